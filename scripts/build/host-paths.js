@@ -1,0 +1,41 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { cargoHome, dist, root, wasmCore } from '../lib/paths.js';
+import { Failure } from '../lib/script.js';
+
+// Panic messages and bundlers embed the paths of source files. Served to visitors, such a path
+// could give away the user name, and so the identity, of an onion site's operator.
+
+/**
+ * Flags that make rustc write neutral names for this machine's folders.
+ * @param {string} toolchain
+ */
+export function remapFlags(toolchain) {
+  const names = Object.entries({ postern: root, cargo: cargoHome, rust: toolchain });
+  // Where one folder holds another, rustc takes the last flag that matches.
+  names.sort(([, a], [, b]) => a.length - b.length);
+  return names.map(([name, folder]) => `--remap-path-prefix=${folder}=${name}`);
+}
+
+/**
+ * Throws if any of `files` names one of this machine's folders.
+ * @param {string[]} files
+ * @param {string} toolchain
+ */
+export function refuseHostPaths(files, toolchain) {
+  // Subfolders, because a clone at /src would otherwise match every crate's own paths.
+  const hostPaths = [
+    wasmCore,
+    dist,
+    join(root, 'node_modules'),
+    join(cargoHome, 'registry'),
+    join(toolchain, 'lib'),
+    join(homedir(), '/'),
+  ].filter((path) => path !== '/');
+  for (const file of files) {
+    const bytes = readFileSync(file);
+    const found = hostPaths.find((path) => bytes.includes(path) || bytes.includes(encodeURI(path)));
+    if (found) throw new Failure(`${file} would show visitors this machine's path ${found}`);
+  }
+}
