@@ -9,12 +9,22 @@ import { bundle, loadBundleConfigs } from './bundles.js';
 import { refuseHostPaths } from './host-paths.js';
 import { buildWasm } from './wasm.js';
 
+const buildLock = join(root, 'node_modules/.cache/postern-build.lock');
+
+/**
+ * Builds only the WebAssembly, whose declarations the type checker needs.
+ * @param {string} toolchain the folder of the Rust toolchain
+ */
+export function buildWasmOnly(toolchain) {
+  return withLock(buildLock, () => buildWasm(toolchain));
+}
+
 /**
  * Brings dist up to date in place, since a gate or a test may be running from it.
  * @param {string} toolchain the folder of the Rust toolchain
  */
 export async function build(toolchain) {
-  await withLock(join(root, 'node_modules/.cache/postern-build.lock'), async () => {
+  await withLock(buildLock, async () => {
     await buildWasm(toolchain);
 
     say('compiling TypeScript');

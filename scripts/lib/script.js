@@ -30,6 +30,19 @@ export function say(message) {
 }
 
 /**
+ * Says something that must not be lost among a test run's output.
+ * @param {string[]} lines
+ */
+export function shout(lines) {
+  const rule = '!'.repeat(80);
+  console.error(['', rule, ...lines.map((line) => `!! ${line}`), rule, ''].join('\n'));
+}
+
+export function isCi() {
+  return !['', '0', 'false'].includes(process.env.CI ?? '');
+}
+
+/**
  * Runs `attempt`, and returns the `Failure` that ended it, if one did.
  * @param {() => Promise<unknown>} attempt
  */

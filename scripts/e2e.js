@@ -1,0 +1,16 @@
+import { join } from 'node:path';
+import { build } from './build/index.js';
+import { subjectFilter } from './checks/subjects.js';
+import { runPlaywright } from './checks/suites.js';
+import { root } from './lib/paths.js';
+import { say, script } from './lib/script.js';
+import { setUp } from './setup/index.js';
+import { TEST_PROGRAMS, withSystemPrograms } from './setup/system.js';
+
+await script(async (args) => {
+  const [subject, ...rest] = args;
+  const hasSubject = subject !== undefined && !subject.startsWith('-');
+  const playwrightArgs = hasSubject ? [subjectFilter(join(root, 'e2e'), subject), ...rest] : args;
+  await build(await setUp());
+  await withSystemPrograms(TEST_PROGRAMS, async () => say(await runPlaywright(playwrightArgs)));
+});

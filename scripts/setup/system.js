@@ -1,0 +1,47 @@
+import { listFiles } from '../lib/files.js';
+import { isOnPath } from '../lib/programs.js';
+import { Failure, failureOf, isCi, say, shout } from '../lib/script.js';
+import { aptInstall, canUseApt } from './apt.js';
+
+/** Each comes in the Debian package of the same name. */
+export const TEST_PROGRAMS = ['tor', 'firefox-esr', 'chromium', 'redis-server', 'nginx'];
+
+/**
+ * Runs `job` once `programs` are installed, where we may install them. Any still missing are named
+ * before and after it; under CI they are a failure.
+ * @param {string[]} programs
+ * @param {() => Promise<void>} job
+ */
+export async function withSystemPrograms(programs, job) {
+  const findMissing = () => programs.filter((name) => !isOnPath(name));
+  const packages = [...findMissing(), ...missingSupport()];
+  if (packages.length > 0 && canUseApt()) {
+    const failure = await failureOf(() => aptInstall(packages));
+    if (failure) say(`could not install system programs: ${failure.message}`);
+  }
+
+  const missing = findMissing();
+  if (missing.length === 0) return job();
+  const warning = [
+    `MISSING: ${missing.join(', ')}. Whatever needs one of these is skipped.`,
+    `On Debian: sudo apt install ${missing.join(' ')}`,
+    'Debian also starts tor, Redis and nginx as services; those can be stopped and disabled.',
+  ];
+  shout(warning);
+  try {
+    await job();
+  } finally {
+    shout(warning);
+  }
+  if (isCi()) throw new Failure(`under CI nothing may be missing: ${missing.join(', ')}`);
+}
+
+/** Packages for the loopback-only network, and a font, without which screenshots have no text. */
+function missingSupport() {
+  const present = {
+    iproute2: isOnPath('ip'),
+    'util-linux': isOnPath('unshare'),
+    'fonts-dejavu-core': listFiles('/usr/share/fonts').some((file) => /\.[ot]tf$/.test(file)),
+  };
+  return Object.entries(present).flatMap(([name, isPresent]) => (isPresent ? [] : [name]));
+}

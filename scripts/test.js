@@ -1,0 +1,19 @@
+import { build } from './build/index.js';
+import { runCargoTests, runPlaywright, runVitest } from './checks/suites.js';
+import { Failure, script } from './lib/script.js';
+import { runAll } from './lib/steps.js';
+import { setUp } from './setup/index.js';
+import { TEST_PROGRAMS, withSystemPrograms } from './setup/system.js';
+
+const PARTS = { cargo: runCargoTests, vitest: runVitest, playwright: runPlaywright };
+
+await script(async ([only, ...args]) => {
+  const parts = Object.entries(PARTS).filter(([name]) => only === undefined || name === only);
+  if (parts.length === 0) {
+    throw new Failure(`usage: npm test [-- ${Object.keys(PARTS).join('|')} [ITS ARGUMENTS]]`, 2);
+  }
+  await build(await setUp());
+  const runParts = () =>
+    runAll(Object.fromEntries(parts.map(([name, runPart]) => [name, () => runPart(args)])));
+  await (only === 'cargo' ? runParts() : withSystemPrograms(TEST_PROGRAMS, runParts));
+});
