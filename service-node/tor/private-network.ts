@@ -33,7 +33,7 @@ export interface PrivateNetworkOptions<Name extends string> {
   onProgress?: (step: string) => void;
   /** Gives up the start. It has no effect on a network that has started. */
   signal?: AbortSignal;
-  /** How long the start may take. Default: 3 minutes; it usually needs 20 seconds. */
+  /** How long the start may take. Default: 3 minutes; it usually needs 15 to 20 seconds. */
   timeoutMs?: number;
 }
 
