@@ -1,0 +1,169 @@
+/** The sample site: a small newspaper that knows nothing of the gate in front of it. */
+import { createHash } from 'node:crypto';
+import { type IncomingMessage, Server, type ServerResponse, STATUS_CODES } from 'node:http';
+import { ARTICLES } from './articles.js';
+import { Refusal, readForm, textField } from './forms.js';
+import { Echo, LIVE_PAGE, LIVE_SCRIPT, streamTide } from './live.js';
+import { html } from './markup.js';
+import * as pages from './pages.js';
+import { picture } from './pictures.js';
+import { Sessions } from './sessions.js';
+import { STYLE } from './style.js';
+
+const MAX_CONNECTIONS = 2048;
+const MAX_LETTERS = 50;
+const MAX_UPLOADS_AT_ONCE = 16;
+/** Fits the longest letter percent-encoded, or the wrapping around an uploaded file. */
+const MAX_FORM_BYTES = 32 * 1024;
+const MAX_UPLOAD_BYTES = pages.MAX_UPLOAD_MIB * 1024 * 1024;
+
+interface Visit {
+  request: IncomingMessage;
+  response: ServerResponse;
+  query: URLSearchParams;
+}
+
+/** Returns the page to show, unless it has answered by itself. */
+type Handler = (visit: Visit) => pages.Page | undefined | Promise<pages.Page | undefined>;
+type Route = { GET: Handler; POST?: Handler };
+
+/** The server is not yet listening. Its `closeAllConnections` ends WebSockets too. */
+export function createSampleSite(): Server {
+  return new SampleSite();
+}
+
+class SampleSite extends Server {
+  readonly #echo = new Echo();
+  readonly #sessions = new Sessions();
+  readonly #letters: pages.Letter[] = [];
+  #uploads = 0;
+
+  readonly #routes = new Map<string, Route>([
+    ['/', { GET: pages.frontPage }],
+    ['/search', { GET: ({ query }) => pages.searchPage(query.get('q') ?? '') }],
+    ['/letters', { GET: () => pages.lettersPage(this.#letters), POST: (v) => this.#print(v) }],
+    ['/upload', { GET: pages.uploadPage, POST: (visit) => this.#measure(visit) }],
+    ['/login', { GET: (visit) => this.#account(visit), POST: (visit) => this.#logIn(visit) }],
+    ['/logout', { GET: (visit) => this.#account(visit), POST: (visit) => this.#logOut(visit) }],
+    ['/live', { GET: () => LIVE_PAGE }],
+    ['/live.js', asset('text/javascript; charset=utf-8', () => LIVE_SCRIPT)],
+    ['/events', { GET: ({ response }) => void streamTide(response) }],
+    ['/style.css', asset('text/css; charset=utf-8', () => STYLE)],
+    ['/feed.xml', { GET: sendFeed }],
+    ...ARTICLES.flatMap((article): [string, Route][] => [
+      [`/articles/${article.slug}`, { GET: () => pages.articlePage(article) }],
+      [
+        `/images/${article.picture.name}.png`,
+        asset('image/png', () => picture(article.picture.name)),
+      ],
+    ]),
+  ]);
+
+  constructor() {
+    super();
+    this.maxConnections = MAX_CONNECTIONS;
+    this.on('request', (request, response) => void this.#serve(request, response));
+    this.on('upgrade', (request, socket, head) => this.#echo.accept(request, socket, head));
+  }
+
+  override closeAllConnections(): void {
+    super.closeAllConnections();
+    this.#echo.disconnectAll();
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    response.setHeader('content-security-policy', "default-src 'self'; img-src 'self' data:");
+    response.setHeader('x-content-type-options', 'nosniff');
+    const page = await this.#route(request, response).catch((error: unknown) => {
+      const { status, message } =
+        error instanceof Refusal ? error : { status: 500, message: 'The site could not answer.' };
+      response.statusCode = status;
+      const body = html`<p role="alert">${message}</p><p><a href="/">Go to the front page</a></p>`;
+      return pages.plainPage(STATUS_CODES[status] ?? 'Error', body);
+    });
+    if (!page) return;
+    const { text } = pages.layout(page, this.#sessions.nameOf(request));
+    send(response, 'text/html; charset=utf-8', 'private, no-cache', text);
+  }
+
+  async #route(request: IncomingMessage, response: ServerResponse) {
+    const [, path = '', search] = /^([^?]*)(.*)$/.exec(request.url ?? '') ?? [];
+    const route = this.#routes.get(path);
+    if (!route) throw new Refusal(404, 'There is no page at this address.');
+    const visit = { request, response, query: new URLSearchParams(search) };
+    if (request.method === 'GET' || request.method === 'HEAD') return route.GET(visit);
+    if (request.method === 'POST' && route.POST) return route.POST(visit);
+    response.setHeader('allow', route.POST ? 'GET, HEAD, POST' : 'GET, HEAD');
+    throw new Refusal(405, `This address does not take ${request.method}.`);
+  }
+
+  async #print({ request, response }: Visit): Promise<undefined> {
+    const form = await readForm(request, MAX_FORM_BYTES);
+    const name = textField(form, 'name', pages.MAX_NAME_LENGTH) || 'A reader';
+    const text = textField(form, 'text', pages.MAX_LETTER_LENGTH);
+    if (!text) throw new Refusal(400, 'The letter is empty.');
+    this.#letters.unshift({ name, text });
+    this.#letters.splice(MAX_LETTERS);
+    response.writeHead(303, { location: '/letters' }).end();
+  }
+
+  async #measure({ request }: Visit): Promise<pages.Page> {
+    if (this.#uploads >= MAX_UPLOADS_AT_ONCE) {
+      throw new Refusal(503, 'Too many files are arriving at once. Try again in a moment.');
+    }
+    this.#uploads += 1;
+    try {
+      const file = (await readForm(request, MAX_UPLOAD_BYTES + MAX_FORM_BYTES)).get('file');
+      if (!(file instanceof File) || !file.name) throw new Refusal(400, 'The form holds no file.');
+      if (file.size > MAX_UPLOAD_BYTES)
+        throw new Refusal(413, 'That is more than this form takes.');
+      const bytes = new Uint8Array(await file.arrayBuffer());
+      const sha256 = createHash('sha256').update(bytes).digest('hex');
+      return pages.receiptPage({ name: file.name, size: file.size, sha256 });
+    } finally {
+      this.#uploads -= 1;
+    }
+  }
+
+  #account({ request }: Visit): pages.Page {
+    return pages.accountPage(this.#sessions.nameOf(request));
+  }
+
+  async #logIn({ request, response }: Visit): Promise<pages.Page | undefined> {
+    const form = await readForm(request, MAX_FORM_BYTES);
+    const name = textField(form, 'name', pages.MAX_NAME_LENGTH);
+    // The password is printed on the page, so there is no secret to compare with care.
+    if (!name || form.get('password') !== pages.PASSWORD) {
+      response.statusCode = name ? 403 : 400;
+      return pages.accountPage(undefined, name ? 'That is not the password.' : 'Give a name.');
+    }
+    response.writeHead(303, { location: '/login', 'set-cookie': this.#sessions.logIn(name) }).end();
+    return undefined;
+  }
+
+  #logOut({ request, response }: Visit): undefined {
+    const cookie = this.#sessions.logOut(request);
+    response.writeHead(303, { location: '/login', 'set-cookie': cookie }).end();
+  }
+}
+
+function asset(type: string, content: () => string | Buffer): Route {
+  return { GET: ({ response }) => send(response, type, 'max-age=600', content()) };
+}
+
+function sendFeed({ request, response }: Visit): undefined {
+  const { text } = pages.feed(`http://${request.headers.host ?? 'localhost'}`);
+  send(response, 'application/rss+xml; charset=utf-8', 'no-cache', text);
+}
+
+function send(
+  response: ServerResponse,
+  type: string,
+  cache: string,
+  body: string | Buffer,
+): undefined {
+  response.setHeader('content-type', type);
+  response.setHeader('content-length', Buffer.byteLength(body));
+  response.setHeader('cache-control', cache);
+  response.end(body);
+}
