@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { cargoHome, dist, root, wasmCore } from '../lib/paths.js';
@@ -19,7 +19,8 @@ export function remapFlags(toolchain) {
 }
 
 /**
- * Throws if any of `files` names one of this machine's folders.
+ * Throws if any of `files` names one of this machine's folders, having deleted those that do so
+ * that a gate started after the failed build cannot serve them.
  * @param {string[]} files
  * @param {string} toolchain
  */
@@ -33,9 +34,12 @@ export function refuseHostPaths(files, toolchain) {
     join(toolchain, 'lib'),
     join(homedir(), '/'),
   ].filter((path) => path !== '/');
-  for (const file of files) {
+  const leaks = files.flatMap((file) => {
     const bytes = readFileSync(file);
     const found = hostPaths.find((path) => bytes.includes(path) || bytes.includes(encodeURI(path)));
-    if (found) throw new Failure(`${file} would show visitors this machine's path ${found}`);
-  }
+    if (!found) return [];
+    rmSync(file);
+    return [`deleted ${file}, which would show visitors this machine's path ${found}`];
+  });
+  if (leaks.length > 0) throw new Failure(leaks.join('\n'));
 }

@@ -46,6 +46,7 @@ async function installWithRustup() {
   await run(['rustup', 'toolchain', 'install', RUST_VERSION, ...parts, '--no-self-update'], {
     env: {
       RUSTUP_HOME: rustupHome,
+      RUST_BACKTRACE: '0',
       RUSTUP_DOWNLOAD_TIMEOUT: String(RUSTUP_STALL_LIMIT_SECONDS),
     },
     timeoutSeconds: RUSTUP_TIME_LIMIT_SECONDS,

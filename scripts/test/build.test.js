@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -9,8 +9,7 @@ import { cargoHome, root } from '../lib/paths.js';
 import { scratch } from './scratch.js';
 
 const toolchain = '/opt/rust tools';
-const checkModule = (text) =>
-  refuseHostPaths([join(scratch({ module: `\0asm${text}\0` }), 'module')], toolchain);
+const moduleWith = (text) => join(scratch({ module: `\0asm${text}\0` }), 'module');
 
 test.each([
   ['the clone', join(root, 'wasm-core/equix/src/lib.rs')],
@@ -19,12 +18,16 @@ test.each([
   ['the toolchain', '/opt/rust tools/lib/rustlib/src/lib.rs'],
   ['the toolchain, as a URL', 'file:///opt/rust%20tools/lib/rustlib/src/lib.rs'],
   ["the user's home", join(homedir(), 'notes')],
-])('output that names %s is refused', (_, path) => {
-  expect(() => checkModule(path)).toThrow("this machine's path");
+])('output that names %s is refused and deleted', (_, path) => {
+  const file = moduleWith(path);
+  expect(() => refuseHostPaths([file], toolchain)).toThrow("this machine's path");
+  expect(existsSync(file)).toBe(false);
 });
 
 test('output with remapped paths is accepted', () => {
-  expect(() => checkModule('cargo/registry/src/sha2/lib.rs equix/src/lib.rs')).not.toThrow();
+  const file = moduleWith('cargo/registry/src/sha2/lib.rs equix/src/lib.rs');
+  refuseHostPaths([file], toolchain);
+  expect(existsSync(file)).toBe(true);
 });
 
 test('mirroring adds, replaces and deletes, and leaves an unchanged file alone', () => {
