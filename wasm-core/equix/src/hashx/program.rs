@@ -1,0 +1,49 @@
+//! The shape that every accepted HashX program has: 16 blocks of 32 instructions.
+//!
+//! Position 1 of a block is a jump target and position 17 a branch to it. Neither touches a
+//! register, so a [`Block`] keeps only the 30 instructions that do, and the branch's mask.
+
+use std::ops::Range;
+
+/// What an instruction does to its destination D, given its source S or its immediate.
+/// The numbers are those of the test vectors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Op {
+    /// The high word of the unsigned product D × S.
+    UMulHigh = 0,
+    /// The high word of the signed product D × S.
+    SMulHigh = 1,
+    #[default]
+    Mul = 2,
+    Sub = 3,
+    Xor = 4,
+    /// D + (S << immediate).
+    AddShift = 5,
+    RotateRight = 6,
+    AddConst = 7,
+    XorConst = 8,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Instruction {
+    pub op: Op,
+    pub destination: u8,
+    pub source: u8,
+    /// Signed, because constants are sign-extended.
+    pub immediate: i32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Block {
+    pub instructions: [Instruction; 30],
+    /// An evaluation that has not jumped yet jumps if the probe has none of these bits.
+    pub branch_mask: u32,
+}
+
+/// The instructions between target and branch, which a jump runs once more.
+pub const SPAN: Range<usize> = 1..16;
+
+/// The high multiplication whose low 32 bits, the *probe*, the branch tests.
+pub const PROBE: usize = 10;
+
+pub type Program = [Block; 16];

@@ -1,0 +1,41 @@
+//! Hashes all 65,536 indices and hands them to the search.
+
+use crate::Solution;
+use crate::hashx::{Batch, HashX, KERNEL_LANES};
+use crate::search::Search;
+
+/// Working memory for solving. Keep one for many challenges.
+pub struct Solver {
+    batch: Box<Batch<KERNEL_LANES>>,
+    search: Search,
+}
+
+impl Default for Solver {
+    fn default() -> Self {
+        Self { batch: Box::new([[0; KERNEL_LANES]; 8]), search: Search::new() }
+    }
+}
+
+impl Solver {
+    /// All solutions for `hashx`, two on average, found with the interpreter.
+    pub fn solve(&mut self, hashx: &HashX) -> Vec<Solution> {
+        self.solve_with(hashx, |batch| hashx.interpret(batch))
+    }
+
+    /// The same, with `run_program` standing in for [`HashX::interpret`].
+    pub fn solve_with(
+        &mut self,
+        hashx: &HashX,
+        mut run_program: impl FnMut(&mut Batch<KERNEL_LANES>),
+    ) -> Vec<Solution> {
+        let (chunks, _) = self.search.hashes().as_chunks_mut::<KERNEL_LANES>();
+        for (first, hashes) in (0..).step_by(KERNEL_LANES).zip(chunks) {
+            hashx.load(&mut self.batch, first..);
+            run_program(&mut self.batch);
+            for (lane, hash) in hashes.iter_mut().enumerate() {
+                *hash = hashx.finish(&self.batch, lane)[0];
+            }
+        }
+        self.search.run()
+    }
+}
