@@ -1,0 +1,176 @@
+import { platform } from '#platform';
+import type { WorkOptions } from '../equix/prove.js';
+import { messageOf, PosternError } from '../errors.js';
+import type { Storage } from '../wallet/storage.js';
+import { HEADERS, NO_TOKEN } from '../wire/names.js';
+import { siteOf } from '../wire/site.js';
+import { formatAuthorization } from '../wire/token.js';
+import { followRedirects, type Outgoing } from './redirects.js';
+import { challengeIn, SiteClient, tokenRefused } from './site-client.js';
+import { readReply, send } from './transport.js';
+
+export interface PosternOptions {
+  /** The site, such as `http://example.onion`. */
+  origin: string | URL;
+  /** Node only: Tor's SOCKS port as `HOST:PORT`. An onion address needs it. */
+  socks?: string | undefined;
+  /** Where to keep tokens. By default they stay in memory. */
+  storage?: Storage | undefined;
+  /** The longest that one batch of tokens may take. At most 280, which is the default. */
+  maxSeconds?: number | undefined;
+}
+
+type FetchOptions = RequestInit & Pick<WorkOptions, 'onProgress'>;
+
+/** A stored token may be stale, but a site that refuses two will refuse a third. */
+const TOKENS_PER_REQUEST = 2;
+/** How long other requests wait for the one that carries a token, which may be a long poll. */
+const WAIT_FOR_PASS_MS = 5000;
+
+/** A client for one site behind a Postern gate. */
+export class Postern {
+  readonly #options: PosternOptions;
+  readonly #client: SiteClient;
+  /** Settles when the request that is buying a pass has done so, or failed. */
+  #buying: Promise<void> | undefined;
+  #purchases = 0;
+
+  constructor(options: PosternOptions) {
+    this.#options = { ...options, storage: options?.storage ?? new Map() };
+    this.#client = this.#connect();
+  }
+
+  /**
+   * Like the global `fetch`, with URLs relative to the origin. If the gate asks for a token, this
+   * spends one, earning it first if need be, and sends the request again.
+   */
+  async fetch(input: string | URL | Request, options: FetchOptions = {}): Promise<Response> {
+    const request = await this.#prepare(input, options);
+    const work = { signal: request.init.signal ?? undefined, onProgress: options.onProgress };
+    const sendHop = (hop: Outgoing): Promise<Response> =>
+      this.#isOwn(hop.url)
+        ? this.#enter(hop, work)
+        : send(this.#client.transport, hop.url, hop.init);
+    return this.#client.transport.followsRedirects
+      ? sendHop(request)
+      : followRedirects(request, sendHop);
+  }
+
+  /** Earns `count` more tokens for later. Resolves to the new balance. */
+  async stock(count: number, options?: WorkOptions): Promise<number> {
+    // On a circuit of its own, so that the site cannot tie the purchase to a visit.
+    await this.#connect().stock(count, options);
+    return this.balance();
+  }
+
+  /** How many unexpired tokens are held. */
+  balance(): Promise<number> {
+    return this.#client.wallet.balance();
+  }
+
+  #connect(): SiteClient {
+    return new SiteClient({
+      ...this.#options,
+      transport: platform.createTransport(this.#options.socks),
+    });
+  }
+
+  #isOwn(url: URL): boolean {
+    return siteOf(url.host) === this.#client.site;
+  }
+
+  /** Reads the body into memory, since a challenged request has to be sent twice. */
+  async #prepare(input: string | URL | Request, options: FetchOptions): Promise<Outgoing> {
+    let request: Request;
+    try {
+      const target = input instanceof Request ? input : new URL(input, this.#client.origin);
+      request = new Request(target, options);
+    } catch (cause) {
+      throw new PosternError('invalid-argument', messageOf(cause), { cause });
+    }
+    const url = new URL(request.url);
+    if (!this.#isOwn(url)) {
+      throw new PosternError('invalid-argument', `${url.host} is not part of ${this.#client.site}`);
+    }
+    const { method, headers, credentials, redirect, cache } = request;
+    const signal = options.signal ?? (input instanceof Request ? input.signal : null);
+    const bytes = await request.arrayBuffer();
+    const body = bytes.byteLength === 0 ? null : bytes;
+    return {
+      url,
+      init: { ...options, method, headers, credentials, redirect, cache, signal, body },
+    };
+  }
+
+  /** Requests that are challenged together share one token: one buys the pass, the rest wait. */
+  async #enter(request: Outgoing, work: WorkOptions): Promise<Response> {
+    for (;;) {
+      const purchasesBefore = this.#purchases;
+      const response = await this.#send(request, NO_TOKEN);
+      if (this.#challengeTo(request, response) === undefined) return response;
+      if (this.#buying === undefined && this.#purchases === purchasesBefore) {
+        return this.#pay(request, response, work);
+      }
+      await response.body?.cancel();
+      await untilAborted(this.#buying, work.signal);
+    }
+  }
+
+  async #pay(request: Outgoing, refusal: Response, work: WorkOptions): Promise<Response> {
+    let release = (): void => {};
+    const buying = new Promise<void>((resolve) => {
+      release = () => {
+        if (this.#buying === buying) this.#buying = undefined;
+        this.#purchases += 1;
+        resolve();
+      };
+    });
+    this.#buying = buying;
+
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    try {
+      for (let response = refusal, spent = 0; ; spent++) {
+        const challenge = this.#challengeTo(request, response);
+        if (challenge === undefined) return response;
+        if (spent === TOKENS_PER_REQUEST) throw tokenRefused(await readReply(response));
+        await response.body?.cancel();
+        const token = await this.#client.answer(challenge, work);
+        timer ??= setTimeout(release, WAIT_FOR_PASS_MS);
+        response = await this.#send(request, token);
+      }
+    } finally {
+      clearTimeout(timer);
+      release();
+    }
+  }
+
+  #challengeTo(request: Outgoing, response: Response): string | undefined {
+    // After a redirect the site has acted on the request already, and must not get it again.
+    const safeToRepeat = /^(GET|HEAD)$/.test(request.init.method);
+    if (response.redirected && !(safeToRepeat && this.#isOwn(new URL(response.url))))
+      return undefined;
+    return challengeIn(response);
+  }
+
+  #send({ url, init }: Outgoing, token: string): Promise<Response> {
+    const headers = new Headers(init.headers);
+    if (token === NO_TOKEN || headers.has('authorization')) headers.set(HEADERS.token, token);
+    else headers.set('authorization', formatAuthorization(token));
+    return send(this.#client.transport, url, { ...init, headers });
+  }
+}
+
+function untilAborted(
+  wait: Promise<void> | undefined,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const onAbort = (): void => reject(signal?.reason);
+    signal?.addEventListener('abort', onAbort);
+    void Promise.resolve(wait).then(() => {
+      signal?.removeEventListener('abort', onAbort);
+      resolve();
+    });
+  });
+}

@@ -1,0 +1,48 @@
+/** Follows redirects by the Fetch standard's rules, where the transport leaves that to us. */
+
+import { PosternError } from '../errors.js';
+
+/** A request that can be sent more than once. */
+export interface Outgoing {
+  url: URL;
+  init: RequestInit & { method: string; headers: Headers };
+}
+
+const MAX_REDIRECTS = 20;
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+
+export async function followRedirects(
+  first: Outgoing,
+  send: (request: Outgoing) => Promise<Response>,
+): Promise<Response> {
+  let request = first;
+  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const response = await send(request);
+    const location = response.headers.get('location');
+    const redirects = location !== null && REDIRECT_STATUSES.includes(response.status);
+    if (!redirects || first.init.redirect === 'manual') {
+      return hops === 0 ? response : Object.defineProperty(response, 'redirected', { value: true });
+    }
+    await response.body?.cancel();
+    if (first.init.redirect === 'error') throw new PosternError('network', 'the site redirected');
+    request = redirected(request, response.status, location);
+  }
+  throw new PosternError('network', `the site redirected more than ${MAX_REDIRECTS} times`);
+}
+
+function redirected(from: Outgoing, status: number, location: string): Outgoing {
+  const url = URL.canParse(location, from.url.href) && new URL(location, from.url);
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new PosternError('network', 'the site redirected to something that is no http URL');
+  }
+  const init = { ...from.init, headers: new Headers(from.init.headers) };
+  const drop = (...names: string[]): void => {
+    for (const name of names) init.headers.delete(name);
+  };
+  if (url.origin !== from.url.origin) drop('authorization', 'proxy-authorization', 'cookie');
+  if (status === 303 ? init.method !== 'HEAD' : status < 303 && init.method === 'POST') {
+    Object.assign(init, { method: 'GET', body: null });
+    drop('content-type', 'content-length', 'content-encoding', 'content-language');
+  }
+  return { url, init };
+}

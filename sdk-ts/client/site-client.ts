@@ -1,0 +1,150 @@
+/** Everything that a client does with one site's gate, short of sending the visitor's requests. */
+
+import type { Progress, WorkOptions } from '../equix/prove.js';
+import { PosternError } from '../errors.js';
+import type { Purse } from '../wallet/contents.js';
+import type { Storage } from '../wallet/storage.js';
+import { Wallet } from '../wallet/wallet.js';
+import { equalPublic, malformed, toBase64url } from '../wire/bytes.js';
+import { parseOffers, siteChallenge } from '../wire/challenge.js';
+import { ROUTES } from '../wire/names.js';
+import { siteOf } from '../wire/site.js';
+import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
+import { QUOTE_SECONDS } from '../wire/work.js';
+import { earnBatch, type Gate } from './earn.js';
+import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
+
+export interface SiteClientOptions {
+  origin: string | URL;
+  transport: Transport;
+  storage?: Storage | undefined;
+  /** The longest that one batch may take. */
+  maxSeconds?: number | undefined;
+}
+
+/** Longer work could not be delivered before its quote expires. */
+const MAX_SECONDS = QUOTE_SECONDS - 20;
+
+export class SiteClient implements Gate {
+  readonly origin: URL;
+  readonly site: string;
+  readonly transport: Transport;
+  readonly wallet: Wallet;
+  readonly #maxSeconds: number;
+
+  constructor({ origin, transport, storage, maxSeconds = MAX_SECONDS }: SiteClientOptions) {
+    const url = URL.canParse(origin) ? new URL(origin) : undefined;
+    const site = url && /^https?:$/.test(url.protocol) ? siteOf(url.host) : undefined;
+    if (url === undefined || site === undefined) {
+      throw new PosternError('invalid-argument', 'the origin must be an http or https URL');
+    }
+    if (!(maxSeconds > 0))
+      throw new PosternError('invalid-argument', 'maxSeconds must be positive');
+    this.origin = new URL(url.origin);
+    this.site = site;
+    this.transport = transport;
+    this.wallet = new Wallet(site, storage ?? new Map());
+    this.#maxSeconds = Math.min(maxSeconds, MAX_SECONDS);
+  }
+
+  /** Earns `count` tokens and yields each batch as it arrives, so that a failure loses none. */
+  async *earn(count: number, options: WorkOptions = {}): AsyncGenerator<Purse> {
+    if (!Number.isSafeInteger(count) || count < 0) {
+      throw new PosternError('invalid-argument', 'the number of tokens must be a whole number');
+    }
+    for (let earned = 0, batch = 1; earned < count; earned += batch) {
+      const onProgress = ({ fraction, secondsLeft }: Progress): void => {
+        const [left, leftInBatch] = [count - earned - fraction * batch, (1 - fraction) * batch];
+        const known = secondsLeft !== undefined && leftInBatch > 0;
+        options.onProgress?.({
+          fraction: 1 - left / count,
+          secondsLeft: known ? (secondsLeft * left) / leftInBatch : undefined,
+        });
+      };
+      yield await earnBatch(this, count - earned, {
+        signal: options.signal,
+        maxSeconds: this.#maxSeconds,
+        onProgress,
+        onBatch: (tokens) => {
+          batch = tokens;
+        },
+      });
+    }
+  }
+
+  /** Earns `count` tokens into the wallet. */
+  async stock(count: number, options?: WorkOptions): Promise<void> {
+    for await (const purse of this.earn(count, options)) await this.wallet.add(purse);
+  }
+
+  /** The keys that a `WWW-Authenticate` header names, once it has passed the tagging rules. */
+  async acceptChallenge(header: string): Promise<string[]> {
+    const offers = parseOffers(header, RISTRETTO255);
+    const own = siteChallenge(RISTRETTO255, this.site);
+    if (offers.length === 0 || offers.some(({ challenge }) => !equalPublic(challenge, own))) {
+      throw new PosternError(
+        'foreign-challenge',
+        `the challenge is not the one that belongs to ${this.site}, so answering it could mark you`,
+      );
+    }
+    if (offers.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
+      throw malformed('the challenge names no valid key');
+    }
+    const keys = offers.map(({ publicKey }) => toBase64url(publicKey));
+    await this.wallet.witness(keys);
+    return keys;
+  }
+
+  /** A token that answers a challenge: from the wallet, or else earned now. */
+  async answer(header: string, options?: WorkOptions): Promise<string> {
+    const keys = await this.acceptChallenge(header);
+    const stored = await this.wallet.take(keys);
+    if (stored !== undefined) return stored;
+
+    await this.stock(1, options);
+    const fresh = await this.wallet.take(keys);
+    if (fresh !== undefined) return fresh;
+    const message = 'the site issued a token under a key that its challenge does not name';
+    throw new PosternError('no-current-key', message);
+  }
+
+  /** Spends a token on a pass and nothing else. The reply sets the cookie. */
+  async buyPass(header: string, options: WorkOptions = {}): Promise<Reply> {
+    const reply = await exchange(this.transport, new URL(ROUTES.pass, this.origin), {
+      method: 'POST',
+      headers: { authorization: formatAuthorization(await this.answer(header, options)) },
+      credentials: 'same-origin',
+      signal: options.signal ?? null,
+    });
+    if (reply.status !== 204) throw tokenRefused(reply);
+    return reply;
+  }
+
+  /** The gate's challenge, or undefined if we hold a good pass already. */
+  async challenge(signal?: AbortSignal): Promise<string | undefined> {
+    const { status, headers } = await exchange(this.transport, new URL(ROUTES.pass, this.origin), {
+      credentials: 'same-origin',
+      signal: signal ?? null,
+    });
+    if (status === 204) return undefined;
+    const header = challengeIn({ status, headers });
+    if (header !== undefined) return header;
+    throw new PosternError(
+      'no-gate',
+      `${this.origin.host} has no Postern gate: it sent no challenge`,
+    );
+  }
+}
+
+/** The `WWW-Authenticate` header of a gate's refusal; undefined for any other response. */
+export function challengeIn({
+  status,
+  headers,
+}: Pick<Reply, 'status' | 'headers'>): string | undefined {
+  const header = headers.get('www-authenticate') ?? '';
+  return status === 401 && /(^|,)\s*PrivateToken\s/i.test(header) ? header : undefined;
+}
+
+export function tokenRefused(reply: Reply): PosternError {
+  return new PosternError('token-refused', `the site refused its own token: ${reasonIn(reply)}`);
+}

@@ -1,0 +1,80 @@
+/** How the client reaches a site, and how it reads what a stranger answers. */
+
+import { messageOf, PosternError } from '../errors.js';
+import { concat, malformed } from '../wire/bytes.js';
+
+export interface Transport {
+  /** If false, `send` returns redirects as they are, whatever `init.redirect` says. */
+  followsRedirects: boolean;
+  send(url: URL, init: RequestInit): Promise<Response>;
+}
+
+/** No message from a gate comes near this. */
+const MAX_BODY_BYTES = 16_384;
+const MAX_QUOTED_LENGTH = 200;
+
+export function send(transport: Transport, url: URL, init: RequestInit): Promise<Response> {
+  return overNetwork(url, init.signal, () => transport.send(url, init));
+}
+
+export interface Reply {
+  status: number;
+  headers: Headers;
+  body: Uint8Array;
+}
+
+/** A whole exchange with the gate itself, leaving no cached state that could be a tag. */
+export async function exchange(transport: Transport, url: URL, init: RequestInit): Promise<Reply> {
+  const response = await send(transport, url, {
+    credentials: 'omit',
+    cache: 'no-store',
+    redirect: 'manual',
+    referrerPolicy: 'no-referrer',
+    ...init,
+  });
+  return overNetwork(url, init.signal, () => readReply(response));
+}
+
+export async function readReply(response: Response): Promise<Reply> {
+  const reader = response.body?.getReader();
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  while (reader && length <= MAX_BODY_BYTES) {
+    const { done, value } = await reader.read();
+    if (done) break;
+    chunks.push(value);
+    length += value.length;
+  }
+  await reader?.cancel();
+  if (length > MAX_BODY_BYTES && response.ok) throw malformed("the gate's answer is too long");
+  return { status: response.status, headers: response.headers, body: concat(chunks) };
+}
+
+/** The gate's reason for a refusal, cut down to what is safe to show in a terminal. */
+export function reasonIn({ status, headers, body }: Reply): string {
+  const text = headers.get('content-type')?.startsWith('text/plain')
+    ? new TextDecoder().decode(body)
+    : '';
+  const line = text
+    .replace(/\n.*/s, '')
+    .replace(/[^ -~]/g, '')
+    .slice(0, MAX_QUOTED_LENGTH);
+  return line === '' ? `status ${status}` : `status ${status}, "${line}"`;
+}
+
+async function overNetwork<Result>(
+  url: URL,
+  signal: RequestInit['signal'],
+  action: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await action();
+  } catch (cause) {
+    signal?.throwIfAborted();
+    if (cause instanceof PosternError) throw cause;
+    // Node's fetch keeps the useful message one level down.
+    const detail =
+      (cause instanceof Error && cause.cause && messageOf(cause.cause)) || messageOf(cause);
+    throw new PosternError('network', `cannot reach ${url.host}: ${detail}`, { cause });
+  }
+}

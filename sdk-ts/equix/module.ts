@@ -1,0 +1,29 @@
+import { platform } from '#platform';
+import * as bindings from '../../wasm-core/pkg/equix/equix.js';
+import { PosternError } from '../errors.js';
+import { lazy } from '../lazy.js';
+import { compileAsset, hasWebAssembly } from '../webassembly.js';
+
+export type Equix = typeof bindings;
+
+/** Compiled once, and shared with every worker. */
+export const compileEquix = lazy(async () => {
+  if (!hasWebAssembly()) {
+    throw new PosternError(
+      'cannot-solve',
+      'WebAssembly is not available here, so the puzzle cannot be solved',
+    );
+  }
+  return compileAsset(new URL('../../wasm-core/pkg/equix/equix_bg.wasm', import.meta.url));
+});
+
+/** The module, ready to call on this thread. */
+export const loadEquix = lazy(async (): Promise<Equix> => {
+  await bindings.default({ module_or_path: await compileEquix() });
+  return bindings;
+});
+
+export function fastestRuntime(): bindings.Runtime {
+  const { CompiledWithLoops, CompiledWithRepeats } = bindings.Runtime;
+  return platform.isFirefox() ? CompiledWithLoops : CompiledWithRepeats;
+}

@@ -1,0 +1,112 @@
+/** Finds proofs on worker threads, each counting up from a random nonce of its own. */
+
+import { platform } from '#platform';
+import { messageOf, PosternError } from '../errors.js';
+import { randomBytes, split } from '../wire/bytes.js';
+import { PROOF_BYTES, type Task } from '../wire/work.js';
+import { compileEquix, fastestRuntime } from './module.js';
+
+export interface Progress {
+  /** The share of the work that is done, from 0 to 1. */
+  fraction: number;
+  /** An estimate from the speed so far; undefined until that is known. */
+  secondsLeft: number | undefined;
+}
+
+export interface WorkOptions {
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+export interface ProveOptions extends WorkOptions {
+  /** Fails with `too-expensive` at this time, or as soon as it is plainly out of reach. */
+  maxSeconds: number;
+  workers?: number | undefined;
+}
+
+const MAX_WORKERS = 4;
+const NONCE_BYTES = 16;
+const SOLUTIONS_PER_NONCE = 2;
+/** Less work than this is done before a further worker has started. */
+const EFFORT_PER_WORKER = 16;
+/** The first solves run unoptimised code, so they say little about the speed. */
+const SECONDS_TO_MEASURE = 0.5;
+const SECONDS_BETWEEN_REPORTS = 0.2;
+
+export async function prove(task: Task, options: ProveOptions): Promise<Uint8Array[]> {
+  if (task.proofs === 0) return [];
+  const { signal, maxSeconds } = options;
+  const job = { ...task, module: await compileEquix(), runtime: fastestRuntime() };
+  signal?.throwIfAborted();
+
+  const cleanUps: (() => void)[] = [];
+  const proofs: Uint8Array[] = [];
+  const estimate = estimator(task);
+  let [settled, reportedAt] = [false, -Infinity];
+
+  return new Promise<Uint8Array[]>((resolve, reject) => {
+    const onReport = (report: Uint8Array): void => {
+      if (settled) return;
+      proofs.push(...split(report, PROOF_BYTES).slice(0, task.proofs - proofs.length));
+      const { elapsed, ...progress } = estimate(proofs.length);
+      try {
+        if (report.length > 0 || elapsed - reportedAt >= SECONDS_BETWEEN_REPORTS) {
+          reportedAt = elapsed;
+          options.onProgress?.(progress);
+        }
+      } catch (error) {
+        reject(error);
+      }
+      const needed = elapsed + (progress.secondsLeft ?? 0);
+      if (proofs.length === task.proofs) resolve(proofs);
+      else if (needed > 4 * maxSeconds) reject(tooExpensive(maxSeconds));
+      settled = proofs.length === task.proofs;
+    };
+    const onError = (cause: unknown): void => {
+      const message = `the solver's worker failed: ${messageOf(cause)}`;
+      reject(new PosternError('cannot-solve', message, { cause }));
+    };
+    const onAbort = (): void => reject(signal?.reason);
+
+    signal?.addEventListener('abort', onAbort);
+    const deadline = setTimeout(() => reject(tooExpensive(maxSeconds)), maxSeconds * 1000);
+    cleanUps.push(
+      () => signal?.removeEventListener('abort', onAbort),
+      () => clearTimeout(deadline),
+    );
+    try {
+      for (let left = options.workers ?? workersFor(task); left > 0; left--) {
+        const firstNonce = randomBytes(NONCE_BYTES);
+        cleanUps.push(platform.startWorker({ ...job, firstNonce }, { onReport, onError }));
+      }
+    } catch (error) {
+      onError(error);
+    }
+  }).finally(() => {
+    settled = true;
+    for (const cleanUp of cleanUps) cleanUp();
+  });
+}
+
+function workersFor({ proofs, effort }: Task): number {
+  return Math.min(MAX_WORKERS, platform.cores(), Math.ceil((proofs * effort) / EFFORT_PER_WORKER));
+}
+
+/** Call it once for each nonce solved. The clock starts at the first, after the workers' start. */
+function estimator(task: Task): (found: number) => Progress & { elapsed: number } {
+  let started: number | undefined;
+  let nonces = -1;
+  return (found) => {
+    started ??= performance.now();
+    nonces += 1;
+    const elapsed = (performance.now() - started) / 1000;
+    const noncesLeft = ((task.proofs - found) * task.effort) / SOLUTIONS_PER_NONCE;
+    const secondsLeft = elapsed < SECONDS_TO_MEASURE ? undefined : (noncesLeft * elapsed) / nonces;
+    return { elapsed, fraction: found / task.proofs, secondsLeft };
+  };
+}
+
+function tooExpensive(maxSeconds: number): PosternError {
+  const message = `the site asks for more work than this computer can do in ${maxSeconds} seconds`;
+  return new PosternError('too-expensive', message);
+}

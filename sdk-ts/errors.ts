@@ -1,0 +1,31 @@
+/** Why a call failed. Codes are stable; messages are for people and may change. */
+export type ErrorCode =
+  | 'invalid-argument'
+  | 'needs-proxy'
+  | 'network'
+  | 'no-gate'
+  | 'malformed'
+  | 'foreign-challenge'
+  | 'too-many-keys'
+  | 'no-current-key'
+  | 'bad-proof'
+  | 'cannot-solve'
+  | 'too-expensive'
+  | 'issuance-refused'
+  | 'token-refused'
+  | 'spend-limit'
+  | 'storage';
+
+export class PosternError extends Error {
+  override readonly name = 'PosternError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

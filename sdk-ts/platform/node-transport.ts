@@ -1,0 +1,66 @@
+/** `fetch` for Node, with what a browser would bring: a proxy, and somewhere to keep the pass. */
+
+import type { Transport } from '../client/transport.js';
+import { PosternError } from '../errors.js';
+import { lazy } from '../lazy.js';
+import { PASS_COOKIE } from '../wire/names.js';
+import { isOnion } from '../wire/site.js';
+
+export function createNodeTransport(socks: string | undefined): Transport {
+  const proxy = socks === undefined ? undefined : parseProxy(socks);
+  // Loaded late, because importing undici installs a global dispatcher.
+  const loadDispatcher = lazy(async () => {
+    if (proxy === undefined) return undefined;
+    return (await import('./socks-dispatcher.js')).socksDispatcher(proxy);
+  });
+  const passes = new Map<string, string>();
+
+  return {
+    // Node's fetch would follow a redirect to an onion name straight into DNS.
+    followsRedirects: false,
+
+    async send(url, init) {
+      if (proxy === undefined && isOnion(url.hostname)) {
+        throw new PosternError(
+          'needs-proxy',
+          `${url.hostname} is an onion address: give Tor's SOCKS port, usually 127.0.0.1:9050`,
+        );
+      }
+      const usesCookies = init.credentials !== 'omit';
+      const headers = new Headers(init.headers);
+      const pass = usesCookies ? passes.get(url.host) : undefined;
+      if (pass !== undefined) headers.set('cookie', withPass(headers.get('cookie'), pass));
+
+      const dispatcher = await loadDispatcher();
+      const options = { ...init, headers, redirect: 'manual', ...(dispatcher && { dispatcher }) };
+      const response = await fetch(url, options as RequestInit);
+
+      const newPass = usesCookies ? passIn(response.headers) : undefined;
+      if (newPass !== undefined) passes.set(url.host, newPass);
+      return response;
+    },
+  };
+}
+
+/** The pass that a response delivers, as `postern=VALUE`. */
+export function passIn(headers: Headers): string | undefined {
+  const pattern = new RegExp(`^${PASS_COOKIE}=[\\w-]{1,256}(?=;|$)`);
+  return headers.getSetCookie().flatMap((cookie) => pattern.exec(cookie) ?? [])[0];
+}
+
+function withPass(cookies: string | null, pass: string): string {
+  const others = (cookies?.split(/;\s*/) ?? []).filter(
+    (pair) => !pair.startsWith(`${PASS_COOKIE}=`),
+  );
+  return [...others, pass].join('; ');
+}
+
+function parseProxy(socks: string): { host: string; port: number } {
+  const [, ipv6, name, digits] =
+    /^(?:socks5h?:\/\/)?(?:\[([0-9a-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(socks) ?? [];
+  const [host, port] = [ipv6 ?? name, Number(digits)];
+  if (host === undefined || isOnion(host) || port < 1 || port > 65_535) {
+    throw new PosternError('invalid-argument', 'the SOCKS proxy must be given as HOST:PORT');
+  }
+  return { host, port };
+}

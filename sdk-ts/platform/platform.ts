@@ -1,0 +1,19 @@
+/** What differs between Node and a browser. `#platform` resolves to the one that fits. */
+
+import type { Transport } from '../client/transport.js';
+import type { Job, JobReport } from '../equix/job.js';
+
+export interface WorkerEvents {
+  onReport(report: JobReport): void;
+  onError(error: unknown): void;
+}
+
+export interface Platform {
+  readAsset(url: URL): Promise<BufferSource>;
+  /** Runs the job on a thread of its own until the returned function is called. */
+  startWorker(job: Job, events: WorkerEvents): () => void;
+  cores(): number;
+  isFirefox(): boolean;
+  /** Each transport has its own connections, and through Tor its own circuit. */
+  createTransport(socks: string | undefined): Transport;
+}

@@ -1,0 +1,3 @@
+import { runJob } from '../equix/job.js';
+
+self.onmessage = ({ data }) => runJob(data, (report) => self.postMessage(report));

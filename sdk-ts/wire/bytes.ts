@@ -1,0 +1,57 @@
+import { base64url, base64urlnopad } from '@scure/base';
+import { PosternError } from '../errors.js';
+
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+/** With padding, as Privacy Pass requires. */
+export function toBase64url(bytes: Uint8Array): string {
+  return base64url.encode(bytes);
+}
+
+/** Reads the padded and the unpadded form. `field` names the value in the error. */
+export function fromBase64url(text: string, field: string): Bytes {
+  try {
+    return (text.endsWith('=') ? base64url : base64urlnopad).decode(text) as Bytes;
+  } catch {
+    throw malformed(`${field} is not base64url`);
+  }
+}
+
+export function malformed(message: string): PosternError {
+  return new PosternError('malformed', message);
+}
+
+export function concat(parts: readonly Uint8Array[]): Bytes {
+  const whole = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    whole.set(part, offset);
+    offset += part.length;
+  }
+  return whole;
+}
+
+/** Cuts `bytes` into views of `size` bytes each. */
+export function split(bytes: Uint8Array, size: number): Uint8Array[] {
+  return Array.from({ length: bytes.length / size }, (_, index) =>
+    bytes.subarray(index * size, (index + 1) * size),
+  );
+}
+
+/** Not constant time: for public values only. */
+export function equalPublic(a: Uint8Array, b: Uint8Array): boolean {
+  return a.length === b.length && a.every((byte, index) => byte === b[index]);
+}
+
+export function uint16(value: number): Bytes {
+  return Uint8Array.of(value >> 8, value);
+}
+
+/** Bytes past the end count as zero, so callers check lengths. */
+export function readUint16(bytes: Uint8Array, offset = 0): number {
+  return ((bytes[offset] ?? 0) << 8) | (bytes[offset + 1] ?? 0);
+}
+
+export function randomBytes(length: number): Bytes {
+  return crypto.getRandomValues(new Uint8Array(length));
+}

@@ -1,0 +1,60 @@
+/** The issuer directory (RFC 9578, section 4), with Postern's `class` and `not-after`. */
+
+import * as v from 'valibot';
+import { fromBase64url, toBase64url } from './bytes.js';
+import { parseJson, unixTime } from './json.js';
+
+export interface ListedKey {
+  type: number;
+  publicKey: Uint8Array;
+  /** What earns tokens under this key. A string, so that a later class is no error. */
+  keyClass: string;
+  /** Unix seconds. */
+  notBefore: number;
+  notAfter: number;
+}
+
+export interface IssuerDirectory {
+  requestUri: string;
+  keys: readonly ListedKey[];
+}
+
+const schema = v.object({
+  'issuer-request-uri': v.string(),
+  'token-keys': v.array(
+    v.object({
+      'token-type': v.number(),
+      'token-key': v.string(),
+      class: v.string(),
+      'not-before': unixTime,
+      'not-after': unixTime,
+    }),
+  ),
+});
+
+export function formatDirectory({ requestUri, keys }: IssuerDirectory): string {
+  return JSON.stringify({
+    'issuer-request-uri': requestUri,
+    'token-keys': keys.map((key) => ({
+      'token-type': key.type,
+      'token-key': toBase64url(key.publicKey),
+      class: key.keyClass,
+      'not-before': key.notBefore,
+      'not-after': key.notAfter,
+    })),
+  } satisfies v.InferInput<typeof schema>);
+}
+
+export function parseDirectory(text: string): IssuerDirectory {
+  const json = parseJson(schema, text, 'the issuer directory');
+  return {
+    requestUri: json['issuer-request-uri'],
+    keys: json['token-keys'].map((key) => ({
+      type: key['token-type'],
+      publicKey: fromBase64url(key['token-key'], 'a key in the issuer directory'),
+      keyClass: key.class,
+      notBefore: key['not-before'],
+      notAfter: key['not-after'],
+    })),
+  };
+}

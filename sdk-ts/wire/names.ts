@@ -1,0 +1,34 @@
+/** The routes, headers and media types that gate and client share. */
+
+export const GATE_PREFIX = '/.well-known/postern/';
+
+export const ROUTES = {
+  directory: '/.well-known/private-token-issuer-directory',
+  work: `${GATE_PREFIX}work`,
+  issue: `${GATE_PREFIX}issue`,
+  pass: `${GATE_PREFIX}pass`,
+} as const;
+
+export const HEADERS = {
+  token: 'postern-token',
+  work: 'postern-work',
+  refusal: 'postern-refusal',
+} as const;
+
+export const MEDIA_TYPES = {
+  directory: 'application/private-token-issuer-directory',
+  singleRequest: 'application/private-token-request',
+  singleResponse: 'application/private-token-response',
+  batchRequest: 'application/private-token-amortized-batch-request',
+  batchResponse: 'application/private-token-amortized-batch-response',
+} as const;
+
+export const PASS_COOKIE = 'postern';
+
+/** Sent in place of a token to say "I could answer a challenge". */
+export const NO_TOKEN = 'none';
+
+/** A `Content-Type` without its parameters. */
+export function mediaTypeOf(contentType: string | null | undefined): string {
+  return (contentType ?? '').replace(/;.*/s, '').trim().toLowerCase();
+}

@@ -1,0 +1,93 @@
+/** Paying for tokens with work: the quote, what it comes to, and the header that carries it. */
+
+import { sha256 } from '@noble/hashes/sha2.js';
+import * as v from 'valibot';
+import { parseParameters } from './auth-header.js';
+import { type Bytes, concat, fromBase64url, malformed, split, toBase64url } from './bytes.js';
+import { parseJson, unixTime } from './json.js';
+
+export const QUOTE_SECONDS = 300;
+export const PROOF_BYTES = 32;
+export const MAX_BATCH = 64;
+/** Keeps the effort of the largest batch within 32 bits. */
+export const MAX_PRICE = 1_000_000_000;
+
+const MAX_PROOFS = 16;
+const SEED_BYTES = 32;
+const LABEL = 'Postern work v1\0';
+
+export interface Terms {
+  /** The effort that one token costs. */
+  price: number;
+  /** Unix seconds, by the gate's clock. */
+  expires: number;
+}
+
+export interface Quote extends Terms {
+  seed: Uint8Array;
+  maxBatch: number;
+}
+
+export interface Payment extends Terms {
+  /** Each a nonce and a solution. */
+  proofs: readonly Uint8Array[];
+}
+
+/** Distinct proofs over one prefix. */
+export interface Task {
+  prefix: Uint8Array;
+  proofs: number;
+  effort: number;
+}
+
+const quoteSchema = v.object({
+  seed: v.string(),
+  price: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(MAX_PRICE)),
+  expires: unixTime,
+  'max-batch': v.pipe(v.number(), v.integer(), v.minValue(1)),
+});
+
+export function formatQuote({ seed, price, expires, maxBatch }: Quote): string {
+  return JSON.stringify({ seed: toBase64url(seed), price, expires, 'max-batch': maxBatch });
+}
+
+export function parseQuote(text: string): Quote {
+  const { price, expires, ...json } = parseJson(quoteSchema, text, 'the quote');
+  const seed = fromBase64url(json.seed, "the quote's seed");
+  if (seed.length !== SEED_BYTES) throw malformed(`the quote's seed is not ${SEED_BYTES} bytes`);
+  return { seed, price, expires, maxBatch: json['max-batch'] };
+}
+
+/**
+ * The work owed for an issuance request. Many small proofs make the wait predictable, and hashing
+ * the request into each makes them worthless to anyone who copies them.
+ */
+export function taskFor(
+  quote: Pick<Quote, 'seed' | 'price'>,
+  requestBody: Uint8Array,
+  tokens: number,
+): Task {
+  const total = quote.price * tokens;
+  const proofs = Math.min(MAX_PROOFS, total);
+  const prefix: Bytes = concat([new TextEncoder().encode(LABEL), sha256(requestBody), quote.seed]);
+  return { prefix, proofs, effort: proofs === 0 ? 0 : Math.ceil(total / proofs) };
+}
+
+export function formatPayment({ price, expires, proofs }: Payment): string {
+  return `price=${price}, expires=${expires}, proofs="${toBase64url(concat(proofs))}"`;
+}
+
+export function parsePayment(header: string): Payment {
+  const parameters = parseParameters(header);
+  const whole = (name: string, limit: number): number => {
+    const text = parameters.get(name) ?? '';
+    if (/^\d{1,15}$/.test(text) && Number(text) <= limit) return Number(text);
+    throw malformed(`Postern-Work has a missing or invalid ${name}`);
+  };
+  const terms = { price: whole('price', MAX_PRICE), expires: whole('expires', Infinity) };
+  const proofs = fromBase64url(parameters.get('proofs') ?? '', 'the list of proofs');
+  if (proofs.length % PROOF_BYTES !== 0) {
+    throw malformed(`the proofs in Postern-Work are not ${PROOF_BYTES} bytes each`);
+  }
+  return { ...terms, proofs: split(proofs, PROOF_BYTES) };
+}
