@@ -1,0 +1,49 @@
+/** Parsers for the values of flags. Each error says what would have been right. */
+
+import { InvalidArgumentError, Option } from 'commander';
+import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+/** A bare port means loopback. */
+export function address(text: string): Address {
+  const [, ipv6, name, port] = /^(?:(?:\[([0-9a-f:.]+)\]|([\w.-]+)):)?(\d{1,5})$/i.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535) {
+    throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:8080.');
+  }
+  return { host: ipv6 ?? name ?? '127.0.0.1', port: Number(port) };
+}
+
+/** As with curl, `http://` may be left out. */
+export function httpUrl(text: string): URL {
+  const full = text.includes('://') ? text.trim() : `http://${text.trim()}`;
+  const url = URL.canParse(full) ? new URL(full) : undefined;
+  if (url === undefined || !/^https?:$/.test(url.protocol)) {
+    throw new InvalidArgumentError('It must be an http or https URL.');
+  }
+  return url;
+}
+
+export function tokenTypes(text: string): TokenType[] {
+  const types = text.split(',').map(Number);
+  if (!types.every(isTokenType) || !types.includes(RISTRETTO255)) {
+    throw new InvalidArgumentError("It must be 5 or 5,1: Postern's own clients need type 5.");
+  }
+  return [...new Set([RISTRETTO255, ...types] as const)];
+}
+
+export function socksOption(): Option {
+  return new Option('--socks <host:port>', "Tor's SOCKS port; an onion address needs it").argParser(
+    (text) => (/^\d+$/.test(text) ? `127.0.0.1:${text}` : text),
+  );
+}

@@ -1,0 +1,73 @@
+import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { type Command, InvalidArgumentError } from 'commander';
+import { Postern } from '../../sdk-ts/index.js';
+import { httpUrl, socksOption } from './arguments.js';
+import { reportWork } from './terminal.js';
+
+type Header = [name: string, value: string];
+
+interface Flags {
+  socks?: string;
+  request?: string;
+  header?: Header[];
+  data?: string;
+  include?: boolean;
+  location?: boolean;
+}
+
+export function addFetchCommand(program: Command): void {
+  program
+    .command('fetch')
+    .description('get a URL like curl, earning and spending a token if asked')
+    .argument('<url>', 'what to get', httpUrl)
+    .addOption(socksOption())
+    .option('-X, --request <method>', 'the method (default: GET, or POST with --data)')
+    .option('-H, --header <line>', 'add a header, as "Name: value"; may be repeated', addHeader)
+    .option('-d, --data <text>', 'send a body; @FILE reads a file, and @- standard input')
+    .option('-i, --include', 'print the status and headers before the body')
+    .option('-L, --location', 'follow redirects')
+    .action(run);
+}
+
+async function run(url: URL, flags: Flags): Promise<void> {
+  const headers = new Headers(flags.header);
+  const body = flags.data === undefined ? null : new Uint8Array(await readData(flags.data));
+  if (body && !headers.has('content-type')) {
+    headers.set('content-type', 'application/x-www-form-urlencoded');
+  }
+  if ((url.username || url.password) && !headers.has('authorization')) {
+    const login = decodeURIComponent(`${url.username}:${url.password}`);
+    headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
+  }
+
+  const postern = new Postern({ origin: url, socks: flags.socks });
+  const response = await postern.fetch(`${url.origin}${url.pathname}${url.search}`, {
+    method: flags.request ?? (body ? 'POST' : 'GET'),
+    headers,
+    body,
+    redirect: flags.location ? 'follow' : 'manual',
+    onProgress: reportWork().onProgress,
+  });
+
+  if (flags.include) {
+    const lines = Array.from(response.headers, ([name, value]) => `${name}: ${value}\n`);
+    process.stdout.write(`HTTP/1.1 ${response.status}\n${lines.join('')}\n`);
+  }
+  if (response.body) await pipeline(response.body, process.stdout, { end: false });
+  if (response.status >= 400) throw new Error(`the site answered with status ${response.status}`);
+}
+
+function readData(data: string): Promise<Buffer> | Buffer {
+  if (data === '@-') return buffer(process.stdin);
+  return data.startsWith('@') ? readFile(data.slice(1)) : Buffer.from(data);
+}
+
+function addHeader(line: string, earlier: Header[] = []): Header[] {
+  const [, name, value] = /^([\w!#$%&'*+.^`|~-]+):[ \t]*([\t -~]*)$/.exec(line) ?? [];
+  if (name === undefined || value === undefined) {
+    throw new InvalidArgumentError('It must be "Name: value", in ASCII and on one line.');
+  }
+  return [...earlier, [name, value]];
+}

@@ -1,0 +1,43 @@
+#!/usr/bin/env node
+/** The `postern` command. Exits with 0 on success, 1 on failure and 2 on wrong usage. */
+
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { addDemoCommand } from './demo-command.js';
+import { addFetchCommand } from './fetch-command.js';
+import { addGateCommand } from './gate-command.js';
+import { say } from './terminal.js';
+import { addTokenCommands } from './token-commands.js';
+
+const { version }: { version: string } = createRequire(import.meta.url)('postern/package.json');
+
+const program = new Command('postern')
+  .description('Keeps an onion site open during a flood, with anonymous tokens.')
+  .version(version)
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'postern:')) })
+  .showHelpAfterError('(--help shows the usage)')
+  .exitOverride();
+
+addDemoCommand(program);
+addGateCommand(program);
+addFetchCommand(program);
+addTokenCommands(program);
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') say(`cannot write the result: ${error.message}`);
+  process.exit(error.code === 'EPIPE' ? 0 : 1);
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    const code = error instanceof PosternError ? error.code : undefined;
+    say(`${messageOf(error)}${code === 'needs-proxy' ? ', with --socks' : ''}`);
+    process.exitCode = code === 'invalid-argument' ? 2 : 1;
+  }
+}

@@ -1,0 +1,41 @@
+import type { Command } from 'commander';
+import { platform } from '#platform';
+import { SiteClient } from '../../sdk-ts/client/site-client.js';
+import { passIn } from '../../sdk-ts/platform/node-transport.js';
+import { httpUrl, socksOption, wholeNumber } from './arguments.js';
+import { reportWork } from './terminal.js';
+
+export function addTokenCommands(program: Command): void {
+  program
+    .command('tokens')
+    .description('earn tokens and print them, one a line')
+    .argument('<url>', 'the site', httpUrl)
+    .option('--count <n>', 'how many', wholeNumber(1, 1_000_000), 1)
+    .addOption(socksOption())
+    .action(printTokens);
+
+  program
+    .command('pass')
+    .description('earn a pass and print it as a Cookie header, for git, curl and feed readers')
+    .argument('<url>', 'the site', httpUrl)
+    .addOption(socksOption())
+    .action(printPass);
+}
+
+function connect(origin: URL, socks: string | undefined): SiteClient {
+  return new SiteClient({ origin, transport: platform.createTransport(socks) });
+}
+
+async function printTokens(url: URL, flags: { count: number; socks?: string }): Promise<void> {
+  for await (const { tokens } of connect(url, flags.socks).earn(flags.count, reportWork())) {
+    process.stdout.write(`${tokens.join('\n')}\n`);
+  }
+}
+
+async function printPass(url: URL, flags: { socks?: string }): Promise<void> {
+  const client = connect(url, flags.socks);
+  const challenge = await client.challenge();
+  const pass = challenge && passIn((await client.buyPass(challenge, reportWork())).headers);
+  if (!pass) throw new Error('the site gave no pass');
+  process.stdout.write(`Cookie: ${pass}\n`);
+}

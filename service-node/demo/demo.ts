@@ -1,0 +1,91 @@
+/** The sample site behind a gate, with nothing kept afterwards. */
+
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Gate, openGate } from '../gate/gate.js';
+import { type Listener, listen } from '../gate/listener.js';
+import type { Mode } from '../gate/settings.js';
+import type { Log } from '../log.js';
+import { startPrivateNetwork } from '../tor/private-network.js';
+import { createSampleSite } from './site.js';
+
+export interface DemoOptions {
+  listen?: { host: string; port: number };
+  mode: Mode;
+  price: number;
+  tor?: boolean;
+}
+
+export interface Demo {
+  url: string;
+  onion: { url: string; socks: string } | undefined;
+  stop(): Promise<void>;
+}
+
+type OnStop = (step: () => unknown) => void;
+
+const LOOPBACK = '127.0.0.1';
+const USUAL_PORT = 8080;
+
+export async function startDemo(
+  options: DemoOptions,
+  log: Log,
+  signal: AbortSignal,
+): Promise<Demo> {
+  const steps: (() => unknown)[] = [];
+  const onStop: OnStop = (step) => steps.unshift(step);
+  const stop = async (): Promise<void> => {
+    for (const step of steps.splice(0)) await step();
+  };
+
+  try {
+    const data = await mkdtemp(join(tmpdir(), 'postern-demo-'));
+    onStop(() => rm(data, { recursive: true, force: true }));
+
+    const site = createSampleSite();
+    await once(site.listen(0, LOOPBACK), 'listening');
+    onStop(() => site.close().closeAllConnections());
+
+    const upstream = new URL(`http://${LOOPBACK}:${(site.address() as AddressInfo).port}`);
+    const gate = await openGate({ upstream, data, mode: options.mode, price: options.price }, log);
+    onStop(() => gate.close());
+
+    const listener = await listenLocally(gate, options, log);
+    onStop(() => listener.close());
+
+    const onion = options.tor ? await serveAsOnion(gate, log, signal, onStop) : undefined;
+    return { url: `http://${listener.address}/`, onion, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function listenLocally(gate: Gate, options: DemoOptions, log: Log): Promise<Listener> {
+  if (options.listen) return listen(gate.handle, { ...options.listen, log });
+  const onPort = (port: number): Promise<Listener> =>
+    listen(gate.handle, { host: LOOPBACK, port, log });
+  return onPort(USUAL_PORT).catch(() => onPort(0));
+}
+
+async function serveAsOnion(
+  gate: Gate,
+  log: Log,
+  signal: AbortSignal,
+  onStop: OnStop,
+): Promise<Demo['onion']> {
+  const listener = await listen(gate.handle, { host: LOOPBACK, port: 0, proxyProtocol: true, log });
+  onStop(() => listener.close());
+
+  const network = await startPrivateNetwork({
+    services: { site: { target: listener.address, proxyProtocol: true } },
+    onProgress: (step) => log(`private Tor network: ${step}`),
+    signal,
+  });
+  onStop(() => network.stop());
+  void network.failed.then((error) => log(`the private Tor network has failed: ${error.message}`));
+  return { url: `http://${network.onions.site}/`, socks: `${LOOPBACK}:${network.socksPort}` };
+}

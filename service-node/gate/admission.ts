@@ -1,0 +1,50 @@
+/** Turns what a request carries, a token or a cookie, into a pass. */
+
+import type { Redeemer } from '../issuer/redeemer.js';
+import { Refusal } from '../refusal.js';
+import type { Pass } from './pass.js';
+import type { Passes } from './passes.js';
+import { passesIn, tokenIn, type Visit } from './visit.js';
+
+const TOKEN_NEEDED = new Refusal('token-needed');
+
+export class Admission {
+  readonly #redeemer: Redeemer;
+  readonly #passes: Passes;
+
+  constructor(redeemer: Redeemer, passes: Passes) {
+    this.#redeemer = redeemer;
+    this.#passes = passes;
+  }
+
+  /** A token comes before a cookie, so that a client can renew a pass that is running out. */
+  async admit(visit: Visit): Promise<Pass | Refusal> {
+    if (tokenIn(visit.request) === undefined) return this.heldPass(visit);
+    const bought = await this.buyPass(visit);
+    if (!(bought instanceof Refusal) || bought.isForgery) return bought;
+    // A browser repeats the spent token when it follows a redirect; the pass is good all the same.
+    const held = this.heldPass(visit);
+    return held instanceof Refusal ? bought : held;
+  }
+
+  async buyPass(visit: Visit): Promise<Pass | Refusal> {
+    const token = tokenIn(visit.request);
+    if (token === undefined) return TOKEN_NEEDED;
+    // Before the token is spent, so that it stays good.
+    if (this.#passes.isFull) return new Refusal('gate-full');
+    const key = await this.#redeemer.redeem(visit.site, token);
+    if (key instanceof Refusal) return key;
+    const { pass, setCookie } = this.#passes.mint(visit.site);
+    visit.newPass = setCookie;
+    return pass;
+  }
+
+  heldPass({ request, site }: Visit): Pass | Refusal {
+    let outcome: Pass | Refusal = TOKEN_NEEDED;
+    for (const value of passesIn(request)) {
+      outcome = this.#passes.open(site, value);
+      if (!(outcome instanceof Refusal)) break;
+    }
+    return outcome;
+  }
+}

@@ -1,0 +1,85 @@
+/** The gate's own responses. */
+
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { HEADERS } from '../../sdk-ts/wire/names.js';
+import type { ChallengePages, PageKind } from '../pages/challenge-page.js';
+import type { Resource } from '../pages/resource.js';
+import type { Refusal } from '../refusal.js';
+import type { Challenges } from './challenges.js';
+import { dropCircuit } from './circuits.js';
+import { audienceOf, comesFromAnotherSite, hasBody, type Visit } from './visit.js';
+
+const RETRY_AFTER_SECONDS = '30';
+
+/**
+ * A browser shows our answer only after it has sent its whole upload, so we read and discard one.
+ * Past this size the connection is closed instead.
+ */
+const MAX_DISCARDED_BYTES = 64 * 1024 * 1024;
+
+/** The response is not to be cached, unless `headers` say otherwise. */
+export function respond(
+  { request, response, newPass }: Visit,
+  status: number,
+  headers: OutgoingHttpHeaders,
+  body?: Uint8Array | string,
+): void {
+  if (hasBody(request)) discardBody(request);
+  response.writeHead(status, {
+    'cache-control': 'no-store',
+    'x-content-type-options': 'nosniff',
+    ...(body !== undefined && { 'content-length': Buffer.byteLength(body) }),
+    ...(newPass !== undefined && { 'set-cookie': newPass }),
+    ...headers,
+  });
+  response.end(body);
+}
+
+export function respondWith(
+  visit: Visit,
+  status: number,
+  resource: Resource,
+  headers?: OutgoingHttpHeaders,
+): void {
+  const variant = resource.variantFor(visit.request.headers['accept-encoding']);
+  respond(visit, status, { ...variant.headers, ...headers }, variant.body);
+}
+
+export function discardBody(request: IncomingMessage): void {
+  let bytes = 0;
+  request.unpipe().on('data', (chunk: Buffer) => {
+    bytes += chunk.length;
+    if (bytes > MAX_DISCARDED_BYTES) request.destroy();
+  });
+  request.resume();
+}
+
+export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
+
+export function createRefuse(challenges: Challenges, pages: ChallengePages): Refuse {
+  return (visit, refusal, extraHeaders) => {
+    const { request, response, site } = visit;
+    const headers: OutgoingHttpHeaders = { [HEADERS.refusal]: refusal.code, ...extraHeaders };
+    if (site !== '') headers['www-authenticate'] = challenges.headerFor(site);
+    if (refusal.isForgery) {
+      headers.connection = 'close';
+      dropCircuit(request.socket, response);
+    }
+
+    const audience = audienceOf(request);
+    if (refusal.status === 401 && audience === 'navigation') {
+      respondWith(visit, 401, pages.page(pageKind(visit), refusal.code), headers);
+      return;
+    }
+    // git and feed readers answer a 401 by asking their user for a password.
+    const status = refusal.status === 401 && audience === 'other' ? 503 : refusal.status;
+    if (status === 503 || status === 429) headers['retry-after'] = RETRY_AFTER_SECONDS;
+    headers['content-type'] = 'text/plain; charset=utf-8';
+    respond(visit, status, headers, `${refusal.text}\n`);
+  };
+}
+
+function pageKind(visit: Visit): PageKind {
+  if (visit.request.method === 'GET' || visit.request.method === 'HEAD') return 'page';
+  return comesFromAnotherSite(visit) ? 'foreign-form' : 'form';
+}

@@ -1,0 +1,127 @@
+/** The paths that the gate answers itself, in every mode. */
+
+import type { IncomingMessage } from 'node:http';
+import type { Framing } from '../../sdk-ts/wire/issuance.js';
+import { formatDirectory } from '../../sdk-ts/wire/issuer-directory.js';
+import { GATE_PREFIX, HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../../sdk-ts/wire/names.js';
+import { formatQuote } from '../../sdk-ts/wire/work.js';
+import type { Cashier } from '../issuer/cashier.js';
+import { BATCH_TOO_LARGE, issue } from '../issuer/issue.js';
+import type { Keyring } from '../issuer/keyring.js';
+import type { Assets } from '../pages/assets.js';
+import { Refusal } from '../refusal.js';
+import type { Admission } from './admission.js';
+import type { Pass } from './pass.js';
+import { type Refuse, respond, respondWith } from './respond.js';
+import { headerOf, type Visit } from './visit.js';
+
+export interface RouteParts {
+  keyring: Keyring;
+  cashier: Cashier;
+  admission: Admission;
+  assets: Assets;
+  refuse: Refuse;
+}
+
+type Handler = (visit: Visit) => void | Promise<void>;
+type Route = Partial<Record<string, Handler>>;
+
+/** Above the largest batch of either type. */
+const MAX_ISSUANCE_BYTES = 4096;
+const ISSUANCE_BODY_MS = 30_000;
+
+const ISSUANCE_TYPES = new Map<string, [Framing, string]>([
+  [MEDIA_TYPES.singleRequest, ['single', MEDIA_TYPES.singleResponse]],
+  [MEDIA_TYPES.batchRequest, ['batch', MEDIA_TYPES.batchResponse]],
+]);
+
+/** Returns a function that finds the handler for a request, if the request is for the gate. */
+export function createRouter(parts: RouteParts): (request: IncomingMessage) => Handler | undefined {
+  const routes = routeTable(parts);
+  return ({ url = '', method = '' }) => {
+    if (!url.startsWith('/.well-known/')) return undefined;
+    const path = url.replace(/\?.*/s, '');
+    const route = routes.get(path);
+    if (route === undefined) {
+      return path.startsWith(GATE_PREFIX)
+        ? (visit) => parts.refuse(visit, new Refusal('not-found'))
+        : undefined;
+    }
+    return (
+      route[method === 'HEAD' ? 'GET' : method] ??
+      ((visit) =>
+        parts.refuse(visit, new Refusal('wrong-method'), { allow: Object.keys(route).join(', ') }))
+    );
+  };
+}
+
+function routeTable({
+  keyring,
+  cashier,
+  admission,
+  assets,
+  refuse,
+}: RouteParts): Map<string, Route> {
+  const directory: Handler = (visit) => {
+    const body = formatDirectory({ requestUri: ROUTES.issue, keys: keyring.live() });
+    respond(visit, 200, { 'content-type': MEDIA_TYPES.directory }, body);
+  };
+
+  const quote: Handler = (visit) => {
+    respond(visit, 200, { 'content-type': 'application/json' }, formatQuote(cashier.quote()));
+  };
+
+  const issuance: Handler = async (visit) => {
+    const { request, response } = visit;
+    const [framing, responseType] =
+      ISSUANCE_TYPES.get(mediaTypeOf(request.headers['content-type'])) ?? [];
+    if (framing === undefined) return refuse(visit, new Refusal('media-type'));
+    if (request.headers.expect !== undefined) response.writeContinue();
+    const body = await readSmallBody(request);
+    if (body === 'lost') return;
+    if (body === 'too-large') return refuse(visit, BATCH_TOO_LARGE);
+    const answer = await issue(keyring, cashier, {
+      framing,
+      body,
+      work: headerOf(request, HEADERS.work),
+    });
+    if (answer instanceof Refusal) refuse(visit, answer);
+    else respond(visit, 200, { 'content-type': responseType }, answer);
+  };
+
+  const reportPass = (visit: Visit, pass: Pass | Refusal): void => {
+    if (pass instanceof Refusal) refuse(visit, pass);
+    else respond(visit, 204, {});
+  };
+
+  return new Map<string, Route>([
+    [ROUTES.directory, { GET: directory }],
+    [ROUTES.work, { GET: quote }],
+    [ROUTES.issue, { POST: issuance }],
+    [
+      ROUTES.pass,
+      {
+        GET: (visit) => reportPass(visit, admission.heldPass(visit)),
+        POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
+      },
+    ],
+    ...Array.from(assets.files, ([path, file]): [string, Route] => [
+      path,
+      { GET: (visit) => respondWith(visit, 200, file) },
+    ]),
+  ]);
+}
+
+function readSmallBody(request: IncomingMessage): Promise<Buffer | 'too-large' | 'lost'> {
+  const deadline = setTimeout(() => request.destroy(), ISSUANCE_BODY_MS);
+  return new Promise<Buffer | 'too-large' | 'lost'>((resolve) => {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    request.on('data', (chunk: Buffer) => {
+      length += chunk.length;
+      if (length > MAX_ISSUANCE_BYTES) resolve('too-large');
+      else chunks.push(chunk);
+    });
+    request.once('end', () => resolve(Buffer.concat(chunks))).once('close', () => resolve('lost'));
+  }).finally(() => clearTimeout(deadline));
+}

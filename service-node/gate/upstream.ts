@@ -1,0 +1,157 @@
+/** Streams a request to the site and its response back. Nothing is buffered or rewritten. */
+
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import type { Socket } from 'node:net';
+import { urlToHttpOptions } from 'node:url';
+import { mediaTypeOf } from '../../sdk-ts/wire/names.js';
+import type { Log } from '../log.js';
+import { Refusal } from '../refusal.js';
+import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
+import { isWebSocket } from './listener.js';
+import { discardBody, type Refuse } from './respond.js';
+import { hasBody, type Visit } from './visit.js';
+
+export interface UpstreamOptions {
+  url: URL;
+  timeoutSeconds: number;
+  refuse: Refuse;
+  log: Log;
+}
+
+export interface Forwarding {
+  /** A `WWW-Authenticate` header to add if the response is a page. */
+  advertise?: () => string;
+  /** Called when the response turns out to be an event stream or a WebSocket. */
+  onLongLived?: () => void;
+}
+
+/** Under the five seconds after which common servers close an idle connection. */
+const IDLE_CONNECTION_MS = 4000;
+const UPGRADE = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
+
+export class Upstream {
+  readonly #options: UpstreamOptions;
+  readonly #protocol: typeof http | typeof https;
+  readonly #target: http.RequestOptions & { agent: http.Agent };
+
+  constructor(options: UpstreamOptions) {
+    this.#options = options;
+    this.#protocol = options.url.protocol === 'https:' ? https : http;
+    const { hostname, port } = urlToHttpOptions(options.url);
+    const agent = new this.#protocol.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
+    this.#target = { hostname, port, agent, timeout: options.timeoutSeconds * 1000 };
+  }
+
+  forward(visit: Visit, forwarding: Forwarding): void {
+    const { request, response } = visit;
+    const headers = headersForSite(request);
+    if (isWebSocket(request)) headers.push(...UPGRADE);
+    const outgoing = this.#protocol.request({
+      ...this.#target,
+      method: request.method,
+      path: request.url,
+      headers,
+    });
+
+    let settled = false;
+    const fail = (refusal: Refusal, cause: string): void => {
+      if (settled) return;
+      settled = true;
+      outgoing.destroy();
+      this.#options.log(`the site does not answer: ${cause}`);
+      this.#options.refuse(visit, refusal);
+    };
+    response.once('close', () => {
+      settled = true;
+      // An upload that the site answered early is left unfinished on that connection.
+      if (!response.writableFinished || !outgoing.writableEnded) outgoing.destroy();
+      if (response.writableFinished && !request.complete) discardBody(request);
+    });
+    outgoing.on('timeout', () => fail(new Refusal('site-slow'), 'timed out'));
+    outgoing.on('error', (error: NodeJS.ErrnoException) => {
+      if (settled || !mayRepeat(request, outgoing, error)) {
+        fail(new Refusal('site-down'), error.code ?? 'no valid response');
+        return;
+      }
+      settled = true;
+      this.forward(visit, forwarding);
+    });
+    outgoing.on('response', (answer) => {
+      if ((answer.statusCode ?? 0) < 200) return fail(new Refusal('site-down'), 'no valid status');
+      settled = true;
+      relay(visit, answer, forwarding);
+    });
+    outgoing.on('upgrade', (answer, socket, head) => {
+      socket.on('error', () => socket.destroy()).unshift(head);
+      if (settled || !isWebSocket(request)) {
+        socket.destroy();
+        return fail(new Refusal('site-down'), 'it switched protocols unasked');
+      }
+      settled = true;
+      forwarding.onLongLived?.();
+      splice(visit, answer, socket);
+    });
+
+    if (request.headers.expect !== undefined) response.writeContinue();
+    if (hasBody(request)) request.pipe(outgoing);
+    else outgoing.end();
+  }
+
+  close(): void {
+    this.#target.agent.destroy();
+  }
+}
+
+/** The site may close an idle connection just as we reuse it. */
+function mayRepeat(
+  request: IncomingMessage,
+  outgoing: ClientRequest,
+  error: NodeJS.ErrnoException,
+): boolean {
+  const harmless = /^(GET|HEAD)$/.test(request.method ?? '') && !hasBody(request);
+  return harmless && outgoing.reusedSocket && error.code === 'ECONNRESET';
+}
+
+function responseHeaders({ newPass }: Visit, answer: IncomingMessage): RawHeaders {
+  const headers = headersForVisitor(answer);
+  if (newPass !== undefined) headers.push('Set-Cookie', newPass);
+  return headers;
+}
+
+function relay(
+  visit: Visit,
+  answer: IncomingMessage,
+  { advertise, onLongLived }: Forwarding,
+): void {
+  const { response } = visit;
+  const { statusCode = 200, statusMessage = '' } = answer;
+  const mediaType = mediaTypeOf(answer.headers['content-type']);
+  const headers = responseHeaders(visit, answer);
+  // On the site's own 401, clients would take the challenge for a refusal by the gate.
+  if (advertise && mediaType === 'text/html' && statusCode !== 401) {
+    headers.push('WWW-Authenticate', advertise());
+  }
+  response.writeHead(statusCode, statusMessage.replace(/[^ -~]/g, ''), headers);
+  if (answer.headers['content-length'] === undefined) response.flushHeaders();
+  if (mediaType === 'text/event-stream') onLongLived?.();
+  // A response that breaks off must not look complete.
+  answer.on('error', () => response.destroy()).pipe(response);
+}
+
+function splice(visit: Visit, answer: IncomingMessage, site: Socket): void {
+  const visitor = visit.request.socket;
+  const lines = [...responseHeaders(visit, answer), ...UPGRADE].map((part, at) =>
+    at % 2 === 0 ? `${part}: ` : `${part}\r\n`,
+  );
+  visitor.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');
+  for (const [from, to] of [
+    [visitor, site],
+    [site, visitor],
+  ] as const) {
+    from
+      .setTimeout(0)
+      .once('close', () => to.destroySoon())
+      .pipe(to);
+  }
+}

@@ -1,0 +1,87 @@
+/** One request, and what the gate reads from it. */
+
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { HEADERS, NO_TOKEN, PASS_COOKIE } from '../../sdk-ts/wire/names.js';
+import { siteOf } from '../../sdk-ts/wire/site.js';
+import { isTokenAuthorization, parseAuthorization } from '../../sdk-ts/wire/token.js';
+import { Refusal } from '../refusal.js';
+
+export interface Visit {
+  request: IncomingMessage;
+  response: ServerResponse;
+  /** The site that the `Host` header names. Empty if it names none. */
+  site: string;
+  /** The `Set-Cookie` header for a pass that this request bought. Every response delivers it. */
+  newPass?: string;
+}
+
+/** Decides the form of a refusal. */
+export type Audience = 'navigation' | 'script' | 'other';
+
+const PASS_PAIR = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}=([^;]*)`, 'g');
+/** A subdomain can plant a cookie of the same name, so the first is not always ours. */
+const MAX_PASS_COOKIES = 3;
+
+export function visitOf(request: IncomingMessage, response: ServerResponse): Visit {
+  return { request, response, site: siteOf(request.headers.host ?? '') ?? '' };
+}
+
+/** Refuses what the gate and the site could read in two ways. */
+export function checkForm({ request, site }: Visit): Refusal | undefined {
+  const hosts = request.rawHeaders.filter((name, at) => at % 2 === 0 && /^host$/i.test(name));
+  if (site === '' || hosts.length !== 1)
+    return new Refusal('bad-request', 'it needs one valid Host header');
+  if (!request.url?.startsWith('/') && !(request.url === '*' && request.method === 'OPTIONS')) {
+    return new Refusal('bad-request', 'its target must be a path');
+  }
+  const coding = request.headers['transfer-encoding'];
+  if (coding !== undefined && coding.toLowerCase() !== 'chunked') {
+    return new Refusal('bad-request', 'the only transfer coding is chunked');
+  }
+  return undefined;
+}
+
+export function hasBody({ headers }: IncomingMessage): boolean {
+  return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
+}
+
+/** Node joins repeats of a header that it does not know, so this is never a list. */
+export function headerOf(request: IncomingMessage, name: string): string | undefined {
+  return request.headers[name]?.toString();
+}
+
+export function tokenIn(request: IncomingMessage): string | undefined {
+  const { authorization = '' } = request.headers;
+  if (isTokenAuthorization(authorization)) return parseAuthorization(authorization);
+  const token = headerOf(request, HEADERS.token);
+  return token === NO_TOKEN ? undefined : token;
+}
+
+export function passesIn({ headers: { cookie } }: IncomingMessage): string[] {
+  if (cookie === undefined) return [];
+  return Array.from(cookie.matchAll(PASS_PAIR), ([, value = '']) => value.trim()).slice(
+    0,
+    MAX_PASS_COOKIES,
+  );
+}
+
+export function withoutPass(cookie: string): string {
+  return cookie.replace(PASS_PAIR, '').replace(/^[; \t]+/, '');
+}
+
+export function audienceOf(request: IncomingMessage): Audience {
+  const { headers } = request;
+  const mode = headers['sec-fetch-mode'];
+  // Browsers send no Sec-Fetch headers to what they deem insecure, but then ask for HTML first.
+  if (mode === undefined ? headers.accept?.startsWith('text/html') : mode === 'navigate') {
+    return 'navigation';
+  }
+  const knowsTokens = HEADERS.token in headers || isTokenAuthorization(headers.authorization ?? '');
+  return mode !== undefined || knowsTokens ? 'script' : 'other';
+}
+
+export function comesFromAnotherSite({ request: { headers }, site }: Visit): boolean {
+  const { origin, 'sec-fetch-site': relation } = headers;
+  if (relation !== undefined) return relation === 'cross-site';
+  return origin !== undefined && siteOf(origin.replace(/^https?:\/\//, '')) !== site;
+}

@@ -1,0 +1,52 @@
+/** The one stored secret. Every key and seal derives from it, so restarts and replicas agree. */
+
+import { createHmac, createSecretKey, type KeyObject, randomBytes } from 'node:crypto';
+import { link, mkdir, open, readFile, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+
+const SECRET_BYTES = 32;
+
+export class Secret {
+  readonly #key: KeyObject;
+
+  constructor(bytes: Uint8Array) {
+    this.#key = createSecretKey(bytes);
+  }
+
+  /** 32 bytes that depend on the secret, the purpose and each part of the context. */
+  derive(purpose: 'token-key' | 'quote' | 'pass', ...context: (string | number)[]): Buffer {
+    const label = JSON.stringify(['postern v1', purpose, ...context]);
+    return createHmac('sha256', this.#key).update(label).digest();
+  }
+}
+
+/** Reads the file, 64 hexadecimal digits, after making it if it is missing. */
+export async function loadSecret(path: string): Promise<Secret> {
+  const text = await readFile(path, 'utf8').catch(async (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOENT') throw error;
+    await createSecretFile(path);
+    return readFile(path, 'utf8');
+  });
+  const digits = text.trim();
+  if (!/^[0-9a-f]{64}$/i.test(digits)) {
+    throw new Error('it must hold 64 hexadecimal digits and nothing else');
+  }
+  return new Secret(Buffer.from(digits, 'hex'));
+}
+
+/** The file appears whole or not at all, and of two gates that start together one wins. */
+async function createSecretFile(path: string): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  const draft = `${path}.${randomBytes(6).toString('hex')}`;
+  const file = await open(draft, 'wx', 0o600);
+  try {
+    await file.writeFile(`${randomBytes(SECRET_BYTES).toString('hex')}\n`);
+    await file.sync();
+    await link(draft, path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  } finally {
+    await file.close();
+    await rm(draft);
+  }
+}

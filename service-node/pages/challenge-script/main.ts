@@ -1,0 +1,105 @@
+/** Runs in the challenge page: earns a token, buys a pass, and reloads. */
+
+import { platform } from '#platform';
+import { SiteClient } from '../../../sdk-ts/client/site-client.js';
+import { compileEquix } from '../../../sdk-ts/equix/module.js';
+import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
+import { loadArithmetic } from '../../../sdk-ts/tokens/arithmetic.js';
+import { hasWebAssembly } from '../../../sdk-ts/webassembly.js';
+import { isForm, reason, show, showProgress } from './view.js';
+
+const RELOADED_AT = 'postern-reloaded-at';
+const LOOP_WINDOW_MS = 60_000;
+
+const reload = (): void => location.reload();
+const tryAgain = { label: 'Try again', run: enter };
+
+function start(): void {
+  if (!hasWebAssembly()) {
+    show(
+      'This browser cannot solve the puzzle.',
+      'It has WebAssembly switched off, as Tor Browser does at its Safer level. There is no need to lower that: the puzzle goes away when the flood ends.',
+      { label: isForm ? 'Send the form again' : 'Reload', run: reload },
+    );
+  } else if (!cookiesWork()) {
+    const explanation = 'The pass is a cookie. Allow cookies for this site, then try again.';
+    show('Cookies are blocked.', explanation, { label: 'Try again', run: reload });
+  } else if (passJustFailed()) {
+    const cause =
+      reason === 'token-needed'
+        ? 'Your browser did not send it back. A setting or an add-on may be removing cookies.'
+        : "The site no longer recognises it. That is the site's fault, not yours.";
+    show('The pass did not work.', cause, tryAgain);
+  } else {
+    void enter();
+  }
+}
+
+function cookiesWork(): boolean {
+  try {
+    // Browsers block storage along with cookies, and are more truthful about it.
+    return navigator.cookieEnabled && sessionStorage.length >= 0;
+  } catch {
+    return false;
+  }
+}
+
+/** Challenged again straight after success: a second solve would only lead to a third. */
+function passJustFailed(): boolean {
+  const reloadedAt = Number(sessionStorage.getItem(RELOADED_AT));
+  sessionStorage.removeItem(RELOADED_AT);
+  const [navigation] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
+  const isReload = (navigation?.type ?? 'reload') === 'reload';
+  const ranOut = reason === 'pass-used-up' || reason === 'pass-expired';
+  return isReload && !ranOut && Date.now() - reloadedAt < LOOP_WINDOW_MS;
+}
+
+async function enter(): Promise<void> {
+  show('Getting ready…');
+  try {
+    // Tabs take turns, and all but the first find that the pass is there already.
+    await (navigator.locks ? navigator.locks.request('postern-pass', getPass) : getPass());
+  } catch (error) {
+    show(headlineFor(error), `Details: ${messageOf(error)}.`, tryAgain);
+    return;
+  }
+  if (isForm) {
+    const explanation = 'Your browser may ask you to confirm. The site has not received it before.';
+    show('Ready. Send your form now.', explanation, { label: 'Send the form', run: proceed });
+  } else {
+    show('Opening the page…');
+    proceed();
+  }
+}
+
+async function getPass(): Promise<void> {
+  // Started now to save round trips. Whoever needs them next reports a failure.
+  void Promise.allSettled([compileEquix(), loadArithmetic()]);
+  const client = new SiteClient({
+    origin: location.origin,
+    transport: platform.createTransport(undefined),
+  });
+  const challenge = await client.challenge();
+  if (challenge !== undefined) await client.buyPass(challenge, { onProgress: showProgress });
+}
+
+/** A reload keeps the address, its fragment and a form's body, none of which we ever handle. */
+function proceed(): void {
+  sessionStorage.setItem(RELOADED_AT, String(Date.now()));
+  reload();
+}
+
+function headlineFor(error: unknown): string {
+  switch (error instanceof PosternError ? error.code : undefined) {
+    case 'network':
+      return 'The connection to the site was lost.';
+    case 'too-expensive':
+      return 'The puzzle is too hard at the moment.';
+    case 'cannot-solve':
+      return 'This browser cannot solve the puzzle.';
+    default:
+      return 'The site gave no pass.';
+  }
+}
+
+start();

@@ -1,0 +1,46 @@
+/** What the challenge page shows as its script runs. */
+
+import type { Progress } from '../../../sdk-ts/equix/prove.js';
+
+function element<Kind extends Element>(selector: string): Kind {
+  return document.querySelector(selector) as Kind;
+}
+
+const main = element<HTMLElement>('main');
+const bar = element<HTMLProgressElement>('progress');
+const status = element<HTMLElement>('#status');
+const detail = element<HTMLElement>('#detail');
+const button = element<HTMLButtonElement>('button');
+
+export const isForm = main.dataset.kind === 'form';
+/** Why the gate refused: the code of `Postern-Refusal`. */
+export const reason = main.dataset.reason;
+
+export interface Action {
+  label: string;
+  run(): void;
+}
+
+export function show(headline: string, explanation = '', action?: Action): void {
+  // Screen readers announce each change of the status, so the countdown is kept out of it.
+  if (status.textContent !== headline) status.textContent = headline;
+  detail.textContent = explanation;
+  bar.hidden = action !== undefined;
+  button.hidden = action === undefined;
+  if (action === undefined) return;
+  button.textContent = action.label;
+  button.onclick = () => action.run();
+  button.focus();
+}
+
+export function showProgress({ fraction, secondsLeft }: Progress): void {
+  bar.value = fraction;
+  if (fraction === 1) show('Solved. Fetching your pass…');
+  else show('Solving the puzzle…', secondsLeft === undefined ? '' : timeLeft(secondsLeft));
+}
+
+function timeLeft(seconds: number): string {
+  if (seconds < 1.5) return 'About a second left';
+  if (seconds < 90) return `About ${Math.round(seconds)} seconds left`;
+  return `About ${Math.round(seconds / 60)} minutes left`;
+}

@@ -1,0 +1,93 @@
+/**
+ * The store for one host. Three tables:
+ *
+ *     meta     "version" -> 1, "pruned-until" -> the latest expiry that has been forgotten
+ *     ledgers  expiry (6 bytes, big-endian), name -> number of records
+ *     uses     the ledger's key, id -> number of uses
+ */
+
+import { type Database, open, type RootDatabase } from 'lmdb';
+import type { Ledger, Outcome, Store } from './store.js';
+
+const FORMAT_VERSION = 1;
+const EXPIRY_BYTES = 6;
+/** Pruning runs on the event loop, so it goes in small steps. */
+const PRUNE_STEP = 500;
+
+export class LmdbStore implements Store {
+  readonly #root: RootDatabase;
+  readonly #meta: Database<number, string>;
+  readonly #ledgers: Database<number, Buffer>;
+  readonly #uses: Database<number, Buffer>;
+
+  constructor(path: string) {
+    // Without overlapping sync, a commit resolves only once it is on disk.
+    this.#root = open({ path, noSubdir: true, overlappingSync: false });
+    this.#meta = this.#root.openDB({ name: 'meta' });
+    const version = this.#meta.get('version');
+    if (version === undefined) {
+      this.#meta.putSync('version', FORMAT_VERSION);
+    } else if (version !== FORMAT_VERSION) {
+      void this.#root.close();
+      throw new Error(`it has format ${version}, and this Postern reads format ${FORMAT_VERSION}`);
+    }
+    this.#ledgers = this.#root.openDB({ name: 'ledgers', keyEncoding: 'binary' });
+    this.#uses = this.#root.openDB({ name: 'uses', keyEncoding: 'binary' });
+  }
+
+  record(ledger: Ledger, id: Uint8Array, limit: number): Promise<Outcome> {
+    const ledgerKey = Buffer.concat([expiryKey(ledger.expires), ledger.name]);
+    const key = Buffer.concat([ledgerKey, id]);
+    return this.#transact(() => {
+      // If the clock is set back, forgotten tokens must not come alive again.
+      if (ledger.expires <= this.#prunedUntil()) return 'ledger-expired';
+      const uses = this.#uses.get(key) ?? 0;
+      if (uses >= limit) return 'limit-reached';
+      if (uses === 0) {
+        const records = this.#ledgers.get(ledgerKey) ?? 0;
+        if (records >= ledger.capacity) return 'ledger-full';
+        this.#ledgers.putSync(ledgerKey, records + 1);
+      }
+      this.#uses.putSync(key, uses + 1);
+      return 'recorded';
+    });
+  }
+
+  async prune(now: number): Promise<void> {
+    const range = { end: expiryKey(now + 1), limit: PRUNE_STEP };
+    for (const table of [this.#ledgers, this.#uses]) {
+      while ([...table.getKeys({ ...range, limit: 1 })].length > 0) {
+        await this.#transact(() => {
+          const keys = Array.from(table.getKeys(range), (key) => Buffer.from(key));
+          const latest = keys.at(-1)?.readUIntBE(0, EXPIRY_BYTES) ?? 0;
+          if (latest > this.#prunedUntil()) this.#meta.putSync('pruned-until', latest);
+          for (const key of keys) table.removeSync(key);
+        });
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#root.close();
+  }
+
+  #prunedUntil(): number {
+    return this.#meta.get('pruned-until') ?? 0;
+  }
+
+  async #transact<Result>(action: () => Result): Promise<Result> {
+    try {
+      return await this.#root.transaction(action);
+    } catch (error) {
+      // The library puts the cause in a second rejected promise, fatal if nobody awaits it.
+      await (error as { commitError?: Promise<never> }).commitError;
+      throw error;
+    }
+  }
+}
+
+function expiryKey(expires: number): Buffer {
+  const key = Buffer.alloc(EXPIRY_BYTES);
+  key.writeUIntBE(expires, 0, EXPIRY_BYTES);
+  return key;
+}

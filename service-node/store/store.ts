@@ -1,0 +1,22 @@
+/** Records that share an expiry and a cap: the spent tokens of one key, or a minute's work. */
+export interface Ledger {
+  /** At most 32 bytes. */
+  name: Uint8Array;
+  /** Unix seconds. The records may be forgotten from then on. */
+  expires: number;
+  capacity: number;
+}
+
+export type Outcome = 'recorded' | 'limit-reached' | 'ledger-full' | 'ledger-expired';
+
+/** What the gate must not forget, even if it is killed. */
+export interface Store {
+  /**
+   * Counts one use of `id` (32 bytes) unless it has had `limit` uses. Atomic, and on disk before
+   * it resolves to `'recorded'`. Rejects if it cannot write.
+   */
+  record(ledger: Ledger, id: Uint8Array, limit: number): Promise<Outcome>;
+  /** Drops the ledgers that have expired by `now`. */
+  prune(now: number): Promise<void>;
+  close(): Promise<void>;
+}
