@@ -1,0 +1,37 @@
+/** A gate inside the test's process, with a clock that the test moves. */
+
+import { onTestFinished } from 'vitest';
+import { systemClock } from '#service/clock.js';
+import { openGate } from '#service/gate/gate.js';
+import { listen } from '#service/gate/listener.js';
+import { scratchFolder } from './folder.js';
+import { startSite } from './site.js';
+
+export const DAY = 86_400;
+
+/**
+ * Under siege, with free tokens and a recording site, unless `options` say otherwise. Its clock
+ * stands still at `gate.now`, which the test may set. `gate.log` holds what it told the operator.
+ */
+export async function startGate(options = {}) {
+  const { site = await startSite(), now = systemClock(), proxyProtocol, ...given } = options;
+  const settings = { mode: 'siege', price: 0, upstream: site.url, ...given };
+  settings.data ??= scratchFolder();
+
+  const gate = { site, now, data: settings.data, log: [] };
+  const log = (line) => gate.log.push(line);
+  const core = await openGate(settings, log, () => gate.now);
+  const listener = await listen(core.handle, { host: '127.0.0.1', port: 0, proxyProtocol, log });
+
+  let stopped;
+  const stop = () => {
+    stopped ??= listener.close().then(() => core.close());
+    return stopped;
+  };
+  onTestFinished(stop);
+  return Object.assign(gate, addressOf(listener.address), { core, stop });
+}
+
+export function addressOf(host) {
+  return { host, port: Number(host.split(':')[1]), origin: `http://${host}` };
+}
