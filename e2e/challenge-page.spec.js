@@ -1,0 +1,168 @@
+// The challenge page away from its usual path. Screenshots land in test-results/.
+
+import { expect, test } from '@playwright/test';
+import { screenshots } from '../dist/e2e/support/browser.js';
+import { launchChromium } from '../dist/e2e/support/chromium.js';
+import { startFakeOnion } from '../dist/e2e/support/fake-onion.js';
+import { launchFirefox } from '../dist/e2e/support/firefox.js';
+import { startGuardedSite } from '../dist/e2e/support/guarded-site.js';
+import { skipWithout } from '../dist/e2e/support/programs.js';
+import { listenOnLoopback, ONION } from '../dist/e2e/support/servers.js';
+
+skipWithout(test, 'firefox-esr', 'chromium');
+
+const opened = [];
+const closingLater = (thing) => opened.unshift(thing) && thing;
+test.afterEach(async () => {
+  for (const thing of opened.splice(0)) await thing.close();
+});
+
+async function inFirefox(browserOptions, siteOptions) {
+  const site = closingLater(await startGuardedSite(siteOptions));
+  const { socksPort } = closingLater(await startFakeOnion({ [ONION]: site.port }));
+  const options = { level: 'standard', socksPort, ...browserOptions };
+  return { site, origin: `http://${ONION}`, ...closingLater(await launchFirefox(options)) };
+}
+
+async function inChromium(browserOptions, siteOptions) {
+  const site = closingLater(await startGuardedSite(siteOptions));
+  const browser = closingLater(await launchChromium(browserOptions));
+  return { site, origin: `http://127.0.0.1:${site.port}`, ...browser };
+}
+
+const capture = (page, name) => screenshots(page, test.info().outputPath(name));
+const arrival = (page) => page.locator('a[href="/letters"]').first().waitFor();
+
+/** Keeps the page from finishing, however lucky the solver is. */
+const holdingIssuance = (gate) => (request, response) => {
+  if (!request.url.endsWith('/issue')) gate(request, response);
+};
+
+for (const [name, open] of Object.entries({ Firefox: inFirefox, Chromium: inChromium })) {
+  for (const colorScheme of ['light', 'dark']) {
+    test(`${name} shows progress, ${colorScheme}, wide and narrow`, async () => {
+      const { page, origin } = await open(
+        { colorScheme },
+        { price: 1500, intercept: holdingIssuance },
+      );
+      await page.goto(origin);
+      await expect(page.locator('#detail')).toContainText('left');
+      await expect
+        .poll(() => page.evaluate('document.querySelector("progress").value'))
+        .toBeGreaterThan(0.1);
+      await capture(page, 'solving');
+
+      const paper = await page.evaluate('getComputedStyle(document.body).backgroundColor');
+      expect(Number(paper.match(/\d+/)[0]) > 128).toBe(colorScheme === 'light');
+      await page.setViewportSize({ width: 320, height: 600 });
+      expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(320);
+    });
+  }
+}
+
+test('at Safer it says that WebAssembly is off, and downloads no module', async () => {
+  const { page, origin, site } = await inFirefox({ level: 'safer' });
+  await page.goto(origin);
+  await expect(page.locator('#detail')).toContainText('WebAssembly switched off');
+  await capture(page, 'safer');
+  expect(site.atGate.filter(({ url }) => url.endsWith('.wasm'))).toEqual([]);
+});
+
+test('at Safest it says that scripts are off', async () => {
+  const { page, origin } = await inFirefox({ level: 'safest' });
+  await page.goto(origin);
+  expect(await page.locator('noscript p').textContent()).toContain('Scripts are off');
+  await capture(page, 'safest');
+});
+
+test('with cookies blocked it says so before any work', async () => {
+  const prefs = { 'network.cookie.cookieBehavior': 2, 'network.cookie.cookieBehavior.pbmode': 2 };
+  const { page, origin, site } = await inFirefox({ prefs });
+  await page.goto(origin);
+  await expect(page.getByRole('status')).toHaveText('Cookies are blocked.');
+  expect(site.issuances()).toBe(0);
+});
+
+test('a pass that gets lost ends in an explanation, not a loop', async () => {
+  let losing = true;
+  const intercept = (gate) => (request, response) => {
+    if (losing) delete request.headers.cookie;
+    gate(request, response);
+  };
+  const { page, origin, site } = await inFirefox({}, { intercept });
+  await page.goto(`${origin}/?kept`, { waitUntil: 'commit' });
+  await expect(page.getByText('Your browser did not send it back')).toBeVisible();
+  await capture(page, 'lost-pass');
+  expect(site.issuances()).toBe(1);
+
+  losing = false;
+  await page.getByRole('button', { name: 'Try again' }).click();
+  await arrival(page);
+  expect(site.atSite[0].url).toBe('/?kept');
+  expect(site.issuances()).toBe(1);
+});
+
+test('tabs share one solve', async () => {
+  const held = [];
+  const intercept = (gate) => (request, response) => {
+    if (request.url.endsWith('/issue')) held.push(() => gate(request, response));
+    else gate(request, response);
+  };
+  const { context, origin, site } = await inFirefox({}, { intercept });
+  const tabs = [await context.newPage(), await context.newPage(), await context.newPage()];
+  for (const tab of tabs) {
+    await tab.goto(origin);
+    await expect(tab.getByRole('status')).not.toBeEmpty();
+  }
+  await expect.poll(() => held.length).toBe(1);
+  held[0]();
+  for (const tab of tabs) await arrival(tab);
+  expect(site.issuances()).toBe(1);
+});
+
+test('an absurd price is declined', async () => {
+  const { page, origin } = await inChromium({}, { price: 1_000_000_000 });
+  await page.goto(origin);
+  await expect(page.getByRole('status')).toHaveText('The puzzle is too hard at the moment.');
+  await capture(page, 'too-hard');
+});
+
+test('another site can neither frame the page nor have its form resent as our own', async () => {
+  const { page, origin, site } = await inChromium();
+  const foreign = closingLater(
+    await listenOnLoopback((_request, response) => {
+      response.writeHead(200, { 'content-type': 'text/html' });
+      response.end(`<iframe src="${origin}/"></iframe>
+        <form method="post" action="${origin}/letters"><button name="text" value="x">Go</button></form>`);
+    }),
+  );
+  await page.goto(`http://localhost:${foreign.port}/`);
+  await page.getByRole('button').click();
+  await expect(page.getByRole('heading')).toHaveText('Your form was not sent');
+  await expect(page.getByRole('button')).toHaveCount(0);
+  expect(site.atGate.map(({ method, url }) => `${method} ${url}`)).toEqual([
+    'GET /',
+    'POST /letters',
+  ]);
+});
+
+test('the page is under 4 KB, and under 150 KB with all that it loads', async () => {
+  const { page, origin, site } = await inChromium();
+  await page.goto(origin, { waitUntil: 'commit' });
+  await arrival(page);
+  const sentBytes = async (path) => {
+    const response = await page.context().request.get(origin + path);
+    return Number(response.headers()['content-length']);
+  };
+  const assets = new Set(
+    site.atGate.map(({ url }) => url).filter((url) => url.includes('/assets/')),
+  );
+  const sizes = await Promise.all([...assets].map(sentBytes));
+  await page.context().clearCookies();
+  const html = await page.context().request.get(origin, { headers: { accept: 'text/html' } });
+
+  expect(html.status()).toBe(401);
+  expect((await html.body()).length).toBeLessThan(4000);
+  expect(sizes).toHaveLength(4);
+  expect(sizes.reduce((sum, size) => sum + size, 4000)).toBeLessThan(150_000);
+});
