@@ -9,7 +9,7 @@ use std::path::Path;
 pub fn public_vectors(name: &str) -> Option<Value> {
     let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
     if !shared.exists() {
-        // Written directly, because the test harness swallows `eprintln!`.
+        #[expect(clippy::explicit_write, reason = "the test harness swallows `eprintln!`")]
         writeln!(std::io::stderr(), "SKIPPED public vectors {name}: no ../shared").unwrap();
         return None;
     }

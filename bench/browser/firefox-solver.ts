@@ -1,0 +1,49 @@
+/** The SDK's solver in a page of an onion site, in Firefox with Tor Browser's Standard prefs. */
+
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import webpack from 'webpack';
+import { startFakeOnion } from '../../e2e/support/fake-onion.js';
+import { launchFirefox } from '../../e2e/support/firefox.js';
+import { listenOnLoopback, ONION, serveFolder } from '../../e2e/support/servers.js';
+import { firefoxCpuSeconds, untilIdle } from './firefox-cpu.js';
+
+/** Returns the CPU seconds of the whole browser for each of `count` solves. */
+export type TimeSolves = (count: number) => Promise<number>;
+
+export async function withFirefoxSolver<Result>(
+  use: (time: TimeSolves) => Promise<Result>,
+): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), 'postern-bench-'));
+  await bundle(folder);
+  const server = await listenOnLoopback(serveFolder(folder, '<script src="/main.js"></script>'));
+  const onion = await startFakeOnion({ [ONION]: server.port });
+  const { page, profile, close } = await launchFirefox({
+    level: 'standard',
+    socksPort: onion.socksPort,
+  });
+  try {
+    await page.goto(`http://${ONION}/`);
+    await untilIdle(profile);
+    return await use(async (count) => {
+      const before = firefoxCpuSeconds(profile);
+      await page.evaluate(`solveInWorker(${count})`);
+      return (firefoxCpuSeconds(profile) - before) / count;
+    });
+  } finally {
+    await close();
+    await Promise.all([onion.close(), server.close(), rm(folder, { recursive: true })]);
+  }
+}
+
+function bundle(path: string): Promise<void> {
+  const entry = fileURLToPath(new URL('solver-page.js', import.meta.url));
+  return new Promise((resolve, reject) => {
+    webpack({ mode: 'production', entry, output: { path }, performance: false }, (error, stats) => {
+      if (error || stats?.hasErrors()) reject(error ?? new Error(stats?.toString('errors-only')));
+      else resolve();
+    });
+  });
+}

@@ -1,0 +1,3 @@
+import { solveInWorker } from '../worker-solves.js';
+
+Object.assign(globalThis, { solveInWorker });

@@ -1,0 +1,69 @@
+import { solve, verify } from '../sdk-ts/equix/index.js';
+import { Runtime } from '../wasm-core/pkg/equix/equix.js';
+import { freshChallenges, timeArti } from './arti.js';
+import { withFirefoxSolver } from './browser/firefox-solver.js';
+import { type Contender, cpuSecondsEach, type Result, race } from './measure.js';
+import { solveInWorker } from './worker-solves.js';
+
+/** About the work of two tokens at the default price. The worker's start counts against it. */
+const SOLVES = 200;
+const SOLVE_TARGET = 0.42;
+const VERIFY_TARGET = 2;
+
+export const artiSolves: Contender = async () =>
+  timeArti(
+    'solve',
+    freshChallenges(SOLVES).map((challenge) => [challenge]),
+  );
+
+export async function* solving(): AsyncGenerator<Result> {
+  const inWorker =
+    (runtime?: Runtime): Contender =>
+    () =>
+      cpuSecondsEach(SOLVES, () => solveInWorker(SOLVES, runtime));
+  const oneByOne: Contender = () =>
+    cpuSecondsEach(SOLVES, async () => {
+      for (const challenge of freshChallenges(SOLVES)) await solve(challenge);
+    });
+
+  yield await race(
+    'Solve in Node, in a worker, against Arti',
+    inWorker(),
+    artiSolves,
+    SOLVE_TARGET,
+  );
+  yield await race('Solve in Node, by `solve()`, against Arti', oneByOne, artiSolves, SOLVE_TARGET);
+  yield await race(
+    'Solve in Node, interpreted, against Arti',
+    inWorker(Runtime.Interpreted),
+    artiSolves,
+  );
+  yield await withFirefoxSolver((time) =>
+    race(
+      'Solve in Firefox, in a Worker, against Arti',
+      () => time(SOLVES),
+      artiSolves,
+      SOLVE_TARGET,
+    ),
+  );
+}
+
+export async function* verifying(): AsyncGenerator<Result> {
+  // So many different programs that the branch predictor cannot learn them.
+  const distinct: [Uint8Array, Uint8Array][] = [];
+  for (const challenge of freshChallenges(500)) {
+    const [solution] = await solve(challenge);
+    if (solution) distinct.push([challenge, solution]);
+  }
+  const cases = Array.from({ length: 20 }, () => distinct).flat();
+
+  const ours: Contender = () =>
+    cpuSecondsEach(cases.length, async () => {
+      for (const [challenge, solution] of cases) {
+        if ((await verify(challenge, solution)) !== 'ok') throw new Error('a solution was refused');
+      }
+    });
+  const artiAtItsBest: Contender = async () =>
+    Math.min(timeArti('verify-compiled', cases), timeArti('verify-interpreted', cases));
+  yield await race('Verify in Node, against Arti', ours, artiAtItsBest, VERIFY_TARGET);
+}

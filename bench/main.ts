@@ -1,0 +1,34 @@
+/** `npm run bench -- [SUBJECT...]` prints a Markdown table, and fails if a target is missed. */
+
+import { cpus } from 'node:os';
+import { solving, verifying } from './equix.js';
+import type { Result } from './measure.js';
+import { pageSize } from './page-size.js';
+import { checkingTokens } from './tokens.js';
+
+const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
+  ['solve', solving],
+  ['verify', verifying],
+  ['tokens', checkingTokens],
+  ['size', pageSize],
+]);
+
+const asked = process.argv.slice(2);
+const unknown = asked.find((name) => !SUBJECTS.has(name));
+if (unknown !== undefined) {
+  console.error(
+    `there is no benchmark "${unknown}"; there are: ${[...SUBJECTS.keys()].join(', ')}`,
+  );
+  process.exit(2);
+}
+
+console.log(`${cpus()[0]?.model}, ${cpus().length} cores, Node ${process.versions.node}\n`);
+console.log('| Benchmark | Postern | Peer | Speed ratio (range) | Target |\n|---|---|---|---|---|');
+for (const [subject, run] of SUBJECTS) {
+  if (asked.length > 0 && !asked.includes(subject)) continue;
+  for await (const { name, ours, peer, outcome, target } of run()) {
+    const verdict = target ? `${target.text}: ${target.met ? 'met' : 'MISSED'}` : '';
+    console.log(`| ${[name, ours, peer, outcome, verdict].join(' | ')} |`);
+    if (target?.met === false) process.exitCode = 1;
+  }
+}
