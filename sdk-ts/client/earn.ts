@@ -10,7 +10,7 @@ import type { Wallet } from '../wallet/wallet.js';
 import { malformed, toBase64url } from '../wire/bytes.js';
 import { type ListedKey, parseDirectory } from '../wire/issuer-directory.js';
 import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
-import { RISTRETTO255 } from '../wire/token.js';
+import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { formatPayment, parseQuote, type Quote, taskFor } from '../wire/work.js';
 import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
 
@@ -95,6 +95,9 @@ async function readDirectory(
 ): Promise<{ key: ListedKey; issueUrl: URL }> {
   const directory = parseDirectory(await readDocument(gate, ROUTES.directory, signal));
   const keys = directory.keys.filter(({ type }) => type === RISTRETTO255);
+  if (keys.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
+    throw malformed('the issuer directory lists a key of the wrong size');
+  }
   await gate.wallet.witness(keys.map(({ publicKey }) => toBase64url(publicKey)));
 
   const now = Date.now() / 1000;

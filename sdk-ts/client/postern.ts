@@ -7,7 +7,7 @@ import { siteOf } from '../wire/site.js';
 import { formatAuthorization } from '../wire/token.js';
 import { followRedirects, type Outgoing } from './redirects.js';
 import { challengeIn, SiteClient, tokenRefused } from './site-client.js';
-import { readReply, send } from './transport.js';
+import { discard, receive, send } from './transport.js';
 
 export interface PosternOptions {
   /** The site, such as `http://example.onion`. */
@@ -94,7 +94,7 @@ export class Postern {
     }
     const { method, headers, credentials, redirect, cache } = request;
     const signal = options.signal ?? (input instanceof Request ? input.signal : null);
-    const bytes = await request.arrayBuffer();
+    const bytes = await untilAborted(request.arrayBuffer(), signal);
     const body = bytes.byteLength === 0 ? null : bytes;
     return {
       url,
@@ -111,8 +111,8 @@ export class Postern {
       if (this.#buying === undefined && this.#purchases === purchasesBefore) {
         return this.#pay(request, response, work);
       }
-      await response.body?.cancel();
-      await untilAborted(this.#buying, work.signal);
+      await discard(response);
+      await untilAborted(Promise.resolve(this.#buying), work.signal);
     }
   }
 
@@ -132,8 +132,10 @@ export class Postern {
       for (let response = refusal, spent = 0; ; spent++) {
         const challenge = this.#challengeTo(request, response);
         if (challenge === undefined) return response;
-        if (spent === TOKENS_PER_REQUEST) throw tokenRefused(await readReply(response));
-        await response.body?.cancel();
+        if (spent === TOKENS_PER_REQUEST) {
+          throw tokenRefused(await receive(response, request.url, work.signal));
+        }
+        await discard(response);
         const token = await this.#client.answer(challenge, work);
         timer ??= setTimeout(release, WAIT_FOR_PASS_MS);
         response = await this.#send(request, token);
@@ -160,17 +162,11 @@ export class Postern {
   }
 }
 
-function untilAborted(
-  wait: Promise<void> | undefined,
-  signal: AbortSignal | undefined,
-): Promise<void> {
+function untilAborted<Value>(wait: Promise<Value>, signal: RequestInit['signal']): Promise<Value> {
   return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
     const onAbort = (): void => reject(signal?.reason);
+    if (signal?.aborted) onAbort();
     signal?.addEventListener('abort', onAbort);
-    void Promise.resolve(wait).then(() => {
-      signal?.removeEventListener('abort', onAbort);
-      resolve();
-    });
+    void wait.then(resolve, reject).then(() => signal?.removeEventListener('abort', onAbort));
   });
 }

@@ -1,6 +1,8 @@
 /** Follows redirects by the Fetch standard's rules, where the transport leaves that to us. */
 
 import { PosternError } from '../errors.js';
+import { HEADERS } from '../wire/names.js';
+import { discard } from './transport.js';
 
 /** A request that can be sent more than once. */
 export interface Outgoing {
@@ -10,6 +12,7 @@ export interface Outgoing {
 
 const MAX_REDIRECTS = 20;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+const SECRET_HEADERS = ['authorization', 'proxy-authorization', 'cookie', HEADERS.token];
 
 export async function followRedirects(
   first: Outgoing,
@@ -23,7 +26,7 @@ export async function followRedirects(
     if (!redirects || first.init.redirect === 'manual') {
       return hops === 0 ? response : Object.defineProperty(response, 'redirected', { value: true });
     }
-    await response.body?.cancel();
+    await discard(response);
     if (first.init.redirect === 'error') throw new PosternError('network', 'the site redirected');
     request = redirected(request, response.status, location);
   }
@@ -31,7 +34,12 @@ export async function followRedirects(
 }
 
 function redirected(from: Outgoing, status: number, location: string): Outgoing {
-  const url = URL.canParse(location, from.url.href) && new URL(location, from.url);
+  // A header holds one character for each byte, which URL would encode as UTF-8 a second time.
+  const target = location.replace(
+    /[\x80-\xff]/g,
+    (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+  const url = URL.canParse(target, from.url.href) && new URL(target, from.url);
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new PosternError('network', 'the site redirected to something that is no http URL');
   }
@@ -39,7 +47,7 @@ function redirected(from: Outgoing, status: number, location: string): Outgoing 
   const drop = (...names: string[]): void => {
     for (const name of names) init.headers.delete(name);
   };
-  if (url.origin !== from.url.origin) drop('authorization', 'proxy-authorization', 'cookie');
+  if (url.origin !== from.url.origin) drop(...SECRET_HEADERS);
   if (status === 303 ? init.method !== 'HEAD' : status < 303 && init.method === 'POST') {
     Object.assign(init, { method: 'GET', body: null });
     drop('content-type', 'content-length', 'content-encoding', 'content-language');

@@ -5,6 +5,7 @@ import { PosternError } from '../errors.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
+import { parseAuthHeader } from '../wire/auth-header.js';
 import { equalPublic, malformed, toBase64url } from '../wire/bytes.js';
 import { parseOffers, siteChallenge } from '../wire/challenge.js';
 import { ROUTES } from '../wire/names.js';
@@ -40,6 +41,9 @@ export class SiteClient implements Gate {
     }
     if (!(maxSeconds > 0))
       throw new PosternError('invalid-argument', 'maxSeconds must be positive');
+    if (storage && (typeof storage.get !== 'function' || typeof storage.set !== 'function')) {
+      throw new PosternError('invalid-argument', 'the storage must have the methods get and set');
+    }
     this.origin = new URL(url.origin);
     this.site = site;
     this.transport = transport;
@@ -96,13 +100,16 @@ export class SiteClient implements Gate {
   }
 
   /** A token that answers a challenge: from the wallet, or else earned now. */
-  async answer(header: string, options?: WorkOptions): Promise<string> {
+  async answer(header: string, options: WorkOptions = {}): Promise<string> {
     const keys = await this.acceptChallenge(header);
     const stored = await this.wallet.take(keys);
     if (stored !== undefined) return stored;
 
-    await this.stock(1, options);
-    const fresh = await this.wallet.take(keys);
+    const earned = await earnBatch(this, 1, { ...options, maxSeconds: this.#maxSeconds });
+    const fresh =
+      (await this.wallet.take(keys, earned)) ??
+      // The site may have moved on to a new key since it sent the challenge.
+      (await this.wallet.take(await this.#keysNamedNow(options.signal)));
     if (fresh !== undefined) return fresh;
     const message = 'the site issued a token under a key that its challenge does not name';
     throw new PosternError('no-current-key', message);
@@ -134,6 +141,12 @@ export class SiteClient implements Gate {
       `${this.origin.host} has no Postern gate: it sent no challenge`,
     );
   }
+
+  async #keysNamedNow(signal: AbortSignal | undefined): Promise<string[]> {
+    const url = new URL(ROUTES.pass, this.origin);
+    const header = challengeIn(await exchange(this.transport, url, { signal: signal ?? null }));
+    return header === undefined ? [] : this.acceptChallenge(header);
+  }
 }
 
 /** The `WWW-Authenticate` header of a gate's refusal; undefined for any other response. */
@@ -141,8 +154,9 @@ export function challengeIn({
   status,
   headers,
 }: Pick<Reply, 'status' | 'headers'>): string | undefined {
-  const header = headers.get('www-authenticate') ?? '';
-  return status === 401 && /(^|,)\s*PrivateToken\s/i.test(header) ? header : undefined;
+  const header = (status === 401 && headers.get('www-authenticate')) || '';
+  const isOurs = parseAuthHeader(header).some(({ scheme }) => scheme === 'privatetoken');
+  return isOurs ? header : undefined;
 }
 
 export function tokenRefused(reply: Reply): PosternError {

@@ -32,10 +32,23 @@ export async function exchange(transport: Transport, url: URL, init: RequestInit
     referrerPolicy: 'no-referrer',
     ...init,
   });
-  return overNetwork(url, init.signal, () => readReply(response));
+  return receive(response, url, init.signal);
 }
 
-export async function readReply(response: Response): Promise<Reply> {
+export function receive(
+  response: Response,
+  url: URL,
+  signal: RequestInit['signal'],
+): Promise<Reply> {
+  return overNetwork(url, signal, () => readReply(response));
+}
+
+/** Drops a body that is of no interest, so it does not matter if it has broken off. */
+export async function discard(response: Response): Promise<void> {
+  await response.body?.cancel().catch(() => {});
+}
+
+async function readReply(response: Response): Promise<Reply> {
   const reader = response.body?.getReader();
   const chunks: Uint8Array[] = [];
   let length = 0;

@@ -32,6 +32,8 @@ const EFFORT_PER_WORKER = 16;
 /** The first solves run unoptimised code, so they say little about the speed. */
 const SECONDS_TO_MEASURE = 0.5;
 const SECONDS_BETWEEN_REPORTS = 0.2;
+/** A timer set for longer fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export async function prove(task: Task, options: ProveOptions): Promise<Uint8Array[]> {
   if (task.proofs === 0) return [];
@@ -69,7 +71,8 @@ export async function prove(task: Task, options: ProveOptions): Promise<Uint8Arr
     const onAbort = (): void => reject(signal?.reason);
 
     signal?.addEventListener('abort', onAbort);
-    const deadline = setTimeout(() => reject(tooExpensive(maxSeconds)), maxSeconds * 1000);
+    const delay = Math.min(maxSeconds * 1000, MAX_TIMER_MS);
+    const deadline = setTimeout(() => reject(tooExpensive(maxSeconds)), delay);
     cleanUps.push(
       () => signal?.removeEventListener('abort', onAbort),
       () => clearTimeout(deadline),

@@ -6,6 +6,9 @@ import { lazy } from '../lazy.js';
 import { PASS_COOKIE } from '../wire/names.js';
 import { isOnion } from '../wire/site.js';
 
+/** A site can redirect to any number of subdomains. */
+const MAX_PASSES = 64;
+
 export function createNodeTransport(socks: string | undefined): Transport {
   const proxy = socks === undefined ? undefined : parseProxy(socks);
   // Loaded late, because importing undici installs a global dispatcher.
@@ -28,7 +31,7 @@ export function createNodeTransport(socks: string | undefined): Transport {
       }
       const usesCookies = init.credentials !== 'omit';
       const headers = new Headers(init.headers);
-      const pass = usesCookies ? passes.get(url.host) : undefined;
+      const pass = usesCookies ? passes.get(url.origin) : undefined;
       if (pass !== undefined) headers.set('cookie', withPass(headers.get('cookie'), pass));
 
       const dispatcher = await loadDispatcher();
@@ -36,7 +39,8 @@ export function createNodeTransport(socks: string | undefined): Transport {
       const response = await fetch(url, options as RequestInit);
 
       const newPass = usesCookies ? passIn(response.headers) : undefined;
-      if (newPass !== undefined) passes.set(url.host, newPass);
+      if (newPass !== undefined) passes.set(url.origin, newPass);
+      for (const oldest of passes.keys()) if (passes.size > MAX_PASSES) passes.delete(oldest);
       return response;
     },
   };

@@ -26,11 +26,7 @@ export class Wallet {
   }
 
   add(purse: Purse): Promise<void> {
-    return this.#update(({ purses }) => {
-      const same = purses.find(({ key }) => key === purse.key);
-      if (same) same.tokens.push(...purse.tokens);
-      else purses.push(purse);
-    });
+    return this.#update(({ purses }) => merge(purses, purse));
   }
 
   /**
@@ -50,18 +46,22 @@ export class Wallet {
     if (seen > MAX_KEYS_A_DAY) throw tooManyKeys(`${MAX_KEYS_A_DAY} keys in a day`);
   }
 
-  /** Removes and returns the token that expires first among those under one of `keys`. */
-  take(keys: readonly string[]): Promise<string | undefined> {
-    return this.#update(({ purses, spends }, now) => {
-      if (spends.length >= MAX_SPENDS_A_MINUTE) {
-        const message = `the site has asked for more than ${MAX_SPENDS_A_MINUTE} tokens in a minute`;
-        throw new PosternError('spend-limit', message);
-      }
+  /**
+   * Removes and returns the token that expires first among those under one of `keys`. `earned` is
+   * added in the same step, so that no other client of the storage can take it first.
+   */
+  async take(keys: readonly string[], earned?: Purse): Promise<string | undefined> {
+    const taken = await this.#update(({ purses, spends }, now) => {
+      if (earned) merge(purses, earned);
+      if (spends.length >= MAX_SPENDS_A_MINUTE) return undefined;
       const usable = purses.filter(({ key }) => keys.includes(key));
       const token = usable.sort((a, b) => a.notAfter - b.notAfter)[0]?.tokens.pop();
       if (token !== undefined) spends.push(now);
-      return token;
+      return { token };
     });
+    if (taken) return taken.token;
+    const message = `the site has asked for more than ${MAX_SPENDS_A_MINUTE} tokens in a minute`;
+    throw new PosternError('spend-limit', message);
   }
 
   #update<Result>(change: (contents: Contents, now: number) => Result): Promise<Result> {
@@ -76,6 +76,12 @@ export class Wallet {
       return result;
     });
   }
+}
+
+function merge(purses: Purse[], purse: Purse): void {
+  const same = purses.find(({ key }) => key === purse.key);
+  if (same) same.tokens.push(...purse.tokens);
+  else purses.push({ ...purse, tokens: [...purse.tokens] });
 }
 
 function dropStale(contents: Contents, now: number): void {
