@@ -1,5 +1,6 @@
 /** Puts the gate together, and decides the way of each request. */
 
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import type { RequestListener } from 'node:http';
 import { join } from 'node:path';
@@ -15,7 +16,7 @@ import type { Log } from '../log.js';
 import { loadAssets } from '../pages/assets.js';
 import { ChallengePages } from '../pages/challenge-page.js';
 import { Refusal } from '../refusal.js';
-import { LmdbStore } from '../store/lmdb-store.js';
+import { openStore } from '../store/open.js';
 import { reportingFailures } from '../store/reporting.js';
 import { Admission } from './admission.js';
 import { Challenges } from './challenges.js';
@@ -49,10 +50,13 @@ export async function openGate(
     loadAssets(),
   ]);
   await opening(`the data folder ${data}`, () => mkdir(data, { recursive: true, mode: 0o700 }));
-  const secret = await opening(`the secret file ${secretFile}`, () => loadSecret(secretFile));
   const storeFile = join(data, 'spent.mdb');
+  if (existsSync(secretFile) && !existsSync(storeFile)) {
+    log('the store is new but the secret is not: any token spent before will work once more');
+  }
+  const secret = await opening(`the secret file ${secretFile}`, () => loadSecret(secretFile));
   const store = reportingFailures(
-    await opening(`the store ${storeFile}`, () => new LmdbStore(storeFile)),
+    await opening(`the store ${storeFile}`, () => openStore(storeFile)),
     log,
   );
 
@@ -86,8 +90,9 @@ export async function openGate(
     }
 
     const pass = await admission.admit(visit);
-    if (visit.request.socket.destroyed) return;
+    // A forger who has left already still loses the circuit.
     if (pass instanceof Refusal) return refuse(visit, pass);
+    if (visit.request.socket.destroyed) return;
     const turn = pass.enter((leave) => {
       try {
         upstream.forward(visit, { onLongLived: leave });

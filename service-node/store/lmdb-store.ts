@@ -21,8 +21,14 @@ export class LmdbStore implements Store {
   readonly #uses: Database<number, Buffer>;
 
   constructor(path: string) {
-    // Without overlapping sync, a commit resolves only once it is on disk.
-    this.#root = open({ path, noSubdir: true, overlappingSync: false });
+    this.#root = open({
+      path,
+      noSubdir: true,
+      // So a commit resolves only once it is on disk.
+      overlappingSync: false,
+      // Such a batch has a promise that nobody can catch, so a full disk would end the process.
+      eventTurnBatching: false,
+    });
     this.#meta = this.#root.openDB({ name: 'meta' });
     const version = this.#meta.get('version');
     if (version === undefined) {

@@ -50,10 +50,10 @@ export function gateArguments({ site, data, listen = '127.0.0.1:0' }) {
 }
 
 /** `postern gate`, under siege and with free tokens unless `flags` say otherwise. */
-export async function startGateCommand({ site, data = scratchFolder(), flags = [] } = {}) {
+export async function startGateCommand({ site, data = scratchFolder(), flags = [], node } = {}) {
   site ??= await startSite();
   const usual = ['--mode', 'siege', '--price', 0];
-  const run = startPostern([...gateArguments({ site, data }), ...usual, ...flags]);
+  const run = startPostern([...gateArguments({ site, data }), ...usual, ...flags], { node });
   const [, host] = await run.says(/listening on http:\/\/(\S+) /);
   return Object.assign(run, addressOf(host), { site, data });
 }
