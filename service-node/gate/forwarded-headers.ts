@@ -57,13 +57,17 @@ function endToEnd(
     .split(',')
     .map((name) => name.trim());
   const kept: RawHeaders = [];
+  const last: RawHeaders = [];
   for (let at = 0; at < rawHeaders.length; at += 2) {
     const rawName = rawHeaders[at] ?? '';
     const name = rawName.toLowerCase();
     if (HOP_BY_HOP.has(name) || OURS.test(name)) continue;
     if (named?.includes(name) && !ESSENTIAL.has(name)) continue;
     const value = rewrite(name, rawHeaders[at + 1] ?? '');
-    if (value !== undefined) kept.push(rawName, value);
+    // Node garbles a file name outside ASCII, or throws, if it has met the length first.
+    const goesLast = name === 'content-length' && 'content-disposition' in headers;
+    if (value !== undefined) (goesLast ? last : kept).push(rawName, value);
   }
+  kept.push(...last);
   return kept;
 }

@@ -34,6 +34,15 @@ const HEADERS_MS = 30_000;
 const KEEP_ALIVE_MS = 120_000;
 const IDLE_MS = 300_000;
 
+type Complaint = [status: number, text: string];
+
+const NOT_HTTP: Complaint = [400, 'The request is not valid HTTP.'];
+const UNREADABLE = new Map<string | undefined, Complaint>([
+  ['HPE_INVALID_URL', [400, 'The target is not valid: percent-encode any byte outside ASCII.']],
+  ['HPE_HEADER_OVERFLOW', [431, 'The headers are too long.']],
+  ['ERR_HTTP_REQUEST_TIMEOUT', [408, 'The request took too long.']],
+]);
+
 export async function listen(handle: RequestListener, options: ListenOptions): Promise<Listener> {
   const server = createServer({
     IncomingMessage: WebSocketOnlyMessage,
@@ -54,7 +63,7 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     response.sendDate = false;
     handle(request, response);
   });
-  server.on('request', onRequest).on('checkContinue', onRequest);
+  server.on('request', onRequest).on('checkContinue', onRequest).on('checkExpectation', onRequest);
   server.on('upgrade', (request, socket: Socket, head) => {
     const response = responseForUpgrade(request, socket, head);
     if (response) onRequest(request, response);
@@ -111,6 +120,9 @@ function responseForUpgrade(
   head: Buffer,
 ): ServerResponse | undefined {
   const response = new ServerResponse(request);
+  // Node no longer watches this socket for errors, idleness or its end.
+  socket.allowHalfOpen = false;
+  socket.setTimeout(IDLE_MS).on('timeout', () => socket.destroy());
   socket.on('error', () => socket.destroy()).unshift(head);
   try {
     response.assignSocket(socket);
@@ -176,11 +188,7 @@ function refuseUnreadable(
   // Text written into the middle of a response would be taken for part of it.
   const answering = (socket as { _httpMessage?: ServerResponse })._httpMessage?.headersSent;
   if (!socket.writable || answering) socket.destroy();
-  else if (error.code === 'HPE_HEADER_OVERFLOW')
-    closeWith(socket, 431, 'The headers are too long.');
-  else if (error.code === 'ERR_HTTP_REQUEST_TIMEOUT')
-    closeWith(socket, 408, 'The request took too long.');
-  else closeWith(socket, 400, 'The request is not valid HTTP.');
+  else closeWith(socket, ...(UNREADABLE.get(error.code) ?? NOT_HTTP));
 }
 
 function closeWith(socket: Duplex, status: number, text: string): void {

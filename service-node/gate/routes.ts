@@ -13,7 +13,7 @@ import { Refusal } from '../refusal.js';
 import type { Admission } from './admission.js';
 import type { Pass } from './pass.js';
 import { type Refuse, respond, respondWith } from './respond.js';
-import { headerOf, type Visit } from './visit.js';
+import { headerOf, inviteBody, type Visit } from './visit.js';
 
 export interface RouteParts {
   keyring: Keyring;
@@ -72,11 +72,11 @@ function routeTable({
   };
 
   const issuance: Handler = async (visit) => {
-    const { request, response } = visit;
+    const { request } = visit;
     const [framing, responseType] =
       ISSUANCE_TYPES.get(mediaTypeOf(request.headers['content-type'])) ?? [];
     if (framing === undefined) return refuse(visit, new Refusal('media-type'));
-    if (request.headers.expect !== undefined) response.writeContinue();
+    inviteBody(visit);
     const body = await readSmallBody(request);
     if (body === 'lost') return;
     if (body === 'too-large') return refuse(visit, BATCH_TOO_LARGE);

@@ -10,7 +10,7 @@ import { Refusal } from '../refusal.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
 import { isWebSocket } from './listener.js';
 import { discardBody, type Refuse } from './respond.js';
-import { hasBody, type Visit } from './visit.js';
+import { hasBody, inviteBody, type Visit } from './visit.js';
 
 export interface UpstreamOptions {
   url: URL;
@@ -44,11 +44,19 @@ export class Upstream {
   }
 
   forward(visit: Visit, forwarding: Forwarding): void {
+    this.#send(visit, forwarding, this.#target);
+  }
+
+  close(): void {
+    this.#target.agent.destroy();
+  }
+
+  #send(visit: Visit, forwarding: Forwarding, target: http.RequestOptions): void {
     const { request, response } = visit;
     const headers = headersForSite(request);
     if (isWebSocket(request)) headers.push(...UPGRADE);
     const outgoing = this.#protocol.request({
-      ...this.#target,
+      ...target,
       method: request.method,
       path: request.url,
       headers,
@@ -70,17 +78,27 @@ export class Upstream {
     });
     outgoing.on('timeout', () => fail(new Refusal('site-slow'), 'timed out'));
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
+      if (request.socket.destroyed) return;
       if (settled || !mayRepeat(request, outgoing, error)) {
         fail(new Refusal('site-down'), error.code ?? 'no valid response');
         return;
       }
       settled = true;
-      this.forward(visit, forwarding);
+      // On a new connection, or a request that makes the site hang up would go round the whole pool.
+      this.#send(visit, forwarding, { ...target, agent: false });
     });
     outgoing.on('response', (answer) => {
       if ((answer.statusCode ?? 0) < 200) return fail(new Refusal('site-down'), 'no valid status');
+      if (!/^chunked$/i.test(answer.headers['transfer-encoding'] ?? 'chunked')) {
+        return fail(new Refusal('site-down'), 'it used a transfer coding other than chunked');
+      }
       settled = true;
-      relay(visit, answer, forwarding);
+      try {
+        relay(visit, answer, forwarding);
+      } catch {
+        this.#options.log('the site sent headers that cannot be passed on');
+        response.destroy();
+      }
     });
     outgoing.on('upgrade', (answer, socket, head) => {
       socket.on('error', () => socket.destroy()).unshift(head);
@@ -93,13 +111,9 @@ export class Upstream {
       splice(visit, answer, socket);
     });
 
-    if (request.headers.expect !== undefined) response.writeContinue();
+    inviteBody(visit);
     if (hasBody(request)) request.pipe(outgoing);
     else outgoing.end();
-  }
-
-  close(): void {
-    this.#target.agent.destroy();
   }
 }
 
@@ -133,10 +147,11 @@ function relay(
     headers.push('WWW-Authenticate', advertise());
   }
   response.writeHead(statusCode, statusMessage.replace(/[^ -~]/g, ''), headers);
-  if (answer.headers['content-length'] === undefined) response.flushHeaders();
   if (mediaType === 'text/event-stream') onLongLived?.();
   // A response that breaks off must not look complete.
   answer.on('error', () => response.destroy()).pipe(response);
+  // The headers go now, with any body that came with them. `flushHeaders` would send them as UTF-8.
+  response.write('', 'latin1');
 }
 
 function splice(visit: Visit, answer: IncomingMessage, site: Socket): void {

@@ -38,7 +38,15 @@ export function checkForm({ request, site }: Visit): Refusal | undefined {
   if (coding !== undefined && coding.toLowerCase() !== 'chunked') {
     return new Refusal('bad-request', 'the only transfer coding is chunked');
   }
+  if (!/^(100-continue)?$/i.test(request.headers.expect ?? '')) {
+    return new Refusal('bad-request', 'the only expectation is 100-continue');
+  }
   return undefined;
+}
+
+/** Asks for the body, if the visitor waits to be asked. HTTP/1.0 has no way to. */
+export function inviteBody({ request, response }: Visit): void {
+  if (request.headers.expect && request.httpVersion === '1.1') response.writeContinue();
 }
 
 export function hasBody({ headers }: IncomingMessage): boolean {
