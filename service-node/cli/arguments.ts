@@ -26,7 +26,7 @@ export function address(text: string): Address {
 
 /** As with curl, `http://` may be left out. */
 export function httpUrl(text: string): URL {
-  const full = text.includes('://') ? text.trim() : `http://${text.trim()}`;
+  const full = /^[^/?#]*:\/\//.test(text) ? text.trim() : `http://${text.trim()}`;
   const url = URL.canParse(full) ? new URL(full) : undefined;
   if (url === undefined || !/^https?:$/.test(url.protocol)) {
     throw new InvalidArgumentError('It must be an http or https URL.');

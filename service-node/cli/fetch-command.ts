@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { unescape as percentDecode } from 'node:querystring';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
@@ -38,7 +39,7 @@ async function run(url: URL, flags: Flags): Promise<void> {
     headers.set('content-type', 'application/x-www-form-urlencoded');
   }
   if ((url.username || url.password) && !headers.has('authorization')) {
-    const login = decodeURIComponent(`${url.username}:${url.password}`);
+    const login = percentDecode(`${url.username}:${url.password}`);
     headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
   }
 
@@ -55,7 +56,11 @@ async function run(url: URL, flags: Flags): Promise<void> {
     const lines = Array.from(response.headers, ([name, value]) => `${name}: ${value}\n`);
     process.stdout.write(`HTTP/1.1 ${response.status}\n${lines.join('')}\n`);
   }
-  if (response.body) await pipeline(response.body, process.stdout, { end: false });
+  if (response.body) {
+    await pipeline(response.body, process.stdout, { end: false }).catch((cause: unknown) => {
+      throw new Error('the response broke off', { cause });
+    });
+  }
   if (response.status >= 400) throw new Error(`the site answered with status ${response.status}`);
 }
 

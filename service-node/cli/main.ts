@@ -29,6 +29,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') say(`cannot write the result: ${error.message}`);
   process.exit(error.code === 'EPIPE' ? 0 : 1);
 });
+// A log on a full disk or a closed pipe is no reason to stop serving.
+process.stderr.on('error', () => {});
 
 try {
   await program.parseAsync();
