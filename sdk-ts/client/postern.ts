@@ -2,9 +2,10 @@ import { platform } from '#platform';
 import type { WorkOptions } from '../equix/prove.js';
 import { messageOf, PosternError } from '../errors.js';
 import type { Storage } from '../wallet/storage.js';
-import { HEADERS, NO_TOKEN } from '../wire/names.js';
+import { NO_TOKEN } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
-import { formatAuthorization } from '../wire/token.js';
+import { tokenHeader } from '../wire/token.js';
+import { PassPurchases } from './pass-purchases.js';
 import { followRedirects, type Outgoing } from './redirects.js';
 import { challengeIn, SiteClient, tokenRefused } from './site-client.js';
 import { discard, receive, send } from './transport.js';
@@ -24,16 +25,12 @@ type FetchOptions = RequestInit & Pick<WorkOptions, 'onProgress'>;
 
 /** A stored token may be stale, but a site that refuses two will refuse a third. */
 const TOKENS_PER_REQUEST = 2;
-/** How long other requests wait for the one that carries a token, which may be a long poll. */
-const WAIT_FOR_PASS_MS = 5000;
 
 /** A client for one site behind a Postern gate. */
 export class Postern {
   readonly #options: PosternOptions;
   readonly #client: SiteClient;
-  /** Settles when the request that is buying a pass has done so, or failed. */
-  #buying: Promise<void> | undefined;
-  #purchases = 0;
+  readonly #purchases = new PassPurchases();
 
   constructor(options: PosternOptions) {
     this.#options = { ...options, storage: options?.storage ?? new Map() };
@@ -102,32 +99,20 @@ export class Postern {
     };
   }
 
-  /** Requests that are challenged together share one token: one buys the pass, the rest wait. */
   async #enter(request: Outgoing, work: WorkOptions): Promise<Response> {
     for (;;) {
-      const purchasesBefore = this.#purchases;
+      const sentAfter = this.#purchases.count;
       const response = await this.#send(request, NO_TOKEN);
       if (this.#challengeTo(request, response) === undefined) return response;
-      if (this.#buying === undefined && this.#purchases === purchasesBefore) {
-        return this.#pay(request, response, work);
-      }
+      const theirPass = this.#purchases.since(sentAfter);
+      if (theirPass === undefined) return this.#pay(request, response, work);
       await discard(response);
-      await untilAborted(Promise.resolve(this.#buying), work.signal);
+      await untilAborted(theirPass, work.signal);
     }
   }
 
   async #pay(request: Outgoing, refusal: Response, work: WorkOptions): Promise<Response> {
-    let release = (): void => {};
-    const buying = new Promise<void>((resolve) => {
-      release = () => {
-        if (this.#buying === buying) this.#buying = undefined;
-        this.#purchases += 1;
-        resolve();
-      };
-    });
-    this.#buying = buying;
-
-    let timer: ReturnType<typeof setTimeout> | undefined;
+    const purchase = this.#purchases.begin();
     try {
       for (let response = refusal, spent = 0; ; spent++) {
         const challenge = this.#challengeTo(request, response);
@@ -137,12 +122,11 @@ export class Postern {
         }
         await discard(response);
         const token = await this.#client.answer(challenge, work);
-        timer ??= setTimeout(release, WAIT_FOR_PASS_MS);
+        purchase.tokenSent();
         response = await this.#send(request, token);
       }
     } finally {
-      clearTimeout(timer);
-      release();
+      purchase.end();
     }
   }
 
@@ -156,8 +140,7 @@ export class Postern {
 
   #send({ url, init }: Outgoing, token: string): Promise<Response> {
     const headers = new Headers(init.headers);
-    if (token === NO_TOKEN || headers.has('authorization')) headers.set(HEADERS.token, token);
-    else headers.set('authorization', formatAuthorization(token));
+    headers.set(...tokenHeader(token, token === NO_TOKEN || headers.has('authorization')));
     return send(this.#client.transport, url, { ...init, headers });
   }
 }

@@ -5,9 +5,8 @@ import { PosternError } from '../errors.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
-import { parseAuthHeader } from '../wire/auth-header.js';
 import { equalPublic, malformed, toBase64url } from '../wire/bytes.js';
-import { parseOffers, siteChallenge } from '../wire/challenge.js';
+import { offersTokens, parseOffers, siteChallenge } from '../wire/challenge.js';
 import { ROUTES } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
@@ -155,8 +154,7 @@ export function challengeIn({
   headers,
 }: Pick<Reply, 'status' | 'headers'>): string | undefined {
   const header = (status === 401 && headers.get('www-authenticate')) || '';
-  const isOurs = parseAuthHeader(header).some(({ scheme }) => scheme === 'privatetoken');
-  return isOurs ? header : undefined;
+  return offersTokens(header) ? header : undefined;
 }
 
 export function tokenRefused(reply: Reply): PosternError {

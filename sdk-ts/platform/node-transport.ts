@@ -3,7 +3,7 @@
 import type { Transport } from '../client/transport.js';
 import { PosternError } from '../errors.js';
 import { lazy } from '../lazy.js';
-import { PASS_COOKIE } from '../wire/names.js';
+import { isPassPair, passIn } from '../wire/pass-cookie.js';
 import { isOnion } from '../wire/site.js';
 
 /** A site can redirect to any number of subdomains. */
@@ -38,7 +38,7 @@ export function createNodeTransport(socks: string | undefined): Transport {
       const options = { ...init, headers, redirect: 'manual', ...(dispatcher && { dispatcher }) };
       const response = await fetch(url, options as RequestInit);
 
-      const newPass = usesCookies ? passIn(response.headers) : undefined;
+      const newPass = usesCookies ? passIn(response.headers.getSetCookie())?.pair : undefined;
       if (newPass !== undefined) passes.set(url.origin, newPass);
       for (const oldest of passes.keys()) if (passes.size > MAX_PASSES) passes.delete(oldest);
       return response;
@@ -46,16 +46,8 @@ export function createNodeTransport(socks: string | undefined): Transport {
   };
 }
 
-/** The pass that a response delivers, as `postern=VALUE`. */
-export function passIn(headers: Headers): string | undefined {
-  const pattern = new RegExp(`^${PASS_COOKIE}=[\\w-]{1,256}(?=;|$)`);
-  return headers.getSetCookie().flatMap((cookie) => pattern.exec(cookie) ?? [])[0];
-}
-
 function withPass(cookies: string | null, pass: string): string {
-  const others = (cookies?.split(/;\s*/) ?? []).filter(
-    (pair) => !pair.startsWith(`${PASS_COOKIE}=`),
-  );
+  const others = cookies?.split(/;\s*/).filter((pair) => !isPassPair(pair)) ?? [];
   return [...others, pass].join('; ');
 }
 

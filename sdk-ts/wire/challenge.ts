@@ -42,6 +42,10 @@ export function formatOffers(offers: readonly Offer[]): string {
   return offers.map(format).join(', ');
 }
 
+export function offersTokens(header: string): boolean {
+  return parseAuthHeader(header).some(({ scheme }) => scheme === 'privatetoken');
+}
+
 /** The offers of one token type. Other schemes and types, grease included, are skipped. */
 export function parseOffers(header: string, tokenType: number): Offer[] {
   return parseAuthHeader(header).flatMap(({ scheme, parameters }) => {

@@ -3,6 +3,7 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { parseAuthHeader } from './auth-header.js';
 import { type Bytes, concat, malformed, readUint16, uint16 } from './bytes.js';
+import { HEADERS } from './names.js';
 
 export const P384 = 0x0001;
 /** The number that the batched-tokens draft suggests; IANA has not assigned it yet. */
@@ -64,6 +65,13 @@ export function parseToken(bytes: Uint8Array): Token {
 
 export function formatAuthorization(token: string): string {
   return `PrivateToken token="${token}"`;
+}
+
+/** A token goes in `Authorization` unless the request needs that header for something else. */
+export function tokenHeader(token: string, authorizationTaken: boolean): [string, string] {
+  return authorizationTaken
+    ? [HEADERS.token, token]
+    : ['authorization', formatAuthorization(token)];
 }
 
 export function isTokenAuthorization(header: string): boolean {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { platform } from '#platform';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
-import { passIn } from '../../sdk-ts/platform/node-transport.js';
+import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
 import { httpUrl, socksOption, wholeNumber } from './arguments.js';
 import { reportWork } from './terminal.js';
 
@@ -35,7 +35,8 @@ async function printTokens(url: URL, flags: { count: number; socks?: string }): 
 async function printPass(url: URL, flags: { socks?: string }): Promise<void> {
   const client = connect(url, flags.socks);
   const challenge = await client.challenge();
-  const pass = challenge && passIn((await client.buyPass(challenge, reportWork())).headers);
+  const pass =
+    challenge && passIn((await client.buyPass(challenge, reportWork())).headers.getSetCookie());
   if (!pass) throw new Error('the site gave no pass');
-  process.stdout.write(`Cookie: ${pass}\n`);
+  process.stdout.write(`Cookie: ${pass.pair}\n`);
 }
