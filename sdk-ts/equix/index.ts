@@ -3,7 +3,7 @@
 import { type Solver, Verdict } from '../../wasm-core/pkg/equix/equix.js';
 import { PosternError } from '../errors.js';
 import { split } from '../wire/bytes.js';
-import { fastestRuntime, loadEquix } from './module.js';
+import { loadEquix } from './module.js';
 
 export type VerifyResult = 'ok' | 'order' | 'challenge' | 'partial_sum' | 'final_sum';
 
@@ -18,7 +18,7 @@ let solver: Solver | undefined;
 export async function solve(challenge: Uint8Array): Promise<Uint8Array[]> {
   requireBytes(challenge, 'challenge');
   const equix = await loadEquix();
-  solver ??= new equix.Solver(fastestRuntime());
+  solver ??= new equix.Solver(equix.Runtime.Compiled);
   return split(solver.solve(challenge), SOLUTION_BYTES).map((solution) => solution.slice());
 }
 

@@ -1,4 +1,3 @@
-import { platform } from '#platform';
 import * as bindings from '../../wasm-core/pkg/equix/equix.js';
 import { PosternError } from '../errors.js';
 import { lazy } from '../lazy.js';
@@ -22,8 +21,3 @@ export const loadEquix = lazy(async (): Promise<Equix> => {
   await bindings.default({ module_or_path: await compileEquix() });
   return bindings;
 });
-
-export function fastestRuntime(): bindings.Runtime {
-  const { CompiledWithLoops, CompiledWithRepeats } = bindings.Runtime;
-  return platform.isFirefox() ? CompiledWithLoops : CompiledWithRepeats;
-}

@@ -1,10 +1,11 @@
 /** Finds proofs on worker threads, each counting up from a random nonce of its own. */
 
 import { platform } from '#platform';
+import { Runtime } from '../../wasm-core/pkg/equix/equix.js';
 import { messageOf, PosternError } from '../errors.js';
 import { randomBytes, split } from '../wire/bytes.js';
 import { PROOF_BYTES, type Task } from '../wire/work.js';
-import { compileEquix, fastestRuntime } from './module.js';
+import { compileEquix } from './module.js';
 
 export interface Progress {
   /** The share of the work that is done, from 0 to 1. */
@@ -38,7 +39,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export async function prove(task: Task, options: ProveOptions): Promise<Uint8Array[]> {
   if (task.proofs === 0) return [];
   const { signal, maxSeconds } = options;
-  const job = { ...task, module: await compileEquix(), runtime: fastestRuntime() };
+  const job = { ...task, module: await compileEquix(), runtime: Runtime.Compiled };
   signal?.throwIfAborted();
 
   const cleanUps: (() => void)[] = [];

@@ -17,7 +17,5 @@ export const platform: Platform = {
 
   cores: availableParallelism,
 
-  isFirefox: () => false,
-
   createTransport: createNodeTransport,
 };

@@ -13,7 +13,6 @@ export interface Platform {
   /** Runs the job on a thread of its own until the returned function is called. */
   startWorker(job: Job, events: WorkerEvents): () => void;
   cores(): number;
-  isFirefox(): boolean;
   /** Each transport has its own connections, and through Tor its own circuit. */
   createTransport(socks: string | undefined): Transport;
 }

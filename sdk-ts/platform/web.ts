@@ -19,8 +19,6 @@ export const platform: Platform = {
 
   cores: () => navigator.hardwareConcurrency || 1,
 
-  isFirefox: () => navigator.userAgent.includes('Firefox/'),
-
   createTransport(socks) {
     if (socks !== undefined) {
       throw new PosternError('invalid-argument', 'a page cannot choose its proxy: leave out socks');

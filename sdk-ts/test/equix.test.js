@@ -14,8 +14,7 @@ const vectors = JSON.parse(
 const solvable = vectors.challenges.find(({ solutions }) => solutions?.length > 0);
 const [challenge, solution] = [unhex(solvable.challenge), unhex(solvable.solutions[0])];
 
-const COMPILED = ['CompiledWithLoops', 'CompiledWithRepeats'];
-const RUNTIMES = ['Interpreted', ...COMPILED];
+const RUNTIMES = ['Interpreted', 'Compiled'];
 
 const completeSet = (vector) =>
   [...(vector.solutions ?? []), ...(vector.extra_solutions ?? [])].sort();
@@ -89,11 +88,11 @@ describe('the module', () => {
     expect(await verify(challenge, solution)).toBe('ok');
   });
 
-  test.each(COMPILED)('%s falls back for good once the host refuses to compile', (name) => {
+  test('the solver falls back for good once the host refuses to compile', () => {
     const compile = vi.spyOn(WebAssembly, 'Module').mockImplementation(function refuse() {
       throw new WebAssembly.CompileError('disallowed by the embedder');
     });
-    const solver = new Solver(Runtime[name]);
+    const solver = new Solver(Runtime.Compiled);
     for (let round = 0; round < 2; round++) {
       expect(listOf(solver.solve(challenge), 16)).toEqual(completeSet(solvable));
     }
@@ -101,14 +100,14 @@ describe('the module', () => {
     expect(compile).toHaveBeenCalledOnce();
   });
 
-  test.each(COMPILED)('%s takes its hashes from the code that it compiled', (name) => {
+  test('the solver takes its hashes from the code that it compiled', () => {
     const { Instance } = WebAssembly;
     const run = vi.fn();
     vi.spyOn(WebAssembly, 'Instance').mockImplementation(function leaveOutProgram(...args) {
       expect(new Instance(...args).exports.run).toBeTypeOf('function');
       return { exports: { run } };
     });
-    const found = listOf(new Solver(Runtime[name]).solve(challenge), 16);
+    const found = listOf(new Solver(Runtime.Compiled).solve(challenge), 16);
     expect(run).toHaveBeenCalled();
     expect(found).not.toContain(hex(solution));
   });

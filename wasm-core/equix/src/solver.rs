@@ -2,7 +2,7 @@
 
 use crate::Solution;
 use crate::hashx::{Batch, HashX, KERNEL_LANES};
-use crate::search::Search;
+use crate::search::{INDICES, Search};
 
 /// Working memory for solving. Keep one for many challenges.
 pub struct Solver {
@@ -28,13 +28,11 @@ impl Solver {
         hashx: &HashX,
         mut run_program: impl FnMut(&mut Batch<KERNEL_LANES>),
     ) -> Vec<Solution> {
-        let (chunks, _) = self.search.hashes().as_chunks_mut::<KERNEL_LANES>();
-        for (first, hashes) in (0..).step_by(KERNEL_LANES).zip(chunks) {
-            hashx.load(&mut self.batch, first..);
+        for first in (0..INDICES as u32).step_by(KERNEL_LANES) {
+            hashx.load(&mut self.batch, u64::from(first)..);
             run_program(&mut self.batch);
-            for (lane, hash) in hashes.iter_mut().enumerate() {
-                *hash = hashx.finish(&self.batch, lane)[0];
-            }
+            self.search
+                .add(first, (0..KERNEL_LANES).map(|lane| hashx.finish(&self.batch, lane)[0]));
         }
         self.search.run()
     }

@@ -2,6 +2,7 @@
 
 #[derive(Clone, Copy)]
 pub enum Opcode {
+    Else = 0x05,
     End = 0x0b,
     I32Eqz = 0x45,
     I32Ne = 0x47,
@@ -25,11 +26,11 @@ const I64: u8 = 0x7e;
 const NO_RESULT: u8 = 0x40;
 const ALIGN_8: u8 = 3;
 
-/// The body of a function that takes one `i32` (local 0) and returns nothing.
+/// The body of a function that takes two `i32` (locals 0 and 1) and returns nothing.
 pub struct Function(Vec<u8>);
 
 impl Function {
-    /// After the parameter come the `i32` locals, then the `i64` locals.
+    /// After the parameters come the `i32` locals, then the `i64` locals.
     pub fn new(i32_locals: u8, i64_locals: u8) -> Self {
         let mut bytes = Vec::with_capacity(12 * 1024);
         bytes.extend([2, i32_locals, I32, i64_locals, I64]);
@@ -46,6 +47,16 @@ impl Function {
 
     pub fn begin_if(&mut self) -> &mut Self {
         self.raw([0x04, NO_RESULT])
+    }
+
+    /// Opens `cases` nested blocks, and goes on after the `End` that `local` counts to, from 0.
+    pub fn switch(&mut self, local: u8, cases: u8) -> &mut Self {
+        for _ in 0..cases {
+            self.raw([0x02, NO_RESULT]);
+        }
+        self.get(local).raw([0x0e, cases - 1]);
+        self.0.extend(0..cases);
+        self
     }
 
     pub fn branch(&mut self, depth: u8) -> &mut Self {
@@ -93,7 +104,7 @@ impl Function {
 
         let mut module = b"\0asm\x01\0\0\0".to_vec();
         let sections: [(u8, &[u8]); 5] = [
-            (1, &[1, 0x60, 1, I32, 0]),             // types: (i32) -> ()
+            (1, &[1, 0x60, 2, I32, I32, 0]),        // types: (i32, i32) -> ()
             (2, b"\x01\x04host\x06memory\x02\0\0"), // imports: a memory of any size
             (3, &[1, 0]),                           // functions: one, of that type
             (7, b"\x01\x03run\0\0"),                // exports: that function

@@ -7,74 +7,72 @@ use super::program::{Block, Instruction, Op, PROBE, Program, SPAN};
 /// Inputs for each call. Engines swap in optimised code only between calls, so calls stay short.
 pub const KERNEL_LANES: usize = 256;
 
-/// How a jump is written. The results are the same; engines differ in which they run faster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum JumpStyle {
-    /// The span is the body of a loop. Better in Firefox.
-    Loop,
-    /// The span stands a second time, under a condition. Better in V8.
-    Repeat,
-}
-
 const ROW_BYTES: i32 = 8 * KERNEL_LANES as i32;
 
-// Locals of type i32.
+// The parameters.
 const LANE_ADDRESS: u8 = 0;
-const END_ADDRESS: u8 = 1;
-const PROBE_BITS: u8 = 2;
+const IDLE_TURNS: u8 = 1;
+// Locals of type i32.
+const END_ADDRESS: u8 = 2;
+const RESUME_BLOCK: u8 = 3;
 /// All ones after the jump, so that no later probe looks clear.
-const HAS_JUMPED: u8 = 3;
+const HAS_JUMPED: u8 = 4;
 // Locals of type i64.
-const R0: u8 = 4;
+const R0: u8 = 5;
 const D_LOW: u8 = R0 + 8;
 const D_HIGH: u8 = R0 + 9;
 const S_LOW: u8 = R0 + 10;
 const S_HIGH: u8 = R0 + 11;
 const PARTIAL: u8 = R0 + 12;
 
-pub fn module(program: &Program, style: JumpStyle) -> Vec<u8> {
-    let mut code = Function::new(HAS_JUMPED, PARTIAL - HAS_JUMPED);
+pub fn module(program: &Program) -> Vec<u8> {
+    let mut code = Function::new(HAS_JUMPED - IDLE_TURNS, PARTIAL - HAS_JUMPED);
     code.get(LANE_ADDRESS).i32(ROW_BYTES).op(I32Add).set(END_ADDRESS);
 
-    code.begin_loop().i32(0).set(HAS_JUMPED);
-    for register in 0..8 {
-        code.get(LANE_ADDRESS).load_i64(ROW_BYTES * i32::from(register)).set(R0 + register);
-    }
-    for block in program {
-        emit_block(&mut code, block, style);
-    }
-    for register in 0..8 {
-        code.get(LANE_ADDRESS).get(R0 + register).store_i64(ROW_BYTES * i32::from(register));
-    }
-    code.get(LANE_ADDRESS).i32(8).op(I32Add).tee(LANE_ADDRESS);
-    code.get(END_ADDRESS).op(I32Ne).branch_if(0).op(End);
+    // An idle turn goes round the lanes' loop, since engines weigh a loop by the size of its body.
+    code.begin_loop().get(IDLE_TURNS).begin_if();
+    code.get(IDLE_TURNS).i32(-1).op(I32Add).set(IDLE_TURNS).op(Else);
+    emit_lane(&mut code, program);
+    code.get(LANE_ADDRESS).i32(8).op(I32Add).set(LANE_ADDRESS).op(End);
+    code.get(LANE_ADDRESS).get(END_ADDRESS).op(I32Ne).branch_if(0).op(End);
 
     code.into_module()
 }
 
-fn emit_block(code: &mut Function, block: &Block, style: JumpStyle) {
-    let instructions = &block.instructions;
-    emit_all(code, &instructions[..SPAN.start]);
-    if style == JumpStyle::Loop {
-        code.begin_loop();
+/// One loop serves all 16 jumps: a jump names its block and goes round, and a table at the top
+/// leads to that block's target. This compiles faster than 16 loops or 16 copies of a span.
+fn emit_lane(code: &mut Function, program: &Program) {
+    let offset = |register: u8| ROW_BYTES * i32::from(register);
+    for register in 0..8 {
+        code.get(LANE_ADDRESS).load_i64(offset(register)).set(R0 + register);
     }
+    code.i32(0).tee(HAS_JUMPED).set(RESUME_BLOCK);
+    emit_all(code, &program[0].instructions[..SPAN.start]);
 
-    emit_all(code, &instructions[SPAN.start..=PROBE]);
-    code.get(R0 + instructions[PROBE].destination).op(I32WrapI64);
-    code.get(HAS_JUMPED).op(I32Or).set(PROBE_BITS);
-    emit_all(code, &instructions[PROBE + 1..SPAN.end]);
-
-    code.get(PROBE_BITS).i32(block.branch_mask.cast_signed()).op(I32And).op(I32Eqz);
-    code.begin_if().i32(-1).set(HAS_JUMPED);
-    match style {
-        JumpStyle::Loop => {
-            code.branch(1).op(End);
+    let blocks = program.len() as u8;
+    code.begin_loop().switch(RESUME_BLOCK, blocks);
+    for (number, block) in (0..).zip(program) {
+        if number > 0 {
+            emit_all(code, &block.instructions[..SPAN.start]);
         }
-        JumpStyle::Repeat => emit_all(code, &instructions[SPAN]),
+        code.op(End);
+        emit_span(code, block);
+        code.begin_if().i32(-1).set(HAS_JUMPED).i32(number.into()).set(RESUME_BLOCK);
+        code.branch(blocks - number).op(End);
+        emit_all(code, &block.instructions[SPAN.end..]);
     }
     code.op(End);
 
-    emit_all(code, &instructions[SPAN.end..]);
+    for register in 0..8 {
+        code.get(LANE_ADDRESS).get(R0 + register).store_i64(offset(register));
+    }
+}
+
+/// Leaves on the stack whether to jump.
+fn emit_span(code: &mut Function, Block { instructions, branch_mask }: &Block) {
+    emit_all(code, &instructions[SPAN]);
+    code.get(R0 + instructions[PROBE].destination).op(I32WrapI64).get(HAS_JUMPED).op(I32Or);
+    code.i32(branch_mask.cast_signed()).op(I32And).op(I32Eqz);
 }
 
 fn emit_all(code: &mut Function, instructions: &[Instruction]) {
@@ -100,14 +98,14 @@ fn emit_all(code: &mut Function, instructions: &[Instruction]) {
 /// With signed high halves and signed carries the same steps give the signed product.
 fn emit_mul_high(code: &mut Function, d: u8, s: u8, signed: bool) -> &mut Function {
     let shift = if signed { I64ShrSigned } else { I64ShrUnsigned };
-    for (word, low, high) in [(d, D_LOW, D_HIGH), (s, S_LOW, S_HIGH)] {
-        code.get(word).op(I32WrapI64).op(I64ExtendUnsigned).set(low);
-        code.get(word).i64(32).op(shift).set(high);
-    }
-    code.get(D_LOW).get(S_LOW).op(I64Mul).i64(32).op(I64ShrUnsigned);
-    code.get(D_HIGH).get(S_LOW).op(I64Mul).op(I64Add).tee(PARTIAL);
-    code.op(I32WrapI64).op(I64ExtendUnsigned);
-    code.get(D_LOW).get(S_HIGH).op(I64Mul).op(I64Add).i64(32).op(shift);
-    code.get(PARTIAL).i64(32).op(shift).op(I64Add);
-    code.get(D_HIGH).get(S_HIGH).op(I64Mul).op(I64Add)
+    // Each half is made only when it is needed, since registers are scarce.
+    code.get(s).op(I32WrapI64).op(I64ExtendUnsigned).tee(S_LOW);
+    code.get(d).op(I32WrapI64).op(I64ExtendUnsigned).tee(D_LOW);
+    code.op(I64Mul).i64(32).op(I64ShrUnsigned);
+    code.get(S_LOW).get(d).i64(32).op(shift).tee(D_HIGH).op(I64Mul).op(I64Add).set(PARTIAL);
+    code.get(D_LOW).get(s).i64(32).op(shift).tee(S_HIGH).op(I64Mul);
+    code.get(D_HIGH).get(S_HIGH).op(I64Mul).set(D_HIGH);
+    code.get(PARTIAL).op(I32WrapI64).op(I64ExtendUnsigned).op(I64Add).i64(32).op(shift);
+    code.get(PARTIAL).i64(32).op(shift);
+    code.get(D_HIGH).op(I64Add).op(I64Add)
 }

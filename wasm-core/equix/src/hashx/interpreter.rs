@@ -14,7 +14,7 @@ pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
 
     for block in program {
         let instructions = &block.instructions;
-        execute_all(&instructions[..=PROBE], batch);
+        execute_all(&instructions[..SPAN.end], batch);
 
         let probes = &batch[usize::from(instructions[PROBE].destination)];
         let mut count = 0;
@@ -25,7 +25,6 @@ pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
             count += usize::from(jumps);
         }
 
-        execute_all(&instructions[PROBE + 1..SPAN.end], batch);
         if count > 0 {
             repeat_span(&instructions[SPAN], batch, &jumping[..count], &mut side);
         }

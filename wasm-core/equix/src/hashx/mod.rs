@@ -13,7 +13,7 @@ mod marks;
 mod program;
 mod siphash;
 
-pub use emitter::{JumpStyle, KERNEL_LANES};
+pub use emitter::KERNEL_LANES;
 
 use program::Program;
 
@@ -68,10 +68,11 @@ impl HashX {
 
     /// A WebAssembly module that does what [`HashX::interpret`] does, about twice as fast.
     ///
-    /// It imports the caller's memory as `host.memory` and exports `run`, whose argument is the
-    /// address of a [`Batch`] of [`KERNEL_LANES`] lanes. It touches no other memory.
-    pub fn emit_module(&self, style: JumpStyle) -> Vec<u8> {
-        emitter::module(&self.program, style)
+    /// It imports the caller's memory as `host.memory` and exports `run(address, idle_turns)`. The
+    /// address is that of a [`Batch`] of [`KERNEL_LANES`] lanes; no other memory is touched. Idle
+    /// turns do nothing, at a few nanoseconds each, but convince an engine that the code is hot.
+    pub fn emit_module(&self) -> Vec<u8> {
+        emitter::module(&self.program)
     }
 
     /// The hash of one lane on which the program has run.

@@ -43,7 +43,8 @@ pub struct Block {
 /// The instructions between target and branch, which a jump runs once more.
 pub const SPAN: Range<usize> = 1..16;
 
-/// The high multiplication whose low 32 bits, the *probe*, the branch tests.
+/// The high multiplication whose low 32 bits, the *probe*, the branch tests. The generator
+/// counts its result as unfinished until after the branch, so nothing overwrites it before then.
 pub const PROBE: usize = 10;
 
 pub type Program = [Block; 16];

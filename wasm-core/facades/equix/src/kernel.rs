@@ -2,7 +2,7 @@
 
 use js_sys::WebAssembly::{Instance, Module};
 use js_sys::{Function, Object, Reflect, Uint8Array};
-use postern_equix::hashx::{Batch, HashX, JumpStyle, KERNEL_LANES};
+use postern_equix::hashx::{Batch, HashX, KERNEL_LANES};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
@@ -12,21 +12,32 @@ extern "C" {
     pub type Kernel;
 
     #[wasm_bindgen(method, js_name = call)]
-    fn call_with_address(this: &Kernel, receiver: u32, address: usize);
+    fn call_with_address(this: &Kernel, receiver: u32, address: usize, idle_turns: u32);
 }
 
+/// Firefox optimises a function this size only after tens of thousands of turns of its loop, which
+/// would otherwise be much of the solve. V8 needs only the one batch, and charges for more.
+const FIREFOX_IDLE_TURNS: u32 = 80_000;
+
 impl Kernel {
-    /// Fails where the host forbids compiling.
-    pub fn compile(hashx: &HashX, style: JumpStyle) -> Result<Self, JsValue> {
-        let module = Module::new(&Uint8Array::from(&hashx.emit_module(style)[..]))?;
+    /// Fails where the host forbids compiling. Optimised code follows from a background thread.
+    pub fn compile(hashx: &HashX) -> Result<Self, JsValue> {
+        let module = Module::new(&Uint8Array::from(&hashx.emit_module()[..]))?;
         let (imports, host) = (Object::new(), Object::new());
         Reflect::set(&host, &"memory".into(), &wasm_bindgen::memory())?;
         Reflect::set(&imports, &"host".into(), &host)?;
         let exports = Instance::new(&module, &imports)?.exports();
-        Ok(Reflect::get(&exports, &"run".into())?.unchecked_into())
+        let kernel: Self = Reflect::get(&exports, &"run".into())?.unchecked_into();
+        let is_firefox = Reflect::has(&js_sys::global(), &"InternalError".into())?;
+        kernel.invoke(&mut [[0; KERNEL_LANES]; 8], if is_firefox { FIREFOX_IDLE_TURNS } else { 0 });
+        Ok(kernel)
     }
 
     pub fn run(&self, batch: &mut Batch<KERNEL_LANES>) {
-        self.call_with_address(0, batch.as_mut_ptr().expose_provenance());
+        self.invoke(batch, 0);
+    }
+
+    fn invoke(&self, batch: &mut Batch<KERNEL_LANES>, idle_turns: u32) {
+        self.call_with_address(0, batch.as_mut_ptr().expose_provenance(), idle_turns);
     }
 }

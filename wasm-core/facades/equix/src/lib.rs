@@ -4,7 +4,7 @@ mod kernel;
 
 use kernel::Kernel;
 use postern_equix::effort::{Challenge, ProofError};
-use postern_equix::hashx::{HashX, JumpStyle, KERNEL_LANES};
+use postern_equix::hashx::HashX;
 use postern_equix::{Flaw, Solution};
 use wasm_bindgen::prelude::*;
 
@@ -14,10 +14,8 @@ use wasm_bindgen::prelude::*;
 pub enum Runtime {
     /// Without generating code.
     Interpreted,
-    /// As a module with [`JumpStyle::Loop`].
-    CompiledWithLoops,
-    /// As a module with [`JumpStyle::Repeat`].
-    CompiledWithRepeats,
+    /// As a WebAssembly module each.
+    Compiled,
 }
 
 /// The outcome of a check.
@@ -102,8 +100,7 @@ impl Solver {
         let hashx = HashX::new(challenge).ok()?;
         let kernel = match self.runtime {
             Runtime::Interpreted => None,
-            Runtime::CompiledWithLoops => Kernel::compile(&hashx, JumpStyle::Loop).ok(),
-            Runtime::CompiledWithRepeats => Kernel::compile(&hashx, JumpStyle::Repeat).ok(),
+            Runtime::Compiled => Kernel::compile(&hashx).ok(),
         };
         if kernel.is_none() {
             self.runtime = Runtime::Interpreted;
@@ -151,13 +148,8 @@ impl Prover {
         let challenge = self.challenge;
         self.challenge = challenge.successor();
 
-        // Engines optimise a function in the background once it has run a while. Running the next
-        // program briefly now has its optimised code ready by the time that it is needed.
+        // One ahead, so that its optimised code is ready by the time that it is needed.
         let upcoming = self.solver.prepare(&self.challenge.to_bytes());
-        if let Some(Puzzle { kernel: Some(kernel), .. }) = &upcoming {
-            kernel.run(&mut [[0; KERNEL_LANES]; 8]);
-        }
-
         let puzzle = std::mem::replace(&mut self.puzzle, upcoming);
         let solutions = self.solver.finish(puzzle).into_iter();
         solutions
