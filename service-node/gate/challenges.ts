@@ -22,8 +22,10 @@ export class Challenges {
     }
     let header = this.#headers.get(site);
     if (header === undefined) {
+      // Standard clients take the first challenge, and know only type 1. Ours look for their type.
+      const ordered = keys.toSorted((a, b) => a.type - b.type);
       header = formatOffers(
-        keys.map(({ type, publicKey }) => ({ challenge: siteChallenge(type, site), publicKey })),
+        ordered.map(({ type, publicKey }) => ({ challenge: siteChallenge(type, site), publicKey })),
       );
       this.#headers.set(site, header);
     }

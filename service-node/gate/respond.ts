@@ -7,7 +7,7 @@ import type { Resource } from '../pages/resource.js';
 import type { Refusal } from '../refusal.js';
 import type { Challenges } from './challenges.js';
 import { dropCircuit } from './circuits.js';
-import { audienceOf, comesFromAnotherSite, hasBody, type Visit } from './visit.js';
+import { audienceOf, comesFromAnotherOrigin, hasBody, type Visit } from './visit.js';
 
 const RETRY_AFTER_SECONDS = '30';
 
@@ -81,5 +81,5 @@ export function createRefuse(challenges: Challenges, pages: ChallengePages): Ref
 
 function pageKind(visit: Visit): PageKind {
   if (visit.request.method === 'GET' || visit.request.method === 'HEAD') return 'page';
-  return comesFromAnotherSite(visit) ? 'foreign-form' : 'form';
+  return comesFromAnotherOrigin(visit.request) ? 'foreign-form' : 'form';
 }

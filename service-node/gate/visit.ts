@@ -88,8 +88,9 @@ export function audienceOf(request: IncomingMessage): Audience {
   return mode !== undefined || knowsTokens ? 'script' : 'other';
 }
 
-export function comesFromAnotherSite({ request: { headers }, site }: Visit): boolean {
-  const { origin, 'sec-fetch-site': relation } = headers;
-  if (relation !== undefined) return relation === 'cross-site';
-  return origin !== undefined && siteOf(origin.replace(/^https?:\/\//, '')) !== site;
+/** Chromium relabels whatever a script reloads as same-origin, so nothing less may be resent. */
+export function comesFromAnotherOrigin({ headers }: IncomingMessage): boolean {
+  const { origin, host, 'sec-fetch-site': relation } = headers;
+  if (relation !== undefined) return relation !== 'same-origin' && relation !== 'none';
+  return origin !== undefined && origin.replace(/^https?:\/\//, '') !== host;
 }

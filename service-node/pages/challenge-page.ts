@@ -45,12 +45,12 @@ const POLICY = [
 
 const TEXT: Record<PageKind, { title: string; lead: string }> = {
   page: {
-    title: 'One moment, please',
-    lead: 'This site is flooded with requests. Your browser can solve a short puzzle to get you past the queue, and then the page opens by itself.',
+    title: 'This site is very busy',
+    lead: 'To stay open during a flood of requests, it asks each browser to solve a short puzzle. Once that is done, the page opens by itself.',
   },
   form: {
     title: 'Your form is not sent yet',
-    lead: 'This site is flooded with requests. Keep this tab open: your browser still has what you entered, and can send it once it has solved a short puzzle.',
+    lead: 'This site is flooded with requests, and asks each browser to solve a short puzzle first. Keep this tab open: it still holds what you entered.',
   },
   'foreign-form': {
     title: 'Your form was not sent',

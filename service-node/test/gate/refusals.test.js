@@ -44,6 +44,7 @@ describe('the three forms of refusal', () => {
     ['POST', { 'sec-fetch-site': 'same-origin' }, 'form'],
     ['POST', { origin: `http://${SITE}` }, 'form'],
     ['POST', { 'sec-fetch-site': 'cross-site' }, 'foreign-form'],
+    ['POST', { 'sec-fetch-site': 'same-site' }, 'foreign-form'],
     ['POST', { origin: 'http://other.test' }, 'foreign-form'],
   ])('a navigation by %s with %j gets the "%s" page', async (method, sent, kind) => {
     const headers = { ...NAVIGATION, ...sent, host: SITE };
