@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { packExtension } from './scripts/build/xpi.js';
 
 const inDist = (path) => fileURLToPath(new URL(`dist/${path}`, import.meta.url));
 
@@ -11,12 +12,16 @@ const shared = {
   performance: false,
 };
 
+/** For bundles that can do nothing without WebAssembly anyway. */
+const withoutFallbackArithmetic = {
+  alias: { [inDist('sdk-ts/tokens/noble-arithmetic.js')]: false },
+};
+
 const challengePage = {
   ...shared,
   name: 'page',
   entry: { challenge: './service-node/pages/challenge-script/main.js' },
-  // The page stops at once without WebAssembly, so it has no use for the fallback arithmetic.
-  resolve: { alias: { [inDist('sdk-ts/tokens/noble-arithmetic.js')]: false } },
+  resolve: withoutFallbackArithmetic,
   output: {
     path: inDist('page'),
     clean: true,
@@ -43,4 +48,35 @@ const browserSdk = {
   },
 };
 
-export default [challengePage, browserSdk];
+/** Not minified, so that the add-on can be read as it is installed. */
+const extension = {
+  ...shared,
+  name: 'extension',
+  entry: {
+    background: './extension/background/main.js',
+    popup: './extension/popup/popup.js',
+    options: './extension/options/options.js',
+  },
+  resolve: withoutFallbackArithmetic,
+  optimization: { ...shared.optimization, minimize: false, chunkIds: 'named', moduleIds: 'named' },
+  output: {
+    path: inDist('xpi'),
+    clean: true,
+    publicPath: '/',
+    chunkFilename: 'chunk.[name].js',
+    assetModuleFilename: '[name][ext]',
+  },
+  plugins: [
+    packExtension('postern.xpi', {
+      'manifest.json': 'extension/manifest.json',
+      '_locales/en/messages.json': 'extension/_locales/en/messages.json',
+      'icons/32.png': 'extension/icons/32.png',
+      'icons/96.png': 'extension/icons/96.png',
+      'popup.html': 'extension/popup/popup.html',
+      'options.html': 'extension/options/options.html',
+      'style.css': 'extension/ui/style.css',
+    }),
+  ],
+};
+
+export default [challengePage, browserSdk, extension];

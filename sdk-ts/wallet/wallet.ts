@@ -9,6 +9,10 @@ const MAX_KEYS_A_DAY = 8;
 const MAX_SPENDS_A_MINUTE = 12;
 const DAY = 86_400;
 
+export interface Holding extends Omit<Purse, 'tokens'> {
+  count: number;
+}
+
 export class Wallet {
   readonly #storage: Storage;
   readonly #name: string;
@@ -23,6 +27,13 @@ export class Wallet {
 
   balance(): Promise<number> {
     return this.#update(({ purses }) => purses.reduce((sum, { tokens }) => sum + tokens.length, 0));
+  }
+
+  /** How many tokens are held under each key. */
+  holdings(): Promise<Holding[]> {
+    return this.#update(({ purses }) =>
+      purses.map(({ tokens, ...purse }) => ({ ...purse, count: tokens.length })),
+    );
   }
 
   add(purse: Purse): Promise<void> {

@@ -1,0 +1,223 @@
+/**
+ * Answers challenges. A refused request is held while a token is found, and then redirected to its
+ * own URL: the only kind of retry that keeps a form's body and needs no script in the page.
+ */
+
+import type { Purchase } from '../../sdk-ts/client/pass-purchases.js';
+import { GATE_PREFIX, HEADERS } from '../../sdk-ts/wire/names.js';
+import { isPassPair } from '../../sdk-ts/wire/pass-cookie.js';
+import { isTokenAuthorization, tokenHeader } from '../../sdk-ts/wire/token.js';
+import type { Standing } from '../messages.js';
+import { type GateResponse, type Header, readResponse } from './gate-response.js';
+import { keepingAwake } from './keep-awake.js';
+import { siteInScope } from './scope.js';
+import type { Site } from './site.js';
+import type { Sites } from './sites.js';
+import type { Tabs } from './tabs.js';
+
+type Sending = browser.webRequest._OnBeforeSendHeadersDetails;
+type Receiving = browser.webRequest._OnHeadersReceivedDetails & { fromCache?: boolean };
+type Verdict = browser.webRequest.BlockingResponse;
+
+/** A request of an allowed site, through its retries and redirects. */
+interface Flight {
+  /** `purchases.count` when the latest hop left. */
+  sentAfter: number;
+  retries: number;
+  tokensSent: number;
+  /** For the next hop only, and only if it goes to this URL. */
+  ready?: { url: string; token: string } | undefined;
+  /** The header with which the latest hop carried a token. */
+  carried?: Header | undefined;
+  purchase?: Purchase | undefined;
+}
+
+const MAX_FLIGHTS = 2048;
+const MAX_HELD = 256;
+const MAX_RETRIES = 4;
+const MAX_TOKENS = 2;
+
+export class Answering {
+  readonly #sites: Sites;
+  readonly #tabs: Tabs;
+  readonly #flights = new Map<string, Flight>();
+  #held = 0;
+
+  constructor(sites: Sites, tabs: Tabs) {
+    this.#sites = sites;
+    this.#tabs = tabs;
+  }
+
+  async beforeSend(request: Sending): Promise<Verdict> {
+    const { requestId, requestHeaders: given = [] } = request;
+    // Firefox may copy a header to the next hop of a redirect. A token is for one hop only.
+    const { carried, ready } = this.#flights.get(requestId) ?? {};
+    const headers = given.filter(({ value }) => carried === undefined || value !== carried.value);
+    const unchanged = headers.length === given.length ? {} : { requestHeaders: headers };
+
+    const site = this.#sites.active(scopeOf(request) ?? '');
+    if (site === undefined) {
+      this.finished(request);
+      return unchanged;
+    }
+    const flight = this.#flightOf(requestId, site);
+    Object.assign(flight, {
+      sentAfter: site.purchases.count,
+      ready: undefined,
+      carried: undefined,
+    });
+
+    const url = new URL(request.url);
+    const sendsPass = headers.some(
+      ({ name, value = '' }) => /^cookie$/i.test(name) && value.split(';').some(isPassPair),
+    );
+    let token = ready?.url === withoutFragment(request.url) ? ready.token : undefined;
+    if (token === undefined && sendsPass) token = await site.renewal(url.host);
+    if (token === undefined) return unchanged;
+
+    const others = headers.filter((header) => !isTokenHeader(header));
+    const [name, value] = tokenHeader(
+      token,
+      others.some((header) => /^authorization$/i.test(header.name)),
+    );
+    flight.carried = { name, value };
+    flight.tokensSent += 1;
+    return { requestHeaders: [...others, flight.carried] };
+  }
+
+  async headersReceived(request: Receiving): Promise<Verdict> {
+    const name = scopeOf(request);
+    if (name === undefined) return {};
+    const response = readResponse(request.statusCode, request.responseHeaders);
+    this.#noteStanding(request, name, response);
+
+    const site =
+      response.challenge === undefined ? this.#sites.active(name) : await this.#sites.allowed(name);
+    if (site === undefined) return {};
+    if (response.refused) return this.#retry(request, site, response);
+
+    const { origin, host } = new URL(request.url);
+    const isPage = request.type === 'main_frame';
+    if (this.#flights.get(request.requestId)?.carried) {
+      site.notePass(host, response.passSeconds);
+      this.#tabs.amend(request.tabId, name, { standing: response.challenge ? 'calm' : 'inside' });
+      void site.stockUp(origin);
+    } else if (isPage) {
+      if (request.statusCode === 200) site.succeed();
+      // A page from the cache may name keys that are long gone.
+      if (response.challenge && !request.fromCache) void site.stockUp(origin, response.challenge);
+    }
+    return {};
+  }
+
+  /** Firefox has stored the response's cookies, so those who wait for the pass can go. */
+  hopEnded({ requestId }: { requestId: string }): void {
+    const flight = this.#flights.get(requestId);
+    if (flight?.ready === undefined) flight?.purchase?.end();
+  }
+
+  finished({ requestId }: { requestId: string }): void {
+    this.#flights.get(requestId)?.purchase?.end();
+    this.#flights.delete(requestId);
+  }
+
+  #noteStanding({ type, tabId, url }: Receiving, site: string, response: GateResponse): void {
+    if (type !== 'main_frame') {
+      const pageWasRefused = this.#tabs.get(tabId)?.standing === 'page-refused';
+      if (response.refused && !pageWasRefused)
+        this.#tabs.amend(tabId, site, { standing: 'request-refused' });
+      return;
+    }
+    const before = this.#tabs.get(tabId);
+    const hasPass = this.#sites.active(site)?.record.pass !== undefined;
+    const standing = standingAfter(
+      response,
+      before?.site === site ? before.standing : hasPass ? 'inside' : 'no-gate',
+    );
+    const challenge = standing === 'calm' ? response.challenge : undefined;
+    this.#tabs.set(tabId, { site, origin: new URL(url).origin, standing, challenge });
+  }
+
+  async #retry(request: Receiving, site: Site, response: GateResponse): Promise<Verdict> {
+    const flight = this.#flightOf(request.requestId, site);
+    const isPage = request.type === 'main_frame';
+    const passWasDue =
+      site.hasJustBoughtPass(new URL(request.url).host) &&
+      flight.sentAfter === site.purchases.count;
+    if (flight.carried) site.fail({ code: 'token-refused' });
+    else if (isPage && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
+
+    if (site.isStopped || this.#held >= MAX_HELD) return {};
+    if (flight.retries >= MAX_RETRIES || flight.tokensSent >= MAX_TOKENS) return {};
+    flight.retries += 1;
+
+    this.#held += 1;
+    if (isPage) this.#tabs.amend(request.tabId, site.name, { held: true });
+    try {
+      const worthRetrying = await keepingAwake(() =>
+        this.#prepare(request, site, flight, response),
+      );
+      return worthRetrying ? { redirectUrl: request.url } : {};
+    } finally {
+      this.#held -= 1;
+      if (isPage) this.#tabs.amend(request.tabId, site.name, { held: false });
+    }
+  }
+
+  /** Tabs and requests that are refused together share one token: one buys a pass, the rest wait. */
+  async #prepare(
+    request: Receiving,
+    site: Site,
+    flight: Flight,
+    response: GateResponse,
+  ): Promise<boolean> {
+    const theirPass = flight.purchase?.isOpen ? undefined : site.purchases.since(flight.sentAfter);
+    if (theirPass) {
+      await theirPass;
+      return !site.isStopped;
+    }
+    if (!flight.purchase?.isOpen) flight.purchase = site.purchases.begin();
+    const token = await site.answer(new URL(request.url).origin, response.challenge ?? '');
+    if (token === undefined) {
+      flight.purchase.end();
+      return false;
+    }
+    flight.purchase.tokenSent();
+    flight.ready = { url: withoutFragment(request.url), token };
+    return true;
+  }
+
+  #flightOf(requestId: string, site: Site): Flight {
+    let flight = this.#flights.get(requestId);
+    if (flight === undefined) {
+      const [oldest] = this.#flights.keys();
+      if (oldest && this.#flights.size >= MAX_FLIGHTS) this.finished({ requestId: oldest });
+      flight = { sentAfter: site.purchases.count, retries: 0, tokensSent: 0 };
+      this.#flights.set(requestId, flight);
+    }
+    return flight;
+  }
+}
+
+/** The gate's own routes are left to the page that asks them. */
+function scopeOf(request: Sending | Receiving): string | undefined {
+  const site = siteInScope(request);
+  return site !== undefined && !new URL(request.url).pathname.startsWith(GATE_PREFIX)
+    ? site
+    : undefined;
+}
+
+function standingAfter({ refused, challenge }: GateResponse, before: Standing): Standing {
+  if (refused) return 'page-refused';
+  if (challenge !== undefined) return 'calm';
+  return before === 'calm' || before === 'no-gate' ? before : 'inside';
+}
+
+function isTokenHeader({ name, value = '' }: Header): boolean {
+  const lower = name.toLowerCase();
+  return lower === HEADERS.token || (lower === 'authorization' && isTokenAuthorization(value));
+}
+
+function withoutFragment(url: string): string {
+  return url.replace(/#.*/s, '');
+}

@@ -1,0 +1,58 @@
+/** What the visitor sees of a tab, and can do about it. */
+
+import type { Message, TabCommand, TabView } from '../messages.js';
+import type { Sites } from './sites.js';
+import type { TabRecord, Tabs } from './tabs.js';
+
+export class Controls {
+  readonly #sites: Sites;
+  readonly #tabs: Tabs;
+
+  constructor(sites: Sites, tabs: Tabs) {
+    this.#sites = sites;
+    this.#tabs = tabs;
+  }
+
+  async handle(message: Message): Promise<TabView | undefined> {
+    if (message.kind === 'settings')
+      return void (await this.#sites.changeSettings(message.settings));
+    if (message.kind === 'forget-everything') return void (await this.#sites.forgetEverything());
+    const tab = this.#tabs.get(message.tabId);
+    if (message.kind !== 'view' && tab?.site === message.site)
+      await this.#obey(message.kind, message.tabId, tab);
+    return this.view(message.tabId);
+  }
+
+  async view(tabId: number): Promise<TabView | undefined> {
+    const tab = this.#tabs.get(tabId);
+    if (tab === undefined) return undefined;
+    const site = this.#sites.active(tab.site);
+    const holdings = (await site?.holdings().catch(() => [])) ?? [];
+    return {
+      site: tab.site,
+      standing: tab.standing,
+      allowed: site !== undefined,
+      kept: site?.record.kept ?? false,
+      tokens: holdings.reduce((sum, { count }) => sum + count, 0),
+      firstExpiry:
+        holdings.length > 0 ? Math.min(...holdings.map(({ notAfter }) => notAfter)) : undefined,
+      work: this.#sites.workshop.workFor(tab.site),
+      failure: site?.record.trouble?.last,
+      stopped: site?.isStopped ?? false,
+    };
+  }
+
+  async #obey(command: TabCommand, tabId: number, tab: TabRecord): Promise<void> {
+    if (command === 'forget') return this.#sites.forget(tab.site);
+    if (command === 'cancel') return this.#sites.active(tab.site)?.cancelWork();
+    if (command === 'keep' || command === 'unkeep')
+      return this.#sites.setKept(tab.site, command === 'keep');
+
+    const site = await this.#sites.allow(tab.site);
+    const approved = site.record.trouble?.last.code === 'too-expensive';
+    site.update({ trouble: undefined, noStockingUntil: 0, pass: undefined, approved });
+    // A page that did load is left alone, since reloading could lose what the visitor has typed.
+    if (tab.standing === 'page-refused') await browser.tabs.reload(tabId);
+    else if (tab.standing !== 'no-gate') void site.stockUp(tab.origin, tab.challenge);
+  }
+}

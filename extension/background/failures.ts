@@ -1,0 +1,68 @@
+/** When a failure makes the extension leave a site alone, and for how long. */
+
+import { PosternError } from '../../sdk-ts/errors.js';
+import type { Failure, FailureCode } from '../messages.js';
+
+/** A failure that the extension itself decides on. */
+export class Stop extends Error {
+  readonly failure: Failure;
+
+  constructor(code: FailureCode, secondsNeeded?: number) {
+    super(code);
+    this.failure = { code, secondsNeeded };
+  }
+}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof Stop) return error.failure;
+  return { code: error instanceof PosternError ? error.code : 'internal' };
+}
+
+export interface Trouble {
+  last: Failure;
+  /** Milliseconds since 1970. */
+  at: number;
+  strikes: number;
+}
+
+/** Signs of a site that tries to mark or drain the wallet. Only the visitor lifts these. */
+const SUSPICIOUS: FailureCode[] = [
+  'foreign-challenge',
+  'bad-proof',
+  'too-many-keys',
+  'spend-limit',
+];
+/** These can be bad luck, so they get a second try. */
+const WORTH_A_RETRY: FailureCode[] = [
+  'network',
+  'issuance-refused',
+  'no-current-key',
+  'token-refused',
+  'pass-lost',
+];
+const STRIKES_TO_STOP = 2;
+const FORGIVEN_AFTER_MS = 600_000;
+
+export function isSuspicious({ code }: Failure): boolean {
+  return SUSPICIOUS.includes(code);
+}
+
+export function afterFailure(before: Trouble | undefined, last: Failure, now: number): Trouble {
+  if (before && isSuspicious(before.last)) return before;
+  const earlier = before && now - before.at < FORGIVEN_AFTER_MS ? before.strikes : 0;
+  return {
+    last,
+    at: now,
+    strikes: WORTH_A_RETRY.includes(last.code) ? earlier + 1 : STRIKES_TO_STOP,
+  };
+}
+
+export function isStopped(trouble: Trouble | undefined, now: number): boolean {
+  if (trouble === undefined || trouble.strikes < STRIKES_TO_STOP) return false;
+  return isSuspicious(trouble.last) || now - trouble.at < FORGIVEN_AFTER_MS;
+}
+
+/** The site has let the visitor through, so bad luck is forgotten. The visitor's own "no" is not. */
+export function afterSuccess(trouble: Trouble | undefined): Trouble | undefined {
+  return trouble && WORTH_A_RETRY.includes(trouble.last.code) ? undefined : trouble;
+}

@@ -1,0 +1,104 @@
+/** The background page. Listeners are added at once, since Firefox wakes the page only for those. */
+
+import type { Message } from '../messages.js';
+import { ONION_SITES } from '../settings.js';
+import { Answering } from './answering.js';
+import { Controls } from './controls.js';
+import { isOwnRequest, withoutOrigin } from './own-requests.js';
+import { onionSiteOf } from './scope.js';
+import { Sites } from './sites.js';
+import { type TabRecord, Tabs } from './tabs.js';
+import { paint } from './toolbar.js';
+import { NOT_NEEDED } from './workshop.js';
+
+const { action, runtime, webRequest } = browser;
+const onions = { urls: [ONION_SITES] };
+
+const loaded = Promise.all([Sites.load(onSiteChange), Tabs.load(onTabChange)]).then(
+  ([sites, tabs]) => ({
+    sites,
+    tabs,
+    answering: new Answering(sites, tabs),
+    controls: new Controls(sites, tabs),
+  }),
+);
+
+async function repaint(tabId: number): Promise<void> {
+  await paint(tabId, await (await loaded).controls.view(tabId));
+}
+
+async function onSiteChange(site: string): Promise<void> {
+  for (const tabId of (await loaded).tabs.showing(site)) void repaint(tabId);
+}
+
+/** Work for a site ends when the visitor has left it. */
+async function onTabChange(tabId: number, before: TabRecord | undefined): Promise<void> {
+  const { sites, tabs } = await loaded;
+  if (before && tabs.showing(before.site).length === 0) sites.workshop.end(before.site, NOT_NEEDED);
+  await repaint(tabId);
+}
+
+webRequest.onBeforeSendHeaders.addListener(
+  (request) =>
+    isOwnRequest(request)
+      ? { requestHeaders: withoutOrigin(request.requestHeaders ?? []) }
+      : loaded.then(({ answering }) => answering.beforeSend(request)),
+  onions,
+  ['blocking', 'requestHeaders'],
+);
+
+webRequest.onHeadersReceived.addListener(
+  async (request) => (await loaded).answering.headersReceived(request),
+  onions,
+  ['blocking', 'responseHeaders'],
+);
+
+for (const event of [webRequest.onResponseStarted, webRequest.onBeforeRedirect]) {
+  event.addListener(
+    async (request: { requestId: string }) => (await loaded).answering.hopEnded(request),
+    onions,
+  );
+}
+
+for (const event of [webRequest.onCompleted, webRequest.onErrorOccurred]) {
+  event.addListener(
+    async (request: { requestId: string }) => (await loaded).answering.finished(request),
+    onions,
+  );
+}
+
+browser.tabs.onUpdated.addListener(
+  async (tabId, { status }, { url }) => {
+    const { tabs } = await loaded;
+    const [tab, site] = [tabs.get(tabId), onionSiteOf(url)];
+    if (status === 'complete' && tab?.site !== site && !tab?.held) {
+      // The tab has left for another site, or come back through its history with no request.
+      tabs.set(
+        tabId,
+        site && url ? { site, origin: new URL(url).origin, standing: 'no-gate' } : undefined,
+      );
+    }
+    // Firefox resets a tab's button whenever it navigates.
+    if (tab) await repaint(tabId);
+  },
+  { properties: ['status', 'url'] },
+);
+
+browser.tabs.onRemoved.addListener(async (tabId) => (await loaded).tabs.set(tabId, undefined));
+
+// Reaches us only while the button asks for consent. The popup then opens, to show the progress.
+action.onClicked.addListener(async ({ id: tabId }) => {
+  if (tabId === undefined) return;
+  void action.setPopup({ tabId, popup: null });
+  action.openPopup().catch(() => {});
+  const { tabs, controls } = await loaded;
+  const site = tabs.get(tabId)?.site;
+  if (site) await controls.handle({ kind: 'allow', tabId, site });
+});
+
+// Only the extension's own pages can send these: it has no content script.
+runtime.onMessage.addListener(async (message: Message) => (await loaded).controls.handle(message));
+
+runtime.onInstalled.addListener(async () => {
+  if (!(await browser.extension.isAllowedIncognitoAccess())) await runtime.openOptionsPage();
+});

@@ -1,0 +1,194 @@
+/** What the extension holds and does for one site. The protocol itself is the SDK's. */
+
+import { PassPurchases } from '../../sdk-ts/client/pass-purchases.js';
+import { SiteClient } from '../../sdk-ts/client/site-client.js';
+import type { Storage } from '../../sdk-ts/index.js';
+import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
+import type { Failure } from '../messages.js';
+import {
+  afterFailure,
+  afterSuccess,
+  failureOf,
+  isStopped,
+  isSuspicious,
+  Stop,
+  type Trouble,
+} from './failures.js';
+import { transport } from './own-requests.js';
+import type { Vault } from './vault.js';
+import { NOT_NEEDED, type Workshop } from './workshop.js';
+
+/** Lives in `storage.session`, which is memory, and which New Identity empties. */
+export interface SiteRecord {
+  allowed?: boolean;
+  kept?: boolean;
+  wallet?: string;
+  /** The keys that the site named last. */
+  keys?: string[];
+  trouble?: Trouble | undefined;
+  /** The visitor has agreed to the next piece of work, past the cap. */
+  approved?: boolean;
+  noStockingUntil?: number;
+  pass?: { host: string; boughtAt: number; seconds: number } | undefined;
+}
+
+export interface SiteServices {
+  workshop: Workshop;
+  vault: Vault;
+  save(site: Site): Promise<void>;
+}
+
+const STOCK = { full: 8, low: 4, batch: 4 };
+/** Tokens that will soon expire do not count as stock. */
+const FRESH_SECONDS = 6 * 3600;
+const PAUSE_MS = { afterStocking: 10_000, afterFailure: 600_000, afterCancel: 3_600_000 };
+const RENEW_AFTER_SHARE = 0.7;
+const PASS_SHOULD_LAST_MS = 30_000;
+const ATTEMPTS = 2;
+
+export class Site {
+  readonly name: string;
+  readonly record: SiteRecord;
+  readonly purchases = new PassPurchases();
+  readonly #services: SiteServices;
+  #retired = false;
+
+  readonly #storage: Storage = {
+    get: () => this.record.wallet,
+    set: async (_key, wallet) => {
+      this.record.wallet = wallet;
+      // A token leaves the disk before it is spent, or a restart would offer it again.
+      if (this.record.kept) await this.#services.vault.write(this.name, wallet);
+      await this.#services.save(this);
+    },
+  };
+
+  constructor(name: string, record: SiteRecord, services: SiteServices) {
+    this.name = name;
+    this.record = record;
+    this.#services = services;
+  }
+
+  get isStopped(): boolean {
+    return this.#retired || isStopped(this.record.trouble, Date.now());
+  }
+
+  /** The site is forgotten. Whatever is under way must neither carry on nor write to the disk. */
+  retire(): void {
+    this.#retired = true;
+    this.record.kept = false;
+  }
+
+  update(change: SiteRecord): void {
+    Object.assign(this.record, change);
+    void this.#services.save(this);
+  }
+
+  fail(failure: Failure): void {
+    this.update({ trouble: afterFailure(this.record.trouble, failure, Date.now()) });
+  }
+
+  succeed(): void {
+    if (this.record.trouble) this.update({ trouble: afterSuccess(this.record.trouble) });
+  }
+
+  /** The tokens that the site would take. */
+  async holdings(): Promise<Holding[]> {
+    const holdings = await this.#wallet.holdings();
+    return holdings.filter(({ key }) => this.record.keys?.includes(key) ?? true);
+  }
+
+  /** A token for the challenge: a stored one, or else a single new one, which is quickest. */
+  async answer(origin: string, challenge: string): Promise<string | undefined> {
+    for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
+      try {
+        const client = await this.#accept(origin, challenge);
+        const stored = await client.wallet.take(this.record.keys ?? []);
+        if (stored !== undefined) return stored;
+
+        const { approved } = this.record;
+        this.update({ approved: false });
+        return await this.#services.workshop.run({
+          site: this.name,
+          purpose: 'enter',
+          approved,
+          run: (options) => client.answer(challenge, options),
+        });
+      } catch (error) {
+        if (error === NOT_NEEDED) break;
+        this.fail(failureOf(error));
+      }
+    }
+    return undefined;
+  }
+
+  /** Fills the wallet if it is low. `challenge` is the header of a page on a calm day. */
+  async stockUp(origin: string, challenge?: string): Promise<void> {
+    const { workshop } = this.#services;
+    if (this.isStopped) return;
+    try {
+      const client = await this.#accept(origin, challenge);
+      const fresh = (await this.holdings())
+        .filter(({ notAfter }) => notAfter > Date.now() / 1000 + FRESH_SECONDS)
+        .reduce((sum, { count }) => sum + count, 0);
+      const paused = Date.now() < (this.record.noStockingUntil ?? 0);
+      if (fresh >= STOCK.low || paused || !workshop.isIdle) return;
+
+      const wanted = Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch;
+      await workshop.run({
+        site: this.name,
+        purpose: 'stock',
+        run: (options) => client.stock(wanted, options),
+      });
+      this.#pauseStocking(PAUSE_MS.afterStocking);
+    } catch (error) {
+      if (error === NOT_NEEDED) return;
+      const last = failureOf(error);
+      if (isSuspicious(last)) return this.fail(last);
+      // Worth showing, but no reason to refuse to enter.
+      this.record.trouble ??= { last, at: Date.now(), strikes: 0 };
+      this.#pauseStocking(PAUSE_MS.afterFailure);
+    }
+  }
+
+  cancelWork(): void {
+    const { workshop } = this.#services;
+    const isStocking = workshop.workFor(this.name)?.purpose === 'stock';
+    workshop.end(this.name, isStocking ? NOT_NEEDED : new Stop('cancelled'));
+    this.#pauseStocking(PAUSE_MS.afterCancel);
+  }
+
+  /** A token was taken. `seconds` is the life of the pass that it bought, or 0 if none came. */
+  notePass(host: string, seconds: number): void {
+    this.update({ pass: { host, seconds, boughtAt: Date.now() } });
+  }
+
+  hasJustBoughtPass(host: string): boolean {
+    const { pass } = this.record;
+    return pass?.host === host && Date.now() - pass.boughtAt < PASS_SHOULD_LAST_MS;
+  }
+
+  /** A stored token, if the pass for `host` is near its end. Only the first caller gets one. */
+  async renewal(host: string): Promise<string | undefined> {
+    const { pass, keys = [] } = this.record;
+    if (pass?.host !== host || this.isStopped) return undefined;
+    const used = (Date.now() - pass.boughtAt) / (pass.seconds * 1000);
+    if (!(used >= RENEW_AFTER_SHARE && used < 1)) return undefined;
+    this.update({ pass: undefined });
+    return this.#wallet.take(keys).catch((error: unknown) => void this.fail(failureOf(error)));
+  }
+
+  get #wallet(): Wallet {
+    return new Wallet(this.name, this.#storage);
+  }
+
+  async #accept(origin: string, challenge: string | undefined): Promise<SiteClient> {
+    const client = new SiteClient({ origin, transport, storage: this.#storage });
+    if (challenge !== undefined) this.record.keys = await client.acceptChallenge(challenge);
+    return client;
+  }
+
+  #pauseStocking(milliseconds: number): void {
+    this.update({ noStockingUntil: Date.now() + milliseconds });
+  }
+}

@@ -1,0 +1,56 @@
+/** Which onion site each tab shows, and what its gate last did. */
+
+import type { Standing } from '../messages.js';
+
+export interface TabRecord {
+  site: string;
+  origin: string;
+  standing: Standing;
+  /** The header of a calm page, so that allowing the site can start stocking up at once. */
+  challenge?: string | undefined;
+  /** The tab still shows the page before, while we hold its navigation. */
+  held?: boolean;
+}
+
+export class Tabs {
+  readonly #tabs: Map<number, TabRecord>;
+  readonly #onChange: (tabId: number, before: TabRecord | undefined) => void;
+
+  static async load(
+    onChange: (tabId: number, before: TabRecord | undefined) => void,
+  ): Promise<Tabs> {
+    const { tabs = [] } = await browser.storage.session.get('tabs');
+    return new Tabs(new Map(tabs), onChange);
+  }
+
+  private constructor(
+    tabs: Map<number, TabRecord>,
+    onChange: (tabId: number, before: TabRecord | undefined) => void,
+  ) {
+    this.#tabs = tabs;
+    this.#onChange = onChange;
+  }
+
+  get(tabId: number): TabRecord | undefined {
+    return this.#tabs.get(tabId);
+  }
+
+  showing(site: string): number[] {
+    return [...this.#tabs].filter(([, tab]) => tab.site === site).map(([tabId]) => tabId);
+  }
+
+  set(tabId: number, record: TabRecord | undefined): void {
+    const before = this.#tabs.get(tabId);
+    if (JSON.stringify(before) === JSON.stringify(record)) return;
+    if (record) this.#tabs.set(tabId, record);
+    else this.#tabs.delete(tabId);
+    void browser.storage.session.set({ tabs: [...this.#tabs] });
+    this.#onChange(tabId, before);
+  }
+
+  /** Does nothing if the tab has moved on from `site`. */
+  amend(tabId: number, site: string, change: Partial<TabRecord>): void {
+    const tab = this.#tabs.get(tabId);
+    if (tab?.site === site) this.set(tabId, { ...tab, ...change });
+  }
+}

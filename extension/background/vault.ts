@@ -1,0 +1,115 @@
+/**
+ * Wallets that the visitor chose to keep on disk. The name and the key of each entry both derive
+ * from the site's address, so the disk shows neither the address nor the tokens, which would give it
+ * away. Someone who holds the disk and guesses the address can still confirm the guess.
+ *
+ *     "salt"        -> 32 random bytes
+ *     "kept:<name>" -> format version (1), nonce (12), the wallet under AES-256-GCM
+ */
+
+import { PosternError } from '../../sdk-ts/errors.js';
+import {
+  type Bytes,
+  concat,
+  fromBase64url,
+  randomBytes,
+  toBase64url,
+} from '../../sdk-ts/wire/bytes.js';
+
+const FORMAT_VERSION = 1;
+const NONCE_BYTES = 12;
+
+/** The part of `browser.storage.local` that is needed. */
+export interface Disk {
+  get(key: string): Promise<Record<string, string | undefined>>;
+  set(items: Record<string, string>): Promise<void>;
+  remove(key: string): Promise<void>;
+}
+
+export class Vault {
+  readonly #disk: Disk;
+  #lastWrite: Promise<unknown> = Promise.resolve();
+
+  constructor(disk: Disk) {
+    this.#disk = disk;
+  }
+
+  /** Undefined if the site is not kept. */
+  async read(site: string): Promise<string | undefined> {
+    const entry = await this.#locate(site);
+    const stored = entry && (await this.#disk.get(entry.name))[entry.name];
+    if (!entry || stored === undefined) return undefined;
+    try {
+      const bytes = fromBase64url(stored, 'the entry');
+      if (bytes[0] !== FORMAT_VERSION) throw new Error('a later version of Postern wrote it');
+      const algorithm = { name: 'AES-GCM', iv: bytes.subarray(1, 1 + NONCE_BYTES) };
+      const plain = await crypto.subtle.decrypt(
+        algorithm,
+        entry.key,
+        bytes.subarray(1 + NONCE_BYTES),
+      );
+      return new TextDecoder().decode(plain);
+    } catch (cause) {
+      throw new PosternError('storage', 'the kept wallet cannot be read', { cause });
+    }
+  }
+
+  write(site: string, wallet: string): Promise<void> {
+    return this.#inTurn(async () => {
+      const entry = (await this.#locate(site)) ?? (await entryFor(site, await this.#newSalt()));
+      const iv = randomBytes(NONCE_BYTES);
+      const sealed = await crypto.subtle.encrypt(
+        { name: 'AES-GCM', iv },
+        entry.key,
+        new TextEncoder().encode(wallet),
+      );
+      const bytes = concat([Uint8Array.of(FORMAT_VERSION), iv, new Uint8Array(sealed)]);
+      await this.#disk.set({ [entry.name]: toBase64url(bytes) });
+    });
+  }
+
+  remove(site: string): Promise<void> {
+    return this.#inTurn(async () => {
+      const entry = await this.#locate(site);
+      if (entry) await this.#disk.remove(entry.name);
+    });
+  }
+
+  /** In order, so that a slow write cannot bring back what was removed after it. */
+  #inTurn(action: () => Promise<void>): Promise<void> {
+    const done = this.#lastWrite.then(action, action);
+    this.#lastWrite = done;
+    return done;
+  }
+
+  async #locate(site: string): Promise<Entry | undefined> {
+    const { salt } = await this.#disk.get('salt');
+    return salt === undefined ? undefined : entryFor(site, fromBase64url(salt, 'the salt'));
+  }
+
+  async #newSalt(): Promise<Bytes> {
+    const salt = randomBytes(32);
+    await this.#disk.set({ salt: toBase64url(salt) });
+    return salt;
+  }
+}
+
+interface Entry {
+  name: string;
+  key: CryptoKey;
+}
+
+async function entryFor(site: string, salt: Bytes): Promise<Entry> {
+  const { subtle } = crypto;
+  const encode = (text: string): Bytes => new TextEncoder().encode(text);
+  const address = await subtle.importKey('raw', encode(site), 'HKDF', false, ['deriveBits']);
+  const derivation = { name: 'HKDF', hash: 'SHA-256', salt, info: encode('postern vault v1') };
+  const bytes = new Uint8Array(await subtle.deriveBits(derivation, address, 8 * (18 + 32)));
+  return {
+    name: `kept:${toBase64url(bytes.subarray(0, 18))}`,
+    key: await subtle.importKey('raw', bytes.subarray(18), 'AES-GCM', false, [
+      'encrypt',
+      'decrypt',
+    ]),
+  };
+}

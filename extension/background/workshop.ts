@@ -1,0 +1,106 @@
+/** Runs the solver for sites, within the time cap. Entering comes before stocking up. */
+
+import type { Progress, WorkOptions } from '../../sdk-ts/index.js';
+import type { Work } from '../messages.js';
+import { Stop } from './failures.js';
+import { keepingAwake } from './keep-awake.js';
+import type { WorkBudget } from './work-budget.js';
+
+export interface Order<Result = unknown> {
+  site: string;
+  purpose: Work['purpose'];
+  /** The visitor has agreed to this piece of work, however long it takes. */
+  approved?: boolean | undefined;
+  run(options: WorkOptions): Promise<Result>;
+}
+
+/** Ends work that is no longer wanted. It is no failure. */
+export const NOT_NEEDED = new Error('the work is no longer needed');
+
+interface Job {
+  work: Work;
+  controller: AbortController;
+}
+
+const MAX_JOBS = 3;
+/** Stocking up leaves half of the cap for getting in. */
+const STOCK_RESERVE = 0.5;
+/** Progress comes several times a second, so a longer gap was spent waiting for the network. */
+const MAX_GAP_SECONDS = 0.5;
+/** Before this much work, an estimate is too rough to give up on. */
+const SECONDS_TO_TRUST_ESTIMATE = 2;
+
+export class Workshop {
+  readonly #jobs = new Map<string, Job>();
+  readonly #budget: WorkBudget;
+  readonly #capSeconds: () => number;
+  readonly #onChange: (site: string) => void;
+
+  constructor(budget: WorkBudget, capSeconds: () => number, onChange: (site: string) => void) {
+    this.#budget = budget;
+    this.#capSeconds = capSeconds;
+    this.#onChange = onChange;
+  }
+
+  get isIdle(): boolean {
+    return this.#jobs.size === 0;
+  }
+
+  workFor(site: string): Work | undefined {
+    return this.#jobs.get(site)?.work;
+  }
+
+  end(site: string, reason: Error): void {
+    this.#jobs.get(site)?.controller.abort(reason);
+    this.#jobs.delete(site);
+  }
+
+  async run<Result>(order: Order<Result>): Promise<Result> {
+    const { site, purpose } = order;
+    for (const [other, { work }] of this.#jobs) {
+      if (other === site || work.purpose === 'stock') this.end(other, NOT_NEEDED);
+    }
+    if (this.#jobs.size >= MAX_JOBS) throw new Stop('busy');
+    if (this.#allowance(order) <= 0) throw new Stop('too-expensive');
+
+    const job: Job = {
+      work: { purpose, fraction: 0, secondsLeft: undefined },
+      controller: new AbortController(),
+    };
+    this.#jobs.set(site, job);
+    this.#onChange(site);
+    try {
+      return await keepingAwake(() =>
+        order.run({ signal: job.controller.signal, onProgress: this.#meter(order, job) }),
+      );
+    } finally {
+      if (this.#jobs.get(site) === job) this.#jobs.delete(site);
+      this.#onChange(site);
+    }
+  }
+
+  #allowance({ site, purpose, approved }: Order): number {
+    if (approved) return Infinity;
+    const cap = this.#capSeconds();
+    return this.#budget.secondsLeft(site, cap) - (purpose === 'stock' ? cap * STOCK_RESERVE : 0);
+  }
+
+  /** Charges for the work as it goes, and ends it once it has passed the cap or plainly will. */
+  #meter(order: Order, job: Job): (progress: Progress) => void {
+    let [worked, lastReport] = [0, performance.now()];
+    return (progress) => {
+      const seconds = Math.min((performance.now() - lastReport) / 1000, MAX_GAP_SECONDS);
+      lastReport = performance.now();
+      worked += seconds;
+      if (!order.approved) this.#budget.charge(order.site, seconds);
+      job.work = { ...job.work, ...progress };
+      this.#onChange(order.site);
+
+      const { secondsLeft, fraction } = progress;
+      const expected = worked < SECONDS_TO_TRUST_ESTIMATE ? 0 : (secondsLeft ?? 0);
+      if (fraction < 1 && expected >= this.#allowance(order)) {
+        job.controller.abort(new Stop('too-expensive', secondsLeft && worked + secondsLeft));
+      }
+    };
+  }
+}

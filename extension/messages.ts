@@ -1,0 +1,47 @@
+/** What the popup and the options page say to the background page, and what they are told. */
+
+import type { ErrorCode, Progress } from '../sdk-ts/index.js';
+import type { Settings } from './settings.js';
+
+/** What the gate last did to a tab. */
+export type Standing = 'no-gate' | 'calm' | 'page-refused' | 'request-refused' | 'inside';
+
+export type FailureCode = ErrorCode | 'pass-lost' | 'cancelled' | 'busy' | 'internal';
+
+export interface Failure {
+  code: FailureCode;
+  /** For `too-expensive`: how long the work would take, if that is known. */
+  secondsNeeded?: number | undefined;
+}
+
+export interface Work extends Progress {
+  purpose: 'enter' | 'stock';
+}
+
+export interface TabView {
+  site: string;
+  standing: Standing;
+  allowed: boolean;
+  kept: boolean;
+  tokens: number;
+  /** Unix seconds at which the first of them expires. */
+  firstExpiry: number | undefined;
+  work: Work | undefined;
+  failure: Failure | undefined;
+  /** Nothing more is done for the site until the visitor says so. */
+  stopped: boolean;
+}
+
+export type TabCommand = 'allow' | 'forget' | 'keep' | 'unkeep' | 'cancel' | 'retry';
+
+export type Message =
+  | { kind: 'view'; tabId: number }
+  /** Names the site that the visitor saw, in case the tab has moved on since. */
+  | { kind: TabCommand; tabId: number; site: string }
+  | { kind: 'settings'; settings: Settings }
+  | { kind: 'forget-everything' };
+
+/** Resolves to the tab's view, if the message names a tab that shows an onion site. */
+export function tell(message: Message): Promise<TabView | undefined> {
+  return browser.runtime.sendMessage(message);
+}

@@ -1,0 +1,51 @@
+/** Puts a tab's state into words. */
+
+import type { Failure, TabView } from '../messages.js';
+import { text } from '../ui/page.js';
+
+/** The stem of two message keys: `...Headline` and `...Explanation`. */
+export function stateOf(view: TabView | undefined): string {
+  if (view === undefined) return 'notOnion';
+  if (view.work) return view.work.purpose === 'enter' ? 'entering' : 'stocking';
+  if (view.stopped) return view.failure?.code === 'too-expensive' ? 'asking' : 'stopped';
+  if (view.standing === 'no-gate') return 'noGate';
+  if (view.standing === 'calm') return view.allowed ? 'calm' : 'calmOffer';
+  if (view.standing === 'inside') return view.allowed ? 'inside' : 'insideOffer';
+  return view.allowed ? 'refused' : 'refusedOffer';
+}
+
+export function describeFailure({ code, secondsNeeded }: Failure, stopped: boolean): string {
+  if (code === 'too-expensive' && !stopped) return text('failure_too_expensive_to_stock');
+  if (secondsNeeded) return text('failure_too_expensive_by', duration(secondsNeeded));
+  return text(`failure_${code.replaceAll('-', '_')}`) || text('failure_internal');
+}
+
+export function describeTokens({ tokens }: TabView): string {
+  return tokens < 2 ? text(tokens === 0 ? 'tokensNone' : 'tokensOne') : text('tokensMany', tokens);
+}
+
+export function describeLifetime({ firstExpiry, kept }: TabView): string {
+  const expiry =
+    firstExpiry === undefined ? '' : text('expiry', duration(firstExpiry - Date.now() / 1000));
+  return `${expiry} ${text(kept ? 'lifetimeKept' : 'lifetimeSession')}`.trim();
+}
+
+export function describeTimeLeft(seconds: number | undefined): string {
+  return seconds === undefined ? text('timeUnknown') : text('timeLeft', duration(seconds));
+}
+
+/** Always a span, never a time of day, since Tor Browser hides the time zone. */
+function duration(seconds: number): string {
+  const units = [
+    ['day', 86_400],
+    ['hour', 3600],
+    ['minute', 60],
+  ] as const;
+  const [unit, size] = units.find(([, length]) => seconds >= 2 * length) ?? ['second', 1];
+  const format = new Intl.NumberFormat(text('language'), {
+    style: 'unit',
+    unit,
+    unitDisplay: 'long',
+  });
+  return format.format(Math.max(1, Math.round(seconds / size)));
+}
