@@ -32,6 +32,9 @@ export interface FirefoxOptions {
   colorScheme?: 'light' | 'dark';
   /** These win over all others. */
   prefs?: Prefs;
+  /** Fills the profile's folder before the browser starts. */
+  prepareProfile?: (profile: string) => Promise<void>;
+  args?: string[];
 }
 
 /**
@@ -44,7 +47,7 @@ export interface FirefoxOptions {
  * Use `pressSequentially`, `click({ force: true })`, `waitFor` and `textContent`.
  */
 export async function launchFirefox(options: FirefoxOptions): Promise<TestBrowser> {
-  const { level, socksPort, colorScheme, prefs } = options;
+  const { level, socksPort, colorScheme, prefs, args = [] } = options;
   const levels: Record<string, Prefs> = JSON.parse(await readFile(PREFS_FILE, 'utf8'));
   if (!levels[level]) throw new Error(`the level is standard, safer or safest, not ${level}`);
   // Firefox goes round a proxy whose port is 0.
@@ -54,8 +57,10 @@ export async function launchFirefox(options: FirefoxOptions): Promise<TestBrowse
   const executablePath = requireProgram('firefox-esr');
   // Screenshots would wait for ever on the promise `document.fonts.ready`.
   if (level === 'safest') process.env.PW_TEST_SCREENSHOT_NO_FONTS_READY = '1';
-  return withFreshProfile((profile) =>
-    firefox.launchPersistentContext(profile, {
+  return withFreshProfile(async (profile) => {
+    await options.prepareProfile?.(profile);
+    return firefox.launchPersistentContext(profile, {
+      args,
       channel: 'moz-firefox',
       executablePath,
       viewport: null,
@@ -67,6 +72,6 @@ export async function launchFirefox(options: FirefoxOptions): Promise<TestBrowse
         'network.proxy.socks_port': socksPort,
         ...prefs,
       },
-    }),
-  );
+    });
+  });
 }

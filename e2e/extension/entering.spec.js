@@ -1,0 +1,209 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { expect, test } from '@playwright/test';
+import { startPrivateNetwork } from '#service/tor/private-network.js';
+import {
+  allowByClick,
+  backgroundState,
+  closePopup,
+  launchWithExtension,
+  toolbarButton,
+} from '../../dist/e2e/support/extension.js';
+import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
+import { skipWithout } from '../../dist/e2e/support/programs.js';
+import {
+  arrival,
+  closingLater,
+  ORIGIN,
+  pageSays,
+  popupSays,
+  stockUp,
+  useExtension,
+  visitor,
+  withTokens,
+} from './setting.js';
+
+useExtension();
+
+const TARGET = '/articles/sea-wall?a=1;b=%2F';
+
+/** The challenge page's script never arrives, so whoever gets in owes it to the extension. */
+const withoutPageScript = (gate) => (request, response) =>
+  request.url.includes('/assets/') ? response.writeHead(404).end() : gate(request, response);
+
+test.describe('through the private Tor network', () => {
+  skipWithout(test, 'tor');
+  let site;
+  let network;
+
+  test.beforeAll(async () => {
+    site = await startGuardedSite({ proxyProtocol: true, intercept: withoutPageScript });
+    const services = { site: { target: `127.0.0.1:${site.port}`, proxyProtocol: true } };
+    network = await startPrivateNetwork({ services });
+  });
+  test.afterAll(() => Promise.all([network?.stop(), site?.close()]));
+
+  for (const level of ['standard', 'safer', 'safest']) {
+    test(`one click enters a siege at ${level}, and then the wallet fills`, async () => {
+      site.atGate.length = site.atSite.length = 0;
+      const { page } = closingLater(
+        await launchWithExtension({ level, socksPort: network.socksPort }),
+      );
+      const url = `http://${network.onions.site}${TARGET}#repairs`;
+      await page.goto(url);
+      const popup = await allowByClick(page);
+      await arrival(page);
+      expect(await page.evaluate('location.href')).toBe(url);
+      expect(site.atSite.filter((request) => request.url === TARGET)).toHaveLength(1);
+
+      await popupSays(popup, /You are in[\s\S]*8 tokens/);
+      const batches = site.atGate.filter((request) => request.url.endsWith('/issue'));
+      expect(batches.map(({ headers }) => Math.floor(headers['content-length'] / 32))).toEqual([
+        1, 4, 4,
+      ]);
+      const [entry] = withTokens(site.atGate);
+      expect(site.atGate.indexOf(entry)).toBeLessThan(site.atGate.indexOf(batches[1]));
+      expect((await toolbarButton(page)).badge).toBe('');
+    });
+  }
+});
+
+test('stocked up on a calm day, it enters a siege with no work and one more round trip', async () => {
+  const { page, site } = await visitor({ mode: 'open' });
+  await stockUp(page);
+  expect(withTokens(site.atGate)).toEqual([]);
+
+  site.gate.mode = 'siege';
+  site.atGate.length = 0;
+  await page.goto(`${ORIGIN}/search?q=ferry`);
+  await arrival(page);
+  const urls = site.atGate.map(({ url }) => url).filter((url) => !/\.(css|png)$/.test(url));
+  expect(urls).toEqual(['/search?q=ferry', '/search?q=ferry']);
+});
+
+test('a challenged form and a 3 MB upload reach the site once, whole, with script off', async () => {
+  // A pass that is spent by the request that buys it, so that every request is challenged.
+  const { page, site } = await visitor({ mode: 'open', passRequests: 1 });
+  await stockUp(page);
+  const submitUnderSiege = async (confirmation) => {
+    site.gate.mode = 'siege';
+    await page.locator('main form button').click({ force: true, noWaitAfter: true });
+    await pageSays(page, confirmation);
+    site.gate.mode = 'open';
+  };
+
+  const file = randomBytes(3_000_000);
+  await writeFile(test.info().outputPath('upload.bin'), file);
+  await page.goto(`${ORIGIN}/upload`);
+  await page.locator('[name=file]').setInputFiles(test.info().outputPath('upload.bin'));
+  await submitUnderSiege(createHash('sha256').update(file).digest('hex'));
+
+  await page.goto(`${ORIGIN}/letters`);
+  await page.locator('[name=text]').pressSequentially('"Kept" & <whole>');
+  await submitUnderSiege('"Kept" & <whole>');
+
+  const posts = (log) =>
+    log.filter(({ method, url }) => method === 'POST' && !url.startsWith('/.'));
+  expect(posts(site.atSite).map(({ url }) => url)).toEqual(['/upload', '/letters']);
+  expect(posts(site.atGate).map(({ url }) => url)).toEqual([
+    '/upload',
+    '/upload',
+    '/letters',
+    '/letters',
+  ]);
+  for (const { headers } of posts(site.atSite))
+    expect(headers['sec-fetch-site']).toBe('same-origin');
+});
+
+test("a page's fetches share one token, and keep their own Authorization", async () => {
+  const { page, site } = await visitor({ mode: 'open' }, { level: 'safer' });
+  await stockUp(page);
+  site.gate.mode = 'siege';
+  const statuses = await page.evaluate(() => {
+    const post = (text) => ({
+      method: 'POST',
+      headers: { authorization: 'Basic eDp5' },
+      body: new URLSearchParams({ text }),
+    });
+    return Promise.all([1, 2, 3, 4, 5].map(async (n) => (await fetch('/letters', post(n))).status));
+  });
+  expect(statuses).toEqual([200, 200, 200, 200, 200]);
+  const posts = site.atSite.filter(({ method }) => method === 'POST');
+  expect(posts.map(({ headers }) => headers.authorization)).toEqual(Array(5).fill('Basic eDp5'));
+  expect(withTokens(site.atGate)).toHaveLength(1);
+});
+
+test('tabs share one solve', async () => {
+  const waiting = [];
+  let holding = true;
+  const intercept = (gate) => (request, response) => {
+    if (holding && request.url.endsWith('/issue')) waiting.push(() => gate(request, response));
+    else gate(request, response);
+  };
+  const { page, context, site } = await visitor({ intercept });
+  const others = [await context.newPage(), await context.newPage()];
+  await page.goto(ORIGIN);
+  await allowByClick(page);
+  const visits = others.map((tab, index) => tab.goto(`${ORIGIN}/search?q=${index}`));
+  await expect
+    .poll(() => site.atGate.filter(({ url }) => url.startsWith('/search')).length)
+    .toBe(2);
+  await expect.poll(() => waiting.length).toBe(1);
+  holding = false;
+  waiting[0]();
+
+  await Promise.all(visits);
+  for (const tab of [page, ...others]) await arrival(tab);
+  expect(withTokens(site.atGate)).toHaveLength(1);
+});
+
+test('a pass is renewed before it lapses, so no request is refused', async () => {
+  const refusals = [];
+  const intercept = (gate) => (request, response) => {
+    response.on('finish', () => response.statusCode === 401 && refusals.push(request.url));
+    gate(request, response);
+  };
+  const { page, site } = await visitor({ mode: 'open', passSeconds: 15, intercept });
+  await stockUp(page);
+  site.gate.mode = 'siege';
+  const visit = async () => {
+    await page.goto(`${ORIGIN}/search?q=${site.atGate.length}`);
+    return withTokens(site.atGate).length;
+  };
+  await expect.poll(visit, { intervals: [250] }).toBe(2);
+  await visit();
+
+  expect(refusals).toHaveLength(1);
+  const passes = site.atGate.flatMap(({ headers }) => headers.cookie ?? []);
+  expect(new Set(passes).size).toBe(2);
+});
+
+test("a solve that outlasts the background page's idle timeout still finishes", async () => {
+  // Firefox allows a held response one further timeout, so the solve has to outlast two.
+  const IDLE_MS = 2500;
+  const prefs = { 'extensions.background.idle.timeout': IDLE_MS };
+  const { page, site } = await visitor({ price: 3000 }, { prefs });
+  await page.goto(ORIGIN);
+  await expect.poll(() => backgroundState(page)).toBe('stopped');
+
+  const start = performance.now();
+  await allowByClick(page);
+  // An open popup would keep the page awake.
+  await closePopup(page);
+  await arrival(page);
+  expect(performance.now() - start).toBeGreaterThan(2 * IDLE_MS);
+  expect(withTokens(site.atGate)).toHaveLength(1);
+});
+
+test('the wallet and consent outlive a sleep of the background page', async () => {
+  const prefs = { 'extensions.background.idle.timeout': 2500 };
+  const { page, site } = await visitor({ mode: 'open' }, { prefs });
+  await stockUp(page);
+  await expect.poll(() => backgroundState(page)).toBe('stopped');
+  const issuances = site.issuances();
+
+  site.gate.mode = 'siege';
+  await page.goto(`${ORIGIN}/letters`);
+  await arrival(page);
+  expect(site.issuances()).toBe(issuances);
+});

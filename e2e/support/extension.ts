@@ -1,0 +1,97 @@
+/** Firefox with the built `.xpi`, worked through its real toolbar button and popup. */
+
+import { cp, mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Page } from '@playwright/test';
+import type { TestBrowser } from './browser.js';
+import { type FirefoxOptions, launchFirefox } from './firefox.js';
+import { inBrowserUi, UiDocument, until } from './firefox-ui.js';
+
+// Relative to the built file, in dist/e2e/support.
+const BUILD = new URL('../../xpi/', import.meta.url);
+const manifest = JSON.parse(await readFile(new URL('manifest.json', BUILD), 'utf8'));
+export const EXTENSION_ID: string = manifest.browser_specific_settings.gecko.id;
+
+const BUTTON = `win.document.querySelector('.webextension-browser-action[data-extensionid="${EXTENSION_ID}"]')`;
+const POPUP = `win.document.querySelector('browser.webextension-popup-browser')`;
+const EXTENSION = `WebExtensionPolicy.getByID('${EXTENSION_ID}')?.extension`;
+
+export interface ExtensionOptions extends Omit<FirefoxOptions, 'prepareProfile' | 'args'> {
+  /** Default: true. */
+  inPrivateWindows?: boolean;
+  /** A profile to start from, as after a restart. */
+  earlierProfile?: string;
+}
+
+export async function launchWithExtension(options: ExtensionOptions): Promise<TestBrowser> {
+  const { inPrivateWindows = true, earlierProfile } = options;
+  const browser = await launchFirefox({
+    ...options,
+    args: ['--remote-allow-system-access'],
+    // The build is unsigned. This throwaway profile is the only place where that is let through.
+    prefs: { 'xpinstall.signatures.required': false, ...options.prefs },
+    async prepareProfile(profile) {
+      if (earlierProfile) return cp(earlierProfile, profile, { recursive: true });
+      await mkdir(join(profile, 'extensions'));
+      await cp(new URL('postern.xpi', BUILD), join(profile, 'extensions', `${EXTENSION_ID}.xpi`));
+      const permissions = inPrivateWindows ? ['internal:privateBrowsingAllowed'] : [];
+      const granted = JSON.stringify({ [EXTENSION_ID]: { permissions, origins: [] } });
+      await writeFile(join(profile, 'extension-preferences.json'), granted);
+    },
+  });
+  // After a restart the background page stays asleep until its first event.
+  const ready = earlierProfile ? ['running', 'stopped'] : ['running'];
+  await until('the extension has started', async () =>
+    ready.includes(await backgroundState(browser.page)),
+  );
+  return browser;
+}
+
+/** `running` or `stopped`, and briefly something in between. */
+export function backgroundState(page: Page): Promise<string> {
+  return inBrowserUi(page, `return ${EXTENSION}?.backgroundState`);
+}
+
+/** What the button shows in the window of `page`. */
+export function toolbarButton(page: Page): Promise<{ badge: string; title: string }> {
+  return inBrowserUi(
+    page,
+    `const button = ${BUTTON};
+    return { badge: button.getAttribute('badge') ?? '', title: button.getAttribute('tooltiptext') };`,
+  );
+}
+
+/** One click on the button. Resolves to the popup, once that shows the tab's state. */
+export async function clickToolbarButton(page: Page): Promise<UiDocument> {
+  await closePopup(page);
+  await page.bringToFront();
+  await inBrowserUi(page, `${BUTTON}.click()`);
+  const popup = new UiDocument(page, POPUP);
+  const rendered = 'document.querySelector("#explanation:not([hidden])") !== null';
+  await until('the popup is open', () => popup.evaluate(rendered));
+  return popup;
+}
+
+export async function closePopup(page: Page): Promise<void> {
+  const close = `const panel = ${POPUP}?.closest('panel'); panel?.hidePopup(); return !panel;`;
+  await until('the popup is closed', () => inBrowserUi(page, close));
+}
+
+/** Opens the options in a background tab of the window of `page`. */
+export async function openOptions(page: Page): Promise<UiDocument> {
+  await inBrowserUi(
+    page,
+    `win.optionsTab = win.gBrowser.addTrustedTab(${EXTENSION}.getURL('options.html'))`,
+  );
+  const options = new UiDocument(page, 'win.optionsTab.linkedBrowser');
+  await until('the options are open', () =>
+    options.evaluate('document.querySelector("#cap")?.value'),
+  );
+  return options;
+}
+
+/** Waits for the button to ask, and gives the one click that allows the site. */
+export async function allowByClick(page: Page): Promise<UiDocument> {
+  await until('the button asks', async () => (await toolbarButton(page)).badge === '?');
+  return clickToolbarButton(page);
+}
