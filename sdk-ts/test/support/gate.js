@@ -23,12 +23,16 @@ const PAYMENT = /^price=(\d+), expires=(\d+), proofs="([\w=-]*)"$/;
 const defaults = () => ({
   /** `siege` challenges every request without a pass, and `open` none. */
   mode: 'siege',
+  /** Whether the site's replies carry the challenge while the gate is open. */
+  offersWhenOpen: false,
   price: 0,
   maxBatch: 64,
   /** The live keys. The first one issues. */
   keys: [protocol.makeKey()],
   /** How many requests a pass admits, the first included. */
   passRequests: Infinity,
+  /** The pass cookie's `Max-Age`, if it has one. */
+  passSeconds: undefined,
   /** The site behind the gate: from a logged request to a reply. */
   site: () => ({ body: 'welcome' }),
 
@@ -60,10 +64,15 @@ export async function startGate(overrides = {}) {
   const seedFor = (price, expires) =>
     createHmac('sha256', secret).update(`${price} ${expires}`).digest();
 
-  const refuse = (request, status, code) => {
+  const offer = (request) => {
     const challenge = protocol.challengeFor({ issuer: siteOf(request), ...options.challenge });
+    const keys = options.namedKeys ?? options.keys;
+    return { 'www-authenticate': protocol.challengeHeader(challenge, keys) };
+  };
+
+  const refuse = (request, status, code) => {
     const headers = {
-      'www-authenticate': protocol.challengeHeader(challenge, options.namedKeys ?? options.keys),
+      ...offer(request),
       'postern-refusal': code,
       'content-type': 'text/plain',
       'cache-control': 'no-store',
@@ -87,7 +96,8 @@ export async function startGate(overrides = {}) {
     spent.add(token);
     const pass = randomBytes(16).toString('base64url');
     passes.set(pass, options.passRequests - 1);
-    const cookie = { 'set-cookie': `postern=${pass}; Path=/; HttpOnly; SameSite=Lax` };
+    const life = options.passSeconds === undefined ? '' : `; Max-Age=${options.passSeconds}`;
+    const cookie = { 'set-cookie': `postern=${pass}; Path=/; HttpOnly; SameSite=Lax${life}` };
     const reply = await proceed(request);
     return { ...reply, headers: { ...(options.givesPasses && cookie), ...reply.headers } };
   };
@@ -97,8 +107,16 @@ export async function startGate(overrides = {}) {
     return options.site(request);
   };
 
+  const admitFreely = async (request) => {
+    const reply = await admit(request);
+    return {
+      ...reply,
+      headers: { ...(options.offersWhenOpen && offer(request)), ...reply.headers },
+    };
+  };
+
   const routes = {
-    site: (request) => (options.mode === 'open' ? admit(request) : guard(request, admit)),
+    site: (request) => (options.mode === 'open' ? admitFreely(request) : guard(request, admit)),
     pass: (request) => guard(request, () => ({ status: 204 })),
 
     directory: () => ({

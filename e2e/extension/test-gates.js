@@ -1,0 +1,107 @@
+// One browser for a group of tests, and as many onion sites behind test gates as they need.
+
+import { randomInt } from 'node:crypto';
+import { test } from '@playwright/test';
+import { launchWithExtension, openOptions } from '../../dist/e2e/support/extension.js';
+import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
+import { inBrowserUi } from '../../dist/e2e/support/firefox-ui.js';
+import { startGate } from '../../sdk-ts/test/support/gate.js';
+import { closingLater, popupSays, stockUp } from './setting.js';
+
+export const BROWSER = {
+  level: 'safer',
+  prefs: {
+    // So that a server on loopback can play a site that is no onion.
+    'network.proxy.allow_hijacking_localhost': false,
+    'dom.security.https_only_mode': false,
+    'dom.security.https_only_mode_pbm': false,
+    // Firefox asks for /favicon.ico at a time of its own choosing, which would blur every count.
+    'browser.chrome.guess_favicon': false,
+  },
+};
+
+const ports = {};
+
+export const html = (body, headers = {}) => ({
+  headers: { 'content-type': 'text/html', 'cache-control': 'no-store', ...headers },
+  body: `<!doctype html><meta charset="utf-8">${body}`,
+});
+
+export const redirect = (status, location) => ({ status, headers: { location } });
+
+/** Call it in a `describe`. The result has `page`, `context` and `onion` once its tests run. */
+export function useBrowser() {
+  const shared = {};
+  test.beforeAll(async () => {
+    shared.onion = await startFakeOnion(ports);
+    const { socksPort } = shared.onion;
+    Object.assign(shared, await launchWithExtension({ ...BROWSER, socksPort }));
+  });
+  test.beforeEach(async () => {
+    await shared.page.goto('about:blank');
+    await inOptions(shared.page, async (options) => {
+      await options.click('#forget-all');
+      await popupSays(options, /Everything has been forgotten/);
+    });
+  });
+  test.afterAll(async () => {
+    await shared.close?.();
+    await shared.onion?.close();
+  });
+  return shared;
+}
+
+/** A test gate on loopback. `pages` maps a URL to a reply, or to a function that makes one. */
+export async function plainSite(options = {}) {
+  const pages = {};
+  const site = (request) => {
+    const reply = pages[request.url] ?? html(`welcome to ${request.url}`);
+    return typeof reply === 'function' ? reply(request) : reply;
+  };
+  const gate = closingLater(await startGate({ offersWhenOpen: true, site, ...options }));
+  return {
+    ...gate,
+    pages,
+    hits: (url) => gate.log.filter((request) => request.url === url),
+    /** What only the extension asks for. */
+    dealings: () => gate.log.filter(({ route }) => route !== 'site'),
+  };
+}
+
+/** The same, at an onion address that the browser has never seen. */
+export async function onionSite(options) {
+  const site = await plainSite(options);
+  const host = addressFor(site);
+  return { ...site, host, origin: `http://${host}` };
+}
+
+export function addressFor({ port }) {
+  const letters = Array.from({ length: 55 }, () => 97 + randomInt(26));
+  const host = `${String.fromCharCode(...letters)}d.onion`;
+  ports[host] = port;
+  return host;
+}
+
+/** An allowed site with eight tokens in its wallet, under siege unless `options` say otherwise. */
+export async function stockedSite(page, options = {}) {
+  const site = await onionSite({ mode: 'open' });
+  await stockUp(page, site.origin);
+  Object.assign(site.options, { mode: 'siege' }, options);
+  return site;
+}
+
+export async function inOptions(page, action) {
+  const result = await action(await openOptions(page));
+  await inBrowserUi(page, 'win.gBrowser.removeTab(win.optionsTab)');
+  return result;
+}
+
+export function setOptions(page, { allSites = false, capSeconds = 60 }) {
+  return inOptions(page, async (options) => {
+    await options.evaluate(`(
+      document.querySelector('#all-sites').checked = ${allSites},
+      document.querySelector('#cap').value = ${capSeconds},
+      document.querySelector('#cap').dispatchEvent(new content.Event('change')))`);
+    await popupSays(options, /Saved/);
+  });
+}
