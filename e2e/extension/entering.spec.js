@@ -133,6 +133,19 @@ test("a page's fetches share one token, and keep their own Authorization", async
   expect(withTokens(site.atGate)).toHaveLength(1);
 });
 
+test('sixty images that are refused together share one token', async () => {
+  const { page, site } = await visitor({ mode: 'open' }, { level: 'safer' });
+  await stockUp(page);
+  const picture = site.atSite.find(({ url }) => url.endsWith('.png')).url;
+  site.gate.mode = 'siege';
+  await page.evaluate((path) => {
+    const load = (_, n) => Object.assign(new Image(), { src: `${path}?${n}` }).decode();
+    return Promise.all(Array.from({ length: 60 }, load));
+  }, picture);
+  expect(site.atSite.filter(({ url }) => url.startsWith(`${picture}?`))).toHaveLength(60);
+  expect(withTokens(site.atGate)).toHaveLength(1);
+});
+
 test('tabs share one solve', async () => {
   const waiting = [];
   let holding = true;

@@ -9,7 +9,6 @@ import { isPassPair } from '../../sdk-ts/wire/pass-cookie.js';
 import { isTokenAuthorization, tokenHeader } from '../../sdk-ts/wire/token.js';
 import type { Standing } from '../messages.js';
 import { type GateResponse, type Header, readResponse } from './gate-response.js';
-import { keepingAwake } from './keep-awake.js';
 import { siteInScope } from './scope.js';
 import type { Site } from './site.js';
 import type { Sites } from './sites.js';
@@ -30,22 +29,39 @@ interface Flight {
   /** The header with which the latest hop carried a token. */
   carried?: Header | undefined;
   purchase?: Purchase | undefined;
+  /** Another request is buying a pass, and the next hop is to wait for it. */
+  wait?: { forPass: Promise<void>; sliceMs: number } | undefined;
 }
 
 const MAX_FLIGHTS = 2048;
-const MAX_HELD = 256;
 const MAX_RETRIES = 4;
 const MAX_TOKENS = 2;
+/** Ten slices outlast the longest solve, and Firefox allows a request twenty redirects. */
+const FIRST_SLICE_MS = 20;
+const SLICE_GROWTH = 3;
 
 export class Answering {
   readonly #sites: Sites;
   readonly #tabs: Tabs;
   readonly #flights = new Map<string, Flight>();
-  #held = 0;
 
   constructor(sites: Sites, tabs: Tabs) {
     this.#sites = sites;
     this.#tabs = tabs;
+  }
+
+  /**
+   * Waits for another request's pass. Firefox hands us events in batches and takes the answers only
+   * all together, so one long wait could block the very request that it waits for. The wait is
+   * therefore cut into growing slices. Each ends in a redirect, which also picks up the new cookie.
+   */
+  async beforeRequest({ requestId, url }: { requestId: string; url: string }): Promise<Verdict> {
+    const flight = this.#flights.get(requestId);
+    const wait = flight?.wait;
+    if (flight === undefined || wait === undefined) return {};
+    const hasCome = await settlesWithin(wait.forPass, wait.sliceMs);
+    flight.wait = hasCome ? undefined : { ...wait, sliceMs: wait.sliceMs * SLICE_GROWTH };
+    return { redirectUrl: url };
   }
 
   async beforeSend(request: Sending): Promise<Verdict> {
@@ -147,44 +163,37 @@ export class Answering {
     if (flight.carried) site.fail({ code: 'token-refused' });
     else if (isPage && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
 
-    if (site.isStopped || this.#held >= MAX_HELD) return {};
-    if (flight.retries >= MAX_RETRIES || flight.tokensSent >= MAX_TOKENS) return {};
+    if (site.isStopped || flight.retries >= MAX_RETRIES || flight.tokensSent >= MAX_TOKENS)
+      return {};
     flight.retries += 1;
 
-    this.#held += 1;
-    if (isPage) this.#tabs.amend(request.tabId, site.name, { held: true });
-    try {
-      const worthRetrying = await keepingAwake(() =>
-        this.#prepare(request, site, flight, response),
-      );
-      return worthRetrying ? { redirectUrl: request.url } : {};
-    } finally {
-      this.#held -= 1;
-      if (isPage) this.#tabs.amend(request.tabId, site.name, { held: false });
+    // Tabs and requests that are refused together share one token: one buys a pass, the rest wait.
+    if (!flight.purchase?.isOpen) {
+      const forPass = site.purchases.since(flight.sentAfter);
+      flight.wait = forPass && { forPass, sliceMs: FIRST_SLICE_MS };
+      if (flight.wait) return { redirectUrl: request.url };
+      flight.purchase = site.purchases.begin();
     }
-  }
-
-  /** Tabs and requests that are refused together share one token: one buys a pass, the rest wait. */
-  async #prepare(
-    request: Receiving,
-    site: Site,
-    flight: Flight,
-    response: GateResponse,
-  ): Promise<boolean> {
-    const theirPass = flight.purchase?.isOpen ? undefined : site.purchases.since(flight.sentAfter);
-    if (theirPass) {
-      await theirPass;
-      return !site.isStopped;
-    }
-    if (!flight.purchase?.isOpen) flight.purchase = site.purchases.begin();
-    const token = await site.answer(new URL(request.url).origin, response.challenge ?? '');
+    const token = await this.#holdForToken(request, site, response);
     if (token === undefined) {
       flight.purchase.end();
-      return false;
+      return {};
     }
     flight.purchase.tokenSent();
     flight.ready = { url: withoutFragment(request.url), token };
-    return true;
+    return { redirectUrl: request.url };
+  }
+
+  async #holdForToken(
+    { type, tabId, url }: Receiving,
+    site: Site,
+    { challenge = '' }: GateResponse,
+  ): Promise<string | undefined> {
+    const isPage = type === 'main_frame';
+    if (isPage) this.#tabs.amend(tabId, site.name, { held: true });
+    const token = await site.answer(new URL(url).origin, challenge);
+    if (isPage) this.#tabs.amend(tabId, site.name, { held: false });
+    return token;
   }
 
   #flightOf(requestId: string, site: Site): Flight {
@@ -220,4 +229,14 @@ function isTokenHeader({ name, value = '' }: Header): boolean {
 
 function withoutFragment(url: string): string {
   return url.replace(/#.*/s, '');
+}
+
+function settlesWithin(promise: Promise<void>, milliseconds: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, milliseconds, false);
+    void promise.then(() => {
+      clearTimeout(timer);
+      resolve(true);
+    });
+  });
 }

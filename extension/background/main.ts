@@ -38,6 +38,12 @@ async function onTabChange(tabId: number, before: TabRecord | undefined): Promis
   await repaint(tabId);
 }
 
+webRequest.onBeforeRequest.addListener(
+  async (request) => (await loaded).answering.beforeRequest(request),
+  onions,
+  ['blocking'],
+);
+
 webRequest.onBeforeSendHeaders.addListener(
   (request) =>
     isOwnRequest(request)
