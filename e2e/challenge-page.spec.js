@@ -1,5 +1,6 @@
 // The challenge page away from its usual path. Screenshots land in test-results/.
 
+import { createServer } from 'node:http';
 import { expect, test } from '@playwright/test';
 import { screenshots } from '../dist/e2e/support/browser.js';
 import { launchChromium } from '../dist/e2e/support/chromium.js';
@@ -59,6 +60,69 @@ for (const [name, open] of Object.entries({ Firefox: inFirefox, Chromium: inChro
     });
   }
 }
+
+/** Has a form at /form, and answers all else in a way that leaves the browser where it is. */
+const siteThatShowsNothing = (status, headers) =>
+  createServer(({ url }, response) => {
+    if (url !== '/form') return response.writeHead(status, headers).end();
+    response.writeHead(200, { 'content-type': 'text/html' });
+    response.end('<form method="post" action="/sent"><button name="a">Go</button></form>');
+  });
+const ATTACHMENT = { 'content-disposition': 'attachment; filename=a.txt' };
+
+/** Submits the form just as a siege begins. */
+async function challengedForm(open, status, headers) {
+  const options = { mode: 'open', site: siteThatShowsNothing(status, headers) };
+  const { page, origin, site } = await open({}, options);
+  await page.goto(`${origin}/form`);
+  site.gate.mode = 'siege';
+  await page.getByRole('button', { name: 'Go' }).click();
+  const posts = () => site.atSite.filter(({ method }) => method === 'POST').length;
+  return { page, posts, send: page.getByRole('button', { name: 'Send the form' }) };
+}
+
+for (const [name, open] of Object.entries({ Firefox: inFirefox, Chromium: inChromium })) {
+  test(`the page that stays after a 204 no longer calls the form unsent, in ${name}`, async () => {
+    const { page, posts, send } = await challengedForm(open, 204);
+    await send.click({ noWaitAfter: true });
+    await expect.poll(posts).toBe(1);
+    // Locators would wait for ever for this navigation to end.
+    const text = await page.evaluate('document.title + document.body.innerText');
+    expect(text).toMatch(/handed to your browser.*showed nothing.*Send it again/s);
+    expect(text).not.toMatch(/not sent|not received|Keep this tab|Send the form/);
+  });
+}
+
+test('the page that stays sends a form again only when asked to', async () => {
+  const { page, posts, send } = await challengedForm(inChromium, 200, ATTACHMENT);
+  await send.click();
+  await expect.poll(posts).toBe(1);
+  const again = page.getByRole('button');
+  await expect(again).toHaveText('Send it again');
+  await capture(page, 'handed-over');
+
+  // Each reload fires this event, so one that must not happen needs no waiting for.
+  await page.evaluate('reloads = 0; navigation.onnavigate = () => { reloads++ }; 0');
+  await page.keyboard.press('Enter');
+  await again.click({ trial: true });
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  expect(await page.evaluate('reloads')).toBe(0);
+  await again.click();
+  await expect.poll(posts).toBe(2);
+  expect(await page.evaluate('reloads')).toBe(1);
+});
+
+test('the page that stays after a download says where to look', async () => {
+  const { page, origin } = await inChromium({}, { site: siteThatShowsNothing(200, ATTACHMENT) });
+  const download = page.waitForEvent('download');
+  await page.goto(`${origin}/file`, { waitUntil: 'commit' });
+  await download;
+  await expect(page.getByRole('heading')).toHaveText('Your browser was asked to open the page');
+  await expect(page.getByRole('status')).toContainText('in your downloads');
+  await expect(page.locator('progress')).toBeHidden();
+  await expect(page.getByRole('button')).toHaveCount(0);
+});
 
 test('at Safer it says that WebAssembly is off, and downloads no module', async () => {
   const { page, origin, site } = await inFirefox({ level: 'safer' });

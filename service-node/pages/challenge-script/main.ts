@@ -6,12 +6,11 @@ import { compileEquix } from '../../../sdk-ts/equix/module.js';
 import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { loadArithmetic } from '../../../sdk-ts/tokens/arithmetic.js';
 import { hasWebAssembly } from '../../../sdk-ts/webassembly.js';
-import { isForm, reason, show, showProgress } from './view.js';
+import { isForm, reason, show, showLast, showProgress } from './view.js';
 
 const RELOADED_AT = 'postern-reloaded-at';
 const LOOP_WINDOW_MS = 60_000;
 
-const reload = (): void => location.reload();
 const tryAgain = { label: 'Try again', run: enter };
 
 function start(): void {
@@ -67,7 +66,6 @@ async function enter(): Promise<void> {
     const explanation = 'Your browser may ask you to confirm. The site has not received it before.';
     show('Ready. Send your form now.', explanation, { label: 'Send the form', run: proceed });
   } else {
-    show('Opening the page…');
     proceed();
   }
 }
@@ -83,10 +81,29 @@ async function getPass(): Promise<void> {
   if (challenge !== undefined) await client.buyPass(challenge, { onProgress: showProgress });
 }
 
-/** A reload keeps the address, its fragment and a form's body, none of which we ever handle. */
 function proceed(): void {
   sessionStorage.setItem(RELOADED_AT, String(Date.now()));
   reload();
+}
+
+/**
+ * A reload keeps the address, its fragment and a form's body, none of which we ever handle.
+ * This page is not told what came of it, and stays after a 204, a download or a cancelled prompt.
+ */
+function reload(): void {
+  const ifItStays =
+    'If this page stays, the site showed nothing, or its answer is in your downloads.';
+  if (isForm) {
+    showLast(
+      'Your form was handed to your browser to send',
+      ifItStays,
+      "Send it again only if you cancelled your browser's prompt. Otherwise the site may get it twice.",
+      { label: 'Send it again', run: reload },
+    );
+  } else {
+    showLast('Your browser was asked to open the page', ifItStays);
+  }
+  location.reload();
 }
 
 function headlineFor(error: unknown): string {

@@ -7,6 +7,8 @@ function element<Kind extends Element>(selector: string): Kind {
 }
 
 const main = element<HTMLElement>('main');
+const heading = element<HTMLElement>('h1');
+const lead = element<HTMLElement>('h1 + p');
 const bar = element<HTMLProgressElement>('progress');
 const status = element<HTMLElement>('#status');
 const detail = element<HTMLElement>('#detail');
@@ -29,8 +31,22 @@ export function show(headline: string, explanation = '', action?: Action): void 
   button.hidden = action === undefined;
   if (action === undefined) return;
   button.textContent = action.label;
-  button.onclick = () => action.run();
+  // The second half of a double click would land on whatever the button has become.
+  button.onclick = ({ detail: clicks }) => {
+    if (clicks <= 1) action.run();
+  };
   button.focus();
+}
+
+/** Replaces all that the page says about the puzzle. */
+export function showLast(title: string, headline: string, explanation = '', action?: Action): void {
+  document.title = title;
+  heading.textContent = title;
+  lead.hidden = true;
+  show(headline, explanation, action);
+  bar.hidden = true;
+  // So that a second press of Enter does nothing.
+  button.blur();
 }
 
 export function showProgress({ fraction, secondsLeft }: Progress): void {
