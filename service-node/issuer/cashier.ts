@@ -89,7 +89,8 @@ export class Cashier {
 
   async #record(payment: Payment, body: Uint8Array): Promise<Refusal | undefined> {
     const expires = Math.ceil(payment.expires / LEDGER_SECONDS) * LEDGER_SECONDS;
-    const ledger = { name: LEDGER_NAME, expires, capacity: LEDGER_CAPACITY };
+    // Forgotten work mints nothing new, so a clock that is set back need not stop issuance.
+    const ledger = { name: LEDGER_NAME, expires, capacity: LEDGER_CAPACITY, staysExpired: false };
     // Not by the proofs themselves, which could be shuffled to look new.
     const id = createHash('sha256').update(this.#seed(payment)).update(body).digest();
     switch (await this.#options.store.record(ledger, id, ANSWERS_PER_PAYMENT).catch(() => {})) {
@@ -99,8 +100,6 @@ export class Cashier {
         return new Refusal('work-used');
       case 'ledger-full':
         return new Refusal('gate-full');
-      case 'ledger-expired':
-        return new Refusal('quote-expired');
       default:
         return new Refusal('store-failed');
     }

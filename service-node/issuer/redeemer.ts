@@ -50,7 +50,12 @@ export class Redeemer {
 
   async #spend(key: TokenKey, token: Token): Promise<TokenKey | Refusal> {
     const name = key.id.subarray(0, LEDGER_NAME_BYTES);
-    const ledger = { name, expires: key.notAfter, capacity: this.#spendsPerKey };
+    const ledger = {
+      name,
+      expires: key.notAfter,
+      capacity: this.#spendsPerKey,
+      staysExpired: true,
+    };
     switch (await this.#store.record(ledger, token.nonce, 1).catch(() => {})) {
       case 'recorded':
         return key;

@@ -1,8 +1,8 @@
 /**
  * The store for one host. Three tables:
  *
- *     meta     "version" -> 1, "pruned-until" -> the latest expiry that has been forgotten
- *     ledgers  expiry (6 bytes, big-endian), name -> number of records
+ *     meta     "version" -> 1, "pruned-until" -> the latest forgotten expiry that stays expired
+ *     ledgers  expiry (6 bytes, big-endian), stays expired (1 byte), name -> number of records
  *     uses     the ledger's key, id -> number of uses
  */
 
@@ -42,11 +42,12 @@ export class LmdbStore implements Store {
   }
 
   record(ledger: Ledger, id: Uint8Array, limit: number): Promise<Outcome> {
-    const ledgerKey = Buffer.concat([expiryKey(ledger.expires), ledger.name]);
+    const { expires, staysExpired, name } = ledger;
+    const ledgerKey = Buffer.concat([expiryKey(expires), Uint8Array.of(+staysExpired), name]);
     const key = Buffer.concat([ledgerKey, id]);
     return this.#transact(() => {
       // If the clock is set back, forgotten tokens must not come alive again.
-      if (ledger.expires <= this.#prunedUntil()) return 'ledger-expired';
+      if (staysExpired && expires <= this.#prunedUntil()) return 'ledger-expired';
       const uses = this.#uses.get(key) ?? 0;
       if (uses >= limit) return 'limit-reached';
       if (uses === 0) {
@@ -65,7 +66,8 @@ export class LmdbStore implements Store {
       while ([...table.getKeys({ ...range, limit: 1 })].length > 0) {
         await this.#transact(() => {
           const keys = Array.from(table.getKeys(range), (key) => Buffer.from(key));
-          const latest = keys.at(-1)?.readUIntBE(0, EXPIRY_BYTES) ?? 0;
+          const latest =
+            keys.findLast((key) => key[EXPIRY_BYTES] === 1)?.readUIntBE(0, EXPIRY_BYTES) ?? 0;
           if (latest > this.#prunedUntil()) this.#meta.putSync('pruned-until', latest);
           for (const key of keys) table.removeSync(key);
         });

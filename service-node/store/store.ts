@@ -5,6 +5,11 @@ export interface Ledger {
   /** Unix seconds. The records may be forgotten from then on. */
   expires: number;
   capacity: number;
+  /**
+   * Once forgotten, it takes no more records even if the clock is set back, and nor does any such
+   * ledger that expires earlier. For records that must never count twice.
+   */
+  staysExpired: boolean;
 }
 
 export type Outcome = 'recorded' | 'limit-reached' | 'ledger-full' | 'ledger-expired';

@@ -107,7 +107,12 @@ describe.runIf(process.platform === 'linux')('a store that cannot write', () => 
 });
 
 describe('a damaged store', () => {
-  const ledger = { name: Buffer.from('key'), expires: 1_800_000_000, capacity: 1000 };
+  const ledger = {
+    name: Buffer.from('key'),
+    expires: 1_800_000_000,
+    capacity: 1000,
+    staysExpired: true,
+  };
   const ids = Array.from({ length: 400 }, (_, n) => createHash('sha256').update(`${n}`).digest());
 
   const HEADER_MAGIC = Buffer.from(Uint32Array.of(0xbeefc0de).buffer);

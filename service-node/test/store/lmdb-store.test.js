@@ -13,6 +13,7 @@ const ledgerOf = (name, expires = NOW, capacity = 10_000) => ({
   name: Buffer.from(name),
   expires,
   capacity,
+  staysExpired: true,
 });
 const newPath = () => join(scratchFolder(), 'spent.mdb');
 
@@ -87,6 +88,19 @@ test('a clock set back does not revive what was pruned, after a restart too', as
   await after.prune(NOW - 5000);
   expect(await after.record(ledgerOf('key'), A, 1)).toBe('ledger-expired');
   expect(await after.record(ledgerOf('key', NOW + 1), A, 1)).toBe('recorded');
+});
+
+test('a ledger that need not stay expired neither bars others nor is barred', async () => {
+  const store = await storeAt();
+  const work = (expires) => ({ ...ledgerOf('work', expires), staysExpired: false });
+  await store.record(ledgerOf('key'), A, 1);
+  await store.record(work(NOW + 3600), A, 1);
+  await store.prune(NOW + 3600);
+
+  expect(await store.record(ledgerOf('key'), A, 1)).toBe('ledger-expired');
+  expect(await store.record(ledgerOf('key', NOW + 1), A, 1)).toBe('recorded');
+  expect(await store.record(work(NOW), A, 1)).toBe('recorded');
+  expect(await store.record(work(NOW + 3600), A, 1)).toBe('recorded');
 });
 
 test('a store of a newer format is refused and left untouched', async () => {
