@@ -93,15 +93,19 @@ export async function openGate(
     // A forger who has left already still loses the circuit.
     if (pass instanceof Refusal) return refuse(visit, pass);
     if (visit.request.socket.destroyed) return;
-    const turn = pass.enter((leave) => {
+    let forwarded = false;
+    const turn = pass.enter((turn) => {
       try {
-        upstream.forward(visit, { onLongLived: leave });
+        upstream.forward(visit, { turn });
+        forwarded = true;
       } catch (error) {
         fail(visit, error);
       }
     });
     if (turn instanceof Refusal) return refuse(visit, turn);
-    visit.response.once('close', turn);
+    visit.response.once('close', () => {
+      if (!forwarded) turn.leave();
+    });
   }
 
   function fail(visit: Visit, error: unknown): void {

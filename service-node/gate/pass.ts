@@ -4,14 +4,21 @@ import { Refusal } from '../refusal.js';
 
 /** Room for a page's images over HTTP/2, which sends them all at once. */
 const MAX_WAITING = 128;
+/** Event streams and WebSockets that may be open without a slot. */
+const MAX_STREAMS = 16;
 
-/** Ends a request's turn, or its wait for one. Calling it again does nothing. */
-export type Leave = () => void;
+export interface Turn {
+  /** Ends a request's turn, or its wait for one. Calling it again does nothing. */
+  leave(): void;
+  /** Gives up the slot of a long-lived response, if the pass has room for one more of those. */
+  becomeStream(): void;
+}
 
 export class Pass {
   readonly expires: number;
   #requestsLeft: number;
   #freeSlots: number;
+  #streams = 0;
   #waiting: Set<() => void> | undefined;
 
   constructor(expires: number, requests: number, concurrency: number) {
@@ -25,26 +32,31 @@ export class Pass {
   }
 
   /** Counts one request, and calls `start` as soon as the pass has a slot free. */
-  enter(start: (leave: Leave) => void): Leave | Refusal {
+  enter(start: (turn: Turn) => void): Turn | Refusal {
     if (this.isUsedUp) return new Refusal('pass-used-up');
     if (this.#waiting?.size === MAX_WAITING) return new Refusal('pass-busy');
     this.#requestsLeft -= 1;
 
-    let holdsSlot = false;
+    let holds: 'slot' | 'stream' | undefined;
     const begin = (): void => {
-      holdsSlot = true;
+      holds = 'slot';
       this.#freeSlots -= 1;
-      start(leave);
+      start(turn);
     };
-    const leave = (): void => {
-      this.#waiting?.delete(begin);
-      if (!holdsSlot) return;
-      holdsSlot = false;
-      this.#freeSlots += 1;
-      const [next] = this.#waiting ?? [];
-      if (next === undefined) return;
-      this.#waiting?.delete(next);
-      next();
+    const turn: Turn = {
+      leave: () => {
+        this.#waiting?.delete(begin);
+        const held = holds;
+        holds = undefined;
+        if (held === 'stream') this.#streams -= 1;
+        if (held === 'slot') this.#freeSlot();
+      },
+      becomeStream: () => {
+        if (holds !== 'slot' || this.#streams >= MAX_STREAMS) return;
+        holds = 'stream';
+        this.#streams += 1;
+        this.#freeSlot();
+      },
     };
 
     if (this.#freeSlots > 0) {
@@ -53,6 +65,14 @@ export class Pass {
       this.#waiting ??= new Set();
       this.#waiting.add(begin);
     }
-    return leave;
+    return turn;
+  }
+
+  #freeSlot(): void {
+    this.#freeSlots += 1;
+    const [next] = this.#waiting ?? [];
+    if (next === undefined) return;
+    this.#waiting?.delete(next);
+    next();
   }
 }

@@ -29,7 +29,7 @@ export function respond(
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
     ...(body !== undefined && { 'content-length': Buffer.byteLength(body) }),
-    ...(newPass !== undefined && { 'set-cookie': newPass }),
+    ...(newPass !== undefined && { 'set-cookie': newPass, 'cache-control': 'no-store, private' }),
     ...headers,
   });
   response.end(body);

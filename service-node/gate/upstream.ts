@@ -9,6 +9,7 @@ import type { Log } from '../log.js';
 import { Refusal } from '../refusal.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
 import { isWebSocket } from './listener.js';
+import type { Turn } from './pass.js';
 import { discardBody, type Refuse } from './respond.js';
 import { hasBody, inviteBody, type Visit } from './visit.js';
 
@@ -22,8 +23,8 @@ export interface UpstreamOptions {
 export interface Forwarding {
   /** A `WWW-Authenticate` header to add if the response is a page. */
   advertise?: () => string;
-  /** Called when the response turns out to be an event stream or a WebSocket. */
-  onLongLived?: () => void;
+  /** The request's slot on its pass, which is left once visitor and site are both done. */
+  turn?: Turn;
 }
 
 /** Under the five seconds after which common servers close an idle connection. */
@@ -34,12 +35,14 @@ export class Upstream {
   readonly #options: UpstreamOptions;
   readonly #protocol: typeof http | typeof https;
   readonly #target: http.RequestOptions & { agent: http.Agent };
+  readonly #unpooled: http.Agent;
 
   constructor(options: UpstreamOptions) {
     this.#options = options;
     this.#protocol = options.url.protocol === 'https:' ? https : http;
     const { hostname, port } = urlToHttpOptions(options.url);
     const agent = new this.#protocol.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
+    this.#unpooled = new this.#protocol.Agent();
     this.#target = { hostname, port, agent, timeout: options.timeoutSeconds * 1000 };
   }
 
@@ -49,6 +52,7 @@ export class Upstream {
 
   close(): void {
     this.#target.agent.destroy();
+    this.#unpooled.destroy();
   }
 
   #send(visit: Visit, forwarding: Forwarding, target: http.RequestOptions): void {
@@ -70,12 +74,20 @@ export class Upstream {
       this.#options.log(`the site does not answer: ${cause}`);
       this.#options.refuse(visit, refusal);
     };
-    response.once('close', () => {
+    const { turn } = forwarding;
+    const onClose = (): void => {
+      const siteIsWorking = !settled && outgoing.writableEnded && !outgoing.destroyed;
       settled = true;
+      if (turn && siteIsWorking) {
+        waitOut(outgoing, turn);
+        return;
+      }
       // An upload that the site answered early is left unfinished on that connection.
       if (!response.writableFinished || !outgoing.writableEnded) outgoing.destroy();
       if (response.writableFinished && !request.complete) discardBody(request);
-    });
+      turn?.leave();
+    };
+    response.once('close', onClose);
     outgoing.on('timeout', () => fail(new Refusal('site-slow'), 'timed out'));
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
       if (request.socket.destroyed) return;
@@ -84,8 +96,9 @@ export class Upstream {
         return;
       }
       settled = true;
+      response.off('close', onClose);
       // On a new connection, or a request that makes the site hang up would go round the whole pool.
-      this.#send(visit, forwarding, { ...target, agent: false });
+      this.#send(visit, forwarding, { ...target, agent: this.#unpooled });
     });
     outgoing.on('response', (answer) => {
       if ((answer.statusCode ?? 0) < 200) return fail(new Refusal('site-down'), 'no valid status');
@@ -107,7 +120,7 @@ export class Upstream {
         return fail(new Refusal('site-down'), 'it switched protocols unasked');
       }
       settled = true;
-      forwarding.onLongLived?.();
+      turn?.becomeStream();
       splice(visit, answer, socket);
     });
 
@@ -115,6 +128,12 @@ export class Upstream {
     if (hasBody(request)) request.pipe(outgoing);
     else outgoing.end();
   }
+}
+
+/** Most sites work on after a visitor hangs up, so hanging up must not free the slot. */
+function waitOut(outgoing: ClientRequest, turn: Turn): void {
+  const hangUp = (): void => void outgoing.destroy();
+  outgoing.once('response', hangUp).once('timeout', hangUp).once('close', turn.leave);
 }
 
 /** The site may close an idle connection just as we reuse it. */
@@ -129,15 +148,12 @@ function mayRepeat(
 
 function responseHeaders({ newPass }: Visit, answer: IncomingMessage): RawHeaders {
   const headers = headersForVisitor(answer);
-  if (newPass !== undefined) headers.push('Set-Cookie', newPass);
+  // A shared cache would hand the pass to everyone.
+  if (newPass !== undefined) headers.push('Set-Cookie', newPass, 'Cache-Control', 'private');
   return headers;
 }
 
-function relay(
-  visit: Visit,
-  answer: IncomingMessage,
-  { advertise, onLongLived }: Forwarding,
-): void {
+function relay(visit: Visit, answer: IncomingMessage, { advertise, turn }: Forwarding): void {
   const { response } = visit;
   const { statusCode = 200, statusMessage = '' } = answer;
   const mediaType = mediaTypeOf(answer.headers['content-type']);
@@ -147,7 +163,7 @@ function relay(
     headers.push('WWW-Authenticate', advertise());
   }
   response.writeHead(statusCode, statusMessage.replace(/[^ -~]/g, ''), headers);
-  if (mediaType === 'text/event-stream') onLongLived?.();
+  if (mediaType === 'text/event-stream') turn?.becomeStream();
   // A response that breaks off must not look complete.
   answer.on('error', () => response.destroy()).pipe(response);
   // The headers go now, with any body that came with them. `flushHeaders` would send them as UTF-8.

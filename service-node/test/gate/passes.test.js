@@ -1,9 +1,12 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { ROUTES } from '#sdk/wire/names.js';
 import { Pass } from '#service/gate/pass.js';
 import { DAY, startGate } from '../support/gate.js';
-import { ask, dial, requestTo, SCRIPT, until } from '../support/http.js';
-import { startSite } from '../support/site.js';
-import { altered, buyPass, mintTokens, SITE, spend } from '../support/tokens.js';
+import { ask, dial, head, requestTo, SCRIPT, until } from '../support/http.js';
+import { startRawSite, startSite } from '../support/site.js';
+import { altered, bearing, buyPass, mintTokens, SITE, spend } from '../support/tokens.js';
+
+const UPGRADE = ['Connection: Upgrade', 'Upgrade: websocket'];
 
 const use = (gate, cookie, headers) =>
   ask(gate, '/', { headers: { ...SCRIPT, cookie, ...headers } });
@@ -47,6 +50,19 @@ describe('a pass', () => {
     expect(gate.site.seen).toHaveLength(5);
   });
 
+  test('is delivered as private, whatever the site says about caching', async () => {
+    const site = await startSite((_request, response) => {
+      response.setHeader('Cache-Control', 'max-age=60').end();
+    });
+    const gate = await startGate({ site });
+    const [first, second] = await mintTokens(gate, 2);
+    const { pass, headers } = await spend(gate, first);
+    expect(headers['cache-control']).toBe('max-age=60, private');
+    expect((await use(gate, pass)).headers['cache-control']).toBe('max-age=60');
+    const bought = await ask(gate, ROUTES.pass, { method: 'POST', headers: bearing(second) });
+    expect(bought.headers['cache-control']).toBe('no-store, private');
+  });
+
   test('is found behind a planted cookie of the same name', async () => {
     const gate = await startGate();
     const reply = await use(gate, `postern=planted; a=1; ${await buyPass(gate)}`);
@@ -57,10 +73,10 @@ describe('a pass', () => {
 
 describe('turns', () => {
   /** A site that answers when the test says, and a pass with two slots. */
-  async function slowSite() {
+  async function slowSite(settings) {
     const held = [];
     const site = await startSite((_request, response) => held.push(response));
-    const gate = await startGate({ site, passConcurrency: 2 });
+    const gate = await startGate({ site, passConcurrency: 2, ...settings });
     const cookie = await buyPass(gate);
     const open = async (path, pass = cookie) =>
       dial(gate, requestTo(gate, `GET ${path}`, `Cookie: ${pass}`));
@@ -73,7 +89,13 @@ describe('turns', () => {
 
   test.each([
     ['its response ends', ({ held }) => held[0].end()],
-    ['its visitor leaves', (_site, wire) => wire.socket.destroy()],
+    [
+      'its visitor leaves in mid-response',
+      ({ held }, wire) => {
+        held[0].flushHeaders();
+        return wire.read().then(() => wire.socket.destroy());
+      },
+    ],
     ['the site fails', ({ held }) => held[0].destroy()],
     [
       'it turns out to be an event stream',
@@ -88,8 +110,88 @@ describe('turns', () => {
     await site.open('/waits');
     await site.open('/other-pass', await buyPass(site.gate));
     expect(await site.reached(3)).toEqual(['/1', '/2', '/other-pass']);
-    release(site, first);
+    await release(site, first);
     expect((await site.reached(4))[3]).toBe('/waits');
+  });
+
+  /** Resolves once the gate has seen the visitor go. */
+  function hangUp(wire) {
+    wire.socket.end();
+    return wire.rest();
+  }
+
+  test.each([
+    ['sends its headers', (response) => response.flushHeaders()],
+    ['fails', (response) => response.destroy()],
+  ])('a visitor who hangs up holds the slot until the site %s', async (_name, release) => {
+    const { gate, held, open, reached } = await slowSite({ passConcurrency: 1 });
+    const first = await open('/1');
+    await reached(1);
+    await hangUp(first);
+    await open('/waits');
+    await open('/other-pass', await buyPass(gate));
+    expect(await reached(2)).toEqual(['/1', '/other-pass']);
+    release(held[0]);
+    expect((await reached(3))[2]).toBe('/waits');
+    await until(() => gate.site.sockets[0].destroyed);
+    expect(gate.log).toEqual([]);
+  });
+
+  test('a visitor who hangs up on a site that never answers gets the slot back', async () => {
+    const { open, reached } = await slowSite({ passConcurrency: 1, upstreamSeconds: 1 });
+    const first = await open('/1');
+    await reached(1);
+    await hangUp(first);
+    await open('/waits');
+    expect(await reached(2)).toEqual(['/1', '/waits']);
+  });
+
+  test('a visitor who hangs up while waiting never reaches the site', async () => {
+    const { held, open, reached } = await slowSite({ passConcurrency: 1 });
+    await open('/1');
+    await reached(1);
+    await hangUp(await open('/left'));
+    await open('/waits');
+    held[0].end();
+    expect(await reached(2)).toEqual(['/1', '/waits']);
+  });
+
+  test.each([
+    ['event streams', [], ['HTTP/1.1 200 OK', 'Content-Type: text/event-stream']],
+    ['WebSockets', UPGRADE, ['HTTP/1.1 101 Switching Protocols', ...UPGRADE]],
+  ])('16 %s need no slot, and the next keeps its own', async (_name, asking, answer) => {
+    const gate = await startGate({ site: await startRawSite(), passConcurrency: 1 });
+    const cookie = await buyPass(gate);
+    const open = (path, pass = cookie) =>
+      dial(gate, requestTo(gate, `GET ${path}`, `Cookie: ${pass}`, ...asking));
+    const nextAtSite = async () => (await gate.site.accept()).read();
+    const streams = [];
+    while (streams.length < 17) {
+      streams.push(await open('/stream'));
+      await (await gate.site.accept()).send(head(...answer));
+      await streams.at(-1).read();
+    }
+    await open('/waits');
+    await open('/other-pass', await buyPass(gate));
+    expect(await nextAtSite()).toContain('GET /other-pass ');
+    streams[16].socket.destroy();
+    expect(await nextAtSite()).toContain('GET /waits ');
+  });
+
+  test('a stream that ends makes room for one more, and frees no slot', () => {
+    const pass = new Pass(0, 100, 1);
+    let started = 0;
+    const stream = () =>
+      pass.enter((turn) => {
+        started += 1;
+        turn.becomeStream();
+      });
+    const turns = Array.from({ length: 20 }, stream);
+    turns[0].leave();
+    turns[0].leave();
+    expect(started).toBe(17);
+    turns[16].leave();
+    expect(started).toBe(19);
   });
 
   test('128 requests may wait, and the next gets 429', async () => {
@@ -105,12 +207,12 @@ describe('turns', () => {
     const pass = new Pass(0, 10, 1);
     const started = [];
     const [a, b, c] = ['a', 'b', 'c', 'd'].map((name) => pass.enter(() => started.push(name)));
-    b();
+    b.leave();
     expect(started).toEqual(['a']);
-    a();
-    a();
+    a.leave();
+    a.leave();
     expect(started).toEqual(['a', 'c']);
-    c();
+    c.leave();
     expect(started).toEqual(['a', 'c', 'd']);
   });
 });
@@ -144,6 +246,21 @@ describe('housekeeping', () => {
     const visit = async () => use(gate, await buyPass(replica, gate.host));
     expect((await visit()).status).toBe(200);
     expect(await visit()).toMatchObject({ status: 503, code: 'gate-full' });
+  });
+
+  test('a clock that was an hour fast does not stop paid issuance', async () => {
+    const keepHouse = holdHousekeeping();
+    const before = await startGate({ price: 1 });
+    const { now, data } = before;
+    before.now += 3600;
+    await mintTokens(before);
+    before.now += 600;
+    keepHouse();
+    await before.stop();
+
+    const gate = await startGate({ now, data, price: 1 });
+    expect((await spend(gate, (await mintTokens(gate))[0])).status).toBe(200);
+    expect(gate.log).toEqual([]);
   });
 
   test('a clock set back after pruning revives no token, and the log asks about it', async () => {
