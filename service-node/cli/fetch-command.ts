@@ -18,6 +18,10 @@ interface Flags {
   location?: boolean;
 }
 
+/** Node's `fetch`, or the SDK, would replace these or fail on them. */
+const UNSENDABLE =
+  /^(host|expect|connection|keep-alive|upgrade|transfer-encoding|content-length|sec-fetch-mode|postern-token)$/i;
+
 export function addFetchCommand(program: Command): void {
   program
     .command('fetch')
@@ -73,6 +77,9 @@ function addHeader(line: string, earlier: Header[] = []): Header[] {
   const [, name, value] = /^([\w!#$%&'*+.^`|~-]+):[ \t]*([\t -~]*)$/.exec(line) ?? [];
   if (name === undefined || value === undefined) {
     throw new InvalidArgumentError('It must be "Name: value", in ASCII and on one line.');
+  }
+  if (UNSENDABLE.test(name)) {
+    throw new InvalidArgumentError(`The ${name} header cannot be set with this command.`);
   }
   return [...earlier, [name, value]];
 }
