@@ -23,8 +23,9 @@ async function challengesOf(gate) {
 
 /** The steps of the library's `fetchToken`, which itself reaches only https issuers. */
 async function getToken(gate) {
-  const offers = await challengesOf(gate);
-  const { challenge, tokenKey } = offers.find((offer) => offer.challenge.tokenType === 1);
+  // The library's own helpers take the first challenge, whatever its type.
+  const [{ challenge, tokenKey }] = await challengesOf(gate);
+  expect(challenge.tokenType).toBe(1);
   expect(challenge.issuerName).toBe(SITE);
 
   const listing = await fetch(gate.origin + PRIVATE_TOKEN_ISSUER_DIRECTORY);
