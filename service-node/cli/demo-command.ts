@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
+import { LEVELS } from '../demo/browser-prefs.js';
 import type { Demo, DemoOptions } from '../demo/demo.js';
 import { MODES } from '../gate/settings.js';
 import { throttled } from '../log.js';
@@ -8,6 +9,8 @@ import { say, stopSignal, untilStopped } from './terminal.js';
 
 /** Slow enough to watch. */
 const DEMO_PRICE = 500;
+/** Cheap enough for the extension to fill its wallet within its time cap. */
+const BROWSER_PRICE = 150;
 
 export function addDemoCommand(program: Command): void {
   program
@@ -19,21 +22,66 @@ export function addDemoCommand(program: Command): void {
       address,
     )
     .addOption(new Option('--mode <mode>', 'whether to challenge').choices(MODES).default('siege'))
-    .option('--price <effort>', 'the work for one token', wholeNumber(0, MAX_PRICE), DEMO_PRICE)
+    .option(
+      '--price <effort>',
+      `the work for one token (default: ${DEMO_PRICE}, or ${BROWSER_PRICE} with --browser)`,
+      wholeNumber(0, MAX_PRICE),
+    )
     .option('--tor', 'also serve it as an onion site, on a private Tor network')
+    .option('--browser', 'open the onion site in Firefox, with the extension (implies --tor)')
+    .addOption(
+      new Option('--level <level>', 'the Tor Browser security level for Firefox to imitate')
+        .choices(LEVELS)
+        .default('safest')
+        .implies({ browser: true }),
+    )
+    .addOption(
+      new Option('--firefox <path>', 'the Firefox to open (default: the one on PATH)').implies({
+        browser: true,
+      }),
+    )
     .action(run);
 }
 
-async function run(flags: DemoOptions): Promise<void> {
+async function run(given: Omit<DemoOptions, 'price'> & { price?: number }): Promise<void> {
+  const flags = { price: given.browser ? BROWSER_PRICE : DEMO_PRICE, ...given };
   const { startDemo } = await import('../demo/demo.js');
   const stop = stopSignal();
+  // Firefox has its own process group, so it would outlive a terminal that is closed.
+  if (flags.browser) process.on('SIGHUP', () => process.kill(process.pid, 'SIGTERM'));
   const demo = await startDemo(flags, throttled(say), stop).catch((error: unknown) => {
     if (!stop.aborted) throw error;
   });
   if (!demo) return;
-  process.stdout.write(welcome(demo, flags));
-  await untilStopped(stop);
+  process.stdout.write(demo.browser ? browserWelcome(demo, flags) : welcome(demo, flags));
+  const failure = await Promise.race([
+    untilStopped(stop),
+    ...(demo.browser ? [demo.browser.ended] : []),
+  ]);
   await demo.stop();
+  if (failure) throw failure;
+}
+
+function browserWelcome({ onion }: Demo, flags: DemoOptions): string {
+  return `
+Firefox is open on a private Tor network, imitating Tor Browser's ${flags.level} level, at
+
+    ${onion?.url}
+
+${whatToDo(flags)}
+
+The address bar is striped because Firefox let this demo install the extension.
+Quitting Firefox or Ctrl-C stops it, and the profile is deleted.
+`;
+}
+
+function whatToDo({ mode, level }: DemoOptions): string {
+  if (mode !== 'siege') {
+    return 'The site is calm. To stock up on tokens, click the Postern button in the toolbar,\nthen "Allow this site".';
+  }
+  return level === 'standard'
+    ? 'The site is under siege, and at this level the page earns its own way in. To stock up\non tokens, click the Postern button in the toolbar, then "Allow this site".'
+    : 'The site is under siege, and at this level the page cannot solve the puzzle.\nClick the toolbar button with the ? badge, and the extension lets you in.';
 }
 
 function welcome({ url, onion }: Demo, { mode }: DemoOptions): string {
@@ -53,7 +101,7 @@ function welcome({ url, onion }: Demo, { mode }: DemoOptions): string {
       '',
       'It is also an onion site on a private Tor network, which only this SOCKS port reaches:',
       '',
-      `    npx postern fetch --socks ${onion.socks} ${onion.url}`,
+      `    npx postern fetch --socks 127.0.0.1:${onion.socksPort} ${onion.url}`,
     );
   }
   return `\n${lines.join('\n')}\n\nCtrl-C stops it.\n`;

@@ -10,6 +10,9 @@ import { type Listener, listen } from '../gate/listener.js';
 import type { Mode } from '../gate/settings.js';
 import type { Log } from '../log.js';
 import { startPrivateNetwork } from '../tor/private-network.js';
+import { type Browser, openBrowser } from './browser.js';
+import type { Level } from './browser-prefs.js';
+import { findBrowser } from './find-browser.js';
 import { createSampleSite } from './site.js';
 
 export interface DemoOptions {
@@ -17,11 +20,16 @@ export interface DemoOptions {
   mode: Mode;
   price: number;
   tor?: boolean;
+  /** Opens the onion site in Firefox, so it implies `tor`. */
+  browser?: boolean;
+  firefox?: string;
+  level: Level;
 }
 
 export interface Demo {
   url: string;
-  onion: { url: string; socks: string } | undefined;
+  onion: { url: string; socksPort: number } | undefined;
+  browser: Browser | undefined;
   stop(): Promise<void>;
 }
 
@@ -41,6 +49,7 @@ export async function startDemo(
     for (const step of steps.splice(0)) await step();
   };
 
+  const parts = options.browser ? await findBrowser(options.firefox) : undefined;
   try {
     const data = await mkdtemp(join(tmpdir(), 'postern-demo-'));
     onStop(() => rm(data, { recursive: true, force: true }));
@@ -56,8 +65,15 @@ export async function startDemo(
     const listener = await listenLocally(gate, options, log);
     onStop(() => listener.close());
 
-    const onion = options.tor ? await serveAsOnion(gate, log, signal, onStop) : undefined;
-    return { url: `http://${listener.address}/`, onion, stop };
+    const onion = options.tor || parts ? await serveAsOnion(gate, log, signal, onStop) : undefined;
+
+    let browser: Browser | undefined;
+    if (parts && onion) {
+      log('opening Firefox');
+      browser = await openBrowser({ ...parts, ...onion, level: options.level }, signal);
+      onStop(browser.stop);
+    }
+    return { url: `http://${listener.address}/`, onion, browser, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -87,5 +103,5 @@ async function serveAsOnion(
   });
   onStop(() => network.stop());
   void network.failed.then((error) => log(`the private Tor network has failed: ${error.message}`));
-  return { url: `http://${network.onions.site}/`, socks: `${LOOPBACK}:${network.socksPort}` };
+  return { url: `http://${network.onions.site}/`, socksPort: network.socksPort };
 }
