@@ -30,8 +30,7 @@ export function siteInScope(request: RequestSource): string | undefined {
 
   if (request.type === 'main_frame') {
     // Anyone may link to a site. A foreign form carries no pass, and would cost a token each time.
-    const { method, originUrl } = request;
-    return method === 'GET' || originUrl === undefined || isOwn(originUrl) ? site : undefined;
+    return request.method === 'GET' || isOwn(request.originUrl) ? site : undefined;
   }
   const frames = request.frameAncestors?.map(({ url }) => url) ?? [];
   return [request.documentUrl, request.originUrl, ...frames].every(isOwn) ? site : undefined;

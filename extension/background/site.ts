@@ -135,11 +135,7 @@ export class Site {
       if (fresh >= STOCK.low || paused || !workshop.isIdle) return;
 
       const wanted = Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch;
-      await workshop.run({
-        site: this.name,
-        purpose: 'stock',
-        run: (options) => client.stock(wanted, options),
-      });
+      await this.#earnAhead(client, wanted);
       this.#pauseStocking(PAUSE_MS.afterStocking);
     } catch (error) {
       if (error === NOT_NEEDED) return;
@@ -176,6 +172,27 @@ export class Site {
     if (!(used >= RENEW_AFTER_SHARE && used < 1)) return undefined;
     this.update({ pass: undefined });
     return this.#wallet.take(keys).catch((error: unknown) => void this.fail(failureOf(error)));
+  }
+
+  /** Where `wanted` tokens would pass the cap, as many as fit are better than none. */
+  async #earnAhead(client: SiteClient, wanted: number): Promise<void> {
+    const earn = (count: number): Promise<void> =>
+      this.#services.workshop.run({
+        site: this.name,
+        purpose: 'stock',
+        run: (options) => client.stock(count, options),
+      });
+    try {
+      await earn(wanted);
+    } catch (error) {
+      const { code, secondsNeeded = Infinity } = failureOf(error);
+      if (code !== 'too-expensive') throw error;
+      const affordable = Math.floor(
+        (wanted * this.#services.workshop.secondsToStock(this.name)) / secondsNeeded,
+      );
+      if (affordable < 1) throw error;
+      await earn(Math.min(affordable, wanted));
+    }
   }
 
   get #wallet(): Wallet {

@@ -11,7 +11,7 @@ interface Look {
   hasPopup: boolean;
 }
 
-const COLORS = { work: '#5b3a91', ask: '#a34e00', stop: '#b3261e' };
+const COLORS = { work: '#146c43', ask: '#a34e00', stop: '#b3261e' };
 
 export function lookOf(view: TabView | undefined): Look {
   const plain = { badge: '', title: 'name', color: COLORS.work, hasPopup: true };
@@ -25,7 +25,7 @@ export function lookOf(view: TabView | undefined): Look {
   if (view.work?.purpose === 'enter') {
     return {
       ...plain,
-      badge: `${Math.min(99, Math.floor(view.work.fraction * 100))}%`,
+      badge: `${Math.min(99, Math.floor(view.work.fraction * 100))}`,
       title: 'buttonWorking',
     };
   }

@@ -1,5 +1,6 @@
 /** Runs the solver for sites, within the time cap. Entering comes before stocking up. */
 
+import { PosternError } from '../../sdk-ts/errors.js';
 import type { Progress, WorkOptions } from '../../sdk-ts/index.js';
 import type { Work } from '../messages.js';
 import { Stop } from './failures.js';
@@ -50,6 +51,10 @@ export class Workshop {
     return this.#jobs.get(site)?.work;
   }
 
+  secondsToStock(site: string): number {
+    return this.#allowance({ site, purpose: 'stock' });
+  }
+
   end(site: string, reason: Error): void {
     this.#jobs.get(site)?.controller.abort(reason);
     this.#jobs.delete(site);
@@ -73,13 +78,17 @@ export class Workshop {
       return await keepingAwake(() =>
         order.run({ signal: job.controller.signal, onProgress: this.#meter(order, job) }),
       );
+    } catch (error) {
+      // The SDK has a limit too. The visitor wants to know how far off it was.
+      const isTooMuch = error instanceof PosternError && error.code === 'too-expensive';
+      throw isTooMuch ? new Stop('too-expensive', job.work.secondsLeft) : error;
     } finally {
       if (this.#jobs.get(site) === job) this.#jobs.delete(site);
       this.#onChange(site);
     }
   }
 
-  #allowance({ site, purpose, approved }: Order): number {
+  #allowance({ site, purpose, approved }: Omit<Order, 'run'>): number {
     if (approved) return Infinity;
     const cap = this.#capSeconds();
     return this.#budget.secondsLeft(site, cap) - (purpose === 'stock' ? cap * STOCK_RESERVE : 0);

@@ -1,5 +1,6 @@
 /** Puts a tab's state into words. */
 
+import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/quote-life.js';
 import type { Failure, TabView } from '../messages.js';
 import { text } from '../ui/page.js';
 
@@ -16,7 +17,10 @@ export function stateOf(view: TabView | undefined): string {
 
 export function describeFailure({ code, secondsNeeded }: Failure, stopped: boolean): string {
   if (code === 'too-expensive' && !stopped) return text('failure_too_expensive_to_stock');
-  if (secondsNeeded) return text('failure_too_expensive_by', duration(secondsNeeded));
+  if (secondsNeeded) {
+    const outlook = secondsNeeded > MAX_WORK_SECONDS ? text('outOfReach') : '';
+    return `${text('failure_too_expensive_by', duration(secondsNeeded))} ${outlook}`.trim();
+  }
   return text(`failure_${code.replaceAll('-', '_')}`) || text('failure_internal');
 }
 

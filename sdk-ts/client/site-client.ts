@@ -8,9 +8,9 @@ import { Wallet } from '../wallet/wallet.js';
 import { equalPublic, malformed, toBase64url } from '../wire/bytes.js';
 import { offersTokens, parseOffers, siteChallenge } from '../wire/challenge.js';
 import { ROUTES } from '../wire/names.js';
+import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
-import { QUOTE_SECONDS } from '../wire/work.js';
 import { earnBatch, type Gate } from './earn.js';
 import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
 
@@ -22,9 +22,6 @@ export interface SiteClientOptions {
   maxSeconds?: number | undefined;
 }
 
-/** Longer work could not be delivered before its quote expires. */
-const MAX_SECONDS = QUOTE_SECONDS - 20;
-
 export class SiteClient implements Gate {
   readonly origin: URL;
   readonly site: string;
@@ -32,7 +29,7 @@ export class SiteClient implements Gate {
   readonly wallet: Wallet;
   readonly #maxSeconds: number;
 
-  constructor({ origin, transport, storage, maxSeconds = MAX_SECONDS }: SiteClientOptions) {
+  constructor({ origin, transport, storage, maxSeconds = MAX_WORK_SECONDS }: SiteClientOptions) {
     const url = URL.canParse(origin) ? new URL(origin) : undefined;
     const site = url && /^https?:$/.test(url.protocol) ? siteOf(url.host) : undefined;
     if (url === undefined || site === undefined) {
@@ -47,7 +44,7 @@ export class SiteClient implements Gate {
     this.site = site;
     this.transport = transport;
     this.wallet = new Wallet(site, storage ?? new Map());
-    this.#maxSeconds = Math.min(maxSeconds, MAX_SECONDS);
+    this.#maxSeconds = Math.min(maxSeconds, MAX_WORK_SECONDS);
   }
 
   /** Earns `count` tokens and yields each batch as it arrives, so that a failure loses none. */

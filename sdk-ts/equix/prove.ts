@@ -32,6 +32,8 @@ const SOLUTIONS_PER_NONCE = 2;
 const EFFORT_PER_WORKER = 16;
 /** The first solves run unoptimised code, so they say little about the speed. */
 const SECONDS_TO_MEASURE = 0.5;
+/** An early estimate is rough, so it has to be this far over the limit. */
+const HOPELESS_FACTOR = 4;
 const SECONDS_BETWEEN_REPORTS = 0.2;
 /** A timer set for longer fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -52,17 +54,17 @@ export async function prove(task: Task, options: ProveOptions): Promise<Uint8Arr
       if (settled) return;
       proofs.push(...split(report, PROOF_BYTES).slice(0, task.proofs - proofs.length));
       const { elapsed, ...progress } = estimate(proofs.length);
+      const isHopeless = elapsed + (progress.secondsLeft ?? 0) > HOPELESS_FACTOR * maxSeconds;
       try {
-        if (report.length > 0 || elapsed - reportedAt >= SECONDS_BETWEEN_REPORTS) {
+        if (isHopeless || report.length > 0 || elapsed - reportedAt >= SECONDS_BETWEEN_REPORTS) {
           reportedAt = elapsed;
           options.onProgress?.(progress);
         }
       } catch (error) {
         reject(error);
       }
-      const needed = elapsed + (progress.secondsLeft ?? 0);
       if (proofs.length === task.proofs) resolve(proofs);
-      else if (needed > 4 * maxSeconds) reject(tooExpensive(maxSeconds));
+      else if (isHopeless) reject(tooExpensive(maxSeconds));
       settled = proofs.length === task.proofs;
     };
     const onError = (cause: unknown): void => {

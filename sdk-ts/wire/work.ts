@@ -6,7 +6,6 @@ import { parseParameters } from './auth-header.js';
 import { type Bytes, concat, fromBase64url, malformed, split, toBase64url } from './bytes.js';
 import { parseJson, unixTime } from './json.js';
 
-export const QUOTE_SECONDS = 300;
 export const PROOF_BYTES = 32;
 export const MAX_BATCH = 64;
 /** Keeps the effort of the largest batch within 32 bits. */

@@ -3,11 +3,11 @@
 import { createHash } from 'node:crypto';
 import type { Equix } from '../../sdk-ts/equix/module.js';
 import { messageOf } from '../../sdk-ts/errors.js';
+import { QUOTE_SECONDS } from '../../sdk-ts/wire/quote-life.js';
 import {
   MAX_BATCH,
   type Payment,
   parsePayment,
-  QUOTE_SECONDS,
   type Quote,
   type Terms,
   taskFor,

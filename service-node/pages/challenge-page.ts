@@ -60,7 +60,7 @@ const TEXT: Record<PageKind, { title: string; lead: string }> = {
 
 function render(kind: PageKind, reason: RefusalCode, script: string): string {
   const { title, lead } = TEXT[kind];
-  const solver = `<noscript><p>Scripts are off, so this page cannot solve it. Please reload later: the puzzle goes away when the flood ends.</p></noscript>
+  const solver = `<noscript><p>Scripts are off, so this page cannot solve it. If you have the Postern extension, click its button. Otherwise, reload later: the puzzle goes away when the flood ends.</p></noscript>
 <progress aria-labelledby="status" hidden></progress>
 <p id="status" role="status"></p>
 <p id="detail"></p>

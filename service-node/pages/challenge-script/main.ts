@@ -17,7 +17,7 @@ function start(): void {
   if (!hasWebAssembly()) {
     show(
       'This browser cannot solve the puzzle.',
-      'It has WebAssembly switched off, as Tor Browser does at its Safer level. There is no need to lower that: the puzzle goes away when the flood ends.',
+      'It has WebAssembly switched off, as Tor Browser does at its Safer level. There is no need to lower that. If you have the Postern extension, click its button. Otherwise, come back when the flood has ended.',
       { label: isForm ? 'Send the form again' : 'Reload', run: reload },
     );
   } else if (!cookiesWork()) {
