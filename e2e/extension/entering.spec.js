@@ -115,6 +115,18 @@ test('a challenged form and a 3 MB upload reach the site once, whole, with scrip
     expect(headers['sec-fetch-site']).toBe('same-origin');
 });
 
+test('a form that is refused before the site is allowed gets through by the one click', async () => {
+  const { page, site } = await visitor({ mode: 'open' });
+  await page.goto(`${ORIGIN}/letters`);
+  await page.locator('[name=text]').pressSequentially('Sent at last');
+  site.gate.mode = 'siege';
+  await page.locator('main form button').click({ force: true, noWaitAfter: true });
+  await pageSays(page, 'Your form is not sent yet');
+  await allowByClick(page);
+  await pageSays(page, 'Sent at last');
+  expect(site.atSite.filter(({ method }) => method === 'POST')).toHaveLength(1);
+});
+
 test("a page's fetches share one token, and keep their own Authorization", async () => {
   const { page, site } = await visitor({ mode: 'open' }, { level: 'safer' });
   await stockUp(page);

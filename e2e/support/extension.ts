@@ -77,11 +77,11 @@ export async function closePopup(page: Page): Promise<void> {
   await until('the popup is closed', () => inBrowserUi(page, close));
 }
 
-/** Opens the options in a background tab of the window of `page`. */
-export async function openOptions(page: Page): Promise<UiDocument> {
+/** Opens the options in a new tab of the window of `page`. */
+export async function openOptions(page: Page, { inFront = false } = {}): Promise<UiDocument> {
   await inBrowserUi(
     page,
-    `win.optionsTab = win.gBrowser.addTrustedTab(${EXTENSION}.getURL('options.html'))`,
+    `win.optionsTab = win.gBrowser.addTrustedTab(${EXTENSION}.getURL('options.html'), { inBackground: ${!inFront} })`,
   );
   const options = new UiDocument(page, 'win.optionsTab.linkedBrowser');
   await until('the options are open', () =>

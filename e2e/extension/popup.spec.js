@@ -1,0 +1,139 @@
+// Every state of the popup, and the options. Screenshots land in test-results/.
+
+import { expect, test } from '@playwright/test';
+import {
+  allowByClick,
+  clickToolbarButton,
+  closePopup,
+  openOptions,
+  toolbarButton,
+} from '../../dist/e2e/support/extension.js';
+import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
+import { listenOnLoopback, ONION } from '../../dist/e2e/support/servers.js';
+import {
+  arrival,
+  browserFor,
+  closingLater,
+  ORIGIN,
+  pageSays,
+  popupSays,
+  useExtension,
+  visitor,
+} from './setting.js';
+
+useExtension();
+
+const onion = (name) => `${name.padEnd(56, 'x')}.onion`;
+
+/** Visible controls that a keyboard cannot reach, or for which a screen reader has no name. */
+const UNUSABLE_CONTROLS = `[...document.querySelectorAll('button, input, progress')]
+  .filter((control) => control.checkVisibility())
+  .filter((control) => {
+    const label = control.labels[0] ?? document.getElementById(control.getAttribute('aria-labelledby'));
+    return !(label ?? control).innerText.trim() || (control.localName !== 'progress' && control.tabIndex < 0);
+  })
+  .map((control) => control.id)`;
+
+for (const colorScheme of ['light', 'dark']) {
+  test(`every state, ${colorScheme}`, async () => {
+    const start = async (options) => closingLater(await startGuardedSite(options));
+    let stalling = true;
+    const stalled = [];
+    const stall = (gate) => (request, response) =>
+      stalling && request.url.endsWith('/issue')
+        ? stalled.push(() => gate(request, response))
+        : gate(request, response);
+    const calm = await start({ mode: 'open', price: 16, intercept: stall });
+    const { page } = await browserFor(
+      {
+        [ONION]: calm.port,
+        [onion('plain')]: closingLater(await listenOnLoopback((_, response) => response.end('hi')))
+          .port,
+        [onion('slow')]: (await start({ price: 2000 })).port,
+        [onion('dear')]: (await start({ price: 40_000 })).port,
+      },
+      { colorScheme, prefs: { 'ui.systemUsesDarkTheme': Number(colorScheme === 'dark') } },
+    );
+
+    let popup;
+    const shows = async (name, words) => {
+      await popupSays(popup, words);
+      expect(await popup.evaluate(UNUSABLE_CONTROLS)).toEqual([]);
+      await popup.screenshot(test.info().outputPath(`${name}.png`));
+    };
+    const visit = async (url, open = clickToolbarButton) => {
+      await closePopup(page);
+      await page.goto(url);
+      popup = await open(page);
+    };
+
+    await visit('about:blank');
+    await shows('not-onion', /Not an onion site/);
+    const paper = await popup.evaluate('content.getComputedStyle(document.body).backgroundColor');
+    expect(Number(paper.match(/\d+/)[0]) > 128).toBe(colorScheme === 'light');
+    await visit(`http://${onion('plain')}/`);
+    await shows('no-gate', /No gate seen here/);
+
+    await visit(ORIGIN);
+    await shows('offer', /This site offers tokens/);
+    await popup.click('#allow');
+    await shows('stocking', /Earning tokens for later/);
+    stalling = false;
+    for (const release of stalled) release();
+    await shows(
+      'calm',
+      /All is calm[\s\S]*8 tokens\s+The first expires in \d+ hours. Tokens are lost when/,
+    );
+    await popup.click('#keep');
+    calm.gate.mode = 'siege';
+    await visit(`${ORIGIN}/letters`);
+    await shows('inside', /You are in[\s\S]*7 tokens[\s\S]*outlast a restart/);
+    await popup.click('#forget');
+    await shows('inside-offer', /You are in, without Postern/);
+
+    await visit(`http://${onion('slow')}/`, allowByClick);
+    await popupSays(popup, /Solving the puzzle[\s\S]*About .* left/);
+    await expect.poll(async () => (await toolbarButton(page)).badge).toMatch(/^[1-9]\d?$/);
+    await shows('entering', /Solving the puzzle/);
+    await popup.click('#cancel');
+    await shows('stopped', /Stopped on this site[\s\S]*You cancelled/);
+    await pageSays(page, 'This site is very busy');
+    await expect.poll(async () => (await toolbarButton(page)).badge).toBe('!');
+    await popup.click('#forget');
+    await shows('refused-offer', /This site asks for a token/);
+
+    await visit(`http://${onion('dear')}/`, allowByClick);
+    await shows('asking', /Keep working\?[\s\S]*would take about/);
+
+    await closePopup(page);
+    popup = await openOptions(page, { inFront: true });
+    await shows('options', /Time cap/);
+  });
+}
+
+test('the options apply at once, and a bad time cap is refused', async () => {
+  const { page, site } = await visitor();
+  const options = await openOptions(page);
+  const enterCap = (value) =>
+    options.evaluate(`Object.assign(document.querySelector('#cap'), { value: '${value}' })
+      .dispatchEvent(new content.Event('change'))`);
+  const saved = async () => (await options.evaluate('browser.storage.local.get()')).settings;
+
+  await enterCap(0);
+  await popupSays(options, /must be a whole number from 1 to 3600/);
+  await enterCap(90);
+  await options.click('#all-sites');
+  await expect.poll(saved).toEqual({ allSites: true, capSeconds: 90 });
+
+  await page.goto(ORIGIN);
+  await arrival(page);
+  expect(site.atSite[0].url).toBe('/');
+});
+
+test('it says so when it may not run in private windows', async () => {
+  const prefs = { 'browser.privatebrowsing.autostart': false };
+  const { page } = await browserFor({}, { inPrivateWindows: false, prefs });
+  const popup = await clickToolbarButton(page);
+  await popupSays(popup, /may not run in private windows/);
+  await popup.screenshot(test.info().outputPath('not-private.png'));
+});

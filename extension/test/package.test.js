@@ -1,0 +1,83 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { unzipSync } from 'fflate';
+import { expect, onTestFinished, test } from 'vitest';
+
+const root = fileURLToPath(new URL('../../', import.meta.url));
+const XPI = 'dist/xpi/postern.xpi';
+const archive = readFileSync(join(root, XPI));
+const files = unzipSync(archive);
+const textOf = (name) => Buffer.from(files[name]).toString();
+const sourceOf = (path) => readFileSync(join(root, path), 'utf8');
+
+test('it asks for three permissions and onion sites, and offers pages nothing to probe', () => {
+  const manifest = JSON.parse(textOf('manifest.json'));
+  expect(manifest.permissions).toEqual(['storage', 'webRequest', 'webRequestBlocking']);
+  expect(manifest.host_permissions).toEqual(['*://*.onion/*']);
+  expect(manifest).not.toHaveProperty('web_accessible_resources');
+  expect(manifest).not.toHaveProperty('content_scripts');
+  expect(manifest.version).toBe(JSON.parse(sourceOf('package.json')).version);
+});
+
+test('web-ext lint finds no error', () => {
+  const command = ['lint', '--output=json', '--source-dir=dist/xpi', '--ignore-files=postern.xpi'];
+  const report = execFileSync(join(root, 'node_modules/.bin/web-ext'), command, {
+    cwd: root,
+    env: { ...process.env, NO_UPDATE_NOTIFIER: '1' },
+  });
+  const { errors, metadata } = JSON.parse(report);
+  expect(metadata.totalScannedFileSize).toBeGreaterThan(0);
+  expect(errors).toEqual([]);
+});
+
+test('bundled again in another folder and time zone, it is the same bytes', () => {
+  const copy = mkdtempSync(join(tmpdir(), 'postern-xpi-'));
+  onTestFinished(() => rmSync(copy, { recursive: true }));
+  const inputs = ['package.json', 'webpack.config.js', 'scripts', 'extension'];
+  const compiled = ['dist/extension', 'dist/sdk-ts', 'dist/wasm-core'];
+  // Bundled libraries are copied, since their paths would differ through a link.
+  const libraries = ['@noble', '@scure', 'valibot'];
+  for (const path of [...inputs, ...compiled, ...libraries.map((name) => `node_modules/${name}`)]) {
+    cpSync(join(root, path), join(copy, path), { recursive: true });
+  }
+  for (const tool of ['webpack', 'fflate']) {
+    symlinkSync(join(root, 'node_modules', tool), join(copy, 'node_modules', tool));
+  }
+  const build = `import webpack from 'webpack'; import configs from './webpack.config.js';
+    webpack(configs.find(({ name }) => name === 'extension'), () => {});`;
+  execFileSync(process.execPath, ['--input-type=module', '-e', build], {
+    cwd: copy,
+    env: { ...process.env, TZ: 'Pacific/Kiritimati' },
+  });
+  expect(readFileSync(join(copy, XPI)).equals(archive)).toBe(true);
+});
+
+test('every text in the pages, and every failure, has its message', () => {
+  const messages = JSON.parse(textOf('_locales/en/messages.json'));
+  const pages = ['popup.html', 'options.html'].map(textOf).join('');
+  const inPages = Array.from(pages.matchAll(/>\s*([^<\s][^<]*?)\s*</g), ([, words]) => words);
+
+  const scripts = ['popup', 'options', 'ui'].flatMap((folder) =>
+    readdirSync(join(root, 'extension', folder)).map((name) =>
+      sourceOf(`extension/${folder}/${name}`),
+    ),
+  );
+  const inScripts = Array.from(scripts.join('').matchAll(/\btext\('(\w+)'/g), ([, key]) => key);
+
+  const codesOf = (path, type) =>
+    new RegExp(`type ${type} =[^;]*`).exec(sourceOf(path))[0].match(/(?<=')[\w-]+(?=')/g);
+  const failures = [
+    ...codesOf('sdk-ts/errors.ts', 'ErrorCode'),
+    ...codesOf('extension/messages.ts', 'FailureCode'),
+  ]
+    .filter((code) => !['invalid-argument', 'needs-proxy'].includes(code))
+    .map((code) => `failure_${code.replaceAll('-', '_')}`);
+
+  for (const keys of [inPages, inScripts, failures]) {
+    expect(keys.length).toBeGreaterThan(10);
+    expect(keys.filter((key) => !(key in messages))).toEqual([]);
+  }
+});

@@ -1,0 +1,58 @@
+import { expect, test } from 'vitest';
+import { Vault } from '#extension/background/vault.js';
+
+function vaultOn(items = {}) {
+  const disk = {
+    get: async (key) => ({ [key]: items[key] }),
+    set: async (more) => void Object.assign(items, more),
+    remove: async (key) => void delete items[key],
+  };
+  return { items, vault: new Vault(disk) };
+}
+
+const entryNames = (items) => Object.keys(items).filter((name) => name !== 'salt');
+
+test('reading and removing write nothing', async () => {
+  const { items, vault } = vaultOn();
+  expect(await vault.read('a.onion')).toBeUndefined();
+  await vault.remove('a.onion');
+  expect(items).toEqual({});
+});
+
+test('each site gets its own wallet back after a restart, also when written at once', async () => {
+  const { items, vault } = vaultOn();
+  await Promise.all([vault.write('a.onion', 'first'), vault.write('b.onion', 'second')]);
+  const { vault: reopened } = vaultOn(items);
+  const read = ['a.onion', 'b.onion', 'c.onion'].map((site) => reopened.read(site));
+  expect(await Promise.all(read)).toEqual(['first', 'second', undefined]);
+});
+
+test('the disk shows neither address nor wallet, and names differ between computers', async () => {
+  const [one, other] = [vaultOn(), vaultOn()];
+  for (const { vault } of [one, other]) await vault.write('newsroom.onion', 'a secret token');
+  const [name] = entryNames(one.items);
+  const decoded = [name.slice('kept:'.length), one.items[name]].map((text) =>
+    Buffer.from(text, 'base64url'),
+  );
+  expect(`${JSON.stringify(one.items)}${decoded}`).not.toMatch(/newsroom|secret/);
+  expect(entryNames(other.items)).not.toEqual([name]);
+});
+
+test('a write that is under way does not outlive a removal', async () => {
+  const { items, vault } = vaultOn();
+  await Promise.all([vault.write('a.onion', 'wallet'), vault.remove('a.onion')]);
+  expect(entryNames(items)).toEqual([]);
+});
+
+test.each([
+  ['of a later format', 0],
+  ['altered', 20],
+])('an entry that is %s is refused', async (_, position) => {
+  const { items, vault } = vaultOn();
+  await vault.write('a.onion', 'wallet');
+  const [name] = entryNames(items);
+  const bytes = Buffer.from(items[name], 'base64url');
+  bytes[position] += 1;
+  items[name] = bytes.toString('base64url');
+  await expect(vault.read('a.onion')).rejects.toMatchObject({ code: 'storage' });
+});
