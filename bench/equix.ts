@@ -7,6 +7,7 @@ import { solveInWorker } from './worker-solves.js';
 
 /** About the work of two tokens at the default price. The worker's start counts against it. */
 const SOLVES = 200;
+const VERIFICATIONS = 2000;
 const SOLVE_TARGET = 0.42;
 const VERIFY_TARGET = 2;
 
@@ -38,6 +39,14 @@ export async function* solving(): AsyncGenerator<Result> {
     inWorker(Runtime.Interpreted),
     artiSolves,
   );
+  yield await race(
+    'Solve in Node, one token over two new workers, against Arti',
+    () =>
+      cpuSecondsEach(SOLVES / 2, () =>
+        Promise.all([solveInWorker(SOLVES / 4), solveInWorker(SOLVES / 4)]),
+      ),
+    artiSolves,
+  );
   yield await withFirefoxSolver((time) =>
     race(
       'Solve in Firefox, in a Worker, against Arti',
@@ -49,13 +58,12 @@ export async function* solving(): AsyncGenerator<Result> {
 }
 
 export async function* verifying(): AsyncGenerator<Result> {
-  // So many different programs that the branch predictor cannot learn them.
-  const distinct: [Uint8Array, Uint8Array][] = [];
-  for (const challenge of freshChallenges(500)) {
+  // A program generated for each check, from far more than a branch predictor could learn.
+  const cases: [Uint8Array, Uint8Array][] = [];
+  for (const challenge of freshChallenges(VERIFICATIONS)) {
     const [solution] = await solve(challenge);
-    if (solution) distinct.push([challenge, solution]);
+    if (solution) cases.push([challenge, solution]);
   }
-  const cases = Array.from({ length: 20 }, () => distinct).flat();
 
   const ours: Contender = () =>
     cpuSecondsEach(cases.length, async () => {

@@ -2,6 +2,7 @@
 
 import { cpus } from 'node:os';
 import { solving, verifying } from './equix.js';
+import { extension } from './extension.js';
 import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
 import { checkingTokens } from './tokens.js';
@@ -11,6 +12,7 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['verify', verifying],
   ['tokens', checkingTokens],
   ['size', pageSize],
+  ['extension', extension],
 ]);
 
 const asked = process.argv.slice(2);
