@@ -42,6 +42,8 @@ const STOCK = { full: 8, low: 4, batch: 4 };
 /** Tokens that will soon expire do not count as stock. */
 const FRESH_SECONDS = 6 * 3600;
 const PAUSE_MS = { afterStocking: 10_000, afterFailure: 600_000, afterCancel: 3_600_000 };
+/** Work varies with luck, and a batch that is cut off is lost whole. */
+const ESTIMATE_MARGIN = 0.7;
 const RENEW_AFTER_SHARE = 0.7;
 const PASS_SHOULD_LAST_MS = 30_000;
 const ATTEMPTS = 2;
@@ -187,9 +189,8 @@ export class Site {
     } catch (error) {
       const { code, secondsNeeded = Infinity } = failureOf(error);
       if (code !== 'too-expensive') throw error;
-      const affordable = Math.floor(
-        (wanted * this.#services.workshop.secondsToStock(this.name)) / secondsNeeded,
-      );
+      const seconds = this.#services.workshop.secondsToStock(this.name) * ESTIMATE_MARGIN;
+      const affordable = Math.floor((wanted * seconds) / secondsNeeded);
       if (affordable < 1) throw error;
       await earn(Math.min(affordable, wanted));
     }

@@ -1,0 +1,33 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Stop } from '#extension/background/failures.js';
+import { Site } from '#extension/background/site.js';
+import { startGate } from '../../sdk-ts/test/support/gate.js';
+
+vi.stubGlobal('browser', { permissions: { contains: async () => true } });
+
+/** Stocks up with 30 seconds to spare, where eight tokens would take `secondsNeeded`. */
+async function stockUp(secondsNeeded) {
+  const gate = await startGate();
+  onTestFinished(gate.close);
+  const run = vi.fn((order) => order.run({}));
+  if (secondsNeeded > 30) run.mockRejectedValueOnce(new Stop('too-expensive', secondsNeeded));
+  const workshop = { isIdle: true, run, secondsToStock: () => 30 };
+  const site = new Site(new URL(gate.origin).host, {}, { workshop, save: async () => {} });
+  await site.stockUp(gate.origin);
+  return { site, gate };
+}
+
+test.each([
+  [10, [4, 4]],
+  [40, [4]],
+  [80, [1, 1]],
+  [400, []],
+])('where a full wallet takes %i seconds, it buys batches of %j', async (seconds, batches) => {
+  const { site, gate } = await stockUp(seconds);
+  expect(gate.batches).toEqual(batches);
+  expect(site.record.trouble?.last.code).toBe(batches.length > 0 ? undefined : 'too-expensive');
+  expect(site.isStopped).toBe(false);
+
+  await site.stockUp(gate.origin);
+  expect(gate.batches).toEqual(batches);
+});
