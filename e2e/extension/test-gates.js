@@ -1,12 +1,17 @@
 // One browser for a group of tests, and as many onion sites behind test gates as they need.
 
 import { randomInt } from 'node:crypto';
-import { test } from '@playwright/test';
-import { launchWithExtension, openOptions } from '../../dist/e2e/support/extension.js';
+import { expect, test } from '@playwright/test';
+import {
+  clickToolbarButton,
+  closePopup,
+  launchWithExtension,
+  openOptions,
+} from '../../dist/e2e/support/extension.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
 import { inBrowserUi } from '../../dist/e2e/support/firefox-ui.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
-import { closingLater, popupSays, stockUp } from './setting.js';
+import { closingLater, popupSays } from './setting.js';
 
 export const BROWSER = {
   level: 'safer',
@@ -85,7 +90,13 @@ export function addressFor({ port }) {
 /** An allowed site with eight tokens in its wallet, under siege unless `options` say otherwise. */
 export async function stockedSite(page, options = {}) {
   const site = await onionSite({ mode: 'open' });
-  await stockUp(page, site.origin);
+  await page.goto(site.origin);
+  const popup = await clickToolbarButton(page);
+  // With "all onion sites" on, the popup does not ask.
+  await popupSays(popup, /Allow this site|Forget this site/);
+  if ((await popup.text()).includes('Allow this site')) await popup.click('#allow');
+  await expect.poll(() => popup.text(), { intervals: [50] }).toMatch(/All is calm[\s\S]*8 tokens/);
+  await closePopup(page);
   Object.assign(site.options, { mode: 'siege' }, options);
   return site;
 }
