@@ -207,16 +207,17 @@ test("a solve that outlasts the background page's idle timeout still finishes", 
   // Firefox allows a held response one further timeout, so the solve has to outlast two.
   const IDLE_MS = 2500;
   const prefs = { 'extensions.background.idle.timeout': IDLE_MS };
-  const { page, site } = await visitor({ price: 3000 }, { prefs });
+  // However fast this machine solves, the answer comes late enough.
+  const intercept = (gate) => (request, response) =>
+    setTimeout(gate, request.url.endsWith('/issue') ? 3 * IDLE_MS : 0, request, response);
+  const { page, site } = await visitor({ price: 1200, intercept }, { prefs });
   await page.goto(ORIGIN);
   await expect.poll(() => backgroundState(page)).toBe('stopped');
 
-  const start = performance.now();
   await allowByClick(page);
   // An open popup would keep the page awake.
   await closePopup(page);
   await arrival(page);
-  expect(performance.now() - start).toBeGreaterThan(2 * IDLE_MS);
   expect(withTokens(site.atGate)).toHaveLength(1);
 });
 

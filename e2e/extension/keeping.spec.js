@@ -74,6 +74,7 @@ test('a restart empties the wallet, except for a site marked to keep', async () 
   await arrival(first.page);
   expect(await storedKeys(options)).toEqual([expect.stringMatching(/^kept:/), 'salt']);
 
+  const stored = JSON.stringify(await options.evaluate('browser.storage.local.get()'));
   const profile = await quit(first, 'profile');
   expect(await filesHolding(profile, 'kept:')).not.toEqual([]);
   const [spent] = withTokens(kept.atGate);
@@ -81,6 +82,8 @@ test('a restart empties the wallet, except for a site marked to keep', async () 
   const keyId = /token="(.*)"/.exec(spent.headers.authorization)[1].slice(88, 128);
   for (const trace of [ONION.slice(0, 20), OTHER.slice(0, 20), keyId]) {
     expect(await filesHolding(profile, trace), trace).toEqual([]);
+    // Firefox may compress what it stores.
+    expect(stored).not.toContain(trace);
   }
 
   kept.atGate.length = other.atGate.length = 0;

@@ -34,6 +34,10 @@ const UNUSABLE_CONTROLS = `[...document.querySelectorAll('button, input, progres
   })
   .map((control) => control.id)`;
 
+/** Keeps the work from ending before it is cancelled. */
+const neverIssuing = (gate) => (request, response) =>
+  request.url.endsWith('/issue') || gate(request, response);
+
 for (const colorScheme of ['light', 'dark']) {
   test(`every state, ${colorScheme}`, async () => {
     const start = async (options) => closingLater(await startGuardedSite(options));
@@ -49,7 +53,7 @@ for (const colorScheme of ['light', 'dark']) {
         [ONION]: calm.port,
         [onion('plain')]: closingLater(await listenOnLoopback((_, response) => response.end('hi')))
           .port,
-        [onion('slow')]: (await start({ price: 2000 })).port,
+        [onion('slow')]: (await start({ price: 1500, intercept: neverIssuing })).port,
         [onion('dear')]: (await start({ price: 40_000 })).port,
       },
       { colorScheme, prefs: { 'ui.systemUsesDarkTheme': Number(colorScheme === 'dark') } },

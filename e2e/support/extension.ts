@@ -16,6 +16,9 @@ const BUTTON = `win.document.querySelector('.webextension-browser-action[data-ex
 const POPUP = `win.document.querySelector('browser.webextension-popup-browser')`;
 const EXTENSION = `WebExtensionPolicy.getByID('${EXTENSION_ID}')?.extension`;
 
+/** A document that is still opening may never answer, so it is asked again soon. */
+const PROBE_MS = 500;
+
 export interface ExtensionOptions extends Omit<FirefoxOptions, 'prepareProfile' | 'args'> {
   /** Default: true. */
   inPrivateWindows?: boolean;
@@ -68,7 +71,7 @@ export async function clickToolbarButton(page: Page): Promise<UiDocument> {
   await inBrowserUi(page, `${BUTTON}.click()`);
   const popup = new UiDocument(page, POPUP);
   const rendered = 'document.querySelector("#explanation:not([hidden])") !== null';
-  await until('the popup is open', () => popup.evaluate(rendered));
+  await until('the popup is open', () => popup.evaluate(rendered, PROBE_MS));
   return popup;
 }
 
@@ -85,7 +88,7 @@ export async function openOptions(page: Page, { inFront = false } = {}): Promise
   );
   const options = new UiDocument(page, 'win.optionsTab.linkedBrowser');
   await until('the options are open', () =>
-    options.evaluate('document.querySelector("#cap")?.value'),
+    options.evaluate('document.querySelector("#cap")?.value', PROBE_MS),
   );
   return options;
 }

@@ -9,7 +9,7 @@ import { isPassPair } from '../../sdk-ts/wire/pass-cookie.js';
 import { isTokenAuthorization, tokenHeader } from '../../sdk-ts/wire/token.js';
 import type { Standing } from '../messages.js';
 import { type GateResponse, type Header, readResponse } from './gate-response.js';
-import { siteInScope } from './scope.js';
+import { isForeignLink, siteInScope } from './scope.js';
 import type { Site } from './site.js';
 import type { Sites } from './sites.js';
 import type { Tabs } from './tabs.js';
@@ -25,10 +25,11 @@ interface Flight {
   retries: number;
   tokensSent: number;
   /** For the next hop only, and only if it goes to this URL. */
-  ready?: { url: string; token: string } | undefined;
+  ready?: { url: string; token: string; giveBack(): void } | undefined;
   /** The header with which the latest hop carried a token. */
   carried?: Header | undefined;
   purchase?: Purchase | undefined;
+  fetchSite?: string | undefined;
   /** Another request is buying a pass, and the next hop is to wait for it. */
   wait?: { forPass: Promise<void>; sliceMs: number } | undefined;
 }
@@ -83,6 +84,8 @@ export class Answering {
       carried: undefined,
     });
 
+    flight.fetchSite = headers.find(({ name }) => /^sec-fetch-site$/i.test(name))?.value;
+
     const url = new URL(request.url);
     const sendsPass = headers.some(
       ({ name, value = '' }) => /^cookie$/i.test(name) && value.split(';').some(isPassPair),
@@ -114,8 +117,12 @@ export class Answering {
 
     const { origin, host } = new URL(request.url);
     const isPage = request.type === 'main_frame';
-    if (this.#flights.get(request.requestId)?.carried) {
-      site.notePass(host, response.passSeconds);
+    const flight = this.#flights.get(request.requestId);
+    if (flight?.carried) {
+      // A page's lost pass shows at the next page. Its parts could go on paying one by one.
+      if (!isPage && flight.retries > 0 && response.passSeconds === undefined)
+        site.fail({ code: 'pass-lost' });
+      site.notePass(host, response.passSeconds ?? 0);
       this.#tabs.amend(request.tabId, name, { standing: response.challenge ? 'calm' : 'inside' });
       void site.stockUp(origin);
     } else if (isPage) {
@@ -133,7 +140,10 @@ export class Answering {
   }
 
   finished({ requestId }: { requestId: string }): void {
-    this.#flights.get(requestId)?.purchase?.end();
+    const flight = this.#flights.get(requestId);
+    // It was cancelled while we held it, as by an impatient reload.
+    flight?.ready?.giveBack();
+    flight?.purchase?.end();
     this.#flights.delete(requestId);
   }
 
@@ -141,7 +151,7 @@ export class Answering {
     if (type !== 'main_frame') {
       const pageWasRefused = this.#tabs.get(tabId)?.standing === 'page-refused';
       if (response.refused && !pageWasRefused)
-        this.#tabs.amend(tabId, site, { standing: 'request-refused' });
+        this.#tabs.amend(tabId, site, { standing: 'request-refused', challenge: undefined });
       return;
     }
     const before = this.#tabs.get(tabId);
@@ -172,28 +182,19 @@ export class Answering {
       const forPass = site.purchases.since(flight.sentAfter);
       flight.wait = forPass && { forPass, sliceMs: FIRST_SLICE_MS };
       if (flight.wait) return { redirectUrl: request.url };
+      if (isForeignLink(request, flight.fetchSite) && !site.admitsLink()) return {};
       flight.purchase = site.purchases.begin();
     }
-    const token = await this.#holdForToken(request, site, response);
+    const { challenge = '' } = response;
+    const token = await site.answer(new URL(request.url).origin, challenge);
     if (token === undefined) {
       flight.purchase.end();
       return {};
     }
     flight.purchase.tokenSent();
-    flight.ready = { url: withoutFragment(request.url), token };
+    const giveBack = (): void => site.giveBack(token, challenge);
+    flight.ready = { url: withoutFragment(request.url), token, giveBack };
     return { redirectUrl: request.url };
-  }
-
-  async #holdForToken(
-    { type, tabId, url }: Receiving,
-    site: Site,
-    { challenge = '' }: GateResponse,
-  ): Promise<string | undefined> {
-    const isPage = type === 'main_frame';
-    if (isPage) this.#tabs.amend(tabId, site.name, { held: true });
-    const token = await site.answer(new URL(url).origin, challenge);
-    if (isPage) this.#tabs.amend(tabId, site.name, { held: false });
-    return token;
   }
 
   #flightOf(requestId: string, site: Site): Flight {

@@ -1,6 +1,7 @@
 /** What the visitor sees of a tab, and can do about it. */
 
 import type { Message, TabCommand, TabView } from '../messages.js';
+import type { Site } from './site.js';
 import type { Sites } from './sites.js';
 import type { TabRecord, Tabs } from './tabs.js';
 
@@ -37,7 +38,7 @@ export class Controls {
       firstExpiry:
         holdings.length > 0 ? Math.min(...holdings.map(({ notAfter }) => notAfter)) : undefined,
       work: this.#sites.workshop.workFor(tab.site),
-      failure: site?.record.trouble?.last,
+      failure: site?.failure,
       stopped: site?.isStopped ?? false,
     };
   }
@@ -49,8 +50,17 @@ export class Controls {
       return this.#sites.setKept(tab.site, command === 'keep');
 
     const site = await this.#sites.allow(tab.site);
-    const approved = site.record.trouble?.last.code === 'too-expensive';
-    site.update({ trouble: undefined, noStockingUntil: 0, pass: undefined, approved });
+    if (!site.isStopped || site.failure?.code !== 'too-expensive') return this.#resume(site, tabId);
+    // Not awaited: the popup goes on showing the progress meanwhile.
+    void site
+      .earnPastCap(tab.origin)
+      .then((earned) => (earned ? this.#resume(site, tabId) : undefined));
+  }
+
+  async #resume(site: Site, tabId: number): Promise<void> {
+    site.update({ trouble: undefined, noStockingUntil: 0, lastLinkedAt: 0, pass: undefined });
+    const tab = this.#tabs.get(tabId);
+    if (tab?.site !== site.name) return;
     // A page that did load is left alone, since reloading could lose what the visitor has typed.
     if (tab.standing === 'page-refused') await browser.tabs.reload(tabId);
     else if (tab.standing !== 'no-gate') void site.stockUp(tab.origin, tab.challenge);

@@ -12,8 +12,8 @@ export interface GateResponse {
   refused: boolean;
   /** The pass came to its natural end. */
   passRanOut: boolean;
-  /** The life of the pass that it delivers, or 0. */
-  passSeconds: number;
+  /** The life of the pass that it delivers, if any. */
+  passSeconds: number | undefined;
 }
 
 /** Several times the longest header that passes the tagging rules. */
@@ -33,6 +33,6 @@ export function readResponse(status: number, headers: Header[] = []): GateRespon
     passRanOut: all(HEADERS.refusal).some(
       (code) => code === 'pass-used-up' || code === 'pass-expired',
     ),
-    passSeconds: passIn(all('set-cookie'))?.seconds ?? 0,
+    passSeconds: passIn(all('set-cookie'))?.seconds,
   };
 }

@@ -77,7 +77,7 @@ browser.tabs.onUpdated.addListener(
   async (tabId, { status }, { url }) => {
     const { tabs } = await loaded;
     const [tab, site] = [tabs.get(tabId), onionSiteOf(url)];
-    if (status === 'complete' && tab?.site !== site && !tab?.held) {
+    if (status === 'complete' && tab?.site !== site) {
       // The tab has left for another site, or come back through its history with no request.
       tabs.set(
         tabId,

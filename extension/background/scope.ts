@@ -35,3 +35,15 @@ export function siteInScope(request: RequestSource): string | undefined {
   const frames = request.frameAncestors?.map(({ url }) => url) ?? [];
   return [request.documentUrl, request.originUrl, ...frames].every(isOwn) ? site : undefined;
 }
+
+/** Whether a navigation was started by another site, and not by the visitor or the site itself. */
+export function isForeignLink(
+  { type, url, originUrl }: RequestSource,
+  fetchSite?: string,
+): boolean {
+  if (type !== 'main_frame') return false;
+  // A sandboxed page has no origin, and then only `Sec-Fetch-Site` tells it from the address bar.
+  return originUrl === undefined
+    ? fetchSite === 'cross-site'
+    : onionSiteOf(originUrl) !== onionSiteOf(url);
+}

@@ -12,6 +12,7 @@ import {
   isStopped,
   isSuspicious,
   Stop,
+  standingFailure,
   type Trouble,
 } from './failures.js';
 import { transport } from './own-requests.js';
@@ -26,8 +27,8 @@ export interface SiteRecord {
   /** The keys that the site named last. */
   keys?: string[];
   trouble?: Trouble | undefined;
-  /** The visitor has agreed to the next piece of work, past the cap. */
-  approved?: boolean;
+  /** When a link from another site last cost a token. */
+  lastLinkedAt?: number;
   noStockingUntil?: number;
   pass?: { host: string; boughtAt: number; seconds: number } | undefined;
 }
@@ -38,7 +39,9 @@ export interface SiteServices {
   save(site: Site): Promise<void>;
 }
 
-const STOCK = { full: 8, low: 4, batch: 4 };
+const STOCK = { full: 8, low: 4, batch: 4, most: 32 };
+/** Each subdomain needs a pass of its own, so a foreign page could link a wallet empty. */
+const LINK_INTERVAL_MS = 300_000;
 /** Tokens that will soon expire do not count as stock. */
 const FRESH_SECONDS = 6 * 3600;
 const PAUSE_MS = { afterStocking: 10_000, afterFailure: 600_000, afterCancel: 3_600_000 };
@@ -54,6 +57,7 @@ export class Site {
   readonly purchases = new PassPurchases();
   readonly #services: SiteServices;
   #retired = false;
+  #unsent: { token: string; challenge: string } | undefined;
 
   readonly #storage: Storage = {
     get: () => this.record.wallet,
@@ -73,6 +77,10 @@ export class Site {
 
   get isStopped(): boolean {
     return this.#retired || isStopped(this.record.trouble, Date.now());
+  }
+
+  get failure(): Failure | undefined {
+    return standingFailure(this.record.trouble, Date.now());
   }
 
   /** The site is forgotten. Whatever is under way must neither carry on nor write to the disk. */
@@ -102,18 +110,19 @@ export class Site {
 
   /** A token for the challenge: a stored one, or else a single new one, which is quickest. */
   async answer(origin: string, challenge: string): Promise<string | undefined> {
+    const unsent = this.#unsent;
+    this.#unsent = undefined;
+    if (unsent?.challenge === challenge) return unsent.token;
+
     for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
       try {
         const client = await this.#accept(origin, challenge);
         const stored = await client.wallet.take(this.record.keys ?? []);
         if (stored !== undefined) return stored;
 
-        const { approved } = this.record;
-        this.update({ approved: false });
         return await this.#services.workshop.run({
           site: this.name,
           purpose: 'enter',
-          approved,
           run: (options) => client.answer(challenge, options),
         });
       } catch (error) {
@@ -124,29 +133,58 @@ export class Site {
     return undefined;
   }
 
+  /** Earns one token however long it takes, because the visitor has just agreed to that. */
+  async earnPastCap(origin: string): Promise<boolean> {
+    try {
+      const client = await this.#accept(origin, undefined);
+      await this.#services.workshop.run({
+        site: this.name,
+        purpose: 'enter',
+        approved: true,
+        run: (options) => client.stock(1, options),
+      });
+      return true;
+    } catch (error) {
+      if (error !== NOT_NEEDED) this.fail(failureOf(error));
+      return false;
+    }
+  }
+
+  /** Whether a navigation that another site started may cost a token now. If so, it is counted. */
+  admitsLink(): boolean {
+    if (Date.now() - (this.record.lastLinkedAt ?? 0) < LINK_INTERVAL_MS) return false;
+    this.update({ lastLinkedAt: Date.now() });
+    return true;
+  }
+
   /** Fills the wallet if it is low. `challenge` is the header of a page on a calm day. */
   async stockUp(origin: string, challenge?: string): Promise<void> {
-    const { workshop } = this.#services;
     if (this.isStopped) return;
     try {
       const client = await this.#accept(origin, challenge);
-      const fresh = (await this.holdings())
-        .filter(({ notAfter }) => notAfter > Date.now() / 1000 + FRESH_SECONDS)
-        .reduce((sum, { count }) => sum + count, 0);
+      const [fresh, held] = [await this.#countFresh(), await this.#wallet.balance()];
       const paused = Date.now() < (this.record.noStockingUntil ?? 0);
-      if (fresh >= STOCK.low || paused || !workshop.isIdle) return;
+      if (fresh >= STOCK.low || held >= STOCK.most || paused || !this.#services.workshop.isIdle)
+        return;
 
-      const wanted = Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch;
-      await this.#earnAhead(client, wanted);
-      this.#pauseStocking(PAUSE_MS.afterStocking);
+      await this.#earnAhead(client, Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch);
+      if (this.record.trouble?.strikes === 0) this.record.trouble = undefined;
+      // Tokens that are stale on arrival would otherwise be bought again at every page.
+      const helped = (await this.#countFresh()) > fresh;
+      this.#pauseStocking(helped ? PAUSE_MS.afterStocking : PAUSE_MS.afterFailure);
     } catch (error) {
       if (error === NOT_NEEDED) return;
       const last = failureOf(error);
       if (isSuspicious(last)) return this.fail(last);
       // Worth showing, but no reason to refuse to enter.
-      this.record.trouble ??= { last, at: Date.now(), strikes: 0 };
+      if (!this.record.trouble?.strikes) this.record.trouble = { last, at: Date.now(), strikes: 0 };
       this.#pauseStocking(PAUSE_MS.afterFailure);
     }
+  }
+
+  /** Keeps a token that was never sent, for the next time that the same challenge comes. */
+  giveBack(token: string, challenge: string): void {
+    this.#unsent = { token, challenge };
   }
 
   cancelWork(): void {
@@ -194,6 +232,12 @@ export class Site {
       if (affordable < 1) throw error;
       await earn(Math.min(affordable, wanted));
     }
+  }
+
+  async #countFresh(): Promise<number> {
+    return (await this.holdings())
+      .filter(({ notAfter }) => notAfter > Date.now() / 1000 + FRESH_SECONDS)
+      .reduce((sum, { count }) => sum + count, 0);
   }
 
   get #wallet(): Wallet {

@@ -8,8 +8,6 @@ export interface TabRecord {
   standing: Standing;
   /** The header of a calm page, so that allowing the site can start stocking up at once. */
   challenge?: string | undefined;
-  /** The tab still shows the page before, while we hold its navigation. */
-  held?: boolean;
 }
 
 export class Tabs {

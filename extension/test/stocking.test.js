@@ -31,3 +31,15 @@ test.each([
   await site.stockUp(gate.origin);
   expect(gate.batches).toEqual(batches);
 });
+
+test('tokens under a key that the site does not name are bought once, and never past 32', async () => {
+  const { site, gate } = await stockUp(10);
+  site.record.keys = [];
+  const stockAfter = async (milliseconds) => {
+    site.record.noStockingUntil -= milliseconds;
+    await site.stockUp(gate.origin);
+    return gate.batches.length * 4;
+  };
+  expect([await stockAfter(60_000), await stockAfter(60_000)]).toEqual([16, 16]);
+  for (const held of [24, 32, 32]) expect(await stockAfter(3_600_000)).toBe(held);
+});
