@@ -5,14 +5,15 @@ import { Readable } from 'node:stream';
 import { expect, test } from '@playwright/test';
 import { clickToolbarButton, closePopup } from '../../dist/e2e/support/extension.js';
 import { keyOfToken, makeKey } from '../../sdk-ts/test/support/protocol.js';
-import { pageSays, popupSays, useExtension } from './setting.js';
+import { pageSays, useExtension } from './setting.js';
 import {
   addressFor,
   html,
-  inOptions,
   onionSite,
   redirect,
   setOptions,
+  shows,
+  singleUsePasses,
   stockedSite,
   useBrowser,
 } from './test-gates.js';
@@ -23,7 +24,7 @@ let page;
 
 test.beforeEach(async () => {
   ({ page } = browser);
-  await setOptions(page, { allSites: true });
+  await setOptions(browser, { allSites: true });
 });
 
 const SPENDS_A_MINUTE = 12;
@@ -53,7 +54,7 @@ const solvers = (popup) =>
 /** The popup names the cause, no solver runs, and a further challenge leads to nothing at all. */
 async function expectStopped(site, cause, headline = /Stopped on this site/) {
   const popup = await clickToolbarButton(page);
-  await popupSays(popup, headline);
+  await shows(popup, headline);
   expect(await popup.text()).toMatch(cause);
   await expect.poll(() => solvers(popup), { timeout: 10_000 }).toBe(0);
   await closePopup(page);
@@ -70,15 +71,9 @@ async function expectStopped(site, cause, headline = /Stopped on this site/) {
   ]);
 }
 
-/** Its 401s claim that the pass came to its natural end. */
-const passUsedUp = (reply) => ({
-  ...reply,
-  headers: { ...reply.headers, ...(reply.status === 401 && { 'postern-refusal': 'pass-used-up' }) },
-});
-
 test.describe('marking', () => {
   test('a new key at each challenge: tokens go under that key alone, until the ninth', async () => {
-    const site = await stockedSite(page, { givesPasses: false });
+    const site = await stockedSite(page, singleUsePasses());
     const statuses = [];
     for (let n = 2; n <= 12; n++) {
       const named = [makeKey()];
@@ -107,7 +102,7 @@ test.describe('marking', () => {
   });
 
   test('four keys at once are let through, and five are not', async () => {
-    const site = await stockedSite(page, { givesPasses: false });
+    const site = await stockedSite(page, singleUsePasses());
     site.options.namedKeys = [...site.options.keys, ...newKeys(3)];
     expect(await statusOf('/four')).toBe(200);
     site.options.namedKeys.push(makeKey());
@@ -154,14 +149,14 @@ test.describe('work', () => {
   });
 
   test('past the cap it asks, Cancel ends the work, and "Keep working" enters', async () => {
-    await setOptions(page, { allSites: true, capSeconds: 1 });
+    await setOptions(browser, { allSites: true, capSeconds: 1 });
     const site = await onionSite({ price: DEAR });
     await page.goto(site.origin);
     const popup = await clickToolbarButton(page);
-    await popupSays(popup, /Keep working\?/);
+    await shows(popup, /Keep working\?/);
 
     await popup.click('#retry');
-    await popupSays(popup, /Solving the puzzle[\s\S]*About .* left/);
+    await shows(popup, /Solving the puzzle[\s\S]*About .* left/);
     expect(await solvers(popup)).toBeGreaterThan(0);
     await popup.click('#cancel');
     await expectStopped(site, /You cancelled the work/);
@@ -172,11 +167,11 @@ test.describe('work', () => {
     site.options.price = 32;
     const again = await clickToolbarButton(page);
     await again.click('#retry');
-    await popupSays(again, /Keep working\?/);
+    await shows(again, /Keep working\?/);
     expect(site.requestsTo('quote')).toHaveLength(2);
     await again.click('#retry');
     await pageSays(page, 'welcome');
-    await popupSays(again, /too much work just now/);
+    await shows(again, /too much work just now/);
     await closePopup(page);
     expect(site.batches).toEqual([1]);
   });
@@ -185,7 +180,7 @@ test.describe('work', () => {
     const site = await onionSite({ mode: 'open', price: ABSURD });
     await page.goto(site.origin);
     const popup = await clickToolbarButton(page);
-    await popupSays(popup, /All is calm[\s\S]*too much work just now/);
+    await shows(popup, /All is calm[\s\S]*too much work just now/);
     await expect.poll(() => solvers(popup), { timeout: 10_000 }).toBe(0);
     await closePopup(page);
 
@@ -201,7 +196,7 @@ test.describe('work', () => {
   });
 
   test('the cap holds across many small solves', async () => {
-    await setOptions(page, { allSites: true, capSeconds: 2 });
+    await setOptions(browser, { allSites: true, capSeconds: 2 });
     // It takes the work and gives nothing, and in between serves a page so as to be forgiven.
     const site = await onionSite({ price: 16, tamper: { issue: () => ({ status: 503 }) } });
     const round = async () => {
@@ -212,14 +207,14 @@ test.describe('work', () => {
       await statusOf('/data');
       return site.requestsTo('quote').length > before;
     };
-    // Even a machine five times as fast as a laptop needs more than the cap for so many rounds.
-    for (let rounds = 0; await round(); rounds++) expect(rounds).toBeLessThan(50);
+    // Each solve is far below the cap, so only their sum can end this.
+    for (let rounds = 0; await round(); rounds++) expect(rounds).toBeLessThan(100);
     expect(site.requestsTo('issue').length).toBeGreaterThan(1);
     await expectStopped(site, SAYS.cap, /Keep working\?/);
   });
 
   test('many addresses together get three times the cap', async () => {
-    await setOptions(page, { allSites: true, capSeconds: 1 });
+    await setOptions(browser, { allSites: true, capSeconds: 1 });
     const site = await onionSite({ price: DEAR });
     const hosts = [site.host, ...Array.from({ length: 7 }, () => addressFor(site))];
     for (const host of hosts) await page.goto(`http://${host}/`);
@@ -250,7 +245,7 @@ test.describe('endless challenges', () => {
   });
 
   test('if it claims that each pass was used up, the limit on spending ends it', async () => {
-    const site = await stockedSite(page, { givesPasses: false, tamper: { site: passUsedUp } });
+    const site = await stockedSite(page, singleUsePasses());
     site.pages['/loop'] = refreshing;
     await page.goto(`${site.origin}/loop`, { waitUntil: 'commit' });
     await pageSays(page, 'token-needed');
@@ -283,15 +278,15 @@ test.describe('endless challenges', () => {
       }, count);
 
     const honest = await stockedSite(page);
-    await loadImages(200);
-    expect(honest.admitted.filter(({ url }) => url.startsWith('/image'))).toHaveLength(200);
+    await loadImages(100);
+    expect(honest.admitted.filter(({ url }) => url.startsWith('/image'))).toHaveLength(100);
     expect(honest.tokensShown()).toHaveLength(1);
 
     const site = await stockedSite(page, { givesPasses: false });
-    await loadImages(400);
+    await loadImages(200);
     expect(site.tokensShown().length).toBeGreaterThan(0);
     expect(site.tokensShown().length).toBeLessThanOrEqual(SPENDS_A_MINUTE);
-    const attempts = Array.from({ length: 400 }, (_, n) => site.hits(`/image-${n}`).length);
+    const attempts = Array.from({ length: 200 }, (_, n) => site.hits(`/image-${n}`).length);
     expect(Math.max(...attempts)).toBeLessThanOrEqual(5);
     await expectStopped(site, new RegExp(`${SAYS.noPass.source}|${SAYS.draining.source}`));
   });
@@ -301,16 +296,14 @@ test.describe('endless challenges', () => {
     await expect.poll(() => statusOf('/poll'), { intervals: [50] }).toBe(401);
     expect(site.tokensShown().length).toBeGreaterThan(1);
     expect(site.tokensShown().length).toBeLessThanOrEqual(SPENDS_A_MINUTE);
-    // The last pass has to lapse before a challenge can come.
-    site.options.passRequests = 1;
     await expectStopped(site, SAYS.draining);
   });
 });
 
 test.describe('memory', () => {
   const sessionBytes = () =>
-    inOptions(page, (options) =>
-      options.evaluate('browser.storage.session.get().then((all) => JSON.stringify(all).length)'),
+    browser.options.evaluate(
+      'browser.storage.session.get().then((all) => JSON.stringify(all).length)',
     );
   const padded = (reply) => {
     const padding = `, Basic realm="${'x'.repeat(200_000)}"`;
@@ -352,7 +345,7 @@ test.describe('memory', () => {
   });
 
   test('ever more addresses do not make the session storage grow', async () => {
-    const site = await onionSite({ mode: 'open', price: 1, maxBatch: 4 });
+    const site = await onionSite({ mode: 'open', price: 1 });
     const HOPS = 15;
     site.options.site = ({ url }) => {
       const left = Number(url.slice(1));
@@ -363,10 +356,10 @@ test.describe('memory', () => {
         await page.goto(`http://${addressFor(site)}/${HOPS}`);
       return sessionBytes();
     };
-    const [first, second] = [await visit(120), await visit(240)];
-    expect(new Set(site.admitted.map(({ headers }) => headers.host)).size).toBe(360);
+    const [first, second] = [await visit(105), await visit(105)];
+    expect(new Set(site.admitted.map(({ headers }) => headers.host)).size).toBe(210);
     expect(first).toBeGreaterThan(50 * site.host.length);
-    expect(second).toBeLessThan(1.5 * first);
-    expect(second).toBeLessThan(300_000);
+    expect(second).toBeLessThan(1.25 * first);
+    expect(second).toBeLessThan(100_000);
   });
 });

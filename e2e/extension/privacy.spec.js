@@ -4,7 +4,7 @@ import { expect, test } from '@playwright/test';
 import { allowByClick, clickToolbarButton, closePopup } from '../../dist/e2e/support/extension.js';
 import { launchFirefox } from '../../dist/e2e/support/firefox.js';
 import { keyOfToken } from '../../sdk-ts/test/support/protocol.js';
-import { closingLater, pageSays, popupSays, useExtension } from './setting.js';
+import { closingLater, pageSays, useExtension } from './setting.js';
 import {
   BROWSER,
   html,
@@ -12,6 +12,8 @@ import {
   plainSite,
   redirect,
   setOptions,
+  shows,
+  singleUsePasses,
   stockedSite,
   useBrowser,
 } from './test-gates.js';
@@ -49,7 +51,8 @@ test('sites that are not allowed see the same as from a Firefox without the exte
           const element = Object.assign(document.createElement(tag), { src: `/${tag}` });
           await new Promise((resolve) => {
             element.onload = element.onerror = resolve;
-            document.body.append(element);
+            // Layout would raise an image's Priority header, if it happened to come first.
+            if (tag !== 'img') document.body.append(element);
           });
         }
         seen.push(document.documentElement.outerHTML, Object.keys(window));
@@ -77,7 +80,7 @@ test('sites that are not allowed see the same as from a Firefox without the exte
   expect(seenBy(stranger)).toEqual(atStranger);
   expect(seenBy(plain)).toEqual(atPlain);
 
-  await setOptions(page, { allSites: true });
+  await setOptions(browser, { allSites: true });
   await probe(page, plain);
   await page.goto(stranger.origin);
   await pageSays(page, 'welcome');
@@ -92,7 +95,7 @@ const FOREIGNERS = {
 };
 
 for (const [kind, startForeigner] of Object.entries(FOREIGNERS)) {
-  test(`${kind} that embeds a stocked site causes no token, no work and no retry`, async () => {
+  test(`embedding a stocked site in ${kind} causes no token, no work and no retry`, async () => {
     const { page } = browser;
     const site = await stockedSite(page, { mode: 'open' });
     const foreigner = await startForeigner(page);
@@ -168,7 +171,7 @@ for (const [kind, startForeigner] of Object.entries(FOREIGNERS)) {
 
 test('a foreign form that hides its origin costs no token either', async () => {
   const { page } = browser;
-  const site = await stockedSite(page, { givesPasses: false });
+  const site = await stockedSite(page, singleUsePasses());
   const foreigner = await onionSite({ mode: 'open' });
   const framed = (attribute) => html(`<iframe ${attribute}></iframe>`);
   const toTop = (path) => submitting(site.origin + path, 'method="post" target="_top"');
@@ -203,7 +206,7 @@ test("no request names the extension, and the extension's own carry no cookie or
   const tamper = { site: tagged, directory: tagged, quote: tagged, issue: tagged };
   const site = await onionSite({ price: 1, passRequests: 1, tamper });
   await page.goto(site.origin);
-  await popupSays(await allowByClick(page), /8 tokens/);
+  await shows(await allowByClick(page), /8 tokens/);
   await closePopup(page);
   await page.evaluate(() => fetch('/post', { method: 'POST' }).then(() => {}));
 
@@ -230,7 +233,7 @@ for (const [kind, startElsewhere] of [
       const elsewhere = await startElsewhere(page);
       elsewhere.options.site = () => html('elsewhere', OPEN_TO_ALL);
       for (const [name, { header, prepare, send }] of Object.entries(ways)) {
-        const site = await stockedSite(page, { givesPasses: false });
+        const site = await stockedSite(page, singleUsePasses());
         for (const status of [302, 307]) {
           const path = `/${name}-${status}`;
           site.options.mode = 'open';
@@ -300,7 +303,7 @@ for (const [kind, startElsewhere] of [
 
 test("the extension's own requests follow no redirect and no issuer off the site", async () => {
   const { page } = browser;
-  await setOptions(page, { allSites: true });
+  await setOptions(browser, { allSites: true });
   for (const elsewhere of [await onionSite(), await plainSite()]) {
     const away = (_reply, { url }) => redirect(307, elsewhere.origin + url);
     for (const [route, options] of [
@@ -322,13 +325,13 @@ test("one site's challenge is never answered from another's wallet", async () =>
   const { page } = browser;
   const site = await stockedSite(page);
   const { keys } = site.options;
-  await setOptions(page, { allSites: true });
+  await setOptions(browser, { allSites: true });
 
   // It passes the other's challenge on, even from a name that begins with the other's address.
   for (const prefix of ['', `${site.host}.`]) {
     const relay = await onionSite({ keys, challenge: { issuer: site.host } });
     await page.goto(`http://${prefix}${relay.host}/`);
-    await popupSays(await clickToolbarButton(page), /not its usual one/);
+    await shows(await clickToolbarButton(page), /not its usual one/);
     await closePopup(page);
     expect(relay.log.map(({ url, token }) => [url, token])).toEqual([['/', undefined]]);
   }

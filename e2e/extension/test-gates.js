@@ -1,4 +1,4 @@
-// One browser for a group of tests, and as many onion sites behind test gates as they need.
+// One browser for a whole spec, and as many onion sites behind test gates as they need.
 
 import { randomInt } from 'node:crypto';
 import { expect, test } from '@playwright/test';
@@ -9,9 +9,8 @@ import {
   openOptions,
 } from '../../dist/e2e/support/extension.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
-import { inBrowserUi } from '../../dist/e2e/support/firefox-ui.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
-import { closingLater, popupSays } from './setting.js';
+import { closingLater } from './setting.js';
 
 export const BROWSER = {
   level: 'safer',
@@ -34,20 +33,36 @@ export const html = (body, headers = {}) => ({
 
 export const redirect = (status, location) => ({ status, headers: { location } });
 
-/** Call it in a `describe`. The result has `page`, `context` and `onion` once its tests run. */
+/** Every request needs a token, and the gate says why as a real one would. */
+export const singleUsePasses = () => ({
+  passRequests: 1,
+  tamper: {
+    site: (reply) =>
+      reply.status === 401
+        ? { ...reply, headers: { ...reply.headers, 'postern-refusal': 'pass-used-up' } }
+        : reply,
+  },
+});
+
+export const shows = (document, words) =>
+  expect.poll(() => document.text(), { intervals: [50] }).toMatch(words);
+
+/**
+ * Call it at the top of a spec. Once tests run, the result has `page`, `onion` and `options`, the
+ * extension's options in a tab behind. Each test starts with everything forgotten.
+ */
 export function useBrowser() {
   const shared = {};
   test.beforeAll(async () => {
     shared.onion = await startFakeOnion(ports);
     const { socksPort } = shared.onion;
     Object.assign(shared, await launchWithExtension({ ...BROWSER, socksPort }));
+    shared.options = await openOptions(shared.page);
   });
   test.beforeEach(async () => {
     await shared.page.goto('about:blank');
-    await inOptions(shared.page, async (options) => {
-      await options.click('#forget-all');
-      await popupSays(options, /Everything has been forgotten/);
-    });
+    const forget = "document.querySelector('#forget-all').click()";
+    await useOptions(shared, forget, /Everything has been forgotten/);
   });
   test.afterAll(async () => {
     await shared.close?.();
@@ -93,26 +108,22 @@ export async function stockedSite(page, options = {}) {
   await page.goto(site.origin);
   const popup = await clickToolbarButton(page);
   // With "all onion sites" on, the popup does not ask.
-  await popupSays(popup, /Allow this site|Forget this site/);
+  await shows(popup, /Allow this site|Forget this site/);
   if ((await popup.text()).includes('Allow this site')) await popup.click('#allow');
-  await expect.poll(() => popup.text(), { intervals: [50] }).toMatch(/All is calm[\s\S]*8 tokens/);
+  await shows(popup, /All is calm[\s\S]*8 tokens/);
   await closePopup(page);
   Object.assign(site.options, { mode: 'siege' }, options);
   return site;
 }
 
-export async function inOptions(page, action) {
-  const result = await action(await openOptions(page));
-  await inBrowserUi(page, 'win.gBrowser.removeTab(win.optionsTab)');
-  return result;
+export function setOptions(browser, { allSites, capSeconds = 60 }) {
+  const change = `document.querySelector('#all-sites').checked = ${allSites},
+    document.querySelector('#cap').value = ${capSeconds},
+    document.querySelector('#cap').dispatchEvent(new content.Event('change'))`;
+  return useOptions(browser, change, /Saved/);
 }
 
-export function setOptions(page, { allSites = false, capSeconds = 60 }) {
-  return inOptions(page, async (options) => {
-    await options.evaluate(`(
-      document.querySelector('#all-sites').checked = ${allSites},
-      document.querySelector('#cap').value = ${capSeconds},
-      document.querySelector('#cap').dispatchEvent(new content.Event('change')))`);
-    await popupSays(options, /Saved/);
-  });
+async function useOptions({ options }, action, outcome) {
+  await options.evaluate(`document.querySelector('#outcome').textContent = '', ${action}`);
+  await shows(options, outcome);
 }
