@@ -288,7 +288,7 @@ test.describe('endless challenges', () => {
     expect(site.tokensShown().length).toBeLessThanOrEqual(SPENDS_A_MINUTE);
     const attempts = Array.from({ length: 200 }, (_, n) => site.hits(`/image-${n}`).length);
     expect(Math.max(...attempts)).toBeLessThanOrEqual(5);
-    await expectStopped(site, new RegExp(`${SAYS.noPass.source}|${SAYS.draining.source}`));
+    await expectStopped(site, SAYS.noPass);
   });
 
   test('passes that last a second do not drain the wallet without end', async () => {
