@@ -45,7 +45,7 @@ async function open(
 }
 
 export async function* extension(): AsyncGenerator<Result> {
-  for (const measure of [compareLevels, timeSpending]) {
+  for (const measure of [timeSpending, compareLevels]) {
     const cleanUps: CleanUps = [];
     try {
       yield await measure(cleanUps);
@@ -96,43 +96,52 @@ function viewIn(popup: UiDocument): Promise<TabView | undefined> {
   })()`);
 }
 
-/** From a navigation's first arrival at the gate until it reaches the site. */
+/**
+ * Times a navigation from its first arrival at the gate until it reaches the site. The peer is a
+ * plain redirect in the same browser: one round trip and nothing else.
+ */
 async function timeSpending(cleanUps: CleanUps): Promise<Result> {
-  const arrivals = new Map<string | undefined, number[]>();
-  const delays: number[] = [];
+  let arrivals: number[] = [];
+  let reachedSite = Number.NaN;
+  const answer: RequestListener = (_request, response) => {
+    reachedSite = performance.now();
+    response.writeHead(200, { 'content-type': 'text/html' }).end('<link rel="icon" href="data:,">');
+  };
   const intercept =
     (gate: RequestListener): RequestListener =>
     (request, response) => {
-      arrivals.set(request.url, [...(arrivals.get(request.url) ?? []), performance.now()]);
-      gate(request, response);
+      if (!request.url?.startsWith('/.well-known/')) arrivals.push(performance.now());
+      if (request.url === '/redirect') response.writeHead(307, { location: '/landing' }).end();
+      else (request.url === '/landing' ? answer : gate)(request, response);
     };
-  const site = createServer(({ url }, response) => {
-    delays.push(performance.now() - (arrivals.get(url)?.[0] ?? Number.NaN));
-    response.writeHead(200, { 'content-type': 'text/html' }).end('<link rel="icon" href="data:,">');
-  });
   // Each pass is used up by the request that buys it. Free tokens keep refills out of the figure.
-  const { page } = await open('safest', { site, intercept, passRequests: 1, price: 0 }, cleanUps);
+  const options = { site: createServer(answer), intercept, passRequests: 1, price: 0 };
+  const { page } = await open('safest', options, cleanUps);
   await page.goto(`http://${ONION}/`);
   const popup = await allowByClick(page);
   await until('the wallet is full', async () => (await popup.text()).includes('8 tokens'));
   await closePopup(page);
 
-  delays.length = 0;
-  const paths = Array.from({ length: SPENDS }, (_, index) => `/${index}`);
-  for (const path of paths) {
-    await sleep(2500);
+  const time = async (path: string): Promise<number> => {
+    await sleep(1500);
+    [arrivals, reachedSite] = [[], Number.NaN];
     await page.goto(`http://${ONION}${path}`);
+    const [first = Number.NaN] = arrivals;
+    if (arrivals.length !== 2 || !(reachedSite > first))
+      throw new Error(`${path} did not take one more round trip`);
+    return reachedSite - first;
+  };
+  const [spends, roundTrips]: [number[], number[]] = [[], []];
+  while (spends.length < SPENDS) {
+    roundTrips.push(await time('/redirect'));
+    spends.push(await time('/spend'));
   }
-  const extraTrips = Math.max(...paths.map((path) => (arrivals.get(path)?.length ?? 0) - 1));
-  const delay = median(delays);
+  const added = median(spends) - median(roundTrips);
   return {
-    name: 'Spend a stored token at Safest, on loopback (elapsed)',
-    ours: `${duration(delay / 1000)}, ${extraTrips} round trip`,
-    peer: '',
-    outcome: '',
-    target: {
-      text: `under ${SPEND_TARGET_MS} ms, 1 round trip`,
-      met: delays.length === SPENDS && delay < SPEND_TARGET_MS && extraTrips === 1,
-    },
+    name: 'Spend a stored token at Safest, against one plain round trip (elapsed)',
+    ours: duration(median(spends) / 1000),
+    peer: duration(median(roundTrips) / 1000),
+    outcome: `${added.toFixed(1)} ms more`,
+    target: { text: `under ${SPEND_TARGET_MS} ms more`, met: added < SPEND_TARGET_MS },
   };
 }

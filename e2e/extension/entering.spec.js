@@ -63,7 +63,7 @@ test.describe('through the private Tor network', () => {
       ]);
       const [entry] = withTokens(site.atGate);
       expect(site.atGate.indexOf(entry)).toBeLessThan(site.atGate.indexOf(batches[1]));
-      expect((await toolbarButton(page)).badge).toBe('');
+      await expect.poll(async () => (await toolbarButton(page)).badge).toBe('');
     });
   }
 });

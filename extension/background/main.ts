@@ -7,6 +7,7 @@ import { Controls } from './controls.js';
 import { isOwnRequest, withoutOrigin } from './own-requests.js';
 import { onionSiteOf } from './scope.js';
 import { Sites } from './sites.js';
+import { soon } from './soon.js';
 import { type TabRecord, Tabs } from './tabs.js';
 import { paint } from './toolbar.js';
 import { NOT_NEEDED } from './workshop.js';
@@ -23,19 +24,19 @@ const loaded = Promise.all([Sites.load(onSiteChange), Tabs.load(onTabChange)]).t
   }),
 );
 
-async function repaint(tabId: number): Promise<void> {
-  await paint(tabId, await (await loaded).controls.view(tabId));
+function repaint(tabId: number): void {
+  soon(`paint ${tabId}`, async () => paint(tabId, await (await loaded).controls.view(tabId)));
 }
 
 async function onSiteChange(site: string): Promise<void> {
-  for (const tabId of (await loaded).tabs.showing(site)) void repaint(tabId);
+  for (const tabId of (await loaded).tabs.showing(site)) repaint(tabId);
 }
 
 /** Work for a site ends when the visitor has left it. */
 async function onTabChange(tabId: number, before: TabRecord | undefined): Promise<void> {
   const { sites, tabs } = await loaded;
   if (before && tabs.showing(before.site).length === 0) sites.workshop.end(before.site, NOT_NEEDED);
-  await repaint(tabId);
+  repaint(tabId);
 }
 
 webRequest.onBeforeRequest.addListener(
@@ -85,7 +86,7 @@ browser.tabs.onUpdated.addListener(
       );
     }
     // Firefox resets a tab's button whenever it navigates.
-    if (tab) await repaint(tabId);
+    if (tab) repaint(tabId);
   },
   { properties: ['status', 'url'] },
 );

@@ -2,7 +2,7 @@
 
 import { PassPurchases } from '../../sdk-ts/client/pass-purchases.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
-import type { Storage } from '../../sdk-ts/index.js';
+import { unshared } from '../../sdk-ts/wallet/storage.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure } from '../messages.js';
 import {
@@ -36,7 +36,7 @@ export interface SiteRecord {
 export interface SiteServices {
   workshop: Workshop;
   vault: Vault;
-  save(site: Site): Promise<void>;
+  save(site: Site): void;
 }
 
 const STOCK = { full: 8, low: 4, batch: 4, most: 32 };
@@ -59,15 +59,15 @@ export class Site {
   #retired = false;
   #unsent: { token: string; challenge: string } | undefined;
 
-  readonly #storage: Storage = {
+  readonly #storage = unshared({
     get: () => this.record.wallet,
     set: async (_key, wallet) => {
       this.record.wallet = wallet;
       // A token leaves the disk before it is spent, or a restart would offer it again.
       if (this.record.kept) await this.#services.vault.write(this.name, wallet);
-      await this.#services.save(this);
+      this.#services.save(this);
     },
-  };
+  });
 
   constructor(name: string, record: SiteRecord, services: SiteServices) {
     this.name = name;
@@ -91,7 +91,7 @@ export class Site {
 
   update(change: SiteRecord): void {
     Object.assign(this.record, change);
-    void this.#services.save(this);
+    this.#services.save(this);
   }
 
   fail(failure: Failure): void {

@@ -3,6 +3,7 @@
 import { DEFAULT_SETTINGS, loadSettings, type Settings, saveSettings } from '../settings.js';
 import { failureOf } from './failures.js';
 import { Site, type SiteRecord, type SiteServices } from './site.js';
+import { soon } from './soon.js';
 import { Vault } from './vault.js';
 import { type Charge, WorkBudget } from './work-budget.js';
 import { NOT_NEEDED, Workshop } from './workshop.js';
@@ -125,9 +126,11 @@ export class Sites {
     this.#onChange(name);
   }
 
-  async #save(site: Site): Promise<void> {
-    if (this.#sites.get(site.name) !== site) return;
-    await browser.storage.session.set({ [SITE_PREFIX + site.name]: site.record });
+  #save(site: Site): void {
+    soon(SITE_PREFIX + site.name, () => {
+      if (this.#sites.get(site.name) !== site) return;
+      void browser.storage.session.set({ [SITE_PREFIX + site.name]: site.record });
+    });
     this.#onChange(site.name);
   }
 }

@@ -1,6 +1,7 @@
 /** Which onion site each tab shows, and what its gate last did. */
 
 import type { Standing } from '../messages.js';
+import { soon } from './soon.js';
 
 export interface TabRecord {
   site: string;
@@ -42,7 +43,7 @@ export class Tabs {
     if (JSON.stringify(before) === JSON.stringify(record)) return;
     if (record) this.#tabs.set(tabId, record);
     else this.#tabs.delete(tabId);
-    void browser.storage.session.set({ tabs: [...this.#tabs] });
+    soon('tabs', () => browser.storage.session.set({ tabs: [...this.#tabs] }));
     this.#onChange(tabId, before);
   }
 

@@ -5,6 +5,13 @@ export interface Storage {
 }
 
 const queues = new WeakMap<Storage, Promise<unknown>>();
+const unsharedStorages = new WeakSet<Storage>();
+
+/** Promises that no other tab or page uses `storage`, which saves taking a lock at each use. */
+export function unshared(storage: Storage): Storage {
+  unsharedStorages.add(storage);
+  return storage;
+}
 
 /** Runs one read-and-write at a time, so that no token is handed out twice or lost. */
 export function exclusively<Result>(
@@ -12,7 +19,7 @@ export function exclusively<Result>(
   action: () => Promise<Result>,
 ): Promise<Result> {
   // Web Locks extend this to other tabs that share the storage.
-  const locks = globalThis.navigator?.locks;
+  const locks = unsharedStorages.has(storage) ? undefined : globalThis.navigator?.locks;
   const run = async (): Promise<Result> =>
     locks ? locks.request('postern-wallet', action) : action();
   const result = (queues.get(storage) ?? Promise.resolve()).then(run, run);
