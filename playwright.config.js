@@ -5,8 +5,8 @@ export default defineConfig({
   testDir: 'e2e',
   testMatch: '**/*.spec.js',
   outputDir: 'test-results',
-  // A Tor network, a browser and a solver already fill a small machine.
-  workers: 1,
+  // Much of a browser test is waiting, but more than two at once starve a small machine.
+  workers: 2,
   retries: 0,
   forbidOnly: Boolean(process.env.CI),
   timeout: 300_000,
