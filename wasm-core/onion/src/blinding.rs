@@ -1,0 +1,31 @@
+//! Key blinding: a key for each period, which cannot be traced back to the address.
+
+use crate::{Address, Period, sha3};
+
+/// The Ed25519 base point, in the very spelling that goes into the hash.
+const BASE_POINT: &str = "(15112221349535400772501151409588531511454012693041857206046113283949847762202, \
+     46316835694926478169428394003475163141307993866256225615783033603165251855960)";
+
+/// The key under which a descriptor is signed and filed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BlindedKey(pub [u8; 32]);
+
+impl Address {
+    /// The service's key for `period`.
+    pub fn blind(&self, period: Period) -> BlindedKey {
+        let factor = sha3(&[
+            b"Derive temporary signing key\0",
+            self.key(),
+            BASE_POINT.as_bytes(),
+            b"key-blind",
+            &period.number.to_be_bytes(),
+            &u64::from(period.length.get()).to_be_bytes(),
+        ]);
+        BlindedKey(self.point().mul_clamped(factor).compress().to_bytes())
+    }
+
+    /// The secret that all who know the address share for the period of `blinded`.
+    pub fn subcredential(&self, blinded: &BlindedKey) -> [u8; 32] {
+        sha3(&[b"subcredential", &sha3(&[b"credential", self.key()]), &blinded.0])
+    }
+}
