@@ -160,9 +160,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn hashes_that_all_collide_stay_within_the_tables() {
+    fn hashes_that_mostly_collide_stay_within_the_tables() {
+        // Eight values, each 1 or -1 at the foot of every join, so that all the tables overflow.
+        let term = |index: usize, join: u32| [1, u64::MAX][index >> join & 1] << (JOIN_BITS * join);
+        let hash = |index| (0..3).fold(0u64, |sum, join| sum.wrapping_add(term(index, join)));
         let mut search = Search::new();
-        search.add(0, std::iter::repeat_n(0, INDICES));
+        search.add(0, (0..INDICES).map(hash));
         assert_eq!(search.run().len(), MAX_SOLUTIONS);
     }
 }
