@@ -1,0 +1,91 @@
+//! Arithmetic modulo q, the product of two primes, done in each prime (*limb*) separately.
+//! Clients use it on secrets, so it neither branches nor divides.
+
+#[derive(Clone, Copy)]
+pub struct Limb {
+    pub prime: u32,
+    pub bits: u32,
+    /// A root of unity of order 4096.
+    pub root: u32,
+    /// 2^(2 × bits) / prime, for Barrett reduction.
+    reciprocal: u64,
+}
+
+pub const LIMBS: [Limb; 2] = [Limb::new(48_181_249, 7_685), Limb::new(186_695_681, 108_946)];
+pub const Q: u64 = LIMBS[0].prime as u64 * LIMBS[1].prime as u64;
+
+/// The inverse of the second prime modulo the first.
+pub const SECOND_INVERSE: u32 = 40_610_052;
+
+impl Limb {
+    const fn new(prime: u32, root: u32) -> Self {
+        let bits = prime.ilog2() + 1;
+        Self { prime, bits, root, reciprocal: (1 << (2 * bits)) / prime as u64 }
+    }
+
+    /// From below twice the prime to below it.
+    #[inline(always)]
+    pub fn fold(self, value: u32) -> u32 {
+        let less = value.wrapping_sub(self.prime);
+        less.wrapping_add(self.prime & (less.cast_signed() >> 31).cast_unsigned())
+    }
+
+    /// For values of up to twice the limb's width.
+    #[inline(always)]
+    pub fn reduce(self, value: u64) -> u32 {
+        let quotient = ((value >> (self.bits - 1)) * self.reciprocal) >> (self.bits + 1);
+        self.fold(self.fold((value - quotient * u64::from(self.prime)) as u32))
+    }
+
+    #[inline(always)]
+    pub fn add(self, a: u32, b: u32) -> u32 {
+        self.fold(a + b)
+    }
+
+    #[inline(always)]
+    pub fn sub(self, a: u32, b: u32) -> u32 {
+        self.fold(a + self.prime - b)
+    }
+
+    #[inline(always)]
+    pub fn mul(self, a: u32, b: u32) -> u32 {
+        self.reduce(u64::from(a) * u64::from(b))
+    }
+
+    /// The residue of a value that is smaller than the prime in size.
+    #[inline(always)]
+    pub fn lift(self, value: i32) -> u32 {
+        self.fold(self.prime.wrapping_add_signed(value))
+    }
+
+    /// The representative nearest zero. For public values.
+    #[inline(always)]
+    pub fn centre(self, residue: u32) -> i32 {
+        residue.cast_signed() - i32::from(residue > self.prime / 2) * self.prime.cast_signed()
+    }
+
+    /// For public values.
+    pub fn pow(self, base: u32, exponent: usize) -> u32 {
+        (0..usize::BITS - exponent.leading_zeros()).rev().fold(1, |power, bit| {
+            self.mul(self.mul(power, power), if exponent >> bit & 1 == 1 { base } else { 1 })
+        })
+    }
+}
+
+/// The number below q that has these residues.
+#[inline(always)]
+pub fn combine([first, second]: [u32; 2]) -> u64 {
+    let limb = LIMBS[0];
+    let steps = limb.mul(limb.sub(first, limb.reduce(second.into())), SECOND_INVERSE);
+    u64::from(second) + u64::from(LIMBS[1].prime) * u64::from(steps)
+}
+
+/// The nearest value on a circle of 2^`bits` in place of q.
+#[inline(always)]
+pub fn rescale(value: u64, bits: u32) -> u32 {
+    const PRECISION: u32 = 116;
+    const RECIPROCAL: u128 = (1 << PRECISION) / Q as u128;
+    let shift = PRECISION - bits;
+    ((u128::from(value) * RECIPROCAL + (1 << (shift - 1))) >> shift) as u32
+        & (u32::MAX >> (32 - bits))
+}

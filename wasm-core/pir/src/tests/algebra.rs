@@ -1,0 +1,91 @@
+//! The fast arithmetic against the definitions, in plain wide integers.
+
+use super::{random_rows, rng};
+use crate::modulus::{LIMBS, Q, combine, rescale};
+use crate::ring::Ring;
+use crate::segment::Segment;
+use crate::{Crs, bits};
+use rand_core::RngCore;
+
+#[test]
+fn residues_products_and_rescaling_match_wide_integers() {
+    let mut rng = rng();
+    let random: Vec<_> = (0..20_000).map(|_| rng.next_u64() % Q).collect();
+    for value in [0, 1, Q / 2, Q - 1].into_iter().chain(random) {
+        let residues = LIMBS.map(|limb| (value % u64::from(limb.prime)) as u32);
+        assert_eq!(combine(residues), value);
+        for (limb, residue) in LIMBS.into_iter().zip(residues) {
+            let square = u64::from(residue).pow(2) % u64::from(limb.prime);
+            assert_eq!(u64::from(limb.mul(residue, residue)), square);
+        }
+    }
+    for value in (0..20_000).map(|_| rng.next_u64() % Q).chain([0, Q - 1]) {
+        for bits in [20, 32] {
+            let nearest = ((u128::from(value) << bits) + u128::from(Q / 2)) / u128::from(Q);
+            assert_eq!(u128::from(rescale(value, bits)), nearest % (1 << bits));
+        }
+    }
+}
+
+#[test]
+fn slots_are_values_at_the_odd_powers_of_the_root() {
+    for degree in [16, 2048] {
+        let coefficients = random_rows(1, degree, &mut rng()).remove(0);
+        for transform in Ring::new(degree).transforms {
+            let prime = u64::from(transform.limb.prime);
+            assert_eq!(u64::from(transform.powers[degree]), prime - 1);
+            let slots = transform.slots(coefficients.clone());
+            for (&slot, &exponent) in slots.iter().zip(&transform.exponents) {
+                let point = u64::from(transform.powers[exponent]);
+                let value = coefficients
+                    .iter()
+                    .rev()
+                    .fold(0, |sum, &c| (sum * point + u64::from(c)) % prime);
+                assert_eq!(u64::from(slot), value);
+            }
+            assert_eq!(transform.coefficients(&slots), coefficients);
+        }
+    }
+}
+
+#[test]
+fn turning_the_slots_is_raising_x_to_a_power() {
+    let ring = Ring::new(2048);
+    let transform = &ring.transforms[0];
+    let coefficients = random_rows(1, 2048, &mut rng()).remove(0);
+    let slots = transform.slots(coefficients.clone());
+    for by in [0, 1, 77, 1023, 1024, 1500, 2047] {
+        let mut image = vec![0; 2048];
+        for (power, &value) in coefficients.iter().enumerate() {
+            let power = power * transform.exponents[by] % 4096;
+            image[power % 2048] = if power < 2048 { value } else { transform.limb.sub(0, value) };
+        }
+        let expected = transform.slots(image);
+        assert_eq!(ring.turned(&slots, by).concat(), expected);
+        assert!((0..2048).all(|slot| slots[ring.turn(slot, by)] == expected[slot]));
+    }
+}
+
+#[test]
+fn a_hint_kept_up_row_by_row_equals_one_made_afresh() {
+    for degree in [16, 2048] {
+        let (crs, mut rng) = (Crs::of_degree(degree), rng());
+        let mut segment =
+            Segment::new(&crs, random_rows(degree + 5, degree, &mut rng).iter().map(Vec::as_slice));
+        let additions = random_rows(4, degree, &mut rng);
+        let rows = [0, degree - 1, degree, degree + 4];
+        segment.add(&crs, rows.into_iter().zip(additions.iter().map(Vec::as_slice)));
+
+        let now: Vec<Vec<_>> =
+            (0..degree + 5).map(|row| segment.row(degree, row).collect()).collect();
+        assert!(segment.hint == Segment::new(&crs, now.iter().map(Vec::as_slice)).hint);
+    }
+}
+
+#[test]
+fn numbers_are_packed_least_significant_bit_first() {
+    let mut bytes = Vec::new();
+    bits::pack([0x7ff, 0, 0x401], 11, &mut bytes);
+    assert_eq!(bytes, [0xff, 0x07, 0x40, 0x00, 0x01]);
+    assert_eq!(bits::unpack(&mut &bytes[..], 4, 11), [0x7ff, 0, 0x401, 0]);
+}

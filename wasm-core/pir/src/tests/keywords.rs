@@ -1,0 +1,151 @@
+//! The public interface, mostly on a small ring for speed.
+
+use super::rng;
+use crate::{Crs, Error, Key, Layout, Lookup, Table};
+use rand_chacha::ChaCha8Rng;
+use rand_core::RngCore;
+use std::collections::BTreeMap;
+
+struct Pair {
+    crs: Crs,
+    table: Table,
+    rng: ChaCha8Rng,
+    /// What the table should hold, with `None` for what it once held.
+    model: BTreeMap<Key, Option<Vec<u8>>>,
+}
+
+const SEGMENTS: usize = 2;
+/// For the small ring.
+const LONGEST_VALUE: usize = SEGMENTS * 88 - 34;
+
+fn key(number: u32) -> Key {
+    std::array::from_fn(|position| number.to_be_bytes()[position % 4])
+}
+
+impl Pair {
+    fn new(degree: usize) -> Self {
+        let mut rng = rng();
+        let table = Table::new(Crs::of_degree(degree), SEGMENTS, &mut rng);
+        Self { crs: Crs::of_degree(degree), table, rng, model: BTreeMap::new() }
+    }
+
+    fn apply(
+        &mut self,
+        changes: impl IntoIterator<Item = (Key, Option<Vec<u8>>)>,
+    ) -> Result<(), Error> {
+        let changes = changes.into_iter().collect();
+        self.table.apply(&changes, &mut self.rng).map(|()| self.model.extend(changes))
+    }
+
+    fn fill(&mut self, numbers: std::ops::Range<u32>) -> Result<(), Error> {
+        self.apply(numbers.map(|number| (key(number), Some(number.to_string().into_bytes()))))
+    }
+
+    fn start(&mut self, key: Key) -> (Lookup, Vec<u8>) {
+        Lookup::start(&self.crs, self.table.layout(), key, &mut self.rng)
+    }
+
+    fn get(&mut self, key: Key) -> Option<Vec<u8>> {
+        let (lookup, query) = self.start(key);
+        lookup.finish(&self.crs, SEGMENTS, &self.table.answer(&query).unwrap()).unwrap()
+    }
+
+    fn assert_matches_model(&mut self) {
+        for (key, value) in self.model.clone() {
+            assert_eq!(self.get(key), value);
+        }
+    }
+}
+
+#[test]
+fn a_short_a_long_and_an_absent_value_take_the_same_bytes() {
+    let mut pair = Pair::new(2048);
+    assert_eq!(pair.get(key(1)), None);
+    pair.apply([(key(1), Some(vec![])), (key(2), Some(vec![0xa5; 2 * 2816 - 34])), (key(3), None)])
+        .unwrap();
+    pair.assert_matches_model();
+    for number in 1..=3 {
+        let (_, query) = pair.start(key(number));
+        assert_eq!(query.len(), 27_648 + 4 * 1536);
+        assert_eq!(pair.table.answer(&query).unwrap().len(), Layout::BYTES + SEGMENTS * 8448);
+    }
+}
+
+#[test]
+fn lookups_stay_right_through_churn_and_growth() {
+    let (mut pair, mut rng) = (Pair::new(64), rng());
+    pair.fill(0..1000).unwrap();
+    for _ in 0..60 {
+        let mut change = |_| {
+            let value = vec![rng.next_u32() as u8; rng.next_u32() as usize % (LONGEST_VALUE + 1)];
+            (key(rng.next_u32() % 1100), Some(value).filter(|_| rng.next_u32() % 3 > 0))
+        };
+        pair.apply((0..5).map(&mut change)).unwrap();
+    }
+    assert_eq!(pair.table.layout().rows, 1536);
+    pair.assert_matches_model();
+
+    pair.fill(2000..2200).unwrap();
+    assert_eq!(pair.table.layout().rows, 3072);
+    pair.assert_matches_model();
+}
+
+#[test]
+fn keys_chosen_to_collide_get_a_new_layout_and_not_a_refusal() {
+    let mut pair = Pair::new(64);
+    pair.fill(0..50).unwrap();
+    let before = pair.table.layout();
+    let mut seen = BTreeMap::new();
+    let twins = (100..).find_map(|n| Some([n, seen.insert(before.rows_of(&key(n)), n)?])).unwrap();
+
+    let (in_flight, query) = pair.start(key(7));
+    pair.apply(twins.map(|number| (key(number), Some(vec![number as u8])))).unwrap();
+    assert_ne!(pair.table.layout(), before);
+    let response = pair.table.answer(&query).unwrap();
+    assert_eq!(in_flight.finish(&pair.crs, SEGMENTS, &response), Err(Error::Stale));
+    pair.assert_matches_model();
+}
+
+#[test]
+fn a_query_from_before_a_change_gets_the_new_value() {
+    let mut pair = Pair::new(64);
+    pair.fill(0..50).unwrap();
+    let (lookup, query) = pair.start(key(7));
+    pair.apply([(key(7), Some(b"new".to_vec()))]).unwrap();
+    let response = pair.table.answer(&query).unwrap();
+    assert_eq!(lookup.finish(&pair.crs, SEGMENTS, &response), Ok(Some(b"new".to_vec())));
+}
+
+#[test]
+fn a_refused_batch_changes_nothing() {
+    let mut pair = Pair::new(64);
+    pair.fill(0..5).unwrap();
+    let too_long = [(key(1), None), (key(2), Some(vec![0; LONGEST_VALUE + 1]))];
+    assert_eq!(pair.apply(too_long), Err(Error::ValueLength));
+    assert_eq!(pair.fill(0..Table::CAPACITY as u32 + 1), Err(Error::Full));
+    pair.assert_matches_model();
+    assert_eq!(pair.get(key(5)), None);
+
+    pair.fill(0..Table::CAPACITY as u32).unwrap();
+    assert_eq!(pair.get(key(17_000)), Some(b"17000".to_vec()));
+}
+
+#[test]
+fn malformed_messages_are_refused() {
+    let mut pair = Pair::new(64);
+    let (_, query) = pair.start(key(1));
+    assert_eq!(pair.table.answer(&query[1..]), Err(Error::QueryLength));
+    assert_eq!(pair.table.answer(&vec![0xff; query.len()]), Err(Error::QueryRange));
+
+    let response = pair.table.answer(&query).unwrap();
+    let odd_size = [&response[..19], &[1], &response[20..]].concat();
+    let junk = [&response[..20], &vec![0xff; response.len() - 20]].concat();
+    for (response, outcome) in [
+        (&response[..10], Err(Error::ResponseLength)),
+        (&response[..response.len() - 1], Err(Error::ResponseLength)),
+        (&odd_size, Err(Error::Layout)),
+        (&junk, Ok(None)),
+    ] {
+        assert_eq!(pair.start(key(1)).0.finish(&pair.crs, SEGMENTS, response), outcome);
+    }
+}

@@ -1,0 +1,23 @@
+//! Tests that look inside: at secrets, at noise, and at rings too small to be secure.
+
+mod algebra;
+mod keywords;
+mod privacy;
+mod retrieval;
+
+use crate::SYMBOL_MASK;
+use rand_chacha::ChaCha8Rng;
+use rand_core::{RngCore, SeedableRng};
+
+fn rng() -> ChaCha8Rng {
+    ChaCha8Rng::seed_from_u64(1)
+}
+
+fn random_rows(count: usize, degree: usize, rng: &mut impl RngCore) -> Vec<Vec<u32>> {
+    (0..count).map(|_| (0..degree).map(|_| rng.next_u32() & SYMBOL_MASK).collect()).collect()
+}
+
+/// The mean of the squares: the variance, for values that should centre on zero.
+fn mean_square(values: &[i64]) -> f64 {
+    values.iter().map(|&value| (value * value) as f64).sum::<f64>() / values.len() as f64
+}
