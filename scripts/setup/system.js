@@ -36,11 +36,12 @@ export async function withSystemPrograms(programs, job) {
   if (isCi()) throw new Failure(`under CI nothing may be missing: ${missing.join(', ')}`);
 }
 
-/** Packages for the loopback-only network, and a font, without which screenshots have no text. */
+/** Packages for the loopback-only network, for test certificates, and for text in screenshots. */
 function missingSupport() {
   const present = {
     iproute2: isOnPath('ip'),
     'util-linux': isOnPath('unshare'),
+    openssl: isOnPath('openssl'),
     'fonts-dejavu-core': listFiles('/usr/share/fonts').some((file) => /\.[ot]tf$/.test(file)),
   };
   return Object.entries(present).flatMap(([name, isPresent]) => (isPresent ? [] : [name]));
