@@ -1,6 +1,8 @@
 //! Key blinding: a key for each period, which cannot be traced back to the address.
 
-use crate::{Address, Period, sha3};
+use crate::hashes::sha3;
+use crate::{Address, Period};
+use curve25519_dalek::scalar::{Scalar, clamp_integer};
 
 /// The Ed25519 base point, in the very spelling that goes into the hash.
 const BASE_POINT: &str = "(15112221349535400772501151409588531511454012693041857206046113283949847762202, \
@@ -13,15 +15,18 @@ pub struct BlindedKey(pub [u8; 32]);
 impl Address {
     /// The service's key for `period`.
     pub fn blind(&self, period: Period) -> BlindedKey {
-        let factor = sha3(&[
+        BlindedKey((self.point() * self.blinding_factor(period)).compress().to_bytes())
+    }
+
+    pub(crate) fn blinding_factor(&self, period: Period) -> Scalar {
+        Scalar::from_bytes_mod_order(clamp_integer(sha3(&[
             b"Derive temporary signing key\0",
             self.key(),
             BASE_POINT.as_bytes(),
             b"key-blind",
             &period.number.to_be_bytes(),
             &u64::from(period.length.get()).to_be_bytes(),
-        ]);
-        BlindedKey(self.point().mul_clamped(factor).compress().to_bytes())
+        ])))
     }
 
     /// The secret that all who know the address share for the period of `blinded`.

@@ -2,11 +2,10 @@
 //! a cookie as well, if the service admits only authorized clients.
 
 use crate::document::{self, Item, all, one};
-use crate::{BlindedKey, Error, sha3};
+use crate::hashes::{read, sha3, shake};
+use crate::{BlindedKey, Error};
 use ctr::cipher::{KeyIvInit, StreamCipher};
 use curve25519_dalek::montgomery::MontgomeryPoint;
-use sha3::Shake256;
-use sha3::digest::{ExtendableOutput, Update, XofReader};
 use subtle::ConstantTimeEq;
 
 const OUTER: &[u8] = b"hsdir-superencrypted-data";
@@ -75,16 +74,6 @@ impl Keys {
         }
         Err(Error::WrongClientKey)
     }
-}
-
-fn shake(parts: &[&[u8]]) -> impl XofReader + use<> {
-    parts.iter().fold(Shake256::default(), Update::chain).finalize_xof()
-}
-
-fn read<const LENGTH: usize>(stream: &mut impl XofReader) -> [u8; LENGTH] {
-    let mut bytes = [0; LENGTH];
-    stream.read(&mut bytes);
-    bytes
 }
 
 fn apply_keystream(key: [u8; 32], iv: [u8; 16], bytes: &mut [u8]) {

@@ -4,26 +4,27 @@
 //! the service signs a [`Descriptor`]. Anyone can check that signature, so a directory can refuse
 //! forgeries. Only someone who knows the address can tell whose descriptor it is, and open its
 //! [`Contents`].
+//!
+//! [`Commitments`] are Postern's addition: a site's token keys, signed and hidden in the same way.
 
 mod address;
 mod blinding;
 mod certificate;
+mod commitments;
 mod contents;
 mod descriptor;
 mod document;
 mod error;
+mod hashes;
+mod identity;
 mod layers;
 mod period;
 
 pub use address::{Address, AddressError};
 pub use blinding::BlindedKey;
+pub use commitments::{Commitments, CommitmentsError, Entry, Signer};
 pub use contents::{Contents, IntroductionPoint, LinkSpecifier, PowParams};
 pub use descriptor::Descriptor;
 pub use error::Error;
+pub use identity::Identity;
 pub use period::Period;
-
-/// Tor's hash for onion services, over the parts end to end.
-fn sha3(parts: &[&[u8]]) -> [u8; 32] {
-    use sha3::Digest;
-    parts.iter().fold(sha3::Sha3_256::new(), Digest::chain_update).finalize().into()
-}

@@ -23,4 +23,10 @@ impl Period {
         let minutes = u64::from(length.get());
         Self { number: (unix_seconds / 60).saturating_sub(minutes / 2) / minutes, length }
     }
+
+    /// When it begins, in Unix seconds.
+    pub fn start(self) -> u64 {
+        let minutes = u64::from(self.length.get());
+        self.number.saturating_mul(minutes).saturating_add(minutes / 2).saturating_mul(60)
+    }
 }
