@@ -34,6 +34,9 @@ impl Table {
         Self { crs, layout, keys: BTreeSet::new(), segments }
     }
 
+    /// Nothing is deferred yet.
+    pub fn publish(&mut self) {}
+
     /// What clients need before they ask.
     pub fn layout(&self) -> Layout {
         self.layout
@@ -53,7 +56,7 @@ impl Table {
     ///
     /// A batch costs little more than one change. No key is refused for where it hashes, since keys
     /// are free to choose and that would let anyone block another's.
-    pub fn apply(
+    pub fn write(
         &mut self,
         changes: &BTreeMap<Key, Option<Vec<u8>>>,
         rng: &mut impl CryptoRngCore,

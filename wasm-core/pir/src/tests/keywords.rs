@@ -34,7 +34,7 @@ impl Pair {
         changes: impl IntoIterator<Item = (Key, Option<Vec<u8>>)>,
     ) -> Result<(), Error> {
         let changes = changes.into_iter().collect();
-        self.table.apply(&changes, &mut self.rng).map(|()| self.model.extend(changes))
+        self.table.write(&changes, &mut self.rng).map(|()| self.model.extend(changes))
     }
 
     fn fill(&mut self, numbers: std::ops::Range<u32>) -> Result<(), Error> {

@@ -1,0 +1,58 @@
+//! The server's side of a private lookup, for JavaScript.
+
+use postern_pir::{Crs, Key};
+use rand_chacha::ChaCha20Rng;
+use rand_chacha::rand_core::SeedableRng;
+use std::collections::BTreeMap;
+use wasm_bindgen::prelude::*;
+
+/// Values by key. Changes are staged one by one, and then written together.
+#[wasm_bindgen]
+pub struct Table {
+    table: postern_pir::Table,
+    staged: BTreeMap<Key, Option<Vec<u8>>>,
+    rng: ChaCha20Rng,
+}
+
+#[wasm_bindgen]
+impl Table {
+    /// An empty table. `entropy` is 32 bytes from the system.
+    #[wasm_bindgen(constructor)]
+    pub fn new(segments: usize, entropy: &[u8]) -> Result<Self, JsError> {
+        let mut rng = ChaCha20Rng::from_seed(entropy.try_into()?);
+        let table = postern_pir::Table::new(Crs::default(), segments, &mut rng);
+        Ok(Self { table, staged: BTreeMap::new(), rng })
+    }
+
+    /// The most keys that a table takes.
+    pub fn capacity() -> usize {
+        postern_pir::Table::CAPACITY
+    }
+
+    /// What clients need before they ask.
+    pub fn layout(&self) -> Vec<u8> {
+        self.table.layout().to_bytes()
+    }
+
+    /// Notes a key's new value, or with none its removal.
+    pub fn stage(&mut self, key: &[u8], value: Option<Vec<u8>>) -> Result<(), JsError> {
+        self.staged.insert(key.try_into()?, value);
+        Ok(())
+    }
+
+    /// Writes what is staged: all of it or, on an error, none. This module's memory never shrinks,
+    /// so a large table should be written some hundred values at a time.
+    pub fn write(&mut self) -> Result<(), JsError> {
+        Ok(self.table.write(&std::mem::take(&mut self.staged), &mut self.rng)?)
+    }
+
+    /// Does the slow work that follows any number of writes. Otherwise the next query does it.
+    pub fn publish(&mut self) {
+        self.table.publish();
+    }
+
+    /// The response to a query.
+    pub fn answer(&mut self, query: &[u8]) -> Result<Vec<u8>, JsError> {
+        Ok(self.table.answer(query)?)
+    }
+}
