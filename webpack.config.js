@@ -36,7 +36,11 @@ const challengePage = {
 const browserSdk = {
   ...shared,
   name: 'browser',
-  entry: { postern: './sdk-ts/index.js', equix: './sdk-ts/equix/index.js' },
+  entry: {
+    postern: './sdk-ts/index.js',
+    equix: './sdk-ts/equix/index.js',
+    lookup: './sdk-ts/lookup/index.js',
+  },
   experiments: { outputModule: true },
   output: {
     path: inDist('browser'),

@@ -14,7 +14,11 @@ export type ErrorCode =
   | 'issuance-refused'
   | 'token-refused'
   | 'spend-limit'
-  | 'storage';
+  | 'storage'
+  | 'invalid-address'
+  | 'needs-webassembly'
+  | 'directory-refused'
+  | 'key-contradicted';
 
 export class PosternError extends Error {
   override readonly name = 'PosternError';

@@ -6,6 +6,8 @@ import { concat, malformed } from '../wire/bytes.js';
 export interface Transport {
   /** If false, `send` returns redirects as they are, whatever `init.redirect` says. */
   followsRedirects: boolean;
+  /** Its cookies end with it. A browser's would outlast it, and link one use to the next. */
+  hasOwnCookies?: boolean;
   send(url: URL, init: RequestInit): Promise<Response>;
 }
 
@@ -24,7 +26,12 @@ export interface Reply {
 }
 
 /** A whole exchange with the gate itself, leaving no cached state that could be a tag. */
-export async function exchange(transport: Transport, url: URL, init: RequestInit): Promise<Reply> {
+export async function exchange(
+  transport: Transport,
+  url: URL,
+  init: RequestInit,
+  maxBytes?: number,
+): Promise<Reply> {
   const response = await send(transport, url, {
     credentials: 'omit',
     cache: 'no-store',
@@ -32,15 +39,16 @@ export async function exchange(transport: Transport, url: URL, init: RequestInit
     referrerPolicy: 'no-referrer',
     ...init,
   });
-  return receive(response, url, init.signal);
+  return receive(response, url, init.signal, maxBytes);
 }
 
 export function receive(
   response: Response,
   url: URL,
   signal: RequestInit['signal'],
+  maxBytes = MAX_BODY_BYTES,
 ): Promise<Reply> {
-  return overNetwork(url, signal, () => readReply(response));
+  return overNetwork(url, signal, () => readReply(response, maxBytes));
 }
 
 /** Drops a body that is of no interest, so it does not matter if it has broken off. */
@@ -48,18 +56,18 @@ export async function discard(response: Response): Promise<void> {
   await response.body?.cancel().catch(() => {});
 }
 
-async function readReply(response: Response): Promise<Reply> {
+async function readReply(response: Response, maxBytes: number): Promise<Reply> {
   const reader = response.body?.getReader();
   const chunks: Uint8Array[] = [];
   let length = 0;
-  while (reader && length <= MAX_BODY_BYTES) {
+  while (reader && length <= maxBytes) {
     const { done, value } = await reader.read();
     if (done) break;
     chunks.push(value);
     length += value.length;
   }
   await reader?.cancel();
-  if (length > MAX_BODY_BYTES && response.ok) throw malformed("the gate's answer is too long");
+  if (length > maxBytes && response.ok) throw malformed('the answer is too long');
   return { status: response.status, headers: response.headers, body: concat(chunks) };
 }
 

@@ -21,6 +21,7 @@ export function createNodeTransport(socks: string | undefined): Transport {
   return {
     // Node's fetch would follow a redirect to an onion name straight into DNS.
     followsRedirects: false,
+    hasOwnCookies: true,
 
     async send(url, init) {
       if (proxy === undefined && isOnion(url.hostname)) {

@@ -1,0 +1,96 @@
+/** Requests to one directory, through its gate if it has one. */
+
+import { challengeIn, SiteClient, tokenRefused } from '../client/site-client.js';
+import { exchange, type Reply, reasonIn, type Transport } from '../client/transport.js';
+import type { WorkOptions } from '../equix/prove.js';
+import { PosternError } from '../errors.js';
+import type { Bytes } from '../wire/bytes.js';
+import { BINARY, DIRECTORY_HEADERS, RESPONSE_BYTES } from '../wire/directory.js';
+import { HEADERS, NO_TOKEN } from '../wire/names.js';
+
+export interface DirectoryOptions extends WorkOptions {
+  /** The longest that the work for one request may take. */
+  maxSeconds?: number | undefined;
+}
+
+/** Long enough for a new circuit and a directory that is rebuilding its table. */
+const REQUEST_MS = 180_000;
+
+export class DirectoryClient {
+  readonly origin: URL;
+  readonly options: DirectoryOptions;
+  readonly #gate: SiteClient;
+
+  constructor(directory: string | URL, transport: Transport, options: DirectoryOptions = {}) {
+    this.origin = directoryOrigin(directory);
+    this.options = options;
+    this.#gate = new SiteClient({ origin: this.origin, transport, maxSeconds: options.maxSeconds });
+  }
+
+  /** A GET, or a POST if there is a body. */
+  async ask(path: string, body?: Bytes, headers: Record<string, string> = {}): Promise<Reply> {
+    const { transport } = this.#gate;
+    const { signal, onProgress } = this.options;
+    const send = (token: string): Promise<Reply> => {
+      const init: RequestInit = {
+        ...(body && { method: 'POST', body }),
+        headers: { ...(body && { 'content-type': BINARY }), ...headers, [HEADERS.token]: token },
+        credentials: transport.hasOwnCookies ? 'same-origin' : 'omit',
+      };
+      return withDeadline(this.origin, signal, (signal) =>
+        exchange(transport, new URL(path, this.origin), { ...init, signal }, RESPONSE_BYTES),
+      );
+    };
+
+    const first = await send(NO_TOKEN);
+    const challenge = challengeIn(first);
+    if (challenge === undefined) return first;
+    const token = await withDeadline(
+      this.origin,
+      signal,
+      (signal) => this.#gate.answer(challenge, { signal, onProgress }),
+      4 * REQUEST_MS,
+    );
+    const second = await send(token);
+    if (challengeIn(second) !== undefined) throw tokenRefused(second);
+    return second;
+  }
+
+  refused(reply: Reply): PosternError {
+    const isForeign = reply.status === 404 && refusalIn(reply) === undefined;
+    const verb = isForeign ? 'is no Postern directory' : 'refused';
+    return new PosternError('directory-refused', `${this.origin.host} ${verb}: ${reasonIn(reply)}`);
+  }
+}
+
+export function refusalIn({ headers }: Reply): string | undefined {
+  return headers.get(DIRECTORY_HEADERS.refusal) ?? undefined;
+}
+
+/** As with curl, `http://` may be left out. */
+export function directoryOrigin(directory: string | URL): URL {
+  const text = String(directory).trim();
+  const full = /^[^/?#]*:\/\//.test(text) ? text : `http://${text}`;
+  const url = URL.canParse(full) ? new URL(full) : undefined;
+  if (url === undefined || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
+    throw new PosternError('invalid-argument', 'a directory is an http or https URL with no path');
+  }
+  return url;
+}
+
+/** One directory that stalls must not hold up the answers of the others for ever. */
+async function withDeadline<Result>(
+  origin: URL,
+  signal: AbortSignal | undefined,
+  action: (signal: AbortSignal) => Promise<Result>,
+  milliseconds = REQUEST_MS,
+): Promise<Result> {
+  const deadline = new AbortController();
+  const late = new PosternError('network', `${origin.host} took too long to answer`);
+  const timer = setTimeout(() => deadline.abort(late), milliseconds);
+  try {
+    return await action(signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}

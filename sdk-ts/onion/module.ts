@@ -1,0 +1,38 @@
+import * as bindings from '../../wasm-core/pkg/onion/onion.js';
+import { messageOf, PosternError } from '../errors.js';
+import { lazy } from '../lazy.js';
+import { compileAsset, hasWebAssembly } from '../webassembly.js';
+
+export type Onion = typeof bindings;
+
+/** Addresses, descriptors and key commitments. It holds no PIR. */
+export const loadOnion = lazy(async (): Promise<Onion> => {
+  if (!hasWebAssembly()) {
+    throw new PosternError('needs-webassembly', 'a lookup needs WebAssembly, which is off here');
+  }
+  const url = new URL('../../wasm-core/pkg/onion/onion_bg.wasm', import.meta.url);
+  await bindings.default({ module_or_path: await compileAsset(url) });
+  return bindings;
+});
+
+/** The address as `NAME.onion`, from any way in which people paste it. */
+export function parseAddress(onion: Onion, pasted: string): string {
+  try {
+    if (typeof pasted !== 'string') throw new Error('the address must be a string');
+    return onion.parseAddress(pasted);
+  } catch (cause) {
+    throw new PosternError('invalid-address', messageOf(cause), { cause });
+  }
+}
+
+/** Frees an object of the module as soon as `use` is done with it. */
+export function withFreed<Value extends { free(): void }, Result>(
+  value: Value,
+  use: (value: Value) => Result,
+): Result {
+  try {
+    return use(value);
+  } finally {
+    value.free();
+  }
+}

@@ -1,0 +1,53 @@
+/**
+ * The entries of a site's key commitments, 64 bytes each:
+ *
+ *     token type (2), class (1), not before (6), not after (6), public key, zeros
+ */
+
+import { type Bytes, concat, readUint16, split, uint16 } from './bytes.js';
+import type { ListedKey } from './issuer-directory.js';
+import { isTokenType, SIZES } from './token.js';
+
+export const MAX_COMMITTED_KEYS = 16;
+export const ENTRY_BYTES = 64;
+
+const CLASSES = ['work', 'member'];
+const [NOT_BEFORE_AT, NOT_AFTER_AT, KEY_AT] = [3, 9, 15];
+
+export function encodeCommittedKey(key: ListedKey): Bytes {
+  const entry = new Uint8Array(ENTRY_BYTES);
+  const keyClass = Uint8Array.of(CLASSES.indexOf(key.keyClass));
+  entry.set(
+    concat([
+      uint16(key.type),
+      keyClass,
+      uint48(key.notBefore),
+      uint48(key.notAfter),
+      key.publicKey,
+    ]),
+  );
+  return entry;
+}
+
+/** Entries of a type or class that is not known here are skipped. */
+export function decodeCommittedKeys(entries: Uint8Array): ListedKey[] {
+  return split(entries, ENTRY_BYTES).flatMap((entry) => {
+    const [type, keyClass] = [readUint16(entry), CLASSES[entry[2] ?? -1]];
+    if (!isTokenType(type) || keyClass === undefined) return [];
+    return {
+      type,
+      keyClass,
+      notBefore: readUint48(entry, NOT_BEFORE_AT),
+      notAfter: readUint48(entry, NOT_AFTER_AT),
+      publicKey: entry.slice(KEY_AT, KEY_AT + SIZES[type].element),
+    };
+  });
+}
+
+function uint48(value: number): Bytes {
+  return concat([value / 2 ** 32, value / 2 ** 16, value].map((part) => uint16(Math.floor(part))));
+}
+
+function readUint48(bytes: Uint8Array, offset: number): number {
+  return [0, 2, 4].reduce((sum, at) => sum * 2 ** 16 + readUint16(bytes, offset + at), 0);
+}

@@ -1,0 +1,46 @@
+/** The routes and formats that a directory and its clients share. */
+
+import { type Bytes, concat, readUint16, uint16 } from './bytes.js';
+
+export const DIRECTORY_ROUTES = {
+  publish: '/tor/hs/3/publish',
+  commit: '/commitments/1/publish',
+  layout: '/pir/1/layout',
+  query: '/pir/1/query',
+} as const;
+
+/** Not `Postern-*`, which a gate in front would remove. */
+export const DIRECTORY_HEADERS = {
+  refusal: 'directory-refusal',
+  work: 'directory-work',
+} as const;
+
+export const BINARY = 'application/octet-stream';
+
+/** A row has room for the largest descriptor, so that all sizes look alike. */
+export const SEGMENTS = 12;
+export const LAYOUT_BYTES = 20;
+export const RESPONSE_BYTES = LAYOUT_BYTES + SEGMENTS * 8448;
+/** For a table of the largest size. */
+export const MAX_QUERY_BYTES = 27_648 + 4 * 24_576;
+
+export const MAX_COMMITMENTS_BYTES = 1481;
+/** What is left of a row beside its key, two lengths and the longest commitments. */
+export const MAX_PACKED_BYTES = SEGMENTS * 2816 - 36 - MAX_COMMITMENTS_BYTES;
+
+/** What a directory holds under one blinded key. A part that it lacks is empty. */
+export interface DirectoryRecord {
+  /** In packed form. */
+  descriptor: Uint8Array;
+  commitments: Uint8Array;
+}
+
+export function encodeRecord({ descriptor, commitments }: DirectoryRecord): Bytes {
+  return concat([uint16(descriptor.length), descriptor, commitments]);
+}
+
+/** Never fails: each part is checked by its own signature. */
+export function decodeRecord(bytes: Uint8Array): DirectoryRecord {
+  const end = 2 + readUint16(bytes);
+  return { descriptor: bytes.subarray(2, end), commitments: bytes.subarray(end) };
+}
