@@ -14,11 +14,18 @@ import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { formatPayment, parseQuote, type Quote, taskFor } from '../wire/work.js';
 import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
 
+/** Has a say before a key is used. Either method refuses by throwing. */
+export interface KeyGuard {
+  beforeSpending(keys: string[]): Promise<void>;
+  beforeIssuance(key: Pick<Purse, 'key' | 'keyClass'>): Promise<void>;
+}
+
 export interface Gate {
   origin: URL;
   site: string;
   transport: Transport;
   wallet: Wallet;
+  guard?: KeyGuard | undefined;
 }
 
 /** Everyone chooses from the same few sizes, so a size says little about who is asking. */
@@ -57,6 +64,8 @@ async function tryToEarn(gate: Gate, wanted: number, options: EarnOptions): Prom
     readDocument(gate, ROUTES.work, signal).then(parseQuote),
     loadArithmetic(),
   ]);
+
+  await gate.guard?.beforeIssuance({ key: toBase64url(key.publicKey), keyClass: key.keyClass });
 
   const count = batchSize(wanted, quote);
   options.onBatch?.(count);

@@ -11,7 +11,7 @@ import { ROUTES } from '../wire/names.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
-import { earnBatch, type Gate } from './earn.js';
+import { earnBatch, type Gate, type KeyGuard } from './earn.js';
 import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
 
 export interface SiteClientOptions {
@@ -20,6 +20,7 @@ export interface SiteClientOptions {
   storage?: Storage | undefined;
   /** The longest that one batch may take. */
   maxSeconds?: number | undefined;
+  guard?: KeyGuard | undefined;
 }
 
 export class SiteClient implements Gate {
@@ -27,9 +28,11 @@ export class SiteClient implements Gate {
   readonly site: string;
   readonly transport: Transport;
   readonly wallet: Wallet;
+  readonly guard: KeyGuard | undefined;
   readonly #maxSeconds: number;
 
-  constructor({ origin, transport, storage, maxSeconds = MAX_WORK_SECONDS }: SiteClientOptions) {
+  constructor(options: SiteClientOptions) {
+    const { origin, transport, storage, guard, maxSeconds = MAX_WORK_SECONDS } = options;
     const url = URL.canParse(origin) ? new URL(origin) : undefined;
     const site = url && /^https?:$/.test(url.protocol) ? siteOf(url.host) : undefined;
     if (url === undefined || site === undefined) {
@@ -43,6 +46,7 @@ export class SiteClient implements Gate {
     this.origin = new URL(url.origin);
     this.site = site;
     this.transport = transport;
+    this.guard = guard;
     this.wallet = new Wallet(site, storage ?? new Map());
     this.#maxSeconds = Math.min(maxSeconds, MAX_WORK_SECONDS);
   }
@@ -92,6 +96,7 @@ export class SiteClient implements Gate {
     }
     const keys = offers.map(({ publicKey }) => toBase64url(publicKey));
     await this.wallet.witness(keys);
+    await this.guard?.beforeSpending(keys);
     return keys;
   }
 

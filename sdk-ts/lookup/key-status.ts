@@ -49,6 +49,6 @@ function judge(lists: CommittedLists, agrees: (list: readonly TokenKey[]) => boo
   return isConfirmed ? 'confirmed' : 'contradicted';
 }
 
-function continues(longer: readonly TokenKey[], shorter: readonly TokenKey[]): boolean {
+export function continues(longer: readonly TokenKey[], shorter: readonly TokenKey[]): boolean {
   return longer.length > shorter.length && shorter.every(({ key }, at) => longer[at]?.key === key);
 }
