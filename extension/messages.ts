@@ -1,6 +1,7 @@
 /** What the popup and the options page say to the background page, and what they are told. */
 
 import type { ErrorCode, Progress } from '../sdk-ts/index.js';
+import type { KeyStatus } from '../sdk-ts/lookup/key-status.js';
 import type { Settings } from './settings.js';
 
 /** What the gate last did to a tab. */
@@ -26,6 +27,9 @@ export interface TabView {
   tokens: number;
   /** Unix seconds at which the first of them expires. */
   firstExpiry: number | undefined;
+  /** Undefined until an allowed site has named a key. */
+  keys: KeyStatus | 'checking' | undefined;
+  hasDirectories: boolean;
   work: Work | undefined;
   failure: Failure | undefined;
   /** Nothing more is done for the site until the visitor says so. */

@@ -1,14 +1,28 @@
-/** The options. They name no site, and reach the disk only when the visitor changes one. */
+/** The options. They name no site but directories, and reach the disk only when one is changed. */
+
+import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../sdk-ts/onion/periods.js';
 
 export interface Settings {
   /** Answer every onion site without being asked. */
   allSites: boolean;
   /** How long the extension may work for one site in an hour before it asks. */
   capSeconds: number;
+  /** Where to look addresses up, each as `http://NAME.onion/`. */
+  directories: string[];
+  /** The length of the Tor network's time periods. */
+  periodMinutes: number;
 }
 
-export const DEFAULT_SETTINGS: Settings = { allSites: false, capSeconds: 60 };
+export const DEFAULT_SETTINGS: Settings = {
+  allSites: false,
+  capSeconds: 60,
+  directories: [],
+  periodMinutes: PUBLIC_PERIOD_MINUTES,
+};
 export const CAP_RANGE = { min: 1, max: 3600 };
+export const PERIOD_RANGE = { min: 1, max: MAX_PERIOD_MINUTES };
+/** Each is asked at every lookup. */
+export const MAX_DIRECTORIES = 4;
 
 export const ONION_SITES = '*://*.onion/*';
 

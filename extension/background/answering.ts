@@ -113,10 +113,13 @@ export class Answering {
     const site =
       response.challenge === undefined ? this.#sites.active(name) : await this.#sites.allowed(name);
     if (site === undefined) return {};
-    if (response.refused) return this.#retry(request, site, response);
-
     const { origin, host } = new URL(request.url);
     const isPage = request.type === 'main_frame';
+    // A page from the cache may name keys that are long gone.
+    const challenge = request.fromCache ? undefined : response.challenge;
+    if (isPage || response.refused) void site.watchKeys(origin, challenge, isPage);
+    if (response.refused) return this.#retry(request, site, response);
+
     const flight = this.#flights.get(request.requestId);
     if (flight?.carried) {
       // A page's lost pass shows at the next page. Its parts could go on paying one by one.
@@ -127,8 +130,7 @@ export class Answering {
       void site.stockUp(origin);
     } else if (isPage) {
       if (request.statusCode === 200) site.succeed();
-      // A page from the cache may name keys that are long gone.
-      if (response.challenge && !request.fromCache) void site.stockUp(origin, response.challenge);
+      if (challenge) void site.stockUp(origin, challenge);
     }
     return {};
   }

@@ -37,6 +37,8 @@ export class Controls {
       tokens: holdings.reduce((sum, { count }) => sum + count, 0),
       firstExpiry:
         holdings.length > 0 ? Math.min(...holdings.map(({ notAfter }) => notAfter)) : undefined,
+      keys: site?.keyStatus,
+      hasDirectories: this.#sites.hasDirectories,
       work: this.#sites.workshop.workFor(tab.site),
       failure: site?.failure,
       stopped: site?.isStopped ?? false,

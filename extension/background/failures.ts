@@ -30,6 +30,7 @@ const SUSPICIOUS: FailureCode[] = [
   'foreign-challenge',
   'bad-proof',
   'too-many-keys',
+  'key-contradicted',
   'spend-limit',
 ];
 /** These can be bad luck, so they get a second try. */

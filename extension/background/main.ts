@@ -10,7 +10,6 @@ import { Sites } from './sites.js';
 import { soon } from './soon.js';
 import { type TabRecord, Tabs } from './tabs.js';
 import { paint } from './toolbar.js';
-import { NOT_NEEDED } from './workshop.js';
 
 const { action, runtime, webRequest } = browser;
 const onions = { urls: [ONION_SITES] };
@@ -35,7 +34,7 @@ async function onSiteChange(site: string): Promise<void> {
 /** Work for a site ends when the visitor has left it. */
 async function onTabChange(tabId: number, before: TabRecord | undefined): Promise<void> {
   const { sites, tabs } = await loaded;
-  if (before && tabs.showing(before.site).length === 0) sites.workshop.end(before.site, NOT_NEEDED);
+  if (before && tabs.showing(before.site).length === 0) sites.active(before.site)?.interrupt();
   repaint(tabId);
 }
 

@@ -1,10 +1,11 @@
 /** What the extension holds and does for one site. The protocol itself is the SDK's. */
 
+import type { KeyGuard } from '../../sdk-ts/client/earn.js';
 import { PassPurchases } from '../../sdk-ts/client/pass-purchases.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
 import { unshared } from '../../sdk-ts/wallet/storage.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
-import type { Failure } from '../messages.js';
+import type { Failure, TabView } from '../messages.js';
 import {
   afterFailure,
   afterSuccess,
@@ -15,6 +16,8 @@ import {
   standingFailure,
   type Trouble,
 } from './failures.js';
+import { KeyCheck, type KeyRecord } from './key-check.js';
+import type { KeyLookups } from './key-lookups.js';
 import { transport } from './own-requests.js';
 import type { Vault } from './vault.js';
 import { NOT_NEEDED, type Workshop } from './workshop.js';
@@ -26,6 +29,7 @@ export interface SiteRecord {
   wallet?: string;
   /** The keys that the site named last. */
   keys?: string[];
+  keyCheck?: KeyRecord;
   trouble?: Trouble | undefined;
   /** When a link from another site last cost a token. */
   lastLinkedAt?: number;
@@ -36,6 +40,7 @@ export interface SiteRecord {
 export interface SiteServices {
   workshop: Workshop;
   vault: Vault;
+  lookups: KeyLookups;
   save(site: Site): void;
 }
 
@@ -56,7 +61,10 @@ export class Site {
   readonly record: SiteRecord;
   readonly purchases = new PassPurchases();
   readonly #services: SiteServices;
-  #retired = false;
+  readonly #keyCheck: KeyCheck;
+  readonly #retired = new AbortController();
+  /** Counts the times that work was called off, since a wait for the key check is no job yet. */
+  #interruptions = 0;
   #unsent: { token: string; challenge: string } | undefined;
 
   readonly #storage = unshared({
@@ -73,19 +81,33 @@ export class Site {
     this.name = name;
     this.record = record;
     this.#services = services;
+    record.keyCheck ??= { named: [], seen: [], lists: [] };
+    this.#keyCheck = new KeyCheck(record.keyCheck, {
+      directories: () => services.lookups.directories,
+      lookUp: () => services.lookups.run(name, record.allowed ?? false, this.#retired.signal),
+      onChange: () => this.#onKeyCheck(),
+      now: () => Date.now() / 1000,
+    });
   }
 
   get isStopped(): boolean {
-    return this.#retired || isStopped(this.record.trouble, Date.now());
+    return this.#retired.signal.aborted || isStopped(this.record.trouble, Date.now());
   }
 
   get failure(): Failure | undefined {
     return standingFailure(this.record.trouble, Date.now());
   }
 
+  get keyStatus(): TabView['keys'] {
+    const { status, isChecking } = this.#keyCheck;
+    const wasCaught = status === 'contradicted' || this.failure?.code === 'key-contradicted';
+    if (wasCaught) return 'contradicted';
+    return isChecking ? 'checking' : status;
+  }
+
   /** The site is forgotten. Whatever is under way must neither carry on nor write to the disk. */
   retire(): void {
-    this.#retired = true;
+    this.#retired.abort();
     this.record.kept = false;
   }
 
@@ -108,11 +130,24 @@ export class Site {
     return holdings.filter(({ key }) => this.record.keys?.includes(key) ?? true);
   }
 
+  /** Runs even when we have stopped, or a directory could tell from our silence that we have. */
+  async watchKeys(origin: string, challenge: string | undefined, isPage: boolean): Promise<void> {
+    if (this.#services.lookups.directories.length === 0) return;
+    // Whoever answers a bad challenge reports it.
+    const keys = challenge
+      ? await this.#client(origin)
+          .acceptChallenge(challenge)
+          .catch(() => undefined)
+      : undefined;
+    if (isPage) this.#keyCheck.notePage(keys);
+    else if (keys) this.#keyCheck.noteChallenge(keys);
+  }
+
   /** A token for the challenge: a stored one, or else a single new one, which is quickest. */
   async answer(origin: string, challenge: string): Promise<string | undefined> {
     const unsent = this.#unsent;
     this.#unsent = undefined;
-    if (unsent?.challenge === challenge) return unsent.token;
+    if (unsent?.challenge === challenge && this.#maySpend) return unsent.token;
 
     for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
       try {
@@ -187,6 +222,12 @@ export class Site {
     this.#unsent = { token, challenge };
   }
 
+  /** Ends the work that is under way, or waiting to start. */
+  interrupt(): void {
+    this.#interruptions += 1;
+    this.#services.workshop.end(this.name, NOT_NEEDED);
+  }
+
   cancelWork(): void {
     const { workshop } = this.#services;
     const isStocking = workshop.workFor(this.name)?.purpose === 'stock';
@@ -209,7 +250,7 @@ export class Site {
     const { pass, keys = [] } = this.record;
     if (pass?.host !== host || this.isStopped) return undefined;
     const used = (Date.now() - pass.boughtAt) / (pass.seconds * 1000);
-    if (!(used >= RENEW_AFTER_SHARE && used < 1)) return undefined;
+    if (!(used >= RENEW_AFTER_SHARE && used < 1 && this.#maySpend)) return undefined;
     this.update({ pass: undefined });
     return this.#wallet.take(keys).catch((error: unknown) => void this.fail(failureOf(error)));
   }
@@ -244,10 +285,29 @@ export class Site {
     return new Wallet(this.name, this.#storage);
   }
 
+  get #maySpend(): boolean {
+    return this.#keyCheck.statusOf(this.record.keys ?? []) !== 'contradicted';
+  }
+
+  #client(origin: string, guard?: KeyGuard): SiteClient {
+    return new SiteClient({ origin, transport, storage: this.#storage, guard });
+  }
+
   async #accept(origin: string, challenge: string | undefined): Promise<SiteClient> {
-    const client = new SiteClient({ origin, transport, storage: this.#storage });
+    const client = this.#client(origin, this.#keyCheck);
+    const before = this.#interruptions;
     if (challenge !== undefined) this.record.keys = await client.acceptChallenge(challenge);
+    if (this.#interruptions !== before || this.#retired.signal.aborted) throw NOT_NEEDED;
     return client;
+  }
+
+  /** The answer may come after the wait for it has ended, and work has begun. */
+  #onKeyCheck(): void {
+    if (this.#keyCheck.status === 'contradicted' && !this.#keyCheck.isChecking) {
+      this.fail({ code: 'key-contradicted' });
+      this.interrupt();
+    }
+    this.#services.save(this);
   }
 
   #pauseStocking(milliseconds: number): void {

@@ -2,6 +2,7 @@
 
 import { DEFAULT_SETTINGS, loadSettings, type Settings, saveSettings } from '../settings.js';
 import { failureOf } from './failures.js';
+import { KeyLookups } from './key-lookups.js';
 import { Site, type SiteRecord, type SiteServices } from './site.js';
 import { soon } from './soon.js';
 import { Vault } from './vault.js';
@@ -11,6 +12,12 @@ import { NOT_NEEDED, Workshop } from './workshop.js';
 const SITE_PREFIX = 'site:';
 /** With "all onion sites" on, a stranger can bring any number of addresses. */
 const MAX_UNCHOSEN_SITES = 100;
+
+/** What `storage.session` holds about all sites together. */
+interface Tallies {
+  charges?: Charge[];
+  unchosenLookups?: number[];
+}
 
 export class Sites {
   readonly workshop: Workshop;
@@ -23,17 +30,17 @@ export class Sites {
   /** Picks up where the background page left off when it was last shut down. */
   static async load(onChange: (site: string) => void): Promise<Sites> {
     const [settings, session] = await Promise.all([loadSettings(), browser.storage.session.get()]);
-    const sites = new Sites(settings, session.charges ?? [], onChange);
+    const sites = new Sites(settings, session, onChange);
     for (const [key, record] of Object.entries<SiteRecord>(session)) {
       if (key.startsWith(SITE_PREFIX)) sites.#add(key.slice(SITE_PREFIX.length), record);
     }
     return sites;
   }
 
-  private constructor(settings: Settings, charges: Charge[], onChange: (site: string) => void) {
+  private constructor(settings: Settings, session: Tallies, onChange: (site: string) => void) {
     this.#settings = settings;
     this.#onChange = onChange;
-    this.#budget = new WorkBudget(charges);
+    this.#budget = new WorkBudget(session.charges);
     this.workshop = new Workshop(
       this.#budget,
       () => this.#settings.capSeconds,
@@ -46,8 +53,13 @@ export class Sites {
     this.#services = {
       workshop: this.workshop,
       vault: new Vault(browser.storage.local),
+      lookups: new KeyLookups(this.#budget, () => this.#settings, session.unchosenLookups),
       save: (site) => this.#save(site),
     };
+  }
+
+  get hasDirectories(): boolean {
+    return this.#settings.directories.length > 0;
   }
 
   /** The site, if it is allowed and in memory. This is all that most requests cost. */
@@ -95,6 +107,7 @@ export class Sites {
     await Promise.all(
       [...this.#sites.keys()].filter((name) => !this.active(name)).map((name) => this.#drop(name)),
     );
+    for (const name of this.#sites.keys()) this.#onChange(name);
   }
 
   async #readKept(name: string): Promise<SiteRecord | undefined> {

@@ -22,6 +22,12 @@ export function lookOf(view: TabView | undefined): Look {
       ? { badge: '?', title: 'buttonAsk', color: COLORS.ask, hasPopup: false }
       : plain;
   }
+  if (view.keys === 'contradicted') {
+    return { ...plain, badge: '!', title: 'buttonContradicted', color: COLORS.stop };
+  }
+  if (view.keys === 'checking' && isRefused) {
+    return { ...plain, badge: '…', title: 'buttonChecking' };
+  }
   if (view.work?.purpose === 'enter') {
     return {
       ...plain,

@@ -5,7 +5,7 @@ import type { Progress, WorkOptions } from '../../sdk-ts/index.js';
 import type { Work } from '../messages.js';
 import { Stop } from './failures.js';
 import { keepingAwake } from './keep-awake.js';
-import type { WorkBudget } from './work-budget.js';
+import { stopwatch, type WorkBudget } from './work-budget.js';
 
 export interface Order<Result = unknown> {
   site: string;
@@ -26,8 +26,6 @@ interface Job {
 const MAX_JOBS = 3;
 /** Stocking up leaves half of the cap for getting in. */
 const STOCK_RESERVE = 0.5;
-/** Progress comes several times a second, so a longer gap was spent waiting for the network. */
-const MAX_GAP_SECONDS = 0.5;
 /** Before this much work, an estimate is too rough to give up on. */
 const SECONDS_TO_TRUST_ESTIMATE = 2;
 
@@ -96,10 +94,10 @@ export class Workshop {
 
   /** Charges for the work as it goes, and ends it once it has passed the cap or plainly will. */
   #meter(order: Order, job: Job): (progress: Progress) => void {
-    let [worked, lastReport] = [0, performance.now()];
+    const lap = stopwatch();
+    let worked = 0;
     return (progress) => {
-      const seconds = Math.min((performance.now() - lastReport) / 1000, MAX_GAP_SECONDS);
-      lastReport = performance.now();
+      const seconds = lap();
       worked += seconds;
       if (!order.approved) this.#budget.charge(order.site, seconds);
       job.work = { ...job.work, ...progress };

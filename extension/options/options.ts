@@ -1,34 +1,61 @@
+import { messageOf } from '../../sdk-ts/errors.js';
 import { tell } from '../messages.js';
-import { CAP_RANGE, loadSettings } from '../settings.js';
+import { CAP_RANGE, loadSettings, PERIOD_RANGE } from '../settings.js';
 import { element, preparePage, say, text } from '../ui/page.js';
+import { parseDirectories } from './directory-list.js';
 
 const allSites = element<HTMLInputElement>('all-sites');
 const cap = element<HTMLInputElement>('cap');
+const directories = element<HTMLTextAreaElement>('directories');
+const period = element<HTMLInputElement>('period');
+let saving = Promise.resolve();
 
 async function show(): Promise<void> {
   const settings = await loadSettings();
   allSites.checked = settings.allSites;
   cap.value = String(settings.capSeconds);
+  directories.value = settings.directories.join('\n');
+  period.value = String(settings.periodMinutes);
 }
 
+/** One mistyped option must not keep the visitor from changing the others. */
 async function save(): Promise<void> {
-  // A mistyped cap must not keep the visitor from switching the other option off.
-  const capSeconds = cap.validity.valid ? cap.valueAsNumber : (await loadSettings()).capSeconds;
-  await tell({ kind: 'settings', settings: { allSites: allSites.checked, capSeconds } });
-  say(
-    'outcome',
-    cap.validity.valid ? text('saved') : text('capInvalid', CAP_RANGE.min, CAP_RANGE.max),
-  );
+  const settings = { ...(await loadSettings()), allSites: allSites.checked };
+  const mistakes: string[] = [];
+  if (cap.validity.valid) settings.capSeconds = cap.valueAsNumber;
+  else mistakes.push(text('capInvalid', CAP_RANGE.min, CAP_RANGE.max));
+  if (period.validity.valid) settings.periodMinutes = period.valueAsNumber;
+  else mistakes.push(text('periodInvalid', PERIOD_RANGE.min, PERIOD_RANGE.max));
+  try {
+    settings.directories = await parseDirectories(directories.value);
+  } catch (error) {
+    mistakes.push(messageOf(error));
+  }
+  await tell({ kind: 'settings', settings });
+  report(mistakes.join(' ') || text('saved'), mistakes.length > 0);
 }
 
 async function forgetEverything(): Promise<void> {
   await tell({ kind: 'forget-everything' });
   await show();
-  say('outcome', text('forgotten'));
+  report(text('forgotten'), false);
 }
 
+function report(words: string, isMistake: boolean): void {
+  say('outcome', words);
+  element('outcome').classList.toggle('notice', isMistake);
+}
+
+/** Leaving a field for a button does two things at once, and the later has to win. */
+const inTurn = (action: () => Promise<void>) => (): void => {
+  saving = saving.then(action, action);
+};
+
 Object.assign(cap, CAP_RANGE);
-allSites.onchange = cap.onchange = save;
-element('forget-all').onclick = forgetEverything;
+Object.assign(period, PERIOD_RANGE);
+for (const field of [allSites, cap, directories, period]) field.onchange = inTurn(save);
+element('save-directories').onclick = inTurn(save);
+element('forget-all').onclick = inTurn(forgetEverything);
+element('open-lookup').onclick = () => browser.tabs.create({ url: 'lookup.html' });
 void preparePage();
 void show();

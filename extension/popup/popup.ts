@@ -2,6 +2,7 @@ import { type TabCommand, type TabView, tell } from '../messages.js';
 import { element, preparePage, say, text } from '../ui/page.js';
 import {
   describeFailure,
+  describeKeys,
   describeLifetime,
   describeTimeLeft,
   describeTokens,
@@ -33,6 +34,11 @@ function render(view: TabView | undefined): void {
   element<HTMLProgressElement>('progress').value = view?.work?.fraction ?? 0;
   say('time-left', describeTimeLeft(view?.work?.secondsLeft));
 
+  element('keys').hidden = !view?.keys;
+  element('key-status').dataset.status = view?.keys;
+  say('key-status', view?.keys && text(`keys_${view.keys}`));
+  say('key-reason', view && describeKeys(view));
+
   element('wallet').hidden = element('forget').hidden = !view?.allowed;
   say('tokens', view && describeTokens(view));
   say('lifetime', view && describeLifetime(view));
@@ -59,6 +65,8 @@ async function start(): Promise<void> {
     element(kind).onclick = () => command(kind);
   }
   keep.onchange = () => command(keep.checked ? 'keep' : 'unkeep');
+  element('open-lookup').onclick = () =>
+    browser.tabs.create({ url: 'lookup.html' }).then(() => window.close());
   element('options').onclick = () => browser.runtime.openOptionsPage().then(() => window.close());
 
   const refresh = async (): Promise<void> => {

@@ -24,6 +24,11 @@ export function describeFailure({ code, secondsNeeded }: Failure, stopped: boole
   return text(`failure_${code.replaceAll('-', '_')}`) || text('failure_internal');
 }
 
+export function describeKeys({ keys, hasDirectories }: TabView): string | undefined {
+  if (keys === 'unchecked' && !hasDirectories) return text('keysNoDirectory');
+  return keys && text(`keys_${keys}_reason`);
+}
+
 export function describeTokens({ tokens }: TabView): string {
   return tokens < 2 ? text(tokens === 0 ? 'tokensNone' : 'tokensOne') : text('tokensMany', tokens);
 }

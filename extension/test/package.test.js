@@ -57,10 +57,10 @@ test('bundled again in another folder and time zone, it is the same bytes', () =
 
 test('every text in the pages, and every failure, has its message', () => {
   const messages = JSON.parse(textOf('_locales/en/messages.json'));
-  const pages = ['popup.html', 'options.html'].map(textOf).join('');
+  const pages = ['popup.html', 'options.html', 'lookup.html'].map(textOf).join('');
   const inPages = Array.from(pages.matchAll(/>\s*([^<\s][^<]*?)\s*</g), ([, words]) => words);
 
-  const scripts = ['popup', 'options', 'ui'].flatMap((folder) =>
+  const scripts = ['popup', 'options', 'lookup', 'ui'].flatMap((folder) =>
     readdirSync(join(root, 'extension', folder)).map((name) =>
       sourceOf(`extension/${folder}/${name}`),
     ),
@@ -69,11 +69,18 @@ test('every text in the pages, and every failure, has its message', () => {
 
   const codesOf = (path, type) =>
     new RegExp(`type ${type} =[^;]*`).exec(sourceOf(path))[0].match(/(?<=')[\w-]+(?=')/g);
+  const neverForASite = [
+    'invalid-argument',
+    'needs-proxy',
+    'invalid-address',
+    'needs-webassembly',
+    'directory-refused',
+  ];
   const failures = [
     ...codesOf('sdk-ts/errors.ts', 'ErrorCode'),
     ...codesOf('extension/messages.ts', 'FailureCode'),
   ]
-    .filter((code) => !['invalid-argument', 'needs-proxy'].includes(code))
+    .filter((code) => !neverForASite.includes(code))
     .map((code) => `failure_${code.replaceAll('-', '_')}`);
 
   for (const keys of [inPages, inScripts, failures]) {

@@ -12,7 +12,11 @@ async function stockUp(secondsNeeded) {
   const run = vi.fn((order) => order.run({}));
   if (secondsNeeded > 30) run.mockRejectedValueOnce(new Stop('too-expensive', secondsNeeded));
   const workshop = { isIdle: true, run, secondsToStock: () => 30 };
-  const site = new Site(new URL(gate.origin).host, {}, { workshop, save: async () => {} });
+  const site = new Site(
+    new URL(gate.origin).host,
+    {},
+    { workshop, lookups: { directories: [] }, save: async () => {} },
+  );
   await site.stockUp(gate.origin);
   return { site, gate };
 }

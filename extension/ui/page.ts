@@ -1,4 +1,4 @@
-/** What the popup and the options page share. Text reaches a page only as `textContent`. */
+/** What the extension's pages share. Text reaches a page only as `textContent`. */
 
 import { ONION_SITES } from '../settings.js';
 

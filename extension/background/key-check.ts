@@ -1,0 +1,171 @@
+/**
+ * Compares one site's keys with its commitments.
+ *
+ * A directory can damage a chosen record and watch whether a second lookup follows. So a lookup starts
+ * only for a key not seen before, for a change of directories or by the clock, and never for a result.
+ */
+
+import { PosternError } from '../../sdk-ts/errors.js';
+import {
+  type CommittedLists,
+  continues,
+  type KeyStatus,
+  statusOfIssuing,
+  statusOfNamed,
+} from '../../sdk-ts/lookup/key-status.js';
+import type { DirectoryReport, TokenKey } from '../../sdk-ts/lookup/result.js';
+
+/** Lookups are numbered in the order in which they start, as rounds. */
+export interface KeyRecord {
+  last?: { round: number; at: number; directories: string };
+  /** The keys that the site named last. */
+  named: string[];
+  /** Each with the first round that started after it was seen, and the last issuance under it. */
+  seen: { key: string; round: number; issued?: { keyClass: string; at: number } }[];
+  lists: { url: string; round: number; keys: TokenKey[] }[];
+}
+
+export interface KeyCheckServices {
+  /** As origins. */
+  directories(): string[];
+  /** Never rejects. */
+  lookUp(): Promise<DirectoryReport[]>;
+  onChange(): void;
+  /** Unix seconds. */
+  now(): number;
+}
+
+export const REFRESH_SECONDS = 1800;
+export const MAX_WAIT_MS = 20_000;
+/** Twice what the wallet lets a site name in a day. That limit also bounds the rate of lookups. */
+const MAX_SEEN = 16;
+
+export class KeyCheck {
+  readonly #record: KeyRecord;
+  readonly #services: KeyCheckServices;
+  readonly #waits = new Set<Promise<unknown>>();
+
+  constructor(record: KeyRecord, services: KeyCheckServices) {
+    this.#record = record;
+    this.#services = services;
+  }
+
+  /** A token has to wait, because new keys are being looked up. */
+  get isChecking(): boolean {
+    return this.#waits.size > 0;
+  }
+
+  /** Undefined until the site has named a key. */
+  get status(): KeyStatus | undefined {
+    const { named } = this.#record;
+    return named.length > 0 ? this.statusOf(named) : undefined;
+  }
+
+  statusOf(keys: readonly string[]): KeyStatus {
+    const statuses = keys.map((key) =>
+      this.#judge(key, (lists) => {
+        // A lookup can end after the wait, when tokens have been taken already.
+        const issued = this.#sightingOf(key)?.issued;
+        return issued
+          ? statusOfIssuing(lists, { key, ...issued }, issued.at)
+          : statusOfNamed(lists, [key]);
+      }),
+    );
+    if (statuses.includes('contradicted')) return 'contradicted';
+    return statuses.includes('unchecked') ? 'unchecked' : 'confirmed';
+  }
+
+  /** A page of the site has come, naming `keys` or none. Only this looks old keys up again. */
+  notePage(keys = this.#record.named): void {
+    this.#record.named = keys;
+    const age = Math.abs(this.#services.now() - (this.#record.last?.at ?? 0));
+    this.#note(keys, age >= REFRESH_SECONDS);
+  }
+
+  noteChallenge(keys: string[]): void {
+    this.#record.named = keys;
+    this.#note(keys);
+  }
+
+  /** Throws if no token may be spent under `keys`. */
+  async beforeSpending(keys: string[]): Promise<void> {
+    this.noteChallenge(keys);
+    await Promise.all(this.#waits);
+    refuseIf(this.statusOf(keys));
+  }
+
+  /** Throws if no token may be taken under the key. */
+  async beforeIssuance({ key, keyClass }: Pick<TokenKey, 'key' | 'keyClass'>): Promise<void> {
+    this.#note([key]);
+    await Promise.all(this.#waits);
+    const at = this.#services.now();
+    refuseIf(this.#judge(key, (lists) => statusOfIssuing(lists, { key, keyClass }, at)));
+    const sighting = this.#sightingOf(key);
+    if (sighting) sighting.issued = { keyClass, at };
+  }
+
+  /** A list that was read before the key appeared may be out of date, so it can only confirm. */
+  #judge(key: string, judge: (lists: CommittedLists) => KeyStatus): KeyStatus {
+    const chosen = this.#services.directories();
+    const held = this.#record.lists.filter(({ url }) => chosen.includes(url));
+    const since = this.#sightingOf(key)?.round ?? Infinity;
+    const later = held.filter(({ round }) => round >= since);
+    const status = judge((later.length > 0 ? later : held).map(({ keys }) => keys));
+    return later.length === 0 && status === 'contradicted' ? 'unchecked' : status;
+  }
+
+  #sightingOf(key: string): KeyRecord['seen'][number] | undefined {
+    return this.#record.seen.find((sighting) => sighting.key === key);
+  }
+
+  #note(keys: readonly string[], isDue = false): void {
+    const record = this.#record;
+    const directories = this.#services.directories().join(' ');
+    if (directories === '' || keys.length === 0) return;
+    const unseen = [...new Set(keys)].filter((key) => !this.#sightingOf(key));
+    const isNews = unseen.length > 0 || directories !== record.last?.directories;
+    if (!isNews && !isDue) return;
+
+    const round = (record.last?.round ?? 0) + 1;
+    record.last = { round, at: this.#services.now(), directories };
+    record.seen = [
+      ...record.seen.filter(({ key }) => !keys.includes(key)),
+      ...record.seen.filter(({ key }) => keys.includes(key)),
+      ...unseen.map((key) => ({ key, round })),
+    ].slice(-MAX_SEEN);
+    const lookup = this.#services.lookUp().then((reports) => this.#take(reports, round));
+    if (isNews) this.#waitFor(lookup);
+    this.#services.onChange();
+  }
+
+  #waitFor(lookup: Promise<void>): void {
+    const wait = new Promise((resolve) => {
+      const timer = setTimeout(resolve, MAX_WAIT_MS);
+      void lookup.finally(() => resolve(clearTimeout(timer)));
+    }).then(() => {
+      this.#waits.delete(wait);
+      this.#services.onChange();
+    });
+    this.#waits.add(wait);
+  }
+
+  /** What a directory has said stands until it gives a newer list. Silence takes nothing back. */
+  #take(reports: DirectoryReport[], round: number): void {
+    const record = this.#record;
+    for (const { url, tokenKeys } of reports) {
+      const held = record.lists.find((list) => list.url === url);
+      if (tokenKeys === null || (held && held.round > round)) continue;
+      const keys = held && continues(held.keys, tokenKeys) ? held.keys : tokenKeys;
+      record.lists = [...record.lists.filter((list) => list !== held), { url, round, keys }];
+    }
+    const chosen = this.#services.directories();
+    record.lists = record.lists.filter(({ url }) => chosen.includes(url));
+    this.#services.onChange();
+  }
+}
+
+function refuseIf(status: KeyStatus): void {
+  if (status !== 'contradicted') return;
+  const message = 'the site shows a key that is not the one it has published, which could mark you';
+  throw new PosternError('key-contradicted', message);
+}

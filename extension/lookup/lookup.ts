@@ -1,0 +1,69 @@
+/** The lookup page. It asks the directories itself, so nothing that is typed here leaves the page. */
+
+import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
+import { askDirectories } from '../directories.js';
+import { loadSettings } from '../settings.js';
+import { element, preparePage, say, text } from '../ui/page.js';
+import { parseClientKey } from './client-key.js';
+import { showResult } from './result-view.js';
+
+const address = element<HTMLInputElement>('address');
+const clientKey = element<HTMLInputElement>('client-key');
+let current: AbortController | undefined;
+
+async function lookUp(signal: AbortSignal): Promise<void> {
+  const settings = await loadSettings();
+  const name = parseAddress(await loadOnion(), address.value);
+  const typedKey = clientKey.value.trim();
+  const key = parseClientKey(typedKey);
+  if (typedKey !== '' && key === undefined) return say('failure', text('clientKeyInvalid'));
+  if (settings.directories.length === 0) return say('failure', text('nowhereToAsk'));
+
+  let secondsLeft = settings.capSeconds;
+  const charge = (seconds: number): number => {
+    say('activity', text('lookupSolving'));
+    secondsLeft -= seconds;
+    return secondsLeft;
+  };
+  const result = await askDirectories(name, settings, { charge, signal, clientKey: key });
+  signal.throwIfAborted();
+  showResult(result, key !== undefined);
+}
+
+function describeError(error: unknown): string {
+  const isAddress = error instanceof PosternError && error.code === 'invalid-address';
+  return text(isAddress ? 'addressInvalid' : 'lookupFailed', messageOf(error));
+}
+
+async function start(): Promise<void> {
+  current?.abort();
+  current = new AbortController();
+  const { signal } = current;
+  element('result').hidden = element('failure').hidden = true;
+  element('work').hidden = false;
+  say('activity', text('lookupAsking'));
+  try {
+    await lookUp(signal);
+  } catch (error) {
+    if (!signal.aborted) say('failure', describeError(error));
+  }
+  if (!signal.aborted) element('work').hidden = true;
+}
+
+async function showWhetherChosen(): Promise<void> {
+  element('no-directory').hidden = (await loadSettings()).directories.length > 0;
+}
+
+element('form').onsubmit = (event) => {
+  event.preventDefault();
+  void start();
+};
+element('cancel').onclick = () => {
+  current?.abort();
+  element('work').hidden = true;
+  address.focus();
+};
+element('options').onclick = () => browser.runtime.openOptionsPage();
+browser.storage.local.onChanged.addListener(showWhetherChosen);
+void Promise.all([preparePage(), showWhetherChosen()]).then(() => address.focus());

@@ -1,0 +1,86 @@
+/** Shows what a lookup found. Strangers wrote all of it, so it reaches the page only as text. */
+
+import type {
+  DirectoryReport,
+  FoundDescriptor,
+  IntroductionPoint,
+  LookupResult,
+  TokenKey,
+} from '../../sdk-ts/lookup/result.js';
+import { element, say, text } from '../ui/page.js';
+
+export function showResult(result: LookupResult, hadClientKey: boolean): void {
+  const { descriptor, tokenKeys, directories } = result;
+  say('verdict', descriptor ? text('published') : text('notPublished'));
+  say('found-address', result.address);
+  say('remark', remarkOn(descriptor, hadClientKey));
+  fill('facts', descriptor ? factsOf(descriptor) : []);
+
+  const points = descriptor?.introductionPoints ?? [];
+  element('points-section').hidden = points.length === 0;
+  fill('points', points.map(pointItem));
+  element('no-keys').hidden = Boolean(tokenKeys?.length);
+  fill('keys', (tokenKeys ?? []).map(keyItem));
+  fill('reports', directories.map(reportItem));
+  element('text-section').hidden = descriptor === null;
+  element<HTMLTextAreaElement>('descriptor').value = descriptor?.text ?? '';
+
+  element('result').hidden = false;
+  element('verdict').focus();
+}
+
+function remarkOn(descriptor: FoundDescriptor | null, hadClientKey: boolean): string | false {
+  if (descriptor === null) return text('notPublishedRemark');
+  if (!descriptor.locked) return false;
+  element<HTMLDetailsElement>('client-key-details').open = true;
+  return hadClientKey ? text('lockedWrongKey') : text('locked');
+}
+
+function factsOf(descriptor: FoundDescriptor): HTMLElement[] {
+  const { revision, expires, locked, introductionPoints, proofOfWork } = descriptor;
+  const fact = (name: string, value: string): HTMLElement[] => [
+    node('dt', name),
+    node('dd', value),
+  ];
+  const signed = [...fact(text('revision'), revision), ...fact(text('expires'), inUtc(expires))];
+  if (locked) return signed;
+  const work = proofOfWork ? text('workEffort', proofOfWork.suggestedEffort) : text('workOff');
+  return [
+    ...signed,
+    ...fact(text('introductionPoints'), String(introductionPoints.length)),
+    ...fact(text('proofOfWork'), work),
+  ];
+}
+
+function pointItem({ addresses, fingerprint }: IntroductionPoint): HTMLElement {
+  return item(addresses.join(', ') || text('noRelayAddress'), fingerprint ?? '');
+}
+
+function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLElement {
+  return item(text('tokenKey', keyClass, type, inUtc(notBefore), inUtc(notAfter)), key);
+}
+
+function reportItem({ url, outcome, detail }: DirectoryReport): HTMLElement {
+  return item(text(`outcome_${outcome}`, detail ?? ''), new URL(url).host);
+}
+
+function item(words: string, code: string): HTMLElement {
+  const entry = node('li', '');
+  entry.append(node('p', words), Object.assign(node('p', code), { className: 'address' }));
+  return entry;
+}
+
+function node(tag: string, words: string): HTMLElement {
+  return Object.assign(document.createElement(tag), { textContent: words });
+}
+
+function fill(id: string, children: HTMLElement[]): void {
+  element(id).replaceChildren(...children);
+  element(id).hidden = children.length === 0;
+}
+
+/** Tor Browser hides the time zone. A site can sign a time that no `Date` holds. */
+function inUtc(seconds: number): string {
+  const iso: string | null = new Date(seconds * 1000).toJSON();
+  return iso?.replace(/T(.{5}).*/, ' $1 UTC') ?? String(seconds);
+}

@@ -1,0 +1,135 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { KeyCheck, MAX_WAIT_MS, REFRESH_SECONDS } from '#extension/background/key-check.js';
+
+const DAY = 86_400;
+const NOW = 100.5 * DAY;
+const CONTRADICTED = { code: 'key-contradicted' };
+
+/** Keys are named by the day on which they start. */
+const listOf = (...days) =>
+  days.map((day) => {
+    const terms = { notBefore: day * DAY, notAfter: (day + 2) * DAY };
+    return { type: 5, keyClass: 'work', key: `${day}`, ...terms };
+  });
+const HONEST = listOf(99, 100, 101);
+const issuing = (key) => ({ key, keyClass: 'work' });
+
+beforeEach(() => vi.useFakeTimers({ now: NOW * 1000 }));
+afterEach(() => vi.useRealTimers());
+
+/** `world.lists` is what each chosen directory answers, after `world.delayMs`. */
+function setUp(lists, record = { named: [], seen: [], lists: [] }) {
+  const world = { lists, delayMs: 0, lookups: [], record };
+  const check = new KeyCheck(record, {
+    directories: () => Object.keys(world.lists),
+    async lookUp() {
+      world.lookups.push(Date.now() / 1000 - NOW);
+      const reports = Object.entries(world.lists).map(([url, tokenKeys]) => ({ url, tokenKeys }));
+      if (world.delayMs > 0) await new Promise((resolve) => setTimeout(resolve, world.delayMs));
+      return reports;
+    },
+    onChange() {},
+    now: () => Date.now() / 1000,
+  });
+  const pageAfter = async (seconds, keys) => {
+    await vi.advanceTimersByTimeAsync(seconds * 1000);
+    check.notePage(keys);
+    await vi.advanceTimersByTimeAsync(0);
+    return check.status;
+  };
+  return { check, world, pageAfter };
+}
+
+test.each([
+  ['listed keys', { a: HONEST }, 'confirmed'],
+  ['no commitments', { a: null }, 'unchecked'],
+  ['one directory that has them', { a: null, b: HONEST }, 'confirmed'],
+  ['one directory that is behind', { a: listOf(99), b: HONEST }, 'confirmed'],
+  ['a key that is not listed', { a: listOf(99, 101) }, 'contradicted'],
+  ['directories that were told different things', { a: HONEST, b: listOf(99, 98) }, 'contradicted'],
+])('%s', async (_, lists, status) => {
+  const { check, world } = setUp(lists);
+  const refusal = await check.beforeSpending(['100', '99']).catch(({ code }) => ({ code }));
+  expect(check.status).toBe(status);
+  expect(refusal).toEqual(status === 'contradicted' ? CONTRADICTED : undefined);
+  expect(world.lookups).toHaveLength(1);
+});
+
+test('with no directory it asks nobody, and it asks once one is chosen', async () => {
+  const { check, world, pageAfter } = setUp({});
+  await check.beforeSpending(['100']);
+  expect([check.status, world.lookups]).toEqual(['unchecked', []]);
+  world.lists = { a: HONEST };
+  expect(await pageAfter(1)).toBe('confirmed');
+});
+
+test('of the listed keys, only the current one may issue', async () => {
+  const { check } = setUp({ a: HONEST });
+  await check.beforeIssuance(issuing('100'));
+  for (const key of ['99', '101', 'other'])
+    await expect(check.beforeIssuance(issuing(key))).rejects.toMatchObject(CONTRADICTED);
+});
+
+test('the times of lookups are the same whatever the directory answers', async () => {
+  for (const list of [HONEST, null, listOf(7)]) {
+    vi.setSystemTime(NOW * 1000);
+    const { check, world, pageAfter } = setUp({ a: list });
+    for (const seconds of [0, 10, REFRESH_SECONDS - 11, 1, 10]) {
+      await pageAfter(seconds, ['100', '99']);
+      await check.beforeSpending(['100', '99']).catch(() => {});
+      await check.beforeIssuance(issuing('100')).catch(() => {});
+    }
+    // The first list has this key already, and that must make no difference.
+    await pageAfter(5, ['101', '100']);
+    expect(world.lookups).toEqual([0, REFRESH_SECONDS, REFRESH_SECONDS + 15]);
+  }
+});
+
+test('a slow directory holds a token up for a bounded time, and its late answer counts', async () => {
+  const { check, world } = setUp({ a: HONEST });
+  world.delayMs = 3 * MAX_WAIT_MS;
+  check.noteChallenge(['100', '99']);
+  const allowed = vi.fn();
+  void check.beforeIssuance(issuing('99')).then(allowed);
+  await vi.advanceTimersByTimeAsync(MAX_WAIT_MS - 1);
+  expect([check.isChecking, allowed.mock.calls.length]).toEqual([true, 0]);
+  await vi.advanceTimersByTimeAsync(1);
+  expect([check.isChecking, allowed.mock.calls.length]).toEqual([false, 1]);
+  expect(check.status).toBe('unchecked');
+
+  await vi.advanceTimersByTimeAsync(2 * MAX_WAIT_MS);
+  await expect(check.beforeSpending(['100', '99'])).rejects.toMatchObject(CONTRADICTED);
+});
+
+test('a contradiction outlasts failed lookups, a new directory and a sleep', async () => {
+  const { world, pageAfter } = setUp({ a: HONEST });
+  expect(await pageAfter(0, ['aimed'])).toBe('contradicted');
+  world.lists = { a: null, b: null };
+  expect(await pageAfter(REFRESH_SECONDS)).toBe('contradicted');
+  expect(await pageAfter(1, ['aimed', 'new'])).toBe('contradicted');
+
+  const woken = setUp({ a: null }, JSON.parse(JSON.stringify(world.record)));
+  expect(await woken.pageAfter(REFRESH_SECONDS)).toBe('contradicted');
+  woken.world.lists = { b: null };
+  expect(await woken.pageAfter(1)).toBe('unchecked');
+});
+
+test('a contradiction ends when the key is published, but not by a shorter list', async () => {
+  const { check, world, pageAfter } = setUp({ a: listOf(99) });
+  expect(await pageAfter(0, ['100', '99'])).toBe('contradicted');
+  world.lists = { a: HONEST };
+  expect(await pageAfter(REFRESH_SECONDS)).toBe('confirmed');
+  world.lists = { a: listOf(99) };
+  expect(await pageAfter(REFRESH_SECONDS)).toBe('confirmed');
+  await expect(check.beforeIssuance(issuing('99'))).rejects.toMatchObject(CONTRADICTED);
+});
+
+test('the old list of a directory that has failed does not speak against a newer key', async () => {
+  const { check, world, pageAfter } = setUp({ a: HONEST, b: HONEST });
+  await pageAfter(0, ['100', '99']);
+  world.lists = { a: null, b: listOf(101, 102) };
+  expect(await pageAfter(2 * DAY, ['102', '101'])).toBe('confirmed');
+  world.lists = { a: null, b: null };
+  expect(await pageAfter(DAY, ['103', '102'])).toBe('unchecked');
+  await check.beforeIssuance(issuing('103'));
+});
