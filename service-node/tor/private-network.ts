@@ -25,6 +25,8 @@ interface ServiceOptions {
   target: string;
   /** Begin each connection with a PROXY line that names its circuit. */
   proxyProtocol?: boolean;
+  /** Switch tor's own proof of work on. Not every build of tor has it. */
+  proofOfWork?: boolean;
 }
 
 export interface PrivateNetworkOptions<Name extends string> {
@@ -42,6 +44,8 @@ export interface PrivateNetwork<Name extends string = string> {
   socksPort: number;
   /** Each service's address, with `.onion`. */
   onions: Record<Name, string>;
+  /** Each service's `HiddenServiceDir`, which holds its identity key. */
+  keyFolders: Record<Name, string>;
   client: Tor;
   /** The one tor that hosts all the services. */
   service: Tor;
@@ -109,12 +113,15 @@ async function assemble(
   begin('starting relays');
   const probeTarget = await listenForProbes(signal);
   const serviceFolder = await supervisor.folder('service');
-  const hosted = services.map(([name, { target, proxyProtocol = false }], index) => ({
-    name,
-    directory: join(serviceFolder, `onion${index}`),
-    ports: { 80: target, [PROBE_PORT]: probeTarget },
-    proxyProtocol,
-  }));
+  const hosted = services.map(
+    ([name, { target, proxyProtocol = false, proofOfWork = false }], index) => ({
+      name,
+      directory: join(serviceFolder, `onion${index}`),
+      ports: { 80: target, [PROBE_PORT]: probeTarget },
+      proxyProtocol,
+      proofOfWork,
+    }),
+  );
   const [client, service] = await Promise.all([
     supervisor.launchTor('client', authority, { kind: 'client' }),
     supervisor.launchTor('service', authority, { kind: 'service', services: hosted }),
@@ -140,6 +147,7 @@ async function assemble(
   return {
     socksPort,
     onions: Object.fromEntries(onions),
+    keyFolders: Object.fromEntries(hosted.map(({ name, directory }) => [name, directory])),
     client,
     service,
     failed: supervisor.failed,

@@ -22,6 +22,7 @@ export interface OnionService {
   /** From the onion address's ports to `127.0.0.1:PORT`. */
   ports: Record<number, string>;
   proxyProtocol: boolean;
+  proofOfWork?: boolean;
 }
 
 export type Role =
@@ -140,11 +141,12 @@ function votingLines({ dirPort }: Authority, voteOffset: number): string[] {
   ];
 }
 
-function serviceLines({ directory, ports, proxyProtocol }: OnionService): string[] {
+function serviceLines({ directory, ports, proxyProtocol, proofOfWork }: OnionService): string[] {
   return [
     `HiddenServiceDir ${quote(directory)}`,
     ...Object.entries(ports).map(([port, to]) => `HiddenServicePort ${port} ${checkTarget(to)}`),
     ...(proxyProtocol ? ['HiddenServiceExportCircuitID haproxy'] : []),
+    ...(proofOfWork ? ['HiddenServicePoWDefensesEnabled 1'] : []),
   ];
 }
 
