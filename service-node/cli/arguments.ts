@@ -1,7 +1,10 @@
 /** Parsers for the values of flags. Each error says what would have been right. */
 
 import { InvalidArgumentError, Option } from 'commander';
+import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../sdk-ts/onion/periods.js';
+import { isOnion } from '../../sdk-ts/wire/site.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
+import type { ControlAddress } from '../tor/control.js';
 
 export interface Address {
   host: string;
@@ -40,6 +43,42 @@ export function tokenTypes(text: string): TokenType[] {
     throw new InvalidArgumentError("It must be 5 or 5,1: Postern's own clients need type 5.");
   }
   return [...new Set([RISTRETTO255, ...types] as const)];
+}
+
+/** For a flag that may be repeated. */
+export function directoryUrls(text: string, earlier: URL[] = []): URL[] {
+  const url = httpUrl(text);
+  if (url.href !== `${url.origin}/`) {
+    throw new InvalidArgumentError('It must be a bare origin, such as http://NAME.onion.');
+  }
+  return earlier.some(({ href }) => href === url.href) ? earlier : [...earlier, url];
+}
+
+/** As in a torrc: a port, `HOST:PORT` or `unix:PATH`. */
+export function torControl(text: string): ControlAddress {
+  const path = /^(?:unix:|(?=\.{0,2}\/))(.+)$/.exec(text)?.[1];
+  if (path !== undefined) return { path };
+  const parsed = /^(.*:)?\d+$/.test(text) ? address(text) : undefined;
+  if (parsed === undefined || parsed.port === 0 || isOnion(parsed.host)) {
+    throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:9051, or unix:PATH.');
+  }
+  return parsed;
+}
+
+export function torControlOption(description: string): Option {
+  return new Option('--tor-control <address>', description).argParser(torControl);
+}
+
+export function directoriesOption(): Option {
+  return new Option('--directory <url>', 'a directory; may be repeated')
+    .argParser(directoryUrls)
+    .makeOptionMandatory();
+}
+
+export function periodOption(): Option {
+  return new Option('--period-minutes <n>', "the length of Tor's time period, on a test network")
+    .argParser(wholeNumber(1, MAX_PERIOD_MINUTES))
+    .default(PUBLIC_PERIOD_MINUTES);
 }
 
 export function socksOption(): Option {

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
+import { cookieFileIn, readCookie } from './cookie.js';
 import { TorError } from './errors.js';
 import { type Reply, type ReplyLine, ReplyParser } from './replies.js';
 
@@ -8,10 +8,14 @@ const EVENT_STATUS = 650;
 const SERVER_HASH_KEY = 'Tor safe cookie authentication server-to-controller hash';
 const CLIENT_HASH_KEY = 'Tor safe cookie authentication controller-to-server hash';
 
+export type ControlAddress = { host: string; port: number } | { path: string };
+
 export interface ControlOptions {
-  address: { host: string; port: number } | { path: string };
-  /** The `control_auth_cookie` file in tor's data directory. */
-  cookieFile: string;
+  address: ControlAddress;
+  /** The `control_auth_cookie` file in tor's data directory. Default: the one that tor names. */
+  cookieFile?: string;
+  /** Closes the connection, even while it is being made. */
+  signal?: AbortSignal;
   /** How long each command may take. Default: 30 seconds. */
   timeoutMs?: number;
 }
@@ -38,12 +42,17 @@ export class TorControl {
   readonly #parser = new ReplyParser();
   readonly #pending: PendingCommand[] = [];
   readonly #subscriptions = new Set<{ event: string; listener: EventListener }>();
+  readonly #endListeners = new Set<(cause: TorError) => void>();
   #endedBy: TorError | undefined;
 
   static async connect(options: ControlOptions): Promise<TorControl> {
+    options.signal?.throwIfAborted();
     const control = new TorControl(options);
     try {
-      await control.#authenticate(options.cookieFile);
+      const cookieFile =
+        options.cookieFile ?? cookieFileIn(await control.command('PROTOCOLINFO 1'));
+      if (cookieFile === undefined) await control.command('AUTHENTICATE');
+      else await control.#authenticate(cookieFile);
       return control;
     } catch (error) {
       control.close();
@@ -51,7 +60,7 @@ export class TorControl {
     }
   }
 
-  private constructor({ address, timeoutMs = 30_000 }: ControlOptions) {
+  private constructor({ address, signal, timeoutMs = 30_000 }: ControlOptions) {
     this.#timeoutMs = timeoutMs;
     this.#socket = connect({ ...address, noDelay: true }).setEncoding('utf8');
     this.#socket.on('data', (chunk: string) => this.#receive(chunk));
@@ -63,6 +72,9 @@ export class TorControl {
         resolve(this.#end(new TorError('tor_disconnected', 'tor closed the control connection')));
       });
     });
+    const close = (): void => this.close();
+    signal?.addEventListener('abort', close);
+    this.onEnd(() => signal?.removeEventListener('abort', close));
   }
 
   /**
@@ -108,6 +120,13 @@ export class TorControl {
     };
   }
 
+  /** Like `closed`, but returns a function that takes the listener off again. */
+  onEnd(listener: (cause: TorError) => void): () => void {
+    if (this.#endedBy) listener(this.#endedBy);
+    else this.#endListeners.add(listener);
+    return () => void this.#endListeners.delete(listener);
+  }
+
   close(): void {
     this.#end(new TorError('tor_disconnected', 'the control connection is closed'));
   }
@@ -122,9 +141,7 @@ export class TorControl {
       return Buffer.from(hex, 'hex');
     };
     // Read only now: a tor that is starting opens its port before it writes the cookie.
-    const cookie = await readFile(cookieFile).catch(({ message }: Error) => {
-      throw new TorError('tor_bad_input', `cannot read tor's control cookie: ${message}`);
-    });
+    const cookie = await readCookie(cookieFile);
     const transcript = Buffer.concat([cookie, clientNonce, field('SERVERNONCE')]);
     const hash = (key: string) => createHmac('sha256', key).update(transcript).digest();
     if (!timingSafeEqual(field('SERVERHASH'), hash(SERVER_HASH_KEY))) {
@@ -178,6 +195,8 @@ export class TorControl {
       clearTimeout(timer);
       reject(this.#endedBy);
     }
+    for (const listener of this.#endListeners) listener(this.#endedBy);
+    this.#endListeners.clear();
     return this.#endedBy;
   }
 }

@@ -1,0 +1,46 @@
+import type { TorControl } from './control.js';
+import { TorError } from './errors.js';
+import type { ReplyLine } from './replies.js';
+
+/** Enough for tor to try several relays, each on a new circuit. */
+const TIMEOUT_MS = 60_000;
+
+/**
+ * Has tor ask the network for the descriptor of `address`, in the period that its consensus is in.
+ * Resolves to the text as the relay sent it, unchecked, or to undefined if none came. Calls may overlap.
+ */
+export async function fetchDescriptor(
+  control: TorControl,
+  address: string,
+  timeoutMs = TIMEOUT_MS,
+): Promise<string | undefined> {
+  const name = /^([a-z2-7]{56})(?:\.onion)?$/.exec(address)?.[1];
+  if (name === undefined) throw new TorError('tor_bad_input', 'HSFETCH needs a v3 onion address');
+
+  let finish: (outcome?: string | TorError) => void = () => {};
+  const finished = new Promise<string | TorError | undefined>((resolve) => {
+    finish = resolve;
+  });
+  // An empty body is one relay's failure, after which tor asks the next.
+  const onContent = ([line]: ReplyLine[]): void => {
+    if (line?.text.split(' ')[1] === name && line.block?.trim()) finish(line.block);
+  };
+  const onProgress = ([line]: ReplyLine[]): void => {
+    const words = line?.text.split(' ') ?? [];
+    if (words[2] === name && words.includes('REASON=QUERY_NO_HSDIR')) finish();
+  };
+
+  // Tor may say nothing at all, if it has asked every relay lately.
+  const timer = setTimeout(finish, timeoutMs);
+  const undo: (() => unknown)[] = [() => clearTimeout(timer), control.onEnd(finish)];
+  try {
+    undo.push(await control.subscribe('HS_DESC_CONTENT', onContent));
+    undo.push(await control.subscribe('HS_DESC', onProgress));
+    await control.command(`HSFETCH ${name}`);
+    const outcome = await finished;
+    if (outcome instanceof TorError) throw outcome;
+    return outcome;
+  } finally {
+    await Promise.allSettled(undo.map((step) => step()));
+  }
+}
