@@ -1,27 +1,14 @@
-/** Quotes prices, and checks the work that pays them. */
+/** Takes work in payment for tokens, and remembers which work has been used. */
 
 import { createHash } from 'node:crypto';
-import type { Equix } from '../../sdk-ts/equix/module.js';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { QUOTE_SECONDS } from '../../sdk-ts/wire/quote-life.js';
-import {
-  MAX_BATCH,
-  type Payment,
-  parsePayment,
-  type Quote,
-  type Terms,
-  taskFor,
-} from '../../sdk-ts/wire/work.js';
-import type { Clock } from '../clock.js';
+import { type Payment, parsePayment, type Quote } from '../../sdk-ts/wire/work.js';
 import { Refusal } from '../refusal.js';
 import type { Store } from '../store/store.js';
-import type { Secret } from './secret.js';
+import { Quotes, type QuotesOptions } from './quotes.js';
 
-export interface CashierOptions {
-  secret: Secret;
+export interface CashierOptions extends QuotesOptions {
   store: Store;
-  equix: Equix;
-  clock: Clock;
   price: number;
 }
 
@@ -33,14 +20,15 @@ const LEDGER_CAPACITY = 100_000;
 
 export class Cashier {
   readonly #options: CashierOptions;
+  readonly #quotes: Quotes;
 
   constructor(options: CashierOptions) {
     this.#options = options;
+    this.#quotes = new Quotes(options);
   }
 
   quote(): Quote {
-    const terms = { price: this.#options.price, expires: this.#options.clock() + QUOTE_SECONDS };
-    return { ...terms, seed: this.#seed(terms), maxBatch: MAX_BATCH };
+    return this.#quotes.at(this.#options.price);
   }
 
   /** Resolves to nothing if `header` pays for the `tokens` that `body` asks for. */
@@ -57,34 +45,7 @@ export class Cashier {
     } catch (error) {
       return new Refusal('work-malformed', messageOf(error));
     }
-    return this.#check(payment, body, tokens) ?? this.#record(payment, body);
-  }
-
-  /** Terms that we never quoted give a seed that the sender cannot have worked on. */
-  #seed({ price, expires }: Terms): Uint8Array {
-    return this.#options.secret.derive('quote', price, expires);
-  }
-
-  #check(payment: Payment, body: Uint8Array, tokens: number): Refusal | undefined {
-    const { equix, clock } = this.#options;
-    if (payment.expires <= clock()) return new Refusal('quote-expired');
-    // No proofs are owed at this price, so the seed would never come into it.
-    if (payment.price === 0) return new Refusal('work-invalid', 'tokens are not free');
-
-    const task = taskFor({ price: payment.price, seed: this.#seed(payment) }, body, tokens);
-    if (payment.proofs.length !== task.proofs) {
-      return new Refusal('work-invalid', `it takes ${task.proofs} proofs`);
-    }
-    const distinct = new Set(payment.proofs.map((proof) => Buffer.from(proof).toString('hex')));
-    if (distinct.size !== task.proofs) return new Refusal('work-invalid', 'a proof is repeated');
-
-    for (const proof of payment.proofs) {
-      const verdict = equix.verifyProof(task.prefix, task.effort, proof);
-      if (verdict === equix.Verdict.Ok) continue;
-      const flaw = verdict === equix.Verdict.Effort ? 'shows too little effort' : 'is no solution';
-      return new Refusal('work-invalid', `a proof ${flaw}`);
-    }
-    return undefined;
+    return this.#quotes.check(payment, body, tokens) ?? this.#record(payment, body);
   }
 
   async #record(payment: Payment, body: Uint8Array): Promise<Refusal | undefined> {
@@ -92,7 +53,7 @@ export class Cashier {
     // Forgotten work mints nothing new, so a clock that is set back need not stop issuance.
     const ledger = { name: LEDGER_NAME, expires, capacity: LEDGER_CAPACITY, staysExpired: false };
     // Not by the proofs themselves, which could be shuffled to look new.
-    const id = createHash('sha256').update(this.#seed(payment)).update(body).digest();
+    const id = createHash('sha256').update(this.#quotes.seed(payment)).update(body).digest();
     switch (await this.#options.store.record(ledger, id, ANSWERS_PER_PAYMENT).catch(() => {})) {
       case 'recorded':
         return undefined;
