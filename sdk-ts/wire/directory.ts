@@ -21,9 +21,13 @@ export const BINARY = 'application/octet-stream';
 export const SEGMENTS = 12;
 export const LAYOUT_BYTES = 20;
 export const RESPONSE_BYTES = LAYOUT_BYTES + SEGMENTS * 8448;
+const QUERY_KEYS_BYTES = 27_648;
+const QUERY_BYTES_PER_ROW = 4;
 /** For a table of the largest size. */
-export const MAX_QUERY_BYTES = 27_648 + 4 * 24_576;
+export const MAX_QUERY_BYTES = QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * 24_576;
 
+/** Tor's limit on the text is 50,000, and saving it may have added CRLF and blank lines. */
+export const MAX_DESCRIPTOR_FILE_BYTES = 100_000;
 export const MAX_COMMITMENTS_BYTES = 1481;
 /** What is left of a row beside its key, two lengths and the longest commitments. */
 export const MAX_PACKED_BYTES = SEGMENTS * 2816 - 36 - MAX_COMMITMENTS_BYTES;
@@ -33,6 +37,12 @@ export interface DirectoryRecord {
   /** In packed form. */
   descriptor: Uint8Array;
   commitments: Uint8Array;
+}
+
+/** The length of every query for a table. Its layout ends with the number of rows. */
+export function queryBytes(layout: Uint8Array): number {
+  const rows = new DataView(layout.buffer, layout.byteOffset).getUint32(LAYOUT_BYTES - 4);
+  return QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * rows;
 }
 
 export function encodeRecord({ descriptor, commitments }: DirectoryRecord): Bytes {

@@ -5,8 +5,10 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { addDemoCommand } from './demo-command.js';
+import { addDirectoryCommand } from './directory-command.js';
 import { addFetchCommand } from './fetch-command.js';
 import { addGateCommand } from './gate-command.js';
+import { addLookupCommands } from './lookup-commands.js';
 import { say } from './terminal.js';
 import { addTokenCommands } from './token-commands.js';
 
@@ -23,6 +25,8 @@ addDemoCommand(program);
 addGateCommand(program);
 addFetchCommand(program);
 addTokenCommands(program);
+addDirectoryCommand(program);
+addLookupCommands(program);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -40,6 +44,6 @@ try {
   } else {
     const code = error instanceof PosternError ? error.code : undefined;
     say(`${messageOf(error)}${code === 'needs-proxy' ? ', with --socks' : ''}`);
-    process.exitCode = code === 'invalid-argument' ? 2 : 1;
+    process.exitCode = code === 'invalid-argument' || code === 'invalid-address' ? 2 : 1;
   }
 }

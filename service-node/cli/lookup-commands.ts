@@ -1,0 +1,94 @@
+import { type Command, Option } from 'commander';
+import { platform } from '#platform';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
+import { lookup } from '../../sdk-ts/lookup/index.js';
+import { publishDescriptor } from '../../sdk-ts/lookup/publish.js';
+import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
+import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
+import { systemClock } from '../clock.js';
+import { directoriesOption, periodOption, socksOption } from './arguments.js';
+import { parseClientAuth } from './client-auth.js';
+import { asJson, asText, printable } from './lookup-report.js';
+import { reportWork, say } from './terminal.js';
+import { parseTextFile } from './text-file.js';
+
+interface PublishFlags {
+  directory: URL[];
+  socks?: string;
+}
+
+interface LookupFlags extends PublishFlags {
+  periodMinutes: number;
+  clientAuth?: string;
+  json?: boolean;
+  raw?: boolean;
+}
+
+const MAX_KEY_FILE_BYTES = 4096;
+
+export function addLookupCommands(program: Command): void {
+  program
+    .command('publish')
+    .description("hand an onion service's descriptor to directories")
+    .argument('<file>', 'the descriptor, or - for standard input')
+    .addOption(directoriesOption())
+    .addOption(socksOption())
+    .action(publish);
+
+  program
+    .command('lookup')
+    .description('look an onion address up, without telling the directories which')
+    .argument('<address>', 'the address, or a URL on it')
+    .addOption(directoriesOption())
+    .addOption(socksOption())
+    .option('--client-auth <file>', "tor's .auth_private file, for a service that needs one")
+    .addOption(periodOption())
+    .option('--json', 'print the result as JSON')
+    .addOption(new Option('--raw', "print only the descriptor's text").conflicts('json'))
+    .action(printLookup);
+}
+
+async function publish(file: string, { directory, socks }: PublishFlags): Promise<void> {
+  const { Descriptor } = await loadOnion();
+  // Checked here first, so that a file named by mistake never leaves this computer.
+  const text = await parseTextFile(file, 2 * MAX_DESCRIPTOR_FILE_BYTES, (saved) =>
+    withFreed(Descriptor.fromText(saved, systemClock()), (descriptor) => descriptor.text()),
+  );
+  let failures = 0;
+  for (const url of directory) {
+    const client = new DirectoryClient(url, platform.createTransport(socks), reportWork());
+    try {
+      await publishDescriptor(client, text);
+      process.stdout.write(`published to ${url}\n`);
+    } catch (error) {
+      if (directory.length === 1) throw error;
+      failures++;
+      say(printable(messageOf(error)));
+    }
+  }
+  if (failures > 0)
+    throw new Error(`${failures} of ${directory.length} directories do not have it`);
+}
+
+async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
+  const { directory: directories, socks, periodMinutes, clientAuth } = flags;
+  const address = parseAddress(await loadOnion(), pasted);
+  const clientKey =
+    clientAuth === undefined
+      ? undefined
+      : await parseTextFile(clientAuth, MAX_KEY_FILE_BYTES, (it) => parseClientAuth(it, address));
+  const options = { directories, socks, periodMinutes, clientKey, ...reportWork() };
+  const result = await lookup(address, options);
+  if (!flags.raw) {
+    process.stdout.write(flags.json ? asJson(result) : asText(result));
+    return;
+  }
+
+  for (const { url, outcome, detail } of result.directories) {
+    if (detail !== null) say(printable(`${url} ${outcome}: ${detail}`));
+  }
+  if (result.descriptor === null) throw new Error('no directory has a descriptor for this address');
+  // Safe on a terminal: it is written anew from numbers and base64.
+  process.stdout.write(result.descriptor.text);
+}

@@ -1,0 +1,68 @@
+/** A lookup's result for a terminal. Strangers wrote parts of it. */
+
+import type { FoundDescriptor, LookupResult, TokenKey } from '../../sdk-ts/lookup/result.js';
+
+type Row = [label: string, lines: string[]];
+
+const LABEL_WIDTH = 21;
+
+/** Escapes all but printable ASCII, in the way of JSON. */
+export function printable(text: string): string {
+  return text.replace(
+    /[^ -~]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function asJson(result: LookupResult): string {
+  return `${JSON.stringify(result, null, 2).split('\n').map(printable).join('\n')}\n`;
+}
+
+export function asText({ address, descriptor, tokenKeys, directories }: LookupResult): string {
+  const outcomes = directories.map(
+    ({ url, outcome, detail }) => `${url} ${outcome}${detail === null ? '' : `: ${detail}`}`,
+  );
+  const rows: Row[] = [
+    ['Address', [address]],
+    ['Published', [descriptor ? 'yes' : 'no']],
+    ...(descriptor ? descriptorRows(descriptor) : []),
+    ['Token keys', tokenKeys?.length ? tokenKeys.map(describeKey) : ['none published']],
+    ['Directories', outcomes],
+  ];
+  const lines = rows.flatMap(([label, lines]) =>
+    lines.map((line, at) => `${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${printable(line)}\n`),
+  );
+  return lines.join('');
+}
+
+function descriptorRows(descriptor: FoundDescriptor): Row[] {
+  const { revision, expires, locked, introductionPoints, proofOfWork } = descriptor;
+  const outside: Row[] = [
+    ['Revision', [revision]],
+    ['Expires', [date(expires)]],
+  ];
+  if (locked) {
+    const advice = 'for authorized clients only: give a key that it accepts with --client-auth';
+    return [...outside, ['Contents', [advice]]];
+  }
+  const points = introductionPoints.map(({ fingerprint, addresses }) =>
+    [fingerprint ?? 'unnamed', ...addresses].join(' '),
+  );
+  const work = proofOfWork
+    ? `suggested effort ${proofOfWork.suggestedEffort}, seed valid until ${proofOfWork.expires}Z`
+    : 'not asked for';
+  return [
+    ...outside,
+    ['Introduction points', [String(points.length), ...points]],
+    ['Proof of work', [work]],
+  ];
+}
+
+function describeKey({ key, keyClass, type, notBefore, notAfter }: TokenKey): string {
+  return `${key} ${keyClass}, type ${type}, ${date(notBefore)} to ${date(notAfter)}`;
+}
+
+/** A site can sign times that no calendar has. */
+function date(seconds: number): string {
+  return new Date(seconds * 1000).toJSON()?.replace('.000', '') ?? String(seconds);
+}

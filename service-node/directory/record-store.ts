@@ -1,0 +1,104 @@
+/**
+ * A directory's records on disk. Keys are blinded keys in hexadecimal. Four tables:
+ *
+ *     meta         "version" -> 1
+ *     entries      key -> an `Entry`, as JSON
+ *     descriptors  key -> the descriptor, packed
+ *     commitments  key -> the signed list
+ */
+
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { access, constants } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { type Database, open, type RootDatabase } from 'lmdb';
+import type { DirectoryRecord } from '../../sdk-ts/wire/directory.js';
+import type { Entry } from './entry.js';
+
+/** A part that is left out stays as it is, for as long as the entry names a time for it. */
+export interface Change extends Partial<DirectoryRecord> {
+  key: string;
+  entry: Entry | undefined;
+}
+
+const FORMAT_VERSION = 1;
+const AUDIT = fileURLToPath(new URL('../store/audit.js', import.meta.url));
+const AUDIT_MS = 120_000;
+
+export class RecordStore {
+  readonly #root: RootDatabase;
+  readonly #entries: Database<Entry, string>;
+  readonly #descriptors: Database<Uint8Array, string>;
+  readonly #commitments: Database<Uint8Array, string>;
+
+  /** Makes the store if it is missing, and refuses one that is damaged. */
+  static async open(path: string): Promise<RecordStore> {
+    if (existsSync(path)) await audit(path);
+    return new RecordStore(path);
+  }
+
+  private constructor(path: string) {
+    // As in the gate's store: a commit resolves once it is on disk, and its failure can be caught.
+    this.#root = open({ path, noSubdir: true, overlappingSync: false, eventTurnBatching: false });
+    const meta = this.#root.openDB<number, string>({ name: 'meta' });
+    const version = meta.get('version');
+    if (version === undefined) {
+      meta.putSync('version', FORMAT_VERSION);
+    } else if (version !== FORMAT_VERSION) {
+      void this.#root.close();
+      throw new Error(`it has format ${version}, and this Postern reads format ${FORMAT_VERSION}`);
+    }
+    this.#entries = this.#root.openDB({ name: 'entries', encoding: 'json' });
+    this.#descriptors = this.#root.openDB({ name: 'descriptors', encoding: 'binary' });
+    this.#commitments = this.#root.openDB({ name: 'commitments', encoding: 'binary' });
+  }
+
+  entries(): Map<string, Entry> {
+    return new Map(this.#entries.getRange().map(({ key, value }) => [key, value] as const));
+  }
+
+  record(key: string): DirectoryRecord {
+    return {
+      descriptor: this.#descriptors.get(key) ?? new Uint8Array(),
+      commitments: this.#commitments.get(key) ?? new Uint8Array(),
+    };
+  }
+
+  /** Atomic, and on disk before it resolves. */
+  async write(changes: Change[]): Promise<void> {
+    try {
+      await this.#root.childTransaction(() => {
+        for (const change of changes) this.#apply(change);
+      });
+    } catch (error) {
+      // The library puts the cause in a second rejected promise, fatal if nobody awaits it.
+      await (error as { commitError?: Promise<never> }).commitError;
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#root.close();
+  }
+
+  #apply({ key, entry, descriptor, commitments }: Change): void {
+    if (entry) this.#entries.putSync(key, entry);
+    else this.#entries.removeSync(key);
+    if (entry?.descriptorUntil === undefined) this.#descriptors.removeSync(key);
+    else if (descriptor) this.#descriptors.putSync(key, descriptor);
+    if (entry?.commitmentsUntil === undefined) this.#commitments.removeSync(key);
+    else if (commitments) this.#commitments.putSync(key, commitments);
+  }
+}
+
+/** In a process of its own, since a damaged file crashes whoever reads it. */
+async function audit(path: string): Promise<void> {
+  await access(path, constants.R_OK | constants.W_OK);
+  await promisify(execFile)(process.execPath, [AUDIT, path], { timeout: AUDIT_MS }).catch(
+    ({ stdout }: { stdout?: string }) => {
+      const flaw = stdout || 'it cannot be read to the end';
+      throw new Error(`it is damaged (${flaw}). Delete it to start with an empty directory`);
+    },
+  );
+}
