@@ -6,7 +6,7 @@ import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
 import { DirectoryClient, type DirectoryOptions } from './directory-client.js';
 import { type Findings, readRecord } from './read-record.js';
-import type { DirectoryReport, FoundDescriptor, LookupResult, TokenKey } from './result.js';
+import type { DirectoryReport, LookupResult } from './result.js';
 import { loadQueries, retrieve } from './retrieve.js';
 
 export interface LookupSettings extends DirectoryOptions {
@@ -34,24 +34,34 @@ export async function lookUp(
   const periods = new Periods(onion, settings.periodMinutes);
   await loadQueries();
 
-  const now = clock();
-  const subjects = periods.toAsk(now).map((period) => {
+  const subjects = periods.toAsk(clock()).map((period) => {
     const service = new onion.Service(address, period, periods.minutes);
-    return { service, period, clientKey: settings.clientKey, now };
+    return { service, period, clientKey: settings.clientKey };
   });
   try {
     const keys = subjects.map(({ service }) => service.blindedKey());
     const outcomes = await Promise.allSettled(clients.map((client) => retrieve(client, keys)));
+    // A directory can stall, so expiry is judged by the time of its answer.
+    const now = clock();
     const answers = outcomes.map((outcome): Answer => {
       if (outcome.status === 'rejected') return { error: outcome.reason, findings: [] };
-      return { findings: subjects.map((it, at) => readRecord(onion, it, outcome.value[at]?.())) };
+      const records = outcome.value.map((open) => open());
+      return { findings: subjects.map((it, at) => readRecord(onion, { ...it, now }, records[at])) };
     });
     settings.signal?.throwIfAborted();
-    if (answers.every((answer) => 'error' in answer)) throw answers[0]?.error;
+    if (answers.every((answer) => 'error' in answer)) throw noAnswer(answers);
 
-    const descriptor = newest(answers, periods.at(now));
+    const descriptor = best(
+      answers,
+      (it) => it.descriptor,
+      (it) => BigInt(it.revision),
+    );
+    const tokenKeys = best(
+      answers,
+      (it) => it.tokenKeys,
+      (it) => BigInt(it.length),
+    );
     const directories = answers.map((answer, at) => report(String(clients[at]?.origin), answer));
-    const tokenKeys = longest(directories.map((directory) => directory.tokenKeys));
     return { address, published: descriptor !== null, descriptor, tokenKeys, directories };
   } finally {
     for (const { service } of subjects) service.free();
@@ -78,17 +88,24 @@ function checkSettings(settings: LookupSettings): void {
   }
 }
 
-/** Revisions compare only within a period. */
-function newest(answers: Answer[], currentPeriod: number): FoundDescriptor | null {
-  const all = answers.flatMap(({ findings }) => findings.flatMap((it) => it.descriptor ?? []));
-  const current = all.filter(({ period }) => period === currentPeriod);
-  const byRevision = (a: FoundDescriptor, b: FoundDescriptor): number =>
-    Number(BigInt(b.revision) - BigInt(a.revision));
-  return (current.length > 0 ? current : all).sort(byRevision)[0] ?? null;
+/** With the code of the first failure, and the causes of all. */
+function noAnswer(answers: Answer[]): unknown {
+  const cause = answers[0]?.error;
+  if (answers.length === 1 || !(cause instanceof PosternError)) return cause;
+  const messages = new Set(answers.map(({ error }) => messageOf(error)));
+  return new PosternError(cause.code, [...messages].join('; '), { cause });
 }
 
-function longest(lists: (TokenKey[] | null)[]): TokenKey[] | null {
-  return lists.filter((list) => list !== null).sort((a, b) => b.length - a.length)[0] ?? null;
+/** Ranks compare only within a period, so the neighbour counts only if the current one has nothing. */
+function best<Part>(
+  answers: Answer[],
+  partOf: (findings: Findings) => Part | undefined,
+  rank: (part: Part) => bigint,
+): Part | null {
+  const inPeriod = (at: number): Part[] =>
+    answers.map(({ findings }) => partOf(findings[at] ?? {})).filter((part) => part !== undefined);
+  const parts = [inPeriod(0), inPeriod(1)].find((found) => found.length > 0) ?? [];
+  return parts.sort((a, b) => Number(rank(b) - rank(a)))[0] ?? null;
 }
 
 function report(url: string, answer: Answer): DirectoryReport {

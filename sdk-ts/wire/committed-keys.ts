@@ -4,7 +4,7 @@
  *     token type (2), class (1), not before (6), not after (6), public key, zeros
  */
 
-import { type Bytes, concat, readUint16, split, uint16 } from './bytes.js';
+import { type Bytes, concat, equalPublic, readUint16, split, uint16 } from './bytes.js';
 import type { ListedKey } from './issuer-directory.js';
 import { isTokenType, SIZES } from './token.js';
 
@@ -15,6 +15,7 @@ const CLASSES = ['work', 'member'];
 const [NOT_BEFORE_AT, NOT_AFTER_AT, KEY_AT] = [3, 9, 15];
 
 export function encodeCommittedKey(key: ListedKey): Bytes {
+  if (!CLASSES.includes(key.keyClass)) throw new Error(`no key class is named ${key.keyClass}`);
   const entry = new Uint8Array(ENTRY_BYTES);
   const keyClass = Uint8Array.of(CLASSES.indexOf(key.keyClass));
   entry.set(
@@ -42,6 +43,11 @@ export function decodeCommittedKeys(entries: Uint8Array): ListedKey[] {
       publicKey: entry.slice(KEY_AT, KEY_AT + SIZES[type].element),
     };
   });
+}
+
+/** Whether two entries have one type, class and start. Then the later takes the other's place. */
+export function replaces(later: Uint8Array, earlier: Uint8Array): boolean {
+  return equalPublic(later.subarray(0, NOT_AFTER_AT), earlier.subarray(0, NOT_AFTER_AT));
 }
 
 function uint48(value: number): Bytes {
