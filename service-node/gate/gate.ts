@@ -31,6 +31,8 @@ export interface Gate {
   handle: RequestListener;
   /** May be changed while the gate runs. */
   mode: Mode;
+  /** The public halves, for a publisher. */
+  keys: Pick<Keyring, 'liveBetween'>;
   close(): Promise<void>;
 }
 
@@ -125,6 +127,7 @@ export async function openGate(
 
   const gate: Gate = {
     mode: settings.mode,
+    keys: keyring,
     handle(request, response) {
       const visit = visitOf(request, response);
       serve(visit).catch((error: unknown) => fail(visit, error));

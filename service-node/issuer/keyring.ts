@@ -56,6 +56,20 @@ export class Keyring {
     return this.#keys;
   }
 
+  /** Every key that is live at some time from `from` to just before `until`, oldest first. */
+  liveBetween(from: number, until: number): ListedKey[] {
+    const { epochSeconds, tokenTypes } = this.#options;
+    const keys: ListedKey[] = [];
+    for (let epoch = Math.floor(from / epochSeconds) - 1; epoch * epochSeconds < until; epoch++) {
+      for (const type of tokenTypes) {
+        const { secretKey, id, issues, ...listed } = this.#derive(type, epoch, false);
+        secretKey.free();
+        keys.push(listed);
+      }
+    }
+    return keys;
+  }
+
   #derive(type: TokenType, epoch: number, issues: boolean): TokenKey {
     const { secret, deriveKey, epochSeconds } = this.#options;
     const [notBefore, notAfter] = [epoch * epochSeconds, (epoch + 2) * epochSeconds];

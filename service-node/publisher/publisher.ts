@@ -1,0 +1,175 @@
+/** Keeps a site's key commitments and descriptor in the directories that its operator chose. */
+
+import { randomInt } from 'node:crypto';
+import { publishDescriptor } from '../../sdk-ts/lookup/publish.js';
+import type { Onion } from '../../sdk-ts/onion/module.js';
+import type { Periods } from '../../sdk-ts/onion/periods.js';
+import type { ListedKey } from '../../sdk-ts/wire/issuer-directory.js';
+import type { Clock } from '../clock.js';
+import type { Log } from '../log.js';
+import { commit } from './commit.js';
+import { type Destination, destination } from './destination.js';
+import { Errand, type Failure } from './errand.js';
+import { OwnDescriptor } from './own-descriptor.js';
+import type { SignerSource } from './signer-source.js';
+import { utc } from './signers.js';
+
+export interface KeySource {
+  /** Every key that is live at some time from `from` to just before `until`, oldest first. */
+  liveBetween(from: number, until: number): readonly ListedKey[];
+}
+
+/** Resolves to the text that a client of the address would get now. */
+export type FetchDescriptor = (address: string, signal: AbortSignal) => Promise<string>;
+
+export interface PublisherParts {
+  onion: Onion;
+  periods: Periods;
+  signers: SignerSource;
+  directories: readonly (string | URL)[];
+  socks: string | undefined;
+  /** Without it, only commitments are published. */
+  fetchDescriptor: FetchDescriptor | undefined;
+  log: Log;
+  clock: Clock;
+}
+
+const TICK_MS = 2000;
+const DAY = 86_400;
+const WARNING_SECONDS = 7 * DAY;
+/** A directory may have lost its data. */
+const RESEND_SECONDS = 3600;
+/** tor asks each of a service's six relays at most once in 15 minutes. */
+const FETCH_SECONDS = 180;
+
+/** Its `publish` methods never reject: they resolve to a line for each failure, and log it too. */
+export class Publisher {
+  readonly #parts: PublisherParts;
+  readonly #keys: KeySource;
+  readonly #stopping = new AbortController();
+  readonly #destinations: Destination[];
+  readonly #descriptor: OwnDescriptor;
+  readonly #fetching: Errand[];
+  readonly #sending: Errand[];
+  readonly #warning: Errand;
+  /** By period, one for each directory. */
+  readonly #committing = new Map<number, Errand[]>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(parts: PublisherParts, keys: KeySource) {
+    const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
+    this.#parts = parts;
+    this.#keys = keys;
+    this.#destinations = directories.map((url) => destination(url, socks, this.#stopping.signal));
+    this.#descriptor = new OwnDescriptor(onion, signers.address, periods.minutes);
+    this.#fetching = fetchDescriptor
+      ? [this.#errand('get the descriptor from tor', () => this.#fetch(fetchDescriptor))]
+      : [];
+    this.#sending = this.#destinations.map((to) =>
+      this.#errand(`publish the descriptor to ${to.host}`, () => this.#send(to)),
+    );
+    this.#warning = this.#errand('check the signers', () => this.#warn());
+  }
+
+  /** From now on, publishes whatever is due. */
+  start(): void {
+    this.#timer ??= setInterval(() => void this.publishDue(), TICK_MS).unref();
+    void this.publishDue();
+  }
+
+  publishDue(): Promise<string[]> {
+    const errands = [...this.#commitErrands(), ...this.#fetching, ...this.#sending, this.#warning];
+    return failuresOf(errands.map((errand) => errand.runIfDue()));
+  }
+
+  /** Commits to the keys as they are now. Await this before issuing under a new one. */
+  publishKeys(): Promise<string[]> {
+    return failuresOf(this.#commitErrands().map((errand) => errand.run()));
+  }
+
+  /** Asks tor now, and sends what it gives. */
+  async publishDescriptor(): Promise<string[]> {
+    const failures = await failuresOf(this.#fetching.map((errand) => errand.run()));
+    return failures.length > 0 ? failures : failuresOf(this.#sending.map((it) => it.run()));
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#stopping.abort();
+    const errands = [...this.#committing.values(), this.#fetching, this.#sending].flat();
+    await Promise.all(errands.map((errand) => errand.idle()));
+  }
+
+  #errand(what: string, job: () => Promise<number>): Errand {
+    const { clock, log } = this.#parts;
+    const onFailure = (message: string): void => {
+      if (!this.#stopping.signal.aborted) log(message);
+    };
+    return new Errand({ what, job, clock, onFailure });
+  }
+
+  #commitErrands(): Errand[] {
+    const asked = this.#parts.periods.toAsk(this.#parts.clock());
+    for (const period of this.#committing.keys()) {
+      if (!asked.includes(period)) this.#committing.delete(period);
+    }
+    for (const period of asked.filter((it) => !this.#committing.has(it))) {
+      const errands = this.#destinations.map((to) =>
+        this.#errand(`publish the token keys to ${to.host}`, () => this.#commit(to, period)),
+      );
+      this.#committing.set(period, errands);
+    }
+    return [...this.#committing.values()].flat();
+  }
+
+  async #commit(to: Destination, period: number): Promise<number> {
+    const { onion, periods, signers, clock } = this.#parts;
+    const signer = await signers.signerFor(period);
+    const { from, until } = periods.span(period);
+    const keys = this.#keys.liveBetween(from, until);
+    const service = new onion.Service(signers.address, period, periods.minutes);
+    try {
+      await commit(onion, to.connect(), { service, signer, keys, now: clock() });
+    } finally {
+      service.free();
+    }
+    return within(RESEND_SECONDS);
+  }
+
+  async #fetch(fetchDescriptor: FetchDescriptor): Promise<number> {
+    const { periods, signers, clock } = this.#parts;
+    const text = await fetchDescriptor(signers.address, this.#stopping.signal);
+    const now = clock();
+    if (this.#descriptor.offer(text, periods.toAsk(now), now)) {
+      for (const errand of this.#sending) errand.hasten();
+    }
+    // Only a test network has periods short enough for this to matter.
+    return Math.min(FETCH_SECONDS, (periods.minutes * 60) / 8);
+  }
+
+  async #send(to: Destination): Promise<number> {
+    const held = this.#descriptor.at(this.#parts.clock());
+    if (held === undefined) return Number.POSITIVE_INFINITY;
+    await publishDescriptor(to.connect(), held.text);
+    return within(Math.min(RESEND_SECONDS, held.lifetimeSeconds / 3));
+  }
+
+  async #warn(): Promise<number> {
+    const { signers, clock, log } = this.#parts;
+    const until = await signers.lastsUntil();
+    if (until - clock() < WARNING_SECONDS) {
+      const verb = until > clock() ? 'run' : 'ran';
+      log(`the signers ${verb} out at ${utc(until)}: replace the file with postern certify`);
+    }
+    return DAY / 2;
+  }
+}
+
+async function failuresOf(runs: Promise<Failure>[]): Promise<string[]> {
+  return (await Promise.all(runs)).filter((failure) => failure !== undefined);
+}
+
+/** At random, since a steady beat would join one period's blinded key to the next. */
+function within(seconds: number): number {
+  return (seconds * randomInt(500, 1000)) / 1000;
+}
