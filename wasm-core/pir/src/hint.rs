@@ -5,22 +5,28 @@
 //! date exactly, row by row.
 
 use crate::Crs;
-use crate::ring::zip_turned;
+use crate::ring::Multiplier;
+use crate::rows::{Rows, TILE};
 
 /// n rows of n slots, in each limb.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Hint(pub [Vec<u32>; 2]);
 
 impl Hint {
-    /// `data` is the segment's rows, end to end.
-    pub fn of(crs: &Crs, data: &[i16]) -> Self {
-        Self([0, 1].map(|limb| from_scratch(crs, limb, data)))
+    /// For rows of zeros.
+    pub fn zero(degree: usize) -> Self {
+        Self([(); 2].map(|()| vec![0; degree * degree]))
+    }
+
+    /// The same sums as adding every row by [`Hint::update`], by a transform along each axis.
+    pub fn of(crs: &Crs, rows: &Rows) -> Self {
+        Self([0, 1].map(|limb| along_rows(crs, limb, &along_columns(crs, limb, rows))))
     }
 
     /// `change` is the new row less the old, as integers: reducing it would make the hint drift.
-    pub fn update(&mut self, crs: &Crs, row: usize, change: &[i32]) {
+    pub fn update(&mut self, crs: &Crs, row: usize, change: &[i16]) {
         let (ring, degree) = (&crs.ring, crs.ring.degree);
-        let change = ring.slots_of(change);
+        let change = ring.slots_of(&change.iter().map(|&it| it.into()).collect::<Vec<_>>());
         for (number, transform) in ring.transforms.iter().enumerate() {
             let (limb, mask) = (transform.limb, &crs.selector_mask(row / degree)[number]);
             let weight = |(&slot, &exponent): (&u32, &usize)| {
@@ -29,42 +35,61 @@ impl Hint {
                 limb.mul(limb.mul(slot, transform.degree_inverse), shift)
             };
             let weights: Vec<_> = mask.iter().zip(&transform.exponents).map(weight).collect();
+            let weights = Multiplier::new(limb, &weights);
             for (image, slots) in self.0[number].chunks_exact_mut(degree).enumerate() {
-                zip_turned(slots, &change[number], ring.turned(&weights, image), |sum, a, b| {
-                    *sum = limb.add(*sum, limb.mul(a, b));
-                });
+                weights.add_product(image, &change[number], slots);
             }
         }
     }
 }
 
-/// The same sums as adding every row by [`Hint::update`], by a transform along each axis.
-fn from_scratch(crs: &Crs, number: usize, data: &[i16]) -> Vec<u32> {
-    let (ring, degree) = (&crs.ring, crs.ring.degree);
-    let transform = &ring.transforms[number];
+/// For each column, its slots times the mask with its halves swapped, summed over blocks of n rows.
+fn along_columns(crs: &Crs, number: usize, rows: &Rows) -> Vec<u32> {
+    let (degree, transform) = (crs.ring.degree, &crs.ring.transforms[number]);
     let limb = transform.limb;
-
     let mut by_column = vec![0; degree * degree];
-    for (block, rows) in data.chunks(degree * degree).enumerate() {
-        let mask = &crs.selector_mask(block)[number];
-        for (column, sums) in by_column.chunks_exact_mut(degree).enumerate() {
-            let symbols = rows[column..].iter().step_by(degree);
-            let slots = transform.slots(symbols.map(|&symbol| limb.lift(symbol.into())).collect());
-            zip_turned(sums, mask, ring.turned(&slots, degree / 2), |sum, a, b| {
-                *sum = limb.add(*sum, limb.mul(a, b));
-            });
+    let (mut columns, mut slots, mut scratch) =
+        (vec![0; TILE * degree], vec![0; degree], vec![0; degree]);
+
+    for block in 0..rows.end().div_ceil(degree) {
+        let mask = crs.selector_mask(block)[number].iter();
+        let mask: Vec<_> = mask.map(|&slot| limb.mul(slot, transform.degree_inverse)).collect();
+        let mask = Multiplier::new(limb, &mask);
+        for (tile, sums) in by_column.chunks_exact_mut(TILE * degree).enumerate() {
+            rows.read_columns(block * degree, tile * TILE, &mut columns);
+            for (column, sums) in columns.chunks_exact(degree).zip(sums.chunks_exact_mut(degree)) {
+                for (slot, &symbol) in slots.iter_mut().zip(column) {
+                    *slot = limb.lift(symbol.into());
+                }
+                transform.to_slots(&mut slots, &mut scratch);
+                mask.add_product(degree / 2, &slots, sums);
+            }
         }
     }
+    by_column
+}
 
+/// Transforms the other axis, and files each result under the image that it belongs to.
+fn along_rows(crs: &Crs, number: usize, by_column: &[u32]) -> Vec<u32> {
+    let (ring, degree) = (&crs.ring, crs.ring.degree);
     let mut hint = vec![0; degree * degree];
-    for weight_slot in 0..degree {
-        let sums = by_column[weight_slot..].iter().step_by(degree);
-        let slots =
-            transform.slots(sums.map(|&sum| limb.mul(sum, transform.degree_inverse)).collect());
-        for (slot, value) in slots.into_iter().enumerate() {
-            // The image that turns `slot` into `weight_slot`.
-            let inverse = (slot & (degree / 2)) | (slot.wrapping_neg() % (degree / 2));
-            hint[ring.turn(weight_slot, inverse) * degree + slot] = value;
+    let (mut lines, mut scratch) = (vec![0; TILE * degree], vec![0; degree]);
+
+    for first in (0..degree).step_by(TILE) {
+        for (column, sums) in by_column.chunks_exact(degree).enumerate() {
+            for (line, &sum) in sums[first..first + TILE].iter().enumerate() {
+                lines[line * degree + column] = sum;
+            }
+        }
+        for line in lines.chunks_exact_mut(degree) {
+            ring.transforms[number].to_slots(line, &mut scratch);
+        }
+        for (image, slots) in hint.chunks_exact_mut(degree).enumerate() {
+            let back = ring.opposite(image) ^ (degree / 2);
+            for line in 0..TILE {
+                let slot = ring.turn(first + line, back);
+                slots[slot] = lines[line * degree + slot];
+            }
         }
     }
     hint

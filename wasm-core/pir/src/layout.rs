@@ -54,14 +54,13 @@ impl Layout {
     }
 }
 
-/// The symbols of a row that holds `value`.
-pub fn encode_record(key: &Key, value: &[u8], symbols: usize) -> Result<Vec<u32>, Error> {
+/// The bytes of a row that holds `value`, if they fit in `room`.
+pub fn encode_record(key: &Key, value: &[u8], room: usize) -> Result<Vec<u8>, Error> {
     let length = u16::try_from(RECORD_HEADER + value.len()).map_err(|_| Error::ValueLength)?;
-    if usize::from(length) > bits::length(symbols, SYMBOL_BITS) {
+    if usize::from(length) > room {
         return Err(Error::ValueLength);
     }
-    let record = [key, &length.to_be_bytes()[..], value].concat();
-    Ok(bits::unpack(&mut &record[..], symbols, SYMBOL_BITS))
+    Ok([key, &length.to_be_bytes()[..], value].concat())
 }
 
 /// The rows of an absent key add up to noise, or to another key's record.

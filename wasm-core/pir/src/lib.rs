@@ -15,6 +15,7 @@ mod client;
 mod crs;
 mod error;
 mod hint;
+mod lanes;
 mod layout;
 mod lookup;
 mod modulus;
@@ -22,9 +23,11 @@ mod packing;
 mod peeling;
 mod request;
 mod ring;
+mod rows;
 mod sampling;
 mod segment;
 mod table;
+mod transform;
 
 pub use crs::Crs;
 pub use error::Error;
@@ -34,7 +37,6 @@ pub use table::Table;
 
 /// A segment of a row is one symbol of this many bits for each coefficient of the ring.
 const SYMBOL_BITS: u32 = 11;
-const SYMBOL_MASK: u32 = (1 << SYMBOL_BITS) - 1;
 
 // The widths to which the parts of a query and a response are rounded.
 const SELECTOR_BITS: u32 = 32;

@@ -58,12 +58,6 @@ impl Limb {
         self.fold(self.prime.wrapping_add_signed(value))
     }
 
-    /// The representative nearest zero. For public values.
-    #[inline(always)]
-    pub fn centre(self, residue: u32) -> i32 {
-        residue.cast_signed() - i32::from(residue > self.prime / 2) * self.prime.cast_signed()
-    }
-
     /// For public values.
     pub fn pow(self, base: u32, exponent: usize) -> u32 {
         (0..usize::BITS - exponent.leading_zeros()).rev().fold(1, |power, bit| {

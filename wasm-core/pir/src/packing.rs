@@ -5,47 +5,50 @@
 //! hint and the public randomness, so its digits are worked out before any query comes.
 
 use crate::hint::Hint;
+use crate::lanes::{Factors, fold, fours, fours_mut};
 use crate::modulus::{LIMBS, SECOND_INVERSE, combine, rescale};
-use crate::ring::{Poly, Ring, zip_turned};
+use crate::ring::{Multiplier, Poly, Ring, Turnable};
 use crate::{Crs, MASK_BITS, SELECTOR_BITS};
+use wide::{u32x4, u64x4};
 
-/// A sum of this many products of 28-bit numbers still fits in a word.
-const TERMS_PER_REDUCTION: usize = 256;
+/// A sum of this many products of residues still fits in a word.
+const TERMS_PER_REDUCTION: usize = 512;
+const IMAGES_PER_PASS: usize = 4;
 
 pub struct Packing {
-    /// For each image, n slots in each limb. Image 0 is the secret itself, and has none.
+    /// For each image, n slots in each limb. Image 0 is the secret itself, and has zeros.
     digits: [Vec<u32>; 2],
     /// The mask of every response.
     pub mask: Vec<u32>,
 }
 
 impl Packing {
-    pub fn of(crs: &Crs, hint: &Hint) -> Self {
+    /// The digits take the place of the hint, image by image.
+    pub fn of(crs: &Crs, Hint(mut images): Hint) -> Self {
         let (ring, degree) = (&crs.ring, crs.ring.degree);
-        let span = |image: usize| image * degree..(image + 1) * degree;
-        let hint_of = |image: usize| hint.0.each_ref().map(|slots| slots[span(image)].to_vec());
-        let mut digits = [(); 2].map(|()| vec![0; degree * degree]);
+        let key_masks = crs
+            .key_masks
+            .each_ref()
+            .map(|mask| [0, 1].map(|number| Multiplier::new(LIMBS[number], &mask[number])));
+        let mut scratch = vec![0; degree];
 
-        let mut switch = |image: usize, mask: &Poly, mut onto: Poly| {
-            let (digit, (key, by)) = (digit_of(ring, mask), key_for(degree, image));
-            for (number, limb) in LIMBS.into_iter().enumerate() {
-                digits[number][span(image)].copy_from_slice(&digit[number]);
-                let turned = ring.turned(&crs.key_masks[key][number], by);
-                zip_turned(&mut onto[number], &digit[number], turned, |sum, a, b| {
-                    *sum = limb.add(*sum, limb.mul(a, b));
-                });
-            }
-            onto
-        };
         let half = degree / 2;
-        let [first, second] = [0, half].map(|base| {
-            let images = (base + 1..base + half).rev();
-            images.fold(hint_of(base + half - 1), |mask, image| {
-                switch(image, &mask, hint_of(image - 1))
-            })
-        });
-        let mask = rescaled(ring, &switch(half, &second, first), MASK_BITS);
-        Self { digits, mask }
+        let steps = (1..degree).rev().filter(|&image| image != half).map(|it| (it, it - 1));
+        for (image, onto) in steps.chain([(half, 0)]) {
+            let [(below_first, first), (below_second, second)] =
+                images.each_mut().map(|slots| slots.split_at_mut(image * degree));
+            let mut digit = [&mut first[..degree], &mut second[..degree]];
+            to_digit(ring, &mut digit, &mut scratch);
+            let (key, by) = key_for(degree, image);
+            for (number, below) in [below_first, below_second].into_iter().enumerate() {
+                let sums = &mut below[onto * degree..][..degree];
+                key_masks[key][number].add_product(by, digit[number], sums);
+            }
+        }
+
+        let mask = rescaled(ring, &images.each_ref().map(|it| it[..degree].to_vec()), MASK_BITS);
+        images.iter_mut().for_each(|slots| slots[..degree].fill(0));
+        Self { digits: images, mask }
     }
 
     /// What the client's keys add to the result of the scan.
@@ -53,17 +56,22 @@ impl Packing {
         let degree = ring.degree;
         let sum_in = |number: usize| {
             let prime = u64::from(LIMBS[number].prime);
+            let keys = keys.each_ref().map(|key| Turnable::new(&key[number]));
             let mut sums = vec![0u64; degree];
-            for (image, digit) in self.digits[number].chunks_exact(degree).enumerate().skip(1) {
-                let (key, by) = key_for(degree, image);
-                zip_turned(&mut sums, digit, ring.turned(&keys[key][number], by), |sum, a, b| {
-                    *sum = sum.wrapping_add(u64::from(a) * u64::from(b));
-                });
-                if image % TERMS_PER_REDUCTION == 0 {
+            for first in (0..degree).step_by(IMAGES_PER_PASS) {
+                for (which, sums) in sums.chunks_exact_mut(degree / 2).enumerate() {
+                    let terms = std::array::from_fn(|offset| {
+                        let (image, start) = (first + offset, which * degree / 2);
+                        let (key, by) = key_for(degree, image);
+                        [&self.digits[number][image * degree + start..], keys[key].half(which, by)]
+                    });
+                    accumulate(sums, terms);
+                }
+                if (first + IMAGES_PER_PASS).is_multiple_of(TERMS_PER_REDUCTION.min(degree)) {
                     sums.iter_mut().for_each(|sum| *sum %= prime);
                 }
             }
-            sums.into_iter().map(|sum| (sum % prime) as u32).collect()
+            sums.into_iter().map(|sum| sum as u32).collect()
         };
         rescaled(ring, &[0, 1].map(sum_in), SELECTOR_BITS)
     }
@@ -71,19 +79,43 @@ impl Packing {
 
 /// Which key moves an image on, and by which automorphism that key is turned first.
 fn key_for(degree: usize, image: usize) -> (usize, usize) {
-    if image == degree / 2 { (1, 0) } else { (0, image - 1) }
+    if image == degree / 2 { (1, 0) } else { (0, image.saturating_sub(1)) }
 }
 
-/// The nearest multiple of the second prime, divided by it. What is dropped becomes noise.
-fn digit_of(ring: &Ring, mask: &Poly) -> Poly {
-    let [first, second] = LIMBS;
-    let [in_first, in_second] = ring.coefficients_of(mask);
-    let digit = |(x, y): (u32, u32)| {
+fn accumulate(sums: &mut [u64], terms: [[&[u32]; 2]; IMAGES_PER_PASS]) {
+    let sums = fours_mut(sums);
+    let terms = terms.map(|factors| factors.map(|factor| &fours(factor)[..sums.len()]));
+    for (position, sum) in sums.iter_mut().enumerate() {
+        let mut total = u64x4::from_array(*sum);
+        for [digits, key] in terms {
+            total += u32x4::from_array(digits[position]).widening_mul(key[position].into());
+        }
+        *sum = total.to_array();
+    }
+}
+
+/// Replaces a mask by its nearest multiple of the second prime, divided by that prime. What is
+/// dropped becomes noise.
+fn to_digit(ring: &Ring, mask: &mut [&mut [u32]; 2], scratch: &mut [u32]) {
+    for (transform, values) in ring.transforms.iter().zip(mask.iter_mut()) {
+        transform.to_coefficients(values, scratch);
+    }
+    let [first, second] = LIMBS.map(|limb| u32x4::splat(limb.prime));
+    let inverse = Factors::new(LIMBS[0], [SECOND_INVERSE; 4]);
+    let if_negative =
+        |residues: u32x4, prime: u32x4, then: u32x4| (((prime >> 1u32) - residues) >> 31u32) * then;
+    let [in_first, in_second] = mask;
+    for (x, y) in fours_mut(in_first).iter_mut().zip(fours_mut(in_second)) {
+        let remainder = u32x4::from_array(*y) - if_negative((*y).into(), second, second);
         // Four times the first prime outweighs any remainder, and keeps the difference positive.
-        let multiple = (x + 4 * first.prime).wrapping_add_signed(-second.centre(y));
-        first.centre(first.mul(first.reduce(multiple.into()), SECOND_INVERSE))
-    };
-    ring.slots_of(&in_first.into_iter().zip(in_second).map(digit).collect::<Vec<_>>())
+        let multiple = u32x4::from_array(*x) + (first << 2u32) - remainder;
+        let digit = fold(inverse.times(multiple, first), first);
+        *x = digit.to_array();
+        *y = (digit + if_negative(digit, first, second - first)).to_array();
+    }
+    for (transform, values) in ring.transforms.iter().zip(mask) {
+        transform.to_slots(values, scratch);
+    }
 }
 
 fn rescaled(ring: &Ring, slots: &Poly, bits: u32) -> Vec<u32> {

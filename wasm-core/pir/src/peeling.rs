@@ -4,11 +4,9 @@
 //! another row in the same way. If that goes on until no key is left, the keys can be served in
 //! the reverse order, each through a row that no earlier one depends on.
 
-use crate::{Key, Layout, SYMBOL_MASK};
+use crate::rows::{Symbols, subtract};
+use crate::{Key, Layout};
 use std::collections::BTreeMap;
-
-/// Symbols to add to rows. Rows that are not listed stay as they are.
-pub type Additions = BTreeMap<usize, Vec<u32>>;
 
 pub struct Peeling(Vec<Step>);
 
@@ -44,26 +42,26 @@ impl Peeling {
         (steps.len() == keys.len()).then_some(Self(steps))
     }
 
-    /// What to add to the rows so that each key's sum grows by `growth`, and no other sum changes.
-    pub fn solve(&self, mut growth: BTreeMap<Key, Vec<u32>>) -> Additions {
-        let mut additions = Additions::new();
+    /// What to add to the rows so that each key's sum grows by `growth`. Any other sum that `matters`
+    /// stays as it is.
+    pub fn solve(
+        &self,
+        mut growth: BTreeMap<Key, Symbols>,
+        matters: impl Fn(&Key) -> bool,
+    ) -> BTreeMap<usize, Symbols> {
+        let mut additions = BTreeMap::<usize, Symbols>::new();
         for Step { key, rows, own_row } in self.0.iter().rev() {
-            let mut needed = growth.remove(key).unwrap_or_default();
+            let Some(mut needed) = growth.remove(key).or_else(|| matters(key).then(Vec::new))
+            else {
+                continue;
+            };
             for added in rows.iter().filter_map(|row| additions.get(row)) {
-                combine_into(&mut needed, added, u32::wrapping_sub);
+                subtract(&mut needed, added);
             }
             if needed.iter().any(|&symbol| symbol != 0) {
                 additions.insert(*own_row, needed);
             }
         }
         additions
-    }
-}
-
-/// Adds or subtracts symbols. An empty `sum` counts as zeros.
-pub fn combine_into(sum: &mut Vec<u32>, other: &[u32], operation: impl Fn(u32, u32) -> u32) {
-    sum.resize(other.len(), 0);
-    for (symbol, &term) in sum.iter_mut().zip(other) {
-        *symbol = operation(*symbol, term) & SYMBOL_MASK;
     }
 }

@@ -2,51 +2,19 @@
 //!
 //! Slot u of the first half is at the exponent 5^u, and of the second half at its negative. In that
 //! order a product is taken slot by slot, and an automorphism of the ring only rotates the halves
-//! or swaps them.
+//! or swaps them. We call that *turning* the slots.
 
+use crate::lanes::{Factors, fold, fours, fours_mut, quotient};
 use crate::modulus::{LIMBS, Limb};
+use crate::transform::Transform;
+use wide::u32x4;
 
 /// Coefficients or slots, in each limb.
 pub type Poly = [Vec<u32>; 2];
 
-const ROOT_ORDER: usize = 4096;
-
 pub struct Ring {
     pub degree: usize,
     pub transforms: [Transform; 2],
-}
-
-/// The number-theoretic transform in one limb.
-pub struct Transform {
-    pub limb: Limb,
-    /// The powers of a root of order 2n.
-    pub powers: Vec<u32>,
-    /// The exponent of each slot.
-    pub exponents: Vec<usize>,
-    pub degree_inverse: u32,
-    /// Where the butterflies leave each slot.
-    positions: Vec<usize>,
-    forward: Vec<Twiddle>,
-    backward: Vec<Twiddle>,
-}
-
-/// A constant factor, with the quotient that makes multiplying by it cheap (Shoup).
-#[derive(Clone, Copy)]
-struct Twiddle {
-    value: u32,
-    quotient: u32,
-}
-
-impl Twiddle {
-    fn new(value: u32, limb: Limb) -> Self {
-        Self { value, quotient: ((u64::from(value) << 32) / u64::from(limb.prime)) as u32 }
-    }
-
-    #[inline(always)]
-    fn times(self, x: u32, limb: Limb) -> u32 {
-        let estimate = ((u64::from(x) * u64::from(self.quotient)) >> 32) as u32;
-        limb.fold(x.wrapping_mul(self.value).wrapping_sub(estimate.wrapping_mul(limb.prime)))
-    }
 }
 
 impl Ring {
@@ -61,13 +29,11 @@ impl Ring {
         ((slot ^ by) & half) | ((slot + by) & (half - 1))
     }
 
-    /// The slots of the automorphism that raises X to the exponent of slot `by`, as four runs.
-    pub fn turned<'a>(&self, slots: &'a [u32], by: usize) -> [&'a [u32]; 4] {
+    /// The turn that undoes `by`.
+    #[inline(always)]
+    pub fn opposite(&self, by: usize) -> usize {
         let half = self.degree / 2;
-        let (first, second) = slots.split_at(half);
-        let (first, second) = if by < half { (first, second) } else { (second, first) };
-        let offset = by % half;
-        [&first[offset..], &first[..offset], &second[offset..], &second[..offset]]
+        (by & half) | (by.wrapping_neg() & (half - 1))
     }
 
     /// The slots of a polynomial with small coefficients.
@@ -78,7 +44,7 @@ impl Ring {
     }
 
     pub fn coefficients_of(&self, slots: &Poly) -> Poly {
-        [0, 1].map(|limb| self.transforms[limb].coefficients(&slots[limb]))
+        [0, 1].map(|limb| self.transforms[limb].coefficients(slots[limb].clone()))
     }
 
     /// A polynomial from a function of limb number and position.
@@ -87,88 +53,48 @@ impl Ring {
     }
 }
 
-impl Transform {
-    fn new(limb: Limb, degree: usize) -> Self {
-        let order = 2 * degree;
-        let root = limb.pow(limb.root, ROOT_ORDER / order);
-        let powers: Vec<_> =
-            std::iter::successors(Some(1), |&x| Some(limb.mul(x, root))).take(order).collect();
-        let fives = std::iter::successors(Some(1), |&x| Some(x * 5 % order)).take(degree / 2);
-        let exponents: Vec<_> =
-            fives.clone().chain(fives.map(|exponent| order - exponent)).collect();
+/// Slots with each half written twice, so that turning them costs nothing.
+pub struct Turnable(Vec<u32>);
 
-        let reversed = |index: usize| index.reverse_bits() >> (usize::BITS - degree.ilog2());
-        let twiddle = |exponent: usize| Twiddle::new(powers[exponent % order], limb);
-        Self {
-            limb,
-            degree_inverse: limb.pow(degree as u32, limb.prime as usize - 2),
-            positions: exponents.iter().map(|exponent| reversed(exponent / 2)).collect(),
-            forward: (0..degree).map(|index| twiddle(reversed(index))).collect(),
-            backward: (0..degree).map(|index| twiddle(order - reversed(index))).collect(),
-            powers,
-            exponents,
-        }
+impl Turnable {
+    pub fn new(slots: &[u32]) -> Self {
+        let (first, second) = slots.split_at(slots.len() / 2);
+        Self([first, first, second, second].concat())
     }
 
-    /// Missing coefficients count as zero.
-    pub fn slots(&self, mut values: Vec<u32>) -> Vec<u32> {
-        let (limb, degree) = (self.limb, self.positions.len());
-        values.resize(degree, 0);
-        for layer in 0..degree.ilog2() {
-            layer_of(&mut values, &self.forward[1 << layer..2 << layer], |x, y, twiddle| {
-                let product = twiddle.times(y, limb);
-                (limb.add(x, product), limb.sub(x, product))
-            });
-        }
-        self.positions.iter().map(|&position| values[position]).collect()
-    }
-
-    pub fn coefficients(&self, slots: &[u32]) -> Vec<u32> {
-        let limb = self.limb;
-        let mut values = vec![0; slots.len()];
-        for (&position, &slot) in self.positions.iter().zip(slots) {
-            values[position] = limb.mul(slot, self.degree_inverse);
-        }
-        for layer in (0..slots.len().ilog2()).rev() {
-            layer_of(&mut values, &self.backward[1 << layer..2 << layer], |x, y, twiddle| {
-                (limb.add(x, y), twiddle.times(limb.sub(x, y), limb))
-            });
-        }
-        values
+    /// One half of the automorphism that raises X to the exponent of slot `by`.
+    #[inline(always)]
+    pub fn half(&self, which: usize, by: usize) -> &[u32] {
+        let half = self.0.len() / 4;
+        &self.0[(which ^ (by / half)) * 2 * half + by % half..][..half]
     }
 }
 
-/// Cuts `values` into a block for each twiddle, and joins the halves of each by `butterfly`.
-#[inline(always)]
-fn layer_of(
-    values: &mut [u32],
-    twiddles: &[Twiddle],
-    butterfly: impl Fn(u32, u32, Twiddle) -> (u32, u32),
-) {
-    let length = values.len() / twiddles.len();
-    for (block, &twiddle) in values.chunks_exact_mut(length).zip(twiddles) {
-        let (low, high) = block.split_at_mut(length / 2);
-        for (x, y) in low.iter_mut().zip(high) {
-            (*x, *y) = butterfly(*x, *y, twiddle);
-        }
-    }
+/// Public slots in one limb, made ready to be multiplied by many times.
+pub struct Multiplier {
+    limb: Limb,
+    values: Turnable,
+    quotients: Turnable,
 }
 
-/// Visits `targets`, `factors` and the runs of [`Ring::turned`] together.
-#[inline(always)]
-pub fn zip_turned<Target>(
-    targets: &mut [Target],
-    factors: &[u32],
-    turned: [&[u32]; 4],
-    visit: impl Fn(&mut Target, u32, u32),
-) {
-    let mut start = 0;
-    for run in turned {
-        for ((target, &factor), &slot) in
-            targets[start..].iter_mut().zip(&factors[start..]).zip(run)
-        {
-            visit(target, factor, slot);
+impl Multiplier {
+    pub fn new(limb: Limb, slots: &[u32]) -> Self {
+        let quotients: Vec<_> = slots.iter().map(|&slot| quotient(limb, slot)).collect();
+        Self { limb, values: Turnable::new(slots), quotients: Turnable::new(&quotients) }
+    }
+
+    /// Turns these slots, multiplies them by `slots`, and adds that to `sums`.
+    pub fn add_product(&self, by: usize, slots: &[u32], sums: &mut [u32]) {
+        let (prime, half) = (u32x4::splat(self.limb.prime), slots.len() / 2);
+        for (which, (sums, slots)) in sums.chunks_mut(half).zip(slots.chunks(half)).enumerate() {
+            let [values, quotients] =
+                [&self.values, &self.quotients].map(|turnable| fours(turnable.half(which, by)));
+            let terms = fours(slots).iter().zip(values.iter().zip(quotients));
+            for (sum, (&slots, (&values, &quotients))) in fours_mut(sums).iter_mut().zip(terms) {
+                let factors = Factors { values: values.into(), quotients: quotients.into() };
+                let product = fold(factors.times(slots.into(), prime), prime);
+                *sum = fold(u32x4::from_array(*sum) + product, prime).to_array();
+            }
         }
-        start += run.len();
     }
 }

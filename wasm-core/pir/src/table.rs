@@ -1,18 +1,24 @@
 //! The server's side: values by key, changed in batches.
 
 use crate::layout::{MAX_ROWS, SIZES, encode_record};
-use crate::peeling::{Additions, Peeling, combine_into};
+use crate::peeling::Peeling;
 use crate::request::Request;
+use crate::rows::{Symbols, centre, subtract};
 use crate::segment::Segment;
-use crate::{Crs, Error, Key, Layout};
+use crate::{Crs, Error, Key, Layout, SYMBOL_BITS, bits};
 use rand_core::CryptoRngCore;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-/// Values by key. Each segment holds 2,816 bytes of a row, and takes 67 MB beside the data.
+/// Most descriptors end within these, so most changes reach no further.
+const SEGMENTS_WITH_HINT: usize = 4;
+
+/// Values by key. A segment holds 2,816 bytes of each row. Once a value reaches it, it takes 34 MB
+/// beside the data, or twice that if it is one of the first four.
 pub struct Table {
     crs: Crs,
     layout: Layout,
-    keys: BTreeSet<Key>,
+    /// How many segments each key's record fills. In the others, its rows may add up to anything.
+    spans: BTreeMap<Key, usize>,
     segments: Vec<Segment>,
 }
 
@@ -27,26 +33,25 @@ impl Table {
 
     /// An empty table whose rows have `segments` segments. A value has 34 bytes less than a row.
     pub fn new(crs: Crs, segments: usize, rng: &mut impl CryptoRngCore) -> Self {
-        let layout = draw_layout(SIZES[0], rng);
-        let segments = (0..segments)
-            .map(|number| segment_of(&crs, layout, number, &Additions::new()))
-            .collect();
-        Self { crs, layout, keys: BTreeSet::new(), segments }
+        let segments = (0..segments).map(|number| empty_segment(&crs, number)).collect();
+        Self { crs, layout: draw_layout(SIZES[0], rng), spans: BTreeMap::new(), segments }
     }
-
-    /// Nothing is deferred yet.
-    pub fn publish(&mut self) {}
 
     /// What clients need before they ask.
     pub fn layout(&self) -> Layout {
         self.layout
     }
 
+    /// Does the slow work that follows any number of writes. Otherwise the next query does it.
+    pub fn publish(&mut self) {
+        self.segments.iter_mut().for_each(|segment| segment.publish(&self.crs));
+    }
+
     /// The response to a query. It begins with the layout, and always has the same length.
-    pub fn answer(&self, query: &[u8]) -> Result<Vec<u8>, Error> {
+    pub fn answer(&mut self, query: &[u8]) -> Result<Vec<u8>, Error> {
         let request = Request::parse(query, self.crs.ring.degree, self.layout.rows)?;
         let mut response = self.layout.to_bytes();
-        for segment in &self.segments {
+        for segment in &mut self.segments {
             segment.answer(&self.crs, &request, &mut response);
         }
         Ok(response)
@@ -54,82 +59,70 @@ impl Table {
 
     /// Sets each key to its value, or removes it for `None`: all of them or, on an error, none.
     ///
-    /// A batch costs little more than one change. No key is refused for where it hashes, since keys
-    /// are free to choose and that would let anyone block another's.
+    /// No key is refused for where it hashes, since keys are free to choose and that would let
+    /// anyone block another's.
     pub fn write(
         &mut self,
         changes: &BTreeMap<Key, Option<Vec<u8>>>,
         rng: &mut impl CryptoRngCore,
     ) -> Result<(), Error> {
-        let symbols = self.segments.len() * self.crs.ring.degree;
-        let (mut keys, mut records) = (self.keys.clone(), BTreeMap::new());
+        let width = bits::length(self.crs.ring.degree, SYMBOL_BITS);
+        let (mut spans, mut records) = (self.spans.clone(), BTreeMap::new());
         for (key, value) in changes {
             if let Some(value) = value {
-                records.insert(*key, encode_record(key, value, symbols)?);
-                keys.insert(*key);
-            } else {
-                keys.remove(key);
+                let record = encode_record(key, value, self.segments.len() * width)?;
+                spans.insert(*key, record.len().div_ceil(width));
+                records.insert(*key, record);
+            } else if spans.remove(key).is_some() {
+                // Or its rows would go on adding up to the old record.
+                records.insert(*key, vec![0]);
             }
         }
         let rows =
-            SIZES.into_iter().find(|&rows| keys.len() <= capacity(rows)).ok_or(Error::Full)?;
+            SIZES.into_iter().find(|&rows| spans.len() <= capacity(rows)).ok_or(Error::Full)?;
 
-        // Keys that leave take part in this last solution, which sets their sums to zero.
-        let peeling = Peeling::of(&self.layout, self.keys.union(&keys));
-        match peeling.filter(|_| rows <= self.layout.rows) {
-            Some(peeling) => {
-                records.extend(self.keys.difference(&keys).map(|key| (*key, Vec::new())));
-                self.amend(&peeling, records);
-            }
-            None => self.lay_out_anew(&keys, records, rows, rng),
-        }
-        self.keys = keys;
-        Ok(())
-    }
+        let leaving = records.keys().filter(|key| !spans.contains_key(*key));
+        let in_place = Peeling::of(&self.layout, spans.keys().chain(leaving))
+            .filter(|_| rows <= self.layout.rows);
+        let former = self.layout;
+        let peeling = in_place.unwrap_or_else(|| self.lay_out_anew(&spans, rows, rng));
 
-    fn amend(&mut self, peeling: &Peeling, mut records: BTreeMap<Key, Vec<u32>>) {
-        for (key, record) in &mut records {
-            combine_into(record, &self.sum_for(key), u32::wrapping_sub);
-        }
-        let (additions, degree) = (peeling.solve(records), self.crs.ring.degree);
         for (number, segment) in self.segments.iter_mut().enumerate() {
-            let parts = additions
+            let matters = |key: &Key| spans.get(key).is_some_and(|&span| number < span);
+            let mut sums: BTreeMap<_, _> = records
                 .iter()
-                .map(|(&row, symbols)| (row, &symbols[number * degree..][..degree]));
-            segment.add(&self.crs, parts);
+                .filter_map(|(key, record)| Some((*key, record.chunks(width).nth(number)?)))
+                .map(|(key, bytes)| (key, symbols_of(bytes, self.crs.ring.degree)))
+                .collect();
+            let held = |key: &Key| segment.rows.sum_of(&former.rows_of(key));
+            if self.layout == former {
+                sums.iter_mut().for_each(|(key, sum)| subtract(sum, &held(key)));
+            } else {
+                for key in spans.keys().filter(|key| matters(key)) {
+                    sums.entry(*key).or_insert_with(|| held(key));
+                }
+                *segment = empty_segment(&self.crs, number);
+            }
+            for (row, symbols) in peeling.solve(sums, matters) {
+                segment.add(row, symbols);
+            }
         }
+        self.spans = spans;
+        Ok(())
     }
 
     fn lay_out_anew(
         &mut self,
-        keys: &BTreeSet<Key>,
-        mut records: BTreeMap<Key, Vec<u32>>,
+        spans: &BTreeMap<Key, usize>,
         rows: usize,
         rng: &mut impl CryptoRngCore,
-    ) {
-        for key in keys {
-            records.entry(*key).or_insert_with(|| self.sum_for(key));
-        }
-        let peeling = loop {
+    ) -> Peeling {
+        loop {
             self.layout = draw_layout(rows, rng);
-            if let Some(peeling) = Peeling::of(&self.layout, keys.iter()) {
-                break peeling;
+            if let Some(peeling) = Peeling::of(&self.layout, spans.keys()) {
+                return peeling;
             }
-        };
-        let contents = peeling.solve(records);
-        for (number, segment) in self.segments.iter_mut().enumerate() {
-            *segment = segment_of(&self.crs, self.layout, number, &contents);
         }
-    }
-
-    fn sum_for(&self, key: &Key) -> Vec<u32> {
-        let mut sum = Vec::new();
-        for row in self.layout.rows_of(key) {
-            let symbols =
-                self.segments.iter().flat_map(|segment| segment.row(self.crs.ring.degree, row));
-            combine_into(&mut sum, &symbols.collect::<Vec<_>>(), u32::wrapping_add);
-        }
-        sum
     }
 }
 
@@ -139,9 +132,10 @@ fn draw_layout(rows: usize, rng: &mut impl CryptoRngCore) -> Layout {
     Layout { seed, rows }
 }
 
-fn segment_of(crs: &Crs, layout: Layout, number: usize, contents: &Additions) -> Segment {
-    let start = number * crs.ring.degree;
-    let rows =
-        (0..layout.rows).map(|row| contents.get(&row).map_or(&[][..], |symbols| &symbols[start..]));
-    Segment::new(crs, rows)
+fn empty_segment(crs: &Crs, number: usize) -> Segment {
+    Segment::new(crs.ring.degree, number < SEGMENTS_WITH_HINT)
+}
+
+fn symbols_of(mut bytes: &[u8], degree: usize) -> Symbols {
+    bits::unpack(&mut bytes, degree, SYMBOL_BITS).iter().map(|&it| centre(it as i16)).collect()
 }

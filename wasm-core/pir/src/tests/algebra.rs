@@ -1,9 +1,9 @@
 //! The fast arithmetic against the definitions, in plain wide integers.
 
-use super::{random_rows, rng};
+use super::{random_rows, rng, segment_of, symbols};
+use crate::hint::Hint;
 use crate::modulus::{LIMBS, Q, combine, rescale};
-use crate::ring::Ring;
-use crate::segment::Segment;
+use crate::ring::{Ring, Turnable};
 use crate::{Crs, bits};
 use rand_core::RngCore;
 
@@ -43,7 +43,7 @@ fn slots_are_values_at_the_odd_powers_of_the_root() {
                     .fold(0, |sum, &c| (sum * point + u64::from(c)) % prime);
                 assert_eq!(u64::from(slot), value);
             }
-            assert_eq!(transform.coefficients(&slots), coefficients);
+            assert_eq!(transform.coefficients(slots), coefficients);
         }
     }
 }
@@ -61,7 +61,8 @@ fn turning_the_slots_is_raising_x_to_a_power() {
             image[power % 2048] = if power < 2048 { value } else { transform.limb.sub(0, value) };
         }
         let expected = transform.slots(image);
-        assert_eq!(ring.turned(&slots, by).concat(), expected);
+        let turnable = Turnable::new(&slots);
+        assert_eq!([turnable.half(0, by), turnable.half(1, by)].concat(), expected);
         assert!((0..2048).all(|slot| slots[ring.turn(slot, by)] == expected[slot]));
     }
 }
@@ -70,15 +71,24 @@ fn turning_the_slots_is_raising_x_to_a_power() {
 fn a_hint_kept_up_row_by_row_equals_one_made_afresh() {
     for degree in [16, 2048] {
         let (crs, mut rng) = (Crs::of_degree(degree), rng());
-        let mut segment =
-            Segment::new(&crs, random_rows(degree + 5, degree, &mut rng).iter().map(Vec::as_slice));
-        let additions = random_rows(4, degree, &mut rng);
-        let rows = [0, degree - 1, degree, degree + 4];
-        segment.add(&crs, rows.into_iter().zip(additions.iter().map(Vec::as_slice)));
+        let mut segment = segment_of(&random_rows(degree + 40, degree, &mut rng));
+        segment.publish(&crs);
+        let rows = [0, degree - 1, degree, degree + 4, degree, 3000];
+        for (row, addition) in rows.into_iter().zip(random_rows(6, degree, &mut rng)) {
+            segment.add(row, symbols(&addition));
+        }
+        assert!(segment.hint.is_some(), "the hint would be made afresh");
+        segment.publish(&crs);
+        assert!(segment.hint == Some(Hint::of(&crs, &segment.rows)));
+    }
+}
 
-        let now: Vec<Vec<_>> =
-            (0..degree + 5).map(|row| segment.row(degree, row).collect()).collect();
-        assert!(segment.hint == Segment::new(&crs, now.iter().map(Vec::as_slice)).hint);
+#[test]
+fn the_transform_does_not_overflow_on_the_largest_residues() {
+    for transform in Ring::new(2048).transforms {
+        let largest = vec![transform.limb.prime - 1; 2048];
+        assert_eq!(transform.coefficients(transform.slots(largest.clone())), largest);
+        assert_eq!(transform.slots(transform.coefficients(largest.clone())), largest);
     }
 }
 

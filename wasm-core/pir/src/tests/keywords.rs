@@ -14,7 +14,8 @@ struct Pair {
     model: BTreeMap<Key, Option<Vec<u8>>>,
 }
 
-const SEGMENTS: usize = 2;
+/// More than keep their hint.
+const SEGMENTS: usize = 5;
 /// For the small ring.
 const LONGEST_VALUE: usize = SEGMENTS * 88 - 34;
 
@@ -61,8 +62,12 @@ impl Pair {
 fn a_short_a_long_and_an_absent_value_take_the_same_bytes() {
     let mut pair = Pair::new(2048);
     assert_eq!(pair.get(key(1)), None);
-    pair.apply([(key(1), Some(vec![])), (key(2), Some(vec![0xa5; 2 * 2816 - 34])), (key(3), None)])
-        .unwrap();
+    pair.apply([
+        (key(1), Some(vec![])),
+        (key(2), Some(vec![0xa5; SEGMENTS * 2816 - 34])),
+        (key(3), None),
+    ])
+    .unwrap();
     pair.assert_matches_model();
     for number in 1..=3 {
         let (_, query) = pair.start(key(number));
@@ -80,7 +85,11 @@ fn lookups_stay_right_through_churn_and_growth() {
             let value = vec![rng.next_u32() as u8; rng.next_u32() as usize % (LONGEST_VALUE + 1)];
             (key(rng.next_u32() % 1100), Some(value).filter(|_| rng.next_u32() % 3 > 0))
         };
-        pair.apply((0..5).map(&mut change)).unwrap();
+        let changes: BTreeMap<_, _> = (0..5).map(&mut change).collect();
+        pair.apply(changes.clone()).unwrap();
+        for (key, value) in changes {
+            assert_eq!(pair.get(key), value);
+        }
     }
     assert_eq!(pair.table.layout().rows, 1536);
     pair.assert_matches_model();

@@ -2,12 +2,16 @@
 
 mod algebra;
 mod keywords;
+mod model;
 mod privacy;
 mod retrieval;
 
-use crate::SYMBOL_MASK;
+use crate::rows::centre;
+use crate::segment::Segment;
 use rand_chacha::ChaCha8Rng;
 use rand_core::{RngCore, SeedableRng};
+
+const SYMBOL_MASK: u32 = 2047;
 
 fn rng() -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(1)
@@ -15,6 +19,16 @@ fn rng() -> ChaCha8Rng {
 
 fn random_rows(count: usize, degree: usize, rng: &mut impl RngCore) -> Vec<Vec<u32>> {
     (0..count).map(|_| (0..degree).map(|_| rng.next_u32() & SYMBOL_MASK).collect()).collect()
+}
+
+fn symbols(row: &[u32]) -> Vec<i16> {
+    row.iter().map(|&symbol| centre(symbol as i16)).collect()
+}
+
+fn segment_of(rows: &[Vec<u32>]) -> Segment {
+    let mut segment = Segment::new(rows[0].len(), true);
+    rows.iter().enumerate().for_each(|(number, row)| segment.add(number, symbols(row)));
+    segment
 }
 
 /// The mean of the squares: the variance, for values that should centre on zero.

@@ -1,9 +1,8 @@
 //! Rows by index, and the noise that comes with them.
 
-use super::{mean_square, random_rows, rng};
+use super::{SYMBOL_MASK, mean_square, random_rows, rng, segment_of};
 use crate::modulus::{LIMBS, Q};
-use crate::segment::Segment;
-use crate::{Crs, SYMBOL_MASK, client};
+use crate::{Crs, client};
 use rand_core::RngCore;
 
 /// Looks each selection up, checks the result, and returns every symbol's noise.
@@ -12,7 +11,7 @@ fn retrieve(
     rows: &[Vec<u32>],
     selections: impl Iterator<Item = Vec<usize>>,
 ) -> Vec<i64> {
-    let segment = Segment::new(crs, rows.iter().map(Vec::as_slice));
+    let mut segment = segment_of(rows);
     let (mut rng, mut noise) = (rng(), Vec::new());
     for wanted in selections {
         let (secret, request) = client::query(crs, rows.len(), &wanted, &mut rng);
