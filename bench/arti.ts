@@ -1,11 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
+import { builtPeer } from './measure.js';
 
-// Relative to the built file, in dist/bench.
-const PROGRAM = fileURLToPath(
-  new URL('../../bench/peers/target/release/arti-equix', import.meta.url),
-);
+const PROGRAM = builtPeer('arti-equix/release/arti-equix');
 
 /** As long as the challenges of the effort rule. Fresh, so that no engine can reuse compiled code. */
 export function freshChallenges(count: number): Buffer[] {

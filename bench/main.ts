@@ -5,6 +5,7 @@ import { solving, verifying } from './equix.js';
 import { extension } from './extension.js';
 import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
+import { privateLookups } from './pir/index.js';
 import { checkingTokens } from './tokens.js';
 
 const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
@@ -13,6 +14,7 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['tokens', checkingTokens],
   ['size', pageSize],
   ['extension', extension],
+  ['pir', privateLookups],
 ]);
 
 const asked = process.argv.slice(2);

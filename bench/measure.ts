@@ -1,5 +1,7 @@
 /** How the benchmarks measure: in CPU time, in alternating rounds, by the median. */
 
+import { fileURLToPath } from 'node:url';
+
 /** Does one round of work and returns the CPU seconds for one operation. */
 export type Contender = () => Promise<number>;
 
@@ -22,28 +24,65 @@ export async function cpuSecondsEach(count: number, work: () => unknown): Promis
   return (user + system) / 1e6 / count;
 }
 
-/** Taking turns lets a change in the machine's load hit both sides alike. */
+/** How many times as fast as its peer Postern is. */
 export async function race(
   name: string,
   ours: Contender,
   peer: Contender,
   atLeast?: number,
 ): Promise<Result> {
+  const { times, ratio, spread } = await compare(ours, peer, (ours, peer) => peer / ours);
+  return {
+    name,
+    ...times,
+    outcome: `${ratio.toFixed(2)}× (${spread})`,
+    ...(atLeast !== undefined && { target: { text: `${atLeast}×`, met: ratio >= atLeast } }),
+  };
+}
+
+/** How many of a peer's passes over memory one operation costs. */
+export async function inPasses(
+  name: string,
+  ours: Contender,
+  pass: Contender,
+  atMost: number,
+): Promise<Result> {
+  const { times, ratio, spread } = await compare(ours, pass, (ours, pass) => ours / pass);
+  const target = { text: `${atMost} passes at most`, met: ratio <= atMost };
+  return { name, ...times, outcome: `${ratio.toFixed(2)} passes (${spread})`, target };
+}
+
+/** Taking turns lets a change in the machine's load hit both sides alike. */
+async function compare(
+  ours: Contender,
+  peer: Contender,
+  ratioOf: (ours: number, peer: number) => number,
+): Promise<{ times: Pick<Result, 'ours' | 'peer'>; ratio: number; spread: string }> {
   await ours();
   await peer();
   const rounds: { ours: number; peer: number }[] = [];
   while (rounds.length < ROUNDS) rounds.push({ peer: await peer(), ours: await ours() });
 
-  const ratios = rounds.map((round) => round.peer / round.ours);
-  const ratio = median(ratios);
-  const spread = `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`;
+  const ratios = rounds.map((round) => ratioOf(round.ours, round.peer));
   return {
-    name,
-    ours: duration(median(rounds.map((round) => round.ours))),
-    peer: duration(median(rounds.map((round) => round.peer))),
-    outcome: `${ratio.toFixed(2)}× (${spread})`,
-    ...(atLeast !== undefined && { target: { text: `${atLeast}×`, met: ratio >= atLeast } }),
+    times: {
+      ours: duration(median(rounds.map((round) => round.ours))),
+      peer: duration(median(rounds.map((round) => round.peer))),
+    },
+    ratio: median(ratios),
+    spread: `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`,
   };
+}
+
+export function builtPeer(path: string): string {
+  // Relative to the built file, in dist/bench.
+  return fileURLToPath(new URL(`../../bench/peers/target/${path}`, import.meta.url));
+}
+
+/** A figure with no peer. */
+export function bounded(name: string, value: number, limit: number, unit: string): Result {
+  const target = { text: `${limit} ${unit} at most`, met: value <= limit };
+  return { name, ours: `${value.toFixed(1)} ${unit}`, peer: '', outcome: '', target };
 }
 
 export function median(values: readonly number[]): number {

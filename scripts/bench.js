@@ -7,13 +7,30 @@ import { run } from './lib/programs.js';
 import { say, script } from './lib/script.js';
 import { setUp } from './setup/index.js';
 import { withSystemPrograms } from './setup/system.js';
+import { WASM_FEATURES, WASM_TARGET } from './setup/versions.js';
+
+/**
+ * Each has a folder of its own, since one's flags would make cargo rebuild another.
+ * @param {string} name
+ * @param {string} rustFlags
+ * @param {string[]} options
+ */
+function buildPeer(name, rustFlags, ...options) {
+  const where = ['--package', name, '--target-dir', join('target', name)];
+  return run(['cargo', 'build', '--release', '--locked', ...where, ...options], {
+    cwd: benchPeers,
+    env: { CARGO_ENCODED_RUSTFLAGS: rustFlags },
+  });
+}
 
 await script(async (args) => {
   await build(await setUp());
   await withSystemPrograms(['firefox-esr'], async () => {
     say('building the peers to measure against');
     await fetchCrates();
-    await run(['cargo', 'build', '--release', '--locked'], { cwd: benchPeers });
+    await buildPeer('arti-equix', '');
+    await buildPeer('spiral', '-Ctarget-cpu=native');
+    await buildPeer('xor-pass', WASM_FEATURES, '--target', WASM_TARGET);
     await runOnLoopback([process.execPath, join(dist, 'bench/main.js'), ...args]);
   });
 });
