@@ -4,7 +4,9 @@ import { isOnion } from '../../sdk-ts/wire/site.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import { DEFAULTS, type GateSettings, MODES } from '../gate/settings.js';
 import { throttled } from '../log.js';
+import type { Publisher } from '../publisher/publisher.js';
 import { type Address, address, httpUrl, tokenTypes, wholeNumber } from './arguments.js';
+import { addPublishingOptions, publishingSettings } from './gate-publishing.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
 
 interface Flags extends GateSettings {
@@ -13,7 +15,7 @@ interface Flags extends GateSettings {
 }
 
 export function addGateCommand(program: Command): void {
-  program
+  const command = program
     .command('gate')
     .description('stand in front of a site, and under siege admit only holders of tokens')
     .requiredOption('--upstream <url>', 'the site, such as http://127.0.0.1:3000', upstreamUrl)
@@ -54,11 +56,12 @@ export function addGateCommand(program: Command): void {
       'requests at once on a pass',
       wholeNumber(1, 1024),
       DEFAULTS.passConcurrency,
-    )
-    .action(run);
+    );
+  addPublishingOptions(command).action(run);
 }
 
-async function run(flags: Flags): Promise<void> {
+async function run(flags: Flags, command: Command): Promise<void> {
+  const publishing = publishingSettings(command);
   // Loaded here, so that the client commands start without the store's native code.
   const [{ openGate }, { listen }] = await Promise.all([
     import('../gate/gate.js'),
@@ -67,15 +70,22 @@ async function run(flags: Flags): Promise<void> {
   const stop = stopSignal();
   const log = throttled(say);
   const gate = await openGate(flags, log);
+  let publisher: Publisher | undefined;
   try {
+    if (publishing) {
+      const { openPublisher } = await import('../publisher/open.js');
+      publisher = await openPublisher(publishing, gate.keys, log);
+    }
     const options = { ...flags.listen, proxyProtocol: flags.proxyProtocol, log };
     const listener = await listen(gate.handle, options).catch((cause: unknown) => {
       throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
     });
     say(`gate listening on http://${listener.address} in ${gate.mode} mode`);
+    publisher?.start();
     await untilStopped(stop);
     await listener.close();
   } finally {
+    await publisher?.close();
     await gate.close();
   }
 }

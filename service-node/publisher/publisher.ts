@@ -26,6 +26,7 @@ export interface PublisherParts {
   onion: Onion;
   periods: Periods;
   signers: SignerSource;
+  keys: KeySource;
   directories: readonly (string | URL)[];
   socks: string | undefined;
   /** Without it, only commitments are published. */
@@ -45,7 +46,6 @@ const FETCH_SECONDS = 180;
 /** Its `publish` methods never reject: they resolve to a line for each failure, and log it too. */
 export class Publisher {
   readonly #parts: PublisherParts;
-  readonly #keys: KeySource;
   readonly #stopping = new AbortController();
   readonly #destinations: Destination[];
   readonly #descriptor: OwnDescriptor;
@@ -56,10 +56,9 @@ export class Publisher {
   readonly #committing = new Map<number, Errand[]>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(parts: PublisherParts, keys: KeySource) {
+  constructor(parts: PublisherParts) {
     const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
     this.#parts = parts;
-    this.#keys = keys;
     this.#destinations = directories.map((url) => destination(url, socks, this.#stopping.signal));
     this.#descriptor = new OwnDescriptor(onion, signers.address, periods.minutes);
     this.#fetching = fetchDescriptor
@@ -126,7 +125,7 @@ export class Publisher {
     const { onion, periods, signers, clock } = this.#parts;
     const signer = await signers.signerFor(period);
     const { from, until } = periods.span(period);
-    const keys = this.#keys.liveBetween(from, until);
+    const keys = this.#parts.keys.liveBetween(from, until);
     const service = new onion.Service(signers.address, period, periods.minutes);
     try {
       await commit(onion, to.connect(), { service, signer, keys, now: clock() });

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { PosternError } from '../../sdk-ts/errors.js';
+import { systemClock } from '../clock.js';
+import { periodOption, wholeNumber } from './arguments.js';
+
+interface Flags {
+  onionKeys: string;
+  out: string;
+  days: number;
+  periodMinutes: number;
+}
+
+const MAX_SIGNERS = 5000;
+
+export function addCertifyCommand(program: Command): void {
+  program
+    .command('certify')
+    .description("let a gate sign its key commitments without the onion service's identity key")
+    .requiredOption('--onion-keys <folder>', "tor's HiddenServiceDir, or a copy of it")
+    .requiredOption('--out <file>', "the file for the gate's --signers")
+    .option('--days <n>', 'how far ahead to certify', wholeNumber(1, 3650), 30)
+    .addOption(periodOption())
+    .action(run);
+}
+
+async function run({ onionKeys, out, days, periodMinutes }: Flags): Promise<void> {
+  const [{ loadOnion }, { Periods }, { certify, utc, writeSigners }] = await Promise.all([
+    import('../../sdk-ts/onion/module.js'),
+    import('../../sdk-ts/onion/periods.js'),
+    import('../publisher/signers.js'),
+  ]);
+  const onion = await loadOnion();
+  const periods = new Periods(onion, periodMinutes);
+  const now = systemClock();
+  // Clients may still be asking for the period before this one.
+  const [first, last] = [periods.at(now) - 1, periods.at(now + days * 86_400)];
+  if (last - first >= MAX_SIGNERS) {
+    const message = `${days} days are more than ${MAX_SIGNERS} periods: lower --days`;
+    throw new PosternError('invalid-argument', message);
+  }
+  const signers = await certify(onion, onionKeys, { first, last, minutes: periods.minutes });
+  await writeSigners(out, signers);
+  const until = utc(onion.periodStart(last + 1, periods.minutes));
+  process.stdout.write(`${signers.address} is certified until ${until}\n`);
+}
