@@ -1,6 +1,7 @@
 /** `npm run bench -- [SUBJECT...]` prints a Markdown table, and fails if a target is missed. */
 
 import { cpus } from 'node:os';
+import { runningDirectory } from './directory.js';
 import { solving, verifying } from './equix.js';
 import { extension } from './extension.js';
 import type { Result } from './measure.js';
@@ -15,6 +16,7 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['size', pageSize],
   ['extension', extension],
   ['pir', privateLookups],
+  ['directory', runningDirectory],
 ]);
 
 const asked = process.argv.slice(2);

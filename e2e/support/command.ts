@@ -14,6 +14,7 @@ export function runPostern(...args: string[]): Promise<{ stdout: string; stderr:
 export interface RunningCommand {
   /** What `ready` matched. */
   match: RegExpExecArray;
+  pid: number | undefined;
   /** Resolves to the exit status. */
   stop(): Promise<number | null>;
 }
@@ -32,7 +33,7 @@ export function startPostern(args: string[], ready: RegExp): Promise<RunningComm
       stream.on('data', (chunk) => {
         output += chunk;
         const match = ready.exec(output);
-        if (match) resolve({ match, stop });
+        if (match) resolve({ match, pid: child.pid, stop });
       });
     }
     void exited.then(() => reject(new Error(`postern ${args[0]} ended early:\n${output}`)));
