@@ -4,6 +4,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { addCertifyCommand } from './certify-command.js';
 import { addDemoCommand } from './demo-command.js';
 import { addDirectoryCommand } from './directory-command.js';
 import { addFetchCommand } from './fetch-command.js';
@@ -27,6 +28,7 @@ addFetchCommand(program);
 addTokenCommands(program);
 addDirectoryCommand(program);
 addLookupCommands(program);
+addCertifyCommand(program);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
