@@ -7,6 +7,7 @@ import {
   closePopup,
   openOptions,
   toolbarButton,
+  unusableControls,
 } from '../../dist/e2e/support/extension.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { listenOnLoopback, ONION } from '../../dist/e2e/support/servers.js';
@@ -24,15 +25,6 @@ import {
 useExtension();
 
 const onion = (name) => `${name.padEnd(56, 'x')}.onion`;
-
-/** Visible controls that a keyboard cannot reach, or for which a screen reader has no name. */
-const UNUSABLE_CONTROLS = `[...document.querySelectorAll('button, input, progress')]
-  .filter((control) => control.checkVisibility())
-  .filter((control) => {
-    const label = control.labels[0] ?? document.getElementById(control.getAttribute('aria-labelledby'));
-    return !(label ?? control).innerText.trim() || (control.localName !== 'progress' && control.tabIndex < 0);
-  })
-  .map((control) => control.id)`;
 
 /** Keeps the work from ending before it is cancelled. */
 const neverIssuing = (gate) => (request, response) =>
@@ -62,7 +54,7 @@ for (const colorScheme of ['light', 'dark']) {
     let popup;
     const shows = async (name, words) => {
       await popupSays(popup, words);
-      expect(await popup.evaluate(UNUSABLE_CONTROLS)).toEqual([]);
+      expect(await unusableControls(popup)).toEqual([]);
       await popup.screenshot(test.info().outputPath(`${name}.png`));
     };
     const visit = async (url, open = clickToolbarButton) => {

@@ -93,6 +93,26 @@ export async function openOptions(page: Page, { inFront = false } = {}): Promise
   return options;
 }
 
+/** The lookup page in the window of `page`, once something has opened it in the front tab. */
+export async function lookupPage(page: Page): Promise<UiDocument> {
+  const isReady = 'document.activeElement?.id === "address"';
+  const front = new UiDocument(page, 'win.gBrowser.selectedBrowser');
+  await until('the lookup page is open', () => front.evaluate(isReady, PROBE_MS));
+  await inBrowserUi(page, 'win.lookupTab = win.gBrowser.selectedTab');
+  return new UiDocument(page, 'win.lookupTab.linkedBrowser');
+}
+
+/** Visible controls that a keyboard cannot reach, or for which a screen reader has no name. */
+export function unusableControls(document: UiDocument): Promise<string[] | undefined> {
+  return document.evaluate(`[...document.querySelectorAll('button, input, textarea, progress')]
+    .filter((control) => control.checkVisibility())
+    .filter((control) => {
+      const label = control.labels[0] ?? document.getElementById(control.getAttribute('aria-labelledby'));
+      return !(label ?? control).innerText.trim() || (control.localName !== 'progress' && control.tabIndex < 0);
+    })
+    .map((control) => control.id)`);
+}
+
 /** Waits for the button to ask, and gives the one click that allows the site. */
 export async function allowByClick(page: Page): Promise<UiDocument> {
   await until('the button asks', async () => (await toolbarButton(page)).badge === '?');

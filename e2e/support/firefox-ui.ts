@@ -98,16 +98,26 @@ export class UiDocument {
     await until(`${selector} is visible`, () => this.evaluate(click));
   }
 
-  screenshot(path: string): Promise<void> {
-    return saveSnapshot(this.#page, `(${this.#findBrowser}).browsingContext`, path);
+  /** Of the whole document, however long. */
+  async screenshot(path: string): Promise<void> {
+    const size = await this.evaluate<number[]>(
+      '[document.documentElement.scrollWidth, document.documentElement.scrollHeight]',
+    );
+    return saveSnapshot(this.#page, `(${this.#findBrowser}).browsingContext`, path, size);
   }
 }
 
 /** `findContext` is an expression for a browsing context; `win.browsingContext` is the whole window. */
-export async function saveSnapshot(page: Page, findContext: string, path: string): Promise<void> {
+export async function saveSnapshot(
+  page: Page,
+  findContext: string,
+  path: string,
+  size?: number[],
+): Promise<void> {
+  const area = size ? `new win.DOMRect(0, 0, ${size})` : 'null';
   const url = await inBrowserUi<string>(
     page,
-    `const bitmap = await ${findContext}.currentWindowGlobal.drawSnapshot(null, 1, 'white');
+    `const bitmap = await ${findContext}.currentWindowGlobal.drawSnapshot(${area}, 1, 'white');
     const canvas = Object.assign(win.document.createElement('canvas'), { width: bitmap.width, height: bitmap.height });
     canvas.getContext('2d').drawImage(bitmap, 0, 0);
     return canvas.toDataURL();`,
