@@ -163,7 +163,7 @@ test('each directory has its outcome, and its words stay text', async () => {
   await chooseDirectories([town.onions.directory, town.onions.mirrored]);
   await lookUpInPage(
     sampleIdentity().address,
-    /Not published[\s\S]*Has no record[\s\S]*Gave no answer/,
+    /Not published[\s\S]*Has no record[\s\S]*Failed: the directory refused/,
   );
   expect(await form.text()).toContain(markup);
   await useDarkScheme(true);

@@ -57,11 +57,16 @@ function pointItem({ addresses, fingerprint }: IntroductionPoint): HTMLElement {
 }
 
 function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLElement {
-  return item(text('tokenKey', keyClass, type, inUtc(notBefore), inUtc(notAfter)), key);
+  return item(
+    text('tokenKey', keyClass, type, inUtc(notBefore).replace(' UTC', ''), inUtc(notAfter)),
+    key,
+  );
 }
 
 function reportItem({ url, outcome, detail }: DirectoryReport): HTMLElement {
-  return item(text(`outcome_${outcome}`, detail ?? ''), new URL(url).host);
+  const { host } = new URL(url);
+  const reason = detail?.replaceAll(host, text('theDirectory')) ?? '';
+  return item(text(`outcome_${outcome}`, reason), host);
 }
 
 function item(words: string, code: string): HTMLElement {

@@ -27,7 +27,9 @@ async function save(): Promise<void> {
   if (period.validity.valid) settings.periodMinutes = period.valueAsNumber;
   else mistakes.push(text('periodInvalid', PERIOD_RANGE.min, PERIOD_RANGE.max));
   try {
-    settings.directories = await parseDirectories(directories.value);
+    const typed = directories.value;
+    settings.directories = await parseDirectories(typed);
+    if (directories.value === typed) directories.value = settings.directories.join('\n');
   } catch (error) {
     mistakes.push(messageOf(error));
   }

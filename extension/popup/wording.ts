@@ -24,7 +24,9 @@ export function describeFailure({ code, secondsNeeded }: Failure, stopped: boole
   return text(`failure_${code.replaceAll('-', '_')}`) || text('failure_internal');
 }
 
-export function describeKeys({ keys, hasDirectories }: TabView): string | undefined {
+export function describeKeys({ keys, hasDirectories, failure }: TabView): string | undefined {
+  // Firefox gives a popup 600 pixels, and a failure needs the room.
+  if (failure) return undefined;
   if (keys === 'unchecked' && !hasDirectories) return text('keysNoDirectory');
   return keys && text(`keys_${keys}_reason`);
 }

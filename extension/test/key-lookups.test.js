@@ -1,0 +1,83 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { KeyLookups } from '#extension/background/key-lookups.js';
+import { Site } from '#extension/background/site.js';
+import { WorkBudget } from '#extension/background/work-budget.js';
+import { DEFAULT_SETTINGS } from '#extension/settings.js';
+import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
+import { ROUTES } from '#sdk/wire/names.js';
+import { sampleIdentity } from '#service/demo/sample-descriptors.js';
+import { startGate } from '../../sdk-ts/test/support/gate.js';
+
+vi.stubGlobal('browser', {
+  permissions: { contains: async () => true },
+  runtime: { getPlatformInfo() {} },
+  storage: { session: { set: async () => {} } },
+});
+
+async function gateWith(options) {
+  const gate = await startGate(options);
+  onTestFinished(gate.close);
+  return gate;
+}
+
+/** Looks up at a directory's gate, behind which there is no directory. */
+function lookupsAt(gate, budget, unchosen) {
+  const settings = { ...DEFAULT_SETTINGS, directories: [gate.origin] };
+  const lookups = new KeyLookups(budget, () => settings, unchosen);
+  return (isChosen) =>
+    lookups.run(sampleIdentity().address, isChosen, new AbortController().signal);
+}
+
+test("work for a directory's gate is charged, and ends at the time cap", async () => {
+  const gate = await gateWith({ price: 16 });
+  const budget = new WorkBudget();
+  const lookUp = lookupsAt(gate, budget);
+  expect(await lookUp(true)).toEqual([]);
+  expect(gate.batches).toEqual([1]);
+  const [{ site: account, seconds }] = budget.charges;
+  expect(seconds).toBeGreaterThan(0);
+
+  budget.charge(account, DEFAULT_SETTINGS.capSeconds);
+  await lookUp(true);
+  expect(gate.batches).toEqual([1]);
+});
+
+test('sites that the visitor did not choose share 60 lookups an hour', async () => {
+  const gate = await gateWith({ mode: 'open', site: () => ({ status: 404 }) });
+  const earlier = [Date.now() - 3_600_000, ...Array(59).fill(Date.now())];
+  const lookUp = lookupsAt(gate, new WorkBudget(), earlier);
+  const asked = [];
+  for (const isChosen of [false, false, true]) {
+    await lookUp(isChosen);
+    asked.push(gate.log.filter(({ url }) => url === DIRECTORY_ROUTES.layout).length);
+  }
+  expect(asked).toEqual([1, 1, 2]);
+});
+
+test('after a late contradiction, neither a renewal nor an unsent token leaves', async () => {
+  const gate = await gateWith();
+  const { host } = new URL(gate.origin);
+  const challenge = (await fetch(gate.origin + ROUTES.pass)).headers.get('www-authenticate');
+  const lookups = { directories: ['a'], run: async () => [] };
+  const workshop = { isIdle: true, run: (order) => order.run({}), end() {} };
+  const site = new Site(host, {}, { workshop, lookups, save() {} });
+  const renew = () => {
+    site.update({ pass: { host, seconds: 600, boughtAt: Date.now() - 500_000 } });
+    return site.renewal(host);
+  };
+  await site.stockUp(gate.origin, challenge);
+  expect([site.keyStatus, await renew()]).toEqual(['unchecked', expect.any(String)]);
+  site.giveBack(await site.answer(gate.origin, challenge), challenge);
+
+  lookups.run = async () => [{ url: 'a', tokenKeys: [] }];
+  site.record.keyCheck.last.at = 0;
+  await site.watchKeys(gate.origin, undefined, true);
+  await vi.waitUntil(() => site.isStopped);
+  // As after "Try again".
+  site.update({ trouble: undefined });
+  expect([await renew(), await site.answer(gate.origin, challenge)]).toEqual([
+    undefined,
+    undefined,
+  ]);
+  expect([site.keyStatus, site.failure.code]).toEqual(['contradicted', 'key-contradicted']);
+});
