@@ -15,7 +15,7 @@ const BROWSER_PRICE = 150;
 export function addDemoCommand(program: Command): void {
   program
     .command('demo')
-    .description('run a gate in front of a sample site, on this computer only')
+    .description('run a gate in front of a sample site, and a directory, on this computer only')
     .option(
       '--listen <host:port>',
       'where to listen (default: port 8080, or else a free one)',
@@ -53,22 +53,54 @@ async function run(given: Omit<DemoOptions, 'price'> & { price?: number }): Prom
     if (!stop.aborted) throw error;
   });
   if (!demo) return;
-  process.stdout.write(demo.browser ? browserWelcome(demo, flags) : welcome(demo, flags));
-  const failure = await Promise.race([
-    untilStopped(stop),
-    ...(demo.browser ? [demo.browser.ended] : []),
-  ]);
-  await demo.stop();
-  if (failure) throw failure;
+  try {
+    if (demo.browser) {
+      process.stdout.write(browserWelcome(demo, flags));
+    } else {
+      // The site can be visited while the directory fills.
+      process.stdout.write(welcome(demo, flags));
+      await Promise.race([demo.directory.settled(), untilStopped(stop)]);
+      if (!stop.aborted) process.stdout.write(`${directoryWelcome(demo)}\nCtrl-C stops it.\n`);
+    }
+    const failure = await Promise.race([
+      untilStopped(stop),
+      ...(demo.browser ? [demo.browser.ended] : []),
+    ]);
+    if (failure) throw failure;
+  } finally {
+    await demo.stop();
+  }
 }
 
-function browserWelcome({ onion }: Demo, flags: DemoOptions): string {
+function directoryWelcome({ directory, onion }: Demo): string {
+  const url = `http://${directory.address}/`;
+  const samples = `
+A directory at ${url} holds ${directory.samples.length} made-up onion services.
+Look one up, and it cannot tell which:
+
+    npx postern lookup ${directory.samples[0]} --directory ${url}
+`;
+  if (!onion) return samples;
+  const through = `--directory ${onion.directoryUrl} --socks 127.0.0.1:${onion.socksPort}`;
+  return `${samples}
+It is an onion service too, and holds the sample site's real descriptor and token keys:
+
+    npx postern lookup ${new URL(onion.url).host} ${through}
+`;
+}
+
+function browserWelcome(demo: Demo, flags: DemoOptions): string {
   return `
 Firefox is open on a private Tor network, imitating Tor Browser's ${flags.level} level, at
 
-    ${onion?.url}
+    ${demo.onion?.url}
 
 ${whatToDo(flags)}
+${directoryWelcome(demo)}
+The extension is set up to use it: its popup shows whether the site's keys are confirmed,
+and leads to its lookup page. If it asks for a directory, paste this into its options:
+
+    ${demo.onion?.directoryUrl}
 
 The address bar is striped because Firefox let this demo install the extension.
 Quitting Firefox or Ctrl-C stops it, and the profile is deleted.
@@ -104,5 +136,5 @@ function welcome({ url, onion }: Demo, { mode }: DemoOptions): string {
       `    npx postern fetch --socks 127.0.0.1:${onion.socksPort} ${onion.url}`,
     );
   }
-  return `\n${lines.join('\n')}\n\nCtrl-C stops it.\n`;
+  return `\n${lines.join('\n')}\n`;
 }

@@ -57,6 +57,9 @@ const NO_FIRST_RUN: Prefs = {
   'remote.prefs.recommended': false,
 };
 
+/** Keeps `storage.local` in a JSON file, where the demo can put the extension's options. */
+const PRESET_EXTENSION: Prefs = { 'extensions.webextensions.ExtensionStorageIDB.enabled': false };
+
 const SAFER: Prefs = {
   'javascript.options.ion': false,
   'javascript.options.baselinejit': false,
@@ -79,6 +82,7 @@ export function prefsFile(level: Level, socksPort: number): string {
     ...ONLY_THROUGH_TOR,
     ...NO_CALLING_HOME,
     ...NO_FIRST_RUN,
+    ...PRESET_EXTENSION,
     ...BY_LEVEL[level],
     'network.proxy.socks_port': socksPort,
   };

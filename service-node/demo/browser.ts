@@ -1,7 +1,7 @@
 /** Firefox in a throwaway profile, with the extension, at an address on the private Tor network. */
 
 import { spawn } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { type Level, prefsFile } from './browser-prefs.js';
@@ -9,12 +9,15 @@ import type { BrowserParts } from './find-browser.js';
 import { RemoteControl } from './remote-control.js';
 
 const START_SECONDS = 120;
+export const EXTENSION_ID = '{6f0c5d1e-8a47-4b39-9c52-d3e7a1b04f86}';
 const KEPT_LOG_CHARACTERS = 4096;
 
 export interface BrowserOptions extends BrowserParts {
   level: Level;
   socksPort: number;
   url: string;
+  /** The directory that the extension is set up with. */
+  directoryUrl: string;
 }
 
 export interface Browser {
@@ -53,9 +56,17 @@ interface Launched extends Omit<Browser, 'control'> {
   listening: Promise<string>;
 }
 
-function launch({ program, level, socksPort }: BrowserOptions): Launched {
+/** Writes the extension's `storage.local`, in the form that our prefs make Firefox use. */
+function presetExtension(profile: string, settings: object): void {
+  const folder = join(profile, 'browser-extension-data', EXTENSION_ID);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'storage.js'), JSON.stringify({ settings }));
+}
+
+function launch({ program, level, socksPort, directoryUrl }: BrowserOptions): Launched {
   const profile = mkdtempSync(resolve(tmpdir(), 'postern-firefox-'));
   writeFileSync(join(profile, 'user.js'), prefsFile(level, socksPort));
+  presetExtension(profile, { directories: [directoryUrl] });
 
   const args = ['--no-remote', '--profile', profile, '--remote-debugging-port', '0', 'about:blank'];
   const child = spawn(program, args, {

@@ -1,4 +1,4 @@
-/** The sample site behind a gate, with nothing kept afterwards. */
+/** The sample site behind a gate, and a directory, with nothing kept afterwards. */
 
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
@@ -9,10 +9,12 @@ import { type Gate, openGate } from '../gate/gate.js';
 import { type Listener, listen } from '../gate/listener.js';
 import type { Mode } from '../gate/settings.js';
 import type { Log } from '../log.js';
+import { openPublisher } from '../publisher/open.js';
 import { startPrivateNetwork } from '../tor/private-network.js';
 import { type Browser, openBrowser } from './browser.js';
 import type { Level } from './browser-prefs.js';
 import { findBrowser } from './find-browser.js';
+import { openSampleDirectory, type SampleDirectory } from './sample-directory.js';
 import { createSampleSite } from './site.js';
 
 export interface DemoOptions {
@@ -28,7 +30,9 @@ export interface DemoOptions {
 
 export interface Demo {
   url: string;
-  onion: { url: string; socksPort: number } | undefined;
+  /** Without `tor`, it may still be filling. */
+  directory: SampleDirectory;
+  onion: { url: string; directoryUrl: string; socksPort: number } | undefined;
   browser: Browser | undefined;
   stop(): Promise<void>;
 }
@@ -65,7 +69,11 @@ export async function startDemo(
     const listener = await listenLocally(gate, options, log);
     onStop(() => listener.close());
 
-    const onion = options.tor || parts ? await serveAsOnion(gate, log, signal, onStop) : undefined;
+    const directory = await openSampleDirectory(join(data, 'directory'), log);
+    onStop(directory.close);
+
+    const usesTor = options.tor || parts;
+    const onion = usesTor ? await serveAsOnion(gate, directory, log, signal, onStop) : undefined;
 
     let browser: Browser | undefined;
     if (parts && onion) {
@@ -73,7 +81,7 @@ export async function startDemo(
       browser = await openBrowser({ ...parts, ...onion, level: options.level }, signal);
       onStop(browser.stop);
     }
-    return { url: `http://${listener.address}/`, onion, browser, stop };
+    return { url: `http://${listener.address}/`, directory, onion, browser, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -89,6 +97,7 @@ function listenLocally(gate: Gate, options: DemoOptions, log: Log): Promise<List
 
 async function serveAsOnion(
   gate: Gate,
+  directory: SampleDirectory,
   log: Log,
   signal: AbortSignal,
   onStop: OnStop,
@@ -97,11 +106,30 @@ async function serveAsOnion(
   onStop(() => listener.close());
 
   const network = await startPrivateNetwork({
-    services: { site: { target: listener.address, proxyProtocol: true } },
+    services: {
+      site: { target: listener.address, proxyProtocol: true },
+      directory: { target: directory.address },
+    },
     onProgress: (step) => log(`private Tor network: ${step}`),
     signal,
   });
   onStop(() => network.stop());
   void network.failed.then((error) => log(`the private Tor network has failed: ${error.message}`));
-  return { url: `http://${network.onions.site}/`, socksPort: network.socksPort };
+
+  log("publishing the site's descriptor and token keys to the directory");
+  const settings = {
+    directories: [directory.address],
+    signWith: { folder: network.keyFolders.site },
+    torControl: { host: LOOPBACK, port: network.service.controlPort },
+  };
+  const publisher = await openPublisher(settings, gate.keys, log);
+  onStop(() => publisher.close());
+  // A failure is logged, and tried again once it has started.
+  const published = Promise.all([publisher.publishKeys(), publisher.publishDescriptor()]);
+  await Promise.race([published.then(directory.settled), once(signal, 'abort')]);
+  signal.throwIfAborted();
+  publisher.start();
+
+  const { onions, socksPort } = network;
+  return { url: `http://${onions.site}/`, directoryUrl: `http://${onions.directory}/`, socksPort };
 }

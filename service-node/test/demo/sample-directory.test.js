@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { platform } from '#platform';
+import { lookUp } from '#sdk/lookup/look-up.js';
+import { EXTENSION_ID } from '#service/demo/browser.js';
+import { openSampleDirectory } from '#service/demo/sample-directory.js';
+import { postern, startPostern } from '../support/command.js';
+import { scratchFolder } from '../support/folder.js';
+
+test('the samples, small and large, are still there after their first certificates expire', async () => {
+  let now = Date.UTC(2030, 0, 1) / 1000;
+  const [clock, lines] = [() => now, []];
+  const directory = await openSampleDirectory(scratchFolder(), (line) => lines.push(line), clock);
+  onTestFinished(directory.close);
+  await directory.settled();
+  now += 3 * 86_400;
+  await directory.settled();
+
+  const settings = { directories: [directory.address] };
+  for (const [at, points] of [
+    [0, 3],
+    [-1, 20],
+  ]) {
+    const found = await lookUp(
+      directory.samples.at(at),
+      settings,
+      () => platform.createTransport(),
+      clock,
+    );
+    expect(found.descriptor.introductionPoints).toHaveLength(points);
+  }
+  expect(lines).toEqual([]);
+});
+
+test("the directory is preset under the extension's own id", () => {
+  const manifest = readFileSync(new URL('../../../extension/manifest.json', import.meta.url));
+  expect(EXTENSION_ID).toBe(JSON.parse(manifest).browser_specific_settings.gecko.id);
+});
+
+test('postern demo prints a lookup that works', async () => {
+  const demo = startPostern(['demo', '--listen', '127.0.0.1:0']);
+  const [, line] = await demo.says(/npx postern (lookup .*)\n/, 'stdout');
+  const { status, stdout } = await postern(line.split(' '));
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/Published +yes.*effort 120/s)]);
+  expect(await demo.stop('SIGINT')).toMatchObject({ status: 0, stderr: '' });
+});
