@@ -97,7 +97,7 @@ async function refresh(
     if (text !== undefined) await directory.publish(text);
     return text !== undefined;
   } catch (error) {
-    // The service has told us of a newer one than its relay has.
+    // We have a newer one, or another relay's copy of this one.
     if (error instanceof DirectoryRefusal && error.code === 'old-revision') return true;
     if (!(error instanceof TorError))
       log(`the mirror cannot keep a descriptor: ${messageOf(error)}`);

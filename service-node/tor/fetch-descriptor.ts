@@ -4,10 +4,13 @@ import type { ReplyLine } from './replies.js';
 
 /** Enough for tor to try several relays, each on a new circuit. */
 const TIMEOUT_MS = 60_000;
+/** Tor asks the next relay at once. When it has none left, it usually says nothing. */
+const SILENCE_MS = 3000;
 
 /**
  * Has tor ask the network for the descriptor of `address`, in the period that its consensus is in.
- * Resolves to the text as the relay sent it, unchecked, or to undefined if none came. Calls may overlap.
+ * Resolves to the text as the relay sent it, unchecked, or to undefined if none came. Each relay
+ * holds another encryption of the same revision. Calls may overlap.
  */
 export async function fetchDescriptor(
   control: TorControl,
@@ -25,22 +28,33 @@ export async function fetchDescriptor(
   const onContent = ([line]: ReplyLine[]): void => {
     if (line?.text.split(' ')[1] === name && line.block?.trim()) finish(line.block);
   };
+  let asking = 0;
+  let silence: NodeJS.Timeout | undefined;
+  const watchSilence = (): void => {
+    clearTimeout(silence);
+    if (asking <= 0) silence = setTimeout(finish, SILENCE_MS);
+  };
   const onProgress = ([line]: ReplyLine[]): void => {
-    const words = line?.text.split(' ') ?? [];
-    if (words[2] === name && words.includes('REASON=QUERY_NO_HSDIR')) finish();
+    const [, action, subject, ...details] = line?.text.split(' ') ?? [];
+    if (subject !== name || (action !== 'REQUESTED' && action !== 'FAILED')) return;
+    if (details.includes('REASON=QUERY_NO_HSDIR')) finish();
+    // A service's own tor also reports uploads that fail.
+    if (!details.includes('REASON=UPLOAD_REJECTED')) asking += action === 'REQUESTED' ? 1 : -1;
+    watchSilence();
   };
 
-  // Tor may say nothing at all, if it has asked every relay lately.
   const timer = setTimeout(finish, timeoutMs);
   const undo: (() => unknown)[] = [() => clearTimeout(timer), control.onEnd(finish)];
   try {
     undo.push(await control.subscribe('HS_DESC_CONTENT', onContent));
     undo.push(await control.subscribe('HS_DESC', onProgress));
     await control.command(`HSFETCH ${name}`);
+    watchSilence();
     const outcome = await finished;
     if (outcome instanceof TorError) throw outcome;
     return outcome;
   } finally {
     await Promise.allSettled(undo.map((step) => step()));
+    clearTimeout(silence);
   }
 }
