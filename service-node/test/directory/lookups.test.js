@@ -1,0 +1,195 @@
+import { expect, test } from 'vitest';
+import { lookUp } from '#sdk/lookup/look-up.js';
+import { publishDescriptor } from '#sdk/lookup/publish.js';
+import { DIRECTORY_ROUTES, queryBytes, RESPONSE_BYTES } from '#sdk/wire/directory.js';
+import { pauseAfter } from '#service/directory/pacing.js';
+import { MAX_WAITING_QUERIES } from '#service/directory/served-table.js';
+import {
+  clientOf,
+  commitments,
+  find,
+  holdTasks,
+  post,
+  sample,
+  startDirectory,
+  upload,
+  VECTORS,
+} from '../support/directory.js';
+import { ask, dial, requestTo, until } from '../support/http.js';
+
+const layoutOf = async (directory) => (await ask(directory, DIRECTORY_ROUTES.layout)).body;
+const link = ({ link_specifiers }, type) => link_specifiers.find((it) => it.type === type).hex;
+
+function expectedFrom({ text, period_number, expected }) {
+  const pow = expected.pow_params;
+  return {
+    text,
+    period: period_number,
+    revision: String(expected.revision_counter),
+    expires: Date.parse(expected.signing_cert_expires) / 1000,
+    locked: false,
+    introductionPoints: expected.intro_points.map((point) => ({
+      addresses: [`127.0.0.1:${Number.parseInt(link(point, 0).slice(8), 16)}`],
+      fingerprint: link(point, 2).toUpperCase(),
+      onionKey: point.onion_key_ntor_hex,
+      authKey: point.auth_key_hex,
+      encryptionKey: point.enc_key_ntor_hex,
+    })),
+    proofOfWork: pow && {
+      seed: pow.seed_hex,
+      suggestedEffort: pow.suggested_effort,
+      expires: pow.expires,
+    },
+  };
+}
+
+test("tor's descriptors come back with their fields, and all lookups look alike", async () => {
+  const directory = await startDirectory();
+  const views = [];
+  const watched = async (address, options) => {
+    directory.requests.length = 0;
+    const result = await find(directory, address, options);
+    views.push(
+      directory.requests.map(({ request, response }) => ({
+        line: `${request.method} ${request.url}`,
+        headers: request.rawHeaders,
+        answer: response._header,
+      })),
+    );
+    return result;
+  };
+
+  expect(VECTORS).toHaveLength(6);
+  for (const vector of VECTORS) {
+    await publishDescriptor(clientOf(directory), vector.text);
+    await directory.core.settled();
+    const key = vector.client_auth_x25519_private_hex;
+    const result = await watched(vector.onion_address, {
+      clientKey: key && Buffer.from(key, 'hex'),
+    });
+    expect(result.descriptor, vector.file).toEqual(expectedFrom(vector));
+  }
+  expect(await watched(sample().address)).toMatchObject({
+    published: false,
+    directories: [{ outcome: 'absent' }],
+  });
+
+  for (const view of views) expect(view).toEqual(views[0]);
+  const [layout, query, ...rest] = views[0];
+  expect([layout.line, query.line, rest]).toEqual(['GET /pir/1/layout', 'POST /pir/1/query', []]);
+  expect(query.headers).toContain(String(queryBytes(await layoutOf(directory))));
+  expect(query.answer).toContain(`content-length: ${RESPONSE_BYTES}`);
+  expect(directory.log).toEqual([]);
+});
+
+test('lookups stay right through churn, a publish and the growth of the table', async () => {
+  const directory = await startDirectory();
+  const steady = sample({ introductionPoints: 10 });
+  const brief = sample({ lifetimeMinutes: 1 });
+  let changing = sample();
+  for (const it of [steady, brief, changing]) await upload(directory, it);
+  expect(await directory.served(brief)).toBe(brief.text);
+
+  directory.now += 61;
+  for (const [revision, introductionPoints] of [20, 3].entries()) {
+    changing = sample({ identity: changing, revision: revision + 2, introductionPoints });
+    await upload(directory, changing);
+    expect(await directory.served(changing)).toBe(changing.text);
+  }
+  expect(await directory.served(brief)).toBeUndefined();
+
+  // The smallest table takes 1,075 keys. A query comes in mid-update, and goes before the next.
+  const before = await layoutOf(directory);
+  const hold = holdTasks(directory.workers[0], 'write');
+  const fill = async (count) => {
+    for (let at = 0; at < count; at++)
+      expect(await upload(directory, commitments([]))).toBe('stored');
+  };
+  await Promise.all(Array.from({ length: 10 }, () => fill(108)));
+  directory.requests.length = 0;
+  const during = find(directory, steady.address);
+  await until(() => directory.requests[1]?.request.readableEnded);
+  hold.release();
+  expect((await during).descriptor.text).toBe(steady.text);
+  expect(hold.seen.slice(0, 3)).toEqual(['write', 'publish', 'answer']);
+
+  await directory.core.settled();
+  expect(queryBytes(await layoutOf(directory))).toBeGreaterThan(queryBytes(before));
+  for (const it of [steady, changing]) expect(await directory.served(it)).toBe(it.text);
+  expect(await directory.served(brief)).toBeUndefined();
+
+  // A client that still has the old layout is told so, and asks again.
+  const stale = [new Response(before)];
+  const transport = { send: async (url, init) => stale.pop() ?? fetch(url, init) };
+  directory.requests.length = 0;
+  const settings = { directories: [directory.origin] };
+  const late = await lookUp(
+    steady.address,
+    settings,
+    () => transport,
+    () => directory.now,
+  );
+  expect(late.descriptor.text).toBe(steady.text);
+  expect(directory.requests.map(({ response }) => response.statusCode)).toEqual([400, 200, 200]);
+}, 180_000);
+
+test('bad queries are refused, the queue is bounded, and a dead worker is replaced', async () => {
+  const directory = await startDirectory();
+  const service = sample();
+  await upload(directory, service);
+  await directory.core.settled();
+  const length = queryBytes(await layoutOf(directory));
+
+  for (const [body, code, text] of [
+    ['', 'query-length', `has ${length} bytes, not 0`],
+    [Buffer.alloc(length + 1), 'query-length', `not ${length + 1}`],
+    [Buffer.alloc(1_000_000), 'query-length', 'too long for any table'],
+    [Buffer.alloc(length, 0xff), 'query-range', 'out of range'],
+  ]) {
+    const refusal = { status: 400, code, text: expect.stringContaining(text) };
+    expect(await post(directory, 'query', body)).toMatchObject(refusal);
+  }
+
+  const hold = holdTasks(directory.workers[0], 'answer');
+  const query = () => post(directory, 'query', Buffer.alloc(length));
+  const first = query();
+  await until(() => hold.held.length === 1);
+  directory.requests.length = 0;
+  const whole = requestTo(directory, 'POST /pir/1/query', `Content-Length: ${length}`);
+  const wires = [];
+  while (wires.length < MAX_WAITING_QUERIES) {
+    wires.push(await dial(directory, whole + '\0'.repeat(length)));
+  }
+  const waiting = () => directory.requests.filter(({ request }) => request.readableEnded);
+  await until(() => waiting().length === MAX_WAITING_QUERIES);
+  const leavers = waiting();
+  expect(await query()).toMatchObject({
+    status: 503,
+    code: 'busy',
+    headers: { 'retry-after': '5' },
+  });
+
+  for (const { socket } of wires) socket.destroy();
+  await until(() => leavers.every(({ response }) => response.destroyed));
+  const last = query();
+  hold.release();
+  expect([(await first).status, (await last).status]).toEqual([200, 200]);
+  expect(hold.seen).toEqual(['answer', 'answer']);
+
+  const fatal = holdTasks(directory.workers[0], 'answer');
+  const lost = query();
+  await until(() => fatal.held.length === 1);
+  await directory.workers[0].terminate();
+  expect(await lost).toMatchObject({ status: 503, code: 'unavailable' });
+  await until(() => directory.workers.length === 2);
+  expect(await directory.served(service)).toBe(service.text);
+  expect(directory.log).toEqual(['the table failed: its thread ended; building it again']);
+});
+
+test.each([
+  ['a quick update soon', 100, false, 300],
+  ['a slow update after the longest pause', 8000, false, 5000],
+  ['queries at least half of the time', 8000, true, 8000],
+])('pacing allows %s', (_, updateMs, queriesWait, pause) => {
+  expect(pauseAfter(updateMs, 5000, queriesWait)).toBe(pause);
+});
