@@ -39,7 +39,7 @@ export async function openSampleDirectory(
     introductionPoints,
     suggestedEffort: at % 5 === 0 ? SAMPLE_EFFORT : undefined,
   }));
-  const directory = await openDirectory({ data, price: 0 }, log, clock);
+  const directory = await openDirectory({ data, price: 0, publishSeconds: 0 }, log, clock);
   const listener = await listen(directory.handle, { host: '127.0.0.1', port: 0, log }).catch(
     async (error: unknown) => {
       await directory.close();
@@ -54,7 +54,6 @@ export async function openSampleDirectory(
       .flatMap((period) =>
         services.map((it) => sampleDescriptor({ ...it, now, period, revision: now })),
       );
-    // All at once, so that they reach the table in one update.
     await Promise.all(samples.map(({ text }) => directory.publish(text)));
     return RENEW_SECONDS;
   };
