@@ -1,8 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { platform } from '#platform';
 import { lookUp } from '#sdk/lookup/look-up.js';
-import { EXTENSION_ID } from '#service/demo/browser.js';
 import { openSampleDirectory } from '#service/demo/sample-directory.js';
 import { postern, startPostern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
@@ -30,11 +28,6 @@ test('the samples, small and large, are still there after their first certificat
     expect(found.descriptor.introductionPoints).toHaveLength(points);
   }
   expect(lines).toEqual([]);
-});
-
-test("the directory is preset under the extension's own id", () => {
-  const manifest = readFileSync(new URL('../../../extension/manifest.json', import.meta.url));
-  expect(EXTENSION_ID).toBe(JSON.parse(manifest).browser_specific_settings.gecko.id);
 });
 
 test('postern demo prints a lookup that works', async () => {

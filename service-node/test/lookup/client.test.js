@@ -7,7 +7,7 @@ import { loadOnion } from '#sdk/onion/module.js';
 import { concat, toBase64url } from '#sdk/wire/bytes.js';
 import { encodeCommittedKey } from '#sdk/wire/committed-keys.js';
 import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
-import { connectTo, lyingDirectory } from './support/lying-directory.js';
+import { connectTo, lyingDirectory } from '../../../sdk-ts/test/support/lying-directory.js';
 
 const onion = await loadOnion();
 const HOUR = 3600;
