@@ -20,9 +20,18 @@ export interface KeyRecord {
   last?: { round: number; at: number; directories: string };
   /** The keys that the site named last. */
   named: string[];
-  /** Each with the first round that started after it was seen, and the last issuance under it. */
-  seen: { key: string; round: number; issued?: { keyClass: string; at: number } }[];
-  lists: { url: string; round: number; keys: TokenKey[] }[];
+  seen: Sighting[];
+  lists: { url: string; round: number; at: number; keys: TokenKey[] }[];
+}
+
+interface Sighting {
+  key: string;
+  /** The first round that started after it was seen. */
+  round: number;
+  /** When the site last showed it. */
+  at: number;
+  /** The last issuance under it. */
+  issued?: { keyClass: string; at: number };
 }
 
 export interface KeyCheckServices {
@@ -39,6 +48,8 @@ export const REFRESH_SECONDS = 1800;
 export const MAX_WAIT_MS = 20_000;
 /** Twice what the wallet lets a site name in a day. That limit also bounds the rate of lookups. */
 const MAX_SEEN = 16;
+/** A list that is read this long after a key was shown may rightly have dropped it. */
+const RETIRED_AFTER_SECONDS = 3600;
 
 export class KeyCheck {
   readonly #record: KeyRecord;
@@ -76,8 +87,8 @@ export class KeyCheck {
   }
 
   /** A page of the site has come, naming `keys` or none. Only this looks old keys up again. */
-  notePage(keys = this.#record.named): void {
-    this.#record.named = keys;
+  notePage(keys: string[] = []): void {
+    if (keys.length > 0) this.#record.named = keys;
     const age = Math.abs(this.#services.now() - (this.#record.last?.at ?? 0));
     this.#note(keys, age >= REFRESH_SECONDS);
   }
@@ -104,36 +115,40 @@ export class KeyCheck {
     if (sighting) sighting.issued = { keyClass, at };
   }
 
-  /** A list that was read before the key appeared may be out of date, so it can only confirm. */
+  /** A list from before the key appeared, or from long after it was last shown, can only confirm. */
   #judge(key: string, judge: (lists: CommittedLists) => KeyStatus): KeyStatus {
     const chosen = this.#services.directories();
     const held = this.#record.lists.filter(({ url }) => chosen.includes(url));
-    const since = this.#sightingOf(key)?.round ?? Infinity;
-    const later = held.filter(({ round }) => round >= since);
-    const status = judge((later.length > 0 ? later : held).map(({ keys }) => keys));
-    return later.length === 0 && status === 'contradicted' ? 'unchecked' : status;
+    const seen = this.#sightingOf(key);
+    const timely = held.filter(
+      ({ round, at }) => seen && round >= seen.round && at < seen.at + RETIRED_AFTER_SECONDS,
+    );
+    const status = judge((timely.length > 0 ? timely : held).map(({ keys }) => keys));
+    return timely.length === 0 && status === 'contradicted' ? 'unchecked' : status;
   }
 
-  #sightingOf(key: string): KeyRecord['seen'][number] | undefined {
+  #sightingOf(key: string): Sighting | undefined {
     return this.#record.seen.find((sighting) => sighting.key === key);
   }
 
   #note(keys: readonly string[], isDue = false): void {
     const record = this.#record;
     const directories = this.#services.directories().join(' ');
-    if (directories === '' || keys.length === 0) return;
+    if (directories === '' || keys.length + record.named.length === 0) return;
+    const at = this.#services.now();
+    for (const sighting of record.seen) if (keys.includes(sighting.key)) sighting.at = at;
     const unseen = [...new Set(keys)].filter((key) => !this.#sightingOf(key));
     const isNews = unseen.length > 0 || directories !== record.last?.directories;
     if (!isNews && !isDue) return;
 
     const round = (record.last?.round ?? 0) + 1;
-    record.last = { round, at: this.#services.now(), directories };
+    record.last = { round, at, directories };
     record.seen = [
       ...record.seen.filter(({ key }) => !keys.includes(key)),
       ...record.seen.filter(({ key }) => keys.includes(key)),
-      ...unseen.map((key) => ({ key, round })),
+      ...unseen.map((key) => ({ key, round, at })),
     ].slice(-MAX_SEEN);
-    const lookup = this.#services.lookUp().then((reports) => this.#take(reports, round));
+    const lookup = this.#services.lookUp().then((reports) => this.#take(reports, round, at));
     if (isNews) this.#waitFor(lookup);
     this.#services.onChange();
   }
@@ -150,13 +165,13 @@ export class KeyCheck {
   }
 
   /** What a directory has said stands until it gives a newer list. Silence takes nothing back. */
-  #take(reports: DirectoryReport[], round: number): void {
+  #take(reports: DirectoryReport[], round: number, at: number): void {
     const record = this.#record;
     for (const { url, tokenKeys } of reports) {
       const held = record.lists.find((list) => list.url === url);
       if (tokenKeys === null || (held && held.round > round)) continue;
       const keys = held && continues(held.keys, tokenKeys) ? held.keys : tokenKeys;
-      record.lists = [...record.lists.filter((list) => list !== held), { url, round, keys }];
+      record.lists = [...record.lists.filter((list) => list !== held), { url, round, at, keys }];
     }
     const chosen = this.#services.directories();
     record.lists = record.lists.filter(({ url }) => chosen.includes(url));

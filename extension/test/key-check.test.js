@@ -133,3 +133,12 @@ test('the old list of a directory that has failed does not speak against a newer
   expect(await pageAfter(DAY, ['103', '102'])).toBe('unchecked');
   await check.beforeIssuance(issuing('103'));
 });
+
+test('a key that has retired since it was last shown is no contradiction, unless it is shown again', async () => {
+  const { world, pageAfter } = setUp({ a: HONEST });
+  await pageAfter(0, ['100', '99']);
+  world.lists = { a: listOf(101, 102, 103) };
+  expect(await pageAfter(2 * DAY)).toBe('unchecked');
+  expect(await pageAfter(1, ['100', '99'])).toBe('contradicted');
+  expect(world.lookups).toHaveLength(2);
+});
