@@ -9,27 +9,24 @@ pub fn pack(values: impl IntoIterator<Item = u32>, width: u32, bytes: &mut Vec<u
     for value in values {
         held |= u64::from(value) << bits;
         bits += width;
-        while bits >= 8 {
-            bytes.push(held as u8);
-            (held, bits) = (held >> 8, bits - 8);
+        if bits >= 32 {
+            bytes.extend_from_slice(&(held as u32).to_le_bytes());
+            (held, bits) = (held >> 32, bits - 32);
         }
     }
-    if bits > 0 {
-        bytes.push(held as u8);
-    }
+    bytes.extend_from_slice(&held.to_le_bytes()[..length(1, bits)]);
 }
 
 /// Takes `count` numbers off the front. Bytes that are not there count as zero.
 pub fn unpack(bytes: &mut &[u8], count: usize, width: u32) -> Vec<u32> {
-    let (mut held, mut bits) = (0u64, 0);
-    let next = |_| {
-        while bits < width {
-            held |= u64::from(bytes.split_off_first().copied().unwrap_or(0)) << bits;
-            bits += 8;
-        }
-        let value = held & ((1 << width) - 1);
-        (held, bits) = (held >> width, bits - width);
-        value as u32
+    let (taken, rest) = bytes.split_at(length(count, width).min(bytes.len()));
+    *bytes = rest;
+    let mut padded = taken.to_vec();
+    padded.resize(length(count, width) + 8, 0);
+    let number = |index: usize| {
+        let bit = index * width as usize;
+        let word = padded[bit / 8..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
+        (word >> (bit % 8) & ((1 << width) - 1)) as u32
     };
-    (0..count).map(next).collect()
+    (0..count).map(number).collect()
 }

@@ -1,11 +1,12 @@
 //! Encrypts a selection of rows, and decrypts their sum.
 
-use crate::modulus::{LIMBS, Q, combine, rescale};
+use crate::lanes::{Factors, fold, fours, fours_mut, if_negative, steps};
+use crate::modulus::{LIMBS, Q, rescale};
 use crate::request::Request;
 use crate::ring::{Poly, Ring};
 use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, SYMBOL_BITS, bits, sampling};
 use rand_core::RngCore;
-use subtle::{ConditionallySelectable, ConstantTimeEq, ConstantTimeGreater};
+use wide::u32x4;
 use zeroize::Zeroizing;
 
 /// What a one in the selector is encoded as.
@@ -13,7 +14,10 @@ pub const DELTA: u64 = Q >> SYMBOL_BITS;
 
 /// The slots of a secret. Two queries under one secret give both selections away, so the only way
 /// to get one is together with its query.
-pub struct Secret(pub(crate) Zeroizing<Poly>);
+pub struct Secret {
+    pub(crate) slots: Zeroizing<Poly>,
+    quotients: Zeroizing<Poly>,
+}
 
 pub fn query(
     crs: &Crs,
@@ -22,18 +26,15 @@ pub fn query(
     rng: &mut impl RngCore,
 ) -> (Secret, Request) {
     let ring = &crs.ring;
-    let secret = Secret(Zeroizing::new(ring.slots_of(&sampling::ternary(rng, ring.degree))));
+    let slots = Zeroizing::new(ring.slots_of(&sampling::ternary(rng, ring.degree)));
+    let quotients = Zeroizing::new(ring.build(|n, slot| LIMBS[n].quotient(slots[n][slot])));
+    let secret = Secret { slots, quotients };
     let keys = [(0, 1), (1, ring.degree / 2)]
         .map(|(key, by)| secret.switching_key(ring, &crs.key_masks[key], by, rng));
 
-    let zeros = secret.encrypt_zeros(crs, rows, rng);
-    let selector = zeros.iter().enumerate().map(|(row, &zero)| {
-        let is_wanted =
-            wanted.iter().fold(0.into(), |any: subtle::Choice, other| any | other.ct_eq(&row));
-        // Added before rounding: rounded values are not quite uniform, so a later shift would show.
-        let sum = zero + u64::conditional_select(&0, &DELTA, is_wanted);
-        rescale(sum - u64::conditional_select(&0, &Q, sum.ct_gt(&(Q - 1))), SELECTOR_BITS)
-    });
+    // Marked before rounding: rounded values are not quite uniform, so a later shift would show.
+    let exact = secret.encrypt_selector(crs, rows, wanted, rng);
+    let selector = exact.iter().map(|&value| rescale(value, SELECTOR_BITS));
     (secret, Request { keys, selector: selector.collect() })
 }
 
@@ -46,7 +47,7 @@ impl Secret {
     fn switching_key(&self, ring: &Ring, mask: &Poly, by: usize, rng: &mut impl RngCore) -> Poly {
         let errors = Zeroizing::new(ring.slots_of(&sampling::errors(rng, ring.degree)));
         ring.build(|number, slot| {
-            let (limb, secret) = (LIMBS[number], &self.0[number]);
+            let (limb, secret) = (LIMBS[number], &self.slots[number]);
             let message = limb.mul(limb.reduce(LIMBS[1].prime.into()), secret[ring.turn(slot, by)]);
             limb.sub(
                 limb.add(errors[number][slot], message),
@@ -55,58 +56,80 @@ impl Secret {
         })
     }
 
-    pub(crate) fn encrypt_zeros(
+    pub(crate) fn encrypt_selector(
         &self,
         crs: &Crs,
         rows: usize,
+        wanted: &[usize],
         rng: &mut impl RngCore,
     ) -> Zeroizing<Vec<u64>> {
-        let ring = &crs.ring;
-        let mut zeros = Zeroizing::new(Vec::with_capacity(rows.next_multiple_of(ring.degree)));
-        for block in 0..rows.div_ceil(ring.degree) {
-            let product = self.times(ring, crs.selector_mask(block));
-            for (position, &error) in sampling::errors(rng, ring.degree).iter().enumerate() {
-                zeros.push(combine(
-                    [0, 1].map(|n| LIMBS[n].sub(LIMBS[n].lift(error), product[n][position])),
-                ));
+        let degree = crs.ring.degree;
+        let mut selector = Zeroizing::new(Vec::with_capacity(rows.next_multiple_of(degree)));
+        for block in 0..rows.div_ceil(degree) {
+            let product = self.times(&crs.ring, crs.selector_mask(block).clone());
+            for (at, &errors) in fours(&sampling::errors(rng, degree)).iter().enumerate() {
+                let here = u32x4::splat(selector.len() as u32) + u32x4::from_array([0, 1, 2, 3]);
+                let matches = wanted.iter().map(|&row| here.simd_eq(u32x4::splat(row as u32)));
+                let is_wanted = matches.fold(u32x4::ZERO, |any, matched| any | matched);
+                let [first, second] = [0, 1].map(|n| {
+                    let [prime, delta] =
+                        [LIMBS[n].prime, (DELTA % u64::from(LIMBS[n].prime)) as u32]
+                            .map(u32x4::splat);
+                    let errors = fold(u32x4::from(errors.map(i32::cast_unsigned)) + prime, prime);
+                    let message = fold(errors + (is_wanted & delta), prime);
+                    fold(message + prime - u32x4::from(fours(&product[n])[at]), prime)
+                });
+                let (rests, steps) = (second.to_array(), steps(first, second).to_array());
+                selector.extend([0, 1, 2, 3].map(|lane| {
+                    u64::from(rests[lane]) + u64::from(LIMBS[1].prime) * u64::from(steps[lane])
+                }));
             }
         }
-        zeros.truncate(rows);
-        zeros
+        selector.truncate(rows);
+        selector
     }
 
     /// The coefficients of the product with the polynomial that has these slots.
-    pub(crate) fn times(&self, ring: &Ring, slots: &Poly) -> Zeroizing<Poly> {
-        let product =
-            Zeroizing::new(ring.build(|n, slot| LIMBS[n].mul(slots[n][slot], self.0[n][slot])));
-        Zeroizing::new(ring.coefficients_of(&product))
+    pub(crate) fn times(&self, ring: &Ring, slots: Poly) -> Zeroizing<Poly> {
+        let (mut product, mut scratch) =
+            (Zeroizing::new(slots), Zeroizing::new(vec![0; ring.degree]));
+        for (n, product) in product.iter_mut().enumerate() {
+            let prime = u32x4::splat(LIMBS[n].prime);
+            let secret = fours(&self.slots[n]).iter().zip(fours(&self.quotients[n]));
+            for (four, (&values, &quotients)) in fours_mut(product).iter_mut().zip(secret) {
+                let factors = Factors { values: values.into(), quotients: quotients.into() };
+                *four = fold(factors.times((*four).into(), prime), prime).to_array();
+            }
+            ring.transforms[n].to_coefficients(product, &mut scratch);
+        }
+        product
     }
 
     /// One segment of a response: each symbol in the top bits of [`MASK_BITS`], with its noise.
     pub(crate) fn phases(&self, ring: &Ring, mut bytes: &[u8]) -> Vec<u32> {
         let mask = bits::unpack(&mut bytes, ring.degree, MASK_BITS);
-        let body = bits::unpack(&mut bytes, ring.degree, BODY_BITS);
-        let mask: Vec<_> = mask.into_iter().map(u32::cast_signed).collect();
-        let product = self.times(ring, &ring.slots_of(&mask));
-        let phase = |position: usize| {
+        let mut phases = bits::unpack(&mut bytes, ring.degree, BODY_BITS);
+        let product = self.times(ring, ring.transforms.each_ref().map(|it| it.slots(mask.clone())));
+        let [first, second] = LIMBS.map(|limb| u32x4::splat(limb.prime));
+        let residues = fours(&product[0]).iter().zip(fours(&product[1]));
+        for (phase, (&x, &y)) in fours_mut(&mut phases).iter_mut().zip(residues) {
             // The product is far smaller than q, so this is its true value as an integer.
-            let residue = combine([product[0][position], product[1][position]]);
-            let value =
-                residue.wrapping_sub(u64::conditional_select(&0, &Q, residue.ct_gt(&(Q / 2))));
-            (value as u32).wrapping_add(body[position] << (MASK_BITS - BODY_BITS))
-                % (1 << MASK_BITS)
-        };
-        (0..ring.degree).map(phase).collect()
+            let steps = steps(x.into(), y.into());
+            let value = u32x4::from(y) + second * (steps - if_negative(steps, first, first));
+            let body = u32x4::from(*phase) << (MASK_BITS - BODY_BITS);
+            *phase = ((value + body) & u32x4::splat((1 << MASK_BITS) - 1)).to_array();
+        }
+        phases
     }
 
     /// The symbols of a response, one segment after another.
     pub fn decrypt(self, ring: &Ring, response: &[u8]) -> Vec<u32> {
         const NOISE_BITS: u32 = MASK_BITS - SYMBOL_BITS;
-        let phases = response
-            .chunks(response_length(ring.degree))
-            .flat_map(|bytes| self.phases(ring, bytes));
-        phases
-            .map(|phase| ((phase + (1 << (NOISE_BITS - 1))) % (1 << MASK_BITS)) >> NOISE_BITS)
-            .collect()
+        let round = |phase| ((phase + (1 << (NOISE_BITS - 1))) % (1 << MASK_BITS)) >> NOISE_BITS;
+        let mut symbols = Vec::new();
+        for segment in response.chunks(response_length(ring.degree)) {
+            symbols.extend(self.phases(ring, segment).into_iter().map(round));
+        }
+        symbols
     }
 }

@@ -5,7 +5,8 @@
 //! date exactly, row by row.
 
 use crate::Crs;
-use crate::ring::Multiplier;
+use crate::modulus::Limb;
+use crate::ring::{Multiplier, Ring};
 use crate::rows::{Rows, TILE};
 
 /// n rows of n slots, in each limb.
@@ -48,19 +49,17 @@ fn along_columns(crs: &Crs, number: usize, rows: &Rows) -> Vec<u32> {
     let (degree, transform) = (crs.ring.degree, &crs.ring.transforms[number]);
     let limb = transform.limb;
     let mut by_column = vec![0; degree * degree];
-    let (mut columns, mut slots, mut scratch) =
-        (vec![0; TILE * degree], vec![0; degree], vec![0; degree]);
+    let (mut tile, mut slots, mut scratch) =
+        (vec![[0; TILE]; degree], vec![0; degree], vec![0; degree]);
 
     for block in 0..rows.end().div_ceil(degree) {
         let mask = crs.selector_mask(block)[number].iter();
         let mask: Vec<_> = mask.map(|&slot| limb.mul(slot, transform.degree_inverse)).collect();
         let mask = Multiplier::new(limb, &mask);
-        for (tile, sums) in by_column.chunks_exact_mut(TILE * degree).enumerate() {
-            rows.read_columns(block * degree, tile * TILE, &mut columns);
-            for (column, sums) in columns.chunks_exact(degree).zip(sums.chunks_exact_mut(degree)) {
-                for (slot, &symbol) in slots.iter_mut().zip(column) {
-                    *slot = limb.lift(symbol.into());
-                }
+        for (first, sums) in (0..).step_by(TILE).zip(by_column.chunks_exact_mut(TILE * degree)) {
+            rows.read_tile(block * degree, first, &mut tile);
+            for (column, sums) in sums.chunks_exact_mut(degree).enumerate() {
+                lift_column(limb, &tile, column, &mut slots);
                 transform.to_slots(&mut slots, &mut scratch);
                 mask.add_product(degree / 2, &slots, sums);
             }
@@ -69,28 +68,41 @@ fn along_columns(crs: &Crs, number: usize, rows: &Rows) -> Vec<u32> {
     by_column
 }
 
-/// Transforms the other axis, and files each result under the image that it belongs to.
-fn along_rows(crs: &Crs, number: usize, by_column: &[u32]) -> Vec<u32> {
-    let (ring, degree) = (&crs.ring, crs.ring.degree);
-    let mut hint = vec![0; degree * degree];
-    let (mut lines, mut scratch) = (vec![0; TILE * degree], vec![0; degree]);
+#[inline(never)]
+fn lift_column(limb: Limb, tile: &[[i16; TILE]], column: usize, residues: &mut [u32]) {
+    for (residue, symbols) in residues.iter_mut().zip(tile) {
+        *residue = limb.lift(symbols[column].into());
+    }
+}
 
-    for first in (0..degree).step_by(TILE) {
-        for (column, sums) in by_column.chunks_exact(degree).enumerate() {
-            for (line, &sum) in sums[first..first + TILE].iter().enumerate() {
-                lines[line * degree + column] = sum;
-            }
-        }
-        for line in lines.chunks_exact_mut(degree) {
-            ring.transforms[number].to_slots(line, &mut scratch);
-        }
-        for (image, slots) in hint.chunks_exact_mut(degree).enumerate() {
-            let back = ring.opposite(image) ^ (degree / 2);
-            for line in 0..TILE {
-                let slot = ring.turn(first + line, back);
-                slots[slot] = lines[line * degree + slot];
-            }
-        }
+fn along_rows(crs: &Crs, number: usize, by_column: &[u32]) -> Vec<u32> {
+    let mut hint = vec![0; by_column.len()];
+    for first in (0..crs.ring.degree).step_by(TILE) {
+        finish_tile(&crs.ring, number, by_column, first, &mut hint);
     }
     hint
+}
+
+/// Transforms [`TILE`] lines of the other axis, and files each result under its image.
+#[inline(never)]
+fn finish_tile(ring: &Ring, number: usize, by_column: &[u32], first: usize, hint: &mut [u32]) {
+    let degree = ring.degree;
+    // With a gap, or all the lines would compete for the same places in the cache.
+    let stride = degree + 2 * TILE;
+    let (mut lines, mut scratch) = (vec![0; TILE * stride], vec![0; degree]);
+    for (column, sums) in by_column.chunks_exact(degree).enumerate() {
+        for (line, &sum) in sums[first..first + TILE].iter().enumerate() {
+            lines[line * stride + column] = sum;
+        }
+    }
+    for line in lines.chunks_exact_mut(stride) {
+        ring.transforms[number].to_slots(&mut line[..degree], &mut scratch);
+    }
+    for (image, slots) in hint.chunks_exact_mut(degree).enumerate() {
+        let back = ring.opposite(image) ^ (degree / 2);
+        for line in 0..TILE {
+            let slot = ring.turn(first + line, back);
+            slots[slot] = lines[line * stride + slot];
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Arithmetic in a limb, four numbers at a time: simd128 in WebAssembly.
 
-use crate::modulus::Limb;
+use crate::modulus::{LIMBS, Limb, SECOND_INVERSE};
 use wide::u32x4;
 
 pub type Four = [u32; 4];
@@ -13,9 +13,9 @@ pub struct Factors {
 }
 
 impl Factors {
-    /// For public values.
+    #[inline(always)]
     pub fn new(limb: Limb, values: Four) -> Self {
-        let quotients = values.map(|value| quotient(limb, value));
+        let quotients = values.map(|value| limb.quotient(value));
         Self { values: values.into(), quotients: quotients.into() }
     }
 
@@ -26,14 +26,26 @@ impl Factors {
     }
 }
 
-pub fn quotient(limb: Limb, value: u32) -> u32 {
-    ((u64::from(value) << 32) / u64::from(limb.prime)) as u32
-}
-
 /// From below twice the prime to below it.
 #[inline(always)]
 pub fn fold(numbers: u32x4, prime: u32x4) -> u32x4 {
     numbers.min(numbers - prime)
+}
+
+/// `then` where a residue stands for a negative number, and zero elsewhere.
+#[inline(always)]
+pub fn if_negative(residues: u32x4, prime: u32x4, then: u32x4) -> u32x4 {
+    residues.simd_gt(prime >> 1u32) & then
+}
+
+/// How often the second prime must be added to `second`, mod q, to reach a number whose residue
+/// in the first limb is `first`. `second` may be negative.
+#[inline(always)]
+pub fn steps(first: u32x4, second: u32x4) -> u32x4 {
+    let prime = u32x4::splat(LIMBS[0].prime);
+    // Four times the first prime outweighs the second, and keeps the difference positive.
+    let difference = first + (prime << 2u32) - second;
+    fold(Factors::new(LIMBS[0], [SECOND_INVERSE; 4]).times(difference, prime), prime)
 }
 
 #[inline(always)]

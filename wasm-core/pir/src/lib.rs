@@ -10,9 +10,13 @@
 //! 2048, a 53-bit modulus, ternary secrets and errors of deviation 3.24. The table is not secret:
 //! anyone can read all of it, a row at a time.
 
+// Kernels are marked `inline(never)`: an engine optimises a WebAssembly function only between calls,
+// so one long call would run unoptimised to its end.
+
 mod bits;
 mod client;
 mod crs;
+mod digits;
 mod error;
 mod hint;
 mod lanes;

@@ -9,6 +9,9 @@ pub struct Limb {
     pub root: u32,
     /// 2^(2 × bits) / prime, for Barrett reduction.
     reciprocal: u64,
+    /// 2^32 mod the prime, and the inverse of the prime mod 2^32.
+    word: u32,
+    inverse: u32,
 }
 
 pub const LIMBS: [Limb; 2] = [Limb::new(48_181_249, 7_685), Limb::new(186_695_681, 108_946)];
@@ -20,7 +23,8 @@ pub const SECOND_INVERSE: u32 = 40_610_052;
 impl Limb {
     const fn new(prime: u32, root: u32) -> Self {
         let bits = prime.ilog2() + 1;
-        Self { prime, bits, root, reciprocal: (1 << (2 * bits)) / prime as u64 }
+        let (word, inverse) = (prime.wrapping_neg() % prime, prime.wrapping_pow(u32::MAX >> 1));
+        Self { prime, bits, root, reciprocal: (1 << (2 * bits)) / prime as u64, word, inverse }
     }
 
     /// From below twice the prime to below it.
@@ -56,6 +60,13 @@ impl Limb {
     #[inline(always)]
     pub fn lift(self, value: i32) -> u32 {
         self.fold(self.prime.wrapping_add_signed(value))
+    }
+
+    /// `value` × 2^32 / prime, rounded down, for [`crate::lanes::Factors`].
+    #[inline(always)]
+    pub fn quotient(self, value: u32) -> u32 {
+        // Without its remainder the division is exact, and so a multiplication mod 2^32.
+        self.mul(value, self.word).wrapping_neg().wrapping_mul(self.inverse)
     }
 
     /// For public values.

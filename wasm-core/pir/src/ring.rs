@@ -4,7 +4,7 @@
 //! order a product is taken slot by slot, and an automorphism of the ring only rotates the halves
 //! or swaps them. We call that *turning* the slots.
 
-use crate::lanes::{Factors, fold, fours, fours_mut, quotient};
+use crate::lanes::{Factors, fold, fours, fours_mut};
 use crate::modulus::{LIMBS, Limb};
 use crate::transform::Transform;
 use wide::u32x4;
@@ -79,11 +79,12 @@ pub struct Multiplier {
 
 impl Multiplier {
     pub fn new(limb: Limb, slots: &[u32]) -> Self {
-        let quotients: Vec<_> = slots.iter().map(|&slot| quotient(limb, slot)).collect();
+        let quotients: Vec<_> = slots.iter().map(|&slot| limb.quotient(slot)).collect();
         Self { limb, values: Turnable::new(slots), quotients: Turnable::new(&quotients) }
     }
 
     /// Turns these slots, multiplies them by `slots`, and adds that to `sums`.
+    #[inline(never)]
     pub fn add_product(&self, by: usize, slots: &[u32], sums: &mut [u32]) {
         let (prime, half) = (u32x4::splat(self.limb.prime), slots.len() / 2);
         for (which, (sums, slots)) in sums.chunks_mut(half).zip(slots.chunks(half)).enumerate() {

@@ -1,7 +1,8 @@
 //! The symbols of one segment of every row, laid out for the scan.
 
 use crate::SYMBOL_BITS;
-use crate::lanes::fours_mut;
+use crate::lanes::{Four, fours_mut};
+use std::ops::Range;
 use wide::bytemuck::cast;
 use wide::{i16x8, i32x4, u32x4};
 
@@ -15,82 +16,112 @@ pub const TILE: usize = 16;
 const ROWS_PER_PIECE: usize = 512;
 const PAIRS_PER_PASS: usize = 4;
 
-/// Rows are interleaved in pairs. Those past the last piece are zeros.
+/// Only rows that have been written take memory and time. They are interleaved in pairs.
 pub struct Rows {
     degree: usize,
+    /// Where each row is kept.
+    places: Vec<Option<usize>>,
+    /// Which row each place holds.
+    written: Vec<usize>,
     pieces: Vec<Vec<[i16; 2]>>,
 }
 
 impl Rows {
     pub fn new(degree: usize) -> Self {
-        Self { degree, pieces: Vec::new() }
+        Self { degree, places: Vec::new(), written: Vec::new(), pieces: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.written.is_empty()
     }
 
     /// From here on, rows are zeros.
     pub fn end(&self) -> usize {
-        self.pieces.len() * ROWS_PER_PIECE
+        self.places.len()
     }
 
-    /// The row and its partner. Empty past the end.
-    fn pair(&self, row: usize) -> &[[i16; 2]] {
-        let piece = self.pieces.get(row / ROWS_PER_PIECE);
-        piece.map_or(&[], |piece| &piece[row % ROWS_PER_PIECE / 2 * self.degree..][..self.degree])
+    /// The piece that holds a place, and the span in it.
+    fn locate(&self, place: usize) -> (usize, Range<usize>) {
+        let start = place % ROWS_PER_PIECE / 2 * self.degree;
+        (place / ROWS_PER_PIECE, start..start + self.degree)
     }
 
+    /// The symbols from `first_column` on, or none if the row was never written.
+    fn read(&self, row: usize, first_column: usize) -> impl Iterator<Item = i16> {
+        let place = self.places.get(row).copied().flatten();
+        let pairs = place.map(|place| self.locate(place)).map(|(it, span)| &self.pieces[it][span]);
+        let side = place.unwrap_or(0) % 2;
+        pairs.map_or(&[][..], |pairs| &pairs[first_column..]).iter().map(move |pair| pair[side])
+    }
+
+    #[inline(never)]
     pub fn sum_of(&self, rows: &[usize]) -> Symbols {
         let mut sum = vec![0; self.degree];
         for &row in rows {
-            for (symbol, pair) in sum.iter_mut().zip(self.pair(row)) {
-                *symbol = centre(*symbol + pair[row % 2]);
+            for (symbol, term) in sum.iter_mut().zip(self.read(row, 0)) {
+                *symbol = centre(*symbol + term);
             }
         }
         sum
     }
 
     /// Adds `symbols` to a row, and leaves in their place the new row less the old, as integers.
+    #[inline(never)]
     pub fn add(&mut self, row: usize, symbols: &mut [i16]) {
-        while self.end() <= row {
+        self.places.resize(self.end().max(row + 1), None);
+        let place = *self.places[row].get_or_insert_with(|| {
+            self.written.push(row);
+            self.written.len() - 1
+        });
+        let (piece, span) = self.locate(place);
+        if piece == self.pieces.len() {
             self.pieces.push(vec![[0; 2]; ROWS_PER_PIECE / 2 * self.degree]);
         }
-        let pairs =
-            &mut self.pieces[row / ROWS_PER_PIECE][row % ROWS_PER_PIECE / 2 * self.degree..];
-        for (pair, symbol) in pairs.iter_mut().zip(symbols) {
-            let before = pair[row % 2];
-            pair[row % 2] = centre(before + *symbol);
-            *symbol = pair[row % 2] - before;
+        for (pair, symbol) in self.pieces[piece][span].iter_mut().zip(symbols) {
+            let before = pair[place % 2];
+            pair[place % 2] = centre(before + *symbol);
+            *symbol = pair[place % 2] - before;
         }
     }
 
-    /// Writes [`TILE`] columns of n rows into `columns`, one after another.
-    pub fn read_columns(&self, first_row: usize, first_column: usize, columns: &mut [i16]) {
-        for row in (0..self.degree).step_by(2) {
-            let pairs = self.pair(first_row + row).get(first_column..first_column + TILE);
-            for (column, pair) in pairs.unwrap_or(&[[0; 2]; TILE]).iter().enumerate() {
-                columns[column * self.degree + row..][..2].copy_from_slice(pair);
-            }
+    /// For each of n rows, [`TILE`] of its symbols.
+    #[inline(never)]
+    pub fn read_tile(&self, first_row: usize, first_column: usize, tile: &mut [[i16; TILE]]) {
+        for (row, symbols) in (first_row..).zip(tile) {
+            *symbols = [0; TILE];
+            symbols.iter_mut().zip(self.read(row, first_column)).for_each(|(to, from)| *to = from);
         }
     }
 
     /// Adds every row, times its weight, to `sums`, modulo 2^32.
     pub fn scan(&self, weights: &[u32], sums: &mut [u32]) {
-        let sums = fours_mut(sums);
-        let passes = self.pieces.iter().flat_map(|it| it.chunks(PAIRS_PER_PASS * self.degree));
-        for (pass, weights) in passes.zip(weights.chunks(2 * PAIRS_PER_PASS)) {
-            let weight = |row: usize| weights.get(row).copied().unwrap_or(0);
-            let pairs: [_; PAIRS_PER_PASS] = std::array::from_fn(|number| {
-                let symbols = pass[number * self.degree..].as_flattened().as_chunks::<8>().0;
-                (&symbols[..sums.len()], split([weight(2 * number), weight(2 * number + 1)]))
+        let passes = self.written.len().div_ceil(2 * PAIRS_PER_PASS);
+        let weight = |place: usize| self.written.get(place).map_or(0, |&row| weights[row]);
+        for pass in 0..passes {
+            // Far apart, since memory is fastest when it is read in a few long runs.
+            let pairs = std::array::from_fn(|run| {
+                let place = 2 * (run * passes + pass);
+                // Past the end the weights are zero, so any row will do.
+                let (piece, span) = self.locate(place.min(self.written.len() - 1));
+                let symbols = self.pieces[piece][span].as_flattened().as_chunks().0;
+                (symbols, split([weight(place), weight(place + 1)]))
             });
-            for (position, sum) in sums.iter_mut().enumerate() {
-                let (mut low, mut high) = (cast::<_, i32x4>(*sum), i32x4::ZERO);
-                for (symbols, [low_weights, high_weights]) in pairs {
-                    let symbols = i16x8::from_array(symbols[position]);
-                    low += symbols.dot(low_weights);
-                    high += symbols.dot(high_weights);
-                }
-                *sum = cast(low + (high << 16));
-            }
+            add_pairs(pairs, fours_mut(sums));
         }
+    }
+}
+
+#[inline(never)]
+fn add_pairs(pairs: [(&[[i16; 8]], [i16x8; 2]); PAIRS_PER_PASS], sums: &mut [Four]) {
+    let pairs = pairs.map(|(symbols, weights)| (&symbols[..sums.len()], weights));
+    for position in 0..sums.len() {
+        let (mut low, mut high) = (cast::<_, i32x4>(sums[position]), i32x4::ZERO);
+        for (symbols, [low_weights, high_weights]) in pairs {
+            let symbols = i16x8::from_array(symbols[position]);
+            low += symbols.dot(low_weights);
+            high += symbols.dot(high_weights);
+        }
+        sums[position] = cast(low + (high << 16));
     }
 }
 

@@ -2,8 +2,7 @@
 
 use crate::client::response_length;
 use crate::hint::Hint;
-use crate::packing::Packing;
-use crate::request::Request;
+use crate::packing::{Keys, Packing};
 use crate::rows::{Rows, Symbols};
 use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, bits};
 
@@ -39,7 +38,7 @@ impl Segment {
     }
 
     pub fn publish(&mut self, crs: &Crs) {
-        if self.packing.is_some() || self.rows.end() == 0 {
+        if self.packing.is_some() || self.rows.is_empty() {
             return;
         }
         let hint = match self.changes.take() {
@@ -57,14 +56,14 @@ impl Segment {
     }
 
     /// Appends this segment's part of the response. The work is the same for every request.
-    pub fn answer(&mut self, crs: &Crs, request: &Request, response: &mut Vec<u8>) {
+    pub fn answer(&mut self, crs: &Crs, keys: &Keys, selector: &[u32], response: &mut Vec<u8>) {
         self.publish(crs);
         let Some(packing) = &self.packing else {
             // Zeros are an encryption of zeros under any secret.
             return response.resize(response.len() + response_length(crs.ring.degree), 0);
         };
-        let mut sums = packing.correction(&crs.ring, &request.keys);
-        self.rows.scan(&request.selector, &mut sums);
+        let mut sums = packing.correction(&crs.ring, keys);
+        self.rows.scan(selector, &mut sums);
         const DROPPED: u32 = SELECTOR_BITS - BODY_BITS;
         let body = sums.into_iter().map(|sum| sum.wrapping_add(1 << (DROPPED - 1)) >> DROPPED);
         bits::pack(packing.mask.iter().copied(), MASK_BITS, response);

@@ -1,6 +1,7 @@
 //! The server's side: values by key, changed in batches.
 
 use crate::layout::{MAX_ROWS, SIZES, encode_record};
+use crate::packing::Keys;
 use crate::peeling::Peeling;
 use crate::request::Request;
 use crate::rows::{Symbols, centre, subtract};
@@ -50,9 +51,10 @@ impl Table {
     /// The response to a query. It begins with the layout, and always has the same length.
     pub fn answer(&mut self, query: &[u8]) -> Result<Vec<u8>, Error> {
         let request = Request::parse(query, self.crs.ring.degree, self.layout.rows)?;
+        let keys = Keys::new(&self.crs.ring, &request.keys);
         let mut response = self.layout.to_bytes();
         for segment in &mut self.segments {
-            segment.answer(&self.crs, &request, &mut response);
+            segment.answer(&self.crs, &keys, &request.selector, &mut response);
         }
         Ok(response)
     }

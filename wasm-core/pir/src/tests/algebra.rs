@@ -1,6 +1,7 @@
 //! The fast arithmetic against the definitions, in plain wide integers.
 
 use super::{random_rows, rng, segment_of, symbols};
+use crate::digits::{Digits, SplitKey};
 use crate::hint::Hint;
 use crate::modulus::{LIMBS, Q, combine, rescale};
 use crate::ring::{Ring, Turnable};
@@ -89,6 +90,21 @@ fn the_transform_does_not_overflow_on_the_largest_residues() {
         let largest = vec![transform.limb.prime - 1; 2048];
         assert_eq!(transform.coefficients(transform.slots(largest.clone())), largest);
         assert_eq!(transform.slots(transform.coefficients(largest.clone())), largest);
+    }
+}
+
+#[test]
+fn digits_times_a_key_match_wide_integers_at_the_extremes() {
+    const DEGREE: usize = 2048;
+    for limb in LIMBS {
+        let prime = u64::from(limb.prime);
+        // Both parts are as large as they get.
+        let extreme = ((limb.prime / 2) >> 14 << 14) - 8193;
+        for key in [extreme, limb.prime - extreme, limb.prime / 2, limb.prime - 8192] {
+            let digits = Digits::new(limb, DEGREE, vec![extreme; DEGREE * DEGREE]);
+            let sum = u64::from(extreme) * u64::from(key) % prime * DEGREE as u64 % prime;
+            assert_eq!(digits.times(&SplitKey::new(limb, &[key; DEGREE])), [sum as u32; DEGREE]);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{random_rows, rng, segment_of, symbols};
 use crate::modulus::{LIMBS, Q, combine};
+use crate::packing::Keys;
 use crate::ring::Poly;
 use crate::{Crs, bits, client};
 
@@ -84,7 +85,8 @@ fn the_server_answers_bit_for_bit_as_the_slow_model_does() {
         let (mut expected, mut response) = (Vec::new(), Vec::new());
         bits::pack(masks[0].map(|value| scale(value, 20) as u32), 20, &mut expected);
         bits::pack(body, 13, &mut expected);
-        segment_of(&rows).answer(&crs, &request, &mut response);
+        let keys = Keys::new(&crs.ring, &request.keys);
+        segment_of(&rows).answer(&crs, &keys, &request.selector, &mut response);
         assert_eq!(response, expected);
     }
 }

@@ -52,7 +52,7 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
 
     for (key, by) in [(0, 1), (1, 1024)] {
         let errors = ring.coefficients_of(&ring.build(|n, slot| {
-            let (limb, s) = (LIMBS[n], &secret.0[n]);
+            let (limb, s) = (LIMBS[n], &secret.slots[n]);
             let sum = limb
                 .add(request.keys[key][n][slot], limb.mul(crs.key_masks[key][n][slot], s[slot]));
             limb.sub(sum, limb.mul(LIMBS[1].prime % limb.prime, s[ring.turn(slot, by)]))
@@ -64,10 +64,10 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
     let mut replay = rng();
     sampling::ternary(&mut replay, 2048);
     sampling::errors(&mut replay, 2 * 2048);
-    let zeros = secret.encrypt_zeros(&crs, rows, &mut replay);
+    let zeros = secret.encrypt_selector(&crs, rows, &[], &mut replay);
     assert!(zeros.iter().map(|&zero| rescale(zero, 32)).eq(request.selector));
     for (block, zeros) in zeros.chunks(2048).enumerate() {
-        let product = secret.times(ring, crs.selector_mask(block));
+        let product = secret.times(ring, crs.selector_mask(block).clone());
         parts.push(
             (0..2048)
                 .map(|at| centred(zeros[at] + combine([product[0][at], product[1][at]])))

@@ -2,6 +2,7 @@
 
 use super::{SYMBOL_MASK, mean_square, random_rows, rng, segment_of};
 use crate::modulus::{LIMBS, Q};
+use crate::packing::Keys;
 use crate::{Crs, client};
 use rand_core::RngCore;
 
@@ -16,7 +17,7 @@ fn retrieve(
     for wanted in selections {
         let (secret, request) = client::query(crs, rows.len(), &wanted, &mut rng);
         let mut response = Vec::new();
-        segment.answer(crs, &request, &mut response);
+        segment.answer(crs, &Keys::new(&crs.ring, &request.keys), &request.selector, &mut response);
 
         let sum =
             |column: usize| wanted.iter().map(|&row| rows[row][column]).sum::<u32>() & SYMBOL_MASK;
