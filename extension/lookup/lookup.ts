@@ -1,11 +1,11 @@
 /** The lookup page. It asks the directories itself, so nothing that is typed here leaves the page. */
 
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { parseClientKey } from '../../sdk-ts/onion/client-key.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import { askDirectories } from '../directories.js';
 import { loadSettings } from '../settings.js';
 import { element, preparePage, say, text } from '../ui/page.js';
-import { parseClientKey } from './client-key.js';
 import { showResult } from './result-view.js';
 
 const address = element<HTMLInputElement>('address');

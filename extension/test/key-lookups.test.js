@@ -5,8 +5,9 @@ import { WorkBudget } from '#extension/background/work-budget.js';
 import { DEFAULT_SETTINGS } from '#extension/settings.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { ROUTES } from '#sdk/wire/names.js';
-import { sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
+
+const ADDRESS = 'mdbaf2pazpqrnza7tzovn4y72ryp2bhsha44phllsacqop4manrsckyd.onion';
 
 vi.stubGlobal('browser', {
   permissions: { contains: async () => true },
@@ -24,8 +25,7 @@ async function gateWith(options) {
 function lookupsAt(gate, budget, unchosen) {
   const settings = { ...DEFAULT_SETTINGS, directories: [gate.origin] };
   const lookups = new KeyLookups(budget, () => settings, unchosen);
-  return (isChosen) =>
-    lookups.run(sampleIdentity().address, isChosen, new AbortController().signal);
+  return (isChosen) => lookups.run(ADDRESS, isChosen, new AbortController().signal);
 }
 
 test("work for a directory's gate is charged, and ends at the time cap", async () => {

@@ -11,8 +11,14 @@ import { type DirectoryClient, refusalIn } from './directory-client.js';
 /** The price can rise while we work. */
 const PAYMENTS = 2;
 
-export async function publishDescriptor(directory: DirectoryClient, text: string): Promise<void> {
+/** With `mayBeHeld`, it is no failure if the directory has this revision already, or a later one. */
+export async function publishDescriptor(
+  directory: DirectoryClient,
+  text: string,
+  { mayBeHeld = false } = {},
+): Promise<void> {
   const reply = await upload(directory, DIRECTORY_ROUTES.publish, new TextEncoder().encode(text));
+  if (mayBeHeld && refusalIn(reply) === 'old-revision') return;
   if (reply.status !== 200) throw directory.refused(reply);
 }
 

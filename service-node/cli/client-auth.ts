@@ -1,12 +1,12 @@
-import { base32nopad } from '@scure/base';
+import { parseClientKey } from '../../sdk-ts/onion/client-key.js';
 
 /**
  * The X25519 secret key in one of tor's `.auth_private` files, which must be for `address`.
  * No error quotes the text.
  */
 export function parseClientAuth(text: string, address: string): Uint8Array {
-  const line = /^([a-z2-7]{56})(?:\.onion)?:descriptor:x25519:([a-z2-7]{52})=*$/i;
-  const [, name, key] = line.exec(text.trim()) ?? [];
+  const name = /^([a-z2-7]{56})(?:\.onion)?:/i.exec(text.trim())?.[1];
+  const key = parseClientKey(text.trim());
   if (name === undefined || key === undefined) {
     throw new Error(
       /^descriptor:/i.test(text.trim())
@@ -15,6 +15,5 @@ export function parseClientAuth(text: string, address: string): Uint8Array {
     );
   }
   if (`${name.toLowerCase()}.onion` !== address) throw new Error('its key is for another address');
-  // Filled up to a whole group, since tor ignores the spare bits of the last character.
-  return base32nopad.decode(`${key.toUpperCase()}AAAA`).slice(0, 32);
+  return key;
 }

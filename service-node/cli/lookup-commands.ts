@@ -2,7 +2,6 @@ import { type Command, Option } from 'commander';
 import { platform } from '#platform';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
-import { lookup } from '../../sdk-ts/lookup/index.js';
 import { publishDescriptor } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
@@ -79,6 +78,8 @@ async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
       ? undefined
       : await parseTextFile(clientAuth, MAX_KEY_FILE_BYTES, (it) => parseClientAuth(it, address));
   const options = { directories, socks, periodMinutes, clientKey, ...reportWork() };
+  // Loaded here, so that a gate never loads PIR.
+  const { lookup } = await import('../../sdk-ts/lookup/index.js');
   const result = await lookup(address, options);
   if (!flags.raw) {
     process.stdout.write(flags.json ? asJson(result) : asText(result));

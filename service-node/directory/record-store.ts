@@ -7,13 +7,9 @@
  *     commitments  key -> the signed list
  */
 
-import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { access, constants } from 'node:fs/promises';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import type { DirectoryRecord } from '../../sdk-ts/wire/directory.js';
+import { flawIn } from '../store/flaws.js';
 import type { Entry } from './entry.js';
 
 /** A part that is left out stays as it is, for as long as the entry names a time for it. */
@@ -23,8 +19,6 @@ export interface Change extends Partial<DirectoryRecord> {
 }
 
 const FORMAT_VERSION = 1;
-const AUDIT = fileURLToPath(new URL('../store/audit.js', import.meta.url));
-const AUDIT_MS = 120_000;
 
 export class RecordStore {
   readonly #root: RootDatabase;
@@ -34,8 +28,9 @@ export class RecordStore {
 
   /** Makes the store if it is missing, and refuses one that is damaged. */
   static async open(path: string): Promise<RecordStore> {
-    if (existsSync(path)) await audit(path);
-    return new RecordStore(path);
+    const flaw = await flawIn(path);
+    if (flaw === undefined) return new RecordStore(path);
+    throw new Error(`it is damaged (${flaw}). Delete it to start with an empty directory`);
   }
 
   private constructor(path: string) {
@@ -90,15 +85,4 @@ export class RecordStore {
     if (entry?.commitmentsUntil === undefined) this.#commitments.removeSync(key);
     else if (commitments) this.#commitments.putSync(key, commitments);
   }
-}
-
-/** In a process of its own, since a damaged file crashes whoever reads it. */
-async function audit(path: string): Promise<void> {
-  await access(path, constants.R_OK | constants.W_OK);
-  await promisify(execFile)(process.execPath, [AUDIT, path], { timeout: AUDIT_MS }).catch(
-    ({ stdout }: { stdout?: string }) => {
-      const flaw = stdout || 'it cannot be read to the end';
-      throw new Error(`it is damaged (${flaw}). Delete it to start with an empty directory`);
-    },
-  );
 }

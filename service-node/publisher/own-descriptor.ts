@@ -41,10 +41,13 @@ export class OwnDescriptor {
     });
 
     const held = this.at(now);
-    // A relay that missed an upload still serves the revision before it.
-    if (held?.period === fetched.period && held.revision > fetched.revision) return false;
+    if (held?.period === fetched.period && held.revision >= fetched.revision) {
+      // Each relay gets its own encryption of a revision, and one that missed an upload is behind.
+      if (held.revision === fetched.revision) held.until = fetched.until;
+      return false;
+    }
     this.#held = fetched;
-    return held?.text !== text;
+    return true;
   }
 
   #keyIn(period: number): Uint8Array {

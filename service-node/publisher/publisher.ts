@@ -149,7 +149,7 @@ export class Publisher {
   async #send(to: Destination): Promise<number> {
     const held = this.#descriptor.at(this.#parts.clock());
     if (held === undefined) return Number.POSITIVE_INFINITY;
-    await publishDescriptor(to.connect(), held.text);
+    await publishDescriptor(to.connect(), held.text, { mayBeHeld: true });
     return within(Math.min(RESEND_SECONDS, held.lifetimeSeconds / 3));
   }
 

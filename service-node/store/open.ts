@@ -1,41 +1,12 @@
-import { execFile } from 'node:child_process';
-import { access, constants } from 'node:fs/promises';
-import { fileURLToPath } from 'node:url';
+import { flawIn } from './flaws.js';
 import { LmdbStore } from './lmdb-store.js';
 import type { Store } from './store.js';
 
-const AUDIT = fileURLToPath(new URL('./audit.js', import.meta.url));
-/** Damage can also send LMDB round in circles. */
-const AUDIT_MS = 120_000;
-
 /** Makes the store if it is missing, and refuses one that is damaged. */
 export async function openStore(path: string): Promise<Store> {
-  const flaw = (await exists(path)) ? await flawIn(path) : undefined;
+  const flaw = await flawIn(path);
   if (flaw === undefined) return new LmdbStore(path);
   throw new Error(
     `it is damaged (${flaw}). Delete it to start afresh; tokens that were spent will then work once more, unless the secret is replaced too`,
   );
-}
-
-/** Throws if the file is there but closed to us, which is not damage. */
-async function exists(path: string): Promise<boolean> {
-  try {
-    await access(path, constants.R_OK | constants.W_OK);
-    return true;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return false;
-    throw error;
-  }
-}
-
-function flawIn(path: string): Promise<string | undefined> {
-  return new Promise((resolve, reject) => {
-    execFile(process.execPath, [AUDIT, path], { timeout: AUDIT_MS }, (error, flaw) => {
-      if (error === null) resolve(undefined);
-      else if (flaw !== '') resolve(flaw);
-      else if (error.killed || /^SIG(BUS|SEGV|ABRT|FPE|ILL|TRAP)$/.test(error.signal ?? ''))
-        resolve('it cannot be read to the end');
-      else reject(new Error(`it could not be checked (${error.signal ?? error.code})`));
-    });
-  });
 }

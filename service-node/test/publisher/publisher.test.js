@@ -167,6 +167,17 @@ describe('the descriptor', () => {
     expect(publisher.lines).toEqual([]);
   });
 
+  test("is not sent again for another relay's copy, and may be held already", async () => {
+    const { publisher, texts, after } = await publishing([1, 1, 1]);
+    await fetch(new URL(DIRECTORY_ROUTES.publish, (await door()).url), {
+      method: 'POST',
+      body: texts[2],
+    });
+    expect(await after(0, texts[0])).toBe(1);
+    expect(await after(180, texts[1])).toBe(1);
+    expect(publisher.lines).toEqual([]);
+  });
+
   test('is not kept alive once tor has stopped giving it', async () => {
     const { publisher, texts, after } = await publishing([1]);
     expect(await after(0, texts[0])).toBe(1);
