@@ -44,7 +44,8 @@ test.each([
   ['listed keys', { a: HONEST }, 'confirmed'],
   ['no commitments', { a: null }, 'unchecked'],
   ['one directory that has them', { a: null, b: HONEST }, 'confirmed'],
-  ['one directory that is behind', { a: listOf(99), b: HONEST }, 'confirmed'],
+  ['one directory that is behind, but has them', { a: listOf(99, 100), b: HONEST }, 'confirmed'],
+  ['a key that only a longer list has', { a: listOf(99), b: HONEST }, 'contradicted'],
   ['a key that is not listed', { a: listOf(99, 101) }, 'contradicted'],
   ['directories that were told different things', { a: HONEST, b: listOf(99, 98) }, 'contradicted'],
 ])('%s', async (_, lists, status) => {
@@ -68,6 +69,13 @@ test('of the listed keys, only the current one may issue', async () => {
   await check.beforeIssuance(issuing('100'));
   for (const key of ['99', '101', 'other'])
     await expect(check.beforeIssuance(issuing(key))).rejects.toMatchObject(CONTRADICTED);
+});
+
+test('a directory that works with the site cannot outvote an honest one by appending a key', async () => {
+  const aimed = { ...HONEST[1], key: 'aimed' };
+  const { check } = setUp({ honest: HONEST, helping: [...HONEST, aimed] });
+  await expect(check.beforeIssuance(issuing('aimed'))).rejects.toMatchObject(CONTRADICTED);
+  await expect(check.beforeSpending(['aimed', '99'])).rejects.toMatchObject(CONTRADICTED);
 });
 
 test('the times of lookups are the same whatever the directory answers', async () => {

@@ -39,11 +39,10 @@ function currentAt(keys: readonly TokenKey[], time: number): TokenKey | undefine
   return started.sort((a, b) => a.notBefore - b.notBefore).at(-1);
 }
 
-/** A list that another continues is merely stale. Every other one has to agree. */
+/** Every list has to agree. If a longer one won, a site could append a key at a directory of its own. */
 function judge(lists: CommittedLists, agrees: (list: readonly TokenKey[]) => boolean): KeyStatus {
   if (lists.length === 0) return 'unchecked';
-  const latest = lists.filter((list) => !lists.some((other) => continues(other, list)));
-  const isConfirmed = latest.every((list) =>
+  const isConfirmed = lists.every((list) =>
     agrees(list.filter(({ type }) => type === RISTRETTO255)),
   );
   return isConfirmed ? 'confirmed' : 'contradicted';
