@@ -9,7 +9,7 @@ import { expect, test } from '@playwright/test';
 import { lookup } from '#sdk/lookup/index.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { ROUTES } from '#sdk/wire/names.js';
-import { sampleIdentity } from '#service/demo/sample-descriptors.js';
+import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { fetchDescriptor } from '#service/tor/fetch-descriptor.js';
 import { runPostern } from '../../dist/e2e/support/command.js';
 import {
@@ -154,6 +154,24 @@ test('a locked descriptor opens with its client key, which is not stored', async
     const stored = JSON.stringify(await form.evaluate(`browser.storage.${area}.get()`));
     for (const secret of [clientKey, address]) expect(stored).not.toContain(secret);
   }
+});
+
+test('the length of a period is an option', async () => {
+  const choosePeriod = async (minutes) => {
+    await fill(options, '#period', minutes);
+    await chooseDirectories([town.onions.directory]);
+  };
+  const { address, text } = sampleDescriptor({ periodMinutes: 720 });
+  const file = join(town.folder, 'short-period');
+  await writeFile(file, text);
+  await runPostern('publish', file, '--directory', town.origins.directory);
+  const settings = { directories: [town.origins.directory], periodMinutes: 720 };
+  await eventually(async () => (await lookup(address, settings)).published).toBe(true);
+
+  await lookUpInPage(address, /Not published/);
+  await choosePeriod('720');
+  await lookUpInPage(address, /Published/);
+  await choosePeriod('1440');
 });
 
 test('each directory has its outcome, and its words stay text', async () => {

@@ -108,3 +108,16 @@ test('revisions are capped by refusing new keys, and a slot is bought for a week
   }
   expect(outcomes).toEqual([...Array(14).fill('stored'), 'work-needed']);
 });
+
+test('waiting uploads are capped, and a listed address has room beyond the cap', async () => {
+  const [listed, stranger] = [sample(), sample()];
+  const { core } = await startDirectory({ listed: [listed.address] });
+  const offer = ({ text }) =>
+    core.publish(text).then(
+      () => 'stored',
+      ({ code }) => code,
+    );
+  const outcomes = await Promise.all([...Array(257).fill(stranger), listed].map(offer));
+  expect(outcomes).toEqual([...Array(256).fill('stored'), 'busy', 'stored']);
+  expect(await offer(stranger)).toBe('stored');
+});

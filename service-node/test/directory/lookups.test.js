@@ -1,6 +1,8 @@
+import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { lookUp } from '#sdk/lookup/look-up.js';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
+import { withFreed } from '#sdk/onion/module.js';
 import { DIRECTORY_ROUTES, queryBytes, RESPONSE_BYTES } from '#sdk/wire/directory.js';
 import { pauseAfter } from '#service/directory/pacing.js';
 import { MAX_WAITING_QUERIES } from '#service/directory/served-table.js';
@@ -9,6 +11,7 @@ import {
   commitments,
   find,
   holdTasks,
+  onion,
   post,
   sample,
   startDirectory,
@@ -131,6 +134,44 @@ test('lookups stay right through churn, a publish and the growth of the table', 
   );
   expect(late.descriptor.text).toBe(steady.text);
   expect(directory.requests.map(({ response }) => response.statusCode)).toEqual([400, 200, 200]);
+}, 180_000);
+
+/** Two descriptors whose keys have the same three rows in the smallest table, as docs/pir.md places them. */
+function colliding(layout) {
+  const identity = sample();
+  const periodByRows = new Map();
+  for (let period = 0; ; period++) {
+    const words = createHash('shake128', { outputLength: 12 })
+      .update('Postern PIR v1 rows')
+      .update(layout.subarray(0, 16))
+      .update(withFreed(new onion.Service(identity.address, period, 1440), (it) => it.blindedKey()))
+      .digest();
+    const rows = [0, 4, 8].map((at) => words.readUInt32LE(at) % 512).join();
+    const other = periodByRows.get(rows);
+    if (other !== undefined) return [other, period].map((it) => sample({ identity, period: it }));
+    periodByRows.set(rows, period);
+  }
+}
+
+test('keys that collide give the table a new seed, and a lookup under way still succeeds', async () => {
+  const directory = await startDirectory();
+  const steady = sample({ introductionPoints: 10 });
+  await upload(directory, steady);
+  await directory.core.settled();
+  const before = await layoutOf(directory);
+  for (const it of colliding(before)) expect(await upload(directory, it)).toBe('stored');
+  await directory.core.settled();
+  const after = await layoutOf(directory);
+  expect(after).not.toEqual(before);
+  expect(queryBytes(after)).toBe(queryBytes(before));
+
+  const stale = [new Response(before)];
+  const connect = () => ({ send: async (url, init) => stale.pop() ?? fetch(url, init) });
+  directory.requests.length = 0;
+  const settings = { directories: [directory.origin] };
+  const late = await lookUp(steady.address, settings, connect, () => directory.now);
+  expect(late.descriptor.text).toBe(steady.text);
+  expect(directory.requests.map(({ response }) => response.statusCode)).toEqual([200, 200, 200]);
 }, 180_000);
 
 test('bad queries are refused, the queue is bounded, and a dead worker is replaced', async () => {
