@@ -26,6 +26,8 @@ const REFUSALS = {
   'work-invalid': [403, 'The work does not pay for this batch at a price that the gate quoted'],
   'work-used': [409, 'This work has been answered three times already'],
 
+  'gate-busy': [503, 'The gate has more to do than it can, and has used up nothing of yours'],
+  'site-busy': [503, 'The site has more requests than it can serve'],
   'gate-full': [503, 'The gate has no room at the moment'],
   'store-failed': [503, 'The gate cannot keep its records at the moment'],
   'site-down': [502, 'The site behind the gate does not answer'],
@@ -47,6 +49,11 @@ export class Refusal {
     this.code = code;
     this.status = status;
     this.text = detail === undefined ? `${summary}.` : `${summary}: ${detail}.`;
+  }
+
+  /** Costly to find out, and rare from an honest client. */
+  get isStale(): boolean {
+    return this.code === 'token-spent' || this.code === 'work-used';
   }
 
   /** No honest client sends this, and finding it out was costly. */

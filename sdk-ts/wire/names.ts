@@ -12,6 +12,7 @@ export const ROUTES = {
 export const HEADERS = {
   token: 'postern-token',
   work: 'postern-work',
+  grant: 'postern-grant',
   refusal: 'postern-refusal',
 } as const;
 

@@ -2,8 +2,8 @@ import { type Command, Option } from 'commander';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import { LEVELS } from '../demo/browser-prefs.js';
 import type { Demo, DemoOptions } from '../demo/demo.js';
-import { MODES } from '../gate/settings.js';
 import { throttled } from '../log.js';
+import { MODES } from '../policy/policy.js';
 import { address, wholeNumber } from './arguments.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
 

@@ -2,8 +2,10 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { DEFAULTS, type GateSettings, MODES } from '../gate/settings.js';
+import type { GateSettings } from '../gate/gate.js';
+import { DEFAULTS } from '../gate/settings.js';
 import { throttled } from '../log.js';
+import { MODES } from '../policy/policy.js';
 import type { Publisher } from '../publisher/publisher.js';
 import { type Address, address, httpUrl, tokenTypes, wholeNumber } from './arguments.js';
 import { addPublishingOptions, publishingSettings } from './gate-publishing.js';
@@ -24,12 +26,7 @@ export function addGateCommand(program: Command): void {
     .addOption(
       new Option('--mode <mode>', 'whether to challenge').choices(MODES).default(DEFAULTS.mode),
     )
-    .option(
-      '--price <effort>',
-      'the work for one token; 0 is free',
-      wholeNumber(0, MAX_PRICE),
-      DEFAULTS.price,
-    )
+    .option('--price <effort>', 'pins the work for one token; 0 is free', wholeNumber(0, MAX_PRICE))
     .addOption(
       new Option('--token-types <list>', '5, or 5,1 for standard Privacy Pass clients')
         .argParser(tokenTypes)
@@ -74,13 +71,13 @@ async function run(flags: Flags, command: Command): Promise<void> {
   try {
     if (publishing) {
       const { openPublisher } = await import('../publisher/open.js');
-      publisher = await openPublisher(publishing, gate.keys, log);
+      publisher = await openPublisher(publishing, gate.issuer.keyring, log);
     }
     const options = { ...flags.listen, proxyProtocol: flags.proxyProtocol, log };
     const listener = await listen(gate.handle, options).catch((cause: unknown) => {
       throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
     });
-    say(`gate listening on http://${listener.address} in ${gate.mode} mode`);
+    say(`gate listening on http://${listener.address} in ${gate.policy.mode} mode`);
     publisher?.start();
     await untilStopped(stop);
     await listener.close();

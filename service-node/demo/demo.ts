@@ -7,8 +7,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Gate, openGate } from '../gate/gate.js';
 import { type Listener, listen } from '../gate/listener.js';
-import type { Mode } from '../gate/settings.js';
 import type { Log } from '../log.js';
+import type { Mode } from '../policy/policy.js';
 import { openPublisher } from '../publisher/open.js';
 import { startPrivateNetwork } from '../tor/private-network.js';
 import { type Browser, openBrowser } from './browser.js';
@@ -122,7 +122,7 @@ async function serveAsOnion(
     signWith: { folder: network.keyFolders.site },
     torControl: { host: LOOPBACK, port: network.service.controlPort },
   };
-  const publisher = await openPublisher(settings, gate.keys, log);
+  const publisher = await openPublisher(settings, gate.issuer.keyring, log);
   onStop(() => publisher.close());
   // A failure is logged, and tried again once it has started.
   const published = Promise.all([publisher.publishKeys(), publisher.publishDescriptor()]);

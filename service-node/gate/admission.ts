@@ -19,7 +19,6 @@ export class Admission {
 
   /** A token comes before a cookie, so that a client can renew a pass that is running out. */
   async admit(visit: Visit): Promise<Pass | Refusal> {
-    if (tokenIn(visit.request) === undefined) return this.heldPass(visit);
     const bought = await this.buyPass(visit);
     if (!(bought instanceof Refusal) || bought.isForgery) return bought;
     // A browser repeats the spent token when it follows a redirect; the pass is good all the same.
@@ -34,7 +33,10 @@ export class Admission {
     if (this.#passes.isFull) return new Refusal('gate-full');
     const key = await this.#redeemer.redeem(visit.site, token);
     if (key instanceof Refusal) return key;
-    const { pass, setCookie } = this.#passes.mint(visit.site);
+    const { pass, setCookie } = this.#passes.mint(
+      visit.site,
+      key.keyClass === 'member' ? 'member' : 'work',
+    );
     visit.newPass = setCookie;
     return pass;
   }

@@ -1,30 +1,98 @@
-/** Which connections share a Tor circuit. Circuit numbers stay in this file. */
+/** What each Tor circuit is allowed. Without a PROXY line, a connection counts as a circuit. */
 
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
-const circuitOf = new WeakMap<Socket, Set<Socket>>();
+/** Tor Browser opens six for each host name, and one for each WebSocket. */
+const MAX_CONNECTIONS = 128;
+/** Stale tokens and used work happen to honest clients, but not often. */
+const MAX_STRIKES = 16;
+/** Answers by the gate itself. A page may have hundreds of images that are all refused. */
+const ALLOWANCE = { burst: 1000, perSecond: 20 };
+/** Not for long, since a tor that restarts uses the same numbers again. */
+const REMEMBER_MS = 60_000;
+const MAX_REMEMBERED = 20_000;
 
-/** Each listener has its own, since each tor counts circuits from one. */
-export class Circuits {
-  readonly #byId = new Map<number, Set<Socket>>();
+const circuits = new WeakMap<Socket, Circuit>();
 
-  add(id: number, socket: Socket): void {
-    const sockets = this.#byId.get(id) ?? new Set();
-    this.#byId.set(id, sockets.add(socket));
-    circuitOf.set(socket, sockets);
-    socket.once('close', () => {
-      sockets.delete(socket);
-      if (sockets.size === 0) this.#byId.delete(id);
-    });
+export class Circuit {
+  readonly sockets = new Set<Socket>();
+  isClosed = false;
+  /** Undefined for a bare connection. */
+  readonly #closeInTor: (() => void) | undefined;
+  #strikes = 0;
+  #allowance = ALLOWANCE.burst;
+  #countedAt = 0;
+
+  constructor(closeInTor?: () => void) {
+    this.#closeInTor = closeInTor;
+  }
+
+  /** Returns whether that was one too many. */
+  strike(): boolean {
+    return ++this.#strikes > MAX_STRIKES;
+  }
+
+  /** The same for an answer by the gate. Closing a bare connection would only cost us a new one. */
+  countAnswer(now: number): boolean {
+    const earned = ((now - this.#countedAt) / 1000) * ALLOWANCE.perSecond;
+    this.#allowance = Math.min(ALLOWANCE.burst, this.#allowance + earned) - 1;
+    this.#countedAt = now;
+    return this.#allowance < 0 && this.#closeInTor !== undefined;
+  }
+
+  /** At once for the other connections, since a sender that never reads would put it off. */
+  close(lastResponse: ServerResponse): void {
+    if (this.isClosed) return;
+    this.isClosed = true;
+    for (const socket of this.sockets) if (socket !== lastResponse.socket) socket.destroy();
+    this.#closeInTor?.();
   }
 }
 
-/** Closes every connection on the socket's circuit, once `lastResponse` has gone out. */
-export function dropCircuit(socket: Socket, lastResponse: ServerResponse): void {
-  lastResponse.once('close', () => {
-    for (const sibling of circuitOf.get(socket) ?? []) {
-      if (sibling !== socket) sibling.destroy();
+export function circuitOf(socket: Socket): Circuit {
+  let circuit = circuits.get(socket);
+  if (circuit === undefined) {
+    circuit = new Circuit();
+    circuits.set(socket, circuit);
+  }
+  return circuit;
+}
+
+/** Each listener has its own, since each tor counts circuits from one. Numbers stay in here. */
+export class Circuits {
+  readonly #open = new Map<number, Circuit>();
+  /** Those with no connection, longest idle first. Otherwise reconnecting would clear the record. */
+  readonly #idle = new Map<number, { circuit: Circuit; since: number }>();
+  readonly #closeInTor: (id: number) => void;
+
+  constructor(closeInTor: (id: number) => void = () => {}) {
+    this.#closeInTor = closeInTor;
+  }
+
+  /** Returns whether the circuit may have this connection. */
+  add(id: number, socket: Socket): boolean {
+    this.#forgetIdle();
+    const circuit =
+      this.#open.get(id) ?? this.#idle.get(id)?.circuit ?? new Circuit(() => this.#closeInTor(id));
+    if (circuit.isClosed || circuit.sockets.size >= MAX_CONNECTIONS) return false;
+    this.#idle.delete(id);
+    this.#open.set(id, circuit);
+    circuit.sockets.add(socket);
+    circuits.set(socket, circuit);
+    socket.once('close', () => {
+      circuit.sockets.delete(socket);
+      if (circuit.sockets.size > 0) return;
+      this.#open.delete(id);
+      this.#idle.set(id, { circuit, since: performance.now() });
+    });
+    return true;
+  }
+
+  #forgetIdle(): void {
+    for (const [id, { since }] of this.#idle) {
+      if (this.#idle.size < MAX_REMEMBERED && performance.now() - since < REMEMBER_MS) break;
+      this.#idle.delete(id);
     }
-  });
+  }
 }

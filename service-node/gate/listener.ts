@@ -19,6 +19,8 @@ export interface ListenOptions {
   host: string;
   port: number;
   proxyProtocol?: boolean | undefined;
+  /** Asks tor to close a circuit. */
+  closeCircuit?: ((id: number) => void) | undefined;
   log: Log;
 }
 
@@ -69,7 +71,7 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     if (response) onRequest(request, response);
   });
   server.on('clientError', (error, socket) => refuseUnreadable(error, socket, options));
-  if (options.proxyProtocol) expectProxyLine(server, options.log);
+  if (options.proxyProtocol) expectProxyLine(server, options);
 
   const sockets = new Set<Socket>();
   server.on('connection', (socket) => {
@@ -156,9 +158,9 @@ function oneAtATime(handle: RequestListener): RequestListener {
   };
 }
 
-function expectProxyLine(server: Server, log: Log): void {
+function expectProxyLine(server: Server, { log, closeCircuit }: ListenOptions): void {
   const serveHttp = server.listeners('connection');
-  const circuits = new Circuits();
+  const circuits = new Circuits(closeCircuit);
   server.removeAllListeners('connection').on('connection', (socket) => {
     const deadline = setTimeout(() => socket.destroy(), HEADERS_MS);
     socket.on('error', () => socket.destroy()).once('close', () => clearTimeout(deadline));
@@ -171,8 +173,8 @@ function expectProxyLine(server: Server, log: Log): void {
         return;
       }
       clearTimeout(deadline);
-      if (line.circuit !== undefined) circuits.add(line.circuit, socket);
-      for (const listener of serveHttp) listener.call(server, socket);
+      if (line.circuit !== undefined && !circuits.add(line.circuit, socket)) socket.destroy();
+      else for (const listener of serveHttp) listener.call(server, socket);
     });
   });
 }

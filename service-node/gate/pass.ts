@@ -1,5 +1,6 @@
 /** What is left of one pass, and whose turn it is. */
 
+import type { Standing } from '../policy/lanes.js';
 import { Refusal } from '../refusal.js';
 
 /** Room for a page's images over HTTP/2, which sends them all at once. */
@@ -16,12 +17,15 @@ export interface Turn {
 
 export class Pass {
   readonly expires: number;
+  /** How it queues. It is its own flow, unless it shares that of a member. */
+  applicant: { standing: Standing; flow: unknown };
   #requestsLeft: number;
   #freeSlots: number;
   #streams = 0;
   #waiting: Set<() => void> | undefined;
 
-  constructor(expires: number, requests: number, concurrency: number) {
+  constructor(standing: Standing, expires: number, requests: number, concurrency: number) {
+    this.applicant = { standing, flow: this };
     this.expires = expires;
     this.#requestsLeft = requests;
     this.#freeSlots = concurrency;
@@ -31,11 +35,11 @@ export class Pass {
     return this.#requestsLeft <= 0;
   }
 
-  /** Counts one request, and calls `start` as soon as the pass has a slot free. */
-  enter(start: (turn: Turn) => void): Turn | Refusal {
+  /** Counts `cost` requests, or as many as are left, and calls `start` as soon as the pass has a slot free. */
+  enter(cost: number, start: (turn: Turn) => void): Turn | Refusal {
     if (this.isUsedUp) return new Refusal('pass-used-up');
     if (this.#waiting?.size === MAX_WAITING) return new Refusal('pass-busy');
-    this.#requestsLeft -= 1;
+    this.#requestsLeft -= cost;
 
     let holds: 'slot' | 'stream' | undefined;
     const begin = (): void => {

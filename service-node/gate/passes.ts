@@ -21,12 +21,15 @@ import { Pass } from './pass.js';
 import type { PassSettings } from './settings.js';
 
 const VERSION = 1;
-const WORK_LANE = 1;
+/** By the cookie's lane byte. */
+const STANDINGS = ['waited', 'work', 'member'] as const;
 const [EXPIRY_AT, ID_AT, SEAL_AT, LENGTH] = [2, 8, 24, 48];
 const WELL_FORMED = /^[\w-]{64}$/;
 
 /** What a genuine pass is worth to a gate that has no counter for it: a restart, or a replica. */
 const ALLOWANCE_WITHOUT_COUNTER = 30;
+
+export type PassKind = (typeof STANDINGS)[number];
 
 export class Passes {
   readonly #key: KeyObject;
@@ -41,21 +44,29 @@ export class Passes {
     this.#settings = settings;
   }
 
+  get size(): number {
+    return this.#counters.size;
+  }
+
   get isFull(): boolean {
     return this.#counters.size >= this.#settings.maxPasses;
   }
 
   /** A new pass, and the `Set-Cookie` header that delivers it. */
-  mint(site: string): { pass: Pass; setCookie: string } {
-    const { passSeconds, passRequests } = this.#settings;
+  mint(
+    site: string,
+    kind: PassKind,
+    requests = this.#settings.passRequests,
+  ): { pass: Pass; setCookie: string } {
+    const { passSeconds } = this.#settings;
     const expires = this.#clock() + passSeconds;
     const bytes = Buffer.alloc(LENGTH);
-    bytes.set([VERSION, WORK_LANE]);
+    bytes.set([VERSION, STANDINGS.indexOf(kind)]);
     bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
     randomFillSync(bytes, ID_AT, SEAL_AT - ID_AT);
     bytes.set(this.#seal(bytes, site), SEAL_AT);
     return {
-      pass: this.#startCounter(bytes, expires, passRequests),
+      pass: this.#startCounter(bytes, expires, requests),
       setCookie: `${PASS_COOKIE}=${bytes.toString('base64url')}; Max-Age=${passSeconds}; Path=/; HttpOnly; SameSite=Lax`,
     };
   }
@@ -85,7 +96,12 @@ export class Passes {
   }
 
   #startCounter(bytes: Buffer, expires: number, requests: number): Pass {
-    const pass = new Pass(expires, requests, this.#settings.passConcurrency);
+    const pass = new Pass(
+      STANDINGS[bytes.readUInt8(1)] ?? 'waited',
+      expires,
+      requests,
+      this.#settings.passConcurrency,
+    );
     this.#counters.set(idOf(bytes), pass);
     return pass;
   }

@@ -2,11 +2,12 @@
 
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
-import type { ChallengePages, PageKind } from '../pages/challenge-page.js';
+import type { Assets } from '../pages/assets.js';
+import { ChallengePages, type PageKind } from '../pages/challenge-page.js';
 import type { Resource } from '../pages/resource.js';
 import type { Refusal } from '../refusal.js';
-import type { Challenges } from './challenges.js';
-import { dropCircuit } from './circuits.js';
+import { circuitOf } from './circuits.js';
+import type { Parts } from './core.js';
 import { audienceOf, comesFromAnotherOrigin, hasBody, type Visit } from './visit.js';
 
 const RETRY_AFTER_SECONDS = '30';
@@ -56,14 +57,19 @@ export function discardBody(request: IncomingMessage): void {
 
 export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
 
-export function createRefuse(challenges: Challenges, pages: ChallengePages): Refuse {
+export function createRefuse({ challenges, refusals, stopwatch }: Parts, assets: Assets): Refuse {
+  const pages = new ChallengePages(assets.script);
   return (visit, refusal, extraHeaders) => {
     const { request, response, site } = visit;
+    refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
     const headers: OutgoingHttpHeaders = { [HEADERS.refusal]: refusal.code, ...extraHeaders };
     if (site !== '') headers['www-authenticate'] = challenges.headerFor(site);
-    if (refusal.isForgery) {
+
+    const circuit = circuitOf(request.socket);
+    const isTooOften = circuit.countAnswer(stopwatch()) || (refusal.isStale && circuit.strike());
+    if (refusal.isForgery || isTooOften) {
       headers.connection = 'close';
-      dropCircuit(request.socket, response);
+      circuit.close(response);
     }
 
     const audience = audienceOf(request);

@@ -5,20 +5,16 @@ import type { Framing } from '../../sdk-ts/wire/issuance.js';
 import { formatDirectory } from '../../sdk-ts/wire/issuer-directory.js';
 import { GATE_PREFIX, HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../../sdk-ts/wire/names.js';
 import { formatQuote } from '../../sdk-ts/wire/work.js';
-import type { Cashier } from '../issuer/cashier.js';
-import { BATCH_TOO_LARGE, issue } from '../issuer/issue.js';
-import type { Keyring } from '../issuer/keyring.js';
+import { BATCH_TOO_LARGE } from '../issuer/issue.js';
 import type { Assets } from '../pages/assets.js';
+import type { Resource } from '../pages/resource.js';
 import { Refusal } from '../refusal.js';
-import type { Admission } from './admission.js';
+import type { Parts } from './core.js';
 import type { Pass } from './pass.js';
 import { type Refuse, respond, respondWith } from './respond.js';
 import { headerOf, inviteBody, type Visit } from './visit.js';
 
-export interface RouteParts {
-  keyring: Keyring;
-  cashier: Cashier;
-  admission: Admission;
+export interface RouteParts extends Parts {
   assets: Assets;
   refuse: Refuse;
 }
@@ -55,13 +51,8 @@ export function createRouter(parts: RouteParts): (request: IncomingMessage) => H
   };
 }
 
-function routeTable({
-  keyring,
-  cashier,
-  admission,
-  assets,
-  refuse,
-}: RouteParts): Map<string, Route> {
+function routeTable({ issuer, admission, policy, assets, refuse }: RouteParts): Map<string, Route> {
+  const { keyring, cashier } = issuer;
   const directory: Handler = (visit) => {
     const body = formatDirectory({ requestUri: ROUTES.issue, keys: keyring.live() });
     respond(visit, 200, { 'content-type': MEDIA_TYPES.directory }, body);
@@ -80,14 +71,22 @@ function routeTable({
     const body = await readSmallBody(request);
     if (body === 'lost') return;
     if (body === 'too-large') return refuse(visit, BATCH_TOO_LARGE);
-    const answer = await issue(keyring, cashier, {
+    const answer = await issuer.issue({
       framing,
       body,
       work: headerOf(request, HEADERS.work),
+      grant: headerOf(request, HEADERS.grant),
+      site: visit.site,
     });
     if (answer instanceof Refusal) refuse(visit, answer);
     else respond(visit, 200, { 'content-type': responseType }, answer);
   };
+
+  async function sendAsset(visit: Visit, file: Resource): Promise<void> {
+    const { body } = file.variantFor(visit.request.headers['accept-encoding']);
+    if (await policy.rations.assets.take(body.length)) respondWith(visit, 200, file);
+    else refuse(visit, new Refusal('gate-busy'));
+  }
 
   const reportPass = (visit: Visit, pass: Pass | Refusal): void => {
     if (pass instanceof Refusal) refuse(visit, pass);
@@ -107,7 +106,7 @@ function routeTable({
     ],
     ...Array.from(assets.files, ([path, file]): [string, Route] => [
       path,
-      { GET: (visit) => respondWith(visit, 200, file) },
+      { GET: (visit) => sendAsset(visit, file) },
     ]),
   ]);
 }

@@ -1,7 +1,6 @@
 import { RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
-
-export const MODES = ['open', 'siege'] as const;
-export type Mode = (typeof MODES)[number];
+import type { PolicySettings } from '../policy/policy.js';
+import type { Rule } from './rules.js';
 
 export interface PassSettings {
   passSeconds: number;
@@ -10,31 +9,46 @@ export interface PassSettings {
   maxPasses: number;
 }
 
-export interface Tuning extends PassSettings {
-  mode: Mode;
-  price: number;
+/** What can be changed while the gate runs. */
+export interface Tuning extends PassSettings, PolicySettings {
+  rules: readonly Rule[];
+  /** The most member tokens for one subject under one key. */
+  memberTokens: number;
+}
+
+/** What keys derive from, so a change needs a restart. */
+export interface KeySettings {
   tokenTypes: readonly TokenType[];
   keyHours: number;
-  spendsPerKey: number;
-  /** How long the site may stay silent before its response begins. */
-  upstreamSeconds: number;
+  memberKeyDays: number;
 }
 
-export interface GateSettings extends Partial<Tuning> {
-  upstream: URL;
+export interface CoreSettings extends Partial<Tuning>, Partial<KeySettings> {
   data: string;
-  secretFile?: string;
+  secretFile?: string | undefined;
+  /** A `redis:` URL. By default the store is a file in the data folder. */
+  store?: string | undefined;
 }
 
-export const DEFAULTS: Tuning = {
-  mode: 'open',
-  price: 200,
+export const DEFAULTS: Tuning & KeySettings = {
+  mode: 'auto',
+  priceFloor: 200,
+  priceCeiling: 10_000,
+  rules: [],
   tokenTypes: [RISTRETTO255],
   keyHours: 24,
+  memberKeyDays: 30,
+  memberTokens: 300,
   spendsPerKey: 2_000_000,
-  upstreamSeconds: 120,
   passSeconds: 600,
   passRequests: 300,
   passConcurrency: 16,
   maxPasses: 200_000,
 };
+
+export type Settings = CoreSettings & Tuning & KeySettings;
+
+export function withDefaults<Given extends Partial<Tuning>>(given: Given): Given & typeof DEFAULTS {
+  const defined = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...given, ...DEFAULTS, ...Object.fromEntries(defined) };
+}

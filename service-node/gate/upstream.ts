@@ -3,28 +3,25 @@
 import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
+import { Transform } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { mediaTypeOf } from '../../sdk-ts/wire/names.js';
 import type { Log } from '../log.js';
 import { Refusal } from '../refusal.js';
+import type { AddHeaders } from './additions.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
 import { isWebSocket } from './listener.js';
-import type { Turn } from './pass.js';
+import type { Permit } from './permit.js';
 import { discardBody, type Refuse } from './respond.js';
+import type { Forward } from './traffic.js';
 import { hasBody, inviteBody, type Visit } from './visit.js';
 
 export interface UpstreamOptions {
   url: URL;
   timeoutSeconds: number;
   refuse: Refuse;
+  addHeaders: AddHeaders;
   log: Log;
-}
-
-export interface Forwarding {
-  /** A `WWW-Authenticate` header to add if the response is a page. */
-  advertise?: () => string;
-  /** The request's slot on its pass, which is left once visitor and site are both done. */
-  turn?: Turn;
 }
 
 /** Under the five seconds after which common servers close an idle connection. */
@@ -41,21 +38,21 @@ export class Upstream {
     this.#options = options;
     this.#protocol = options.url.protocol === 'https:' ? https : http;
     const { hostname, port } = urlToHttpOptions(options.url);
+    const socketPath = options.url.protocol === 'unix:' && decodeURIComponent(options.url.pathname);
+    const address = socketPath ? { socketPath } : { hostname, port };
     const agent = new this.#protocol.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
     this.#unpooled = new this.#protocol.Agent();
-    this.#target = { hostname, port, agent, timeout: options.timeoutSeconds * 1000 };
+    this.#target = { ...address, agent, timeout: options.timeoutSeconds * 1000 };
   }
 
-  forward(visit: Visit, forwarding: Forwarding): void {
-    this.#send(visit, forwarding, this.#target);
-  }
+  readonly forward: Forward = (visit, permit) => this.#send(visit, permit, this.#target);
 
   close(): void {
     this.#target.agent.destroy();
     this.#unpooled.destroy();
   }
 
-  #send(visit: Visit, forwarding: Forwarding, target: http.RequestOptions): void {
+  #send(visit: Visit, permit: Permit | undefined, target: http.RequestOptions): void {
     const { request, response } = visit;
     const headers = headersForSite(request);
     if (isWebSocket(request)) headers.push(...UPGRADE);
@@ -74,18 +71,17 @@ export class Upstream {
       this.#options.log(`the site does not answer: ${cause}`);
       this.#options.refuse(visit, refusal);
     };
-    const { turn } = forwarding;
     const onClose = (): void => {
       const siteIsWorking = !settled && outgoing.writableEnded && !outgoing.destroyed;
       settled = true;
-      if (turn && siteIsWorking) {
-        waitOut(outgoing, turn);
+      if (permit && siteIsWorking) {
+        waitOut(outgoing, permit);
         return;
       }
       // An upload that the site answered early is left unfinished on that connection.
       if (!response.writableFinished || !outgoing.writableEnded) outgoing.destroy();
       if (response.writableFinished && !request.complete) discardBody(request);
-      turn?.leave();
+      permit?.leave();
     };
     response.once('close', onClose);
     outgoing.on('timeout', () => fail(new Refusal('site-slow'), 'timed out'));
@@ -98,16 +94,17 @@ export class Upstream {
       settled = true;
       response.off('close', onClose);
       // On a new connection, or a request that makes the site hang up would go round the whole pool.
-      this.#send(visit, forwarding, { ...target, agent: this.#unpooled });
+      this.#send(visit, permit, { ...target, agent: this.#unpooled });
     });
     outgoing.on('response', (answer) => {
+      permit?.answered(answer.statusCode ?? 0);
       if ((answer.statusCode ?? 0) < 200) return fail(new Refusal('site-down'), 'no valid status');
       if (!/^chunked$/i.test(answer.headers['transfer-encoding'] ?? 'chunked')) {
         return fail(new Refusal('site-down'), 'it used a transfer coding other than chunked');
       }
       settled = true;
       try {
-        relay(visit, answer, forwarding);
+        relay(visit, answer, this.#headersFor(visit, answer), permit);
       } catch {
         this.#options.log('the site sent headers that cannot be passed on');
         response.destroy();
@@ -120,20 +117,39 @@ export class Upstream {
         return fail(new Refusal('site-down'), 'it switched protocols unasked');
       }
       settled = true;
-      turn?.becomeStream();
-      splice(visit, answer, socket);
+      permit?.answered(101);
+      permit?.becomeStream();
+      splice(visit, this.#headersFor(visit, answer), socket);
     });
 
     inviteBody(visit);
-    if (hasBody(request)) request.pipe(outgoing);
-    else outgoing.end();
+    if (!hasBody(request)) outgoing.end();
+    else (permit ? request.pipe(holdingBackEnd(request, permit)) : request).pipe(outgoing);
+  }
+
+  #headersFor(visit: Visit, answer: IncomingMessage): RawHeaders {
+    const header = (name: string): string | undefined => answer.headers[name]?.toString();
+    const added = this.#options.addHeaders(visit, answer.statusCode ?? 0, header);
+    return [...headersForVisitor(answer), ...added];
   }
 }
 
+function holdingBackEnd({ headers }: IncomingMessage, permit: Permit): Transform {
+  let left = Number(headers['content-length'] ?? Infinity);
+  return new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      left -= chunk.length;
+      if (left > 0) done(null, chunk);
+      else permit.beforeEndOfUpload(() => done(null, chunk));
+    },
+    flush: (done) => permit.beforeEndOfUpload(done),
+  });
+}
+
 /** Most sites work on after a visitor hangs up, so hanging up must not free the slot. */
-function waitOut(outgoing: ClientRequest, turn: Turn): void {
+function waitOut(outgoing: ClientRequest, permit: Permit): void {
   const hangUp = (): void => void outgoing.destroy();
-  outgoing.once('response', hangUp).once('timeout', hangUp).once('close', turn.leave);
+  outgoing.once('response', hangUp).once('timeout', hangUp).once('close', permit.leave);
 }
 
 /** The site may close an idle connection just as we reuse it. */
@@ -146,33 +162,25 @@ function mayRepeat(
   return harmless && outgoing.reusedSocket && error.code === 'ECONNRESET';
 }
 
-function responseHeaders({ newPass }: Visit, answer: IncomingMessage): RawHeaders {
-  const headers = headersForVisitor(answer);
-  // A shared cache would hand the pass to everyone.
-  if (newPass !== undefined) headers.push('Set-Cookie', newPass, 'Cache-Control', 'private');
-  return headers;
-}
-
-function relay(visit: Visit, answer: IncomingMessage, { advertise, turn }: Forwarding): void {
-  const { response } = visit;
+function relay(
+  { response }: Visit,
+  answer: IncomingMessage,
+  headers: RawHeaders,
+  permit: Permit | undefined,
+): void {
   const { statusCode = 200, statusMessage = '' } = answer;
-  const mediaType = mediaTypeOf(answer.headers['content-type']);
-  const headers = responseHeaders(visit, answer);
-  // On the site's own 401, clients would take the challenge for a refusal by the gate.
-  if (advertise && mediaType === 'text/html' && statusCode !== 401) {
-    headers.push('WWW-Authenticate', advertise());
-  }
   response.writeHead(statusCode, statusMessage.replace(/[^ -~]/g, ''), headers);
-  if (mediaType === 'text/event-stream') turn?.becomeStream();
+  if (mediaTypeOf(answer.headers['content-type']) === 'text/event-stream') permit?.becomeStream();
+  else if (permit) answer.once('pause', () => answer.readableEnded || permit.stall());
   // A response that breaks off must not look complete.
   answer.on('error', () => response.destroy()).pipe(response);
   // The headers go now, with any body that came with them. `flushHeaders` would send them as UTF-8.
   response.write('', 'latin1');
 }
 
-function splice(visit: Visit, answer: IncomingMessage, site: Socket): void {
+function splice(visit: Visit, headers: RawHeaders, site: Socket): void {
   const visitor = visit.request.socket;
-  const lines = [...responseHeaders(visit, answer), ...UPGRADE].map((part, at) =>
+  const lines = [...headers, ...UPGRADE].map((part, at) =>
     at % 2 === 0 ? `${part}: ` : `${part}\r\n`,
   );
   visitor.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');

@@ -5,6 +5,7 @@ import { HEADERS, NO_TOKEN, PASS_COOKIE } from '../../sdk-ts/wire/names.js';
 import { siteOf } from '../../sdk-ts/wire/site.js';
 import { isTokenAuthorization, parseAuthorization } from '../../sdk-ts/wire/token.js';
 import { Refusal } from '../refusal.js';
+import type { Pass } from './pass.js';
 
 export interface Visit {
   request: IncomingMessage;
@@ -13,6 +14,8 @@ export interface Visit {
   site: string;
   /** The `Set-Cookie` header for a pass that this request bought. Every response delivers it. */
   newPass?: string;
+  /** The pass that it was admitted on. */
+  pass?: Pass;
 }
 
 /** Decides the form of a refusal. */

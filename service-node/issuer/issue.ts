@@ -10,6 +10,7 @@ import {
 } from '../../sdk-ts/wire/issuance.js';
 import { SIZES, truncateKeyId } from '../../sdk-ts/wire/token.js';
 import { MAX_BATCH } from '../../sdk-ts/wire/work.js';
+import type { Ration } from '../policy/ration.js';
 import { Refusal } from '../refusal.js';
 import type { Cashier } from './cashier.js';
 import type { Keyring } from './keyring.js';
@@ -19,13 +20,15 @@ export interface Issuance {
   body: Uint8Array;
   /** The `Postern-Work` header. */
   work: string | undefined;
+  /** The `Postern-Grant` header. */
+  grant: string | undefined;
+  site: string;
 }
 
 export const BATCH_TOO_LARGE = new Refusal('batch-too-large', `the limit is ${MAX_BATCH} tokens`);
 
 export async function issue(
-  keyring: Keyring,
-  cashier: Cashier,
+  { keyring, cashier, ration }: { keyring: Keyring; cashier: Cashier; ration: Ration },
   { framing, body, work }: Issuance,
 ): Promise<Uint8Array | Refusal> {
   let request: IssuanceRequest;
@@ -43,11 +46,16 @@ export async function issue(
     return new Refusal('batch-malformed', `token type ${type} is switched off`);
   if (truncateKeyId(key.id) !== truncatedKeyId) return new Refusal('key-expired');
 
-  const unpaid = await cashier.charge(work, body, tokens);
-  if (unpaid) return unpaid;
+  const paid = await cashier.charge(work, body, tokens);
+  if (paid instanceof Refusal) return paid;
 
   try {
-    return encodeResponse(type, key.secretKey.evaluate(elements, randomBytes(32)), framing);
+    const answer = await ration.spendOn(
+      () => key.secretKey.evaluate(elements, randomBytes(32)),
+      paid,
+    );
+    if (answer === 'turned-away') return new Refusal('gate-busy');
+    return encodeResponse(type, answer, framing);
   } catch (error) {
     return new Refusal('batch-malformed', messageOf(error));
   }

@@ -6,21 +6,21 @@ import { equalPublic, fromBase64url } from '../../sdk-ts/wire/bytes.js';
 import { siteChallenge } from '../../sdk-ts/wire/challenge.js';
 import { parseToken, type Token } from '../../sdk-ts/wire/token.js';
 import { Refusal } from '../refusal.js';
-import type { Store } from '../store/store.js';
+import type { IssuerParts } from './issuer.js';
 import type { Keyring, TokenKey } from './keyring.js';
 
 /** Enough of a key's id to tell the live keys apart in the store. */
 const LEDGER_NAME_BYTES = 8;
 
 export class Redeemer {
+  /** Tokens that were spent, by class. */
+  readonly spent = new Map<string, number>();
   readonly #keyring: Keyring;
-  readonly #store: Store;
-  readonly #spendsPerKey: number;
+  readonly #parts: IssuerParts;
 
-  constructor(keyring: Keyring, store: Store, spendsPerKey: number) {
+  constructor(keyring: Keyring, parts: IssuerParts) {
     this.#keyring = keyring;
-    this.#store = store;
-    this.#spendsPerKey = spendsPerKey;
+    this.#parts = parts;
   }
 
   /** Resolves to the token's key once the token is on record as spent. */
@@ -31,21 +31,23 @@ export class Redeemer {
     } catch (error) {
       return new Refusal('token-malformed', messageOf(error));
     }
-    const key = this.#check(site, token);
-    return key instanceof Refusal ? key : this.#spend(key, token);
+    const key = this.#keyFor(site, token);
+    if (key instanceof Refusal) return key;
+    const isGenuine = await this.#parts.policy.rations.tokens.spendOn(() =>
+      key.secretKey.check(token.input, token.authenticator),
+    );
+    if (isGenuine === 'turned-away') return new Refusal('gate-busy');
+    return isGenuine ? this.#spend(key, token) : new Refusal('token-forged');
   }
 
-  #check(site: string, token: Token): TokenKey | Refusal {
+  #keyFor(site: string, token: Token): TokenKey | Refusal {
     // The issuer never sees the challenge, so it is here that a token is held to its site.
     const digest = createHash('sha256').update(siteChallenge(token.type, site)).digest();
     if (!equalPublic(digest, token.challengeDigest)) return new Refusal('token-other-site');
     const key = this.#keyring
       .live()
       .find(({ type, id }) => type === token.type && equalPublic(id, token.keyId));
-    if (key === undefined) return new Refusal('token-expired');
-    return key.secretKey.check(token.input, token.authenticator)
-      ? key
-      : new Refusal('token-forged');
+    return key ?? new Refusal('token-expired');
   }
 
   async #spend(key: TokenKey, token: Token): Promise<TokenKey | Refusal> {
@@ -53,11 +55,12 @@ export class Redeemer {
     const ledger = {
       name,
       expires: key.notAfter,
-      capacity: this.#spendsPerKey,
+      capacity: this.#parts.settings.spendsPerKey,
       staysExpired: true,
     };
-    switch (await this.#store.record(ledger, token.nonce, 1).catch(() => {})) {
+    switch (await this.#parts.store.record(ledger, token.nonce, 1).catch(() => {})) {
       case 'recorded':
+        this.spent.set(key.keyClass, (this.spent.get(key.keyClass) ?? 0) + 1);
         return key;
       case 'limit-reached':
         return new Refusal('token-spent');

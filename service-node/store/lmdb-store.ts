@@ -56,7 +56,7 @@ export class LmdbStore implements Store {
         this.#ledgers.putSync(ledgerKey, records + 1);
       }
       this.#uses.putSync(key, uses + 1);
-      return 'recorded';
+      return uses === 0 ? 'recorded' : 'repeated';
     });
   }
 

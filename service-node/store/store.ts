@@ -12,7 +12,8 @@ export interface Ledger {
   staysExpired: boolean;
 }
 
-export type Outcome = 'recorded' | 'limit-reached' | 'ledger-full' | 'ledger-expired';
+/** `repeated` is `recorded` for a second or later use. */
+export type Outcome = 'recorded' | 'repeated' | 'limit-reached' | 'ledger-full' | 'ledger-expired';
 
 /** What the gate must not forget, even if it is killed. */
 export interface Store {

@@ -103,7 +103,7 @@ test.each(['siege', 'open'])(
     const { status, stdout, stderr } = await postern(['pass', gate.origin]);
     expect({ status, stderr }).toEqual({ status: 0, stderr: SOLVING });
     const [, cookie] = /^Cookie: (postern=\S+)\n$/.exec(stdout);
-    gate.core.mode = 'siege';
+    gate.core.policy.mode = 'siege';
     expect((await ask(gate, '/', { headers: { cookie } })).status).toBe(200);
   },
 );

@@ -11,10 +11,10 @@ import { deadSite, GREETING, startRawSite, startSite } from '../support/site.js'
 import { keysOf, mintTokens, quoteOf, spend } from '../support/tokens.js';
 
 describe('postern gate', () => {
-  test('is open by default, on loopback if given a bare port, and silent on stdout', async () => {
+  test('is in auto mode by default, on loopback if given a bare port, and silent on stdout', async () => {
     const data = join(scratchFolder(), 'made', 'here');
     const run = startPostern(gateArguments({ site: await startSite(), data, listen: 0 }));
-    const [line, host] = await run.says(/^postern: .* http:\/\/(127\.0\.0\.1:\d+) in open mode\n/);
+    const [line, host] = await run.says(/^postern: .* http:\/\/(127\.0\.0\.1:\d+) in auto mode\n/);
     expect((await ask(addressOf(host))).text).toBe(GREETING);
     expect((await quoteOf(addressOf(host))).price).toBe(200);
     expect(await run.stop()).toEqual({ status: 0, stdout: '', stderr: line });

@@ -197,7 +197,7 @@ describe('a calm gate', () => {
       expect(reply.status).toBe(200);
       expect(reply.headers).not.toHaveProperty('set-cookie');
     }
-    gate.core.mode = 'siege';
+    gate.core.policy.mode = 'siege';
     expect((await ask(gate)).code).toBe('token-needed');
     expect((await spend(gate, token)).status).toBe(200);
   });

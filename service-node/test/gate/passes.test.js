@@ -179,10 +179,10 @@ describe('turns', () => {
   });
 
   test('a stream that ends makes room for one more, and frees no slot', () => {
-    const pass = new Pass(0, 100, 1);
+    const pass = new Pass('work', 0, 100, 1);
     let started = 0;
     const stream = () =>
-      pass.enter((turn) => {
+      pass.enter(1, (turn) => {
         started += 1;
         turn.becomeStream();
       });
@@ -204,9 +204,9 @@ describe('turns', () => {
   });
 
   test('waiting requests start in order, less those that left, and leaving twice frees one slot', () => {
-    const pass = new Pass(0, 10, 1);
+    const pass = new Pass('work', 0, 10, 1);
     const started = [];
-    const [a, b, c] = ['a', 'b', 'c', 'd'].map((name) => pass.enter(() => started.push(name)));
+    const [a, b, c] = ['a', 'b', 'c', 'd'].map((name) => pass.enter(1, () => started.push(name)));
     b.leave();
     expect(started).toEqual(['a']);
     a.leave();

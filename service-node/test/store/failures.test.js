@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { openStore } from '#service/store/open.js';
+import { openFile } from '#service/store/open.js';
 import { gateArguments, postern, startGateCommand } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 import { startGate } from '../support/gate.js';
@@ -136,7 +136,7 @@ describe('a damaged store', () => {
   ])('%s stops the gate with a clear error, and is left as it is', async (_name, damage) => {
     const data = scratchFolder();
     const path = join(data, 'spent.mdb');
-    const store = await openStore(path);
+    const store = await openFile(path);
     await Promise.all(ids.map((id) => store.record(ledger, id, 1)));
     await store.close();
     const damaged = damage(readFileSync(path));

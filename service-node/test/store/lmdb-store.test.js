@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'lmdb';
 import { expect, onTestFinished, test } from 'vitest';
-import { openStore } from '#service/store/open.js';
+import { openFile } from '#service/store/open.js';
 import { scratchFolder } from '../support/folder.js';
 
 const NOW = 1_800_000_000;
@@ -18,7 +18,7 @@ const ledgerOf = (name, expires = NOW, capacity = 10_000) => ({
 const newPath = () => join(scratchFolder(), 'spent.mdb');
 
 async function storeAt(path = newPath()) {
-  const store = await openStore(path);
+  const store = await openFile(path);
   onTestFinished(() => store.close());
   return store;
 }
@@ -35,8 +35,8 @@ test.each([1, 3])('of 200 uses at once, a limit of %i lets that many through', a
   const outcomes = await Promise.all(
     Array.from({ length: 200 }, () => store.record(ledgerOf('key'), A, limit)),
   );
-  expect(outcomes.filter((outcome) => outcome === 'recorded')).toHaveLength(limit);
-  expect(new Set(outcomes)).toEqual(new Set(['recorded', 'limit-reached']));
+  const taken = outcomes.filter((outcome) => outcome !== 'limit-reached');
+  expect(taken).toEqual(['recorded', 'repeated', 'repeated'].slice(0, limit));
 });
 
 test('ledgers that differ in name or expiry share nothing', async () => {
@@ -56,7 +56,7 @@ test('a full ledger takes no new id but still counts its own, after a restart to
 
   const after = await storeAt(path);
   expect(await after.record(ledger, C, 2)).toBe('ledger-full');
-  expect(await after.record(ledger, A, 2)).toBe('recorded');
+  expect(await after.record(ledger, A, 2)).toBe('repeated');
   expect(await after.record(ledger, A, 2)).toBe('limit-reached');
 });
 
@@ -107,12 +107,12 @@ test('a store of a newer format is refused and left untouched', async () => {
   const path = newPath();
   await withTable(path, 'meta', (table) => table.putSync('version', 2));
   const bytes = readFileSync(path);
-  await expect(openStore(path)).rejects.toThrow('it has format 2, and this Postern reads format 1');
+  await expect(openFile(path)).rejects.toThrow('it has format 2, and this Postern reads format 1');
   expect(readFileSync(path).equals(bytes)).toBe(true);
 });
 
 test("another program's database is refused", async () => {
   const path = newPath();
   await withTable(path, 'customers', (table) => table.putSync('alice', 1));
-  await expect(openStore(path)).rejects.toThrow('its tables are missing');
+  await expect(openFile(path)).rejects.toThrow('its tables are missing');
 });

@@ -1,0 +1,71 @@
+/** The gate's real policy, before a simulated site. */
+
+import { DEFAULTS } from '../../service-node/gate/settings.js';
+import type { Standing } from '../../service-node/policy/lanes.js';
+import { Policy, type PolicySettings, TICK_MS } from '../../service-node/policy/policy.js';
+import type { Site } from './sites.js';
+import type { World } from './world.js';
+
+export type Outcome = 'answered' | 'failed' | 'challenged' | 'turned-away';
+
+export interface Request {
+  standing: Standing;
+  flow?: unknown;
+  canAnswer?: boolean;
+}
+
+export interface Tally {
+  outcomes: Record<Outcome, number>;
+  /** Of those that were answered, in milliseconds. */
+  latencies: number[];
+  stop(): void;
+}
+
+export class SimulatedGate {
+  readonly policy: Policy;
+  readonly #world: World;
+  readonly #site: Site;
+
+  constructor(world: World, site: Site, settings: Partial<PolicySettings> = {}) {
+    this.#world = world;
+    this.#site = site;
+    this.policy = new Policy(world.stopwatch, { ...DEFAULTS, ...settings });
+    const tick = (): void => this.policy.tick(86_400 - ((world.now / 1000) % 86_400));
+    world.repeat(() => TICK_MS, tick);
+  }
+
+  ask({ standing, flow = {}, canAnswer = false }: Request, done: (outcome: Outcome) => void): void {
+    if (canAnswer && this.policy.challenges()) {
+      done('challenged');
+      return;
+    }
+    this.policy.lanes.enter({
+      standing,
+      flow,
+      canAnswer,
+      start: (place) => {
+        place.sent();
+        this.#site((outcome) => {
+          place.answered(outcome);
+          place.leave();
+          done(outcome);
+        });
+      },
+      turnAway: (reason) => done(reason === 'engaged' ? 'challenged' : 'turned-away'),
+    });
+  }
+
+  /** Requests that come at their own pace, whatever becomes of them. */
+  traffic(perSecond: number, request: Request): Tally {
+    const outcomes = { answered: 0, failed: 0, challenged: 0, 'turned-away': 0 };
+    const latencies: number[] = [];
+    const stop = this.#world.atRate(perSecond, () => {
+      const began = this.#world.now;
+      this.ask(request, (outcome) => {
+        outcomes[outcome] += 1;
+        if (outcome === 'answered') latencies.push(this.#world.now - began);
+      });
+    });
+    return { outcomes, latencies, stop };
+  }
+}

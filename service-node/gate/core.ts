@@ -1,0 +1,161 @@
+/** Puts together all of a gate but its way to the site, which differs for a proxy and middleware. */
+
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { type Clock, type Stopwatch, systemClock, systemStopwatch } from '../clock.js';
+import { type Issuer, openIssuer } from '../issuer/issuer.js';
+import { loadSecret, type Secret } from '../issuer/secret.js';
+import type { Log } from '../log.js';
+import { loadAssets } from '../pages/assets.js';
+import { Policy, TICK_MS } from '../policy/policy.js';
+import { Refusal, type RefusalCode } from '../refusal.js';
+import { openStore } from '../store/open.js';
+import { reportingFailures } from '../store/reporting.js';
+import type { Store } from '../store/store.js';
+import { type AddHeaders, createAdditions } from './additions.js';
+import { Admission } from './admission.js';
+import { Challenges } from './challenges.js';
+import { circuitOf } from './circuits.js';
+import { Passes } from './passes.js';
+import { createRefuse, type Refuse } from './respond.js';
+import { createRouter } from './routes.js';
+import { type CoreSettings, type Settings, type Tuning, withDefaults } from './settings.js';
+import { type Forward, Traffic } from './traffic.js';
+import { checkForm, type Visit } from './visit.js';
+
+/** What the gate is made of. `settings` is one object that changes when they are reloaded. */
+export interface Parts {
+  settings: Settings;
+  log: Log;
+  clock: Clock;
+  stopwatch: Stopwatch;
+  secret: Secret;
+  store: Store;
+  policy: Policy;
+  issuer: Issuer;
+  passes: Passes;
+  admission: Admission;
+  challenges: Challenges;
+  /** How often each has been sent. */
+  refusals: Map<RefusalCode, number>;
+}
+
+export interface Core extends Parts {
+  traffic: Traffic;
+  refuse: Refuse;
+  addHeaders: AddHeaders;
+  /** Answers the request, or calls `forward` when it may go to the site. */
+  serve(visit: Visit, forward: Forward): void;
+  /** Settings that are left out go back to their defaults. The mode is left alone. */
+  retune(tuning: Partial<Tuning>): void;
+  close(): Promise<void>;
+}
+
+const HOUSEKEEPING_MS = 15_000;
+
+export async function openCore(
+  given: CoreSettings,
+  log: Log,
+  clock: Clock = systemClock,
+  stopwatch: Stopwatch = systemStopwatch,
+): Promise<Core> {
+  const settings = withDefaults(given);
+  const assets = await loadAssets();
+  const { secret, store } = await openData(settings, log);
+  const policy = new Policy(stopwatch, settings);
+  const base = { settings, log, clock, stopwatch, secret, store, policy };
+  const issuer = await openIssuer(base).catch(async (error: unknown) => {
+    await store.close();
+    throw error;
+  });
+  const passes = new Passes(secret, clock, settings);
+  const parts: Parts = {
+    ...base,
+    issuer,
+    passes,
+    admission: new Admission(issuer.redeemer, passes),
+    challenges: new Challenges(issuer.keyring),
+    refusals: new Map(),
+  };
+  const refuse = createRefuse(parts, assets);
+  const routeFor = createRouter({ ...parts, assets, refuse });
+  const traffic = new Traffic({ ...parts, refuse, fail });
+
+  async function serve(visit: Visit, forward: Forward): Promise<void> {
+    const malformed = checkForm(visit);
+    if (malformed) return refuse(visit, malformed);
+    const route = routeFor(visit.request);
+    if (route === undefined) return traffic.serve(visit, forward);
+    const isTooOften = circuitOf(visit.request.socket).countAnswer(stopwatch());
+    return isTooOften ? refuse(visit, new Refusal('gate-busy')) : route(visit);
+  }
+
+  function fail(visit: Visit, error: unknown): void {
+    // Only the kind of error: its message may quote the request.
+    const { code, name } = error as NodeJS.ErrnoException;
+    log(`a request failed inside the gate: ${code ?? name}`);
+    if (visit.response.headersSent) visit.response.destroy();
+    else refuse(visit, new Refusal('gate-failed'));
+  }
+
+  const stopTimers = startTimers(parts);
+  return {
+    ...parts,
+    traffic,
+    refuse,
+    addHeaders: createAdditions(parts),
+    serve: (visit, forward) => void serve(visit, forward).catch((error) => fail(visit, error)),
+    retune(tuning) {
+      const { data, secretFile, store, tokenTypes, keyHours, memberKeyDays } = settings;
+      const fixed = { data, secretFile, store, tokenTypes, keyHours, memberKeyDays };
+      const unpinned = { price: undefined, maxInFlight: undefined };
+      policy.configure(Object.assign(settings, unpinned, withDefaults(tuning), fixed));
+    },
+    async close() {
+      await stopTimers();
+      await issuer.close();
+      await store.close();
+    },
+  };
+}
+
+function startTimers({ policy, passes, store, settings, clock, log }: Parts): () => Promise<void> {
+  let wasEngaged = policy.isEngaged;
+  const ticking = setInterval(() => {
+    const keySeconds = settings.keyHours * 3600;
+    policy.tick(keySeconds - (clock() % keySeconds));
+    if (policy.isEngaged !== wasEngaged && policy.mode === 'auto') {
+      log(
+        policy.isEngaged ? 'the site is overloaded: engaging' : 'the load has passed: letting go',
+      );
+    }
+    wasEngaged = policy.isEngaged;
+  }, TICK_MS).unref();
+
+  let pruning: Promise<void> = Promise.resolve();
+  const housekeeping = setInterval(() => {
+    passes.forgetExpired();
+    // A failure is logged by the store, and the next round tries again.
+    pruning = pruning.then(() => store.prune(clock())).catch(() => {});
+  }, HOUSEKEEPING_MS).unref();
+
+  return () => {
+    clearInterval(ticking);
+    clearInterval(housekeeping);
+    return pruning;
+  };
+}
+
+async function openData(settings: Settings, log: Log): Promise<{ secret: Secret; store: Store }> {
+  const { data, secretFile = join(data, 'secret') } = settings;
+  const cannotUse = (what: string) => (cause: unknown) => {
+    throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });
+  };
+  await mkdir(data, { recursive: true, mode: 0o700 }).catch(cannotUse(`the data folder ${data}`));
+  const isSecretOld = existsSync(secretFile);
+  const secret = await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`));
+  const store = await openStore({ data, url: settings.store, isSecretOld, log });
+  return { secret, store: reportingFailures(store, log) };
+}

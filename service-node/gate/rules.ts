@@ -1,0 +1,71 @@
+/** The operator's rules by path and method. The first that matches decides. */
+
+export interface Rule {
+  /** A whole path, or its beginning followed by `*`. The query plays no part. */
+  path: string;
+  /** In upper case. By default, all. */
+  methods?: readonly string[] | undefined;
+  /** `exempt` is never challenged. `required` is challenged on a calm day too. */
+  token?: 'exempt' | 'required' | undefined;
+  /** How many of a pass's requests it counts as. */
+  cost?: number | undefined;
+}
+
+export type Terms = Pick<Rule, 'token' | 'cost'>;
+
+const USUAL: Terms = {};
+/** Sites differ in how many times they decode. */
+const DECODINGS = 3;
+/** Nothing that any site could read as another path. */
+const PLAIN = /^(?!.*(?:\/\/|\/\.\.?(?:\/|$)|%(?:2[35ef]|3[bf]|5c|[01].)))[^\\;#]*$/i;
+
+/**
+ * The site may read a path in more ways than we do. So an exemption needs the plain spelling, and
+ * any other rule holds for every spelling that could mean its path.
+ */
+export function termsFor(rules: readonly Rule[], method: string, target: string): Terms {
+  if (rules.length === 0) return USUAL;
+  const path = target.replace(/\?.*/s, '');
+  const readings = readingsOf(path);
+  const applies = ({ methods, token, path: pattern }: Rule): boolean => {
+    // A site does the same work for HEAD as for GET.
+    const named = methods?.some((it) => it === method || (it === 'GET' && method === 'HEAD'));
+    if (named === false) return false;
+    if (token === 'exempt') return PLAIN.test(path) && matches(pattern, path);
+    const loose = decode(pattern).toLowerCase();
+    return readings.some((it) => matches(loose, it) || matches(loose, `${it}/`));
+  };
+  return rules.find(applies) ?? USUAL;
+}
+
+function matches(pattern: string, path: string): boolean {
+  return pattern.endsWith('*') ? path.startsWith(pattern.slice(0, -1)) : path === pattern;
+}
+
+function readingsOf(path: string): string[] {
+  const spellings = [path.replace(/#.*/s, ''), path];
+  for (let round = 0; round < DECODINGS; round++) spellings.push(decode(spellings.at(-1) ?? ''));
+  return [...new Set(spellings)].flatMap((spelling) => {
+    const segments = spelling.toLowerCase().split(/[/\\]/);
+    const bare = segments.map((segment) => segment.replace(/;.*/s, ''));
+    return [spelling.toLowerCase(), resolve(segments), resolve(bare), resolve(segments, true)];
+  });
+}
+
+/** URL parsers let `..` undo an empty segment, where file systems skip those. */
+function resolve(segments: string[], countEmpty = false): string {
+  const kept: string[] = [];
+  for (const segment of segments.slice(1)) {
+    if (segment === '..') kept.pop();
+    else if (segment !== '.' && (countEmpty || segment !== '')) kept.push(segment);
+  }
+  return `/${kept.filter((segment) => segment !== '').join('/')}`;
+}
+
+function decode(text: string): string {
+  const bytes = Buffer.from(text).toString('latin1');
+  const decoded = bytes.replace(/%([0-9a-f]{2})/gi, (_, hex: string) =>
+    String.fromCharCode(Number.parseInt(hex, 16)),
+  );
+  return Buffer.from(decoded, 'latin1').toString();
+}

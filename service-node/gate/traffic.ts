@@ -1,0 +1,115 @@
+/** Decides the way of a request that is meant for the site: straight on, a queue, or a challenge. */
+
+import type { Applicant, Place } from '../policy/lanes.js';
+import type { Policy } from '../policy/policy.js';
+import { Refusal } from '../refusal.js';
+import type { Admission } from './admission.js';
+import { circuitOf } from './circuits.js';
+import type { Pass, Turn } from './pass.js';
+import { Permit } from './permit.js';
+import type { Refuse } from './respond.js';
+import { type Terms, termsFor } from './rules.js';
+import type { Tuning } from './settings.js';
+import { SlowTransfers } from './slow-transfers.js';
+import { audienceOf, tokenIn, type Visit } from './visit.js';
+
+/** Hands a request to the site, and must see that the permit is left. There is none in open mode. */
+export type Forward = (visit: Visit, permit: Permit | undefined) => void;
+
+export interface TrafficParts {
+  policy: Policy;
+  admission: Admission;
+  settings: Tuning;
+  refuse: Refuse;
+  fail(visit: Visit, error: unknown): void;
+}
+
+type Who = Pick<Applicant, 'standing' | 'flow' | 'canAnswer'>;
+
+const SITE_BUSY = new Refusal('site-busy');
+
+export class Traffic {
+  readonly slowTransfers = new SlowTransfers();
+  readonly #parts: TrafficParts;
+
+  constructor(parts: TrafficParts) {
+    this.#parts = parts;
+  }
+
+  async serve(visit: Visit, forward: Forward): Promise<void> {
+    const { policy, admission, settings, refuse } = this.#parts;
+    if (policy.mode === 'open') return forward(visit, undefined);
+
+    const { request } = visit;
+    const terms = termsFor(settings.rules, request.method ?? '', request.url ?? '');
+    const isGuarded = policy.isEngaged || terms.token === 'required';
+    const spends = isGuarded && terms.token !== 'exempt' && tokenIn(request) !== undefined;
+    const pass = spends ? await admission.admit(visit) : admission.heldPass(visit);
+
+    if (pass instanceof Refusal) {
+      const stranger = spends ? undefined : this.#asStranger(visit, terms);
+      return stranger ? this.#queue(visit, forward, stranger) : refuse(visit, pass);
+    }
+    if (request.socket.destroyed) return;
+    visit.pass = pass;
+    // On a calm day a pass is not used up, but keeps its lane in case a flood is just beginning.
+    if (!isGuarded) return this.#queue(visit, forward, pass.applicant);
+    this.#takeTurn(visit, forward, pass, terms);
+  }
+
+  /** Undefined if a request without a pass is to be challenged. */
+  #asStranger({ request }: Visit, { token }: Terms): Who | undefined {
+    const { policy } = this.#parts;
+    if (token !== 'exempt' && (token === 'required' || policy.mode === 'siege')) return undefined;
+    const canAnswer = token !== 'exempt' && audienceOf(request) !== 'other';
+    if (canAnswer && policy.challenges()) return undefined;
+    return { standing: 'stranger', flow: circuitOf(request.socket), canAnswer };
+  }
+
+  #takeTurn(visit: Visit, forward: Forward, pass: Pass, { cost = 1 }: Terms): void {
+    const { policy, refuse } = this.#parts;
+    let hasBegun = false;
+    const turn = pass.enter(cost * policy.costIn(pass.applicant.standing), (turn) => {
+      hasBegun = true;
+      this.#queue(visit, forward, pass.applicant, turn);
+    });
+    if (turn instanceof Refusal) refuse(visit, turn);
+    else if (!hasBegun) visit.response.once('close', () => hasBegun || turn.leave());
+  }
+
+  #queue(visit: Visit, forward: Forward, who: Who, turn?: Turn): void {
+    const { policy, refuse, fail } = this.#parts;
+    const { lanes } = policy;
+    let isWaiting = true;
+
+    const start = (place: Place): void => {
+      isWaiting = false;
+      const applicant = { standing: who.standing, flow: who.flow };
+      const { slowTransfers } = this;
+      const permit = new Permit(visit, { lanes, slowTransfers, applicant, place, turn });
+      try {
+        forward(visit, permit);
+      } catch (error) {
+        permit.leave();
+        fail(visit, error);
+      }
+    };
+    const turnAway: Applicant['turnAway'] = (reason) => {
+      isWaiting = false;
+      // Later, so that whoever was waiting on this pass does not enter the lanes from inside them.
+      queueMicrotask(() => {
+        turn?.leave();
+        if (reason !== 'engaged') refuse(visit, SITE_BUSY);
+        else this.serve(visit, forward).catch((error: unknown) => fail(visit, error));
+      });
+    };
+
+    const place = lanes.enter({ ...who, start, turnAway });
+    if (!isWaiting) return;
+    visit.response.once('close', () => {
+      if (!isWaiting) return;
+      place.leave();
+      turn?.leave();
+    });
+  }
+}
