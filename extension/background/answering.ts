@@ -91,7 +91,7 @@ export class Answering {
       ({ name, value = '' }) => /^cookie$/i.test(name) && value.split(';').some(isPassPair),
     );
     let token = ready?.url === withoutFragment(request.url) ? ready.token : undefined;
-    if (token === undefined && sendsPass) token = await site.renewal(url.host);
+    if (token === undefined && sendsPass) token = await site.pass.renewal(url.host);
     if (token === undefined) return unchanged;
 
     const others = headers.filter((header) => !isTokenHeader(header));
@@ -125,12 +125,12 @@ export class Answering {
       // A page's lost pass shows at the next page. Its parts could go on paying one by one.
       if (!isPage && flight.retries > 0 && response.passSeconds === undefined)
         site.fail({ code: 'pass-lost' });
-      site.notePass(host, response.passSeconds ?? 0);
+      site.pass.note(host, response.passSeconds ?? 0);
       this.#tabs.amend(request.tabId, name, { standing: response.challenge ? 'calm' : 'inside' });
-      void site.stockUp(origin);
+      void site.stocking.fill(origin);
     } else if (isPage) {
       if (request.statusCode === 200) site.succeed();
-      if (challenge) void site.stockUp(origin, challenge);
+      if (challenge) void site.stocking.fill(origin, challenge);
     }
     return {};
   }
@@ -170,7 +170,7 @@ export class Answering {
     const flight = this.#flightOf(request.requestId, site);
     const isPage = request.type === 'main_frame';
     const passWasDue =
-      site.hasJustBoughtPass(new URL(request.url).host) &&
+      site.pass.wasJustBought(new URL(request.url).host) &&
       flight.sentAfter === site.purchases.count;
     if (flight.carried) site.fail({ code: 'token-refused' });
     else if (isPage && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });

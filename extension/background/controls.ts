@@ -65,6 +65,6 @@ export class Controls {
     if (tab?.site !== site.name) return;
     // A page that did load is left alone, since reloading could lose what the visitor has typed.
     if (tab.standing === 'page-refused') await browser.tabs.reload(tabId);
-    else if (tab.standing !== 'no-gate') void site.stockUp(tab.origin, tab.challenge);
+    else if (tab.standing !== 'no-gate') void site.stocking.fill(tab.origin, tab.challenge);
   }
 }

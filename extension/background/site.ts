@@ -11,31 +11,17 @@ import {
   afterSuccess,
   failureOf,
   isStopped,
-  isSuspicious,
   Stop,
   standingFailure,
-  type Trouble,
 } from './failures.js';
-import { KeyCheck, type KeyRecord } from './key-check.js';
+import { KeyCheck } from './key-check.js';
 import type { KeyLookups } from './key-lookups.js';
 import { transport } from './own-requests.js';
+import { Pass } from './pass.js';
+import type { SiteRecord } from './site-record.js';
+import { Stocking } from './stocking.js';
 import type { Vault } from './vault.js';
 import { NOT_NEEDED, type Workshop } from './workshop.js';
-
-/** Lives in `storage.session`, which is memory, and which New Identity empties. */
-export interface SiteRecord {
-  allowed?: boolean;
-  kept?: boolean;
-  wallet?: string;
-  /** The keys that the site named last. */
-  keys?: string[];
-  keyCheck?: KeyRecord;
-  trouble?: Trouble | undefined;
-  /** When a link from another site last cost a token. */
-  lastLinkedAt?: number;
-  noStockingUntil?: number;
-  pass?: { host: string; boughtAt: number; seconds: number } | undefined;
-}
 
 export interface SiteServices {
   workshop: Workshop;
@@ -44,22 +30,16 @@ export interface SiteServices {
   save(site: Site): void;
 }
 
-const STOCK = { full: 8, low: 4, batch: 4, most: 32 };
 /** Each subdomain needs a pass of its own, so a foreign page could link a wallet empty. */
 const LINK_INTERVAL_MS = 300_000;
-/** Tokens that will soon expire do not count as stock. */
-const FRESH_SECONDS = 6 * 3600;
-const PAUSE_MS = { afterStocking: 10_000, afterFailure: 600_000, afterCancel: 3_600_000 };
-/** Work varies with luck, and a batch that is cut off is lost whole. */
-const ESTIMATE_MARGIN = 0.7;
-const RENEW_AFTER_SHARE = 0.7;
-const PASS_SHOULD_LAST_MS = 30_000;
 const ATTEMPTS = 2;
 
 export class Site {
   readonly name: string;
   readonly record: SiteRecord;
   readonly purchases = new PassPurchases();
+  readonly pass = new Pass(this);
+  readonly stocking: Stocking;
   readonly #services: SiteServices;
   readonly #keyCheck: KeyCheck;
   readonly #retired = new AbortController();
@@ -81,6 +61,7 @@ export class Site {
     this.name = name;
     this.record = record;
     this.#services = services;
+    this.stocking = new Stocking(this, services.workshop);
     record.keyCheck ??= { named: [], seen: [], lists: [] };
     this.#keyCheck = new KeyCheck(record.keyCheck, {
       directories: () => services.lookups.directories,
@@ -105,6 +86,14 @@ export class Site {
     return isChecking ? 'checking' : status;
   }
 
+  get wallet(): Wallet {
+    return new Wallet(this.name, this.#storage);
+  }
+
+  get maySpend(): boolean {
+    return this.#keyCheck.statusOf(this.record.keys ?? []) !== 'contradicted';
+  }
+
   /** The site is forgotten. Whatever is under way must neither carry on nor write to the disk. */
   retire(): void {
     this.#retired.abort();
@@ -126,7 +115,7 @@ export class Site {
 
   /** The tokens that the site would take. */
   async holdings(): Promise<Holding[]> {
-    const holdings = await this.#wallet.holdings();
+    const holdings = await this.wallet.holdings();
     return holdings.filter(({ key }) => this.record.keys?.includes(key) ?? true);
   }
 
@@ -143,15 +132,24 @@ export class Site {
     else if (keys) this.#keyCheck.noteChallenge(keys);
   }
 
+  /** A client for the site, once the challenge, if there is one, has passed its checks. */
+  async accept(origin: string, challenge: string | undefined): Promise<SiteClient> {
+    const client = this.#client(origin, this.#keyCheck);
+    const before = this.#interruptions;
+    if (challenge !== undefined) this.record.keys = await client.acceptChallenge(challenge);
+    if (this.#interruptions !== before || this.#retired.signal.aborted) throw NOT_NEEDED;
+    return client;
+  }
+
   /** A token for the challenge: a stored one, or else a single new one, which is quickest. */
   async answer(origin: string, challenge: string): Promise<string | undefined> {
     const unsent = this.#unsent;
     this.#unsent = undefined;
-    if (unsent?.challenge === challenge && this.#maySpend) return unsent.token;
+    if (unsent?.challenge === challenge && this.maySpend) return unsent.token;
 
     for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
       try {
-        const client = await this.#accept(origin, challenge);
+        const client = await this.accept(origin, challenge);
         const stored = await client.wallet.take(this.record.keys ?? []);
         if (stored !== undefined) return stored;
 
@@ -171,7 +169,7 @@ export class Site {
   /** Earns one token however long it takes, because the visitor has just agreed to that. */
   async earnPastCap(origin: string): Promise<boolean> {
     try {
-      const client = await this.#accept(origin, undefined);
+      const client = await this.accept(origin, undefined);
       await this.#services.workshop.run({
         site: this.name,
         purpose: 'enter',
@@ -192,31 +190,6 @@ export class Site {
     return true;
   }
 
-  /** Fills the wallet if it is low. `challenge` is the header of a page on a calm day. */
-  async stockUp(origin: string, challenge?: string): Promise<void> {
-    if (this.isStopped) return;
-    try {
-      const client = await this.#accept(origin, challenge);
-      const [fresh, held] = [await this.#countFresh(), await this.#wallet.balance()];
-      const paused = Date.now() < (this.record.noStockingUntil ?? 0);
-      if (fresh >= STOCK.low || held >= STOCK.most || paused || !this.#services.workshop.isIdle)
-        return;
-
-      await this.#earnAhead(client, Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch);
-      if (this.record.trouble?.strikes === 0) this.record.trouble = undefined;
-      // Tokens that are stale on arrival would otherwise be bought again at every page.
-      const helped = (await this.#countFresh()) > fresh;
-      this.#pauseStocking(helped ? PAUSE_MS.afterStocking : PAUSE_MS.afterFailure);
-    } catch (error) {
-      if (error === NOT_NEEDED) return;
-      const last = failureOf(error);
-      if (isSuspicious(last)) return this.fail(last);
-      // Worth showing, but no reason to refuse to enter.
-      if (!this.record.trouble?.strikes) this.record.trouble = { last, at: Date.now(), strikes: 0 };
-      this.#pauseStocking(PAUSE_MS.afterFailure);
-    }
-  }
-
   /** Keeps a token that was never sent, for the next time that the same challenge comes. */
   giveBack(token: string, challenge: string): void {
     this.#unsent = { token, challenge };
@@ -232,73 +205,11 @@ export class Site {
     const { workshop } = this.#services;
     const isStocking = workshop.workFor(this.name)?.purpose === 'stock';
     workshop.end(this.name, isStocking ? NOT_NEEDED : new Stop('cancelled'));
-    this.#pauseStocking(PAUSE_MS.afterCancel);
-  }
-
-  /** A token was taken. `seconds` is the life of the pass that it bought, or 0 if none came. */
-  notePass(host: string, seconds: number): void {
-    this.update({ pass: { host, seconds, boughtAt: Date.now() } });
-  }
-
-  hasJustBoughtPass(host: string): boolean {
-    const { pass } = this.record;
-    return pass?.host === host && Date.now() - pass.boughtAt < PASS_SHOULD_LAST_MS;
-  }
-
-  /** A stored token, if the pass for `host` is near its end. Only the first caller gets one. */
-  async renewal(host: string): Promise<string | undefined> {
-    const { pass, keys = [] } = this.record;
-    if (pass?.host !== host || this.isStopped) return undefined;
-    const used = (Date.now() - pass.boughtAt) / (pass.seconds * 1000);
-    if (!(used >= RENEW_AFTER_SHARE && used < 1 && this.#maySpend)) return undefined;
-    this.update({ pass: undefined });
-    return this.#wallet.take(keys).catch((error: unknown) => void this.fail(failureOf(error)));
-  }
-
-  /** Where `wanted` tokens would pass the cap, as many as fit are better than none. */
-  async #earnAhead(client: SiteClient, wanted: number): Promise<void> {
-    const earn = (count: number): Promise<void> =>
-      this.#services.workshop.run({
-        site: this.name,
-        purpose: 'stock',
-        run: (options) => client.stock(count, options),
-      });
-    try {
-      await earn(wanted);
-    } catch (error) {
-      const { code, secondsNeeded = Infinity } = failureOf(error);
-      if (code !== 'too-expensive') throw error;
-      const seconds = this.#services.workshop.secondsToStock(this.name) * ESTIMATE_MARGIN;
-      const affordable = Math.floor((wanted * seconds) / secondsNeeded);
-      if (affordable < 1) throw error;
-      await earn(Math.min(affordable, wanted));
-    }
-  }
-
-  async #countFresh(): Promise<number> {
-    return (await this.holdings())
-      .filter(({ notAfter }) => notAfter > Date.now() / 1000 + FRESH_SECONDS)
-      .reduce((sum, { count }) => sum + count, 0);
-  }
-
-  get #wallet(): Wallet {
-    return new Wallet(this.name, this.#storage);
-  }
-
-  get #maySpend(): boolean {
-    return this.#keyCheck.statusOf(this.record.keys ?? []) !== 'contradicted';
+    this.stocking.pause('afterCancel');
   }
 
   #client(origin: string, guard?: KeyGuard): SiteClient {
     return new SiteClient({ origin, transport, storage: this.#storage, guard });
-  }
-
-  async #accept(origin: string, challenge: string | undefined): Promise<SiteClient> {
-    const client = this.#client(origin, this.#keyCheck);
-    const before = this.#interruptions;
-    if (challenge !== undefined) this.record.keys = await client.acceptChallenge(challenge);
-    if (this.#interruptions !== before || this.#retired.signal.aborted) throw NOT_NEEDED;
-    return client;
   }
 
   /** The answer may come after the wait for it has ended, and work has begun. */
@@ -308,9 +219,5 @@ export class Site {
       this.interrupt();
     }
     this.#services.save(this);
-  }
-
-  #pauseStocking(milliseconds: number): void {
-    this.update({ noStockingUntil: Date.now() + milliseconds });
   }
 }

@@ -3,7 +3,8 @@
 import { DEFAULT_SETTINGS, loadSettings, type Settings, saveSettings } from '../settings.js';
 import { failureOf } from './failures.js';
 import { KeyLookups } from './key-lookups.js';
-import { Site, type SiteRecord, type SiteServices } from './site.js';
+import { Site, type SiteServices } from './site.js';
+import type { SiteRecord } from './site-record.js';
 import { soon } from './soon.js';
 import { Vault } from './vault.js';
 import { type Charge, WorkBudget } from './work-budget.js';

@@ -63,9 +63,9 @@ test('after a late contradiction, neither a renewal nor an unsent token leaves',
   const site = new Site(host, {}, { workshop, lookups, save() {} });
   const renew = () => {
     site.update({ pass: { host, seconds: 600, boughtAt: Date.now() - 500_000 } });
-    return site.renewal(host);
+    return site.pass.renewal(host);
   };
-  await site.stockUp(gate.origin, challenge);
+  await site.stocking.fill(gate.origin, challenge);
   expect([site.keyStatus, await renew()]).toEqual(['unchecked', expect.any(String)]);
   site.giveBack(await site.answer(gate.origin, challenge), challenge);
 

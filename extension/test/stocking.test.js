@@ -17,7 +17,7 @@ async function stockUp(secondsNeeded) {
     {},
     { workshop, lookups: { directories: [] }, save: async () => {} },
   );
-  await site.stockUp(gate.origin);
+  await site.stocking.fill(gate.origin);
   return { site, gate };
 }
 
@@ -32,7 +32,7 @@ test.each([
   expect(site.record.trouble?.last.code).toBe(batches.length > 0 ? undefined : 'too-expensive');
   expect(site.isStopped).toBe(false);
 
-  await site.stockUp(gate.origin);
+  await site.stocking.fill(gate.origin);
   expect(gate.batches).toEqual(batches);
 });
 
@@ -41,7 +41,7 @@ test('tokens under a key that the site does not name are bought once, and never 
   site.record.keys = [];
   const stockAfter = async (milliseconds) => {
     site.record.noStockingUntil -= milliseconds;
-    await site.stockUp(gate.origin);
+    await site.stocking.fill(gate.origin);
     return gate.batches.length * 4;
   };
   expect([await stockAfter(60_000), await stockAfter(60_000)]).toEqual([16, 16]);

@@ -1,0 +1,17 @@
+import type { Trouble } from './failures.js';
+import type { KeyRecord } from './key-check.js';
+
+/** Lives in `storage.session`, which is memory, and which New Identity empties. */
+export interface SiteRecord {
+  allowed?: boolean;
+  kept?: boolean;
+  wallet?: string;
+  /** The keys that the site named last. */
+  keys?: string[];
+  keyCheck?: KeyRecord;
+  trouble?: Trouble | undefined;
+  /** When a link from another site last cost a token. */
+  lastLinkedAt?: number;
+  noStockingUntil?: number;
+  pass?: { host: string; boughtAt: number; seconds: number } | undefined;
+}

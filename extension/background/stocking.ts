@@ -1,0 +1,93 @@
+/** Earns a site's tokens ahead of need. */
+
+import type { SiteClient } from '../../sdk-ts/client/site-client.js';
+import type { Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
+import type { Failure } from '../messages.js';
+import { failureOf, isSuspicious } from './failures.js';
+import type { SiteRecord } from './site-record.js';
+import { NOT_NEEDED, type Workshop } from './workshop.js';
+
+export interface StockedSite {
+  readonly name: string;
+  readonly record: SiteRecord;
+  readonly wallet: Wallet;
+  readonly isStopped: boolean;
+  accept(origin: string, challenge: string | undefined): Promise<SiteClient>;
+  holdings(): Promise<Holding[]>;
+  update(change: SiteRecord): void;
+  fail(failure: Failure): void;
+}
+
+const STOCK = { full: 8, low: 4, batch: 4, most: 32 };
+/** Tokens that will soon expire do not count as stock. */
+const FRESH_SECONDS = 6 * 3600;
+const PAUSE_MS = { afterStocking: 10_000, afterFailure: 600_000, afterCancel: 3_600_000 };
+/** Work varies with luck, and a batch that is cut off is lost whole. */
+const ESTIMATE_MARGIN = 0.7;
+
+export class Stocking {
+  readonly #site: StockedSite;
+  readonly #workshop: Workshop;
+
+  constructor(site: StockedSite, workshop: Workshop) {
+    this.#site = site;
+    this.#workshop = workshop;
+  }
+
+  /** Fills the wallet if it is low. `challenge` is the header of a page on a calm day. */
+  async fill(origin: string, challenge?: string): Promise<void> {
+    const site = this.#site;
+    const { record } = site;
+    if (site.isStopped) return;
+    try {
+      const client = await site.accept(origin, challenge);
+      const [fresh, held] = [await this.#countFresh(), await site.wallet.balance()];
+      const paused = Date.now() < (record.noStockingUntil ?? 0);
+      if (fresh >= STOCK.low || held >= STOCK.most || paused || !this.#workshop.isIdle) return;
+
+      await this.#earn(client, Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch);
+      if (record.trouble?.strikes === 0) record.trouble = undefined;
+      // Tokens that are stale on arrival would otherwise be bought again at every page.
+      const helped = (await this.#countFresh()) > fresh;
+      this.pause(helped ? 'afterStocking' : 'afterFailure');
+    } catch (error) {
+      if (error === NOT_NEEDED) return;
+      const last = failureOf(error);
+      if (isSuspicious(last)) return site.fail(last);
+      // Worth showing, but no reason to refuse to enter.
+      if (!record.trouble?.strikes) record.trouble = { last, at: Date.now(), strikes: 0 };
+      this.pause('afterFailure');
+    }
+  }
+
+  pause(reason: keyof typeof PAUSE_MS): void {
+    this.#site.update({ noStockingUntil: Date.now() + PAUSE_MS[reason] });
+  }
+
+  /** Where `wanted` tokens would pass the cap, as many as fit are better than none. */
+  async #earn(client: SiteClient, wanted: number): Promise<void> {
+    const { name } = this.#site;
+    const earn = (count: number): Promise<void> =>
+      this.#workshop.run({
+        site: name,
+        purpose: 'stock',
+        run: (options) => client.stock(count, options),
+      });
+    try {
+      await earn(wanted);
+    } catch (error) {
+      const { code, secondsNeeded = Infinity } = failureOf(error);
+      if (code !== 'too-expensive') throw error;
+      const seconds = this.#workshop.secondsToStock(name) * ESTIMATE_MARGIN;
+      const affordable = Math.floor((wanted * seconds) / secondsNeeded);
+      if (affordable < 1) throw error;
+      await earn(Math.min(affordable, wanted));
+    }
+  }
+
+  async #countFresh(): Promise<number> {
+    return (await this.#site.holdings())
+      .filter(({ notAfter }) => notAfter > Date.now() / 1000 + FRESH_SECONDS)
+      .reduce((sum, { count }) => sum + count, 0);
+  }
+}
