@@ -11,6 +11,7 @@ import { type Clock, systemClock } from '../clock.js';
 import { Quotes } from '../issuer/quotes.js';
 import { loadSecret, type Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
+import { lockFolder, type Unlock } from './folder-lock.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
 import { Reservations } from './reservations.js';
@@ -43,7 +44,7 @@ export async function openDirectory(
   const [onion, equix] = await Promise.all([loadOnion(), loadEquix()]);
   const reservations = new Reservations(onion, new Periods(onion, periodMinutes), listed);
   checkCapacity(capacity, reservations.slots);
-  const { secret, store } = await openData(data);
+  const { secret, store, unlock } = await openData(data);
 
   const toll = new Toll(new Quotes({ secret, equix, clock }), capacity - reservations.slots, price);
   const onChange = (key: string): void => table.change(key);
@@ -62,6 +63,7 @@ export async function openDirectory(
     await table.close();
     await sweep();
     await store.close();
+    await unlock();
   };
 
   try {
@@ -94,16 +96,24 @@ function checkCapacity(capacity: number, reserved: number): void {
   }
 }
 
-async function openData(folder: string): Promise<{ secret: Secret; store: RecordStore }> {
+async function openData(
+  folder: string,
+): Promise<{ secret: Secret; store: RecordStore; unlock: Unlock }> {
   const cannotUse = (what: string) => (cause: unknown) => {
     throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });
   };
   const [secretFile, storeFile] = [join(folder, 'quote-secret'), join(folder, 'records.mdb')];
-  await mkdir(folder, { recursive: true, mode: 0o700 }).catch(
-    cannotUse(`the data folder ${folder}`),
-  );
-  return {
-    secret: await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`)),
-    store: await RecordStore.open(storeFile).catch(cannotUse(`the store ${storeFile}`)),
-  };
+  const unlock = await mkdir(folder, { recursive: true, mode: 0o700 })
+    .then(() => lockFolder(folder))
+    .catch(cannotUse(`the data folder ${folder}`));
+  try {
+    return {
+      secret: await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`)),
+      store: await RecordStore.open(storeFile).catch(cannotUse(`the store ${storeFile}`)),
+      unlock,
+    };
+  } catch (error) {
+    await unlock();
+    throw error;
+  }
 }

@@ -120,6 +120,26 @@ test('all that was acknowledged survives kill -9 in the midst of uploads', async
   expect((await second.stop()).status).toBe(0);
 });
 
+test('a data folder is refused while a directory runs on it, and no longer', async () => {
+  const data = scratchFolder();
+  const first = await startDirectoryCommand(data);
+  // Twice, since one that is refused must leave the lock as it was.
+  for (const _ of [1, 2]) {
+    const second = startPostern(['directory', '--listen', 0, '--data', data], { node });
+    await second.says(/listening|cannot/);
+    expect(second.stderr).toContain(
+      `cannot use the data folder ${data}: another directory is running on it (process ${first.child.pid})`,
+    );
+    expect((await second.result).status).toBe(1);
+  }
+  const service = sample();
+  expect(await upload(first, service)).toBe('stored');
+
+  await first.stop('SIGKILL');
+  const next = await startDirectoryCommand(data);
+  expect((await find(next, service.address)).descriptor.text).toBe(service.text);
+});
+
 test('wrong usage and wrong files are named before anything is sent', async () => {
   const gate = await startGate({ mode: 'open' });
   const { address } = sample();
