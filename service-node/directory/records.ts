@@ -11,6 +11,7 @@ import { DirectoryRefusal } from './refusal.js';
 import type { Reservations } from './reservations.js';
 import type { Occupancy, Offer, Toll } from './toll.js';
 import { type CommitmentsUpload, type DescriptorUpload, MAX_AHEAD_SECONDS } from './uploads.js';
+import { WaitingRoom } from './waiting-room.js';
 
 export interface RecordsParts {
   store: RecordStore;
@@ -22,16 +23,17 @@ export interface RecordsParts {
   onChange(key: string): void;
 }
 
-const MAX_WAITING_UPLOADS = 256;
+/** Gives `held` itself as the entry if nothing changes, and throws to refuse. */
+type Decide = (held: Entry, now: number) => Omit<Change, 'key'> & { entry: Entry };
 
 export class Records {
   readonly #parts: RecordsParts;
   /** A copy of what is on disk, and never ahead of it. */
   readonly #entries: Map<string, Entry>;
+  readonly #room = new WaitingRoom();
   #strangers: Occupancy = { served: 0, remembered: 0 };
   #sweptAt: number | undefined;
   #lastTurn: Promise<unknown> = Promise.resolve();
-  #waiting = 0;
 
   constructor(parts: RecordsParts) {
     this.#parts = parts;
@@ -56,7 +58,7 @@ export class Records {
   }
 
   putDescriptor(upload: DescriptorUpload, offer: Offer): Promise<void> {
-    return this.#upload(upload.key, offer, (held, now) => {
+    return this.#upload(upload.key, `revision ${upload.revision}`, offer, (held, now) => {
       const entry = withDescriptor(held, upload, now);
       const isHeld = held.descriptorUntil !== undefined && held.highest === entry.highest;
       return isHeld ? { entry } : { entry, descriptor: upload.bytes };
@@ -64,8 +66,9 @@ export class Records {
   }
 
   putCommitments(upload: CommitmentsUpload, offer: Offer): Promise<void> {
-    return this.#upload(upload.key, offer, (entry) => {
-      const held = this.#parts.store.record(upload.key).commitments;
+    return this.#upload(upload.key, `list ${upload.bytes.length}`, offer, (entry) => {
+      const { commitments } = this.#parts.store.record(upload.key);
+      const held = entry.commitmentsUntil === undefined ? new Uint8Array() : commitments;
       if (equalPublic(held, upload.bytes)) return { entry };
       if (held.length > 0 && !upload.continues(held)) {
         const message = 'the key commitments do not continue those that were published before';
@@ -80,19 +83,24 @@ export class Records {
     return this.#inTurn(async () => {});
   }
 
-  async #upload(
-    key: string,
-    offer: Offer,
-    decide: (held: Entry, now: number) => Omit<Change, 'key'> & { entry: Entry },
-  ): Promise<void> {
-    const { reservations, toll, clock, onChange } = this.#parts;
-    // A stranger's flood must not keep a listed address out of the queue, so it has room beyond.
-    const isListed = reservations.at(clock()).reserved.has(key);
-    if (this.#waiting >= MAX_WAITING_UPLOADS * (isListed ? 2 : 1)) {
-      throw new DirectoryRefusal('busy', 'too many uploads are waiting');
+  /** Of uploads with one key and `version`, only the first can be taken. */
+  async #upload(key: string, version: string, offer: Offer, decide: Decide): Promise<void> {
+    const { reservations, clock } = this.#parts;
+    const now = clock();
+    let claim: string | undefined;
+    // Anyone can replay what a listed address has signed. So only news gets a reserved place.
+    if (reservations.at(now).reserved.has(key)) {
+      const held = withoutExpired(this.#entries.get(key) ?? {}, now) ?? {};
+      const { entry, descriptor, commitments } = decide(held, now);
+      if (entry === held) return;
+      if (descriptor ?? commitments) claim = `${key} ${version}`;
     }
-    this.#waiting++;
-    await this.#inTurn(async (now) => {
+    await this.#room.hold(claim, () => this.#store(key, offer, decide));
+  }
+
+  #store(key: string, offer: Offer, decide: Decide): Promise<void> {
+    const { reservations, toll, onChange } = this.#parts;
+    return this.#inTurn(async (now) => {
       const held = this.#entries.get(key);
       let { entry, ...parts } = decide(held ?? {}, now);
       if (entry === held) return;
@@ -111,7 +119,7 @@ export class Records {
       await this.#write([{ key, entry, ...parts }]);
       this.#strangers = after;
       if (parts.descriptor ?? parts.commitments) onChange(key);
-    }).finally(() => this.#waiting--);
+    });
   }
 
   #inTurn(action: (now: number) => Promise<void>): Promise<void> {

@@ -121,3 +121,29 @@ test('waiting uploads are capped, and a listed address has room beyond the cap',
   expect(outcomes).toEqual([...Array(256).fill('stored'), 'busy', 'stored']);
   expect(await offer(stranger)).toBe('stored');
 });
+
+test("replays of a listed address's uploads cannot take its room", async () => {
+  const old = sample({ revision: 1 });
+  const [held, next, last] = [2, 3, 4].map((revision) => sample({ identity: old, revision }));
+  const directory = await startDirectory({ listed: [old.address] });
+  const offer = ({ text }) =>
+    directory.core.publish(text).then(
+      () => 'stored',
+      ({ code }) => code,
+    );
+  /** What the replays got, and then what the news got. All arrive before any has its turn. */
+  const flood = async (replayed, news) => {
+    const replays = Array(520).fill(replayed).map(offer);
+    const outcome = await offer(news);
+    return [[...new Set(await Promise.all(replays))], outcome];
+  };
+  const inPeriod = (step) => sample({ identity: old, period: old.period + step });
+
+  expect(await flood(old, held)).toEqual([['stored', 'busy'], 'stored']);
+  expect(await flood(old, inPeriod(1))).toEqual([['old-revision'], 'stored']);
+  expect(await flood(held, next)).toEqual([['stored'], 'stored']);
+  // By now a replay would extend the descriptor's stay.
+  directory.now += 60;
+  expect(await flood(next, last)).toEqual([['stored', 'busy'], 'stored']);
+  expect(await directory.served(old)).toBe(last.text);
+});
