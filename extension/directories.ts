@@ -14,7 +14,7 @@ export interface Errand extends Pick<LookupSettings, 'signal' | 'clientKey'> {
   charge(seconds: number): number;
 }
 
-/** A directory that stalls keeps the others' answers from being read, but no longer than this. */
+/** Nothing is decoded until every directory in `directories` has finished, or this has passed. */
 const TIMEOUT_MS = 120_000;
 
 export function askDirectories(

@@ -37,8 +37,8 @@ interface Sighting {
 export interface KeyCheckServices {
   /** As origins. */
   directories(): string[];
-  /** Never rejects. */
-  lookUp(): Promise<DirectoryReport[]>;
+  /** One for each directory that is asked. None rejects. */
+  lookUp(): Promise<DirectoryReport | undefined>[];
   onChange(): void;
   /** Unix seconds. */
   now(): number;
@@ -148,15 +148,20 @@ export class KeyCheck {
       ...record.seen.filter(({ key }) => keys.includes(key)),
       ...unseen.map((key) => ({ key, round, at })),
     ].slice(-MAX_SEEN);
-    const lookup = this.#services.lookUp().then((reports) => this.#take(reports, round, at));
-    if (isNews) this.#waitFor(lookup);
+    const lookups = this.#services.lookUp().map(async (lookup) => {
+      const report = await lookup;
+      if (report) this.#take(report, round, at);
+      this.#services.onChange();
+    });
+    // For all of them, since the first to answer may be one that works with the site.
+    if (isNews) this.#waitFor(Promise.all(lookups));
     this.#services.onChange();
   }
 
-  #waitFor(lookup: Promise<void>): void {
+  #waitFor(lookups: Promise<unknown>): void {
     const wait = new Promise((resolve) => {
       const timer = setTimeout(resolve, MAX_WAIT_MS);
-      void lookup.finally(() => resolve(clearTimeout(timer)));
+      void lookups.finally(() => resolve(clearTimeout(timer)));
     }).then(() => {
       this.#waits.delete(wait);
       this.#services.onChange();
@@ -165,17 +170,15 @@ export class KeyCheck {
   }
 
   /** What a directory has said stands until it gives a newer list. Silence takes nothing back. */
-  #take(reports: DirectoryReport[], round: number, at: number): void {
+  #take({ url, tokenKeys }: DirectoryReport, round: number, at: number): void {
     const record = this.#record;
-    for (const { url, tokenKeys } of reports) {
-      const held = record.lists.find((list) => list.url === url);
-      if (tokenKeys === null || (held && held.round > round)) continue;
+    const held = record.lists.find((list) => list.url === url);
+    if (tokenKeys !== null && !(held && held.round > round)) {
       const keys = held && continues(held.keys, tokenKeys) ? held.keys : tokenKeys;
       record.lists = [...record.lists.filter((list) => list !== held), { url, round, at, keys }];
     }
     const chosen = this.#services.directories();
-    record.lists = record.lists.filter(({ url }) => chosen.includes(url));
-    this.#services.onChange();
+    record.lists = record.lists.filter((list) => chosen.includes(list.url));
   }
 }
 

@@ -6,8 +6,6 @@ import type { Settings } from '../settings.js';
 import { keepingAwake } from './keep-awake.js';
 import type { WorkBudget } from './work-budget.js';
 
-/** The gates of all directories together get one site's time cap. */
-const ACCOUNT = 'directories';
 /** With "all onion sites" on, a stranger can bring any number of addresses. */
 const MAX_UNCHOSEN_AN_HOUR = 60;
 const HOUR_MS = 3_600_000;
@@ -28,19 +26,39 @@ export class KeyLookups {
     return this.#settings().directories;
   }
 
-  /** A lookup that fails, or may not be made, has no reports. */
-  async run(site: string, isChosen: boolean, signal: AbortSignal): Promise<DirectoryReport[]> {
+  /**
+   * A lookup of its own at each directory, so that none can hold back another's answer. All start
+   * now, and none learns of another's result. One that fails has no report.
+   */
+  run(
+    site: string,
+    isChosen: boolean,
+    signal: AbortSignal,
+  ): Promise<DirectoryReport | undefined>[] {
     if (!isChosen && !this.#admitsUnchosen()) return [];
+    return this.directories.map((directory) => this.#ask(directory, site, signal));
+  }
+
+  async #ask(
+    directory: string,
+    site: string,
+    signal: AbortSignal,
+  ): Promise<DirectoryReport | undefined> {
     const settings = this.#settings();
+    // An equal share of one site's cap. The cap for all sites does not cut it short, since what
+    // they use depends on what other directories have answered.
+    const share = settings.capSeconds / settings.directories.length;
+    const account = `directory ${directory}`;
     const charge = (seconds: number): number => {
-      this.#budget.charge(ACCOUNT, seconds);
-      return this.#budget.secondsLeft(ACCOUNT, settings.capSeconds);
+      this.#budget.charge(account, seconds);
+      return share - this.#budget.secondsUsed(account);
     };
+    const alone = { ...settings, directories: [directory] };
     try {
-      const result = await keepingAwake(() => askDirectories(site, settings, { charge, signal }));
-      return result.directories;
+      const result = await keepingAwake(() => askDirectories(site, alone, { charge, signal }));
+      return result.directories[0];
     } catch {
-      return [];
+      return undefined;
     } finally {
       void browser.storage.session.set({ charges: this.#budget.charges });
     }

@@ -38,10 +38,12 @@ export class WorkBudget {
   }
 
   secondsLeft(site: string, capSeconds: number): number {
-    const total = (charges: Charge[]): number =>
-      charges.reduce((sum, { seconds }) => sum + seconds, 0);
-    const own = total(this.charges.filter((charge) => charge.site === site));
-    return Math.min(capSeconds - own, capSeconds * CAPS_FOR_ALL_SITES - total(this.charges));
+    const leftForAll = capSeconds * CAPS_FOR_ALL_SITES - total(this.charges);
+    return Math.min(capSeconds - this.secondsUsed(site), leftForAll);
+  }
+
+  secondsUsed(site: string): number {
+    return total(this.charges.filter((charge) => charge.site === site));
   }
 
   charge(site: string, seconds: number): void {
@@ -58,4 +60,8 @@ export class WorkBudget {
   #minute(): number {
     return Math.floor(this.#now() / 60_000);
   }
+}
+
+function total(charges: Charge[]): number {
+  return charges.reduce((sum, { seconds }) => sum + seconds, 0);
 }

@@ -17,16 +17,18 @@ const issuing = (key) => ({ key, keyClass: 'work' });
 beforeEach(() => vi.useFakeTimers({ now: NOW * 1000 }));
 afterEach(() => vi.useRealTimers());
 
-/** `world.lists` is what each chosen directory answers, after `world.delayMs`. */
+/** `world.lists` is what each chosen directory answers, after its `world.delayMs`. */
 function setUp(lists, record = { named: [], seen: [], lists: [] }) {
-  const world = { lists, delayMs: 0, lookups: [], record };
+  const world = { lists, delayMs: {}, lookups: [], record };
   const check = new KeyCheck(record, {
     directories: () => Object.keys(world.lists),
-    async lookUp() {
+    lookUp() {
       world.lookups.push(Date.now() / 1000 - NOW);
-      const reports = Object.entries(world.lists).map(([url, tokenKeys]) => ({ url, tokenKeys }));
-      if (world.delayMs > 0) await new Promise((resolve) => setTimeout(resolve, world.delayMs));
-      return reports;
+      return Object.entries(world.lists).map(async ([url, tokenKeys]) => {
+        const delay = world.delayMs[url];
+        if (delay) await new Promise((resolve) => setTimeout(resolve, delay));
+        return { url, tokenKeys };
+      });
     },
     onChange() {},
     now: () => Date.now() / 1000,
@@ -95,7 +97,7 @@ test('the times of lookups are the same whatever the directory answers', async (
 
 test('a slow directory holds a token up for a bounded time, and its late answer counts', async () => {
   const { check, world } = setUp({ a: HONEST });
-  world.delayMs = 3 * MAX_WAIT_MS;
+  world.delayMs = { a: 3 * MAX_WAIT_MS };
   check.noteChallenge(['100', '99']);
   const allowed = vi.fn();
   void check.beforeIssuance(issuing('99')).then(allowed);
@@ -107,6 +109,16 @@ test('a slow directory holds a token up for a bounded time, and its late answer 
 
   await vi.advanceTimersByTimeAsync(2 * MAX_WAIT_MS);
   await expect(check.beforeSpending(['100', '99'])).rejects.toMatchObject(CONTRADICTED);
+});
+
+test('one honest directory is enough, whether the others are quicker or stall', async () => {
+  const aimed = [...HONEST, { ...HONEST[1], key: 'aimed' }];
+  const { check, world } = setUp({ quick: aimed, honest: HONEST, stalling: aimed });
+  world.delayMs = { honest: MAX_WAIT_MS - 1, stalling: 6 * MAX_WAIT_MS };
+  const refusal = check.beforeIssuance(issuing('aimed')).catch((error) => error);
+  await vi.advanceTimersByTimeAsync(MAX_WAIT_MS);
+  expect(await refusal).toMatchObject(CONTRADICTED);
+  expect(world.lookups).toHaveLength(1);
 });
 
 test('a contradiction outlasts failed lookups, a new directory and a sleep', async () => {

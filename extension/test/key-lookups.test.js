@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KeyLookups } from '#extension/background/key-lookups.js';
 import { Site } from '#extension/background/site.js';
@@ -6,6 +9,7 @@ import { DEFAULT_SETTINGS } from '#extension/settings.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
+import { lyingDirectory } from '../../sdk-ts/test/support/lying-directory.js';
 
 const ADDRESS = 'mdbaf2pazpqrnza7tzovn4y72ryp2bhsha44phllsacqop4manrsckyd.onion';
 
@@ -21,18 +25,25 @@ async function gateWith(options) {
   return gate;
 }
 
+async function serve(handle) {
+  const server = createServer(handle).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server, 'listening');
+  return { server, origin: `http://127.0.0.1:${server.address().port}` };
+}
+
 /** Looks up at a directory's gate, behind which there is no directory. */
 function lookupsAt(gate, budget, unchosen) {
   const settings = { ...DEFAULT_SETTINGS, directories: [gate.origin] };
   const lookups = new KeyLookups(budget, () => settings, unchosen);
-  return (isChosen) => lookups.run(ADDRESS, isChosen, new AbortController().signal);
+  return (isChosen) => Promise.all(lookups.run(ADDRESS, isChosen, new AbortController().signal));
 }
 
 test("work for a directory's gate is charged, and ends at the time cap", async () => {
   const gate = await gateWith({ price: 16 });
   const budget = new WorkBudget();
   const lookUp = lookupsAt(gate, budget);
-  expect(await lookUp(true)).toEqual([]);
+  expect(await lookUp(true)).toEqual([undefined]);
   expect(gate.batches).toEqual([1]);
   const [{ site: account, seconds }] = budget.charges;
   expect(seconds).toBeGreaterThan(0);
@@ -40,6 +51,36 @@ test("work for a directory's gate is charged, and ends at the time cap", async (
   budget.charge(account, DEFAULT_SETTINGS.capSeconds);
   await lookUp(true);
   expect(gate.batches).toEqual([1]);
+});
+
+test("a directory's gate has a share of the time cap, which nothing else can use up", async () => {
+  const gates = [await gateWith({ price: 16 }), await gateWith({ price: 16 })];
+  const settings = { ...DEFAULT_SETTINGS, directories: gates.map(({ origin }) => origin) };
+  const budget = new WorkBudget();
+  budget.charge(`directory ${gates[0].origin}`, settings.capSeconds / 2);
+  budget.charge(ADDRESS, 3 * settings.capSeconds);
+  const lookups = new KeyLookups(budget, () => settings);
+  await Promise.all(lookups.run(ADDRESS, true, new AbortController().signal));
+  expect(gates.map(({ batches }) => batches)).toEqual([[], [1]]);
+});
+
+test("a directory that stalls does not hold back another's answer, and is not cut off by it", async () => {
+  const table = lyingDirectory([]);
+  const honest = await serve(async (request, response) => {
+    response.end(table(request.url, await buffer(request)));
+  });
+  const stalling = await serve();
+  const asked = once(stalling.server, 'request');
+
+  const directories = [stalling.origin, honest.origin];
+  const lookups = new KeyLookups(new WorkBudget(), () => ({ ...DEFAULT_SETTINGS, directories }));
+  const [stalled, answered] = lookups.run(ADDRESS, true, new AbortController().signal);
+  expect(await answered).toMatchObject({ url: `${honest.origin}/`, outcome: 'absent' });
+
+  const [, response] = await asked;
+  expect(response.destroyed).toBe(false);
+  response.writeHead(404).end();
+  expect(await stalled).toBeUndefined();
 });
 
 test('sites that the visitor did not choose share 60 lookups an hour', async () => {
@@ -58,7 +99,7 @@ test('after a late contradiction, neither a renewal nor an unsent token leaves',
   const gate = await gateWith();
   const { host } = new URL(gate.origin);
   const challenge = (await fetch(gate.origin + ROUTES.pass)).headers.get('www-authenticate');
-  const lookups = { directories: ['a'], run: async () => [] };
+  const lookups = { directories: ['a'], run: () => [] };
   const workshop = { isIdle: true, run: (order) => order.run({}), end() {} };
   const site = new Site(host, {}, { workshop, lookups, save() {} });
   const renew = () => {
@@ -69,7 +110,7 @@ test('after a late contradiction, neither a renewal nor an unsent token leaves',
   expect([site.keyStatus, await renew()]).toEqual(['unchecked', expect.any(String)]);
   site.giveBack(await site.answer(gate.origin, challenge), challenge);
 
-  lookups.run = async () => [{ url: 'a', tokenKeys: [] }];
+  lookups.run = () => [Promise.resolve({ url: 'a', tokenKeys: [] })];
   site.record.keyCheck.last.at = 0;
   await site.watchKeys(gate.origin, undefined, true);
   await vi.waitUntil(() => site.isStopped);
