@@ -6,6 +6,8 @@ import { dirname } from 'node:path';
 
 const SECRET_BYTES = 32;
 
+type Purpose = 'token-key' | 'quote' | 'pass' | 'grant' | 'subject' | 'ticket' | 'admin';
+
 export class Secret {
   readonly #key: KeyObject;
 
@@ -14,7 +16,7 @@ export class Secret {
   }
 
   /** 32 bytes that depend on the secret, the purpose and each part of the context. */
-  derive(purpose: 'token-key' | 'quote' | 'pass', ...context: (string | number)[]): Buffer {
+  derive(purpose: Purpose, ...context: (string | number)[]): Buffer {
     const label = JSON.stringify(['postern v1', purpose, ...context]);
     return createHmac('sha256', this.#key).update(label).digest();
   }
