@@ -1,9 +1,10 @@
 /**
- * The store for one host. Three tables:
+ * The store for one host. Four tables:
  *
  *     meta     "version" -> 1, "pruned-until" -> the latest forgotten expiry that stays expired
  *     ledgers  expiry (6 bytes, big-endian), stays expired (1 byte), name -> number of records
  *     uses     the ledger's key, id -> number of uses
+ *     values   name -> text
  */
 
 import { type Database, open, type RootDatabase } from 'lmdb';
@@ -19,6 +20,7 @@ export class LmdbStore implements Store {
   readonly #meta: Database<number, string>;
   readonly #ledgers: Database<number, Buffer>;
   readonly #uses: Database<number, Buffer>;
+  readonly #values: Database<string, string>;
 
   constructor(path: string) {
     this.#root = open({
@@ -39,6 +41,7 @@ export class LmdbStore implements Store {
     }
     this.#ledgers = this.#root.openDB({ name: 'ledgers', keyEncoding: 'binary' });
     this.#uses = this.#root.openDB({ name: 'uses', keyEncoding: 'binary' });
+    this.#values = this.#root.openDB({ name: 'values' });
   }
 
   record(ledger: Ledger, id: Uint8Array, limit: number): Promise<Outcome> {
@@ -57,6 +60,20 @@ export class LmdbStore implements Store {
       }
       this.#uses.putSync(key, uses + 1);
       return uses === 0 ? 'recorded' : 'repeated';
+    });
+  }
+
+  async read(name: string): Promise<string | undefined> {
+    // Another process may have written since this one's snapshot was taken.
+    this.#root.resetReadTxn();
+    return this.#values.get(name);
+  }
+
+  swap(name: string, expected: string | undefined, next: string): Promise<boolean> {
+    return this.#transact(() => {
+      if (this.#values.get(name) !== expected) return false;
+      this.#values.putSync(name, next);
+      return true;
     });
   }
 

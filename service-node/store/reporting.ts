@@ -24,6 +24,8 @@ export function reportingFailures(store: Store, log: Log): Store {
       }
       return outcome;
     },
+    read: (name) => store.read(name),
+    swap: (name, expected, next) => store.swap(name, expected, next),
     prune: (now) => store.prune(now).catch(report),
     close: () => store.close(),
   };

@@ -22,6 +22,10 @@ export interface Store {
    * it resolves to `'recorded'`. Rejects if it cannot write.
    */
   record(ledger: Ledger, id: Uint8Array, limit: number): Promise<Outcome>;
+  /** A small named value that never expires, such as a key's generation. */
+  read(name: string): Promise<string | undefined>;
+  /** Sets the value only if it is `expected`, and says whether it did. Atomic and durable. */
+  swap(name: string, expected: string | undefined, next: string): Promise<boolean>;
   /** Drops the ledgers that have expired by `now`. */
   prune(now: number): Promise<void>;
   close(): Promise<void>;
