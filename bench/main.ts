@@ -7,6 +7,7 @@ import { extension } from './extension.js';
 import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
 import { privateLookups } from './pir/index.js';
+import { simulatedAttackers } from './simulation/index.js';
 import { checkingTokens } from './tokens.js';
 
 const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
@@ -17,6 +18,7 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['extension', extension],
   ['pir', privateLookups],
   ['directory', runningDirectory],
+  ['attackers', simulatedAttackers],
 ]);
 
 const asked = process.argv.slice(2);

@@ -47,6 +47,7 @@ export class Traffic {
     const pass = spends ? await admission.admit(visit) : admission.heldPass(visit);
 
     if (pass instanceof Refusal) {
+      if (spends) policy.noteBadToken();
       const stranger = spends ? undefined : this.#asStranger(visit, terms);
       return stranger ? this.#queue(visit, forward, stranger) : refuse(visit, pass);
     }

@@ -62,6 +62,11 @@ export class Policy {
     return true;
   }
 
+  /** A request with a bad token is challenged too, and would queue if the gate let go. */
+  noteBadToken(): void {
+    this.#alarm.noteChallenge();
+  }
+
   /** How much of a pass one request uses. */
   costIn(standing: Standing): number {
     const crowding = Math.ceil(this.lanes.delayOf(standing) / TARGET_DELAY_MS);

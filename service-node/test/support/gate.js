@@ -14,14 +14,27 @@ export const DAY = 86_400;
  * stands still at `gate.now`, which the test may set. `gate.log` holds what it told the operator.
  */
 export async function startGate(options = {}) {
-  const { site = await startSite(), now = systemClock(), proxyProtocol, ...given } = options;
+  const {
+    site = await startSite(),
+    now = systemClock(),
+    stopwatch,
+    proxyProtocol,
+    closeCircuit,
+    ...given
+  } = options;
   const settings = { mode: 'siege', price: 0, upstream: site.url, ...given };
   settings.data ??= scratchFolder();
 
   const gate = { site, now, data: settings.data, log: [] };
   const log = (line) => gate.log.push(line);
-  const core = await openGate(settings, log, () => gate.now);
-  const listener = await listen(core.handle, { host: '127.0.0.1', port: 0, proxyProtocol, log });
+  const core = await openGate(settings, log, () => gate.now, stopwatch);
+  const listener = await listen(core.handle, {
+    host: '127.0.0.1',
+    port: 0,
+    proxyProtocol,
+    closeCircuit,
+    log,
+  });
 
   let stopped;
   const stop = () => {

@@ -1,0 +1,182 @@
+/** Admission over real connections. The site answers, and time passes, only when a test says so. */
+
+import { describe, expect, test } from 'vitest';
+import { ROUTES } from '#sdk/wire/names.js';
+import { startGate } from '../support/gate.js';
+import { ask, dial, NAVIGATION, requestTo, until } from '../support/http.js';
+import { startSite } from '../support/site.js';
+import { altered, bearing, buyPass, mintTokens, spend } from '../support/tokens.js';
+
+async function withOneSlot(options) {
+  const held = new Map();
+  const site = await startSite((request, response) => {
+    if (request.url === '/large') response.end(Buffer.alloc(32e6));
+    else request.resume().on('end', () => held.set(request.url, response));
+  });
+  const time = { now: 0 };
+  const stopwatch = () => time.now;
+  const gate = await startGate({ mode: 'auto', maxInFlight: 1, site, stopwatch, ...options });
+  const { lanes } = gate.core.policy;
+  const answer = async (path) => (await until(() => held.get(path))).end();
+  const waiting = (lane, count) => until(() => lanes.waitingIn(lane) === count);
+  const paths = () => site.seen.map(({ url }) => url);
+  return { gate, lanes, time, held, answer, waiting, paths };
+}
+
+test('a calm gate sets no cookie and spends nothing', async () => {
+  const gate = await startGate({ mode: 'auto' });
+  const [token] = await mintTokens(gate);
+  const reply = await spend(gate, token, NAVIGATION);
+  expect([reply.status, reply.headers['set-cookie']]).toEqual([200, undefined]);
+  expect(reply.headers['www-authenticate']).toMatch(/^PrivateToken /);
+  gate.core.policy.mode = 'siege';
+  expect((await spend(gate, token)).pass).toBeDefined();
+});
+
+test('a slow queue engages the gate: browsers are challenged, tokens spent, and git waits', async () => {
+  const { gate, time, answer, waiting, paths } = await withOneSlot();
+  const [token] = await mintTokens(gate);
+  const first = ask(gate, '/first');
+  await until(() => paths().length === 1);
+  const git = ask(gate, '/git');
+  const holder = ask(gate, '/holder', { headers: bearing(token) });
+  const browsers = Array.from({ length: 20 }, () => ask(gate, '/', { headers: NAVIGATION }));
+  await waiting('unverified', 22);
+  await until(() => {
+    time.now += 50;
+    return gate.core.policy.isEngaged;
+  });
+
+  expect(new Set((await Promise.all(browsers)).map(({ status }) => status))).toEqual(
+    new Set([401]),
+  );
+  await waiting('work', 1);
+  for (const path of ['/first', '/holder', '/git']) await answer(path);
+  expect(paths()).toEqual(['/first', '/holder', '/git']);
+  expect([(await first).status, (await git).status]).toEqual([200, 200]);
+  expect((await holder).pass).toBeDefined();
+
+  time.now += 31_000;
+  await until(() => !gate.core.policy.isEngaged);
+});
+
+test('a request that has waited too long gets 503, with the pass that it bought', async () => {
+  const { gate, time, waiting, paths } = await withOneSlot({ mode: 'siege' });
+  const [first, second] = await mintTokens(gate, 2);
+  await dial(gate, requestTo(gate, 'GET /first', `Postern-Token: ${first}`));
+  await until(() => paths().length === 1);
+  const late = spend(gate, second);
+  await waiting('work', 1);
+  time.now += 31_000;
+  const { status, code, headers, pass } = await late;
+  expect([status, code, headers['retry-after']]).toEqual([503, 'site-busy', '30']);
+  expect(pass).toBeDefined();
+  expect(paths()).toEqual(['/first']);
+});
+
+test('a visitor who leaves the queue never reaches the site, and one who leaves the site keeps the slot', async () => {
+  const { gate, lanes, answer, waiting, paths } = await withOneSlot();
+  const atSite = await dial(gate, requestTo(gate, 'GET /first'));
+  await until(() => paths().length === 1);
+  const inQueue = await dial(gate, requestTo(gate, 'GET /second'));
+  await waiting('unverified', 1);
+  atSite.socket.destroy();
+  inQueue.socket.destroy();
+  await waiting('unverified', 0);
+  expect(lanes.inFlight).toBe(1);
+  await answer('/first');
+  await until(() => lanes.inFlight === 0);
+  expect(paths()).toEqual(['/first']);
+});
+
+describe('a stalled transfer', () => {
+  test('loses its slot, and the end of an upload queues again', async () => {
+    const { gate, held, answer, waiting } = await withOneSlot();
+    const upload = await dial(gate, `${requestTo(gate, 'POST /upload', 'Content-Length: 4')}ab`);
+    await until(() => gate.site.seen.length === 1);
+    const other = ask(gate, '/other');
+    await until(() => held.has('/other'));
+
+    await upload.send('cd');
+    await waiting('unverified', 1);
+    expect(held.has('/upload')).toBe(false);
+    await answer('/other');
+    await answer('/upload');
+    expect(await upload.read()).toMatch(/^HTTP\/1.1 200/);
+    expect((await other).status).toBe(200);
+  });
+
+  test('loses its slot if the visitor does not read', async () => {
+    const { gate, answer } = await withOneSlot();
+    (await dial(gate, requestTo(gate, 'GET /large'))).socket.pause();
+    await until(() => gate.core.traffic.slowTransfers.size === 1);
+    const other = ask(gate, '/other');
+    await answer('/other');
+    expect((await other).status).toBe(200);
+  });
+
+  test('is cut off if there are too many', async () => {
+    const { gate } = await withOneSlot({ maxInFlight: 300 });
+    const head = `${requestTo(gate, 'POST /upload', 'Content-Length: 4')}a`;
+    await Promise.all(Array.from({ length: 260 }, () => dial(gate, head)));
+    const { slowTransfers } = gate.core.traffic;
+    await until(() => slowTransfers.cutOff === 4);
+    expect(slowTransfers.size).toBe(256);
+  });
+});
+
+test('past the ration for checks a token is refused unspent, and a pass still serves', async () => {
+  const gate = await startGate();
+  const [cookie, [token]] = [await buyPass(gate), await mintTokens(gate)];
+  const ration = gate.core.policy.rations.tokens;
+  ration.terms.queue = 0;
+  ration.refund(-1e9);
+  for (const sent of [token, altered(token, -1)]) {
+    expect((await spend(gate, sent)).code).toBe('gate-busy');
+  }
+  expect((await spend(gate, token, { cookie })).status).toBe(200);
+  ration.refund(1e9);
+  expect((await spend(gate, token)).pass).toBeDefined();
+});
+
+describe('a circuit', () => {
+  async function behindTor() {
+    const closed = [];
+    const closeCircuit = (id) => closed.push(id);
+    const gate = await startGate({ proxyProtocol: true, closeCircuit, stopwatch: () => 1e6 });
+    const on = (id, text = '') =>
+      dial(gate, `PROXY TCP6 fc00:dead:beef:4dad::0:${id} ::1 1 80\r\n${text}`);
+    return { gate, closed, on };
+  }
+
+  test('is closed for many spent tokens, though each comes on a new connection', async () => {
+    const { gate, closed, on } = await behindTor();
+    const plain = await startGate({ secretFile: `${gate.data}/secret` });
+    const [token] = await mintTokens(plain, 1, { site: gate.host });
+    const request = requestTo(gate, 'GET /', `Postern-Token: ${token}`, 'Connection: close');
+    for (let sent = 0; sent < 17; sent++) await (await on(7, request)).rest();
+    expect(closed).toEqual([]);
+    await (await on(7, request)).rest();
+    expect(closed).toEqual([7]);
+    expect(await (await on(7, requestTo(gate, `GET ${ROUTES.work}`))).rest()).toBe('');
+    expect(await (await on(8, requestTo(gate, `GET ${ROUTES.work}`))).read()).toMatch(/ 200 /);
+  });
+
+  test('is closed for asking on and on', async () => {
+    const { gate, closed, on } = await behindTor();
+    const [wire, request] = [await on(7), requestTo(gate, 'HEAD /', 'Sec-Fetch-Mode: cors')];
+    let answers = 0;
+    for (; closed.length === 0 && answers < 2000; answers++) {
+      await wire.send(request);
+      await wire.read();
+    }
+    expect(answers).toBe(1001);
+  });
+
+  test('has only so many connections', async () => {
+    const { gate, on } = await behindTor();
+    const request = requestTo(gate, `GET ${ROUTES.work}`);
+    for (let open = 0; open < 128; open++) await (await on(7, request)).read();
+    expect(await (await on(7, request)).rest()).toBe('');
+  });
+});
