@@ -40,7 +40,7 @@ test('links from another site cost one token, however many subdomains they inven
   );
   const { page } = await browserFor({ [ONION]: site.port, [FOREIGN]: foreign.port });
   await stockUp(page);
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   const follow = async (subdomain) => {
     await page.goto(`http://${FOREIGN}/?${subdomain}`);
     await page.locator('a').click({ force: true, noWaitAfter: true });
@@ -102,7 +102,7 @@ test('"Keep working" buys one token at once, and approves nothing later', async 
     .dispatchEvent(new content.Event('change'))`);
   await popupSays(options, /Saved/);
   await page.goto(ORIGIN);
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   const status = () => page.evaluate(async () => (await fetch('/feed.xml')).status);
 
   expect(await status()).toBe(401);

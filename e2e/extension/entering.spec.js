@@ -73,7 +73,7 @@ test('stocked up on a calm day, it enters a siege with no work and one more roun
   await stockUp(page);
   expect(withTokens(site.atGate)).toEqual([]);
 
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   site.atGate.length = 0;
   await page.goto(`${ORIGIN}/search?q=ferry`);
   await arrival(page);
@@ -86,10 +86,10 @@ test('a challenged form and a 3 MB upload reach the site once, whole, with scrip
   const { page, site } = await visitor({ mode: 'open', passRequests: 1 });
   await stockUp(page);
   const submitUnderSiege = async (confirmation) => {
-    site.gate.mode = 'siege';
+    site.gate.policy.mode = 'siege';
     await page.locator('main form button').click({ force: true, noWaitAfter: true });
     await pageSays(page, confirmation);
-    site.gate.mode = 'open';
+    site.gate.policy.mode = 'open';
   };
 
   const file = randomBytes(3_000_000);
@@ -119,7 +119,7 @@ test('a form that is refused before the site is allowed gets through by the one 
   const { page, site } = await visitor({ mode: 'open' });
   await page.goto(`${ORIGIN}/letters`);
   await page.locator('[name=text]').pressSequentially('Sent at last');
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   await page.locator('main form button').click({ force: true, noWaitAfter: true });
   await pageSays(page, 'Your form is not sent yet');
   await allowByClick(page);
@@ -130,7 +130,7 @@ test('a form that is refused before the site is allowed gets through by the one 
 test("a page's fetches share one token, and keep their own Authorization", async () => {
   const { page, site } = await visitor({ mode: 'open' }, { level: 'safer' });
   await stockUp(page);
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   const statuses = await page.evaluate(() => {
     const post = (text) => ({
       method: 'POST',
@@ -149,7 +149,7 @@ test('sixty images that are refused together share one token', async () => {
   const { page, site } = await visitor({ mode: 'open' }, { level: 'safer' });
   await stockUp(page);
   const picture = site.atSite.find(({ url }) => url.endsWith('.png')).url;
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   await page.evaluate((path) => {
     const load = (_, n) => Object.assign(new Image(), { src: `${path}?${n}` }).decode();
     return Promise.all(Array.from({ length: 60 }, load));
@@ -190,7 +190,7 @@ test('a pass is renewed before it lapses, so no request is refused', async () =>
   };
   const { page, site } = await visitor({ mode: 'open', passSeconds: 15, intercept });
   await stockUp(page);
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   const visit = async () => {
     await page.goto(`${ORIGIN}/search?q=${site.atGate.length}`);
     return withTokens(site.atGate).length;
@@ -228,7 +228,7 @@ test('the wallet and consent outlive a sleep of the background page', async () =
   await expect.poll(() => backgroundState(page)).toBe('stopped');
   const issuances = site.issuances();
 
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   await page.goto(`${ORIGIN}/letters`);
   await arrival(page);
   expect(site.issuances()).toBe(issuances);

@@ -69,7 +69,7 @@ test('a restart empties the wallet, except for a site marked to keep', async () 
   await popup.click('#keep');
   await popupSays(popup, /outlast a restart/);
   await closePopup(first.page);
-  kept.gate.mode = other.gate.mode = 'siege';
+  kept.gate.policy.mode = other.gate.mode = 'siege';
   await first.page.goto(`${ORIGIN}/letters`);
   await arrival(first.page);
   expect(await storedKeys(options)).toEqual([expect.stringMatching(/^kept:/), 'salt']);
@@ -128,7 +128,7 @@ test('forgetting a site, or everything, takes it off the disk and withdraws cons
   await popupSays(options, /Everything has been forgotten/);
   expect(await storedKeys(options)).toEqual([]);
 
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   await page.goto(`${ORIGIN}/letters`);
   await expect.poll(async () => (await toolbarButton(page)).badge).toBe('?');
   expect(withTokens(site.atGate)).toEqual([]);

@@ -81,7 +81,7 @@ for (const colorScheme of ['light', 'dark']) {
       /All is calm[\s\S]*8 tokens\s+The first expires in \d+ hours. Tokens are lost when/,
     );
     await popup.click('#keep');
-    calm.gate.mode = 'siege';
+    calm.gate.policy.mode = 'siege';
     await visit(`${ORIGIN}/letters`);
     await shows('inside', /You are in[\s\S]*7 tokens[\s\S]*outlast a restart/);
     await popup.click('#forget');
