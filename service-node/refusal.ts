@@ -25,6 +25,10 @@ const REFUSALS = {
   'quote-expired': [403, 'The quote has expired'],
   'work-invalid': [403, 'The work does not pay for this batch at a price that the gate quoted'],
   'work-used': [409, 'This work has been answered three times already'],
+  'grant-invalid': [403, 'The grant is not one that this site gave out'],
+  'grant-expired': [403, 'The grant has expired'],
+  'grant-used': [409, 'The grant has been used already'],
+  'member-limit': [403, 'This member has had as many tokens as one key allows'],
 
   'gate-busy': [503, 'The gate has more to do than it can, and has used up nothing of yours'],
   'site-busy': [503, 'The site has more requests than it can serve'],
@@ -36,6 +40,8 @@ const REFUSALS = {
 } as const;
 
 export type RefusalCode = keyof typeof REFUSALS;
+
+const STALE = new Set<RefusalCode>(['token-spent', 'work-used', 'grant-used', 'member-limit']);
 
 /** Returned, not thrown: under siege it is the usual outcome, and a stack trace is costly. */
 export class Refusal {
@@ -53,7 +59,7 @@ export class Refusal {
 
   /** Costly to find out, and rare from an honest client. */
   get isStale(): boolean {
-    return this.code === 'token-spent' || this.code === 'work-used';
+    return STALE.has(this.code);
   }
 
   /** No honest client sends this, and finding it out was costly. */

@@ -1,11 +1,10 @@
 /** One site's tokens, and the limits that keep the site from marking or draining them. */
 
 import { messageOf, PosternError } from '../errors.js';
+import { MAX_KEYS_A_DAY, MAX_KEYS_AT_ONCE } from '../wire/issuer-directory.js';
 import { type Contents, type Purse, parseContents } from './contents.js';
 import { exclusively, type Storage } from './storage.js';
 
-const MAX_KEYS_AT_ONCE = 4;
-const MAX_KEYS_A_DAY = 8;
 const MAX_SPENDS_A_MINUTE = 12;
 const DAY = 86_400;
 

@@ -5,13 +5,13 @@
  */
 
 import { type Bytes, concat, equalPublic, readUint16, split, uint16 } from './bytes.js';
-import type { ListedKey } from './issuer-directory.js';
+import { KEY_CLASSES, type ListedKey } from './issuer-directory.js';
 import { isTokenType, SIZES } from './token.js';
 
 export const MAX_COMMITTED_KEYS = 16;
 export const ENTRY_BYTES = 64;
 
-const CLASSES = ['work', 'member'];
+const CLASSES: readonly string[] = KEY_CLASSES;
 const [NOT_BEFORE_AT, NOT_AFTER_AT, KEY_AT] = [3, 9, 15];
 
 export function encodeCommittedKey(key: ListedKey): Bytes {

@@ -4,6 +4,14 @@ import * as v from 'valibot';
 import { fromBase64url, toBase64url } from './bytes.js';
 import { parseJson, unixTime } from './json.js';
 
+/** What can earn a token. Each class has keys of its own. */
+export const KEY_CLASSES = ['work', 'member'] as const;
+export type KeyClass = (typeof KEY_CLASSES)[number];
+
+/** Clients stop dealing with a site that names more keys than these. */
+export const MAX_KEYS_AT_ONCE = 4;
+export const MAX_KEYS_A_DAY = 8;
+
 export interface ListedKey {
   type: number;
   publicKey: Uint8Array;

@@ -63,7 +63,7 @@ export function frontPage(): Page {
       <li><a href="/articles/night-ferry#tokens">Read an article</a>: the pass covers it, with no more work.</li>
       <li><a href="/letters">Write a letter</a> or <a href="/upload">send a file</a>.</li>
       <li>Watch a <a href="/live">WebSocket and an event stream</a> pass through.</li>
-      <li><a href="/login">Log in</a>: the site's own cookies work as usual.</li>
+      <li><a href="/login">Log in</a>: the site's own cookies work as usual, and members go first.</li>
       <li>Delete this site's cookies and reload to meet the gate again.</li>
     </ul>
   </aside>${stories}

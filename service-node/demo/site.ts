@@ -1,4 +1,4 @@
-/** The sample site: a small newspaper that knows nothing of the gate in front of it. */
+/** The sample site: a small newspaper whose one word to the gate is `Postern-Grant`. */
 import { createHash } from 'node:crypto';
 import { type IncomingMessage, Server, type ServerResponse, STATUS_CODES } from 'node:http';
 import { ARTICLES } from './articles.js';
@@ -82,7 +82,10 @@ class SampleSite extends Server {
       return pages.plainPage(STATUS_CODES[status] ?? 'Error', body);
     });
     if (!page) return;
-    const { text } = pages.layout(page, this.#sessions.nameOf(request));
+    const reader = this.#sessions.nameOf(request);
+    // On every page, so that a reader who logged in before a siege is known as a member during it.
+    if (reader !== undefined) grantTo(reader, response);
+    const { text } = pages.layout(page, reader);
     send(response, 'text/html; charset=utf-8', 'private, no-cache', text);
   }
 
@@ -137,6 +140,7 @@ class SampleSite extends Server {
       response.statusCode = name ? 403 : 400;
       return pages.accountPage(undefined, name ? 'That is not the password.' : 'Give a name.');
     }
+    grantTo(name, response);
     response.writeHead(303, { location: '/login', 'set-cookie': this.#sessions.logIn(name) }).end();
     return undefined;
   }
@@ -145,6 +149,12 @@ class SampleSite extends Server {
     const cookie = this.#sessions.logOut(request);
     response.writeHead(303, { location: '/login', 'set-cookie': cookie }).end();
   }
+}
+
+/** A real site would name the account's id, and make accounts harder to come by. */
+function grantTo(reader: string, response: ServerResponse): void {
+  const subject = createHash('sha256').update(reader).digest('base64url');
+  response.setHeader('postern-grant', `10; subject="${subject}"`);
 }
 
 function asset(type: string, content: () => string | Buffer): Route {

@@ -14,7 +14,7 @@ export interface CashierOptions extends QuotesOptions {
 }
 
 /** A repeat yields the same tokens, so it mints nothing; it lets a lost reply be fetched again. */
-const ANSWERS_PER_PAYMENT = 3;
+export const ANSWERS_PER_PAYMENT = 3;
 const LEDGER_NAME = Buffer.from('work');
 const LEDGER_SECONDS = 60;
 const LEDGER_CAPACITY = 100_000;

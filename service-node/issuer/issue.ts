@@ -13,6 +13,7 @@ import { MAX_BATCH } from '../../sdk-ts/wire/work.js';
 import type { Ration } from '../policy/ration.js';
 import { Refusal } from '../refusal.js';
 import type { Cashier } from './cashier.js';
+import type { Grants } from './grants.js';
 import type { Keyring } from './keyring.js';
 
 export interface Issuance {
@@ -27,9 +28,19 @@ export interface Issuance {
 
 export const BATCH_TOO_LARGE = new Refusal('batch-too-large', `the limit is ${MAX_BATCH} tokens`);
 
+export interface IssueParts {
+  keyring: Keyring;
+  cashier: Cashier;
+  grants: Grants;
+  ration: Ration;
+}
+
+/** In the ration's queue, work ranks by its price. */
+const MEMBER_PRIORITY = Number.POSITIVE_INFINITY;
+
 export async function issue(
-  { keyring, cashier, ration }: { keyring: Keyring; cashier: Cashier; ration: Ration },
-  { framing, body, work }: Issuance,
+  { keyring, cashier, grants, ration }: IssueParts,
+  { framing, body, work, grant, site }: Issuance,
 ): Promise<Uint8Array | Refusal> {
   let request: IssuanceRequest;
   try {
@@ -41,18 +52,27 @@ export async function issue(
   const tokens = elements.length / SIZES[type].element;
   if (tokens > MAX_BATCH) return BATCH_TOO_LARGE;
 
-  const key = keyring.live().find((candidate) => candidate.type === type && candidate.issues);
-  if (key === undefined)
-    return new Refusal('batch-malformed', `token type ${type} is switched off`);
+  const keys = keyring.live();
+  if (keys.length === 0) return new Refusal('store-failed');
+  // The payment selects the class. The request's key id can only agree or be refused.
+  const keyClass = grant === undefined ? 'work' : 'member';
+  const key = keys.find((it) => it.keyClass === keyClass && it.type === type && it.issues);
+  if (key === undefined) {
+    const which = grant === undefined ? 'switched off' : 'not for members';
+    return new Refusal('batch-malformed', `token type ${type} is ${which}`);
+  }
   if (truncateKeyId(key.id) !== truncatedKeyId) return new Refusal('key-expired');
 
-  const paid = await cashier.charge(work, body, tokens);
-  if (paid instanceof Refusal) return paid;
+  const priority =
+    grant === undefined
+      ? await cashier.charge(work, body, tokens)
+      : ((await grants.charge({ header: grant, site, key, body, tokens })) ?? MEMBER_PRIORITY);
+  if (priority instanceof Refusal) return priority;
 
   try {
     const answer = await ration.spendOn(
       () => key.secretKey.evaluate(elements, randomBytes(32)),
-      paid,
+      priority,
     );
     if (answer === 'turned-away') return new Refusal('gate-busy');
     return encodeResponse(type, answer, framing);

@@ -44,9 +44,9 @@ export class Redeemer {
     // The issuer never sees the challenge, so it is here that a token is held to its site.
     const digest = createHash('sha256').update(siteChallenge(token.type, site)).digest();
     if (!equalPublic(digest, token.challengeDigest)) return new Refusal('token-other-site');
-    const key = this.#keyring
-      .live()
-      .find(({ type, id }) => type === token.type && equalPublic(id, token.keyId));
+    const keys = this.#keyring.live();
+    if (keys.length === 0) return new Refusal('store-failed');
+    const key = keys.find(({ type, id }) => type === token.type && equalPublic(id, token.keyId));
     return key ?? new Refusal('token-expired');
   }
 

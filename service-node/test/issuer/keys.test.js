@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { parseOffers, siteChallenge } from '#sdk/wire/challenge.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { Keyring } from '#service/issuer/keyring.js';
+import { Schedule } from '#service/issuer/schedule.js';
 import { loadSecret, Secret } from '#service/issuer/secret.js';
 import { loadKeyDerivation } from '#service/issuer/secret-key.js';
 import { scratchFolder } from '../support/folder.js';
@@ -14,15 +15,17 @@ import { keysOf, mintTokens, SITE, spend } from '../support/tokens.js';
 const TODAY = 20_800;
 
 describe('the keyring', () => {
-  const keyringAt = async (clock, options) =>
-    new Keyring({
+  const keyringAt = async (clock, { work = DAY, ...options }) => {
+    const schedule = new Schedule({ work, member: 30 * work }, []);
+    return new Keyring({
       secret: new Secret(Buffer.alloc(32, 7)),
       deriveKey: await loadKeyDerivation(),
       tokenTypes: [5],
-      epochSeconds: DAY,
+      schedule: () => schedule,
       clock,
       ...options,
     });
+  };
 
   test.each([
     [5, 300],
@@ -33,7 +36,7 @@ describe('the keyring', () => {
     const seen = new Set();
     for (let [yesterday] = keyring.live(); day++ < TODAY + epochs; ) {
       const [current, previous] = keyring.live();
-      expect(current.id.at(-1)).not.toBe(previous.id.at(-1));
+      expect(new Set(keyring.live().map(({ id }) => id.at(-1))).size).toBe(4);
       expect(previous.id).toEqual(yesterday.id);
       seen.add(`${current.id}`);
       yesterday = current;
@@ -42,10 +45,10 @@ describe('the keyring', () => {
   });
 
   test('another secret or another period shares no key', async () => {
-    const variants = [{}, { secret: new Secret(Buffer.alloc(32, 8)) }, { epochSeconds: 2 * DAY }];
+    const variants = [{}, { secret: new Secret(Buffer.alloc(32, 8)) }, { work: 2 * DAY }];
     const keyrings = await Promise.all(variants.map((v) => keyringAt(() => TODAY * DAY, v)));
     const ids = keyrings.flatMap((keyring) => keyring.live().map(({ id }) => `${id}`));
-    expect(new Set(ids).size).toBe(6);
+    expect(new Set(ids).size).toBe(12);
   });
 
   test('restarts and replicas agree', async () => {
@@ -75,6 +78,11 @@ describe('the keyring', () => {
         entry(5, TODAY - 1, /^[\w-]{43}=$/),
         entry(1, TODAY, /^[\w-]{66}==$/),
         entry(1, TODAY - 1, /^[\w-]{66}==$/),
+        ...[20_790, 20_760].map((day) => ({
+          ...entry(5, day, /^[\w-]{43}=$/),
+          class: 'member',
+          'not-after': (day + 60) * DAY,
+        })),
       ],
     });
   });

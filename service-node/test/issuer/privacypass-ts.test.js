@@ -54,8 +54,10 @@ test('type 0x0001 is neither offered, issued nor accepted while it is off', asyn
   await before.stop();
 
   const gate = await startGateCommand({ data: before.data });
-  expect((await challengesOf(gate)).map(({ challenge }) => challenge.tokenType)).toEqual([5, 5]);
-  expect((await keysOf(gate)).map(({ type }) => type)).toEqual([5, 5]);
+  expect((await challengesOf(gate)).map(({ challenge }) => challenge.tokenType)).toEqual([
+    5, 5, 5, 5,
+  ]);
+  expect((await keysOf(gate)).map(({ type }) => type)).toEqual([5, 5, 5, 5]);
   const type = { 'content-type': MediaType.PRIVATE_TOKEN_REQUEST };
   const reply = await submit(gate, { body: request }, null, type);
   expect(reply).toMatchObject({ status: 422, text: expect.stringContaining('switched off') });

@@ -8,6 +8,7 @@ import { toBase64url } from '#sdk/wire/bytes.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { sampleDescriptor } from '#service/demo/sample-descriptors.js';
 import { Keyring } from '#service/issuer/keyring.js';
+import { Schedule } from '#service/issuer/schedule.js';
 import { Secret } from '#service/issuer/secret.js';
 import { loadKeyDerivation } from '#service/issuer/secret-key.js';
 import { Publisher } from '#service/publisher/publisher.js';
@@ -31,14 +32,16 @@ beforeEach(() => {
 });
 const { handle, door, find } = await sharedDirectory(clock);
 
+/** Work keys alone. The tests of rotation publish both classes. */
 function keyring({ tokenTypes = [5], epochSeconds = DAY } = {}) {
-  return new Keyring({
-    secret: new Secret(randomBytes(32)),
-    deriveKey,
-    clock,
-    tokenTypes,
-    epochSeconds,
-  });
+  const schedule = new Schedule({ work: epochSeconds, member: 30 * DAY }, []);
+  const secret = new Secret(randomBytes(32));
+  const ring = new Keyring({ secret, deriveKey, clock, tokenTypes, schedule: () => schedule });
+  const work = (keys) => keys.filter(({ keyClass }) => keyClass === 'work');
+  return {
+    live: () => work(ring.live()),
+    liveBetween: (from, until) => work(ring.liveBetween(from, until)),
+  };
 }
 
 async function publisherOf(service, doors, parts = {}) {

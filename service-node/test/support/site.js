@@ -60,3 +60,12 @@ export async function serve(server) {
   const { port } = server.address();
   return { server, port, sockets, url: new URL(`http://127.0.0.1:${port}`) };
 }
+
+/** A site that sends as `Postern-Grant` whatever a request has in `X-Grant`. */
+export function grantingSite() {
+  return startSite((request, response) => {
+    const grant = request.headers['x-grant'];
+    if (grant) response.setHeader('Postern-Grant', grant).setHeader('Cache-Control', 'max-age=60');
+    greet(request, response);
+  });
+}

@@ -1,0 +1,112 @@
+/** The operator's view of the token keys, and their rotation. */
+
+import { messageOf } from '../../sdk-ts/errors.js';
+import { loadOnion } from '../../sdk-ts/onion/module.js';
+import { Periods } from '../../sdk-ts/onion/periods.js';
+import { KEY_CLASSES, type KeyClass } from '../../sdk-ts/wire/issuer-directory.js';
+import type { Clock } from '../clock.js';
+import type { KeyInfo, Keyring } from './keyring.js';
+import { objectionTo, type Publishing } from './rotation-limits.js';
+import type { RotationLog } from './rotation-log.js';
+import { isAbandoned, PROPOSAL_SECONDS, type Rotation, type Schedule } from './schedule.js';
+
+/** Commits to the keyring's keys in every directory, and resolves to a line for each failure. */
+export type Publish = () => Promise<string[]>;
+
+/** Longer than any list of commitments reaches back. */
+const REMEMBERED_SECONDS = 14 * 86_400;
+
+export class Keys {
+  readonly #keyring: Keyring;
+  readonly #log: RotationLog;
+  readonly #clock: Clock;
+
+  constructor(keyring: Keyring, log: RotationLog, clock: Clock) {
+    this.#keyring = keyring;
+    this.#log = log;
+    this.#clock = clock;
+  }
+
+  list(): KeyInfo[] {
+    return this.#keyring.live().map(({ id, secretKey, ...info }) => info);
+  }
+
+  /** Gives a class a new key, and voids every token of that class. Rejects with the reason. */
+  async rotate(keyClass: KeyClass, publish?: Publish): Promise<void> {
+    if (!KEY_CLASSES.includes(keyClass)) throw new Error('the key class must be work or member');
+    try {
+      if (publish) await this.#publishAndSwitch(keyClass, publish);
+      else await this.#begin(keyClass, undefined);
+    } catch (cause) {
+      throw new Error(`cannot rotate the ${keyClass} key: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  async #publishAndSwitch(keyClass: KeyClass, publish: Publish): Promise<void> {
+    // A trial with the old keys finds a directory that is down before any entry is used up.
+    await allTake(publish);
+    const periods = new Periods(await loadOnion());
+    const at = await this.#begin(keyClass, {
+      spans: periods.toAsk(this.#clock()).map((period) => periods.span(period)),
+      typesOf: (it) => this.#keyring.typesOf(it),
+    });
+    try {
+      await allTake(publish);
+      await this.#settle(at, 'done');
+    } catch (cause) {
+      // If this fails too, the proposal lapses.
+      await this.#settle(at, 'withdrawn').catch(() => {});
+      const failures = await publish();
+      if (failures.length === 0) throw cause;
+      const warning =
+        'a directory that took the new key contradicts the old one until it is reached';
+      throw new Error(`${messageOf(cause)}; ${warning}`, { cause });
+    }
+  }
+
+  /** Resolves to the new key's start, which no other rotation has. */
+  async #begin(keyClass: KeyClass, publishing: Publishing | undefined): Promise<number> {
+    let at = 0;
+    await this.#log.update((schedule) => {
+      const now = this.#clock();
+      if (schedule.rotations.some((it) => it.state === 'proposed' && !isAbandoned(it, now))) {
+        throw new Error('another rotation is under way');
+      }
+      const [current] = schedule.live(keyClass, now);
+      at = Math.max(now, current.notBefore + 1, (schedule.rotations.at(-1)?.at ?? 0) + 1);
+      const state = publishing ? 'proposed' : 'done';
+      const rotation: Rotation = { keyClass, generation: current.of.generation + 1, at, state };
+      const rotations = [...stillNeeded(schedule, now), rotation];
+      const objection = objectionTo(schedule.with(rotations), rotation, now, publishing);
+      if (objection) throw new Error(objection);
+      return rotations;
+    });
+    return at;
+  }
+
+  #settle(at: number, state: 'done' | 'withdrawn'): Promise<void> {
+    return this.#log.update(({ rotations }) =>
+      rotations.map((rotation) => {
+        if (rotation.at !== at || rotation.state !== 'proposed') return rotation;
+        if (state === 'done' && isAbandoned(rotation, this.#clock())) {
+          throw new Error(`publishing took more than ${PROPOSAL_SECONDS} seconds`);
+        }
+        return { ...rotation, state };
+      }),
+    );
+  }
+}
+
+async function allTake(publish: Publish): Promise<void> {
+  const failures = await publish();
+  if (failures.length > 0) throw new Error(failures.join('; '));
+}
+
+/** The recent rotations, and for each class the one that was in force before them. */
+function stillNeeded({ rotations }: Schedule, now: number): Rotation[] {
+  const old = rotations.filter(({ at }) => at < now - REMEMBERED_SECONDS);
+  const inForce = KEY_CLASSES.map((keyClass) =>
+    old.findLast((it) => it.keyClass === keyClass && it.state === 'done'),
+  );
+  return rotations.filter((it) => !old.includes(it) || inForce.includes(it));
+}

@@ -1,0 +1,74 @@
+/** What a rotation must not do to clients and directories. */
+
+import { MAX_COMMITTED_KEYS } from '../../sdk-ts/wire/committed-keys.js';
+import { KEY_CLASSES, type KeyClass, MAX_KEYS_A_DAY } from '../../sdk-ts/wire/issuer-directory.js';
+import { isAbandoned, type Rotation, type Schedule, SETTLING_SECONDS } from './schedule.js';
+
+const DAY = 86_400;
+
+export interface Publishing {
+  /** The time that each list of commitments now in use covers. */
+  spans: { from: number; until: number }[];
+  typesOf(keyClass: KeyClass): readonly unknown[];
+}
+
+/**
+ * Why `schedule`, which ends with the rotation that is proposed, is not to be followed. Clients'
+ * limit of four keys at once needs no check, since a rotation never adds to the live keys.
+ */
+export function objectionTo(
+  schedule: Schedule,
+  { keyClass, at }: Rotation,
+  now: number,
+  publishing: Publishing | undefined,
+): string | undefined {
+  const named = mostKeysInADay(schedule, at, now);
+  if (named > MAX_KEYS_A_DAY) {
+    return `the site would name ${named} keys within a day, and clients stop at more than ${MAX_KEYS_A_DAY}: try again later`;
+  }
+  if (publishing === undefined) return undefined;
+  // Directories would have replaced the scheduled key while it is in use.
+  const secondsLeft = schedule.nextChange(keyClass, now) - now;
+  if (secondsLeft <= SETTLING_SECONDS) {
+    return `a scheduled change is due in ${secondsLeft} seconds: try again after it`;
+  }
+  const entries = Math.max(
+    ...publishing.spans.map((it) => entriesIn(schedule, it, publishing, now)),
+  );
+  if (entries > MAX_COMMITTED_KEYS) {
+    return `with room to withdraw it, the key commitments would need ${entries} entries, and a time period has ${MAX_COMMITTED_KEYS}: try again later`;
+  }
+  return undefined;
+}
+
+/** The count rises only when a key starts, so only the days that end at such a moment matter. */
+function mostKeysInADay(schedule: Schedule, at: number, now: number): number {
+  const ends = [at];
+  for (const keyClass of KEY_CLASSES) {
+    let end = schedule.nextChange(keyClass, at);
+    for (; end <= at + DAY + SETTLING_SECONDS; end = schedule.nextChange(keyClass, end)) {
+      ends.push(end);
+    }
+  }
+  return Math.max(...ends.map((end) => schedule.between(end - DAY, end + 1, now).length));
+}
+
+/** A list only grows: each rotation adds the keys still to come, and a withdrawal as many again. */
+function entriesIn(
+  schedule: Schedule,
+  { from, until }: Publishing['spans'][number],
+  { typesOf }: Publishing,
+  now: number,
+): number {
+  const isEarlier = ({ at }: Rotation): boolean => at + SETTLING_SECONDS <= from;
+  const settled = schedule.rotations.filter((it) => isEarlier(it) && !isAbandoned(it, now));
+  let entries = 0;
+  for (const term of schedule.with(settled).between(from, until, now)) {
+    entries += typesOf(term.keyClass).length;
+  }
+  for (const { keyClass, at, state } of schedule.rotations.filter((it) => !isEarlier(it))) {
+    const terms = schedule.epochAt(keyClass, until - 1) - schedule.epochAt(keyClass, at) + 1;
+    entries += terms * typesOf(keyClass).length * (state === 'done' ? 1 : 2);
+  }
+  return entries;
+}
