@@ -6,6 +6,7 @@ import type { Assets } from '../pages/assets.js';
 import { ChallengePages, type PageKind } from '../pages/challenge-page.js';
 import type { Resource } from '../pages/resource.js';
 import type { Refusal } from '../refusal.js';
+import { mayRefresh } from '../waiting/refreshing.js';
 import { circuitOf } from './circuits.js';
 import type { Parts } from './core.js';
 import { audienceOf, comesFromAnotherOrigin, hasBody, type Visit } from './visit.js';
@@ -57,7 +58,8 @@ export function discardBody(request: IncomingMessage): void {
 
 export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
 
-export function createRefuse({ challenges, refusals, stopwatch }: Parts, assets: Assets): Refuse {
+export function createRefuse(parts: Parts, assets: Assets): Refuse {
+  const { challenges, refusals, stopwatch, policy } = parts;
   const pages = new ChallengePages(assets.script);
   return (visit, refusal, extraHeaders) => {
     const { request, response, site } = visit;
@@ -74,7 +76,8 @@ export function createRefuse({ challenges, refusals, stopwatch }: Parts, assets:
 
     const audience = audienceOf(request);
     if (refusal.status === 401 && audience === 'navigation') {
-      respondWith(visit, 401, pages.page(pageKind(visit), refusal.code), headers);
+      const circumstances = { isCalm: !policy.isEngaged, mayRefresh: mayRefresh(request) };
+      respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, circumstances), headers);
       return;
     }
     // git and feed readers answer a 401 by asking their user for a password.

@@ -9,6 +9,8 @@ import { BATCH_TOO_LARGE } from '../issuer/issue.js';
 import type { Assets } from '../pages/assets.js';
 import type { Resource } from '../pages/resource.js';
 import { Refusal } from '../refusal.js';
+import { Desk } from '../waiting/desk.js';
+import { WAIT_ROUTE } from '../waiting/names.js';
 import type { Parts } from './core.js';
 import type { Pass } from './pass.js';
 import { type Refuse, respond, respondWith } from './respond.js';
@@ -51,7 +53,8 @@ export function createRouter(parts: RouteParts): (request: IncomingMessage) => H
   };
 }
 
-function routeTable({ issuer, admission, policy, assets, refuse }: RouteParts): Map<string, Route> {
+function routeTable(parts: RouteParts): Map<string, Route> {
+  const { issuer, admission, policy, assets, refuse } = parts;
   const { keyring, cashier } = issuer;
   const directory: Handler = (visit) => {
     const body = formatDirectory({ requestUri: ROUTES.issue, keys: keyring.live() });
@@ -104,6 +107,7 @@ function routeTable({ issuer, admission, policy, assets, refuse }: RouteParts): 
         POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
       },
     ],
+    [WAIT_ROUTE, { GET: new Desk(parts).serve }],
     ...Array.from(assets.files, ([path, file]): [string, Route] => [
       path,
       { GET: (visit) => sendAsset(visit, file) },

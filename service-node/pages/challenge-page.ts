@@ -1,20 +1,24 @@
 /** The page that a challenged visitor sees. It holds nothing from the request. */
 
-import { createHash } from 'node:crypto';
 import type { RefusalCode } from '../refusal.js';
-import { Resource } from './resource.js';
+import { ASK_SECONDS, type Sequel, WAIT_ROUTE } from '../waiting/names.js';
+import { hashSource, htmlDocument, themed } from './document.js';
+import type { Resource } from './resource.js';
+import { WAITING_ADVICE } from './waiting-words.js';
 
 /** What was refused: a plain navigation, a form, or a form that another site sent here. */
 export type PageKind = 'page' | 'form' | 'foreign-form';
 
-// The gateway is drawn with borders, because Tor Browser's Safest level has no SVG.
-const STYLE = `
-:root { color-scheme: light dark; --paper: #f7f5f0; --ink: #1e1c19; --soft: #5c574f; --line: #dcd7cc; --accent: #5b3a91 }
-@media (prefers-color-scheme: dark) {
-  :root { --paper: #17161a; --ink: #eeebe5; --soft: #aaa5ae; --line: #39363f; --accent: #bda2ee }
+export interface Circumstances {
+  /** There is no flood: a rule asks for a pass at this address. */
+  isCalm?: boolean;
+  /** Without script, the page may refresh itself. One that answers a form never does. */
+  mayRefresh?: boolean;
 }
-body { margin: 0; background: var(--paper); color: var(--ink); font: 1.0625rem/1.55 system-ui, sans-serif }
-main { max-width: 31rem; margin: 0 auto; padding: 17vh 1.5rem 2rem }
+
+// The gateway is drawn with borders, because Tor Browser's Safest level has no SVG.
+const STYLE = themed(`
+main { max-width: 31rem; margin: 0 auto; padding: 12vh 1.5rem 2rem }
 main::before { content: ""; display: block; width: 1.5rem; height: 2.1rem; border: .3rem solid var(--accent); border-bottom: 0; border-radius: 2rem 2rem 0 0 }
 h1 { margin: 1.4rem 0 .7rem; font: 600 clamp(1.6rem, 6vw, 2.1rem)/1.2 Georgia, serif }
 p { margin: 0 0 1rem }
@@ -23,66 +27,63 @@ progress { appearance: none; width: 100%; height: .45rem; margin: .8rem 0; borde
 ::-webkit-progress-value { background: var(--accent) }
 ::-moz-progress-bar { background: var(--accent) }
 :indeterminate::-moz-progress-bar { background: none }
-#status, noscript { font-weight: 600 }
-#detail, footer { color: var(--soft) }
+iframe { display: block; width: 100%; height: 7.5rem; margin-bottom: 1.2rem; border: 0 }
+#status { font-weight: 600 }
+#detail, #advice, footer { color: var(--soft) }
+#advice { font-size: .875rem }
 button { padding: .65rem 1.3rem; border: 0; border-radius: .4rem; background: var(--accent); color: var(--paper); font: inherit; font-weight: 600; cursor: pointer }
 :focus-visible { outline: 2px solid var(--ink); outline-offset: 3px }
 footer { margin-top: 2.2rem; padding-top: 1rem; border-top: 1px solid var(--line); font-size: .875rem }
-`
-  .replace(/\s*([{};,]|:(?= ))\s*/g, '$1')
-  .trim();
+`);
 
-const POLICY = [
-  "default-src 'none'",
-  "script-src 'self' 'wasm-unsafe-eval'",
+/** If the script does not load, the page goes on as if scripts were off. */
+const WITHOUT_SCRIPT = "let n=document.querySelector('noscript');n.outerHTML=n.textContent";
+
+const ALLOWED = [
+  `script-src 'self' 'wasm-unsafe-eval' 'unsafe-hashes' ${hashSource(WITHOUT_SCRIPT)}`,
   "connect-src 'self'",
-  `style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`,
-  'img-src data:',
-  "base-uri 'none'",
-  // Otherwise any page could frame this one and put its visitors to work.
-  "frame-ancestors 'self'",
-].join('; ');
+  "frame-src 'self'",
+];
 
-const TEXT: Record<PageKind, { title: string; lead: string }> = {
-  page: {
-    title: 'This site is very busy',
-    lead: 'To stay open during a flood of requests, it asks each browser to solve a short puzzle. Once that is done, the page opens by itself.',
-  },
-  form: {
-    title: 'Your form is not sent yet',
-    lead: 'This site is flooded with requests, and asks each browser to solve a short puzzle first. Keep this tab open: it still holds what you entered.',
-  },
-  'foreign-form': {
-    title: 'Your form was not sent',
-    lead: 'This site is flooded with requests, and for now takes no forms from other sites. Go back to keep what you entered, and try again later.',
-  },
-};
+function wordsFor(kind: PageKind, isCalm: boolean): { title: string; lead: string } {
+  const cause = isCalm ? 'This part of the site is guarded' : 'This site is flooded with requests';
+  const demand = 'asks each browser to solve a short puzzle or wait its turn';
+  switch (kind) {
+    case 'page':
+      return isCalm
+        ? { title: 'This page needs a pass', lead: `${cause}, and ${demand}.` }
+        : {
+            title: 'This site is very busy',
+            lead: `To stay open during a flood of requests, it ${demand}.`,
+          };
+    case 'form':
+      return {
+        title: 'Your form is not sent yet',
+        lead: `${cause}, and ${demand}. Keep this tab open: it still holds what you entered.`,
+      };
+    case 'foreign-form':
+      return {
+        title: 'Your form was not sent',
+        lead: isCalm
+          ? `${cause}, and takes no forms from other sites. Go back to keep what you entered.`
+          : `${cause}, and for now takes no forms from other sites. Go back to keep what you entered, and try again later.`,
+      };
+  }
+}
 
-function render(kind: PageKind, reason: RefusalCode, script: string): string {
-  const { title, lead } = TEXT[kind];
-  const solver = `<noscript><p>Scripts are off, so this page cannot solve it. If you have the Postern extension, click its button. Otherwise, reload later: the puzzle goes away when the flood ends.</p></noscript>
+/** The frame keeps its ticket in a cookie, so a refresh of the page loses nothing. */
+function waysIn(sequel: Sequel, script: string): string {
+  const refresh = `<meta http-equiv="refresh" content="${ASK_SECONDS}">`;
+  return `<noscript>${sequel === 'refresh' ? refresh : ''}
+<p>Scripts are off or did not load, so you wait.</p>
+<iframe src="${WAIT_ROUTE}?then=${sequel}" title="Your place in line"></iframe>
+<p id="advice">${WAITING_ADVICE}</p>
+</noscript>
 <progress aria-labelledby="status" hidden></progress>
 <p id="status" role="status"></p>
 <p id="detail"></p>
 <button hidden></button>
-<script src="${script}" async></script>`;
-
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="robots" content="noindex">
-<link rel="icon" href="data:,">
-<title>${title}</title>
-<style>${STYLE}</style>
-<main data-kind="${kind}" data-reason="${reason}">
-<h1>${title}</h1>
-<p>${lead}</p>
-${kind === 'foreign-form' ? '' : solver}
-<footer>Protected by Postern. The puzzle asks nothing about you, and earns one cookie that expires by itself.</footer>
-</main>
-</html>
-`;
+<script src="${script}" async onerror="${WITHOUT_SCRIPT}"></script>`;
 }
 
 export class ChallengePages {
@@ -93,14 +94,20 @@ export class ChallengePages {
     this.#script = script;
   }
 
-  page(kind: PageKind, reason: RefusalCode): Resource {
-    const key = `${kind} ${reason}`;
+  page(kind: PageKind, reason: RefusalCode, circumstances: Circumstances = {}): Resource {
+    const { isCalm = false, mayRefresh = false } = circumstances;
+    const sequel = kind !== 'page' ? 'resend' : mayRefresh ? 'refresh' : 'reload';
+    const key = `${kind} ${reason} ${isCalm} ${sequel}`;
     let page = this.#rendered.get(key);
     if (page === undefined) {
-      page = new Resource(Buffer.from(render(kind, reason, this.#script)), {
-        'content-type': 'text/html; charset=utf-8',
-        'content-security-policy': POLICY,
-      });
+      const { title, lead } = wordsFor(kind, isCalm);
+      const body = `<main data-kind="${kind}" data-reason="${reason}">
+<h1>${title}</h1>
+<p>${lead}</p>
+${kind === 'foreign-form' ? '' : waysIn(sequel, this.#script)}
+<footer>Protected by Postern. It asks nothing about you, and its cookies expire by themselves.</footer>
+</main>`;
+      page = htmlDocument({ title, style: STYLE, body, allowed: ALLOWED });
       this.#rendered.set(key, page);
     }
     return page;

@@ -1,4 +1,4 @@
-/** Runs in the challenge page: earns a token, buys a pass, and reloads. */
+/** Runs in the challenge page: gets a pass by work or else by waiting, and reloads. */
 
 import { platform } from '#platform';
 import { SiteClient } from '../../../sdk-ts/client/site-client.js';
@@ -6,23 +6,27 @@ import { compileEquix } from '../../../sdk-ts/equix/module.js';
 import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { loadArithmetic } from '../../../sdk-ts/tokens/arithmetic.js';
 import { hasWebAssembly } from '../../../sdk-ts/webassembly.js';
-import { isForm, reason, show, showLast, showProgress } from './view.js';
+import { COOKIES_BLOCKED, wordsWhileWaiting } from '../waiting-words.js';
+import {
+  type Action,
+  explainWaiting,
+  isForm,
+  reason,
+  show,
+  showLast,
+  showProgress,
+} from './view.js';
+import { waitInLine } from './wait.js';
 
 const RELOADED_AT = 'postern-reloaded-at';
 const LOOP_WINDOW_MS = 60_000;
 
 const tryAgain = { label: 'Try again', run: enter };
+let waiting: AbortController | undefined;
 
 function start(): void {
-  if (!hasWebAssembly()) {
-    show(
-      'This browser cannot solve the puzzle.',
-      'It has WebAssembly switched off, as Tor Browser does at its Safer level. There is no need to lower that. If you have the Postern extension, click its button. Otherwise, come back when the flood has ended.',
-      { label: isForm ? 'Send the form again' : 'Reload', run: reload },
-    );
-  } else if (!cookiesWork()) {
-    const explanation = 'The pass is a cookie. Allow cookies for this site, then try again.';
-    show('Cookies are blocked.', explanation, { label: 'Try again', run: reload });
+  if (!cookiesWork()) {
+    showCookiesBlocked();
   } else if (passJustFailed()) {
     const cause =
       reason === 'token-needed'
@@ -32,6 +36,11 @@ function start(): void {
   } else {
     void enter();
   }
+}
+
+function showCookiesBlocked(): void {
+  const explanation = 'The pass is a cookie. Allow cookies for this site, then try again.';
+  show(COOKIES_BLOCKED, explanation, { label: 'Try again', run: reload });
 }
 
 function cookiesWork(): boolean {
@@ -54,14 +63,38 @@ function passJustFailed(): boolean {
 }
 
 async function enter(): Promise<void> {
+  waiting?.abort();
+  if (!hasWebAssembly()) {
+    return wait(
+      'This browser has WebAssembly switched off, as Tor Browser does at its Safer level, so you wait.',
+    );
+  }
+  explainWaiting(undefined);
   show('Getting ready…');
   try {
     // Tabs take turns, and all but the first find that the pass is there already.
     await (navigator.locks ? navigator.locks.request('postern-pass', getPass) : getPass());
   } catch (error) {
-    show(headlineFor(error), `Details: ${messageOf(error)}.`, tryAgain);
-    return;
+    const cause = `${failureOf(error)}, so you wait. Details: ${messageOf(error)}.`;
+    return wait(cause, { label: 'Try the puzzle again', run: enter });
   }
+  finish();
+}
+
+async function wait(cause: string, action?: Action): Promise<void> {
+  waiting = new AbortController();
+  explainWaiting(cause);
+  const outcome = await waitInLine(waiting.signal, (state) => {
+    show(...wordsWhileWaiting(state, isForm ? 'resend' : 'refresh'), action);
+  });
+  if (outcome === 'aborted') return;
+  explainWaiting(undefined);
+  if (outcome === 'ready') finish();
+  else if (outcome === 'no-cookies') showCookiesBlocked();
+  else show('The site has stopped answering.', 'Your place in line is kept for a while.', tryAgain);
+}
+
+function finish(): void {
   if (isForm) {
     const explanation = 'Your browser may ask you to confirm. The site has not received it before.';
     show('Ready. Send your form now.', explanation, { label: 'Send the form', run: proceed });
@@ -106,16 +139,16 @@ function reload(): void {
   location.reload();
 }
 
-function headlineFor(error: unknown): string {
+function failureOf(error: unknown): string {
   switch (error instanceof PosternError ? error.code : undefined) {
     case 'network':
-      return 'The connection to the site was lost.';
+      return 'The connection to the site was lost';
     case 'too-expensive':
-      return 'The puzzle is too hard at the moment.';
+      return 'The puzzle is too hard at the moment';
     case 'cannot-solve':
-      return 'This browser cannot solve the puzzle.';
+      return 'This browser cannot solve the puzzle';
     default:
-      return 'The site gave no pass.';
+      return 'The puzzle earned no pass';
   }
 }
 

@@ -1,6 +1,7 @@
 /** What the challenge page shows as its script runs. */
 
 import type { Progress } from '../../../sdk-ts/equix/prove.js';
+import { WAITING_ADVICE } from '../waiting-words.js';
 
 function element<Kind extends Element>(selector: string): Kind {
   return document.querySelector(selector) as Kind;
@@ -13,6 +14,11 @@ const bar = element<HTMLProgressElement>('progress');
 const status = element<HTMLElement>('#status');
 const detail = element<HTMLElement>('#detail');
 const button = element<HTMLButtonElement>('button');
+const cause = Object.assign(document.createElement('p'), { id: 'cause' });
+const advice = Object.assign(document.createElement('p'), {
+  id: 'advice',
+  textContent: WAITING_ADVICE,
+});
 
 export const isForm = main.dataset.kind === 'form';
 /** Why the gate refused: the code of `Postern-Refusal`. */
@@ -27,7 +33,7 @@ export function show(headline: string, explanation = '', action?: Action): void 
   // Screen readers announce each change of the status, so the countdown is kept out of it.
   if (status.textContent !== headline) status.textContent = headline;
   detail.textContent = explanation;
-  bar.hidden = action !== undefined;
+  bar.hidden = action !== undefined || cause.isConnected;
   button.hidden = action === undefined;
   if (action === undefined) return;
   button.textContent = action.label;
@@ -36,6 +42,18 @@ export function show(headline: string, explanation = '', action?: Action): void 
     if (clicks <= 1) action.run();
   };
   button.focus();
+}
+
+/** Says why the visitor waits and what would be faster, or takes that away again. */
+export function explainWaiting(why: string | undefined): void {
+  cause.textContent = why ?? '';
+  if (why === undefined) {
+    cause.remove();
+    advice.remove();
+  } else {
+    bar.before(cause);
+    button.before(advice);
+  }
 }
 
 /** Replaces all that the page says about the puzzle. */
