@@ -9,6 +9,7 @@ import { launchFirefox } from '../dist/e2e/support/firefox.js';
 import { startGuardedSite } from '../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../dist/e2e/support/programs.js';
 import { listenOnLoopback, ONION } from '../dist/e2e/support/servers.js';
+import { pageShows } from '../dist/e2e/waiting/flooded-site.js';
 
 skipWithout(test, 'firefox-esr', 'chromium');
 
@@ -127,21 +128,29 @@ test('the page that stays after a download says where to look', async () => {
 test('at Safer it says that WebAssembly is off, and downloads no module', async () => {
   const { page, origin, site } = await inFirefox({ level: 'safer' });
   await page.goto(origin);
-  await expect(page.locator('#detail')).toContainText('WebAssembly switched off');
+  await expect(page.locator('#cause')).toContainText('WebAssembly switched off');
+  await expect(page.locator('#advice')).toContainText('best effort');
   await capture(page, 'safer');
   expect(site.atGate.filter(({ url }) => url.endsWith('.wasm'))).toEqual([]);
 });
 
-test('at Safest it says that scripts are off', async () => {
-  const { page, origin } = await inFirefox({ level: 'safest' });
+const NO_COOKIES = {
+  'network.cookie.cookieBehavior': 2,
+  'network.cookie.cookieBehavior.pbmode': 2,
+};
+
+test('at Safest it says that scripts are off, and stops refreshing if cookies are too', async () => {
+  const { page, origin, site } = await inFirefox({ level: 'safest', prefs: NO_COOKIES });
   await page.goto(origin);
-  expect(await page.locator('noscript p').textContent()).toContain('Scripts are off');
-  await capture(page, 'safest');
+  await pageShows(page, 'document.body.innerText.includes("Scripts are off")');
+  await pageShows(page, 'frames[0].document.title === "Cookies are blocked."');
+  await capture(page, 'safest-no-cookies');
+  expect(await page.evaluate('document.querySelector("[http-equiv]")')).toBeNull();
+  expect(site.atGate.filter(({ url }) => url === '/')).toHaveLength(2);
 });
 
 test('with cookies blocked it says so before any work', async () => {
-  const prefs = { 'network.cookie.cookieBehavior': 2, 'network.cookie.cookieBehavior.pbmode': 2 };
-  const { page, origin, site } = await inFirefox({ prefs });
+  const { page, origin, site } = await inFirefox({ prefs: NO_COOKIES });
   await page.goto(origin);
   await expect(page.getByRole('status')).toHaveText('Cookies are blocked.');
   expect(site.issuances()).toBe(0);
@@ -184,11 +193,27 @@ test('tabs share one solve', async () => {
   expect(site.issuances()).toBe(1);
 });
 
-test('an absurd price is declined', async () => {
-  const { page, origin } = await inChromium({}, { price: 1_000_000_000 });
-  await page.goto(origin);
-  await expect(page.getByRole('status')).toHaveText('The puzzle is too hard at the moment.');
-  await capture(page, 'too-hard');
+test('it waits instead if the price is absurd, or the solver or the script does not load', async () => {
+  let missing;
+  const intercept = (gate) => (request, response) =>
+    request.url.endsWith(missing) ? response.writeHead(503).end() : gate(request, response);
+  const { context, origin, site } = await inChromium({}, { price: 1_000_000_000, intercept });
+  const tabs = [];
+  // In this order, since what has loaded once is cached.
+  for (const [name, lost, words] of [
+    ['no-script', '.js', 'did not load, so you wait'],
+    ['no-solver', '.wasm', 'so you wait. Details'],
+    ['too-hard', '.nothing', 'The puzzle is too hard at the moment, so you wait'],
+  ]) {
+    missing = lost;
+    const tab = await context.newPage();
+    await tab.goto(origin);
+    await expect(tab.locator('main')).toContainText(words, { useInnerText: true });
+    await capture(tab, name);
+    tabs.push(tab);
+  }
+  for (const tab of tabs) await arrival(tab);
+  expect(site.issuances()).toBe(0);
 });
 
 test('another site can neither frame the page nor have its form resent as our own', async () => {
