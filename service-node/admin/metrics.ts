@@ -1,0 +1,54 @@
+/** A status in Prometheus's text format. */
+
+import { Counter, Gauge, Registry } from 'prom-client';
+import { LANES } from '../policy/lanes.js';
+import { MODES } from '../policy/policy.js';
+import type { LaneStatus, Status } from './answers.js';
+
+export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
+
+/** One number, or a label and a number for each of its values. */
+type Reading = number | [label: string, values: Record<string, number>];
+type Metric = [name: string, help: string, reading: Reading];
+
+export function formatMetrics(status: Status): Promise<string> {
+  // A new registry for each scrape, since the gate holds the counts.
+  const registry = new Registry();
+  for (const [name, help, reading] of metricsOf(status)) {
+    const labelNames = typeof reading === 'number' ? [] : [reading[0]];
+    const terms = { name: `postern_${name}`, help, labelNames, registers: [registry] };
+    const metric = name.endsWith('_total') ? new Counter(terms) : new Gauge(terms);
+    if (typeof reading === 'number') metric.inc(reading);
+    else for (const [label, value] of Object.entries(reading[1])) metric.labels(label).inc(value);
+  }
+  return registry.metrics();
+}
+
+function metricsOf(status: Status): Metric[] {
+  const byLane = (field: keyof LaneStatus, divisor = 1): Reading => [
+    'lane',
+    Object.fromEntries(LANES.map((lane) => [lane, status.lanes[lane][field] / divisor])),
+  ];
+  const modes = Object.fromEntries(MODES.map((mode) => [mode, Number(mode === status.mode)]));
+  const { slowTransfers, rationRefusals } = status;
+  return [
+    ['mode', '1 for the mode that the gate is in.', ['mode', modes]],
+    ['engaged', '1 while requests without a pass are challenged.', Number(status.engaged)],
+    ['in_flight_limit', 'Requests that may be at the site at once.', status.limit.value],
+    ['price', 'The effort that one work token costs.', status.price.value],
+    ['lane_admitted_total', 'Requests sent on to the site.', byLane('admitted')],
+    ['lane_turned_away_total', 'Requests refused by a full or slow queue.', byLane('turnedAway')],
+    ['lane_waiting', 'Requests in the queue.', byLane('waiting')],
+    ['lane_in_flight', 'Requests that hold a slot at the site.', byLane('inFlight')],
+    ['lane_queue_delay_seconds', 'The wait of the oldest in the queue.', byLane('delayMs', 1000)],
+    ['challenges_total', 'Refusals that asked for a token.', status.challenges],
+    ['refusals_total', 'Refusals, by their Postern-Refusal code.', ['reason', status.refusals]],
+    ['tokens_spent_total', 'Tokens accepted.', ['class', status.tokensSpent]],
+    ['ration_refusals_total', 'Work that a ration had no room for.', ['ration', rationRefusals]],
+    ['passes', 'Passes that have a counter here.', status.passes],
+    ['slow_transfers', 'Transfers that go on without a slot.', slowTransfers.open],
+    ['slow_transfers_cut_off_total', 'Slow transfers ended to make room.', slowTransfers.cutOff],
+    ['circuits_closed_total', 'Circuits closed through the control port.', status.circuitsClosed],
+    ['resident_memory_bytes', "The process's resident memory.", status.memoryBytes],
+  ];
+}
