@@ -58,7 +58,7 @@ async function run(given: Omit<DemoOptions, 'price'> & { price?: number }): Prom
       process.stdout.write(browserWelcome(demo, flags));
     } else {
       // The site can be visited while the directory fills.
-      process.stdout.write(welcome(demo, flags));
+      process.stdout.write(welcome(demo, flags) + liveWelcome(demo));
       await Promise.race([demo.directory.settled(), untilStopped(stop)]);
       if (!stop.aborted) process.stdout.write(`${directoryWelcome(demo)}\nCtrl-C stops it.\n`);
     }
@@ -70,6 +70,14 @@ async function run(given: Omit<DemoOptions, 'price'> & { price?: number }): Prom
   } finally {
     await demo.stop();
   }
+}
+
+function liveWelcome({ liveUrl }: Demo): string {
+  return `
+To watch the gate hold off a flood, open the operator's live page in your usual browser:
+
+    ${liveUrl}
+`;
 }
 
 function directoryWelcome({ directory, onion }: Demo): string {
@@ -101,7 +109,7 @@ The extension is set up to use it: its popup shows whether the site's keys are c
 and leads to its lookup page. If it asks for a directory, paste this into its options:
 
     ${demo.onion?.directoryUrl}
-
+${liveWelcome(demo)}
 The address bar is striped because Firefox let this demo install the extension.
 Quitting Firefox or Ctrl-C stops it, and the profile is deleted.
 `;

@@ -5,6 +5,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { openAdmin } from '../admin/admin.js';
+import { readSecret, secretFileIn } from '../admin/files.js';
 import { type Gate, openGate } from '../gate/gate.js';
 import { type Listener, listen } from '../gate/listener.js';
 import type { Log } from '../log.js';
@@ -13,7 +15,9 @@ import { openPublisher } from '../publisher/open.js';
 import { startPrivateNetwork } from '../tor/private-network.js';
 import { type Browser, openBrowser } from './browser.js';
 import type { Level } from './browser-prefs.js';
+import { limitCapacity } from './capacity.js';
 import { findBrowser } from './find-browser.js';
+import { Flood } from './flood.js';
 import { openSampleDirectory, type SampleDirectory } from './sample-directory.js';
 import { createSampleSite } from './site.js';
 
@@ -30,6 +34,8 @@ export interface DemoOptions {
 
 export interface Demo {
   url: string;
+  /** The live page, with this run's admin secret in the fragment. */
+  liveUrl: string;
   /** Without `tor`, it may still be filling. */
   directory: SampleDirectory;
   onion: { url: string; directoryUrl: string; socksPort: number } | undefined;
@@ -58,7 +64,7 @@ export async function startDemo(
     const data = await mkdtemp(join(tmpdir(), 'postern-demo-'));
     onStop(() => rm(data, { recursive: true, force: true }));
 
-    const site = createSampleSite();
+    const site = limitCapacity(createSampleSite());
     await once(site.listen(0, LOOPBACK), 'listening');
     onStop(() => site.close().closeAllConnections());
 
@@ -73,7 +79,14 @@ export async function startDemo(
     onStop(directory.close);
 
     const usesTor = options.tor || parts;
-    const onion = usesTor ? await serveAsOnion(gate, directory, log, signal, onStop) : undefined;
+    const overTor = usesTor ? await serveAsOnion(gate, directory, log, signal, onStop) : undefined;
+    const { onion, publishKeys } = overTor ?? {};
+
+    const drill = new Flood(gate);
+    onStop(() => drill.stop());
+    const admin = await openAdmin(gate, { host: LOOPBACK, port: 0, publishKeys, drill });
+    onStop(() => admin.close());
+    const liveUrl = `http://${admin.address}/#${await readSecret(secretFileIn(data))}`;
 
     let browser: Browser | undefined;
     if (parts && onion) {
@@ -81,7 +94,7 @@ export async function startDemo(
       browser = await openBrowser({ ...parts, ...onion, level: options.level }, signal);
       onStop(browser.stop);
     }
-    return { url: `http://${listener.address}/`, directory, onion, browser, stop };
+    return { url: `http://${listener.address}/`, liveUrl, directory, onion, browser, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -101,7 +114,7 @@ async function serveAsOnion(
   log: Log,
   signal: AbortSignal,
   onStop: OnStop,
-): Promise<Demo['onion']> {
+): Promise<{ onion: Demo['onion']; publishKeys(): Promise<string[]> }> {
   const listener = await listen(gate.handle, { host: LOOPBACK, port: 0, proxyProtocol: true, log });
   onStop(() => listener.close());
 
@@ -131,5 +144,6 @@ async function serveAsOnion(
   publisher.start();
 
   const { onions, socksPort } = network;
-  return { url: `http://${onions.site}/`, directoryUrl: `http://${onions.directory}/`, socksPort };
+  const [url, directoryUrl] = [`http://${onions.site}/`, `http://${onions.directory}/`];
+  return { onion: { url, directoryUrl, socksPort }, publishKeys: () => publisher.publishKeys() };
 }
