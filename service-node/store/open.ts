@@ -1,27 +1,42 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../../sdk-ts/errors.js';
+import type { Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
 import { flawIn } from './flaws.js';
 import { LmdbStore } from './lmdb-store.js';
+import { parseRedisUrl } from './redis-url.js';
 import type { Store } from './store.js';
 
 export interface StoreOptions {
   data: string;
   url: string | undefined;
+  /** Keeps a shared store's records apart from those of gates with another secret. */
+  secret?: Secret;
   /** Tokens may then have been spent before. */
   isSecretOld: boolean;
   log: Log;
 }
 
-export async function openStore({ data, isSecretOld, log }: StoreOptions): Promise<Store> {
+export async function openStore(options: StoreOptions): Promise<Store> {
+  const { data, url, secret, isSecretOld, log } = options;
+  if (url !== undefined) {
+    const address = parseRedisUrl(url);
+    const id = secret?.derive('admin', 'store').toString('hex', 0, 8) ?? 'common';
+    const { RedisStore } = await import('./redis-store.js');
+    return RedisStore.open({ address, id, isSecretOld, log }).catch(cannotUse(address.name));
+  }
   const path = join(data, 'spent.mdb');
   if (isSecretOld && !existsSync(path)) {
     log('the store is new but the secret is not: any token spent before will work once more');
   }
-  return openFile(path).catch((cause: unknown) => {
-    throw new Error(`cannot use the store ${path}: ${messageOf(cause)}`, { cause });
-  });
+  return openFile(path).catch(cannotUse(path));
+}
+
+function cannotUse(name: string): (cause: unknown) => never {
+  return (cause) => {
+    throw new Error(`cannot use the store ${name}: ${messageOf(cause)}`, { cause });
+  };
 }
 
 /** Makes the store if it is missing, and refuses one that is damaged. */
