@@ -1,0 +1,63 @@
+/** A gate that answers checks, and a real front server that runs on an example file. */
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { openCheck } from '#service/embedding/check.js';
+import { listen } from '#service/gate/listener.js';
+import { freePort } from '#service/store/private-redis.js';
+import { scratchFolder } from '../support/folder.js';
+import { addressOf } from '../support/gate.js';
+import { ask, until } from '../support/http.js';
+import { startSite } from '../support/site.js';
+
+export async function startCheck(options) {
+  const log = [];
+  const settings = { mode: 'siege', price: 0, data: scratchFolder(), ...options };
+  const core = await openCheck(settings, (line) => log.push(line));
+  const sockets = new Set();
+  const handle = (request, response) => {
+    sockets.add(request.socket);
+    core.handle(request, response);
+  };
+  const listener = await listen(handle, { host: '127.0.0.1', port: 0, log() {} });
+  let stopped;
+  const stop = () => {
+    stopped ??= listener.close().then(() => core.close());
+    return stopped;
+  };
+  onTestFinished(stop);
+  return { ...addressOf(listener.address), core, log, sockets, stop };
+}
+
+export async function startNginx(options, handle) {
+  const [gate, site, port] = [await startCheck(options), await startSite(handle), await freePort()];
+  const ports = { 8080: port, 8081: gate.port, 3000: site.port };
+  const example = readFileSync(new URL('../../../examples/nginx.conf', import.meta.url), 'utf8');
+  const folder = scratchFolder();
+  chmodSync(folder, 0o755);
+  const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
+    (name) => `${name}_temp_path ${name};`,
+  );
+  writeFileSync(
+    join(folder, 'nginx.conf'),
+    `daemon off; master_process off; pid pid; events {}
+    http { ${paths.join(' ')} ${example.replace(/:(8080|8081|3000)\b/g, (_, it) => `:${ports[it]}`)} }`,
+  );
+  const flags = ['-p', folder, '-c', 'nginx.conf', '-e', 'stderr'];
+  const child = spawn('nginx', flags, { stdio: ['ignore', 'ignore', 'pipe'] });
+  let said = '';
+  child.stderr.on('data', (text) => {
+    said += text;
+  });
+  onTestFinished(() => child.kill('SIGKILL') && once(child, 'exit'));
+
+  const front = { ...addressOf(`127.0.0.1:${port}`), gate, site };
+  await until(() => {
+    if (child.exitCode !== null) throw new Error(`nginx ended: ${said}`);
+    return ask(front, '/.well-known/postern/work').catch(() => false);
+  });
+  return front;
+}
