@@ -1,0 +1,66 @@
+/** A WebSocket handshake, which Node hands over as a bare socket with no response. */
+
+import { type IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import type { AddHeaders } from '../gate/additions.js';
+import type { Permit } from '../gate/permit.js';
+import type { Visit } from '../gate/visit.js';
+import { pairsOf } from './head.js';
+import { OURS } from './hiding.js';
+
+const WHOLE_HEAD = /^(HTTP\/1\.1 (\d{3})[^\r]*)((?:\r\n[^\r]+)*)\r\n\r\n/;
+
+/** Lets a handshake wait, or be refused, like any request. `giveBack` undoes that. */
+export function borrowSocket(
+  request: IncomingMessage,
+): { response: ServerResponse; giveBack(): void } | undefined {
+  const { socket } = request;
+  const { allowHalfOpen } = socket;
+  const response = new ServerResponse(request);
+  // Node no longer watches this socket for errors or its end.
+  socket.on('error', () => socket.destroy()).allowHalfOpen = false;
+  try {
+    response.assignSocket(socket);
+  } catch {
+    // It was pipelined behind a request that is still being answered.
+    socket.destroy();
+    return undefined;
+  }
+  response.shouldKeepAlive = false;
+  response.once('finish', () => socket.destroySoon());
+  return {
+    response,
+    giveBack() {
+      response.detachSocket(socket);
+      socket.allowHalfOpen = allowHalfOpen;
+    },
+  };
+}
+
+/** The app's first write is its answer. If that holds the whole head, the head is amended. */
+export function followHandshake(
+  visit: Visit,
+  permit: Permit | undefined,
+  addHeaders: AddHeaders,
+): void {
+  const { socket } = visit.request;
+  const { write } = socket;
+  if (permit) socket.once('close', permit.leave);
+  socket.write = ((chunk: string | Uint8Array, ...rest: unknown[]) => {
+    socket.write = write;
+    const text = typeof chunk === 'string' ? chunk : Buffer.from(chunk).toString('latin1');
+    let status = 101;
+    const amended = text.replace(WHOLE_HEAD, (_, first: string, code: string, others: string) => {
+      status = Number(code);
+      const lines = others.split('\r\n').slice(1);
+      const header = (name: string): string | undefined =>
+        lines.find((line) => line.toLowerCase().startsWith(`${name}:`))?.replace(/^.*?:\s*/, '');
+      const added = pairsOf(addHeaders(visit, status, header)).map((pair) => pair.join(': '));
+      return [first, ...lines.filter((line) => !OURS.test(line)), ...added, '', ''].join('\r\n');
+    });
+    permit?.answered(status);
+    permit?.becomeStream();
+    const bytes = typeof chunk === 'string' ? amended : Buffer.from(amended, 'latin1');
+    return Reflect.apply(write, socket, [bytes, ...rest]);
+  }) as Socket['write'];
+}

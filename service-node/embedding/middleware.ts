@@ -1,0 +1,120 @@
+/** The gate inside a Node server. */
+
+import { AsyncResource } from 'node:async_hooks';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { type Core, openCore } from '../gate/core.js';
+import type { Forward } from '../gate/traffic.js';
+import { hasBody, visitOf } from '../gate/visit.js';
+import { throttled } from '../log.js';
+import { Refusal } from '../refusal.js';
+import { amendHead, followResponse, followUpload } from './following.js';
+import { borrowSocket, followHandshake } from './handshake.js';
+import { hideFromApp } from './hiding.js';
+import { checkOptions, type GateOptions } from './options.js';
+
+export interface GateMiddleware {
+  /** Answers the request itself, or calls `next` with no argument when the app may have it. */
+  (request: IncomingMessage, response: ServerResponse, next: () => void): void;
+  /** The same for a server's `upgrade` event. Only a WebSocket is let through. */
+  upgrade(request: IncomingMessage, next: () => void): void;
+  /** Closes the store. Requests that come later get 503. */
+  close(): Promise<void>;
+}
+
+const MAX_PIPELINED = 16;
+
+export async function createGate(options: GateOptions): Promise<GateMiddleware> {
+  const { log = toStandardError, ...settings } = checkOptions(options);
+  const core = await openCore(settings, throttled(log)).catch((cause: unknown) => {
+    throw new PosternError('storage', messageOf(cause), { cause });
+  });
+  const admitted = new WeakSet<IncomingMessage>();
+  let closing: Promise<void> | undefined;
+
+  function guard(
+    request: IncomingMessage & { originalUrl?: string },
+    response: ServerResponse,
+    follow: Forward,
+    next: () => void,
+  ): void {
+    if (closing) {
+      core.refuse(visitOf(request, response), new Refusal('site-busy'));
+      return;
+    }
+    // Express shortens the URL for what is mounted under a path, and rules need all of it.
+    const { url } = request;
+    request.url = request.originalUrl ?? url;
+    core.serve(visitOf(request, response), (visit, permit) => {
+      // Not at once, or an app that answers without yielding would never be seen to have a queue.
+      setImmediate(() => {
+        if (request.socket.destroyed) return permit?.leave();
+        request.url = url;
+        visit.request = hideFromApp(request);
+        admitted.add(request);
+        follow(visit, permit);
+        next();
+      });
+    });
+  }
+
+  const middleware = (request: IncomingMessage, response: ServerResponse, next: () => void) => {
+    if (admitted.has(request)) return next();
+    const follow: Forward = (visit, permit) => {
+      amendHead(visit, core.addHeaders);
+      if (permit === undefined) return;
+      followUpload(request, permit);
+      followResponse(response, permit);
+    };
+    // A request that has queued is started by the end of another, whose context it must not get.
+    const proceed = AsyncResource.bind(next);
+    inItsTurn(response, () => guard(request, response, follow, proceed));
+  };
+
+  return Object.assign(middleware, {
+    upgrade(request: IncomingMessage, next: () => void): void {
+      const borrowed = borrowSocket(request);
+      if (borrowed === undefined || refusesTunnel(core, request, borrowed.response)) return;
+      const follow: Forward = (visit, permit) => {
+        borrowed.giveBack();
+        followHandshake(visit, permit, core.addHeaders);
+      };
+      guard(request, borrowed.response, follow, AsyncResource.bind(next));
+    },
+    close(): Promise<void> {
+      closing ??= core.close();
+      return closing;
+    },
+  });
+}
+
+/** A tunnel such as h2c would carry any number of requests past the gate. */
+function refusesTunnel(core: Core, request: IncomingMessage, response: ServerResponse): boolean {
+  if (/^websocket$/i.test(request.headers.upgrade ?? '') && !hasBody(request)) return false;
+  const refusal = new Refusal('bad-request', 'the only upgrade is to WebSocket');
+  core.refuse(visitOf(request, response), refusal);
+  return true;
+}
+
+const pipelined = new WeakMap<Socket, number>();
+
+/** A pipelined response has no socket yet, and never closes if the connection is lost first. */
+function inItsTurn(response: ServerResponse, start: () => void): void {
+  if (response.socket !== null) {
+    start();
+    return;
+  }
+  const { socket } = response.req;
+  const waiting = (pipelined.get(socket) ?? 0) + 1;
+  pipelined.set(socket, waiting);
+  if (waiting > MAX_PIPELINED) socket.destroy();
+  response.once('socket', () => {
+    pipelined.set(socket, (pipelined.get(socket) ?? 1) - 1);
+    process.nextTick(start);
+  });
+}
+
+function toStandardError(message: string): void {
+  process.stderr.write(`postern: ${message}\n`);
+}
