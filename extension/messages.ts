@@ -25,6 +25,8 @@ export interface TabView {
   allowed: boolean;
   kept: boolean;
   tokens: number;
+  /** How many of those the site gave its member, which are spent first. */
+  memberTokens: number;
   /** Unix seconds at which the first of them expires. */
   firstExpiry: number | undefined;
   /** Undefined until an allowed site has named a key. */

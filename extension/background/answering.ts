@@ -26,8 +26,8 @@ interface Flight {
   tokensSent: number;
   /** For the next hop only, and only if it goes to this URL. */
   ready?: { url: string; token: string; giveBack(): void } | undefined;
-  /** The header with which the latest hop carried a token. */
-  carried?: Header | undefined;
+  /** The token that the latest hop carried, and its header's value. */
+  carried?: { token: string; value: string } | undefined;
   purchase?: Purchase | undefined;
   fetchSite?: string | undefined;
   /** Another request is buying a pass, and the next hop is to wait for it. */
@@ -99,9 +99,9 @@ export class Answering {
       token,
       others.some((header) => /^authorization$/i.test(header.name)),
     );
-    flight.carried = { name, value };
+    flight.carried = { token, value };
     flight.tokensSent += 1;
-    return { requestHeaders: [...others, flight.carried] };
+    return { requestHeaders: [...others, { name, value }] };
   }
 
   async headersReceived(request: Receiving): Promise<Verdict> {
@@ -110,8 +110,8 @@ export class Answering {
     const response = readResponse(request.statusCode, request.responseHeaders);
     this.#noteStanding(request, name, response);
 
-    const site =
-      response.challenge === undefined ? this.#sites.active(name) : await this.#sites.allowed(name);
+    const hasGate = response.challenge !== undefined || response.grant !== undefined;
+    const site = hasGate ? await this.#sites.allowed(name) : this.#sites.active(name);
     if (site === undefined) return {};
     const { origin, host } = new URL(request.url);
     const isPage = request.type === 'main_frame';
@@ -120,8 +120,13 @@ export class Answering {
     if (isPage || response.refused) void site.watchKeys(origin, challenge, isPage);
     if (response.refused) return this.#retry(request, site, response);
 
+    if (response.grant && !request.fromCache)
+      void site.membership.offer(origin, response.grant, challenge);
+
     const flight = this.#flights.get(request.requestId);
-    if (flight?.carried) {
+    if (flight?.carried && response.leftTokenUnspent) {
+      await site.takeBack(flight.carried.token);
+    } else if (flight?.carried) {
       // A page's lost pass shows at the next page. Its parts could go on paying one by one.
       if (!isPage && flight.retries > 0 && response.passSeconds === undefined)
         site.fail({ code: 'pass-lost' });

@@ -1,5 +1,6 @@
 /** What the visitor sees of a tab, and can do about it. */
 
+import { countOf } from '../../sdk-ts/wallet/wallet.js';
 import type { Message, TabCommand, TabView } from '../messages.js';
 import type { Site } from './site.js';
 import type { Sites } from './sites.js';
@@ -34,7 +35,8 @@ export class Controls {
       standing: tab.standing,
       allowed: site !== undefined,
       kept: site?.record.kept ?? false,
-      tokens: holdings.reduce((sum, { count }) => sum + count, 0),
+      tokens: countOf(holdings),
+      memberTokens: countOf(holdings, 'member'),
       firstExpiry:
         holdings.length > 0 ? Math.min(...holdings.map(({ notAfter }) => notAfter)) : undefined,
       keys: site?.keyStatus,

@@ -1,5 +1,6 @@
 /** Reads a gate's part in a response. */
 
+import { leavesTokenUnspent } from '../../sdk-ts/client/busy.js';
 import { offersTokens } from '../../sdk-ts/wire/challenge.js';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
 import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
@@ -12,6 +13,9 @@ export interface GateResponse {
   refused: boolean;
   /** The pass came to its natural end. */
   passRanOut: boolean;
+  /** If the request carried a token, it is still good. */
+  leftTokenUnspent: boolean;
+  grant: string | undefined;
   /** The life of the pass that it delivers, if any. */
   passSeconds: number | undefined;
 }
@@ -33,6 +37,8 @@ export function readResponse(status: number, headers: Header[] = []): GateRespon
     passRanOut: all(HEADERS.refusal).some(
       (code) => code === 'pass-used-up' || code === 'pass-expired',
     ),
+    leftTokenUnspent: all(HEADERS.refusal).some(leavesTokenUnspent),
+    grant: all(HEADERS.grant)[0],
     passSeconds: passIn(all('set-cookie'))?.seconds,
   };
 }

@@ -13,5 +13,6 @@ export interface SiteRecord {
   /** When a link from another site last cost a token. */
   lastLinkedAt?: number;
   noStockingUntil?: number;
+  noClaimsUntil?: number;
   pass?: { host: string; boughtAt: number; seconds: number } | undefined;
 }

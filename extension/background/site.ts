@@ -1,6 +1,6 @@
 /** What the extension holds and does for one site. The protocol itself is the SDK's. */
 
-import type { KeyGuard } from '../../sdk-ts/client/earn.js';
+import type { KeyGuard } from '../../sdk-ts/client/issuance.js';
 import { PassPurchases } from '../../sdk-ts/client/pass-purchases.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
 import { unshared } from '../../sdk-ts/wallet/storage.js';
@@ -16,6 +16,7 @@ import {
 } from './failures.js';
 import { KeyCheck } from './key-check.js';
 import type { KeyLookups } from './key-lookups.js';
+import { Membership } from './membership.js';
 import { transport } from './own-requests.js';
 import { Pass } from './pass.js';
 import type { SiteRecord } from './site-record.js';
@@ -40,6 +41,7 @@ export class Site {
   readonly purchases = new PassPurchases();
   readonly pass = new Pass(this);
   readonly stocking: Stocking;
+  readonly membership: Membership;
   readonly #services: SiteServices;
   readonly #keyCheck: KeyCheck;
   readonly #retired = new AbortController();
@@ -62,6 +64,7 @@ export class Site {
     this.record = record;
     this.#services = services;
     this.stocking = new Stocking(this, services.workshop);
+    this.membership = new Membership(this, this.#retired.signal);
     record.keyCheck ??= { named: [], seen: [], lists: [] };
     this.#keyCheck = new KeyCheck(record.keyCheck, {
       directories: () => services.lookups.directories,
@@ -193,6 +196,11 @@ export class Site {
   /** Keeps a token that was never sent, for the next time that the same challenge comes. */
   giveBack(token: string, challenge: string): void {
     this.#unsent = { token, challenge };
+  }
+
+  /** Keeps a token that the gate was too busy to spend. */
+  async takeBack(token: string): Promise<void> {
+    await this.wallet.restore(token).catch((error: unknown) => this.fail(failureOf(error)));
   }
 
   /** Ends the work that is under way, or waiting to start. */

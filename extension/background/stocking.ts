@@ -41,7 +41,7 @@ export class Stocking {
     if (site.isStopped) return;
     try {
       const client = await site.accept(origin, challenge);
-      const [fresh, held] = [await this.#countFresh(), await site.wallet.balance()];
+      const [fresh, held] = [await this.#countFresh(), await site.wallet.balance('work')];
       const paused = Date.now() < (record.noStockingUntil ?? 0);
       if (fresh >= STOCK.low || held >= STOCK.most || paused || !this.#workshop.isIdle) return;
 

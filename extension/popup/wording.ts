@@ -31,8 +31,15 @@ export function describeKeys({ keys, hasDirectories, failure }: TabView): string
   return keys && text(`keys_${keys}_reason`);
 }
 
-export function describeTokens({ tokens }: TabView): string {
-  return tokens < 2 ? text(tokens === 0 ? 'tokensNone' : 'tokensOne') : text('tokensMany', tokens);
+export function describeTokens({ tokens, memberTokens }: TabView): string {
+  const count = (stem: string, many: number): string =>
+    many === 0 ? '' : text(`${stem}${many === 1 ? 'One' : 'Many'}`, many);
+  const [members, others] = [
+    count('memberTokens', memberTokens),
+    count('tokens', tokens - memberTokens),
+  ];
+  if (members && others) return text('tokensBoth', members, tokens - memberTokens);
+  return members || others || text('tokensNone');
 }
 
 export function describeLifetime({ firstExpiry, kept }: TabView): string {

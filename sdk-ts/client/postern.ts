@@ -2,9 +2,11 @@ import { platform } from '#platform';
 import type { WorkOptions } from '../equix/prove.js';
 import { messageOf, PosternError } from '../errors.js';
 import type { Storage } from '../wallet/storage.js';
+import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
 import { NO_TOKEN } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
 import { tokenHeader } from '../wire/token.js';
+import { Claims } from './claims.js';
 import { PassPurchases } from './pass-purchases.js';
 import { followRedirects, type Outgoing } from './redirects.js';
 import { challengeIn, SiteClient, tokenRefused } from './site-client.js';
@@ -19,6 +21,8 @@ export interface PosternOptions {
   storage?: Storage | undefined;
   /** The longest that one batch of tokens may take. At most 280, which is the default. */
   maxSeconds?: number | undefined;
+  /** Whether `fetch` claims the grants that it meets while member tokens are low. By default it does. */
+  claimGrants?: boolean | undefined;
 }
 
 type FetchOptions = RequestInit & Pick<WorkOptions, 'onProgress'>;
@@ -31,6 +35,7 @@ export class Postern {
   readonly #options: PosternOptions;
   readonly #client: SiteClient;
   readonly #purchases = new PassPurchases();
+  readonly #claims = new Claims();
 
   constructor(options: PosternOptions) {
     this.#options = { ...options, storage: options?.storage ?? new Map() };
@@ -44,10 +49,13 @@ export class Postern {
   async fetch(input: string | URL | Request, options: FetchOptions = {}): Promise<Response> {
     const request = await this.#prepare(input, options);
     const work = { signal: request.init.signal ?? undefined, onProgress: options.onProgress };
-    const sendHop = (hop: Outgoing): Promise<Response> =>
-      this.#isOwn(hop.url)
-        ? this.#enter(hop, work)
-        : send(this.#client.transport, hop.url, hop.init);
+    const sendHop = async (hop: Outgoing): Promise<Response> => {
+      if (!this.#isOwn(hop.url)) return send(this.#client.transport, hop.url, hop.init);
+      const response = await this.#enter(hop, work);
+      if (this.#options.claimGrants ?? true)
+        await this.#claims.offer(this.#client, response, work.signal);
+      return response;
+    };
     return this.#client.transport.followsRedirects
       ? sendHop(request)
       : followRedirects(request, sendHop);
@@ -60,9 +68,19 @@ export class Postern {
     return this.balance();
   }
 
-  /** How many unexpired tokens are held. */
-  balance(): Promise<number> {
-    return this.#client.wallet.balance();
+  /** Turns a response's `Postern-Grant` header into member tokens. Resolves to the new balance. */
+  async claim(grant: string, options?: Pick<WorkOptions, 'signal'>): Promise<number> {
+    // On a circuit of its own, since the grant tells the site which member is asking.
+    await this.#claims.claim(this.#connect(), grant, { signal: options?.signal });
+    return this.balance();
+  }
+
+  /** How many unexpired tokens are held, in all or of one class. */
+  async balance(keyClass?: KeyClass): Promise<number> {
+    if (keyClass !== undefined && !KEY_CLASSES.includes(keyClass)) {
+      throw new PosternError('invalid-argument', "the class must be 'work' or 'member'");
+    }
+    return this.#client.wallet.balance(keyClass);
   }
 
   #connect(): SiteClient {
@@ -124,6 +142,8 @@ export class Postern {
         const token = await this.#client.answer(challenge, work);
         purchase.tokenSent();
         response = await this.#send(request, token);
+        // After a redirect, the refusal is of a later request than the one that spent the token.
+        if (!response.redirected) await this.#client.keepIfUnspent(token, response);
       }
     } finally {
       purchase.end();

@@ -7,11 +7,13 @@ import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
 import { equalPublic, malformed, toBase64url } from '../wire/bytes.js';
 import { offersTokens, parseOffers, siteChallenge } from '../wire/challenge.js';
-import { ROUTES } from '../wire/names.js';
+import { HEADERS, ROUTES } from '../wire/names.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
-import { earnBatch, type Gate, type KeyGuard } from './earn.js';
+import { leavesTokenUnspent } from './busy.js';
+import { earnBatch } from './earn.js';
+import type { Gate, KeyGuard } from './issuance.js';
 import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
 
 export interface SiteClientOptions {
@@ -118,14 +120,21 @@ export class SiteClient implements Gate {
 
   /** Spends a token on a pass and nothing else. The reply sets the cookie. */
   async buyPass(header: string, options: WorkOptions = {}): Promise<Reply> {
+    const token = await this.answer(header, options);
     const reply = await exchange(this.transport, new URL(ROUTES.pass, this.origin), {
       method: 'POST',
-      headers: { authorization: formatAuthorization(await this.answer(header, options)) },
+      headers: { authorization: formatAuthorization(token) },
       credentials: 'same-origin',
       signal: options.signal ?? null,
     });
-    if (reply.status !== 204) throw tokenRefused(reply);
-    return reply;
+    if (reply.status === 204) return reply;
+    await this.keepIfUnspent(token, reply);
+    throw tokenRefused(reply);
+  }
+
+  /** Puts a token back if the answer to it says that the gate had no means to spend it. */
+  async keepIfUnspent(token: string, { headers }: Pick<Reply, 'headers'>): Promise<void> {
+    if (leavesTokenUnspent(headers.get(HEADERS.refusal))) await this.wallet.restore(token);
   }
 
   /** The gate's challenge, or undefined if we hold a good pass already. */

@@ -1,18 +1,29 @@
 /** One site's tokens, and the limits that keep the site from marking or draining them. */
 
 import { messageOf, PosternError } from '../errors.js';
+import { equalPublic, fromBase64url } from '../wire/bytes.js';
 import { MAX_KEYS_A_DAY, MAX_KEYS_AT_ONCE } from '../wire/issuer-directory.js';
+import { keyIdOf, parseToken } from '../wire/token.js';
 import { type Contents, type Purse, parseContents } from './contents.js';
 import { exclusively, type Storage } from './storage.js';
 
 const MAX_SPENDS_A_MINUTE = 12;
+const SEEN_TOKEN_SECONDS = 600;
 const DAY = 86_400;
 
 export interface Holding extends Omit<Purse, 'tokens'> {
   count: number;
 }
 
+export function countOf(holdings: readonly Holding[], keyClass?: string): number {
+  return holdings
+    .filter((holding) => keyClass === undefined || holding.keyClass === keyClass)
+    .reduce((sum, { count }) => sum + count, 0);
+}
+
 export class Wallet {
+  /** The keys that this object witnessed last. */
+  named: readonly string[] | undefined;
   readonly #storage: Storage;
   readonly #name: string;
   readonly #now: () => number;
@@ -24,14 +35,16 @@ export class Wallet {
     this.#now = now;
   }
 
-  balance(): Promise<number> {
-    return this.#update(({ purses }) => purses.reduce((sum, { tokens }) => sum + tokens.length, 0));
+  async balance(keyClass?: string): Promise<number> {
+    return countOf(await this.holdings(), keyClass);
   }
 
   /** How many tokens are held under each key. */
   holdings(): Promise<Holding[]> {
     return this.#update(({ purses }) =>
-      purses.map(({ tokens, ...purse }) => ({ ...purse, count: tokens.length })),
+      purses
+        .map(({ tokens, ...purse }) => ({ ...purse, count: tokens.length }))
+        .filter(({ count }) => count > 0),
     );
   }
 
@@ -54,24 +67,44 @@ export class Wallet {
       return contents.sightings.length;
     });
     if (seen > MAX_KEYS_A_DAY) throw tooManyKeys(`${MAX_KEYS_A_DAY} keys in a day`);
+    this.named = keys;
   }
 
   /**
-   * Removes and returns the token that expires first among those under one of `keys`. `earned` is
-   * added in the same step, so that no other client of the storage can take it first.
+   * Removes and returns a token under one of `keys`: a member's if there is one, and of those the
+   * first to expire. `earned` is added in the same step, so that no other client of the storage can
+   * take it first.
    */
   async take(keys: readonly string[], earned?: Purse): Promise<string | undefined> {
     const taken = await this.#update(({ purses, spends }, now) => {
       if (earned) merge(purses, earned);
       if (spends.length >= MAX_SPENDS_A_MINUTE) return undefined;
-      const usable = purses.filter(({ key }) => keys.includes(key));
-      const token = usable.sort((a, b) => a.notAfter - b.notAfter)[0]?.tokens.pop();
+      const usable = purses.filter(({ key, tokens }) => keys.includes(key) && tokens.length > 0);
+      const token = usable.sort(inSpendingOrder)[0]?.tokens.pop();
       if (token !== undefined) spends.push(now);
       return { token };
     });
     if (taken) return taken.token;
     const message = `the site has asked for more than ${MAX_SPENDS_A_MINUTE} tokens in a minute`;
     throw new PosternError('spend-limit', message);
+  }
+
+  /**
+   * Takes back a token that the gate refused without spending it. The site has seen it and would
+   * know it again, so it is kept no longer than the pass that it should have bought.
+   */
+  restore(token: string): Promise<void> {
+    const { keyId } = parseToken(fromBase64url(token, 'the token'));
+    return this.#update(({ purses, spends }, now) => {
+      const purse = purses.find(({ key }) =>
+        equalPublic(keyIdOf(fromBase64url(key, 'a key')), keyId),
+      );
+      if (purse === undefined) return;
+      const own = purses.filter(({ key }) => key === purse.key).map(({ notAfter }) => notAfter);
+      const notAfter = Math.min(...own, now + SEEN_TOKEN_SECONDS);
+      merge(purses, { ...purse, notAfter, tokens: [token] });
+      spends.pop();
+    });
   }
 
   #update<Result>(change: (contents: Contents, now: number) => Result): Promise<Result> {
@@ -88,18 +121,25 @@ export class Wallet {
   }
 }
 
+function inSpendingOrder(a: Purse, b: Purse): number {
+  return (
+    Number(b.keyClass === 'member') - Number(a.keyClass === 'member') || a.notAfter - b.notAfter
+  );
+}
+
 function merge(purses: Purse[], purse: Purse): void {
-  const same = purses.find(({ key }) => key === purse.key);
+  const same = purses.find(({ key, notAfter }) => key === purse.key && notAfter === purse.notAfter);
   if (same) same.tokens.push(...purse.tokens);
   else purses.push({ ...purse, tokens: [...purse.tokens] });
 }
 
 function dropStale(contents: Contents, now: number): void {
-  contents.purses = contents.purses.filter(
-    ({ notAfter, tokens }) => notAfter > now && tokens.length > 0,
-  );
   contents.sightings = contents.sightings.filter(({ at }) => now - at < DAY);
   contents.spends = contents.spends.filter((at) => Math.abs(now - at) < 60);
+  // An empty purse stays while its last token may yet come back.
+  contents.purses = contents.purses.filter(
+    ({ notAfter, tokens }) => notAfter > now && tokens.length + contents.spends.length > 0,
+  );
 }
 
 async function guarded<Result>(access: () => Result | Promise<Result>): Promise<Result> {

@@ -1,0 +1,54 @@
+/** Claims the grants that a client's responses carry, and those that its user hands in. */
+
+import { PosternError } from '../errors.js';
+import { offersTokens } from '../wire/challenge.js';
+import { HEADERS } from '../wire/names.js';
+import { type ClaimOptions, claimGrant, MEMBER_STOCK, needsMemberTokens } from './claim.js';
+import type { SiteClient } from './site-client.js';
+
+const REST_AFTER_FAILURE_MS = 600_000;
+const MAX_REMEMBERED = 16;
+
+export class Claims {
+  /** So that claiming a grant again, which `fetch` may have claimed, is no error. */
+  readonly #claimed = new Map<string, Promise<void>>();
+  #isOccupied = false;
+  #restingUntil = 0;
+
+  claim(client: SiteClient, grant: string, options: ClaimOptions): Promise<void> {
+    if (typeof grant !== 'string') {
+      throw new PosternError(
+        'invalid-argument',
+        'the grant must be the text of a Postern-Grant header',
+      );
+    }
+    let claim = this.#claimed.get(grant);
+    if (claim === undefined) {
+      const [oldest] = this.#claimed.keys();
+      if (oldest && this.#claimed.size >= MAX_REMEMBERED) this.#claimed.delete(oldest);
+      claim = claimGrant(client, grant, options);
+      claim.catch(() => this.#claimed.delete(grant));
+      this.#claimed.set(grant, claim);
+    }
+    return claim;
+  }
+
+  /** Claims a response's grant if the wallet is low. The response is good whatever comes of it. */
+  async offer(client: SiteClient, { headers }: Response, signal?: AbortSignal): Promise<void> {
+    const grant = headers.get(HEADERS.grant);
+    if (grant === null || this.#isOccupied || Date.now() < this.#restingUntil) return;
+    this.#isOccupied = true;
+    try {
+      const challenge = headers.get('www-authenticate') ?? '';
+      if (offersTokens(challenge)) await client.acceptChallenge(challenge);
+      if (needsMemberTokens(await client.wallet.holdings(), client.wallet.named)) {
+        await this.claim(client, grant, { signal, wanted: MEMBER_STOCK.batch });
+      }
+    } catch {
+      signal?.throwIfAborted();
+      this.#restingUntil = Date.now() + REST_AFTER_FAILURE_MS;
+    } finally {
+      this.#isOccupied = false;
+    }
+  }
+}

@@ -1,0 +1,132 @@
+/** The steps of issuance that are the same whatever pays for it. */
+
+import { PosternError } from '../errors.js';
+import type { Order } from '../tokens/order.js';
+import type { Purse } from '../wallet/contents.js';
+import type { Wallet } from '../wallet/wallet.js';
+import { malformed, toBase64url } from '../wire/bytes.js';
+import { type KeyClass, type ListedKey, parseDirectory } from '../wire/issuer-directory.js';
+import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
+import { RISTRETTO255, SIZES } from '../wire/token.js';
+import { whileBusy } from './busy.js';
+import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
+
+/** Has a say before a key is used. Either method refuses by throwing. */
+export interface KeyGuard {
+  beforeSpending(keys: string[]): Promise<void>;
+  beforeIssuance(key: Pick<Purse, 'key' | 'keyClass'>): Promise<void>;
+}
+
+export interface Gate {
+  origin: URL;
+  site: string;
+  transport: Transport;
+  wallet: Wallet;
+  guard?: KeyGuard | undefined;
+}
+
+export interface Issuing {
+  key: ListedKey;
+  issueUrl: URL;
+}
+
+const CLOCK_SLACK_SECONDS = 300;
+/** The gate answers the same work three times, so a reply lost with its circuit costs nothing. */
+const DELIVERY_ATTEMPTS = 3;
+
+/** A key or a quote can lapse on the way. Once is bad luck; twice is the site's doing. */
+export async function obtain(tryOnce: () => Promise<Purse | Reply>): Promise<Purse> {
+  let attempt = await tryOnce();
+  if (
+    'status' in attempt &&
+    /^(key|quote)-expired$/.test(attempt.headers.get(HEADERS.refusal) ?? '')
+  ) {
+    attempt = await tryOnce();
+  }
+  if (!('status' in attempt)) return attempt;
+  throw new PosternError('issuance-refused', `the site issued no tokens: ${reasonIn(attempt)}`);
+}
+
+/** Sends an order with the header that pays for it. Resolves to the tokens, or to the refusal. */
+export async function submit(
+  gate: Gate,
+  { key, issueUrl }: Issuing,
+  order: Order,
+  payment: Record<string, string>,
+  signal: AbortSignal | null,
+): Promise<Purse | Reply> {
+  const headers = {
+    accept: MEDIA_TYPES.batchResponse,
+    'content-type': MEDIA_TYPES.batchRequest,
+    ...payment,
+  };
+  const init = { method: 'POST', headers, body: order.body, signal };
+  const reply = await whileBusy(() => deliver(gate, issueUrl, init), signal);
+  const mediaType = mediaTypeOf(reply.headers.get('content-type'));
+  if (reply.status !== 200 || mediaType !== MEDIA_TYPES.batchResponse) return reply;
+  const { keyClass, notAfter } = key;
+  return {
+    key: toBase64url(key.publicKey),
+    keyClass,
+    notAfter,
+    tokens: order.complete(reply.body),
+  };
+}
+
+/** The newest started key of the class. */
+export async function readDirectory(
+  gate: Gate,
+  wanted: KeyClass,
+  signal: AbortSignal | null,
+): Promise<Issuing> {
+  const directory = parseDirectory(await readDocument(gate, ROUTES.directory, signal));
+  const keys = directory.keys.filter(({ type }) => type === RISTRETTO255);
+  if (keys.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
+    throw malformed('the issuer directory lists a key of the wrong size');
+  }
+  await gate.wallet.witness(keys.map(({ publicKey }) => toBase64url(publicKey)));
+
+  const now = Date.now() / 1000;
+  const [key] = keys
+    .filter(
+      ({ keyClass, notBefore }) => keyClass === wanted && notBefore <= now + CLOCK_SLACK_SECONDS,
+    )
+    .sort((a, b) => b.notBefore - a.notBefore);
+  if (key === undefined || key.notAfter <= now) {
+    const message = "the site lists no key that is in force: check this computer's clock";
+    throw new PosternError('no-current-key', message);
+  }
+
+  const base = new URL(ROUTES.directory, gate.origin).href;
+  const issueUrl = URL.canParse(directory.requestUri, base) && new URL(directory.requestUri, base);
+  if (!issueUrl || issueUrl.origin !== gate.origin.origin) {
+    throw malformed('the issuer directory sends requests to another origin');
+  }
+  return { key, issueUrl };
+}
+
+export async function readDocument(
+  gate: Gate,
+  path: string,
+  signal: AbortSignal | null,
+): Promise<string> {
+  const url = new URL(path, gate.origin);
+  const reply = await whileBusy(() => exchange(gate.transport, url, { signal }), signal);
+  if (reply.status === 200) return new TextDecoder().decode(reply.body);
+  if (reply.status === 429 || reply.status >= 500) {
+    throw new PosternError('issuance-refused', `the site issues no tokens now: ${reasonIn(reply)}`);
+  }
+  const message = `${gate.origin.host} has no Postern gate: ${path} gave status ${reply.status}`;
+  throw new PosternError('no-gate', message);
+}
+
+async function deliver(gate: Gate, url: URL, init: RequestInit): Promise<Reply> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await exchange(gate.transport, url, init);
+    } catch (error) {
+      const lost = error instanceof PosternError && error.code === 'network';
+      if (!lost || attempt === DELIVERY_ATTEMPTS) throw error;
+    }
+  }
+}
