@@ -93,6 +93,16 @@ test('mounted under a path, and twice, it judges the whole path once', async () 
   expect((await ask(app, '/shop/list')).status).toBe(503);
 });
 
+test("the app's grant reaches the visitor sealed", async () => {
+  const site = express().use(await newGate(), (_request, response) => {
+    response.set('Postern-Grant', '5; subject="alice"').end();
+  });
+  const app = await serving(site);
+  const { headers } = await ask(app, '/', { headers: { cookie: await buyPass(app) } });
+  expect(headers['postern-grant']).toMatch(/^(?!.*alice).{32}/);
+  expect(headers['cache-control']).toContain('no-store');
+});
+
 test('headers given to writeHead are kept in every form, less our own', async () => {
   const app = await startNarrowApp();
   const forms = [
