@@ -1,51 +1,43 @@
 /** The socket edge: accepts connections and hands the gate one request at a time from each. */
 
-import { once } from 'node:events';
-import {
-  createServer,
-  IncomingMessage,
-  type RequestListener,
-  type Server,
-  ServerResponse,
-} from 'node:http';
-import type { AddressInfo, Socket } from 'node:net';
-import type { Duplex } from 'node:stream';
+import { createServer, IncomingMessage, type RequestListener, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
+import { bind, type Endpoint } from './bind.js';
 import { Circuits } from './circuits.js';
+import { closeWith, refuseUnreadable } from './complaints.js';
+import { Connections } from './connections.js';
 import { readProxyLine } from './proxy-line.js';
 import { hasBody } from './visit.js';
 
-export interface ListenOptions {
-  host: string;
-  port: number;
+export type ListenOptions = Endpoint & {
   proxyProtocol?: boolean | undefined;
   /** Asks tor to close a circuit. */
   closeCircuit?: ((id: number) => void) | undefined;
+  connections?: Connections;
   log: Log;
-}
+};
 
 export interface Listener {
-  /** `HOST:PORT`, with the real port if 0 was asked for. */
+  /** `unix:PATH` or `HOST:PORT`, with the real port if 0 was asked for. */
   address: string;
+  /** Requests that are queued or being answered, other than event streams and WebSockets. */
+  readonly inFlight: number;
+  /** Tor may have restarted: no number seen so far is held against a visitor or closed. */
+  forgetCircuits(): void;
+  /** Takes no more connections or requests, and resolves when none is in flight. Then `close`. */
+  drain(): Promise<void>;
+  /** Ends every connection at once. */
   close(): Promise<void>;
 }
 
-const MAX_CONNECTIONS = 16_384;
 const MAX_PIPELINED = 16;
 const HEADERS_MS = 30_000;
 const KEEP_ALIVE_MS = 120_000;
 const IDLE_MS = 300_000;
 
-type Complaint = [status: number, text: string];
-
-const NOT_HTTP: Complaint = [400, 'The request is not valid HTTP.'];
-const UNREADABLE = new Map<string | undefined, Complaint>([
-  ['HPE_INVALID_URL', [400, 'The target is not valid: percent-encode any byte outside ASCII.']],
-  ['HPE_HEADER_OVERFLOW', [431, 'The headers are too long.']],
-  ['ERR_HTTP_REQUEST_TIMEOUT', [408, 'The request took too long.']],
-]);
-
 export async function listen(handle: RequestListener, options: ListenOptions): Promise<Listener> {
+  const { proxyProtocol, closeCircuit, connections = new Connections(), log } = options;
   const server = createServer({
     IncomingMessage: WebSocketOnlyMessage,
     headersTimeout: HEADERS_MS,
@@ -55,12 +47,15 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     connectionsCheckingInterval: 5000,
     requireHostHeader: false,
   });
-  server.maxConnections = MAX_CONNECTIONS;
   // Node would hide headers past a count from us but still act on them. Their size stays capped.
   server.maxHeadersCount = 0;
   server.timeout = IDLE_MS;
+  // On `close`, Node would take a response that is written but not yet sent for idle.
+  server.closeIdleConnections = () => {};
 
   const onRequest = oneAtATime((request, response) => {
+    const isEndless = isWebSocket(request) || request.headers.accept === 'text/event-stream';
+    if (!connections.begin(response, isEndless)) return;
     // The clock's skew could help to find this host.
     response.sendDate = false;
     handle(request, response);
@@ -70,22 +65,46 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     const response = responseForUpgrade(request, socket, head);
     if (response) onRequest(request, response);
   });
-  server.on('clientError', (error, socket) => refuseUnreadable(error, socket, options));
-  if (options.proxyProtocol) expectProxyLine(server, options);
-
-  const sockets = new Set<Socket>();
-  server.on('connection', (socket) => {
-    sockets.add(socket.once('close', () => sockets.delete(socket)));
+  server.on('clientError', (error: Error & { code?: string; rawPacket?: Buffer }, socket) => {
+    if (!proxyProtocol && error.rawPacket?.toString('latin1', 0, 9) === 'PROXY TCP') {
+      log('a connection began with a PROXY line: if it came from tor, add --proxy-protocol');
+    }
+    refuseUnreadable(socket, error.code);
   });
 
-  await once(server.listen({ host: options.host, port: options.port, backlog: 4096 }), 'listening');
-  server.on('error', (error) => options.log(`cannot accept a connection: ${error.message}`));
-  const { address, port } = server.address() as AddressInfo;
+  const newCircuits = (): Circuits => {
+    const these: Circuits = new Circuits((id) => these === circuits && closeCircuit?.(id));
+    return these;
+  };
+  let circuits = newCircuits();
+  const httpListeners = server.listeners('connection');
+  server.removeAllListeners('connection').on('connection', (socket) => {
+    const serveHttp = (): void => {
+      for (const listener of httpListeners) listener.call(server, socket);
+    };
+    if (!connections.add(socket)) socket.destroy();
+    else if (proxyProtocol) expectProxyLine(socket, circuits, log, serveHttp);
+    else serveHttp();
+  });
+
+  const address = await bind(server, options);
+  server.on('error', (error) => log(`cannot accept a connection: ${error.message}`));
+  const closed = new Promise((resolve) => server.once('close', resolve));
   return {
-    address: `${address.includes(':') ? `[${address}]` : address}:${port}`,
+    address,
+    get inFlight() {
+      return connections.inFlight;
+    },
+    forgetCircuits() {
+      circuits = newCircuits();
+    },
+    drain() {
+      if (server.listening) server.close();
+      return connections.drain();
+    },
     async close() {
-      const closed = once(server.close(), 'close');
-      for (const socket of sockets) socket.destroy();
+      if (server.listening) server.close();
+      connections.destroyAll();
       await closed;
     },
   };
@@ -158,48 +177,25 @@ function oneAtATime(handle: RequestListener): RequestListener {
   };
 }
 
-function expectProxyLine(server: Server, { log, closeCircuit }: ListenOptions): void {
-  const serveHttp = server.listeners('connection');
-  const circuits = new Circuits(closeCircuit);
-  server.removeAllListeners('connection').on('connection', (socket) => {
-    const deadline = setTimeout(() => socket.destroy(), HEADERS_MS);
-    socket.on('error', () => socket.destroy()).once('close', () => clearTimeout(deadline));
-    readProxyLine(socket, (line) => {
-      if (line === 'invalid') {
-        log(
-          'a connection lacked the PROXY line: add "HiddenServiceExportCircuitID haproxy" to the torrc, or drop --proxy-protocol',
-        );
-        closeWith(socket, 400, 'This port expects a PROXY line first.');
-        return;
-      }
-      clearTimeout(deadline);
-      if (line.circuit !== undefined && !circuits.add(line.circuit, socket)) socket.destroy();
-      else for (const listener of serveHttp) listener.call(server, socket);
-    });
-  });
-}
-
-function refuseUnreadable(
-  error: Error & { code?: string; rawPacket?: Buffer },
-  socket: Duplex,
-  options: ListenOptions,
+/** Reads the PROXY line before `serveHttp` sees the connection. */
+function expectProxyLine(
+  socket: Socket,
+  circuits: Circuits,
+  log: Log,
+  serveHttp: () => void,
 ): void {
-  if (!options.proxyProtocol && error.rawPacket?.toString('latin1', 0, 9) === 'PROXY TCP') {
-    options.log('a connection began with a PROXY line: if it came from tor, add --proxy-protocol');
-  }
-  // Text written into the middle of a response would be taken for part of it.
-  const answering = (socket as { _httpMessage?: ServerResponse })._httpMessage?.headersSent;
-  if (!socket.writable || answering) socket.destroy();
-  else closeWith(socket, ...(UNREADABLE.get(error.code) ?? NOT_HTTP));
-}
-
-function closeWith(socket: Duplex, status: number, text: string): void {
-  const head = [
-    `HTTP/1.1 ${status} Refused`,
-    'Connection: close',
-    'Cache-Control: no-store',
-    'Content-Type: text/plain',
-    `Content-Length: ${text.length + 1}`,
-  ];
-  socket.end(`${head.join('\r\n')}\r\n\r\n${text}\n`, () => socket.destroy());
+  const deadline = setTimeout(() => socket.destroy(), HEADERS_MS);
+  socket.on('error', () => socket.destroy()).once('close', () => clearTimeout(deadline));
+  readProxyLine(socket, (line) => {
+    if (line === 'invalid') {
+      log(
+        'a connection lacked the PROXY line: add "HiddenServiceExportCircuitID haproxy" to the torrc, or drop --proxy-protocol',
+      );
+      closeWith(socket, 400, 'This port expects a PROXY line first.');
+      return;
+    }
+    clearTimeout(deadline);
+    if (line.circuit !== undefined && !circuits.add(line.circuit, socket)) socket.destroy();
+    else serveHttp();
+  });
 }

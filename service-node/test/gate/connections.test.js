@@ -1,0 +1,82 @@
+/** Who gives way when connections reach their cap. */
+
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Connections } from '#service/gate/connections.js';
+import { listen } from '#service/gate/listener.js';
+import { addressOf } from '../support/gate.js';
+import { dial, requestTo, until } from '../support/http.js';
+
+/** Room for three. It answers `/` and holds any other request. */
+async function crampedListener(options) {
+  const server = { now: 0, held: [] };
+  const connections = new Connections(3, () => server.now);
+  const add = vi.spyOn(connections, 'add');
+  const handle = (request, response) => {
+    if (request.resume().url === '/') response.end('done');
+    else server.held.push(response);
+  };
+  const at = { host: '127.0.0.1', port: 0 };
+  const listener = await listen(handle, { ...at, connections, log() {}, ...options });
+  onTestFinished(() => listener.close());
+  server.dial = async (text) => {
+    const accepted = add.mock.calls.length;
+    const wire = await dial(server, text);
+    await until(() => add.mock.calls.length > accepted);
+    return wire;
+  };
+  return Object.assign(server, addressOf(listener.address), { listener });
+}
+
+test('the longest idle gives way, and never one that is being served', async () => {
+  const server = await crampedListener();
+  const served = await server.dial(requestTo(server, 'GET /slow'));
+  const [regular, dawdler] = [await server.dial(), await server.dial()];
+  await regular.send(requestTo(server, 'GET /'));
+  await regular.read('done');
+  await dawdler.send('GET / HT');
+
+  await (await server.dial(requestTo(server, 'GET /'))).read('done');
+  expect(await dawdler.rest()).toBe('');
+  await regular.send(requestTo(server, 'GET /'));
+  await regular.read('done');
+  server.held[0].end('at last');
+  await served.read('at last');
+});
+
+test('one that has not sent its PROXY line gives way too', async () => {
+  const server = await crampedListener({ proxyProtocol: true });
+  const [oldest] = [await server.dial(), await server.dial(), await server.dial()];
+  await (await server.dial(`PROXY UNKNOWN\r\n${requestTo(server, 'GET /')}`)).read('done');
+  expect(await oldest.rest()).toBe('');
+});
+
+test('with none idle the newcomer is refused, until an upload has stalled', async () => {
+  const server = await crampedListener();
+  const waiting = await server.dial(requestTo(server, 'GET /slow'));
+  await until(() => server.held.length === 1);
+  const stalled = await server.dial(requestTo(server, 'POST /slow', 'Content-Length: 9'));
+  await until(() => server.held.length === 2);
+  await server.dial(requestTo(server, 'GET /slow'));
+  await until(() => server.held.length === 3);
+  expect(await (await server.dial()).rest()).toBe('');
+
+  server.now += 10_000;
+  // This one's arrival finds that the first request waits for the site, not for its visitor.
+  expect(await (await server.dial()).rest()).toBe('');
+  await (await server.dial(requestTo(server, 'GET /'))).read('done');
+  expect(await stalled.rest()).toBe('');
+  server.held[0].end('at last');
+  await waiting.read('at last');
+});
+
+test('a drain waits until a slow reader has the whole of a response', async () => {
+  const server = await crampedListener();
+  const reader = await server.dial(requestTo(server, 'GET /large'));
+  reader.socket.pause();
+  await until(() => server.held.length === 1);
+  server.held[0].end(`${'x'.repeat(16_000_000)}end`);
+  const closed = server.listener.drain().then(() => server.listener.close());
+  reader.socket.resume();
+  await closed;
+  expect((await reader.rest()).slice(-4)).toBe('xend');
+});
