@@ -8,7 +8,10 @@ const EVENT_STATUS = 650;
 const SERVER_HASH_KEY = 'Tor safe cookie authentication server-to-controller hash';
 const CLIENT_HASH_KEY = 'Tor safe cookie authentication controller-to-server hash';
 
-export type ControlAddress = { host: string; port: number } | { path: string };
+export type ControlAddress = ({ host: string; port: number } | { path: string }) & {
+  /** For `HashedControlPassword`, in place of the cookie. */
+  password?: string | undefined;
+};
 
 export interface ControlOptions {
   address: ControlAddress;
@@ -49,10 +52,7 @@ export class TorControl {
     options.signal?.throwIfAborted();
     const control = new TorControl(options);
     try {
-      const cookieFile =
-        options.cookieFile ?? cookieFileIn(await control.command('PROTOCOLINFO 1'));
-      if (cookieFile === undefined) await control.command('AUTHENTICATE');
-      else await control.#authenticate(cookieFile);
+      await control.#logIn(options);
       return control;
     } catch (error) {
       control.close();
@@ -62,7 +62,8 @@ export class TorControl {
 
   private constructor({ address, signal, timeoutMs = 30_000 }: ControlOptions) {
     this.#timeoutMs = timeoutMs;
-    this.#socket = connect({ ...address, noDelay: true }).setEncoding('utf8');
+    const { password: _, ...endpoint } = address;
+    this.#socket = connect({ ...endpoint, noDelay: true }).setEncoding('utf8');
     this.#socket.on('data', (chunk: string) => this.#receive(chunk));
     this.#socket.on('error', ({ message }) => {
       this.#end(new TorError('tor_disconnected', `cannot use tor's control port: ${message}`));
@@ -131,8 +132,18 @@ export class TorControl {
     this.#end(new TorError('tor_disconnected', 'the control connection is closed'));
   }
 
+  async #logIn({ address: { password }, cookieFile }: ControlOptions): Promise<void> {
+    if (password !== undefined) {
+      await this.command(`AUTHENTICATE ${Buffer.from(password).toString('hex')}`);
+      return;
+    }
+    cookieFile ??= cookieFileIn(await this.command('PROTOCOLINFO 1'));
+    if (cookieFile === undefined) await this.command('AUTHENTICATE');
+    else await this.#proveCookie(cookieFile);
+  }
+
   /** SAFECOOKIE (control-spec, section 3.24): an impostor on the port never learns the cookie. */
-  async #authenticate(cookieFile: string): Promise<void> {
+  async #proveCookie(cookieFile: string): Promise<void> {
     const clientNonce = randomBytes(32);
     const [answer] = await this.command(`AUTHCHALLENGE SAFECOOKIE ${clientNonce.toString('hex')}`);
     const field = (name: string) => {

@@ -14,7 +14,8 @@ export function cookieFileIn(lines: ReplyLine[]): string | undefined {
   const quoted = /COOKIEFILE="((?:[^"\\]|\\.)*)"/.exec(line)?.[1];
   if (quoted === undefined || !methods.includes('SAFECOOKIE')) {
     const message = 'the control port takes no cookie: add "CookieAuthentication 1" to the torrc';
-    throw new TorError('tor_refused', message);
+    const other = methods.includes('HASHEDPASSWORD') ? ', or give a gate --tor-password-file' : '';
+    throw new TorError('tor_refused', message + other);
   }
   // Tor writes each byte outside ASCII in octal.
   const bytes = quoted.replace(/\\(?:([0-7]{3})|(.))/g, (_, octal?: string, plain = '') =>

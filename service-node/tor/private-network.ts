@@ -12,7 +12,7 @@ import { launchAuthority, reachConsensus } from './authority.js';
 import { TorError } from './errors.js';
 import { poll } from './poll.js';
 import { Supervisor, type Tor } from './supervisor.js';
-import { checkTarget } from './torrc.js';
+import { checkTarget, joiningLines } from './torrc.js';
 
 /** Three is the least with which a circuit to an onion service can be built. */
 const RELAYS = ['relay1', 'relay2', 'relay3', 'relay4'];
@@ -46,6 +46,8 @@ export interface PrivateNetwork<Name extends string = string> {
   onions: Record<Name, string>;
   /** Each service's `HiddenServiceDir`, which holds its identity key. */
   keyFolders: Record<Name, string>;
+  /** Lines for the torrc of any further tor, so that it joins this network and no other. */
+  torrc: string;
   client: Tor;
   /** The one tor that hosts all the services. */
   service: Tor;
@@ -148,6 +150,7 @@ async function assemble(
     socksPort,
     onions: Object.fromEntries(onions),
     keyFolders: Object.fromEntries(hosted.map(({ name, directory }) => [name, directory])),
+    torrc: joiningLines(authority),
     client,
     service,
     failed: supervisor.failed,

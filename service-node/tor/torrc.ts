@@ -1,9 +1,10 @@
 /**
- * The only source of tor settings. Every torrc names the private network's own directory authority,
- * on loopback, and no caller can add a line: without that, tor would join the public network.
+ * The private network's tor settings. Every torrc names the network's own directory authority, on
+ * loopback, and no caller can add a line: without that, tor would join the public network.
  */
 import { join } from 'node:path';
 import { TorError } from './errors.js';
+import { quote, torrcText } from './torrc-syntax.js';
 
 /** The time from one chance of a first vote to the next. It must divide half an hour. */
 export const FIRST_VOTE_INTERVAL_SECONDS = 1800;
@@ -40,12 +41,13 @@ interface Settings {
 
 /** The files to put in a tor's data directory, by name: `torrc` and those it refers to. */
 export function torrcFiles(settings: Settings): Record<'torrc' | 'empty' | 'resolv.conf', string> {
-  const lines = [...commonLines(settings), ...roleLines(settings)];
-  // Tor ends a line at LF, and joins it to the next after a backslash.
-  if (lines.some((line) => /\p{Cc}|\\$/u.test(line))) {
-    throw new TorError('tor_bad_input', 'a tor setting or path holds a control character');
-  }
-  return { torrc: `${lines.join('\n')}\n`, empty: '', 'resolv.conf': 'nameserver 127.0.0.1\n' };
+  const torrc = torrcText([...commonLines(settings), ...roleLines(settings)]);
+  return { torrc, empty: '', 'resolv.conf': 'nameserver 127.0.0.1\n' };
+}
+
+/** What keeps a tor that someone else starts on the private network, and off the public one. */
+export function joiningLines(authority: Authority): string {
+  return torrcText([...networkLines(authority), ...FETCH_EARLY]);
 }
 
 /** Throws unless `target` is somewhere that a private network's onion service may lead. */
@@ -60,9 +62,7 @@ export function checkTarget(target: string): string {
 function commonLines({ directory, authority }: Settings): string[] {
   const path = (file: string) => quote(join(directory, file));
   return [
-    'TestingTorNetwork 1',
-    authorityLine(authority),
-    'UseDefaultFallbackDirs 0',
+    ...networkLines(authority),
     `DataDirectory ${quote(directory)}`,
     'Log notice stdout',
     'ControlPort 127.0.0.1:auto',
@@ -74,6 +74,14 @@ function commonLines({ directory, authority }: Settings): string[] {
     'NumCPUs 1',
     `GeoIPFile ${path('empty')}`,
     `GeoIPv6File ${path('empty')}`,
+  ];
+}
+
+function networkLines(authority: Authority): string[] {
+  return [
+    'TestingTorNetwork 1',
+    authorityLine(authority),
+    'UseDefaultFallbackDirs 0',
     // A limit learned at loopback speed would give up on circuits whenever the machine is busy.
     'LearnCircuitBuildTimeout 0',
   ];
@@ -105,8 +113,9 @@ function roleLines(settings: Settings): string[] {
   }
 }
 
+const FETCH_EARLY = ['FetchDirInfoEarly 1', 'FetchDirInfoExtraEarly 1'];
 /** Client and service stay offline until there is a consensus, or they would back off for long. */
-const EDGE_LINES = ['DisableNetwork 1', 'FetchDirInfoEarly 1', 'FetchDirInfoExtraEarly 1'];
+const EDGE_LINES = ['DisableNetwork 1', ...FETCH_EARLY];
 
 function relayLines({ name, directory }: Settings, orPort: number | 'auto'): string[] {
   return [
@@ -152,8 +161,4 @@ function serviceLines({ directory, ports, proxyProtocol, proofOfWork }: OnionSer
 
 function isPort(port: number): boolean {
   return Number.isInteger(port) && port > 0 && port < 65_536;
-}
-
-function quote(value: string): string {
-  return `"${value.replace(/["\\]/g, '\\$&')}"`;
 }

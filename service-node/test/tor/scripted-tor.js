@@ -9,9 +9,10 @@ import { onTestFinished } from 'vitest';
 
 /**
  * A control port that does SAFECOOKIE as the specification says, then gives each line to `script`.
- * Resolves to the options that connect to it, its cookie and the lines that it has heard.
+ * Resolves to the options that connect to it, its cookie, the lines that it has heard and its
+ * connections.
  */
-export async function scriptedTor(script, { unixSocket = false } = {}) {
+export async function scriptedTor(script, { unixSocket = false, password } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'postern-test-'));
   const cookie = randomBytes(32);
   const cookieFile = join(folder, 'cookie');
@@ -21,7 +22,7 @@ export async function scriptedTor(script, { unixSocket = false } = {}) {
 
   const server = createServer({ noDelay: true }, (socket) => {
     sockets.push(socket);
-    let expectedProof;
+    let expectedProof = password && Buffer.from(password).toString('hex');
     const lines = createInterface({ input: socket, crlfDelay: Number.POSITIVE_INFINITY });
     lines.on('error', () => {});
     lines.on('line', (line) => {
@@ -53,5 +54,5 @@ export async function scriptedTor(script, { unixSocket = false } = {}) {
     server.close();
     await rm(folder, { recursive: true });
   });
-  return { options: { address, cookieFile }, cookie, heard };
+  return { options: { address, cookieFile }, cookie, heard, sockets };
 }
