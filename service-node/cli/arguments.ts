@@ -1,9 +1,12 @@
 /** Parsers for the values of flags. Each error says what would have been right. */
 
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { InvalidArgumentError, Option } from 'commander';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../sdk-ts/onion/periods.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
+import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../gate/bind.js';
 import type { ControlAddress } from '../tor/control.js';
 
 export interface Address {
@@ -54,9 +57,40 @@ export function directoryUrls(text: string, earlier: URL[] = []): URL[] {
   return earlier.some(({ href }) => href === url.href) ? earlier : [...earlier, url];
 }
 
+/** `unix:PATH`, or a path that can be nothing else. A relative one starts from `base`. */
+function socketPath(text: string, base: string): string | undefined {
+  const given = /^(?:unix:|(?=\.{0,2}\/))(.+)$/.exec(text)?.[1];
+  if (given === undefined) return undefined;
+  const path = resolve(base, given);
+  if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
+  const limit = `at most ${MAX_SOCKET_PATH_BYTES} bytes`;
+  throw new InvalidArgumentError(`It must be shorter: a socket's whole path has ${limit}.`);
+}
+
+export function endpoint(text: string, base = '.'): Endpoint {
+  const path = socketPath(text, base);
+  if (path !== undefined) return { path };
+  const parsed = /^(.*:)?\d+$/.test(text) ? address(text) : undefined;
+  if (parsed !== undefined && !isOnion(parsed.host)) return parsed;
+  throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:8080, or unix:PATH.');
+}
+
+export function upstreamUrl(text: string, base = '.'): URL {
+  const path = socketPath(text, base);
+  if (path !== undefined) return new URL(`unix:${pathToFileURL(path).pathname}`);
+  const url = httpUrl(text);
+  if (url.href !== `${url.origin}/`) {
+    throw new InvalidArgumentError('It must be a bare origin: requests are forwarded unchanged.');
+  }
+  if (isOnion(url.hostname)) {
+    throw new InvalidArgumentError("It must be the site's local address, not its onion address.");
+  }
+  return url;
+}
+
 /** As in a torrc: a port, `HOST:PORT` or `unix:PATH`. */
-export function torControl(text: string): ControlAddress {
-  const path = /^(?:unix:|(?=\.{0,2}\/))(.+)$/.exec(text)?.[1];
+export function torControl(text: string, base = '.'): ControlAddress {
+  const path = socketPath(text, base);
   if (path !== undefined) return { path };
   const parsed = /^(.*:)?\d+$/.test(text) ? address(text) : undefined;
   if (parsed === undefined || parsed.port === 0 || isOnion(parsed.host)) {
@@ -66,7 +100,7 @@ export function torControl(text: string): ControlAddress {
 }
 
 export function torControlOption(description: string): Option {
-  return new Option('--tor-control <address>', description).argParser(torControl);
+  return new Option('--tor-control <address>', description).argParser((text) => torControl(text));
 }
 
 export function directoriesOption(): Option {
@@ -81,8 +115,12 @@ export function periodOption(): Option {
     .default(PUBLIC_PERIOD_MINUTES);
 }
 
+export function socksAddress(text: string): string {
+  return /^\d+$/.test(text) ? `127.0.0.1:${text}` : text;
+}
+
 export function socksOption(): Option {
   return new Option('--socks <host:port>', "Tor's SOCKS port; an onion address needs it").argParser(
-    (text) => (/^\d+$/.test(text) ? `127.0.0.1:${text}` : text),
+    socksAddress,
   );
 }

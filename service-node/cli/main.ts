@@ -4,6 +4,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { addAdminCommands } from './admin-commands.js';
 import { addCertifyCommand } from './certify-command.js';
 import { addDemoCommand } from './demo-command.js';
 import { addDirectoryCommand } from './directory-command.js';
@@ -12,6 +13,7 @@ import { addGateCommand } from './gate-command.js';
 import { addLookupCommands } from './lookup-commands.js';
 import { say } from './terminal.js';
 import { addTokenCommands } from './token-commands.js';
+import { addTorrcCommand } from './torrc-command.js';
 
 const { version }: { version: string } = createRequire(import.meta.url)('postern/package.json');
 
@@ -24,6 +26,8 @@ const program = new Command('postern')
 
 addDemoCommand(program);
 addGateCommand(program);
+addTorrcCommand(program);
+addAdminCommands(program);
 addFetchCommand(program);
 addTokenCommands(program);
 addDirectoryCommand(program);

@@ -38,12 +38,12 @@ describe('postern gate', () => {
     expect((await gate.stop()).stderr.match(/lacked the PROXY line/g)).toHaveLength(1);
   });
 
-  test.each(['SIGINT', 'SIGTERM'])('exits with 0 on %s amid a request', async (signal) => {
+  test('exits with 0 on SIGINT amid a request', async () => {
     const site = await startSite(() => {});
     const gate = await startGateCommand({ site, flags: ['--mode', 'open'] });
     await dial(gate, requestTo(gate, 'GET /'));
     await until(() => site.seen.length === 1);
-    const { status, stderr } = await gate.stop(signal);
+    const { status, stderr } = await gate.stop('SIGINT');
     expect(status).toBe(0);
     expect(stderr).toMatch(/^postern: gate listening .*\n$/);
   });

@@ -11,9 +11,11 @@ import { startSite } from './site.js';
 
 const MAIN = createRequire(import.meta.url).resolve('#service/cli/main.js');
 
-/** `stdout` and `stderr` grow as it runs. `node` holds flags for Node itself. */
-export function startPostern(args, { input, node = [] } = {}) {
-  const child = spawn(process.execPath, [...node, MAIN, ...args.map(String)]);
+/** `stdout` and `stderr` grow as it runs. `node` holds flags for Node itself, and `env` more variables. */
+export function startPostern(args, { input, node = [], env } = {}) {
+  const child = spawn(process.execPath, [...node, MAIN, ...args.map(String)], {
+    env: { ...process.env, ...env },
+  });
   const run = { child, stdout: '', stderr: '', ended: false };
   for (const stream of ['stdout', 'stderr']) {
     child[stream].setEncoding('utf8').on('data', (text) => {

@@ -1,0 +1,139 @@
+/** The ways in to a gate: the address that it is given, and a tor of its own. */
+
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import type { RequestListener } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../gate/bind.js';
+import { type Listener, listen } from '../gate/listener.js';
+import type { Log } from '../log.js';
+import { CircuitCloser } from '../tor/circuit-closer.js';
+import type { ControlAddress } from '../tor/control.js';
+import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
+import type { Checked } from './gate-checks.js';
+import type { TorAccess } from './gate-publishing.js';
+import { say } from './terminal.js';
+import { parseTextFile } from './text-file.js';
+
+const MAX_EXTRA_BYTES = 1024 * 1024;
+const MAX_PASSWORD_BYTES = 4096;
+/** Our own tor still holds the end of a response that the gate has finished. */
+const TOR_FLUSH_MS = 3000;
+
+/** Takes a step that undoes something. The last one given is taken first. */
+export type Defer = (undo: () => unknown) => void;
+
+export class Entrances {
+  isDraining = false;
+  /** Where the gate listens, in words. */
+  readonly places: string[] = [];
+  tor: TorAccess = {};
+  ownTor: OwnTor | undefined;
+  readonly #listeners: Listener[] = [];
+  readonly #closers: CircuitCloser[] = [];
+  readonly #handle: RequestListener;
+  readonly #log: Log;
+  readonly #defer: Defer;
+
+  constructor(handle: RequestListener, log: Log, defer: Defer) {
+    this.#handle = handle;
+    this.#log = log;
+    this.#defer = defer;
+  }
+
+  get circuitsClosed(): number {
+    return this.#closers.reduce((sum, { closed }) => sum + closed, 0);
+  }
+
+  async open(given: Checked, signal: AbortSignal): Promise<void> {
+    if (given.listen) await this.#openGiven(given.listen, given);
+    if (given.onion) await this.#openOnion(given, signal);
+  }
+
+  /** Resolves when no request is left, or else after `seconds`. */
+  async drain(seconds: number): Promise<void> {
+    this.isDraining = true;
+    const inFlight = (): number => this.#listeners.reduce((sum, it) => sum + it.inFlight, 0);
+    const drained = Promise.all(this.#listeners.map((listener) => listener.drain()));
+    if (inFlight() === 0) return;
+    say(`draining: up to ${seconds} s for requests in flight (${inFlight()})`);
+    const flushed = drained.then(() =>
+      this.ownTor ? sleep(TOR_FLUSH_MS, undefined, { ref: false }) : undefined,
+    );
+    await Promise.race([flushed, sleep(seconds * 1000, undefined, { ref: false })]);
+    if (inFlight() > 0) say(`cutting off the requests still in flight (${inFlight()})`);
+  }
+
+  async #openGiven(at: Endpoint, given: Checked): Promise<void> {
+    const { proxyProtocol = false, publishTo } = given;
+    const torControl = given.torControl && { ...given.torControl, password: await password(given) };
+    if (torControl && !proxyProtocol && !publishTo) {
+      say('without --proxy-protocol the gate knows no circuits, so --tor-control closes none');
+    }
+    const { address, follow } = await this.#listen(at, proxyProtocol);
+    if (torControl && proxyProtocol) follow(torControl);
+    this.places.push('path' in at ? address : `http://${address}`);
+    this.tor = { torControl };
+  }
+
+  async #openOnion({ data, torrcExtra, publishTo }: Checked, signal: AbortSignal): Promise<void> {
+    const extra = torrcExtra ? await parseTextFile(torrcExtra, MAX_EXTRA_BYTES, String) : '';
+    const [folder, keys] = [join(data, 'tor'), join(data, 'onion')];
+    const sockets = await this.#folderForSockets(folder);
+    const [gateSocket, controlSocket] = [join(sockets, 'gate'), join(sockets, 'control')];
+    const { follow } = await this.#listen({ path: gateSocket }, true);
+    const paths = { folder, keys, gateSocket, controlSocket };
+    const wantsSocks = publishTo !== undefined;
+    const tor = await startOwnTor({ ...paths, wantsSocks, extra, log: say, signal });
+    this.#defer(() => tor.stop());
+    const torControl = { path: controlSocket };
+    follow(torControl);
+    this.places.push('a socket for its own tor');
+    this.tor = { onionKeys: keys, socks: tor.socks, torControl };
+    this.ownTor = tor;
+  }
+
+  async #folderForSockets(preferred: string): Promise<string> {
+    if (Buffer.byteLength(join(preferred, 'control')) <= MAX_SOCKET_PATH_BYTES) {
+      await mkdir(preferred, { recursive: true, mode: 0o700 });
+      return preferred;
+    }
+    const folder = await mkdtemp(join(tmpdir(), 'postern-'));
+    this.#defer(() => rm(folder, { recursive: true, force: true }));
+    return folder;
+  }
+
+  /** `follow` has the listener's circuits closed through that control port from then on. */
+  async #listen(
+    at: Endpoint,
+    proxyProtocol: boolean,
+  ): Promise<{ address: string; follow(control: ControlAddress): void }> {
+    let closer: CircuitCloser | undefined;
+    const closeCircuit = (id: number): void => closer?.closeCircuit(id);
+    const options = { ...at, proxyProtocol, closeCircuit, log: this.#log };
+    const listener = await listen(this.#handle, options).catch((cause: unknown) => {
+      throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
+    });
+    this.#listeners.push(listener);
+    this.#defer(() => listener.close());
+    const follow = (control: ControlAddress): void => {
+      closer = new CircuitCloser(control, say);
+      this.#closers.push(closer);
+      this.#defer(() => closer?.stop());
+      closer.start(() => listener.forgetCircuits());
+    };
+    return { address: listener.address, follow };
+  }
+}
+
+/** Never a flag's value, which every user of the host can read. */
+async function password({ torPasswordFile }: Checked): Promise<string | undefined> {
+  if (torPasswordFile === undefined) return process.env.POSTERN_TOR_PASSWORD || undefined;
+  return parseTextFile(torPasswordFile, MAX_PASSWORD_BYTES, (text) => {
+    const line = text.replace(/[\r\n]+$/, '');
+    if (!/^[^\r\n]+$/.test(line)) throw new Error('it must hold the password, on one line');
+    return line;
+  });
+}
