@@ -1,12 +1,18 @@
 // The whole path: a real browser, real tor processes, and the `postern gate` command.
 
+import { execFileSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { once } from 'node:events';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from '@playwright/test';
+import { SocksClient } from 'socks';
+import { lookup } from '#sdk/lookup/index.js';
 import { createSampleSite } from '#service/demo/site.js';
+import { TorControl } from '#service/tor/control.js';
 import { startPrivateNetwork } from '#service/tor/private-network.js';
+import { Program } from '#service/tor/program.js';
 import { launchChromium } from '../dist/e2e/support/chromium.js';
 import { runPostern, startPostern } from '../dist/e2e/support/command.js';
 import { launchFirefox } from '../dist/e2e/support/firefox.js';
@@ -17,6 +23,7 @@ import { listenOnLoopback } from '../dist/e2e/support/servers.js';
 const TARGET = '/articles/sea-wall?a=1;b=%2F&c=caf%C3%A9';
 const FRAGMENT = '#repairs';
 const PASS_REQUESTS = 40;
+const LISTENING = /listening on http:\/\/(\S+) /;
 
 const atSite = [];
 let folder;
@@ -43,7 +50,7 @@ async function startGate(name, ...flags) {
       ...['--mode', 'siege', '--pass-requests', `${PASS_REQUESTS}`, '--data', join(folder, name)],
       ...['--upstream', `http://127.0.0.1:${site.port}`, '--listen', '127.0.0.1:0', ...flags],
     ],
-    /listening on http:\/\/(\S+) /,
+    LISTENING,
   );
   return { address: gate.match[1], stop: gate.stop };
 }
@@ -137,16 +144,25 @@ function visitorTests(open) {
 test.describe('through the private Tor network', () => {
   skipWithout(test, 'tor');
   let gate;
+  let directory;
   let network;
 
   test.beforeAll(async () => {
+    const place = ['--listen', '0', '--data', join(folder, 'directory')];
+    directory = await startPostern(
+      ['directory', ...place, '--capacity', '16', '--price', '0'],
+      LISTENING,
+    );
     gate = await startGate('onion', '--proxy-protocol');
     network = await startPrivateNetwork({
-      services: { site: { target: gate.address, proxyProtocol: true } },
+      services: {
+        site: { target: gate.address, proxyProtocol: true },
+        directory: { target: directory.match[1] },
+      },
     });
   });
 
-  test.afterAll(() => Promise.all([network?.stop(), gate?.stop()]));
+  test.afterAll(() => Promise.all([network?.stop(), gate?.stop(), directory?.stop()]));
 
   test.describe('Firefox at Standard', () => {
     skipWithout(test, 'firefox-esr');
@@ -172,6 +188,156 @@ test.describe('through the private Tor network', () => {
     const { stdout, stderr } = await runPostern('fetch', '-H', pass.stdout.trim(), ...client);
     expect(stdout).toContain('<rss');
     expect(stderr).toBe('');
+  });
+
+  /** Each name has a circuit of its own. Retries, since a descriptor reaches relays one by one. */
+  async function connectAs(name, onion) {
+    const proxy = {
+      type: 5,
+      host: '127.0.0.1',
+      port: network.socksPort,
+      userId: name,
+      password: '-',
+    };
+    const request = {
+      command: 'connect',
+      proxy,
+      destination: { host: onion, port: 80 },
+      timeout: 15_000,
+    };
+    let socket;
+    await expect(async () => {
+      await SocksClient.createConnection(request).then(
+        (made) => ({ socket } = made),
+        async (error) => {
+          // Forgets the descriptor, and those relays that lacked it.
+          await network.client.control.command('SIGNAL NEWNYM');
+          throw error;
+        },
+      );
+    }).toPass({ timeout: 120_000 });
+    const send = (...headers) =>
+      socket.write(['HEAD / HTTP/1.1', `Host: ${onion}`, ...headers, '', ''].join('\r\n'));
+    const closed = new Promise((resolve) => socket.on('error', () => {}).on('close', resolve));
+    const answer = async () => `${(await once(socket, 'data'))[0]}`;
+    return { socket, closed, send, answer };
+  }
+
+  async function hasCircuit(name) {
+    const circuits = await network.client.control.getInfo('circuit-status');
+    return new RegExp(`HS_STATE=HSCR_JOINED.* SOCKS_USERNAME="${name}"`).test(circuits);
+  }
+
+  /** Resolves, once the gate has hung up, to the forger's name and a visitor who was there before. */
+  async function forgeAt(onion) {
+    const names = ['honest', 'forger'].map((name) => name + randomBytes(4).toString('hex'));
+    const [honest, forger] = [await connectAs(names[0], onion), await connectAs(names[1], onion)];
+    const socks = `127.0.0.1:${network.socksPort}`;
+    const token = (
+      await runPostern('tokens', '--socks', socks, '--count', '1', onion)
+    ).stdout.trim();
+    const forged = Buffer.from(token, 'base64url');
+    forged[forged.length - 1] ^= 1;
+    expect(await hasCircuit(names[1])).toBe(true);
+    forger.socket.resume();
+    forger.send(`Postern-Token: ${forged.toString('base64url')}`);
+    await forger.closed;
+    return { names, honest, token };
+  }
+
+  async function expectForgeryToCloseCircuit(onion) {
+    const { names, honest, token } = await forgeAt(onion);
+    await expect.poll(() => hasCircuit(names[1])).toBe(false);
+    honest.send(`Postern-Token: ${token}`);
+    expect(await honest.answer()).toMatch(/^HTTP\/1.1 200/);
+    expect(await hasCircuit(names[0])).toBe(true);
+    honest.socket.destroy();
+  }
+
+  const siege = (name) => [
+    ...['gate', '--upstream', `http://127.0.0.1:${site.port}`, '--data', join(folder, name)],
+    ...['--mode', 'siege', '--price', '0'],
+  ];
+
+  test('without the control port, a forged token leaves its circuit standing', async () => {
+    const { names, honest } = await forgeAt(network.onions.site);
+    honest.send();
+    await honest.answer();
+    expect(await hasCircuit(names[1])).toBe(true);
+    honest.socket.destroy();
+  });
+
+  test('--onion serves, publishes, closes circuits, and keeps its address', async () => {
+    const [data, extra] = ['own #1', 'extra'].map((name) => join(folder, name));
+    await writeFile(extra, `${network.torrc}PidFile ${join(folder, 'pid')}\n`);
+    const flags = [...siege('own #1'), '--onion', '--torrc-extra', extra];
+    const start = (...more) => startPostern([...flags, ...more], /http:\/\/(\w{56}\.onion)\n/);
+    const torPid = async () => Number(await readFile(join(folder, 'pid'), 'utf8').catch(() => 0));
+
+    let own = await start('--publish-to', `http://${network.onions.directory}`);
+    try {
+      const onion = own.match[1];
+      await expect.poll(own.output).toContain('tor has published the address');
+      await expectForgeryToCloseCircuit(onion);
+      await expect
+        .poll(() => lookup(onion, { directories: [`http://${directory.match[1]}`] }))
+        .toMatchObject({
+          descriptor: { proofOfWork: expect.any(Object) },
+          tokenKeys: expect.arrayContaining([expect.any(Object)]),
+        });
+
+      // Tor removes this file when it ends in good order, and then gives up its data folder.
+      expect(await torPid()).toBeGreaterThan(0);
+      await own.stop('SIGKILL');
+      await expect.poll(torPid).toBe(0);
+      own = await start();
+      expect(own.match[1]).toBe(onion);
+      expect(await readFile(join(data, 'onion', 'hostname'), 'utf8')).toBe(`${onion}\n`);
+    } finally {
+      expect(await own.stop()).toBe(0);
+    }
+    expect(await torPid()).toBe(0);
+  });
+
+  test('with the lines of postern torrc and a password, it closes circuits after tor restarts', async () => {
+    const path = (name) => join(folder, name);
+    const places = ['--listen', `unix:${path('gate')}`, '--tor-control', `unix:${path('control')}`];
+    const { stdout } = await runPostern('torrc', ...places, '--onion-keys', path('keys'));
+    const hash = `${execFileSync('tor', ['--quiet', '--hash-password', 'open sesame'])}`.trim();
+    const own = [
+      `DataDirectory ${path('tor')}`,
+      'SocksPort 0',
+      `HashedControlPassword ${hash}`,
+      `__OwningControllerProcess ${process.pid}`,
+    ];
+    const lines = stdout.replace(/^Cookie.*\n/gm, '');
+    await writeFile(path('torrc'), `${network.torrc}${lines}${own.join('\n')}\n`);
+    await writeFile(path('empty'), '');
+    await writeFile(path('password'), 'open sesame\n');
+    const startTor = () =>
+      new Program('tor', ['--defaults-torrc', path('empty'), '-f', path('torrc')]);
+
+    const flags = [...places, '--proxy-protocol', '--tor-password-file', path('password')];
+    const gate = await startPostern([...siege('beside'), ...flags], /listening on unix:/);
+    const connections = () => gate.output().match(/connected to tor's control port/g)?.length;
+    let tor = startTor();
+    try {
+      await expect.poll(connections).toBe(1);
+      await tor.kill();
+      tor = startTor();
+      await expect.poll(connections).toBe(2);
+      const onion = (await readFile(path('keys/hostname'), 'utf8')).trim();
+      const address = { path: path('control'), password: 'open sesame' };
+      const control = await TorControl.connect({ address });
+      // This only spares the visitor a retry, so an upload that came too early is no matter.
+      await new Promise((resolve) => {
+        setTimeout(resolve, 15_000).unref();
+        control.subscribe('HS_DESC', ([{ text }]) => text.includes(' UPLOADED ') && resolve());
+      });
+      await expectForgeryToCloseCircuit(onion);
+    } finally {
+      await Promise.all([tor.kill(), gate.stop()]);
+    }
   });
 });
 

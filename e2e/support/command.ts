@@ -16,15 +16,17 @@ export interface RunningCommand {
   match: RegExpExecArray;
   pid: number | undefined;
   /** Resolves to the exit status. */
-  stop(): Promise<number | null>;
+  stop(signal?: NodeJS.Signals): Promise<number | null>;
+  /** All that it has printed so far, on both streams. */
+  output(): string;
 }
 
 /** Starts a command that keeps running, and waits until it has printed something like `ready`. */
 export function startPostern(args: string[], ready: RegExp): Promise<RunningCommand> {
   const child = spawn(process.execPath, [MAIN, ...args], { stdio: ['ignore', 'pipe', 'pipe'] });
   const exited = once(child, 'exit');
-  const stop = async (): Promise<number | null> => {
-    child.kill('SIGTERM');
+  const stop = async (signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> => {
+    child.kill(signal);
     return (await exited)[0];
   };
   return new Promise((resolve, reject) => {
@@ -33,7 +35,7 @@ export function startPostern(args: string[], ready: RegExp): Promise<RunningComm
       stream.on('data', (chunk) => {
         output += chunk;
         const match = ready.exec(output);
-        if (match) resolve({ match, pid: child.pid, stop });
+        if (match) resolve({ match, pid: child.pid, stop, output: () => output });
       });
     }
     void exited.then(() => reject(new Error(`postern ${args[0]} ended early:\n${output}`)));
