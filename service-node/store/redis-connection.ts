@@ -18,7 +18,7 @@ const PASSING = /^(LOADING|BUSY|MASTERDOWN|READONLY|ERR max number of clients)/;
 export class RedisConnection {
   readonly #address: RedisAddress;
   readonly #client: Valkey;
-  readonly #pending = new Set<(error: Error) => void>();
+  #pending = 0;
   #failure: Error | undefined;
   /** Add it to `performance.now()` for the server's time. It errs on the early side. */
   #clockOffset = 0;
@@ -60,39 +60,38 @@ export class RedisConnection {
   }
 
   call(command: string, ...values: Argument[]): Promise<unknown> {
-    if (this.#pending.size >= MAX_PENDING) return Promise.reject(new Error('it is too far behind'));
+    if (this.#pending >= MAX_PENDING) return Promise.reject(new Error('it is too far behind'));
     return this.#awaiting(() => this.#client.call(command, values));
   }
 
-  /** Every command that is pending or comes later rejects with `reason`. */
-  end(reason: Error): void {
-    if (this.#failure) return;
-    this.#failure = reason;
-    for (const reject of this.#pending) reject(reason);
-    this.#client.disconnect();
+  /**
+   * Later commands reject with `reason`. Each that is pending keeps its own deadline, since until
+   * then the server may still carry it out.
+   */
+  end(reason: Error): Error {
+    this.#failure ??= reason;
+    if (this.#pending === 0 && this.#client.status !== 'end') this.#client.disconnect();
+    return this.#failure;
   }
 
-  #awaiting(send: () => Promise<unknown>): Promise<unknown> {
-    if (this.#failure) return Promise.reject(this.#failure);
-    const giveUp = (): void => this.end(new Error(`no answer in ${PATIENCE_MS / 1000} seconds`));
-    return new Promise((resolve, reject) => {
-      // After a pause in this process, the answer may be there and still unread.
-      const timer = setTimeout(
-        () => setImmediate(() => this.#pending.has(reject) && giveUp()),
-        PATIENCE_MS,
-      );
-      this.#pending.add(reject);
-      send()
-        .then(resolve, (error: Error) => {
-          const restated = this.#restate(error);
-          if (!(restated instanceof Rejection)) this.end(restated);
-          reject(restated);
-        })
-        .finally(() => {
-          clearTimeout(timer);
-          this.#pending.delete(reject);
-        });
-    });
+  async #awaiting(send: () => Promise<unknown>): Promise<unknown> {
+    if (this.#failure) throw this.#failure;
+    let timer: NodeJS.Timeout | undefined;
+    this.#pending += 1;
+    try {
+      return await new Promise((resolve, reject) => {
+        const giveUp = (): void => reject(new Error(`no answer in ${PATIENCE_MS / 1000} seconds`));
+        // After a pause in this process, the answer may be there and still unread.
+        timer = setTimeout(() => setImmediate(giveUp), PATIENCE_MS);
+        send().then(resolve, (error: Error) => reject(this.#restate(error)));
+      });
+    } catch (error) {
+      throw error instanceof Rejection ? error : this.end(error as Error);
+    } finally {
+      clearTimeout(timer);
+      this.#pending -= 1;
+      if (this.#failure) this.end(this.#failure);
+    }
   }
 
   /** The library's errors carry their command, and a server may quote it: either could be AUTH. */
