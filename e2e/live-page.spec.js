@@ -52,8 +52,7 @@ test('the live page shows a flood engage the gate while holders are served', asy
     await expect.poll(async () => (await holders()).served).toBeGreaterThan(before + 30);
     const { served, asked } = await holders();
     expect(served).toBe(asked);
-    const plot = (name) => expect(page.getByRole('img', { name })).toBeVisible();
-    await plot(/challenged [1-9]/);
+    await expect(page.locator('#refused svg')).toHaveAccessibleName(/challenged [1-9]/);
     await expect(page.locator('#admitted svg')).toHaveAccessibleName(/member [1-9].* work [1-9]/);
     await screenshots(page, test.info().outputPath('flood'));
 

@@ -63,7 +63,6 @@ svg { display: block; width: 100%; height: 10.5rem }
 svg text { fill: var(--soft); font-size: .75rem }
 svg line { stroke: var(--line) }
 svg rect { fill: var(--shade) }
-polygon { fill: var(--colour); opacity: .08 }
 polyline { fill: none; stroke: var(--colour); stroke-width: 2; stroke-linejoin: round; stroke-dasharray: var(--dash, none) }
 
 .note { padding: .6rem 0 }

@@ -17,7 +17,7 @@ import type { Plan, Tally } from './flood-worker.js';
 const HOLDERS = ['member', 'member', 'work', 'work', 'work'];
 const TOKENS_EACH = 4;
 /** The gate lets go half a minute after the flood. */
-const TIMES = { floodFrom: 4, floodUntil: 19, seconds: 58 };
+const TIMES = { floodFrom: 4, floodUntil: 19, seconds: 62 };
 const FLOOD_RATE = 10 * REQUESTS_PER_SECOND;
 const INVITATION = `The site serves ${REQUESTS_PER_SECOND} requests a second. This switches to auto mode and sends ${FLOOD_RATE} a second for ${TIMES.floodUntil - TIMES.floodFrom} seconds, while ${HOLDERS.length} token holders keep browsing. It all stays on this computer.`;
 
@@ -99,5 +99,5 @@ function describe({ elapsed, served, failed }: Tally, isEngaged: boolean): strin
   if (elapsed < TIMES.floodUntil)
     return `Flooding for ${left(TIMES.floodUntil)} s more. ${holders}`;
   const isWaiting = isEngaged && elapsed < TIMES.seconds;
-  return `The flood is over.${isWaiting ? ' The gate waits half a minute in case it returns.' : ''} ${holders}`;
+  return `The flood is over.${isWaiting ? ' The gate lets go after 30 quiet seconds.' : ''} ${holders}`;
 }

@@ -17,7 +17,6 @@ export interface Chart {
 
 const MARGIN = { left: 44, right: 12, top: 12, bottom: 24 };
 const MINUTE_MS = 60_000;
-const MAX_MINUTES = 5;
 
 export const formatNumber = new Intl.NumberFormat('en', { maximumFractionDigits: 0 }).format;
 const formatShort = new Intl.NumberFormat('en', { notation: 'compact' }).format;
@@ -28,49 +27,50 @@ export function drawChart({ id, series, leastTop }: Chart, samples: readonly Sam
   const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, height - MARGIN.bottom];
 
   const now = samples.at(-1)?.at ?? 0;
-  const minutesKept = Math.ceil((now - (samples[0]?.at ?? 0)) / MINUTE_MS);
-  const minutes = Math.min(MAX_MINUTES, Math.max(1, minutesKept));
-  const shown = samples.filter(({ at }) => now - at <= minutes * MINUTE_MS);
-  const peaks = series.map(({ read }) => Math.max(0, ...shown.map(read)));
+  const spanMs = Math.max(MINUTE_MS, now - (samples[0]?.at ?? 0));
+  const peaks = series.map(({ read }) => Math.max(0, ...samples.map(read)));
   const levels = levelsUpTo(Math.max(leastTop, ...peaks));
 
-  const x = (at: number): number => right - ((right - left) * (now - at)) / (minutes * MINUTE_MS);
+  const x = (at: number): number => right - ((right - left) * (now - at)) / spanMs;
   const y = (value: number): number =>
     bottom - ((bottom - MARGIN.top) * value) / Math.max(...levels);
 
-  const shading = engagedSpans(shown).map(([from, to]) =>
+  const shading = engagedSpans(samples).map(([from, to]) =>
     shape('rect', { x: x(from), y: MARGIN.top, width: x(to) - x(from), height: y(0) - MARGIN.top }),
   );
   const grid = levels.flatMap((level) => [
     shape('line', { x1: left, x2: right, y1: y(level), y2: y(level) }),
     shape('text', { x: left - 8, y: y(level) + 4, 'text-anchor': 'end' }, formatShort(level)),
   ]);
-  const times = Array.from({ length: minutes + 1 }, (_, ago) => {
-    const place = { x: x(now - ago * MINUTE_MS), y: height - 6, 'text-anchor': 'middle' };
-    return shape('text', place, ago === 0 ? 'now' : `−${ago} min`);
+  const tickMs = spanMs < 1.5 * MINUTE_MS ? MINUTE_MS / 4 : MINUTE_MS;
+  const times = Array.from({ length: Math.floor(spanMs / tickMs) + 1 }, (_, tick) => {
+    const place = { x: x(now - tick * tickMs), y: height - 6, 'text-anchor': 'middle' };
+    return shape('text', place, formatAgo(tick * tickMs));
   });
-  const lines = series.flatMap(({ name, read }) => {
-    const points = shown.map((sample) => `${x(sample.at)},${y(read(sample))}`).join(' ');
-    const area = `${x(shown[0]?.at ?? now)},${bottom} ${points} ${right},${bottom}`;
-    return [
-      shape('polygon', { class: classOf(name), points: area }),
-      shape('polyline', { class: classOf(name), points }),
-    ];
+  // The first series is drawn last, on top.
+  const lines = series.toReversed().map(({ name, read }) => {
+    const points = samples.map((sample) => `${x(sample.at)},${y(read(sample))}`).join(' ');
+    return shape('polyline', { class: classOf(name), points });
   });
   svg.replaceChildren(...shading, ...grid, ...times, ...lines);
 
   const highest = series.map(({ name }, at) => `${name} ${formatNumber(peaks[at] ?? 0)}`);
-  svg.setAttribute('aria-label', `Highest in the last ${minutes} min: ${highest.join(', ')}`);
+  svg.setAttribute('aria-label', `Highest values plotted: ${highest.join(', ')}`);
 }
 
 export function classOf(name: string): string {
   return name.replaceAll(' ', '-');
 }
 
-/** Round numbers from zero, in at most four steps. */
+function formatAgo(ms: number): string {
+  if (ms === 0) return 'now';
+  return ms % MINUTE_MS === 0 ? `−${ms / MINUTE_MS} min` : `−${ms / 1000} s`;
+}
+
+/** Round numbers from zero, in at most six steps. */
 function levelsUpTo(peak: number): number[] {
-  const power = 10 ** Math.floor(Math.log10(peak / 4));
-  const step = power * ([1, 2, 5].find((factor) => 4 * factor * power >= peak) ?? 10);
+  const power = 10 ** Math.floor(Math.log10(peak / 6));
+  const step = power * ([1, 2, 5].find((factor) => 6 * factor * power >= peak) ?? 10);
   return Array.from({ length: Math.ceil(peak / step) + 1 }, (_, at) => at * step);
 }
 

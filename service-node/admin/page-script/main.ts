@@ -10,6 +10,7 @@ const SECRET = 'postern-admin-secret';
 
 /** Why the last click had no effect. It stays until the next one. */
 let failedOrder = '';
+let latest: Live | undefined;
 
 /** A fragment is never sent, in a request or a Referer. It is taken out of the address at once. */
 function takeSecretFromAddress(): void {
@@ -42,6 +43,7 @@ async function refresh(): Promise<void> {
   try {
     const live: Live = await (await ask('GET', '/page/live')).json();
     setLocked(false);
+    latest = live;
     show(live);
     byId('board').className = '';
     setText('problem', failedOrder);
@@ -74,6 +76,7 @@ byId('modes').addEventListener('click', ({ target }) => {
 document.getElementById('flood')?.addEventListener('click', () => {
   if (byId('flood').getAttribute('aria-disabled') !== 'true') void order('POST', '/page/flood');
 });
+addEventListener('resize', () => latest && show(latest));
 addEventListener('hashchange', takeSecretFromAddress);
 
 takeSecretFromAddress();

@@ -20,7 +20,7 @@ const CHARTS: Chart[] = [
     ],
     leastTop: 10,
   },
-  { id: 'delay', series: byLane('delayMs'), leastTop: 400 },
+  { id: 'delay', series: byLane('delayMs'), leastTop: 500 },
   { id: 'price', series: [{ name: 'price', read: ({ price }) => price }], leastTop: 10 },
 ];
 
@@ -33,7 +33,8 @@ export function setText(id: string, text: string): void {
 
 export function show({ status, samples, drill }: Live): void {
   showState(status);
-  showFacts(status);
+  // The demo's process holds a whole directory too.
+  showFacts(status, drill ? 'Whole demo' : 'Memory');
   showTables(status);
   setText('price-unit', `effort for a work token${status.price.pinned ? ', pinned' : ''}`);
   for (const chart of CHARTS) {
@@ -66,13 +67,14 @@ function showState(status: Status): void {
   }
 }
 
-function showFacts({ limit, passes, tokensSpent, circuitsClosed, memoryBytes }: Status): void {
+function showFacts(status: Status, memoryLabel: string): void {
+  const { limit, passes, tokensSpent, circuitsClosed, memoryBytes } = status;
   const facts = {
     [limit.pinned ? 'Limit (pinned)' : 'Limit']: `${formatNumber(limit.value)} at once`,
     Passes: formatNumber(passes),
     'Tokens spent': formatNumber(Object.values(tokensSpent).reduce((sum, it) => sum + it, 0)),
     'Circuits closed': formatNumber(circuitsClosed),
-    Memory: `${formatNumber(memoryBytes / 1e6)} MB`,
+    [memoryLabel]: `${formatNumber(memoryBytes / 1e6)} MB`,
   };
   const entries = Object.entries(facts);
   byId('facts').replaceChildren(
