@@ -1,7 +1,10 @@
-import { describe, expect, test, vi } from 'vitest';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { formatGrant, parseGrant } from '#sdk/wire/grant.js';
+import { startRedis } from '#service/store/private-redis.js';
 import { startGate } from '../support/gate.js';
-import { ask } from '../support/http.js';
+import { ask, until } from '../support/http.js';
+import { lacks } from '../support/programs.js';
 import { grantingSite } from '../support/site.js';
 import { buyPass, keysOf, orderFrom, spend, submit } from '../support/tokens.js';
 
@@ -132,6 +135,41 @@ describe('a grant', () => {
     expect(await attempt(gate, 'alice', 10)).toBe('issued');
   });
 });
+
+test.skipIf(lacks('redis-server'))(
+  'gates on one Redis share grants, limits and rotations',
+  async () => {
+    const redis = await startRedis();
+    onTestFinished(redis.close);
+    const shared = { store: redis.url, memberTokens: 10 };
+    const one = await memberGate(shared);
+    const two = await memberGate({ ...shared, now: one.now, secretFile: join(one.data, 'secret') });
+    const host = { host: one.host };
+    const [grant, order, other] = [
+      await grantFor(one),
+      await memberOrder(one, 10),
+      await memberOrder(one, 1),
+    ];
+    const replies = [
+      await claim(one, order, grant),
+      await claim(two, order, grant, host),
+      await claim(two, other, grant, host),
+      await claim(two, other, await grantFor(two)),
+    ];
+    expect(replies.map(({ code, status }) => code ?? status)).toEqual([
+      200,
+      200,
+      'grant-used',
+      'member-limit',
+    ]);
+
+    await one.core.issuer.keys.rotate('member');
+    await until(() => two.core.issuer.keys.list().at(-1).generation === 1);
+    two.core.policy.mode = 'siege';
+    const [token] = order.complete(replies[0].body);
+    expect((await spend(two, token, host)).code).toBe('token-expired');
+  },
+);
 
 describe('while the gate is engaged', () => {
   const engaged = () => memberGate({ mode: 'siege', rules: [{ path: '/', token: 'exempt' }] });
