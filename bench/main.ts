@@ -7,6 +7,8 @@ import { extension } from './extension.js';
 import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
 import { privateLookups } from './pir/index.js';
+import { forgeries, paidFlood, slowClients, soak } from './siege/other-floods.js';
+import { calm, flood, floodAtStart } from './siege/tokenless.js';
 import { simulatedAttackers } from './simulation/index.js';
 import { checkingTokens } from './tokens.js';
 
@@ -18,11 +20,19 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['extension', extension],
   ['pir', privateLookups],
   ['directory', runningDirectory],
+  ['siege-calm', calm],
+  ['siege-flood', flood],
+  ['siege-start', floodAtStart],
+  ['siege-forged', forgeries],
+  ['siege-paid', paidFlood],
+  ['siege-slow', slowClients],
+  ['siege-soak', soak],
   ['attackers', simulatedAttackers],
 ]);
 
 const asked = process.argv.slice(2);
-const unknown = asked.find((name) => !SUBJECTS.has(name));
+const covers = (name: string, subject: string): boolean => `${subject}-`.startsWith(`${name}-`);
+const unknown = asked.find((name) => ![...SUBJECTS.keys()].some((it) => covers(name, it)));
 if (unknown !== undefined) {
   console.error(
     `there is no benchmark "${unknown}"; there are: ${[...SUBJECTS.keys()].join(', ')}`,
@@ -31,9 +41,9 @@ if (unknown !== undefined) {
 }
 
 console.log(`${cpus()[0]?.model}, ${cpus().length} cores, Node ${process.versions.node}\n`);
-console.log('| Benchmark | Postern | Peer | Speed ratio (range) | Target |\n|---|---|---|---|---|');
+console.log('| Benchmark | Postern | Peer | Outcome | Target |\n|---|---|---|---|---|');
 for (const [subject, run] of SUBJECTS) {
-  if (asked.length > 0 && !asked.includes(subject)) continue;
+  if (asked.length > 0 && !asked.some((name) => covers(name, subject))) continue;
   for await (const { name, ours, peer, outcome, target } of run()) {
     const verdict = target ? `${target.text}: ${target.met ? 'met' : 'MISSED'}` : '';
     console.log(`| ${[name, ours, peer, outcome, verdict].join(' | ')} |`);

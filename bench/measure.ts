@@ -80,9 +80,15 @@ export function builtPeer(path: string): string {
 }
 
 /** A figure with no peer. */
-export function bounded(name: string, value: number, limit: number, unit: string): Result {
+export function bounded(
+  name: string,
+  value: number,
+  limit: number,
+  unit: string,
+  digits = 1,
+): Result {
   const target = { text: `${limit} ${unit} at most`, met: value <= limit };
-  return { name, ours: `${value.toFixed(1)} ${unit}`, peer: '', outcome: '', target };
+  return { name, ours: `${value.toFixed(digits)} ${unit}`, peer: '', outcome: '', target };
 }
 
 export function median(values: readonly number[]): number {

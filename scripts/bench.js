@@ -25,7 +25,7 @@ function buildPeer(name, rustFlags, ...options) {
 
 await script(async (args) => {
   await build(await setUp());
-  await withSystemPrograms(['firefox-esr'], async () => {
+  await withSystemPrograms(['firefox-esr', 'nginx', 'redis-server'], async () => {
     say('building the peers to measure against');
     await fetchCrates();
     await buildPeer('arti-equix', '');
