@@ -8,9 +8,11 @@ import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
 import { privateLookups } from './pir/index.js';
 import { forgeries, paidFlood, slowClients, soak } from './siege/other-floods.js';
+import { replicas } from './siege/replicas.js';
 import { calm, flood, floodAtStart } from './siege/tokenless.js';
 import { simulatedAttackers } from './simulation/index.js';
 import { checkingTokens } from './tokens.js';
+import { waiting } from './waiting.js';
 
 const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['solve', solving],
@@ -27,6 +29,8 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['siege-paid', paidFlood],
   ['siege-slow', slowClients],
   ['siege-soak', soak],
+  ['siege-redis', replicas],
+  ['waiting', waiting],
   ['attackers', simulatedAttackers],
 ]);
 

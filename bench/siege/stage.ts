@@ -3,11 +3,11 @@
 import { type ChildProcess, fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type RunningCommand, startPostern } from '../../e2e/support/command.js';
+import { freePort } from '../../service-node/store/private-redis.js';
 import type { Flood } from './flood.js';
 import { type Mint, openMint } from './mint.js';
 import type { SiteKind } from './site.js';
@@ -92,14 +92,6 @@ export class Stage {
     await this.gate?.stop();
     await rm(this.folder, { recursive: true });
   }
-}
-
-export async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** Behind tor every visitor has one address, so this is the best that `limit_req` can do. */

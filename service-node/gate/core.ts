@@ -156,6 +156,6 @@ async function openData(settings: Settings, log: Log): Promise<{ secret: Secret;
   await mkdir(data, { recursive: true, mode: 0o700 }).catch(cannotUse(`the data folder ${data}`));
   const isSecretOld = existsSync(secretFile);
   const secret = await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`));
-  const store = await openStore({ data, url: settings.store, isSecretOld, log });
+  const store = await openStore({ data, url: settings.store, secret, isSecretOld, log });
   return { secret, store: reportingFailures(store, log) };
 }

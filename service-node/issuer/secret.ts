@@ -6,7 +6,7 @@ import { dirname } from 'node:path';
 
 const SECRET_BYTES = 32;
 
-type Purpose = 'token-key' | 'quote' | 'pass' | 'grant' | 'subject' | 'ticket' | 'admin';
+type Purpose = 'token-key' | 'quote' | 'pass' | 'grant' | 'subject' | 'ticket' | 'admin' | 'store';
 
 export class Secret {
   readonly #key: KeyObject;

@@ -12,7 +12,7 @@ export interface StoreOptions {
   data: string;
   url: string | undefined;
   /** Keeps a shared store's records apart from those of gates with another secret. */
-  secret?: Secret;
+  secret: Secret;
   /** Tokens may then have been spent before. */
   isSecretOld: boolean;
   log: Log;
@@ -22,7 +22,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   const { data, url, secret, isSecretOld, log } = options;
   if (url !== undefined) {
     const address = parseRedisUrl(url);
-    const id = secret?.derive('admin', 'store').toString('hex', 0, 8) ?? 'common';
+    const id = secret.derive('store').toString('hex', 0, 8);
     const { RedisStore } = await import('./redis-store.js');
     return RedisStore.open({ address, id, isSecretOld, log }).catch(cannotUse(address.name));
   }

@@ -216,7 +216,7 @@ describe.skipIf(lacks('redis-server'))('on a real server', () => {
 
     const script = `
       const { openStore } = await import('#service/store/open.js');
-      const store = await openStore({ url: '${url}', log: console.log });
+      const store = await openStore({ url: '${url}', secret: { derive: () => Buffer.alloc(32) }, log: console.log });
       console.log(await store.swap('name', undefined, 'value'));
       await store.close();`;
     const env = { NODE_EXTRA_CA_CERTS: certificate };
