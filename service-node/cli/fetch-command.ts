@@ -47,7 +47,7 @@ async function run(url: URL, flags: Flags): Promise<void> {
     headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
   }
 
-  const postern = new Postern({ origin: url, socks: flags.socks });
+  const postern = new Postern({ origin: url, socks: flags.socks, claimGrants: false });
   const response = await postern.fetch(`${url.origin}${url.pathname}${url.search}`, {
     method: flags.request ?? (body ? 'POST' : 'GET'),
     headers,

@@ -1,5 +1,6 @@
 /** A gate's life: start, reload at SIGHUP, drain at SIGTERM, and take everything down again. */
 
+import { loopbackAddress } from '../admin/loopback.js';
 import { type Gate, openGate } from '../gate/gate.js';
 import { type Log, throttled } from '../log.js';
 import type { Publisher } from '../publisher/publisher.js';
@@ -41,6 +42,8 @@ async function serve(
   defer: Defer,
 ): Promise<void> {
   const log = throttled(say);
+  // Before tor is started, which takes a while.
+  if (given.admin) loopbackAddress(given.admin.host);
   const gate = await open(given, log);
   defer(() => gate.close());
   const entrances = new Entrances(gate.handle, log, defer);

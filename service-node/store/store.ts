@@ -4,6 +4,7 @@ export interface Ledger {
   name: Uint8Array;
   /** Unix seconds. The records may be forgotten from then on. */
   expires: number;
+  /** The most ids. With 0, only those that it holds already are counted. */
   capacity: number;
   /**
    * Once forgotten, it takes no more records even if the clock is set back, and nor does any such

@@ -1,7 +1,7 @@
 // What every store promises.
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { Secret, Secret } from '#service/issuer/secret.js';
+import { Secret } from '#service/issuer/secret.js';
 import { openStore } from '#service/store/open.js';
 import { startRedis } from '#service/store/private-redis.js';
 import { scratchFolder } from '../support/folder.js';
@@ -31,7 +31,7 @@ describe.skipIf(lacks('redis-server'))('Redis', () => {
 
 function contract(newPlace) {
   async function storeAt(place = newPlace()) {
-    const store = await openStore({ ...place, secret: new Secret(Buffer.alloc(32)), isSecretOld: false, log() {} });
+    const store = await openStore({ ...place, isSecretOld: false, log() {} });
     onTestFinished(() => store.close());
     return store;
   }
