@@ -76,7 +76,7 @@ async function challengedForm(open, status, headers) {
   const options = { mode: 'open', site: siteThatShowsNothing(status, headers) };
   const { page, origin, site } = await open({}, options);
   await page.goto(`${origin}/form`);
-  site.gate.mode = 'siege';
+  site.gate.policy.mode = 'siege';
   await page.getByRole('button', { name: 'Go' }).click();
   const posts = () => site.atSite.filter(({ method }) => method === 'POST').length;
   return { page, posts, send: page.getByRole('button', { name: 'Send the form' }) };

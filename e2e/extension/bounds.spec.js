@@ -10,6 +10,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { listenOnLoopback, ONION } from '../../dist/e2e/support/servers.js';
+import { pageShows } from '../../dist/e2e/waiting/flooded-site.js';
 import {
   arrival,
   browserFor,
@@ -42,6 +43,8 @@ test('links from another site cost one token, however many subdomains they inven
   await stockUp(page);
   site.gate.policy.mode = 'siege';
   const follow = async (subdomain) => {
+    // Playwright loses track of a navigation that begins while the last page is still loading.
+    await pageShows(page, 'document.readyState === "complete"');
     await page.goto(`http://${FOREIGN}/?${subdomain}`);
     await page.locator('a').click({ force: true, noWaitAfter: true });
   };

@@ -69,7 +69,7 @@ test('a restart empties the wallet, except for a site marked to keep', async () 
   await popup.click('#keep');
   await popupSays(popup, /outlast a restart/);
   await closePopup(first.page);
-  kept.gate.policy.mode = other.gate.mode = 'siege';
+  kept.gate.policy.mode = other.gate.policy.mode = 'siege';
   await first.page.goto(`${ORIGIN}/letters`);
   await arrival(first.page);
   expect(await storedKeys(options)).toEqual([expect.stringMatching(/^kept:/), 'salt']);
