@@ -18,6 +18,6 @@ export function wordsWhileWaiting(
   sequel: Sequel,
 ): [headline: string, explanation: string] {
   return state === 'early'
-    ? ['Waiting in line…', `It takes ten seconds or more. ${NEXT[sequel]}`]
+    ? ['Waiting in line…', `It takes about ten seconds at best. ${NEXT[sequel]}`]
     : ['Still waiting in line…', `Those who came first go first. ${NEXT[sequel]}`];
 }
