@@ -11,6 +11,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { ONION } from '../../dist/e2e/support/servers.js';
+import { WAIT_ROUTE } from '../../dist/service-node/waiting/names.js';
 import {
   arrival,
   browserFor,
@@ -97,7 +98,12 @@ test('a restart empties the wallet, except for a site marked to keep', async () 
 
   await page.goto(`http://${OTHER}/`);
   await expect.poll(async () => (await toolbarButton(page)).badge).toBe('?');
-  expect(other.atGate).toHaveLength(1);
+  // The page waits and refreshes by itself. The extension adds no request and no token.
+  const [{ url: asked }] = other.atGate;
+  expect(other.atGate.filter(({ url }) => url !== asked && !url.startsWith(WAIT_ROUTE))).toEqual(
+    [],
+  );
+  expect(withTokens(other.atGate)).toEqual([]);
 });
 
 test('forgetting a site, or everything, takes it off the disk and withdraws consent', async () => {
