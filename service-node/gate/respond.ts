@@ -9,6 +9,7 @@ import type { Refusal } from '../refusal.js';
 import { mayRefresh } from '../waiting/refreshing.js';
 import { circuitOf } from './circuits.js';
 import type { Parts } from './core.js';
+import { Pacer } from './pacer.js';
 import { audienceOf, comesFromAnotherOrigin, hasBody, type Visit } from './visit.js';
 
 const RETRY_AFTER_SECONDS = '30';
@@ -61,7 +62,8 @@ export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHead
 export function createRefuse(parts: Parts, assets: Assets): Refuse {
   const { challenges, refusals, stopwatch, policy } = parts;
   const pages = new ChallengePages(assets.script);
-  return (visit, refusal, extraHeaders) => {
+  const pacer = new Pacer();
+  const refuse: Refuse = (visit, refusal, extraHeaders) => {
     const { request, response, site } = visit;
     refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
     const headers: OutgoingHttpHeaders = { [HEADERS.refusal]: refusal.code, ...extraHeaders };
@@ -85,6 +87,13 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
     if (status === 503 || status === 429) headers['retry-after'] = RETRY_AFTER_SECONDS;
     headers['content-type'] = 'text/plain; charset=utf-8';
     respond(visit, status, headers, `${refusal.text}\n`);
+  };
+  return (visit, refusal, headers) => {
+    if (refusal.isForgery) return refuse(visit, refusal, headers);
+    pacer.send(visit.request.socket, () => {
+      // Middleware shares the response with an app, whose own time limit may have answered it.
+      if (!visit.response.headersSent) refuse(visit, refusal, headers);
+    });
   };
 }
 
