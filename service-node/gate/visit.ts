@@ -22,6 +22,7 @@ export interface Visit {
 export type Audience = 'navigation' | 'script' | 'other';
 
 const PASS_PAIR = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}=([^;]*)`, 'g');
+const OUR_PAIRS = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}(?:-waiting)?=[^;]*`, 'g');
 /** A subdomain can plant a cookie of the same name, so the first is not always ours. */
 const MAX_PASS_COOKIES = 3;
 
@@ -77,7 +78,7 @@ export function passesIn({ headers: { cookie } }: IncomingMessage): string[] {
 }
 
 export function withoutPass(cookie: string): string {
-  return cookie.replace(PASS_PAIR, '').replace(/^[; \t]+/, '');
+  return cookie.replace(OUR_PAIRS, '').replace(/^[; \t]+/, '');
 }
 
 export function audienceOf(request: IncomingMessage): Audience {
