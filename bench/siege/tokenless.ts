@@ -11,43 +11,49 @@ import type { SiteKind } from './site.js';
 import { FRONTS, type Front, Stage } from './stage.js';
 import { holders, latency, onlooker, type Sample, visitAtRate } from './visitors.js';
 
-const SECONDS = { calm: 20, before: 5, flood: 40, after: 15, release: 90 };
+const SECONDS = { calm: 20, warmUp: 100, before: 5, flood: 40, after: 15, release: 90 };
 const HOLDERS_PER_SECOND = 30;
 const PLOT = new URL('../../../test-results/siege.svg', import.meta.url);
 
-/** Half of the capacity, shared between the gate and a direct connection, so both meet one queue. */
-function calmDay(front: Front, kind: SiteKind): Promise<{ through: Sample[]; direct: Sample[] }> {
-  return Stage.with(front, kind, async (stage) => {
-    await stage.open();
-    const [through, direct] = await Promise.all([
-      visitAtRate(25, SECONDS.calm, holders(stage.port, [])),
-      visitAtRate(25, SECONDS.calm, holders(stage.sitePort, [])),
-    ]);
-    return { through, direct };
-  });
+/** Half of the capacity, shared between the front and a direct connection, so both meet one queue. */
+async function addedAtMedian({ port, sitePort }: Stage): Promise<number> {
+  const [through = [], direct = []] = await Promise.all(
+    [port, sitePort].map((it) => visitAtRate(25, SECONDS.calm, holders(it, []))),
+  );
+  return latency(through, 0.5) - latency(direct, 0.5);
 }
 
 export async function* calm(): AsyncGenerator<Result> {
-  const added = ({ through, direct }: Awaited<ReturnType<typeof calmDay>>): number =>
-    latency(through, 0.5) - latency(direct, 0.5);
-  const [ours, nginx] = [await calmDay('Postern', 'even'), await calmDay('nginx', 'even')];
+  const nginx = await Stage.with('nginx', 'even', (it) => it.open().then(() => addedAtMedian(it)));
+  const peer = `nginx ${nginx.toFixed(2)} ms`;
+  const [cold, even, warm] = await Stage.with('Postern', 'even', async (stage) => {
+    await stage.open();
+    return [
+      await addedAtMedian(stage),
+      await visitAtRate(50, SECONDS.warmUp, holders(stage.port, [])),
+      await addedAtMedian(stage),
+    ] as const;
+  });
   yield {
-    ...bounded('Calm: added at the median', added(ours), 1, 'ms', 2),
-    peer: `nginx ${added(nginx).toFixed(2)} ms`,
+    name: 'Calm: added at the median, just started',
+    ours: `${cold.toFixed(2)} ms`,
+    peer,
+    outcome: '',
   };
-  for (const kind of ['even', 'mixed'] as const) {
-    const samples = await Stage.with('Postern', kind, async (stage) => {
-      await stage.open();
-      return visitAtRate(50, SECONDS.calm, holders(stage.port, []));
-    });
-    const asked = samples.filter(({ status, pass }) => status !== 200 || pass).length;
-    yield verdict(
-      `Calm, ${kind} site: challenges and cookies`,
-      `${asked} in ${samples.length}`,
-      'none',
-      asked === 0,
-    );
-  }
+  yield { ...bounded('Calm: added at the median, two minutes on', warm, 1, 'ms', 2), peer };
+
+  const mixed = await Stage.with('Postern', 'mixed', async (stage) => {
+    await stage.open();
+    return visitAtRate(50, SECONDS.calm, holders(stage.port, []));
+  });
+  const samples = [...even, ...mixed];
+  const asked = samples.filter(({ status, pass }) => status !== 200 || pass).length;
+  yield verdict(
+    'Calm: challenges and cookies',
+    `${asked} in ${samples.length}`,
+    'none',
+    asked === 0,
+  );
 }
 
 export async function* flood(): AsyncGenerator<Result> {

@@ -104,7 +104,7 @@ describe('a request', () => {
             'POSTERN-Grant: 10',
             'Postern_Lane: member',
             `Cookie: a=1; ${pass}; notpostern=2`,
-            `Cookie: ${pass}; b=postern=3`,
+            `Cookie: ${pass}; b=postern=3; postern-waiting=1`,
             `Cookie: ${pass}`,
           );
         },
