@@ -1,8 +1,10 @@
 /** A calm day, and floods without tokens. */
 
+import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runPostern } from '../../e2e/support/command.js';
+import { promisify } from 'node:util';
+import { MAIN } from '../../e2e/support/command.js';
 import { bounded, type Result } from '../measure.js';
 import { TOKENLESS } from './floods.js';
 import { plot, type Timeline } from './plot.js';
@@ -145,6 +147,8 @@ async function secondsUntil({ port }: Stage, status: number, most: number): Prom
 async function solveAndEnter(port: number): Promise<number | undefined> {
   await sleep(10_000);
   const began = performance.now();
-  const reply = await runPostern('fetch', `127.0.0.1:${port}/file/1`).catch(() => undefined);
+  // In life the solver has a computer of its own, so here it gets only what the others leave.
+  const command = ['-n', '19', process.execPath, MAIN, 'fetch', `127.0.0.1:${port}/file/1`];
+  const reply = await promisify(execFile)('nice', command, { timeout: 25_000 }).catch(() => {});
   return reply?.stdout.startsWith('page') ? (performance.now() - began) / 1000 : undefined;
 }

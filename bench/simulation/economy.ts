@@ -28,20 +28,23 @@ export class Economy {
   /** Buys one token at a time, which takes the most places in the queue. With `quoteAgeMs` it keeps to the cheapest quote of that long ago. */
   buyWith(cores: number, quoteAgeMs = 0): () => void {
     const { world } = this;
-    const quotes: number[] = [];
-    let effort = 0;
-    return world.repeat(
+    const { market } = this.gate.policy;
+    let price = market.price;
+    const quotes = [price];
+    world.repeat(
       () => 1000,
       () => {
-        quotes.unshift(this.gate.policy.market.price);
-        const price = Math.min(...quotes.slice(0, 1 + quoteAgeMs / 1000));
-        quotes.length = Math.min(quotes.length, 300);
-        for (effort += cores * SPEED.native; effort >= price; effort -= price) {
-          this.#buy(price, (isSold) => {
-            if (isSold) this.stock += 1;
-          });
-        }
+        quotes.unshift(market.price);
+        quotes.splice(1 + quoteAgeMs / 1000);
+        price = Math.min(...quotes);
       },
+    );
+    return world.repeat(
+      () => world.exponential((1000 * price) / (cores * SPEED.native)),
+      () =>
+        this.#buy(price, (isSold) => {
+          if (isSold) this.stock += 1;
+        }),
     );
   }
 

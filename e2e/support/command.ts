@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-const MAIN = fileURLToPath(new URL('../../service-node/cli/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../service-node/cli/main.js', import.meta.url));
 
 export function runPostern(...args: string[]): Promise<{ stdout: string; stderr: string }> {
   return promisify(execFile)(process.execPath, [MAIN, ...args], { timeout: 200_000 });
