@@ -16,6 +16,8 @@ export type Terms = Pick<Rule, 'token' | 'cost'>;
 const USUAL: Terms = {};
 /** Sites differ in how many times they decode. */
 const DECODINGS = 3;
+/** Reading a longer one in every way would take milliseconds, before any challenge or ration. */
+const MAX_READ_PATH = 1024;
 /** Nothing that any site could read as another path. */
 const PLAIN = /^(?!.*(?:\/\/|\/\.\.?(?:\/|$)|%(?:2[35ef]|3[bf]|5c|[01].)))[^\\;#]*$/i;
 
@@ -26,16 +28,27 @@ const PLAIN = /^(?!.*(?:\/\/|\/\.\.?(?:\/|$)|%(?:2[35ef]|3[bf]|5c|[01].)))[^\\;#
 export function termsFor(rules: readonly Rule[], method: string, target: string): Terms {
   if (rules.length === 0) return USUAL;
   const path = target.replace(/\?.*/s, '');
-  const readings = readingsOf(path);
-  const applies = ({ methods, token, path: pattern }: Rule): boolean => {
-    // A site does the same work for HEAD as for GET.
-    const named = methods?.some((it) => it === method || (it === 'GET' && method === 'HEAD'));
-    if (named === false) return false;
+  // A site does the same work for HEAD as for GET.
+  const isNamed = (it: string): boolean => it === method || (it === 'GET' && method === 'HEAD');
+  const forMethod = rules.filter(({ methods }) => methods?.some(isNamed) ?? true);
+  if (path.length > MAX_READ_PATH) return strictestOf(forMethod);
+  // A site that calls `new URL(target, base)` takes the `a` of `//a/b` for a host.
+  const withoutHost = path.replace(/^[/\\]{2,}[^/\\#]*/, '');
+  const parsed = [path, withoutHost].flatMap((it) => [it, it.replace(/#.*/s, '')]);
+  const readings = [...new Set(parsed)].flatMap(readingsOf);
+  const applies = ({ token, path: pattern }: Rule): boolean => {
     if (token === 'exempt') return PLAIN.test(path) && matches(pattern, path);
     const loose = decode(pattern).toLowerCase();
     return readings.some((it) => matches(loose, it) || matches(loose, `${it}/`));
   };
-  return rules.find(applies) ?? USUAL;
+  return forMethod.find(applies) ?? USUAL;
+}
+
+function strictestOf(rules: readonly Rule[]): Terms {
+  return {
+    token: rules.some(({ token }) => token === 'required') ? 'required' : undefined,
+    cost: Math.max(1, ...rules.map(({ cost = 1 }) => cost)),
+  };
 }
 
 function matches(pattern: string, path: string): boolean {
@@ -43,7 +56,7 @@ function matches(pattern: string, path: string): boolean {
 }
 
 function readingsOf(path: string): string[] {
-  const spellings = [path.replace(/#.*/s, ''), path];
+  const spellings = [path];
   for (let round = 0; round < DECODINGS; round++) spellings.push(decode(spellings.at(-1) ?? ''));
   return [...new Set(spellings)].flatMap((spelling) => {
     const segments = spelling.toLowerCase().split(/[/\\]/);

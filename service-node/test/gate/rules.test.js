@@ -26,6 +26,9 @@ test.each([
   '/feeds/..\\search',
   '/feeds/%252e%252e/search',
   '/search//../',
+  '/%73earch#a',
+  '//host/search',
+  '/\\host/%73earch#a',
 ])('%s does not get round a rule', (target) => {
   expect(termsFor(rules, 'GET', target)).toBe(SEARCH);
 });
@@ -44,6 +47,13 @@ test('rules go by method, and by a path in either spelling', () => {
   const termsOf = (method) => termsFor(rules, method, '/feeds/a%20b.xml?since=../1');
   expect(['GET', 'HEAD', 'POST'].map(termsOf)).toEqual([FEEDS, FEEDS, {}]);
   expect(termsFor(rules, 'GET', '/d%C3%A9p%C3%B4t/a')).toBe(FILES);
+});
+
+test('a path too long to read in every way gets the strictest terms, but a long query does not', () => {
+  const long = 'a/'.repeat(512);
+  expect(termsFor(rules, 'GET', `/feeds/${long}`)).toEqual({ token: 'required', cost: 4 });
+  expect(termsFor([FEEDS], 'GET', `/feeds/${long}`)).toEqual({ cost: 1 });
+  expect(termsFor(rules, 'GET', `/feeds/a?${long}`)).toBe(FEEDS);
 });
 
 test('an exempt path is served in a siege, and spends no token', async () => {
