@@ -56,6 +56,8 @@ export class Permit {
     this.#resume = send;
     const start = (place: Place): void => {
       this.#held.place = place;
+      // It now waits for the site, and cutting it off would lose the answer to a form.
+      this.#held.slowTransfers.remove(this.#visit);
       this.#markSent();
       this.#carryOn();
     };

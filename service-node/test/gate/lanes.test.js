@@ -101,6 +101,8 @@ describe('a stalled transfer', () => {
     await waiting('unverified', 1);
     expect(held.has('/upload')).toBe(false);
     await answer('/other');
+    await until(() => held.has('/upload'));
+    expect(gate.core.traffic.slowTransfers.size).toBe(0);
     await answer('/upload');
     expect(await upload.read()).toMatch(/^HTTP\/1.1 200/);
     expect((await other).status).toBe(200);
