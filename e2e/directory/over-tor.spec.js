@@ -237,7 +237,10 @@ test('a gate that gives this visitor a key of its own is caught', async () => {
   const headers = { host: town.onions.site };
   const honest = await challengeAt(town.origins.gate, headers);
   site.answer = site.gate.handle;
-  const both = [await challengeAt(`http://127.0.0.1:${site.port}`, headers), honest].join(', ');
+  const own = await challengeAt(`http://127.0.0.1:${site.port}`, headers);
+  // Four in all, or the limit on keys at once would catch it first.
+  const first = (count, header) => header.split(/, (?=PrivateToken)/).slice(0, count);
+  const both = [...first(1, own), ...first(3, honest)].join(', ');
   site.answer = (_, response) =>
     response
       .writeHead(401, { 'www-authenticate': both, 'content-type': 'text/plain' })

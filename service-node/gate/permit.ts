@@ -8,6 +8,7 @@ import { hasBody, type Visit } from './visit.js';
 export interface Holdings {
   lanes: Lanes;
   slowTransfers: SlowTransfers;
+  streams: SlowTransfers;
   applicant: Pick<Applicant, 'standing' | 'flow'>;
   place: Place;
   turn: Turn | undefined;
@@ -77,6 +78,7 @@ export class Permit {
   becomeStream(): void {
     this.#held.place.leave();
     this.#held.turn?.becomeStream();
+    if (this.#stage !== 'left') this.#held.streams.add(this.#visit, this.#held.applicant);
   }
 
   readonly leave = (): void => {
@@ -86,6 +88,7 @@ export class Permit {
     this.#stage = 'left';
     this.#held.turn?.leave();
     this.#held.slowTransfers.remove(this.#visit);
+    this.#held.streams.remove(this.#visit);
     if (lingers) return;
     clearTimeout(this.#timer);
     this.#held.place.leave();

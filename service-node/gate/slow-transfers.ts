@@ -1,18 +1,23 @@
 import type { Standing } from '../policy/lanes.js';
 import type { Visit } from './visit.js';
 
-/** Each holds buffers here and a connection to the site. */
-const MAX_FOR_EACH_STANDING = 256;
+/** Only the oldest are compared, so that a newcomer costs the same however many there are. */
+const COMPARED = 256;
 
 interface Start {
   at: number;
   bytes: number;
 }
 
-/** Uploads and downloads that go on without a slot. Past the cap, the slowest is cut off. */
+/** Transfers that go on without a slot. Past the cap for a standing, the slowest is cut off. */
 export class SlowTransfers {
   cutOff = 0;
   readonly #byStanding = new Map<Standing, Map<Visit, Start>>();
+  readonly #cap: number;
+
+  constructor(cap: number) {
+    this.#cap = cap;
+  }
 
   get size(): number {
     return [...this.#byStanding.values()].reduce((sum, { size }) => sum + size, 0);
@@ -21,7 +26,7 @@ export class SlowTransfers {
   add(visit: Visit, { standing }: { standing: Standing }): void {
     const transfers = this.#byStanding.get(standing) ?? new Map<Visit, Start>();
     if (transfers.has(visit)) return;
-    if (transfers.size >= MAX_FOR_EACH_STANDING) this.#cutOffSlowest(transfers);
+    if (transfers.size >= this.#cap) this.#cutOffSlowest(transfers);
     transfers.set(visit, { at: performance.now(), bytes: bytesMoved(visit) });
     this.#byStanding.set(standing, transfers);
   }
@@ -33,7 +38,9 @@ export class SlowTransfers {
   #cutOffSlowest(transfers: Map<Visit, Start>): void {
     const now = performance.now();
     let slowest: { visit: Visit; pace: number } | undefined;
+    let compared = 0;
     for (const [visit, { at, bytes }] of transfers) {
+      if (++compared > COMPARED) break;
       const pace = (bytesMoved(visit) - bytes + 1) / (now - at);
       if (slowest === undefined || pace < slowest.pace) slowest = { visit, pace };
     }

@@ -29,7 +29,10 @@ type Who = Pick<Applicant, 'standing' | 'flow' | 'canAnswer'>;
 const SITE_BUSY = new Refusal('site-busy');
 
 export class Traffic {
-  readonly slowTransfers = new SlowTransfers();
+  /** Each holds buffers here and a connection to the site. */
+  readonly slowTransfers = new SlowTransfers(256);
+  /** Capped so that no lane's streams can take all of the gate's connections. */
+  readonly streams = new SlowTransfers(2048);
   readonly #parts: TrafficParts;
 
   constructor(parts: TrafficParts) {
@@ -86,8 +89,8 @@ export class Traffic {
     const start = (place: Place): void => {
       isWaiting = false;
       const applicant = { standing: who.standing, flow: who.flow };
-      const { slowTransfers } = this;
-      const permit = new Permit(visit, { lanes, slowTransfers, applicant, place, turn });
+      const { slowTransfers, streams } = this;
+      const permit = new Permit(visit, { lanes, slowTransfers, streams, applicant, place, turn });
       try {
         forward(visit, permit);
       } catch (error) {

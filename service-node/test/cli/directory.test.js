@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { base32nopad } from '@scure/base';
 import { expect, test } from 'vitest';
 import { toBase64url } from '#sdk/wire/bytes.js';
@@ -178,7 +178,7 @@ test('a control port is given as in a torrc', () => {
   expect(['9051', 'unix:/run/tor/control', './control'].map((text) => torControl(text))).toEqual([
     { host: '127.0.0.1', port: 9051 },
     { path: '/run/tor/control' },
-    { path: './control' },
+    { path: resolve('control') },
   ]);
   for (const text of ['', 'auto', '0', 'a.onion:9051'])
     expect(() => torControl(text)).toThrow('It must');

@@ -127,6 +127,22 @@ describe('a stalled transfer', () => {
   });
 });
 
+test("strangers' event streams are capped, and do not push out a holder's", async () => {
+  const site = await startSite((_, response) => {
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(':\n\n');
+  });
+  const gate = await startGate({ mode: 'auto', site });
+  const open = async (...headers) => {
+    const wire = await dial(gate, requestTo(gate, 'GET /', ...headers));
+    return wire.read().then(() => wire.socket);
+  };
+  const holder = await open(`Cookie: ${await buyPass(gate)}`);
+  const strangers = [];
+  while (strangers.length < 2050) strangers.push(...(await Promise.all([open(), open()])));
+  await until(() => strangers.filter(({ closed }) => closed).length === 2);
+  expect([gate.core.traffic.streams.size, holder.closed]).toEqual([2049, false]);
+});
+
 test('past the ration for checks a token is refused unspent, and a pass still serves', async () => {
   const gate = await startGate();
   const [cookie, [token]] = [await buyPass(gate), await mintTokens(gate)];
