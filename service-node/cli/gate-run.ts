@@ -1,5 +1,6 @@
 /** A gate's life: start, reload at SIGHUP, drain at SIGTERM, and take everything down again. */
 
+import { setFlagsFromString } from 'node:v8';
 import { loopbackAddress } from '../admin/loopback.js';
 import { type Gate, openGate } from '../gate/gate.js';
 import { type Log, throttled } from '../log.js';
@@ -24,6 +25,8 @@ const HURRY_MS = 10_000;
 
 /** `read` gives the settings as they are now. */
 export async function runGate(given: Checked, read: () => Promise<Checked>): Promise<void> {
+  // V8 would let a flood's garbage grow to four times what is live before collecting it.
+  setFlagsFromString('--heap-growing-percent=30');
   const signals = watchSignals();
   const undoing: (() => unknown)[] = [];
   try {
