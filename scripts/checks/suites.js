@@ -18,8 +18,8 @@ export function runCargoTests(args) {
 /** @param {string[]} args */
 export function runVitest(args) {
   const reporters = ['--reporter=default', '--reporter=json'];
-  return runReported(vitestTests, (report) =>
-    runOnLoopback(['vitest', 'run', ...reporters, `--outputFile.json=${report}`, ...args]),
+  return runReported(vitestTests, (report, env) =>
+    runOnLoopback(['vitest', 'run', ...reporters, `--outputFile.json=${report}`, ...args], { env }),
   );
 }
 
@@ -27,9 +27,9 @@ export function runVitest(args) {
 export function runPlaywright(args) {
   const options = ['--reporter=list,json', ...(isCi() ? ['--forbid-only'] : [])];
   // Ours come last, so that another --reporter cannot hide a skip.
-  return runReported(playwrightTests, (report) =>
+  return runReported(playwrightTests, (report, env) =>
     runOnLoopback(['playwright', 'test', ...args, ...options], {
-      env: { PLAYWRIGHT_JSON_OUTPUT_FILE: report },
+      env: { ...env, PLAYWRIGHT_JSON_OUTPUT_FILE: report },
     }),
   );
 }
@@ -38,14 +38,15 @@ export function runPlaywright(args) {
  * Runs a suite, then reads its JSON report, since a skipped test does not show in the exit status.
  * @template Report
  * @param {(report: Report) => import('./reports.js').Test[]} testsIn
- * @param {(reportPath: string) => Promise<void>} runSuite
+ * @param {(reportPath: string, env: Record<string, string>) => Promise<void>} runSuite
  */
 async function runReported(testsIn, runSuite) {
   await fetchCrates();
-  const folder = mkdtempSync(join(tmpdir(), 'postern-report-'));
+  const folder = mkdtempSync(join(tmpdir(), 'postern-run-'));
   try {
     const report = join(folder, 'report.json');
-    await runSuite(report);
+    // The suite's workers keep there what they make once and share.
+    await runSuite(report, { POSTERN_TEST_RUN_FOLDER: folder });
     if (!existsSync(report)) throw new Failure('the test runner wrote no report');
     return judgeSkips(testsIn(JSON.parse(readFileSync(report, 'utf8'))), {
       ci: isCi(),
