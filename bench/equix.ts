@@ -2,14 +2,23 @@ import { solve, verify } from '../sdk-ts/equix/index.js';
 import { Runtime } from '../wasm-core/pkg/equix/equix.js';
 import { freshChallenges, timeArti } from './arti.js';
 import { withFirefoxSolver } from './browser/firefox-solver.js';
-import { type Contender, cpuSecondsEach, type Result, race } from './measure.js';
+import {
+  type Contender,
+  cpuSecondsEach,
+  elapsedSecondsEach,
+  type Result,
+  race,
+} from './measure.js';
 import { solveInWorker } from './worker-solves.js';
 
 /** About the work of two tokens at the default price. The worker's start counts against it. */
 const SOLVES = 200;
 const VERIFICATIONS = 2000;
-const SOLVE_TARGET = 0.42;
-const VERIFY_TARGET = 2;
+const SOLVE_TARGET = 0.55;
+/** `solve()` cannot compile one challenge ahead, and visitors never use it. */
+const ONE_BY_ONE_TARGET = 0.42;
+const TWO_WORKERS_TARGET = 1.7;
+const VERIFY_TARGET = 3.5;
 
 export const artiSolves: Contender = async () =>
   timeArti(
@@ -33,7 +42,12 @@ export async function* solving(): AsyncGenerator<Result> {
     artiSolves,
     SOLVE_TARGET,
   );
-  yield await race('Solve in Node, by `solve()`, against Arti', oneByOne, artiSolves, SOLVE_TARGET);
+  yield await race(
+    'Solve in Node, by `solve()`, against Arti',
+    oneByOne,
+    artiSolves,
+    ONE_BY_ONE_TARGET,
+  );
   yield await race(
     'Solve in Node, interpreted, against Arti',
     inWorker(Runtime.Interpreted),
@@ -47,13 +61,27 @@ export async function* solving(): AsyncGenerator<Result> {
       ),
     artiSolves,
   );
-  yield await withFirefoxSolver((time) =>
-    race(
+  yield await twoAgainstOne('Node', solveInWorker);
+  yield* await withFirefoxSolver(async (firefox) => [
+    await race(
       'Solve in Firefox, in a Worker, against Arti',
-      () => time(SOLVES),
+      () => firefox.time(SOLVES),
       artiSolves,
       SOLVE_TARGET,
     ),
+    await twoAgainstOne('Firefox', firefox.solveInWorker),
+  ]);
+}
+
+function twoAgainstOne(
+  engine: string,
+  worker: (count: number) => Promise<unknown>,
+): Promise<Result> {
+  return race(
+    `Solve in ${engine}, two Workers against one (elapsed)`,
+    () => elapsedSecondsEach(2 * SOLVES, () => Promise.all([worker(SOLVES), worker(SOLVES)])),
+    () => elapsedSecondsEach(SOLVES, () => worker(SOLVES)),
+    TWO_WORKERS_TARGET,
   );
 }
 

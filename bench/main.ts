@@ -7,10 +7,12 @@ import { extension } from './extension.js';
 import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
 import { privateLookups } from './pir/index.js';
+import { tableThreads } from './pir/threads.js';
 import { forgeries, paidFlood, slowClients, soak } from './siege/other-floods.js';
 import { replicas } from './siege/replicas.js';
 import { calm, flood, floodAtStart } from './siege/tokenless.js';
 import { simulatedAttackers } from './simulation/index.js';
+import { throughput } from './throughput/index.js';
 import { checkingTokens } from './tokens.js';
 import { waiting } from './waiting.js';
 
@@ -18,9 +20,11 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['solve', solving],
   ['verify', verifying],
   ['tokens', checkingTokens],
+  ['gate', throughput],
   ['size', pageSize],
   ['extension', extension],
-  ['pir', privateLookups],
+  ['pir-lookups', privateLookups],
+  ['pir-threads', tableThreads],
   ['directory', runningDirectory],
   ['siege-calm', calm],
   ['siege-flood', flood],

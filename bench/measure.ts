@@ -24,6 +24,12 @@ export async function cpuSecondsEach(count: number, work: () => unknown): Promis
   return (user + system) / 1e6 / count;
 }
 
+export async function elapsedSecondsEach(count: number, work: () => unknown): Promise<number> {
+  const began = performance.now();
+  await work();
+  return (performance.now() - began) / 1000 / count;
+}
+
 /** How many times as fast as its peer Postern is. */
 export async function race(
   name: string,

@@ -10,11 +10,14 @@ import { launchFirefox } from '../../e2e/support/firefox.js';
 import { listenOnLoopback, ONION, serveFolder } from '../../e2e/support/servers.js';
 import { firefoxCpuSeconds, untilIdle } from './firefox-cpu.js';
 
-/** Returns the CPU seconds of the whole browser for each of `count` solves. */
-export type TimeSolves = (count: number) => Promise<number>;
+export interface FirefoxSolver {
+  solveInWorker(count: number): Promise<unknown>;
+  /** The CPU seconds of the whole browser for each of `count` solves. */
+  time(count: number): Promise<number>;
+}
 
 export async function withFirefoxSolver<Result>(
-  use: (time: TimeSolves) => Promise<Result>,
+  use: (solver: FirefoxSolver) => Promise<Result>,
 ): Promise<Result> {
   const folder = await mkdtemp(join(tmpdir(), 'postern-bench-'));
   await bundle(folder);
@@ -27,10 +30,15 @@ export async function withFirefoxSolver<Result>(
   try {
     await page.goto(`http://${ONION}/`);
     await untilIdle(profile);
-    return await use(async (count) => {
-      const before = firefoxCpuSeconds(profile);
-      await page.evaluate(`solveInWorker(${count})`);
-      return (firefoxCpuSeconds(profile) - before) / count;
+    const solveInWorker = (count: number): Promise<unknown> =>
+      page.evaluate(`solveInWorker(${count})`);
+    return await use({
+      solveInWorker,
+      async time(count) {
+        const before = firefoxCpuSeconds(profile);
+        await solveInWorker(count);
+        return (firefoxCpuSeconds(profile) - before) / count;
+      },
     });
   } finally {
     await close();

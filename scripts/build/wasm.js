@@ -8,10 +8,12 @@ import { say } from '../lib/script.js';
 import { WASM_FEATURES, WASM_PACK_VERSION } from '../setup/versions.js';
 import { usableWasmOpt } from '../setup/wasm-tools.js';
 import { refuseHostPaths, remapFlags } from './host-paths.js';
+import { THREADED } from './threads.js';
 
 const facades = join(wasmCore, 'facades');
 const packages = join(wasmCore, 'pkg');
-const NOT_INPUTS = ['target', 'pkg', 'tests', 'vectors'];
+const SHARES_MEMORY = ['table'];
+const NOT_INPUTS = ['fuzz', 'target', 'pkg', 'tests', 'vectors'];
 
 /**
  * Builds each crate in wasm-core/facades into wasm-core/pkg, where tsc finds its types, and copies
@@ -28,7 +30,7 @@ export async function buildWasm(toolchain) {
     ...['--target', 'web', '--mode', 'no-install', '--no-pack'],
     ...(wasmOpt ? [] : ['--no-opt']),
   ];
-  const inputs = hashInputs([WASM_PACK_VERSION, wasmOpt, rustFlags, options]);
+  const inputs = hashInputs([WASM_PACK_VERSION, wasmOpt, rustFlags, options, THREADED]);
 
   for (const name of names) {
     const output = join(packages, name);
@@ -60,13 +62,21 @@ export async function buildWasm(toolchain) {
 async function wasmPack(name, options, rustFlags) {
   const staged = join(wasmCore, 'target/wasm-pack', name);
   rmSync(staged, { recursive: true, force: true });
+  const extra = SHARES_MEMORY.includes(name)
+    ? THREADED
+    : { rustFlags: [], cargoFlags: [], env: {} };
   await run(
     [
       ...['wasm-pack', '--log-level', 'warn', 'build', join(facades, name), ...options],
-      ...['--out-name', name, '--out-dir', staged, '--', '--locked'],
+      ...['--out-name', name, '--out-dir', staged, '--', '--locked', ...extra.cargoFlags],
     ],
     // The encoded form survives spaces in paths, and outranks any RUSTFLAGS of the user's.
-    { env: { CARGO_ENCODED_RUSTFLAGS: rustFlags.join('\x1f') } },
+    {
+      env: {
+        ...extra.env,
+        CARGO_ENCODED_RUSTFLAGS: [...rustFlags, ...extra.rustFlags].join('\x1f'),
+      },
+    },
   );
   // With this file in the folder, `npm pack` silently leaves the module out.
   rmSync(join(staged, '.gitignore'), { force: true });

@@ -42,7 +42,11 @@ async function installToolchain() {
 
 async function installWithRustup() {
   say(`installing Rust ${RUST_VERSION} with rustup into ${rustupHome}`);
-  const parts = ['--profile=minimal', '--component=clippy,rustfmt', `--target=${WASM_TARGET}`];
+  const parts = [
+    '--profile=minimal',
+    '--component=clippy,rustfmt,rust-src',
+    `--target=${WASM_TARGET}`,
+  ];
   await run(['rustup', 'toolchain', 'install', RUST_VERSION, ...parts, '--no-self-update'], {
     env: {
       RUSTUP_HOME: rustupHome,

@@ -19,6 +19,8 @@ interface Waiter<Result> {
 type Query = Waiter<Uint8Array> & { query: Uint8Array };
 
 export const MAX_WAITING_QUERIES = 64;
+/** More would save little, and delay the first of them. */
+const QUERIES_PER_PASS = 8;
 /** The thread's memory never shrinks, so it is given few values at once. */
 const WRITE_STEP = 256;
 const RESTART_MS = { first: 250, longest: 60_000 };
@@ -71,7 +73,8 @@ export class ServedTable {
   answer(query: Uint8Array, gone: AbortSignal): Promise<Uint8Array> {
     return new Promise((resolve, reject) => {
       gone.throwIfAborted();
-      this.#checkLength(query);
+      const refusal = this.#wrongLength(query);
+      if (refusal) throw refusal;
       if (this.#queries.size >= MAX_WAITING_QUERIES) {
         throw new DirectoryRefusal('busy', 'too many queries are waiting');
       }
@@ -116,15 +119,15 @@ export class ServedTable {
     let [updateMs, updatedAt] = [0, 0];
     while (thread.failure === undefined) {
       if (this.#changed.size === 0) for (const { resolve } of this.#watchers.splice(0)) resolve();
-      const [next] = this.#queries;
+      const queriesWait = this.#queries.size > 0;
       const now = performance.now();
-      const pause = pauseAfter(updateMs, this.#longestPauseMs, next !== undefined);
+      const pause = pauseAfter(updateMs, this.#longestPauseMs, queriesWait);
       const dueIn = this.#changed.size > 0 ? updatedAt + pause - now : undefined;
       if (dueIn !== undefined && dueIn <= 0) {
         await this.#update(thread);
         updatedAt = performance.now();
         updateMs = updatedAt - now;
-      } else if (next) await this.#answer(thread, next);
+      } else if (queriesWait) await this.#answer(thread);
       else await this.#idle(dueIn);
     }
     throw thread.failure;
@@ -140,28 +143,29 @@ export class ServedTable {
       const step = keys.slice(at, at + WRITE_STEP);
       await thread.run({ kind: 'write', changes: step.map((key) => [key, source.value(key)]) });
     }
-    this.#layout = await thread.run({ kind: 'publish' });
+    [this.#layout] = await thread.run({ kind: 'publish' });
     for (const { resolve } of this.#watchers.splice(0, watchers)) resolve();
   }
 
-  async #answer(thread: TableThread, waiter: Query): Promise<void> {
-    this.#queries.delete(waiter);
-    try {
+  async #answer(thread: TableThread): Promise<void> {
+    const waiters = [...this.#queries].slice(0, QUERIES_PER_PASS);
+    for (const waiter of waiters) this.#queries.delete(waiter);
+    const queries = waiters.map(({ query }) => query);
+    const responses = await thread.run({ kind: 'answer', queries }).catch(() => []);
+    for (const [index, { query, resolve, reject }] of waiters.entries()) {
+      const response = responses[index];
+      if (response === undefined) reject(restarting());
+      else if (response.length > 0) resolve(response);
       // The table may have grown while the query waited.
-      this.#checkLength(waiter.query);
-      const response = await thread.run({ kind: 'answer', query: waiter.query });
-      if (response.length > 0) return waiter.resolve(response);
-      throw new DirectoryRefusal('query-range', 'the query holds a number that is out of range');
-    } catch (error) {
-      waiter.reject(error instanceof DirectoryRefusal ? error : restarting());
+      else reject(this.#wrongLength(query) ?? outOfRange());
     }
   }
 
-  #checkLength({ length }: Uint8Array): void {
+  #wrongLength({ length }: Uint8Array): DirectoryRefusal | undefined {
     const needed = queryBytes(this.layout());
-    if (length === needed) return;
+    if (length === needed) return undefined;
     const message = `a query for this table has ${needed} bytes, not ${length}`;
-    throw new DirectoryRefusal('query-length', message);
+    return new DirectoryRefusal('query-length', message);
   }
 
   async #idle(milliseconds: number | undefined): Promise<void> {
@@ -176,4 +180,8 @@ export class ServedTable {
 
 function restarting(): DirectoryRefusal {
   return new DirectoryRefusal('unavailable', 'the directory is building its table again');
+}
+
+function outOfRange(): DirectoryRefusal {
+  return new DirectoryRefusal('query-range', 'the query holds a number that is out of range');
 }

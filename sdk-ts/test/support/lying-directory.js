@@ -17,7 +17,8 @@ export function lyingDirectory(records) {
     table.stage(key, encodeRecord({ descriptor, commitments }));
   }
   table.write();
-  return (path, body) => (path === DIRECTORY_ROUTES.layout ? table.layout() : table.answer(body));
+  return (path, body) =>
+    path === DIRECTORY_ROUTES.layout ? table.layout() : table.answer([body])[0];
 }
 
 /** Transports to directories by host name. `seen` gets all that an onlooker could tell apart. */

@@ -174,7 +174,7 @@ test('keys that collide give the table a new seed, and a lookup under way still 
   expect(directory.requests.map(({ response }) => response.statusCode)).toEqual([200, 200, 200]);
 }, 180_000);
 
-test('bad queries are refused, the queue is bounded, and a dead worker is replaced', async () => {
+test('bad queries are refused, and the queue is bounded', async () => {
   const directory = await startDirectory();
   const service = sample();
   await upload(directory, service);
@@ -216,13 +216,49 @@ test('bad queries are refused, the queue is bounded, and a dead worker is replac
   hold.release();
   expect([(await first).status, (await last).status]).toEqual([200, 200]);
   expect(hold.seen).toEqual(['answer', 'answer']);
+});
 
-  const fatal = holdTasks(directory.workers[0], 'answer');
-  const lost = query();
-  await until(() => fatal.held.length === 1);
-  await directory.workers[0].terminate();
+test('waiting queries share a pass, eight at a time, and each gets its own answer', async () => {
+  const directory = await startDirectory();
+  const services = Array.from({ length: 10 }, () => sample());
+  for (const service of services) await upload(directory, service);
+  await directory.core.settled();
+  const length = queryBytes(await layoutOf(directory));
+
+  const hold = holdTasks(directory.workers[0], 'answer');
+  const first = post(directory, 'query', Buffer.alloc(length));
+  await until(() => hold.held.length === 1);
+  directory.requests.length = 0;
+  const waiting = () =>
+    directory.requests.filter(({ request }) => request.method === 'POST' && request.readableEnded);
+  const wrong = post(directory, 'query', Buffer.alloc(length, 0xff));
+  await until(() => waiting().length === 1);
+  const found = services.map(({ address }) => find(directory, address));
+  await until(() => waiting().length === 11);
+  hold.release();
+
+  const texts = (await Promise.all(found)).map(({ descriptor }) => descriptor.text);
+  expect(texts).toEqual(services.map(({ text }) => text));
+  expect([(await first).status, (await wrong).code]).toEqual([200, 'query-range']);
+  expect(hold.seen).toEqual(['answer', 'answer', 'answer']);
+});
+
+test.each([
+  ['first', 0],
+  ['last', -1],
+])('the table is built again when the %s of its threads dies', async (_, index) => {
+  const directory = await startDirectory();
+  const service = sample();
+  await upload(directory, service);
+  await directory.core.settled();
+  const threads = directory.workers.length;
+
+  const hold = holdTasks(directory.workers[0], 'answer');
+  const lost = post(directory, 'query', Buffer.alloc(queryBytes(await layoutOf(directory))));
+  await until(() => hold.held.length === 1);
+  await directory.workers.at(index).terminate();
   expect(await lost).toMatchObject({ status: 503, code: 'unavailable' });
-  await until(() => directory.workers.length === 2);
+  await until(() => directory.workers.length === 2 * threads);
   expect(await directory.served(service)).toBe(service.text);
   expect(directory.log).toEqual(['the table failed: its thread ended; building it again']);
 });

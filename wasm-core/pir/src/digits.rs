@@ -54,19 +54,22 @@ impl Digits {
         Self { limb, degree, by_slot: values }
     }
 
-    /// The slots of the sum, over images, of the digit times the key turned by that image.
-    pub fn times(&self, key: &SplitKey) -> Vec<u32> {
+    /// For each key, the slots of the sum, over images, of the digit times the key turned by that
+    /// image. The digits come from memory once for all keys.
+    pub fn times(&self, keys: &[&SplitKey]) -> Vec<Vec<u32>> {
         let (degree, passes) = (self.degree, self.degree / SLOTS_PER_PASS);
-        let mut slots = vec![0; degree];
+        let mut products = vec![vec![0; degree]; keys.len()];
         for pass in 0..passes {
             // Far apart, since memory is fastest when it is read in a few long runs.
             let chosen: [_; SLOTS_PER_PASS] = std::array::from_fn(|it| it * passes + pass);
             let rows = chosen.map(|slot| fours(&self.by_slot[slot * degree..]));
-            for (slot, sum) in chosen.into_iter().zip(dot(rows, &key.0)) {
-                slots[slot] = sum.rem_euclid(self.limb.prime.into()) as u32;
+            for (key, slots) in keys.iter().zip(&mut products) {
+                for (slot, sum) in chosen.into_iter().zip(dot(rows, &key.0)) {
+                    slots[slot] = sum.rem_euclid(self.limb.prime.into()) as u32;
+                }
             }
         }
-        slots
+        products
     }
 }
 

@@ -8,6 +8,7 @@ use crate::digits::{Digits, SplitKey};
 use crate::hint::Hint;
 use crate::lanes::{fours_mut, if_negative, steps};
 use crate::modulus::{LIMBS, combine, rescale};
+use crate::request::Request;
 use crate::ring::{Multiplier, Poly, Ring};
 use crate::{Crs, MASK_BITS, SELECTOR_BITS};
 use wide::u32x4;
@@ -55,28 +56,36 @@ impl Packing {
         Self { step_digits, join_digit, mask: rescaled(ring, &mask, MASK_BITS) }
     }
 
-    /// What the client's keys add to the result of the scan.
-    pub fn correction(&self, ring: &Ring, keys: &Keys) -> Vec<u32> {
-        let steps = [0, 1].map(|number| self.step_digits[number].times(&keys.step[number]));
-        let sum = ring.build(|number, slot| {
-            let join = LIMBS[number].mul(self.join_digit[number][slot], keys.join[number][slot]);
-            LIMBS[number].add(steps[number][slot], join)
+    /// What each client's keys add to the result of its scan.
+    pub fn corrections(&self, ring: &Ring, queries: &[Query]) -> Vec<Vec<u32>> {
+        let steps = [0, 1].map(|number| {
+            let keys: Vec<_> = queries.iter().map(|query| &query.step[number]).collect();
+            self.step_digits[number].times(&keys)
         });
-        rescaled(ring, &sum, SELECTOR_BITS)
+        let correction = |(index, query): (usize, &Query)| {
+            let sum = ring.build(|number, slot| {
+                let join =
+                    LIMBS[number].mul(self.join_digit[number][slot], query.join[number][slot]);
+                LIMBS[number].add(steps[number][index][slot], join)
+            });
+            rescaled(ring, &sum, SELECTOR_BITS)
+        };
+        queries.iter().enumerate().map(correction).collect()
     }
 }
 
-/// A query's keys, made ready once for all segments.
-pub struct Keys {
+/// A request, made ready once for all segments.
+pub struct Query {
     step: [SplitKey; 2],
     join: Poly,
+    pub selector: Vec<u32>,
 }
 
-impl Keys {
-    pub fn new(ring: &Ring, [step, join]: &[Poly; 2]) -> Self {
+impl Query {
+    pub fn new(ring: &Ring, Request { keys: [step, join], selector }: Request) -> Self {
         // An image moves on by the key that is turned to the image below it.
         let step = ring.build(|number, slot| step[number][ring.turn(slot, ring.opposite(1))]);
-        Self { step: [0, 1].map(|it| SplitKey::new(LIMBS[it], &step[it])), join: join.clone() }
+        Self { step: [0, 1].map(|it| SplitKey::new(LIMBS[it], &step[it])), join, selector }
     }
 }
 

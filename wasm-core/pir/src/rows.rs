@@ -93,20 +93,23 @@ impl Rows {
         }
     }
 
-    /// Adds every row, times its weight, to `sums`, modulo 2^32.
-    pub fn scan(&self, weights: &[u32], sums: &mut [u32]) {
+    /// For each selector, adds every row times its weight to that one's `sums`, modulo 2^32. The
+    /// rows come from memory once for all selectors.
+    pub fn scan(&self, selectors: &[&[u32]], sums: &mut [Vec<u32>]) {
         let passes = self.written.len().div_ceil(2 * PAIRS_PER_PASS);
-        let weight = |place: usize| self.written.get(place).map_or(0, |&row| weights[row]);
         for pass in 0..passes {
             // Far apart, since memory is fastest when it is read in a few long runs.
-            let pairs = std::array::from_fn(|run| {
-                let place = 2 * (run * passes + pass);
-                // Past the end the weights are zero, so any row will do.
-                let (piece, span) = self.locate(place.min(self.written.len() - 1));
-                let symbols = self.pieces[piece][span].as_flattened().as_chunks().0;
-                (symbols, split([weight(place), weight(place + 1)]))
-            });
-            add_pairs(pairs, fours_mut(sums));
+            let places: [_; PAIRS_PER_PASS] = std::array::from_fn(|run| 2 * (run * passes + pass));
+            for (weights, sums) in selectors.iter().zip(&mut *sums) {
+                let weight = |place: usize| self.written.get(place).map_or(0, |&row| weights[row]);
+                let pairs = places.map(|place| {
+                    // Past the end the weights are zero, so any row will do.
+                    let (piece, span) = self.locate(place.min(self.written.len() - 1));
+                    let symbols = self.pieces[piece][span].as_flattened().as_chunks().0;
+                    (symbols, split([weight(place), weight(place + 1)]))
+                });
+                add_pairs(pairs, fours_mut(sums));
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::client::response_length;
 use crate::hint::Hint;
-use crate::packing::{Keys, Packing};
+use crate::packing::{Packing, Query};
 use crate::rows::{Rows, Symbols};
 use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, bits};
 
@@ -55,18 +55,26 @@ impl Segment {
         self.packing = Some(Packing::of(crs, hint));
     }
 
-    /// Appends this segment's part of the response. The work is the same for every request.
-    pub fn answer(&mut self, crs: &Crs, keys: &Keys, selector: &[u32], response: &mut Vec<u8>) {
+    /// This segment's part of each response. The work does not depend on what is asked.
+    pub fn answer(&mut self, crs: &Crs, queries: &[Query]) -> Vec<Vec<u8>> {
         self.publish(crs);
         let Some(packing) = &self.packing else {
             // Zeros are an encryption of zeros under any secret.
-            return response.resize(response.len() + response_length(crs.ring.degree), 0);
+            return vec![vec![0; response_length(crs.ring.degree)]; queries.len()];
         };
-        let mut sums = packing.correction(&crs.ring, keys);
-        self.rows.scan(selector, &mut sums);
-        const DROPPED: u32 = SELECTOR_BITS - BODY_BITS;
-        let body = sums.into_iter().map(|sum| sum.wrapping_add(1 << (DROPPED - 1)) >> DROPPED);
-        bits::pack(packing.mask.iter().copied(), MASK_BITS, response);
-        bits::pack(body, BODY_BITS, response);
+        let mut sums = packing.corrections(&crs.ring, queries);
+        let selectors: Vec<_> = queries.iter().map(|query| &query.selector[..]).collect();
+        self.rows.scan(&selectors, &mut sums);
+
+        let mut mask = Vec::new();
+        bits::pack(packing.mask.iter().copied(), MASK_BITS, &mut mask);
+        let part = |sums: Vec<u32>| {
+            const DROPPED: u32 = SELECTOR_BITS - BODY_BITS;
+            let body = sums.into_iter().map(|sum| sum.wrapping_add(1 << (DROPPED - 1)) >> DROPPED);
+            let mut part = mask.clone();
+            bits::pack(body, BODY_BITS, &mut part);
+            part
+        };
+        sums.into_iter().map(part).collect()
     }
 }

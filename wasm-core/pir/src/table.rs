@@ -1,20 +1,22 @@
 //! The server's side: values by key, changed in batches.
 
 use crate::layout::{MAX_ROWS, SIZES, encode_record};
-use crate::packing::Keys;
+use crate::packing::Query;
 use crate::peeling::Peeling;
 use crate::request::Request;
 use crate::rows::{Symbols, centre, subtract};
 use crate::segment::Segment;
 use crate::{Crs, Error, Key, Layout, SYMBOL_BITS, bits};
 use rand_core::CryptoRngCore;
+use rayon::prelude::*;
 use std::collections::BTreeMap;
 
 /// Most descriptors end within these, so most changes reach no further.
 const SEGMENTS_WITH_HINT: usize = 4;
 
 /// Values by key. A segment holds 2,816 bytes of each row. Once a value reaches it, it takes 34 MB
-/// beside the data, or twice that if it is one of the first four.
+/// beside the data, or twice that if it is one of the first four. Segments are independent, so
+/// rayon's threads share them out.
 pub struct Table {
     crs: Crs,
     layout: Layout,
@@ -45,18 +47,27 @@ impl Table {
 
     /// Does the slow work that follows any number of writes. Otherwise the next query does it.
     pub fn publish(&mut self) {
-        self.segments.iter_mut().for_each(|segment| segment.publish(&self.crs));
+        self.segments.par_iter_mut().for_each(|segment| segment.publish(&self.crs));
     }
 
-    /// The response to a query. It begins with the layout, and always has the same length.
-    pub fn answer(&mut self, query: &[u8]) -> Result<Vec<u8>, Error> {
-        let request = Request::parse(query, self.crs.ring.degree, self.layout.rows)?;
-        let keys = Keys::new(&self.crs.ring, &request.keys);
-        let mut response = self.layout.to_bytes();
-        for segment in &mut self.segments {
-            segment.answer(&self.crs, &keys, &request.selector, &mut response);
+    /// The response to each query, from one pass over the table. A response begins with the layout,
+    /// and always has the same length.
+    pub fn answer(&mut self, queries: &[impl AsRef<[u8]>]) -> Vec<Result<Vec<u8>, Error>> {
+        let (ring, layout) = (&self.crs.ring, self.layout);
+        let (mut valid, mut responses) = (Vec::new(), Vec::new());
+        for query in queries {
+            let request = Request::parse(query.as_ref(), ring.degree, layout.rows);
+            responses.push(request.map(|request| {
+                valid.push(Query::new(ring, request));
+                layout.to_bytes()
+            }));
         }
-        Ok(response)
+        let by_segment: Vec<_> =
+            self.segments.par_iter_mut().map(|segment| segment.answer(&self.crs, &valid)).collect();
+        for parts in by_segment {
+            responses.iter_mut().flatten().zip(parts).for_each(|(whole, part)| whole.extend(part));
+        }
+        responses
     }
 
     /// Sets each key to its value, or removes it for `None`: all of them or, on an error, none.
@@ -89,7 +100,7 @@ impl Table {
         let former = self.layout;
         let peeling = in_place.unwrap_or_else(|| self.lay_out_anew(&spans, rows, rng));
 
-        for (number, segment) in self.segments.iter_mut().enumerate() {
+        self.segments.par_iter_mut().enumerate().for_each(|(number, segment)| {
             let matters = |key: &Key| spans.get(key).is_some_and(|&span| number < span);
             let mut sums: BTreeMap<_, _> = records
                 .iter()
@@ -108,7 +119,7 @@ impl Table {
             for (row, symbols) in peeling.solve(sums, matters) {
                 segment.add(row, symbols);
             }
-        }
+        });
         self.spans = spans;
         Ok(())
     }

@@ -1,5 +1,8 @@
 //! The server's side of a private lookup, for JavaScript.
 
+mod threads;
+
+use js_sys::Uint8Array;
 use postern_pir::{Crs, Key};
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::SeedableRng;
@@ -51,8 +54,10 @@ impl Table {
         self.table.publish();
     }
 
-    /// The response to a query.
-    pub fn answer(&mut self, query: &[u8]) -> Result<Vec<u8>, JsError> {
-        Ok(self.table.answer(query)?)
+    /// The response to each query, or no bytes if it is refused.
+    pub fn answer(&mut self, queries: Vec<Uint8Array>) -> Vec<Uint8Array> {
+        let queries: Vec<_> = queries.iter().map(Uint8Array::to_vec).collect();
+        let responses = self.table.answer(&queries).into_iter();
+        responses.map(|response| Uint8Array::from(&response.unwrap_or_default()[..])).collect()
     }
 }

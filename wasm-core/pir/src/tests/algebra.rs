@@ -103,7 +103,10 @@ fn digits_times_a_key_match_wide_integers_at_the_extremes() {
         for key in [extreme, limb.prime - extreme, limb.prime / 2, limb.prime - 8192] {
             let digits = Digits::new(limb, DEGREE, vec![extreme; DEGREE * DEGREE]);
             let sum = u64::from(extreme) * u64::from(key) % prime * DEGREE as u64 % prime;
-            assert_eq!(digits.times(&SplitKey::new(limb, &[key; DEGREE])), [sum as u32; DEGREE]);
+            assert_eq!(
+                digits.times(&[&SplitKey::new(limb, &[key; DEGREE])]),
+                [[sum as u32; DEGREE]]
+            );
         }
     }
 }

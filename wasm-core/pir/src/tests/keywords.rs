@@ -48,7 +48,12 @@ impl Pair {
 
     fn get(&mut self, key: Key) -> Option<Vec<u8>> {
         let (lookup, query) = self.start(key);
-        lookup.finish(&self.crs, SEGMENTS, &self.table.answer(&query).unwrap()).unwrap()
+        let response = self.answer(&query).unwrap();
+        lookup.finish(&self.crs, SEGMENTS, &response).unwrap()
+    }
+
+    fn answer(&mut self, query: &[u8]) -> Result<Vec<u8>, Error> {
+        self.table.answer(&[query]).remove(0)
     }
 
     fn assert_matches_model(&mut self) {
@@ -72,7 +77,7 @@ fn a_short_a_long_and_an_absent_value_take_the_same_bytes() {
     for number in 1..=3 {
         let (_, query) = pair.start(key(number));
         assert_eq!(query.len(), 27_648 + 4 * 1536);
-        assert_eq!(pair.table.answer(&query).unwrap().len(), Layout::BYTES + SEGMENTS * 8448);
+        assert_eq!(pair.answer(&query).unwrap().len(), Layout::BYTES + SEGMENTS * 8448);
     }
 }
 
@@ -110,7 +115,7 @@ fn keys_chosen_to_collide_get_a_new_layout_and_not_a_refusal() {
     let (in_flight, query) = pair.start(key(7));
     pair.apply(twins.map(|number| (key(number), Some(vec![number as u8])))).unwrap();
     assert_ne!(pair.table.layout(), before);
-    let response = pair.table.answer(&query).unwrap();
+    let response = pair.answer(&query).unwrap();
     assert_eq!(in_flight.finish(&pair.crs, SEGMENTS, &response), Err(Error::Stale));
     pair.assert_matches_model();
 }
@@ -121,7 +126,7 @@ fn a_query_from_before_a_change_gets_the_new_value() {
     pair.fill(0..50).unwrap();
     let (lookup, query) = pair.start(key(7));
     pair.apply([(key(7), Some(b"new".to_vec()))]).unwrap();
-    let response = pair.table.answer(&query).unwrap();
+    let response = pair.answer(&query).unwrap();
     assert_eq!(lookup.finish(&pair.crs, SEGMENTS, &response), Ok(Some(b"new".to_vec())));
 }
 
@@ -143,10 +148,10 @@ fn a_refused_batch_changes_nothing() {
 fn malformed_messages_are_refused() {
     let mut pair = Pair::new(64);
     let (_, query) = pair.start(key(1));
-    assert_eq!(pair.table.answer(&query[1..]), Err(Error::QueryLength));
-    assert_eq!(pair.table.answer(&vec![0xff; query.len()]), Err(Error::QueryRange));
+    assert_eq!(pair.answer(&query[1..]), Err(Error::QueryLength));
+    assert_eq!(pair.answer(&vec![0xff; query.len()]), Err(Error::QueryRange));
 
-    let response = pair.table.answer(&query).unwrap();
+    let response = pair.answer(&query).unwrap();
     let odd_size = [&response[..19], &[1], &response[20..]].concat();
     let junk = [&response[..20], &vec![0xff; response.len() - 20]].concat();
     for (response, outcome) in [
@@ -157,4 +162,16 @@ fn malformed_messages_are_refused() {
     ] {
         assert_eq!(pair.start(key(1)).0.finish(&pair.crs, SEGMENTS, response), outcome);
     }
+}
+
+#[test]
+fn queries_that_share_a_pass_get_what_each_would_get_alone() {
+    let mut pair = Pair::new(2048);
+    pair.fill(0..20).unwrap();
+    let mut queries: Vec<_> = (15..23).map(|number| pair.start(key(number)).1).collect();
+    queries[1].pop();
+    queries[4].fill(0xff);
+    let alone: Vec<_> = queries.iter().map(|query| pair.answer(query)).collect();
+    assert_eq!(alone.iter().flatten().count(), 6);
+    assert_eq!(pair.table.answer(&queries), alone);
 }

@@ -2,7 +2,7 @@
 
 use super::{random_rows, rng, segment_of, symbols};
 use crate::modulus::{LIMBS, Q, combine};
-use crate::packing::Keys;
+use crate::packing::Query;
 use crate::ring::Poly;
 use crate::{Crs, bits, client};
 
@@ -82,11 +82,9 @@ fn the_server_answers_bit_for_bit_as_the_slow_model_does() {
             (scan + scale(correction[at], 32) + (1 << 18)).rem_euclid(1 << 32) as u32 >> 19
         });
 
-        let (mut expected, mut response) = (Vec::new(), Vec::new());
+        let mut expected = Vec::new();
         bits::pack(masks[0].map(|value| scale(value, 20) as u32), 20, &mut expected);
         bits::pack(body, 13, &mut expected);
-        let keys = Keys::new(&crs.ring, &request.keys);
-        segment_of(&rows).answer(&crs, &keys, &request.selector, &mut response);
-        assert_eq!(response, expected);
+        assert_eq!(segment_of(&rows).answer(&crs, &[Query::new(&crs.ring, request)]), [expected]);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{SYMBOL_MASK, mean_square, random_rows, rng, segment_of};
 use crate::modulus::{LIMBS, Q};
-use crate::packing::Keys;
+use crate::packing::Query;
 use crate::{Crs, client};
 use rand_core::RngCore;
 
@@ -16,8 +16,7 @@ fn retrieve(
     let (mut rng, mut noise) = (rng(), Vec::new());
     for wanted in selections {
         let (secret, request) = client::query(crs, rows.len(), &wanted, &mut rng);
-        let mut response = Vec::new();
-        segment.answer(crs, &Keys::new(&crs.ring, &request.keys), &request.selector, &mut response);
+        let response = segment.answer(crs, &[Query::new(&crs.ring, request)]).remove(0);
 
         let sum =
             |column: usize| wanted.iter().map(|&row| rows[row][column]).sum::<u32>() & SYMBOL_MASK;
