@@ -5,10 +5,10 @@ import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import { parseAddressList } from '../directory/address-list.js';
 import { DEFAULTS, MAX_CAPACITY } from '../directory/settings.js';
 import { throttled } from '../log.js';
+import { parseTextFile } from '../text-file.js';
 import type { ControlAddress } from '../tor/control.js';
 import { type Address, address, periodOption, torControlOption, wholeNumber } from './arguments.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
-import { parseTextFile } from './text-file.js';
 
 interface Flags {
   listen: Address;

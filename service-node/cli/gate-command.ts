@@ -1,18 +1,12 @@
 import type { Command } from 'commander';
 import { checkTogether } from './gate-checks.js';
-import { GROUPS, type Name } from './gate-settings.js';
-import { addConfigOption, type Flags, optionFor, readSettings } from './gate-sources.js';
+import { addGateOptions, type Flags, readSettings } from './gate-sources.js';
 
 export function addGateCommand(program: Command): void {
   const command = program
     .command('gate')
     .description('stand in front of a site, and in a flood admit holders of tokens first');
-  addConfigOption(command).helpOption('-h, --help');
-  for (const [heading, settings] of Object.entries(GROUPS)) {
-    for (const name of Object.keys(settings) as Name[]) {
-      command.addOption(optionFor(name).helpGroup(heading));
-    }
-  }
+  addGateOptions(command);
   command.action(async (flags: Flags) => {
     const read = async () => checkTogether(await readSettings(flags));
     const given = await read();

@@ -9,16 +9,16 @@ import { messageOf } from '../../sdk-ts/errors.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../gate/bind.js';
 import { type Listener, listen } from '../gate/listener.js';
 import type { Log } from '../log.js';
+import { parseTextFile } from '../text-file.js';
 import { CircuitCloser } from '../tor/circuit-closer.js';
 import type { ControlAddress } from '../tor/control.js';
 import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
+import { withPassword } from '../tor/password.js';
 import type { Checked } from './gate-checks.js';
 import type { TorAccess } from './gate-publishing.js';
 import { say } from './terminal.js';
-import { parseTextFile } from './text-file.js';
 
 const MAX_EXTRA_BYTES = 1024 * 1024;
-const MAX_PASSWORD_BYTES = 4096;
 /** Our own tor still holds the end of a response that the gate has finished. */
 const TOR_FLUSH_MS = 3000;
 
@@ -68,7 +68,7 @@ export class Entrances {
 
   async #openGiven(at: Endpoint, given: Checked): Promise<void> {
     const { proxyProtocol = false, publishTo } = given;
-    const torControl = given.torControl && { ...given.torControl, password: await password(given) };
+    const torControl = await withPassword(given);
     if (torControl && !proxyProtocol && !publishTo) {
       say('without --proxy-protocol the gate knows no circuits, so --tor-control closes none');
     }
@@ -126,14 +126,4 @@ export class Entrances {
     };
     return { address: listener.address, follow };
   }
-}
-
-/** Never a flag's value, which every user of the host can read. */
-async function password({ torPasswordFile }: Checked): Promise<string | undefined> {
-  if (torPasswordFile === undefined) return process.env.POSTERN_TOR_PASSWORD || undefined;
-  return parseTextFile(torPasswordFile, MAX_PASSWORD_BYTES, (text) => {
-    const line = text.replace(/[\r\n]+$/, '');
-    if (!/^[^\r\n]+$/.test(line)) throw new Error('it must hold the password, on one line');
-    return line;
-  });
 }

@@ -3,10 +3,12 @@
 import { dirname, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { parseTextFile } from '../text-file.js';
 import { parseConfig } from './gate-config.js';
 import {
   flagOf,
   type Given,
+  GROUPS,
   NAMES,
   type Name,
   SETTINGS,
@@ -14,7 +16,6 @@ import {
   USUAL,
   variableOf,
 } from './gate-settings.js';
-import { parseTextFile } from './text-file.js';
 
 /** As typed. They are parsed here, since commander's errors would print a password in a URL. */
 export type Flags = Partial<Record<Name, string | true>> & { config?: string };
@@ -24,6 +25,15 @@ const MAX_FILE_BYTES = 256 * 1024;
 export function addConfigOption(command: Command): Command {
   const help = 'a TOML file of settings and rules; flags and POSTERN_* variables win over it';
   return command.option('--config <file>', help);
+}
+
+export function addGateOptions(command: Command): void {
+  addConfigOption(command).helpOption('-h, --help');
+  for (const [heading, settings] of Object.entries(GROUPS)) {
+    for (const name of Object.keys(settings) as Name[]) {
+      command.addOption(optionFor(name).helpGroup(heading));
+    }
+  }
 }
 
 export function optionFor(name: Name, help = SETTINGS[name].help): Option {

@@ -6,11 +6,11 @@ import { publishDescriptor } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
 import { systemClock } from '../clock.js';
+import { parseTextFile } from '../text-file.js';
 import { directoriesOption, periodOption, socksOption } from './arguments.js';
 import { parseClientAuth } from './client-auth.js';
 import { asJson, asText, printable } from './lookup-report.js';
 import { reportWork, say } from './terminal.js';
-import { parseTextFile } from './text-file.js';
 
 interface PublishFlags {
   directory: URL[];

@@ -6,6 +6,7 @@ import { Command, CommanderError } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { addAdminCommands } from './admin-commands.js';
 import { addCertifyCommand } from './certify-command.js';
+import { addCheckCommand } from './check-command.js';
 import { addDemoCommand } from './demo-command.js';
 import { addDirectoryCommand } from './directory-command.js';
 import { addFetchCommand } from './fetch-command.js';
@@ -26,6 +27,7 @@ const program = new Command('postern')
 
 addDemoCommand(program);
 addGateCommand(program);
+addCheckCommand(program);
 addTorrcCommand(program);
 addAdminCommands(program);
 addFetchCommand(program);

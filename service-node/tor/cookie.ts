@@ -3,6 +3,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { TorError } from './errors.js';
 import type { ReplyLine } from './replies.js';
+import { unquote } from './torrc-syntax.js';
 
 const COOKIE_BYTES = 32;
 
@@ -11,17 +12,12 @@ export function cookieFileIn(lines: ReplyLine[]): string | undefined {
   const line = lines.find(({ text }) => text.startsWith('AUTH '))?.text ?? '';
   const methods = /METHODS=(\S+)/.exec(line)?.[1]?.split(',') ?? [];
   if (methods.includes('NULL')) return undefined;
-  const quoted = /COOKIEFILE="((?:[^"\\]|\\.)*)"/.exec(line)?.[1];
-  if (quoted === undefined || !methods.includes('SAFECOOKIE')) {
+  const path = unquote(/COOKIEFILE=(.*)/.exec(line)?.[1] ?? '')?.value;
+  if (path === undefined || !methods.includes('SAFECOOKIE')) {
     const message = 'the control port takes no cookie: add "CookieAuthentication 1" to the torrc';
     const other = methods.includes('HASHEDPASSWORD') ? ', or give a gate --tor-password-file' : '';
     throw new TorError('tor_refused', message + other);
   }
-  // Tor writes each byte outside ASCII in octal.
-  const bytes = quoted.replace(/\\(?:([0-7]{3})|(.))/g, (_, octal?: string, plain = '') =>
-    octal ? String.fromCharCode(Number.parseInt(octal, 8)) : plain,
-  );
-  const path = Buffer.from(bytes, 'latin1').toString();
   // It goes into messages for the operator.
   if (/\p{Cc}/u.test(path)) {
     throw new TorError('tor_protocol', "the name of tor's cookie file holds a control character");

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { messageOf } from '../../sdk-ts/errors.js';
+import { messageOf } from '../sdk-ts/errors.js';
 
 /**
  * Reads a file as editors and shells save it, in UTF-8 or UTF-16, and gives its text to `parse`.

@@ -1,0 +1,14 @@
+export interface Finding {
+  /** Only `fail` makes the command fail. `skip` is something that could not be tested. */
+  level: 'ok' | 'skip' | 'warn' | 'fail';
+  text: string;
+}
+
+export const ok = (text: string): Finding => ({ level: 'ok', text });
+export const skip = (text: string): Finding => ({ level: 'skip', text });
+export const warn = (text: string, mend: string): Finding => mending('warn', text, mend);
+export const fail = (text: string, mend: string): Finding => mending('fail', text, mend);
+
+function mending(level: Finding['level'], text: string, mend: string): Finding {
+  return { level, text: `${text}. ${mend}` };
+}

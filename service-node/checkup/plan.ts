@@ -1,0 +1,22 @@
+import type { Endpoint } from '../gate/bind.js';
+import type { PublisherSettings } from '../publisher/open.js';
+import type { ControlAddress } from '../tor/control.js';
+
+/** The settings of a gate that bear on what is around it. */
+export interface Plan {
+  data: string;
+  secretFile?: string;
+  store?: string;
+  /** There is none if a front server asks the gate about each request. */
+  upstream?: URL;
+  listen?: Endpoint;
+  admin?: { host: string; port: number };
+  proxyProtocol?: boolean;
+  onion?: boolean;
+  torrcExtra?: string;
+  onionKeys?: string;
+  torControl?: ControlAddress | undefined;
+  torPasswordFile?: string;
+  torrc?: string | undefined;
+  publishing?: PublisherSettings | undefined;
+}

@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import { loopbackAddress } from '../admin/loopback.js';
+import type { Finding } from '../checkup/finding.js';
+import { checkTogether } from './gate-checks.js';
+import { publishingSettings } from './gate-publishing.js';
+import { addGateOptions, type Flags, readSettings, wrongUsage } from './gate-sources.js';
+import { printable } from './lookup-report.js';
+
+export function addCheckCommand(program: Command): void {
+  const command = program
+    .command('check')
+    .description("test a gate's settings, site, store and tor, and say what to mend")
+    .option('--torrc <file>', "read tor's settings from this file");
+  addGateOptions(command);
+  command.action(run);
+}
+
+async function run({ torrc, ...flags }: Flags & { torrc?: string }): Promise<void> {
+  const given = checkTogether(await readSettings(flags));
+  if (given.admin) loopbackAddress(given.admin.host);
+  if (torrc !== undefined && !given.listen) throw wrongUsage('--torrc has no use without --listen');
+  print('settings', { level: 'ok', text: 'they are valid, and go together' });
+
+  // Loaded here, so that the client commands start without the store's native code.
+  const { checkUp } = await import('../checkup/checkup.js');
+  const plan = { ...given, torrc, publishing: publishingSettings(given, {}) };
+  let failures = 0;
+  for await (const finding of checkUp(plan)) {
+    print(finding.subject, finding);
+    if (finding.level === 'fail') failures++;
+  }
+  if (failures > 0) throw new Error(`${failures} ${failures === 1 ? 'thing' : 'things'} to mend`);
+}
+
+function print(subject: string, { level, text }: Finding): void {
+  const line = text.replace(/\p{C}/gu, printable);
+  process.stdout.write(`${level.padEnd(6)}${subject.padEnd(10)}${line}\n`);
+}

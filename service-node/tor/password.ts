@@ -1,0 +1,25 @@
+import { parseTextFile } from '../text-file.js';
+import type { ControlAddress } from './control.js';
+
+const MAX_PASSWORD_BYTES = 4096;
+
+interface Access {
+  torControl?: ControlAddress | undefined;
+  torPasswordFile?: string;
+}
+
+/** The password is never a flag's value, which every user of the host can read. */
+export async function withPassword(access: Access): Promise<ControlAddress | undefined> {
+  const { torControl, torPasswordFile: file } = access;
+  if (torControl === undefined) return undefined;
+  const password = file
+    ? await parseTextFile(file, MAX_PASSWORD_BYTES, parsePassword)
+    : process.env.POSTERN_TOR_PASSWORD || undefined;
+  return { ...torControl, password };
+}
+
+function parsePassword(text: string): string {
+  const line = text.replace(/[\r\n]+$/, '');
+  if (!/^[^\r\n]+$/.test(line)) throw new Error('it must hold the password, on one line');
+  return line;
+}
