@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { addNotices } from './scripts/build/notices.js';
 import { packExtension } from './scripts/build/xpi.js';
 
 const inDist = (path) => fileURLToPath(new URL(`dist/${path}`, import.meta.url));
@@ -41,6 +42,7 @@ const browserSdk = {
     equix: './sdk-ts/equix/index.js',
     lookup: './sdk-ts/lookup/index.js',
   },
+  plugins: [addNotices],
   experiments: { outputModule: true },
   output: {
     path: inDist('browser'),
@@ -72,6 +74,7 @@ const extension = {
     assetModuleFilename: '[name][ext]',
   },
   plugins: [
+    addNotices,
     packExtension('postern.xpi', {
       'manifest.json': 'extension/manifest.json',
       '_locales/en/messages.json': 'extension/_locales/en/messages.json',

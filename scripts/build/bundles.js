@@ -1,7 +1,10 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { root } from '../lib/paths.js';
+import { dist, root } from '../lib/paths.js';
 import { Failure } from '../lib/script.js';
+import { NOTICES_FILE, noticesFor, wasmNoticesPath } from './notices.js';
+import { writeWasmNotices } from './wasm-notices.js';
 
 /** @typedef {import('webpack').Configuration} Configuration */
 
@@ -11,10 +14,11 @@ export async function loadBundleConfigs() {
 }
 
 /**
- * Runs webpack, and returns the paths of the files it made.
+ * Runs webpack and gathers the licence notices. Returns the paths of the files made.
  * @param {Configuration[]} configs
  */
 export async function bundle(configs) {
+  writeWasmNotices();
   // Imported late: on a fresh clone it is not installed when the script starts.
   const { default: webpack } = await import('webpack');
   /** @type {import('webpack').MultiStats} */
@@ -23,7 +27,12 @@ export async function bundle(configs) {
   });
   if (result.hasErrors() || result.hasWarnings()) console.error(result.toString('errors-warnings'));
   if (result.hasErrors()) throw new Failure('webpack found errors');
-  return result.stats.flatMap(({ compilation }) =>
+
+  const compilations = result.stats.map(({ compilation }) => compilation);
+  const allNotices = join(dist, NOTICES_FILE);
+  writeFileSync(allNotices, noticesFor(compilations));
+  const bundles = compilations.flatMap((compilation) =>
     compilation.getAssets().map(({ name }) => join(compilation.compiler.outputPath, name)),
   );
+  return [...bundles, allNotices, wasmNoticesPath];
 }
