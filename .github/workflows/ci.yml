@@ -1,0 +1,35 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    container:
+      # As root on Debian, the tests install tor, the browsers, Redis and nginx by themselves.
+      image: node:20-bookworm
+      # The two capabilities let them make a network namespace that has only loopback.
+      options: --init --shm-size=1g --cap-add=SYS_ADMIN --cap-add=NET_ADMIN
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install rustup, with which the set-up gets its own Rust
+        run: |
+          curl --proto '=https' --tlsv1.2 -sSf -o /tmp/rustup-init.sh https://sh.rustup.rs
+          sh /tmp/rustup-init.sh -y --no-modify-path --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
+      # Firefox will not run as root in a home folder that another user owns.
+      - run: chown root "$HOME"
+      - run: .ci/run
