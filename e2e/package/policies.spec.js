@@ -1,0 +1,91 @@
+// What docs/sdk.md says of each part of the CSP, and of other origins.
+
+import { expect, test } from '@playwright/test';
+import { launchChromium } from '../../dist/e2e/support/chromium.js';
+import { skipWithout } from '../../dist/e2e/support/programs.js';
+import { startDirectory } from './directory.js';
+import { buildExample, CSP, loadNews, NEWS, serveBehindGate } from './sites.js';
+
+skipWithout(test, 'chromium');
+
+let folder, browser, page;
+const servers = [];
+
+test.beforeAll(async () => {
+  folder = await buildExample('plain-page');
+  browser = await launchChromium();
+  page = browser.page;
+});
+test.afterAll(() => browser?.close());
+test.afterEach(() => Promise.all(servers.splice(0).map((server) => server.close())));
+
+async function startSite(options) {
+  const site = await serveBehindGate(folder, options);
+  servers.push(site);
+  return { ...site, origin: `http://127.0.0.1:${site.port}` };
+}
+
+async function openSite(options) {
+  const site = await startSite(options);
+  await page.goto(`${site.origin}/app/`);
+  return site;
+}
+
+const fetchNewsFrom = (origin) =>
+  page.evaluate(
+    (origin) =>
+      new Postern({ origin }).fetch('/api/news').then(
+        (response) => response.text(),
+        ({ code }) => code,
+      ),
+    origin,
+  );
+
+const OUTCOMES = [
+  ['as stated', CSP, NEWS],
+  ["without 'wasm-unsafe-eval'", CSP.replace("'wasm-unsafe-eval'", ''), 'Failed (cannot-solve)'],
+  [
+    'with no workers',
+    CSP.replace("worker-src 'self'", "worker-src 'none'"),
+    'Failed (cannot-solve)',
+  ],
+  ['without connect-src', CSP.replace("connect-src 'self'", ''), 'Failed (network)'],
+];
+for (const [name, csp, outcome] of OUTCOMES) {
+  test(`the policy ${name} gives "${outcome}"`, async () => {
+    await openSite({ csp });
+    expect(await loadNews(page)).toContain(outcome);
+  });
+}
+
+test('a page cannot enter a gate on another origin, even if the site allows it', async () => {
+  const headers = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*' };
+  const other = await startSite({ headers });
+  await openSite({ csp: `${CSP} ${other.origin}` });
+  expect(await fetchNewsFrom(other.origin)).toBe('network');
+  expect(other.atGate.map(({ method }) => method)).toEqual(['OPTIONS']);
+  expect(other.atSite).toEqual([]);
+});
+
+test("the SDK's files from another origin cannot start a worker", async () => {
+  const other = await startSite({ headers: { 'access-control-allow-origin': '*' } });
+  const site = await openSite({ csp: CSP.replaceAll("'self'", `'self' ${other.origin}`) });
+  await page.evaluate(
+    `import('${other.origin}/app/postern/postern.js').then((sdk) => { Postern = sdk.Postern; })`,
+  );
+  expect(await fetchNewsFrom(site.origin)).toBe('cannot-solve');
+});
+
+test('a directory on another origin has to be named in connect-src', async () => {
+  const directory = await startDirectory();
+  servers.push(directory);
+  const lookUp = () =>
+    page.evaluate(
+      ([address, url]) => lookup(address, { directories: [url] }).catch(({ code }) => code),
+      [directory.listed.address, directory.origin],
+    );
+  await openSite();
+  expect(await lookUp()).toBe('network');
+  await openSite({ csp: `${CSP} ${directory.origin}` });
+  expect(await lookUp()).toMatchObject({ published: true });
+});
