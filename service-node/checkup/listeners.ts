@@ -16,8 +16,15 @@ import { type Finding, fail, ok, warn } from './finding.js';
 import type { Plan } from './plan.js';
 import { type Outcome, probe } from './probe.js';
 
-export async function checkListen({ listen, proxyProtocol = false }: Plan): Promise<Finding[]> {
+export async function checkListen({
+  listen,
+  data,
+  proxyProtocol = false,
+}: Plan): Promise<Finding[]> {
   if (!listen) return [];
+  if ('path' in listen && dirname(listen.path) === data && !(await statIfThere(data))) {
+    return [ok(`${formatEndpoint(listen)} will be made with the data folder`)];
+  }
   const findings = [await checkHolder(listen, proxyProtocol)];
   if ('host' in listen && !isLoopback(listen.host)) {
     const risk = proxyProtocol ? 'claim any circuit' : 'see that this host serves the site';

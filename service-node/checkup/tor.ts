@@ -51,10 +51,9 @@ async function checkRunningTor({ listen, ...plan }: Plan): Promise<Finding[]> {
     ];
   }
   const services = servicesIn(await askServiceSettings(control).finally(() => control.close()));
-  const findings = judgeServices(services, { ...plan, listen });
-  if (findings.some(({ level }) => level === 'fail')) {
-    findings.push(skip('these are the settings that tor runs with: reload it after any edit'));
-  }
+  const findings = judgeServices(services, { ...plan, listen }).map((it) =>
+    it.level === 'fail' ? { ...it, text: `${it.text}. An edit counts once tor is reloaded` } : it,
+  );
   // A tor that lacks the module refuses the setting, so one that runs with it has the module.
   if (services.some(({ proofOfWork }) => proofOfWork)) return findings;
   return (await hasProofOfWork().catch(() => true)) ? findings : [...findings, NO_MODULE];
