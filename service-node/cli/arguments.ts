@@ -57,6 +57,15 @@ export function directoryUrls(text: string, earlier: URL[] = []): URL[] {
   return earlier.some(({ href }) => href === url.href) ? earlier : [...earlier, url];
 }
 
+/** A relative one starts from `base`. */
+export function absolutePath(text: string, base = '.'): string {
+  // Either would quietly name another folder, and so give a gate a new secret.
+  if (text.includes('\ufffd')) throw new InvalidArgumentError('It must be in UTF-8.');
+  if (/^~(\/|$)/.test(text)) throw new InvalidArgumentError('It must be written out, without ~.');
+  if (/^\P{Cc}+$/u.test(text)) return resolve(base, text);
+  throw new InvalidArgumentError('It must be the path of a file or folder.');
+}
+
 /** `unix:PATH`, or a path that can be nothing else. A relative one starts from `base`. */
 function socketPath(text: string, base: string): string | undefined {
   const given = /^(?:unix:|(?=\.{0,2}\/))(.+)$/.exec(text)?.[1];

@@ -1,5 +1,5 @@
-import type { Command } from 'commander';
-import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import type { Command, Option } from 'commander';
+import { messageOf } from '../../sdk-ts/errors.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import { parseAddressList } from '../directory/address-list.js';
@@ -7,7 +7,17 @@ import { DEFAULTS, MAX_CAPACITY } from '../directory/settings.js';
 import { throttled } from '../log.js';
 import { parseTextFile } from '../text-file.js';
 import type { ControlAddress } from '../tor/control.js';
-import { type Address, address, periodOption, torControlOption, wholeNumber } from './arguments.js';
+import {
+  type Address,
+  absolutePath,
+  address,
+  torControl as controlAddress,
+  periodOption,
+  torControlOption,
+  wholeNumber,
+} from './arguments.js';
+import { wrongUsage } from './gate-sources.js';
+import { type Field, readSettingsFile, readTable, readToml } from './settings-file.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
 
 interface Flags {
@@ -26,8 +36,9 @@ export function addDirectoryCommand(program: Command): void {
   program
     .command('directory')
     .description('hold onion descriptors, and serve them without learning which is asked for')
-    .requiredOption('--listen <host:port>', 'where tor or a gate sends clients', address)
-    .requiredOption('--data <folder>', 'where to keep the records')
+    .option('--config <file>', 'a TOML file with a key for each flag; flags win over it')
+    .option('--listen <host:port>', 'where tor or a gate sends clients', address)
+    .option('--data <folder>', 'where to keep the records')
     .option('--capacity <n>', 'the most records', wholeNumber(1, MAX_CAPACITY), DEFAULTS.capacity)
     .option(
       '--price <effort>',
@@ -38,12 +49,39 @@ export function addDirectoryCommand(program: Command): void {
     .option('--mirror <file>', 'addresses, one a line, to reserve slots for and keep fresh')
     .addOption(torControlOption("tor's control port, through which to fetch those addresses"))
     .addOption(periodOption())
-    .action(run);
+    .action(async (_flags, command: Command) => run(await withConfig(command)));
+}
+
+/** Unlike a gate it reads no variables, since both may run in one environment. */
+async function withConfig(command: Command): Promise<Flags> {
+  const options = command.options.filter((option) => option.name() !== 'config');
+  const fields = new Map(options.map((option) => [option.name(), fieldFor(option)]));
+  const file: string | undefined = command.getOptionValue('config');
+  const read = (text: string, base: string) =>
+    readToml(text, (table) => readTable(table, fields, { base }));
+  const inFile = file === undefined ? {} : await readSettingsFile(file, read);
+  for (const option of options) {
+    const [name, value] = [option.attributeName(), inFile[option.name()]];
+    if (value !== undefined && command.getOptionValueSource(name) !== 'cli') {
+      command.setOptionValue(name, value);
+    }
+  }
+  const { config: _, ...flags } = command.opts<Flags & { config?: string }>();
+  for (const name of ['listen', 'data'] as const) {
+    if (!flags[name]) throw wrongUsage(`required option '--${name}' not specified`);
+  }
+  return flags;
+}
+
+function fieldFor(option: Option): Field {
+  if (option.name() === 'tor-control') return { parse: controlAddress };
+  if (/<(file|folder)>/.test(option.flags)) return { parse: absolutePath };
+  return { parse: (text) => option.parseArg?.(text, undefined) ?? text };
 }
 
 async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
   if (torControl && mirror === undefined) {
-    throw new PosternError('invalid-argument', '--tor-control has no use without --mirror');
+    throw wrongUsage('--tor-control has no use without --mirror');
   }
   // Loaded here, so that the client commands start without the store's native code.
   const [{ openDirectory }, { refreshMsFor, runMirror }, { listen }, onion] = await Promise.all([
@@ -56,7 +94,9 @@ async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
     mirror === undefined
       ? []
       : await parseTextFile(mirror, MAX_LIST_BYTES, (text) => parseAddressList(onion, text));
-  if (mirror !== undefined && !torControl) {
+  if (mirror !== undefined && listed.length === 0) {
+    say(`${mirror} lists no address, so no slot is reserved`);
+  } else if (mirror !== undefined && !torControl) {
     say('without --tor-control, the listed addresses have their slots but are not fetched');
   }
 

@@ -10,15 +10,14 @@ import { DEFAULTS } from '../gate/settings.js';
 import { MODES } from '../policy/policy.js';
 import { parseRedisUrl } from '../store/redis-url.js';
 import * as parse from './arguments.js';
+import type { Field } from './settings-file.js';
 import { nearest } from './spelling.js';
 
-export interface Setting<Value = unknown> {
+export interface Setting<Value = unknown> extends Field {
   /** What the help calls its value. A switch has none, and a `list` is joined with commas. */
   value?: string;
   help: string;
-  /** Relative paths start from `base`. It throws advice that does not quote the text. */
   parse(text: string, base: string): Value;
-  isList?: true;
   /** Whether a reload applies it. */
   isLive?: true;
 }
@@ -27,8 +26,8 @@ export function oneOf<Word extends string>(words: readonly Word[]): (text: strin
   return (text) => {
     const word = words.find((it) => it === text);
     if (word !== undefined) return word;
-    const advice = `It must be one of ${words.join(', ')}. Did you mean "${nearest(text, words)}"?`;
-    throw new InvalidArgumentError(advice);
+    const guess = text === '' ? '' : ` Did you mean "${nearest(text, words)}"?`;
+    throw new InvalidArgumentError(`It must be one of ${words.join(', ')}.${guess}`);
   };
 }
 
@@ -41,11 +40,7 @@ function number(min: number, max: number, help: string): Setting<number> {
 }
 
 function path(value: 'file' | 'folder', help: string): Setting<string> {
-  const absolute = (given: string, base: string): string => {
-    if (/^\P{Cc}+$/u.test(given)) return resolve(base, given);
-    throw new InvalidArgumentError(`It must be the path of a ${value}.`);
-  };
-  return text(value, absolute, help);
+  return text(value, parse.absolutePath, help);
 }
 
 function toggle(help: string): Setting<boolean> {

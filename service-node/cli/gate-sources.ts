@@ -1,9 +1,7 @@
 /** Gathers a gate's settings. A flag wins over the environment, which wins over the file. */
 
-import { dirname, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
-import { parseTextFile } from '../text-file.js';
 import { parseConfig } from './gate-config.js';
 import {
   flagOf,
@@ -16,11 +14,10 @@ import {
   USUAL,
   variableOf,
 } from './gate-settings.js';
+import { readSettingsFile } from './settings-file.js';
 
 /** As typed. They are parsed here, since commander's errors would print a password in a URL. */
 export type Flags = Partial<Record<Name, string | true>> & { config?: string };
-
-const MAX_FILE_BYTES = 256 * 1024;
 
 export function addConfigOption(command: Command): Command {
   const help = 'a TOML file of settings and rules; flags and POSTERN_* variables win over it';
@@ -55,20 +52,11 @@ export function wrongUsage(message: string): PosternError {
 export async function readSettings(flags: Flags, environment = process.env): Promise<Given> {
   const file = flags.config ?? (environment.POSTERN_CONFIG || undefined);
   return {
-    ...(file === undefined ? {} : await fromFile(resolve(file))),
+    ...(file === undefined ? {} : await readSettingsFile(file, parseConfig)),
     // Service managers often pass on an unset variable as an empty one.
     ...fromTexts((name) => environment[variableOf(name)] || undefined, variableOf),
     ...fromTexts((name) => flags[name]?.toString(), flagOf),
   };
-}
-
-async function fromFile(path: string): Promise<Given> {
-  const text = await parseTextFile(path, MAX_FILE_BYTES, String);
-  try {
-    return parseConfig(text, dirname(path));
-  } catch (error) {
-    throw wrongUsage(`${path}, ${messageOf(error)}`);
-  }
 }
 
 function fromTexts(textOf: (name: Name) => string | undefined, label: typeof flagOf): Given {

@@ -9,6 +9,7 @@ import { systemClock } from '../clock.js';
 import { parseTextFile } from '../text-file.js';
 import { directoriesOption, periodOption, socksOption } from './arguments.js';
 import { parseClientAuth } from './client-auth.js';
+import { descriptorIn } from './descriptor-file.js';
 import { asJson, asText, printable } from './lookup-report.js';
 import { reportWork, say } from './terminal.js';
 
@@ -52,7 +53,9 @@ async function publish(file: string, { directory, socks }: PublishFlags): Promis
   const { Descriptor } = await loadOnion();
   // Checked here first, so that a file named by mistake never leaves this computer.
   const text = await parseTextFile(file, 2 * MAX_DESCRIPTOR_FILE_BYTES, (saved) =>
-    withFreed(Descriptor.fromText(saved, systemClock()), (descriptor) => descriptor.text()),
+    withFreed(Descriptor.fromText(descriptorIn(saved), systemClock()), (descriptor) =>
+      descriptor.text(),
+    ),
   );
   let failures = 0;
   for (const url of directory) {

@@ -1,6 +1,7 @@
 /** The one of `valid` that takes the fewest edits to reach. Case and `_` for `-` cost nothing. */
 export function nearest(word: string, valid: readonly string[]): string {
-  const plain = (text: string): string => text.slice(0, 64).toLowerCase().replaceAll('_', '-');
+  const plain = (text: string): string =>
+    text.slice(0, 64).normalize('NFKC').toLowerCase().replaceAll('_', '-');
   const distances = valid.map((it) => editDistance(plain(word), plain(it)));
   return valid[distances.indexOf(Math.min(...distances))] ?? '';
 }

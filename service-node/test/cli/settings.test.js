@@ -1,9 +1,12 @@
 /** Flags, variables and the settings file. */
 
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { Command } from 'commander';
 import { expect, test } from 'vitest';
+import { addCheckCommand } from '#service/cli/check-command.js';
 import { checkTogether } from '#service/cli/gate-checks.js';
+import { addGateCommand } from '#service/cli/gate-command.js';
 import { parseConfig } from '#service/cli/gate-config.js';
 import { readSettings } from '#service/cli/gate-sources.js';
 import { postern } from '../support/command.js';
@@ -56,6 +59,52 @@ test.each([
   });
 });
 
+test('a path in another encoding is refused, and a comment in it is not', async () => {
+  const read = (text) => readSettings({ config: saved(Buffer.from(text, 'latin1')) }, {});
+  await expect(read('\ndata = "/caf\xe9"')).rejects.toThrow(/line 2: data is invalid.*UTF-8/);
+  expect(await read('# caf\xe9\nprice = 1')).toEqual({ price: 1, rules: [] });
+});
+
+/** For each kind of value that the help names, one as TOML has it. Numbers and switches aside. */
+const SAMPLES = {
+  upstream: 'http://127.0.0.1:3000',
+  store: 'redis://127.0.0.1/2',
+  'publish-to': ['http://a.onion', 'http://b.onion'],
+  '<address>': 'unix:/run/socket',
+  '<host:port>': '127.0.0.1:81',
+  '<file>': '/a/file',
+  '<folder>': '/a/folder',
+  '<mode>': 'siege',
+  '<list>': [5, 1],
+  '<n>': 24,
+};
+
+test('every flag of the gate means the same as a variable, in the file and to postern check', async () => {
+  const program = new Command();
+  addGateCommand(program);
+  addCheckCommand(program);
+  const [gate, check] = program.commands;
+  const flagsOf = ({ options }) => options.map(({ flags }) => flags);
+  expect(flagsOf(check)).toEqual(['--torrc <file>', ...flagsOf(gate)]);
+
+  const manual = readFileSync(new URL('../../../docs/operating.md', import.meta.url), 'utf8');
+  const options = gate.options.filter(({ long }) => long !== '--config');
+  expect(options.length).toBeGreaterThan(30);
+  for (const option of options) {
+    const [key, name] = [option.name(), option.attributeName()];
+    const value = option.required ? (SAMPLES[key] ?? SAMPLES[option.flags.split(' ')[1]]) : true;
+    gate.parseOptions(option.required ? [option.long, String(value)] : [option.long]);
+    const byFlag = await readSettings({ [name]: gate.opts()[name] }, {});
+    expect(Object.keys(byFlag)).toEqual([name]);
+    const variable = `POSTERN_${key.toUpperCase().replaceAll('-', '_')}`;
+    expect(await readSettings({}, { [variable]: String(value) })).toEqual(byFlag);
+    expect(parseConfig(`${key} = ${JSON.stringify(value)}`, '/')).toEqual({ ...byFlag, rules: [] });
+    const mistyped = `\n\n${key.toUpperCase().replaceAll('-', '_')}${key.at(-1)} = 1`;
+    expect(() => parseConfig(mistyped, '/')).toThrow(new RegExp(`^line 3: .* mean "${key}"`));
+    expect(manual).toMatch(new RegExp(`\`(--)?${key}[\` ]`));
+  }
+});
+
 test("a store's socket is found from the file's folder too", () => {
   const { store } = parseConfig('store = "unix:redis.sock?db=2"', '/my gate');
   expect(store).toBe('unix:/my%20gate/redis.sock?db=2');
@@ -82,7 +131,15 @@ test.each([
   ['listen = 8080', 'price = 1.5', /^line 3: price is invalid. It must be a whole number/],
   ['listen = 8080', 'price = [1]', /^line 3: .*one plain value/],
   ['listen = 8080', '"\\u001b[2J" = 1', /^line 3: unknown key "\?\[2J"/],
-  ['listen = 8080', 'data = "twice"', /^line 4: this is not valid TOML/],
+  ['listen = 8080', 'data = "twice"', /^line 4: this is not valid TOML .* each setting once/],
+  ['8080', '127.0.0.1:8080', /^line 3: .*Put text in double quotes/],
+  ['"state"', '\u201cstate\u201d', /^line 4: .*straight quotes/],
+  ['listen =', 'listen\u00a0=', /^line 3: .*not a plain space/],
+  ['listen =', 'listen:', /^line 3: .*KEY = VALUE/],
+  [/\n/g, '\r', /^line 1: .*LF or CRLF/],
+  ['"state"', '"~/state"', /^line 4: data is invalid.* without ~/],
+  ['listen = 8080', 'mode = ""', /^line 3: .*auto, open, siege\.$/],
+  ['listen = 8080', 'mode = "\uff53\uff49ege"', /^line 3: .* mean "siege"/],
   ['= true', '= "yes"', /^line 5: .*true, false/],
   ['b.onion', 'b.onion/path', /^line 7: publish-to is invalid/],
   [/\[\[rule\]\]/g, '[[rules]]', /^line 12: .* mean "rule"/],
