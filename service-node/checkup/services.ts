@@ -75,7 +75,7 @@ function judgeProxyLine(service: Service, { listen, proxyProtocol }: Entrance): 
 function judgeProofOfWork({ keys, proofOfWork }: Service): Finding {
   if (proofOfWork) return ok(`${keys} has tor's proof of work switched on`);
   const text = `${keys} has tor's proof of work switched off, ${EXPOSED}`;
-  return fail(text, `Add ${POW} below its HiddenServiceDir`);
+  return fail(text, `Add ${POW} below its HiddenServiceDir, if that tor was built with it`);
 }
 
 /** With `--check`, tor leads to a server whose address the gate does not know. */
