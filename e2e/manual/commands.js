@@ -1,0 +1,204 @@
+// How to try the manual's shell blocks, and the files and output that go with them.
+
+import { connect } from 'node:net';
+import { text as textOf } from 'node:stream/consumers';
+import { expect } from '@playwright/test';
+import { Redis } from 'iovalkey';
+import { Postern } from '#sdk/index.js';
+import { ROUTES } from '#sdk/wire/names.js';
+import { freePort, startRedis } from '#service/store/private-redis.js';
+import { blocksOf, commandsOf, proseOf } from '../../dist/e2e/support/manual.js';
+import { GREETING } from './world.js';
+
+const GATE = 'postern gate --upstream http://127.0.0.1:3000 --listen 8080 --data /var/lib/postern';
+const PROXY_LINE = 'PROXY TCP6 fc00:dead:beef:4dad::0:18 ::1 24 80\r\n';
+
+/** Resolves, with `host` added, once the server listens. */
+async function startServer(desk, command) {
+  const server = desk.start(command);
+  const [, host] = await server.says(/listening on http:\/\/(\S+) /);
+  return { ...server, host };
+}
+
+/** The whole response, as tor would ask for it. */
+function askAsTor(host, path, first) {
+  const socket = connect(Number(host.split(':')[1]), '127.0.0.1');
+  socket.write(`${first}GET ${path} HTTP/1.1\r\nHost: ${host}\r\nConnection: close\r\n\r\n`);
+  return textOf(socket);
+}
+
+async function tryServer(desk, command) {
+  const { host, stop } = await startServer(desk, command);
+  const first = command.includes('--proxy-protocol') ? PROXY_LINE : '';
+  if (command.startsWith('postern directory')) {
+    const answer = await desk.run(`postern lookup NAME.onion --json --directory http://${host}`);
+    expect(JSON.parse(answer).directories).toMatchObject([{ outcome: 'absent' }]);
+  } else if (command.includes('--upstream')) {
+    expect(await askAsTor(host, '/', first)).toContain(GREETING);
+  } else {
+    expect(await askAsTor(host, ROUTES.work, first)).toContain('"price"');
+  }
+  expect(await stop()).toBe(0);
+}
+
+/** The first command on the block's page that matches. */
+function commandBeside({ page }, pattern) {
+  return blocksOf(page)
+    .flatMap(commandsOf)
+    .find((command) => pattern.test(command));
+}
+
+const labelsOf = (report) => report.match(/^\S.*?(?= {2})/gm);
+const withoutComments = (torrc) => torrc.replace(/^#.*\n/gm, '');
+
+/** Redis as its page sets it up: with those settings, that user, and TLS. */
+async function startDocumentedRedis(desk, page) {
+  await desk.run(`openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout /etc/key \
+    -addext subjectAltName=IP:127.0.0.1 -out /etc/certificate`);
+  const { text } = blocksOf(page).find((block) => /^appendonly /m.test(block.text));
+  const port = await freePort();
+  const redis = await startRedis({
+    // Unsafe, unless the page's lines say otherwise.
+    ...{ appendonly: 'no', appendfsync: 'no' },
+    ...Object.fromEntries(text.match(/.+/g).map((line) => line.split(' '))),
+    'tls-port': port,
+    'tls-key-file': desk.localize('/etc/key'),
+    'tls-cert-file': desk.localize('/etc/certificate'),
+    'tls-auth-clients': 'no',
+  });
+  desk.keep(redis.close);
+  const client = new Redis(redis.url);
+  desk.keep(() => client.disconnect());
+  await client.call(.../`(ACL SETUSER [^`]+)`/.exec(proseOf(page))[1].split(' '));
+  desk.places['10.0.0.2'] = `127.0.0.1:${port}`;
+  return { client, url: redis.url };
+}
+
+export const COMMANDS = [
+  {
+    is: /^npm start\b/,
+    // `npm start` builds and then becomes `postern demo`. Building would rewrite what other tests run.
+    async run(desk, block) {
+      expect(commandsOf(block), 'the second is running now').toEqual(['npm start', 'npm test']);
+      const demo = desk.start('postern demo --listen 127.0.0.1:0 --price 1');
+      const [, suggested] = await demo.says(/npx (postern fetch \S+)\n/);
+      expect(await desk.run(suggested)).toContain('</html>');
+    },
+  },
+  {
+    is: /^postern gate .*--store rediss:/s,
+    async run(desk, block) {
+      const { client } = await startDocumentedRedis(desk, block.page);
+      const trusting = 'env NODE_EXTRA_CA_CERTS=/etc/certificate POSTERN_PRICE=1';
+      const { host } = await startServer(desk, `${trusting} ${commandsOf(block)[0]}`);
+      expect(await new Postern({ origin: `http://${host}` }).stock(1)).toBe(1);
+      expect(await client.keys('postern:*')).not.toEqual([]);
+    },
+  },
+  {
+    is: /^appendonly /,
+    async run(desk, block) {
+      const { url } = await startDocumentedRedis(desk, block.page);
+      const gate = await startServer(desk, `${GATE} --store ${url} --price 1`);
+      await new Postern({ origin: `http://${gate.host}` }).stock(1);
+      await gate.stop();
+      expect(gate.output(), 'no warning').toMatch(/^postern: gate listening .*\n$/);
+    },
+  },
+  {
+    is: /^--publish-to /,
+    async run(desk, block) {
+      await startServer(desk, `${GATE} ${commandsOf(block)[0]}`);
+      await expect
+        .poll(async () => (await desk.world.find(desk.own.address)).tokenKeys)
+        .toBeTruthy();
+    },
+  },
+  {
+    is: /^postern (keys|status|mode) /,
+    async run(desk, block) {
+      await startServer(desk, `${GATE} --admin 127.0.0.1:0`);
+      for (const command of commandsOf(block)) expect(await desk.run(command)).not.toBe('');
+    },
+  },
+  {
+    is: /^postern publish /,
+    async run(desk, { text }) {
+      await desk.run(text);
+      expect((await desk.world.find(desk.own.address)).descriptor.text).toBe(desk.own.text);
+    },
+  },
+  {
+    is: /^postern lookup /,
+    run: async (desk, { text }) => expect(await desk.run(text)).toMatch(/^Published +yes$/m),
+  },
+  {
+    is: /^Address +\w+\.onion\n/,
+    async run(desk, block) {
+      const report = await desk.run(commandBeside(block, /^postern lookup /));
+      expect(labelsOf(report)).toEqual(labelsOf(block.text));
+    },
+  },
+  {
+    is: /^# One address/,
+    async run(desk, block) {
+      await desk.write('listed', desk.localize(block.text));
+      await tryServer(desk, `${commandBeside(block, /^postern directory /)} --mirror listed`);
+    },
+  },
+  {
+    is: /^postern certify /,
+    async run(desk, { text }) {
+      await desk.run(text);
+      const signers = await desk.read(/--out (\S+)/.exec(text)[1]);
+      expect(JSON.parse(signers).address).toBe(desk.own.address);
+    },
+  },
+  {
+    is: /\$\(postern pass /,
+    async run(desk, { text }) {
+      expect(await desk.run(text)).toBe(GREETING);
+      expect(await desk.read('repo/greeting')).toBe(GREETING);
+    },
+  },
+  {
+    is: /^ControlPort /,
+    async run(desk, block) {
+      const printed = await desk.run(commandBeside(block, /^postern torrc /));
+      expect(withoutComments(printed)).toBe(desk.localize(withoutComments(block.text)));
+    },
+  },
+  {
+    is: /^scrape_configs:/,
+    // Prometheus is not among the test programs, so this makes the request that it would.
+    async run(desk, block) {
+      await startServer(desk, commandBeside(block, /--admin /));
+      const [, file] = /credentials_file: ([^\s}]+)/.exec(block.text);
+      const [, target] = /targets: \["(.+?)"\]/.exec(block.text);
+      await desk.write(file, await desk.read('/var/lib/postern/admin-secret'));
+      const headers = { authorization: `Bearer ${(await desk.read(file)).trim()}` };
+      const metrics = await fetch(desk.localize(`http://${target}/metrics`), { headers });
+      expect(await metrics.text()).toMatch(/^postern_engaged 0$/m);
+    },
+  },
+  {
+    language: 'toml',
+    async run(desk, { text }) {
+      await desk.write('/etc/postern.toml', desk.localize(text));
+      // A tor of its own would join the public network, so a port takes its place.
+      const command = 'postern gate --config /etc/postern.toml --listen 8080';
+      const gate = await startServer(desk, `env POSTERN_ONION=false ${command}`);
+      expect(await gate.stop()).toBe(0);
+    },
+  },
+  {
+    is: /^postern (gate|directory|torrc) /,
+    async run(desk, block) {
+      for (const command of commandsOf(block)) {
+        expect(command, 'a tor would join the public network').not.toMatch(/--onion( |$)/);
+        if (/^postern (gate|directory) /.test(command)) await tryServer(desk, command);
+        else expect(await desk.run(command)).not.toBe('');
+      }
+    },
+  },
+];

@@ -1,0 +1,82 @@
+// Every fenced block of the manual is run, or is named here with the reason why not.
+// Only paths, ports and onion names are changed. A block that nothing here knows fails.
+
+import { expect, test } from '@playwright/test';
+import { blocksOf, PAGES, readSource } from '../../dist/e2e/support/manual.js';
+import { skipWithout } from '../../dist/e2e/support/programs.js';
+import { COMMANDS } from './commands.js';
+import { MESSAGES } from './messages.js';
+import { PROGRAMS } from './programs.js';
+import { openDesk, openWorld } from './world.js';
+
+/** `see` is the test that covers it instead, and words that are in that file. */
+const NOT_RUN_HERE = [
+  {
+    page: 'docs/under-attack.md',
+    why: 'its blocks make sense only in order, with tor and nginx',
+    see: ['e2e/under-attack/page.spec.js', 'blocks that were not followed'],
+  },
+  {
+    is: /^postern gate .* --onion$/m,
+    why: "its tor would join the public network, without a private one's lines",
+    see: ['e2e/over-tor.spec.js', '--onion serves'],
+  },
+  {
+    is: /^npm install (--global )?\S+\.tgz/m,
+    why: 'it rebuilds what other tests are running, or needs a registry',
+    see: ['e2e/support/installed.ts', "'pack'"],
+  },
+  {
+    is: /^sha256sum dist\/xpi/m,
+    why: 'it rebuilds what other tests are running',
+    see: ['extension/test/package.test.js', 'postern.xpi'],
+  },
+  {
+    is: /web-ext sign/,
+    why: "it needs Mozilla's service and an account; only its linter is run",
+    see: ['extension/test/package.test.js', 'lint'],
+  },
+  { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
+];
+const RECIPES = [...COMMANDS, ...PROGRAMS, ...MESSAGES];
+const BLOCKS = PAGES.flatMap(blocksOf);
+
+function fits({ page, language, is }, block) {
+  if (page) return page === block.page;
+  return language ? language === block.language : is.test(block.text);
+}
+
+const entryFor = (block) => [...NOT_RUN_HERE, ...RECIPES].find((entry) => fits(entry, block));
+const nameOf = ({ page, line, text }) => `${page}:${line} ${text.split('\n')[0].slice(0, 50)}`;
+
+/** Takes steps that undo something, and takes the last one first. */
+function undoneBy(hook) {
+  const steps = [];
+  hook(async () => {
+    for (const undo of steps.splice(0)) await undo();
+  });
+  return (undo) => steps.unshift(undo);
+}
+
+test('every block is accounted for, and nothing here is left over', () => {
+  expect(BLOCKS.filter((block) => !entryFor(block)).map(nameOf), 'add a recipe').toEqual([]);
+  const used = BLOCKS.map(entryFor);
+  expect([...NOT_RUN_HERE, ...RECIPES].filter((entry) => !used.includes(entry))).toEqual([]);
+  for (const [file, words] of NOT_RUN_HERE.filter(({ see }) => see).map(({ see }) => see)) {
+    expect(readSource(file), file).toContain(words);
+  }
+});
+
+test.describe('as written', () => {
+  skipWithout(test, 'tor', 'redis-server', 'openssl', 'curl', 'git');
+  const [keepForAll, keep] = [undoneBy(test.afterAll), undoneBy(test.afterEach)];
+  let world;
+  test.beforeAll(async () => {
+    world = await openWorld(keepForAll);
+  });
+
+  for (const block of BLOCKS) {
+    const { run } = entryFor(block) ?? {};
+    if (run) test(nameOf(block), async () => run(await openDesk(world, keep), block));
+  }
+});
