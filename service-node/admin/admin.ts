@@ -5,11 +5,12 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../sdk-ts/errors.js';
+import { formatEndpoint } from '../gate/bind.js';
 import type { Core } from '../gate/core.js';
 import { type Address, ensureSecret, noteAddress } from './files.js';
 import { bearsSecret, comesFromAnotherPage, namesLoopback } from './guard.js';
 import { History, SAMPLE_MS } from './history.js';
-import { formatAddress, loopbackAddress } from './loopback.js';
+import { loopbackAddress } from './loopback.js';
 import { loadPage } from './page.js';
 import { line, type Reply } from './reply.js';
 import { createRoutes, type Route, type RouteOptions } from './routes.js';
@@ -77,7 +78,7 @@ export async function openAdmin(core: Core, options: AdminOptions): Promise<Admi
   const sampling = setInterval(sample, SAMPLE_MS).unref();
 
   return {
-    address: formatAddress(host, port),
+    address: formatEndpoint({ host, port }),
     async close() {
       clearInterval(sampling);
       await removeNote();

@@ -4,8 +4,9 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
+import { formatEndpoint } from '../gate/bind.js';
 import { type Address, readSecret } from './files.js';
-import { formatAddress, loopbackAddress } from './loopback.js';
+import { loopbackAddress } from './loopback.js';
 import type { Route } from './routes.js';
 
 export interface Question<Answer> {
@@ -23,7 +24,7 @@ export async function askAdmin<Answer>(
   secretFile: string,
   question: Question<Answer>,
 ): Promise<Answer> {
-  const where = formatAddress(loopbackAddress(address.host), address.port);
+  const where = formatEndpoint({ host: loopbackAddress(address.host), port: address.port });
   const { status, text } = await exchange(where, await readSecret(secretFile), question);
   if (status === 401) throw new Error(`${where} does not accept the secret in ${secretFile}`);
   if (status === 409) throw new Error(text.trim().replace(/\p{C}/gu, ' '));

@@ -4,7 +4,8 @@ import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { loadSecret } from '../issuer/secret.js';
+import { digitsOfSecret, loadSecret } from '../issuer/secret.js';
+import { cannotUse } from '../store/cannot-use.js';
 
 export interface Address {
   host: string;
@@ -20,22 +21,14 @@ const noteFileIn = (data: string): string => join(data, 'admin.json');
 /** It is apart from the gate's secret, so that it can be shared or replaced without voiding tokens. */
 export async function ensureSecret(data: string): Promise<string> {
   const path = secretFileIn(data);
-  await loadSecret(path).catch(cannotUseSecret(path));
+  await loadSecret(path).catch(cannotUse(`the admin secret ${path}`));
   return readSecret(path);
 }
 
 export function readSecret(path: string): Promise<string> {
-  const parse = (text: string): string => {
-    if (/^[0-9a-f]{64}$/i.test(text.trim())) return text.trim();
-    throw new Error('it must hold 64 hexadecimal digits and nothing else');
-  };
-  return readFile(path, 'utf8').then(parse).catch(cannotUseSecret(path));
-}
-
-function cannotUseSecret(path: string): (cause: unknown) => never {
-  return (cause) => {
-    throw new Error(`cannot use the admin secret ${path}: ${messageOf(cause)}`, { cause });
-  };
+  return readFile(path, 'utf8')
+    .then(digitsOfSecret)
+    .catch(cannotUse(`the admin secret ${path}`));
 }
 
 /** Resolves to a function that takes the note away, unless another gate has replaced it. */

@@ -18,7 +18,3 @@ export function loopbackAddress(host: string): string {
     `the admin listener must be on loopback, such as 127.0.0.1, not ${host}: reach it from elsewhere through an SSH tunnel`,
   );
 }
-
-export function formatAddress(host: string, port: number): string {
-  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
-}

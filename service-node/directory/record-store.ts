@@ -7,9 +7,10 @@
  *     commitments  key -> the signed list
  */
 
-import { type Database, open, type RootDatabase } from 'lmdb';
+import type { Database, RootDatabase } from 'lmdb';
 import type { DirectoryRecord } from '../../sdk-ts/wire/directory.js';
 import { flawIn } from '../store/flaws.js';
+import { committed, openLmdb } from '../store/lmdb-file.js';
 import type { Entry } from './entry.js';
 
 /** A part that is left out stays as it is, for as long as the entry names a time for it. */
@@ -34,16 +35,7 @@ export class RecordStore {
   }
 
   private constructor(path: string) {
-    // As in the gate's store: a commit resolves once it is on disk, and its failure can be caught.
-    this.#root = open({ path, noSubdir: true, overlappingSync: false, eventTurnBatching: false });
-    const meta = this.#root.openDB<number, string>({ name: 'meta' });
-    const version = meta.get('version');
-    if (version === undefined) {
-      meta.putSync('version', FORMAT_VERSION);
-    } else if (version !== FORMAT_VERSION) {
-      void this.#root.close();
-      throw new Error(`it has format ${version}, and this Postern reads format ${FORMAT_VERSION}`);
-    }
+    this.#root = openLmdb(path, FORMAT_VERSION);
     this.#entries = this.#root.openDB({ name: 'entries', encoding: 'json' });
     this.#descriptors = this.#root.openDB({ name: 'descriptors', encoding: 'binary' });
     this.#commitments = this.#root.openDB({ name: 'commitments', encoding: 'binary' });
@@ -62,15 +54,11 @@ export class RecordStore {
 
   /** Atomic, and on disk before it resolves. */
   async write(changes: Change[]): Promise<void> {
-    try {
-      await this.#root.childTransaction(() => {
+    await committed(
+      this.#root.childTransaction(() => {
         for (const change of changes) this.#apply(change);
-      });
-    } catch (error) {
-      // The library puts the cause in a second rejected promise, fatal if nobody awaits it.
-      await (error as { commitError?: Promise<never> }).commitError;
-      throw error;
-    }
+      }),
+    );
   }
 
   close(): Promise<void> {

@@ -10,7 +10,7 @@ import { type Core, openCore } from '../gate/core.js';
 import { headersForSite } from '../gate/forwarded-headers.js';
 import type { Gate } from '../gate/gate.js';
 import type { CoreSettings, Tuning } from '../gate/settings.js';
-import { audienceOf, headerOf, type Visit, visitOf } from '../gate/visit.js';
+import { audienceOf, headerOf, pathOf, type Visit, visitOf } from '../gate/visit.js';
 import type { Log } from '../log.js';
 import { Refusal } from '../refusal.js';
 import { Answers, capturing } from './answers.js';
@@ -65,7 +65,7 @@ export async function openCheck(
     ...core,
     handle(request, response) {
       standApart(request, response);
-      const path = request.url?.replace(/\?.*/s, '') ?? '';
+      const path = pathOf(request.url ?? '');
       if (path === '/check') check(request, response);
       else if (path === '/check/answer') sendAnswer(request, response);
       else serveOwnRoute(core, visitOf(request, response), path);

@@ -3,10 +3,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { mediaTypeOf } from '../../sdk-ts/wire/names.js';
 import type { AddHeaders } from '../gate/additions.js';
+import { OURS } from '../gate/forwarded-headers.js';
 import type { Permit } from '../gate/permit.js';
 import { hasBody, type Visit } from '../gate/visit.js';
 import { beforeHead, pairsOf } from './head.js';
-import { OURS } from './hiding.js';
 
 /** How long an app that never answers a visitor who has gone may keep the pass's turn. */
 const ABANDONED_MS = 10_000;

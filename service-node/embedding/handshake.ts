@@ -1,41 +1,13 @@
 /** A WebSocket handshake, which Node hands over as a bare socket with no response. */
 
-import { type IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { AddHeaders } from '../gate/additions.js';
+import { OURS } from '../gate/forwarded-headers.js';
 import type { Permit } from '../gate/permit.js';
 import type { Visit } from '../gate/visit.js';
 import { pairsOf } from './head.js';
-import { OURS } from './hiding.js';
 
 const WHOLE_HEAD = /^(HTTP\/1\.1 (\d{3})[^\r]*)((?:\r\n[^\r]+)*)\r\n\r\n/;
-
-/** Lets a handshake wait, or be refused, like any request. `giveBack` undoes that. */
-export function borrowSocket(
-  request: IncomingMessage,
-): { response: ServerResponse; giveBack(): void } | undefined {
-  const { socket } = request;
-  const { allowHalfOpen } = socket;
-  const response = new ServerResponse(request);
-  // Node no longer watches this socket for errors or its end.
-  socket.on('error', () => socket.destroy()).allowHalfOpen = false;
-  try {
-    response.assignSocket(socket);
-  } catch {
-    // It was pipelined behind a request that is still being answered.
-    socket.destroy();
-    return undefined;
-  }
-  response.shouldKeepAlive = false;
-  response.once('finish', () => socket.destroySoon());
-  return {
-    response,
-    giveBack() {
-      response.detachSocket(socket);
-      socket.allowHalfOpen = allowHalfOpen;
-    },
-  };
-}
 
 /** The app's first write is its answer. If that holds the whole head, the head is amended. */
 export function followHandshake(

@@ -1,8 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { headersForSite } from '../gate/forwarded-headers.js';
+import { headersForSite, OURS } from '../gate/forwarded-headers.js';
 import { pairsOf } from './head.js';
 
-export const OURS = /^postern[-_]/i;
 const CARRIERS = /^(cookie|authorization)$/i;
 
 /**

@@ -2,15 +2,16 @@
 
 import { AsyncResource } from 'node:async_hooks';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Socket } from 'node:net';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { type Core, openCore } from '../gate/core.js';
+import { inItsTurn } from '../gate/pipelining.js';
 import type { Forward } from '../gate/traffic.js';
-import { hasBody, visitOf } from '../gate/visit.js';
+import { asksForWebSocket, borrowSocket } from '../gate/upgrades.js';
+import { visitOf } from '../gate/visit.js';
 import { throttled } from '../log.js';
 import { Refusal } from '../refusal.js';
 import { amendHead, followResponse, followUpload } from './following.js';
-import { borrowSocket, followHandshake } from './handshake.js';
+import { followHandshake } from './handshake.js';
 import { hideFromApp } from './hiding.js';
 import { checkOptions, type GateOptions } from './options.js';
 
@@ -22,8 +23,6 @@ export interface GateMiddleware {
   /** Closes the store. Requests that come later get 503. */
   close(): Promise<void>;
 }
-
-const MAX_PIPELINED = 16;
 
 export async function createGate(options: GateOptions): Promise<GateMiddleware> {
   const { log = toStandardError, ...settings } = checkOptions(options);
@@ -89,30 +88,11 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
   });
 }
 
-/** A tunnel such as h2c would carry any number of requests past the gate. */
 function refusesTunnel(core: Core, request: IncomingMessage, response: ServerResponse): boolean {
-  if (/^websocket$/i.test(request.headers.upgrade ?? '') && !hasBody(request)) return false;
+  if (asksForWebSocket(request)) return false;
   const refusal = new Refusal('bad-request', 'the only upgrade is to WebSocket');
   core.refuse(visitOf(request, response), refusal);
   return true;
-}
-
-const pipelined = new WeakMap<Socket, number>();
-
-/** A pipelined response has no socket yet, and never closes if the connection is lost first. */
-function inItsTurn(response: ServerResponse, start: () => void): void {
-  if (response.socket !== null) {
-    start();
-    return;
-  }
-  const { socket } = response.req;
-  const waiting = (pipelined.get(socket) ?? 0) + 1;
-  pipelined.set(socket, waiting);
-  if (waiting > MAX_PIPELINED) socket.destroy();
-  response.once('socket', () => {
-    pipelined.set(socket, (pipelined.get(socket) ?? 1) - 1);
-    process.nextTick(start);
-  });
 }
 
 function toStandardError(message: string): void {

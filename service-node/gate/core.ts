@@ -3,14 +3,14 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../sdk-ts/errors.js';
 import { type Clock, type Stopwatch, systemClock, systemStopwatch } from '../clock.js';
 import { type Issuer, openIssuer } from '../issuer/issuer.js';
 import { loadSecret, type Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
 import { loadAssets } from '../pages/assets.js';
-import { Policy, TICK_MS } from '../policy/policy.js';
+import { Policy } from '../policy/policy.js';
 import { Refusal, type RefusalCode } from '../refusal.js';
+import { cannotUse } from '../store/cannot-use.js';
 import { openStore } from '../store/open.js';
 import { reportingFailures } from '../store/reporting.js';
 import type { Store } from '../store/store.js';
@@ -22,6 +22,7 @@ import { Passes } from './passes.js';
 import { createRefuse, type Refuse } from './respond.js';
 import { createRouter } from './routes.js';
 import { type CoreSettings, type Settings, type Tuning, withDefaults } from './settings.js';
+import { startTimers } from './timers.js';
 import { type Forward, Traffic } from './traffic.js';
 import { checkForm, type Visit } from './visit.js';
 
@@ -52,8 +53,6 @@ export interface Core extends Parts {
   retune(tuning: Partial<Tuning>): void;
   close(): Promise<void>;
 }
-
-const HOUSEKEEPING_MS = 15_000;
 
 export async function openCore(
   given: CoreSettings,
@@ -121,38 +120,8 @@ export async function openCore(
   };
 }
 
-function startTimers({ policy, passes, store, settings, clock, log }: Parts): () => Promise<void> {
-  let wasEngaged = policy.isEngaged;
-  const ticking = setInterval(() => {
-    const keySeconds = settings.keyHours * 3600;
-    policy.tick(keySeconds - (clock() % keySeconds));
-    if (policy.isEngaged !== wasEngaged && policy.mode === 'auto') {
-      log(
-        policy.isEngaged ? 'the site is overloaded: engaging' : 'the load has passed: letting go',
-      );
-    }
-    wasEngaged = policy.isEngaged;
-  }, TICK_MS).unref();
-
-  let pruning: Promise<void> = Promise.resolve();
-  const housekeeping = setInterval(() => {
-    passes.forgetExpired();
-    // A failure is logged by the store, and the next round tries again.
-    pruning = pruning.then(() => store.prune(clock())).catch(() => {});
-  }, HOUSEKEEPING_MS).unref();
-
-  return () => {
-    clearInterval(ticking);
-    clearInterval(housekeeping);
-    return pruning;
-  };
-}
-
 async function openData(settings: Settings, log: Log): Promise<{ secret: Secret; store: Store }> {
   const { data, secretFile = join(data, 'secret') } = settings;
-  const cannotUse = (what: string) => (cause: unknown) => {
-    throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });
-  };
   await mkdir(data, { recursive: true, mode: 0o700 }).catch(cannotUse(`the data folder ${data}`));
   const isSecretOld = existsSync(secretFile);
   const secret = await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`));

@@ -23,7 +23,7 @@ const HOP_BY_HOP = new Set([
 const ESSENTIAL = new Set(['host', 'content-length']);
 
 /** With an underscore too, which CGI and its heirs cannot tell from a hyphen. */
-const OURS = /^postern[-_]/;
+export const OURS = /^postern[-_]/i;
 
 const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 

@@ -1,14 +1,20 @@
 /** The socket edge: accepts connections and hands the gate one request at a time from each. */
 
-import { createServer, IncomingMessage, type RequestListener, ServerResponse } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type RequestListener,
+  type ServerResponse,
+} from 'node:http';
 import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
 import { bind, type Endpoint } from './bind.js';
 import { Circuits } from './circuits.js';
 import { closeWith, refuseUnreadable } from './complaints.js';
 import { Connections } from './connections.js';
+import { inItsTurn } from './pipelining.js';
 import { readProxyLine } from './proxy-line.js';
-import { hasBody } from './visit.js';
+import { borrowSocket, isWebSocket, WebSocketOnlyMessage } from './upgrades.js';
 
 export type ListenOptions = Endpoint & {
   proxyProtocol?: boolean | undefined;
@@ -31,7 +37,6 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-const MAX_PIPELINED = 16;
 const HEADERS_MS = 30_000;
 const KEEP_ALIVE_MS = 120_000;
 const IDLE_MS = 300_000;
@@ -53,16 +58,18 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
   // On `close`, Node would take a response that is written but not yet sent for idle.
   server.closeIdleConnections = () => {};
 
-  const onRequest = oneAtATime((request, response) => {
+  const begin: RequestListener = (request, response) => {
     const isEndless = isWebSocket(request) || request.headers.accept === 'text/event-stream';
     if (!connections.begin(response, isEndless)) return;
     // The clock's skew could help to find this host.
     response.sendDate = false;
     handle(request, response);
-  });
+  };
+  const onRequest: RequestListener = (request, response) =>
+    inItsTurn(response, () => begin(request, response));
   server.on('request', onRequest).on('checkContinue', onRequest).on('checkExpectation', onRequest);
-  server.on('upgrade', (request, socket: Socket, head) => {
-    const response = responseForUpgrade(request, socket, head);
+  server.on('upgrade', (request, _socket, head) => {
+    const response = responseForUpgrade(request, head);
     if (response) onRequest(request, response);
   });
   server.on('clientError', (error: Error & { code?: string; rawPacket?: Buffer }, socket) => {
@@ -110,71 +117,15 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
   };
 }
 
-/**
- * Only a WebSocket may take over a connection: a tunnel such as h2c would carry any number of
- * requests past the gate. Node asks this property, and serves the rest as ordinary requests.
- */
-class WebSocketOnlyMessage extends IncomingMessage {
-  declare asksToUpgrade: boolean | null;
-
-  set upgrade(value: boolean | null) {
-    this.asksToUpgrade = value;
-  }
-
-  get upgrade(): boolean {
-    if (!this.asksToUpgrade) return false;
-    if (this.method === 'CONNECT') return true;
-    return (
-      this.method === 'GET' && /^websocket$/i.test(this.headers.upgrade ?? '') && !hasBody(this)
-    );
-  }
-}
-
-export function isWebSocket(request: IncomingMessage): boolean {
-  return request instanceof WebSocketOnlyMessage && request.upgrade;
-}
-
-/** Lets a handshake be refused, or answered by the site, like any other request. */
-function responseForUpgrade(
-  request: IncomingMessage,
-  socket: Socket,
-  head: Buffer,
-): ServerResponse | undefined {
-  const response = new ServerResponse(request);
-  // Node no longer watches this socket for errors, idleness or its end.
-  socket.allowHalfOpen = false;
+/** As `borrowSocket`, for good: the gate itself relays whatever the site answers. */
+function responseForUpgrade(request: IncomingMessage, head: Buffer): ServerResponse | undefined {
+  const { socket } = request;
+  const response = borrowSocket(request)?.response;
+  if (response === undefined) return undefined;
+  // Node no longer watches this socket for idleness.
   socket.setTimeout(IDLE_MS).on('timeout', () => socket.destroy());
-  socket.on('error', () => socket.destroy()).unshift(head);
-  try {
-    response.assignSocket(socket);
-  } catch {
-    // It was pipelined behind a request that is still being answered.
-    socket.destroy();
-    return undefined;
-  }
-  response.shouldKeepAlive = false;
-  socket.on('drain', () => response.emit('drain'));
-  return response.once('finish', () => socket.destroySoon());
-}
-
-/** Node would otherwise start every pipelined request at once, without limit. */
-function oneAtATime(handle: RequestListener): RequestListener {
-  const queued = new WeakMap<Socket, number>();
-  return (request, response) => {
-    if (response.socket !== null) return handle(request, response);
-    const { socket } = request;
-    const count = (change: number): number => {
-      const total = (queued.get(socket) ?? 0) + change;
-      queued.set(socket, total);
-      return total;
-    };
-    if (count(+1) > MAX_PIPELINED) return void socket.destroy();
-    response.once('socket', () => {
-      count(-1);
-      // Node is still attaching the socket, and would finish an early response twice.
-      process.nextTick(handle, request, response);
-    });
-  };
+  socket.on('drain', () => response.emit('drain')).unshift(head);
+  return response;
 }
 
 /** Reads the PROXY line before `serveHttp` sees the connection. */

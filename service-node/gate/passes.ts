@@ -6,15 +6,10 @@
  * The seal covers the rest and the site, so the cookie outlives the process; the counter does not.
  */
 
-import {
-  createHmac,
-  createSecretKey,
-  type KeyObject,
-  randomFillSync,
-  timingSafeEqual,
-} from 'node:crypto';
+import { randomFillSync } from 'node:crypto';
 import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
 import type { Clock } from '../clock.js';
+import { Sealer } from '../issuer/sealer.js';
 import type { Secret } from '../issuer/secret.js';
 import { Refusal } from '../refusal.js';
 import { Pass } from './pass.js';
@@ -23,8 +18,7 @@ import type { PassSettings } from './settings.js';
 const VERSION = 1;
 /** By the cookie's lane byte. */
 const STANDINGS = ['waited', 'work', 'member'] as const;
-const [EXPIRY_AT, ID_AT, SEAL_AT, LENGTH] = [2, 8, 24, 48];
-const WELL_FORMED = /^[\w-]{64}$/;
+const [LANE_AT, EXPIRY_AT, ID_AT, SEAL_AT] = [1, 2, 8, 24];
 
 /** What a genuine pass is worth to a gate that has no counter for it: a restart, or a replica. */
 const ALLOWANCE_WITHOUT_COUNTER = 30;
@@ -32,14 +26,14 @@ const ALLOWANCE_WITHOUT_COUNTER = 30;
 export type PassKind = (typeof STANDINGS)[number];
 
 export class Passes {
-  readonly #key: KeyObject;
+  readonly #sealer: Sealer;
   readonly #clock: Clock;
   readonly #settings: PassSettings;
   /** A counter stays until its pass expires: evicting it early would refill the pass. */
   readonly #counters = new Map<string, Pass>();
 
   constructor(secret: Secret, clock: Clock, settings: PassSettings) {
-    this.#key = createSecretKey(secret.derive('pass'));
+    this.#sealer = new Sealer(secret.derive('pass'), VERSION, SEAL_AT);
     this.#clock = clock;
     this.#settings = settings;
   }
@@ -60,24 +54,20 @@ export class Passes {
   ): { pass: Pass; setCookie: string } {
     const { passSeconds } = this.#settings;
     const expires = this.#clock() + passSeconds;
-    const bytes = Buffer.alloc(LENGTH);
-    bytes.set([VERSION, STANDINGS.indexOf(kind)]);
+    const bytes = this.#sealer.blank();
+    bytes.writeUInt8(STANDINGS.indexOf(kind), LANE_AT);
     bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
     randomFillSync(bytes, ID_AT, SEAL_AT - ID_AT);
-    bytes.set(this.#seal(bytes, site), SEAL_AT);
     return {
       pass: this.#startCounter(bytes, expires, requests),
-      setCookie: `${PASS_COOKIE}=${bytes.toString('base64url')}; Max-Age=${passSeconds}; Path=/; HttpOnly; SameSite=Lax`,
+      setCookie: `${PASS_COOKIE}=${this.#sealer.seal(bytes, site)}; Max-Age=${passSeconds}; Path=/; HttpOnly; SameSite=Lax`,
     };
   }
 
   /** The pass behind a cookie's value, if it is good for another request. */
   open(site: string, value: string): Pass | Refusal {
-    if (!WELL_FORMED.test(value)) return new Refusal('pass-invalid');
-    const bytes = Buffer.from(value, 'base64url');
-    if (!timingSafeEqual(this.#seal(bytes, site), bytes.subarray(SEAL_AT))) {
-      return new Refusal('pass-invalid');
-    }
+    const bytes = this.#sealer.open(value, site);
+    if (bytes === undefined) return new Refusal('pass-invalid');
     const expires = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT);
     if (expires <= this.#clock()) return new Refusal('pass-expired');
 
@@ -97,18 +87,13 @@ export class Passes {
 
   #startCounter(bytes: Buffer, expires: number, requests: number): Pass {
     const pass = new Pass(
-      STANDINGS[bytes.readUInt8(1)] ?? 'waited',
+      STANDINGS[bytes.readUInt8(LANE_AT)] ?? 'waited',
       expires,
       requests,
       this.#settings.passConcurrency,
     );
     this.#counters.set(idOf(bytes), pass);
     return pass;
-  }
-
-  #seal(bytes: Buffer, site: string): Buffer {
-    const mac = createHmac('sha256', this.#key).update(bytes.subarray(0, SEAL_AT)).update(site);
-    return mac.digest().subarray(0, LENGTH - SEAL_AT);
   }
 }
 

@@ -14,7 +14,7 @@ import { WAIT_ROUTE } from '../waiting/names.js';
 import type { Parts } from './core.js';
 import type { Pass } from './pass.js';
 import { type Refuse, respond, respondWith } from './respond.js';
-import { headerOf, inviteBody, type Visit } from './visit.js';
+import { headerOf, inviteBody, pathOf, type Visit } from './visit.js';
 
 export interface RouteParts extends Parts {
   assets: Assets;
@@ -38,7 +38,7 @@ export function createRouter(parts: RouteParts): (request: IncomingMessage) => H
   const routes = routeTable(parts);
   return ({ url = '', method = '' }) => {
     if (!url.startsWith('/.well-known/')) return undefined;
-    const path = url.replace(/\?.*/s, '');
+    const path = pathOf(url);
     const route = routes.get(path);
     if (route === undefined) {
       return path.startsWith(GATE_PREFIX)

@@ -1,5 +1,7 @@
 /** The operator's rules by path and method. The first that matches decides. */
 
+import { pathOf } from './visit.js';
+
 export interface Rule {
   /** A whole path, or its beginning followed by `*`. The query plays no part. */
   path: string;
@@ -27,7 +29,7 @@ const PLAIN = /^(?!.*(?:\/\/|\/\.\.?(?:\/|$)|%(?:2[35ef]|3[bf]|5c|[01].)))[^\\;#
  */
 export function termsFor(rules: readonly Rule[], method: string, target: string): Terms {
   if (rules.length === 0) return USUAL;
-  const path = target.replace(/\?.*/s, '');
+  const path = pathOf(target);
   // A site does the same work for HEAD as for GET.
   const isNamed = (it: string): boolean => it === method || (it === 'GET' && method === 'HEAD');
   const forMethod = rules.filter(({ methods }) => methods?.some(isNamed) ?? true);

@@ -10,10 +10,10 @@ import type { Log } from '../log.js';
 import { Refusal } from '../refusal.js';
 import type { AddHeaders } from './additions.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
-import { isWebSocket } from './listener.js';
 import type { Permit } from './permit.js';
 import { discardBody, type Refuse } from './respond.js';
 import type { Forward } from './traffic.js';
+import { isWebSocket } from './upgrades.js';
 import { hasBody, inviteBody, type Visit } from './visit.js';
 
 export interface UpstreamOptions {

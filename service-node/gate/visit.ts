@@ -53,6 +53,10 @@ export function inviteBody({ request, response }: Visit): void {
   if (request.headers.expect && request.httpVersion === '1.1') response.writeContinue();
 }
 
+export function pathOf(target: string): string {
+  return target.replace(/\?.*/s, '');
+}
+
 export function hasBody({ headers }: IncomingMessage): boolean {
   return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
 }

@@ -29,11 +29,15 @@ export async function loadSecret(path: string): Promise<Secret> {
     await createSecretFile(path);
     return readFile(path, 'utf8');
   });
+  return new Secret(Buffer.from(digitsOfSecret(text), 'hex'));
+}
+
+export function digitsOfSecret(text: string): string {
   const digits = text.trim();
   if (!/^[0-9a-f]{64}$/i.test(digits)) {
     throw new Error('it must hold 64 hexadecimal digits and nothing else');
   }
-  return new Secret(Buffer.from(digits, 'hex'));
+  return digits;
 }
 
 /** The file appears whole or not at all, and of two gates that start together one wins. */

@@ -11,6 +11,7 @@ import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { Onion } from '../../sdk-ts/onion/module.js';
 import { fromBase64url, toBase64url } from '../../sdk-ts/wire/bytes.js';
+import { cannotUse } from '../store/cannot-use.js';
 import { withIdentity } from './identity.js';
 
 export interface Signers {
@@ -48,12 +49,10 @@ export function certify(
   }));
 }
 
-export async function readSigners(path: string): Promise<Signers> {
-  try {
-    return parse(await readFile(path, 'utf8'));
-  } catch (cause) {
-    throw new Error(`cannot use the signers in ${path}: ${messageOf(cause)}`, { cause });
-  }
+export function readSigners(path: string): Promise<Signers> {
+  return readFile(path, 'utf8')
+    .then(parse)
+    .catch(cannotUse(`the signers in ${path}`));
 }
 
 /** Replaces only an earlier file of the same service, and does so whole or not at all. */

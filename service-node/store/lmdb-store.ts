@@ -7,7 +7,8 @@
  *     values   name -> text
  */
 
-import { type Database, open, type RootDatabase } from 'lmdb';
+import type { Database, RootDatabase } from 'lmdb';
+import { committed, openLmdb } from './lmdb-file.js';
 import type { Ledger, Outcome, Store } from './store.js';
 
 const FORMAT_VERSION = 1;
@@ -23,22 +24,8 @@ export class LmdbStore implements Store {
   readonly #values: Database<string, string>;
 
   constructor(path: string) {
-    this.#root = open({
-      path,
-      noSubdir: true,
-      // So a commit resolves only once it is on disk.
-      overlappingSync: false,
-      // Such a batch has a promise that nobody can catch, so a full disk would end the process.
-      eventTurnBatching: false,
-    });
+    this.#root = openLmdb(path, FORMAT_VERSION);
     this.#meta = this.#root.openDB({ name: 'meta' });
-    const version = this.#meta.get('version');
-    if (version === undefined) {
-      this.#meta.putSync('version', FORMAT_VERSION);
-    } else if (version !== FORMAT_VERSION) {
-      void this.#root.close();
-      throw new Error(`it has format ${version}, and this Postern reads format ${FORMAT_VERSION}`);
-    }
     this.#ledgers = this.#root.openDB({ name: 'ledgers', keyEncoding: 'binary' });
     this.#uses = this.#root.openDB({ name: 'uses', keyEncoding: 'binary' });
     this.#values = this.#root.openDB({ name: 'values' });
@@ -101,13 +88,7 @@ export class LmdbStore implements Store {
   }
 
   async #transact<Result>(action: () => Result): Promise<Result> {
-    try {
-      return await this.#root.transaction(action);
-    } catch (error) {
-      // The library puts the cause in a second rejected promise, fatal if nobody awaits it.
-      await (error as { commitError?: Promise<never> }).commitError;
-      throw error;
-    }
+    return committed(this.#root.transaction(action));
   }
 }
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../sdk-ts/errors.js';
 import type { Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
+import { cannotUse } from './cannot-use.js';
 import { flawIn } from './flaws.js';
 import { LmdbStore } from './lmdb-store.js';
 import { parseRedisUrl } from './redis-url.js';
@@ -24,19 +24,15 @@ export async function openStore(options: StoreOptions): Promise<Store> {
     const address = parseRedisUrl(url);
     const id = secret.derive('store').toString('hex', 0, 8);
     const { RedisStore } = await import('./redis-store.js');
-    return RedisStore.open({ address, id, isSecretOld, log }).catch(cannotUse(address.name));
+    return RedisStore.open({ address, id, isSecretOld, log }).catch(
+      cannotUse(`the store ${address.name}`),
+    );
   }
   const path = join(data, 'spent.mdb');
   if (isSecretOld && !existsSync(path)) {
     log('the store is new but the secret is not: any token spent before will work once more');
   }
-  return openFile(path).catch(cannotUse(path));
-}
-
-function cannotUse(name: string): (cause: unknown) => never {
-  return (cause) => {
-    throw new Error(`cannot use the store ${name}: ${messageOf(cause)}`, { cause });
-  };
+  return openFile(path).catch(cannotUse(`the store ${path}`));
 }
 
 /** Makes the store if it is missing, and refuses one that is damaged. */

@@ -1,0 +1,33 @@
+import type { ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+
+const MAX_PIPELINED = 16;
+
+const waiting = new WeakMap<Socket, number>();
+
+/**
+ * Node would start every pipelined request at once, without limit. Such a response has no socket
+ * yet, and never closes if the connection is lost first.
+ */
+export function inItsTurn(response: ServerResponse, start: () => void): void {
+  if (response.socket !== null) {
+    start();
+    return;
+  }
+  const { socket } = response.req;
+  if (count(socket, +1) > MAX_PIPELINED) {
+    socket.destroy();
+    return;
+  }
+  response.once('socket', () => {
+    count(socket, -1);
+    // Node is still attaching the socket, and would finish an early response twice.
+    process.nextTick(start);
+  });
+}
+
+function count(socket: Socket, change: number): number {
+  const total = (waiting.get(socket) ?? 0) + change;
+  waiting.set(socket, total);
+  return total;
+}

@@ -1,0 +1,41 @@
+/** What a gate does by the clock, whether or not requests come. */
+
+import { TICK_MS } from '../policy/policy.js';
+import type { Parts } from './core.js';
+
+const HOUSEKEEPING_MS = 15_000;
+
+/** Returns a function that stops them. */
+export function startTimers({
+  policy,
+  passes,
+  store,
+  settings,
+  clock,
+  log,
+}: Parts): () => Promise<void> {
+  let wasEngaged = policy.isEngaged;
+  const ticking = setInterval(() => {
+    const keySeconds = settings.keyHours * 3600;
+    policy.tick(keySeconds - (clock() % keySeconds));
+    if (policy.isEngaged !== wasEngaged && policy.mode === 'auto') {
+      log(
+        policy.isEngaged ? 'the site is overloaded: engaging' : 'the load has passed: letting go',
+      );
+    }
+    wasEngaged = policy.isEngaged;
+  }, TICK_MS).unref();
+
+  let pruning: Promise<void> = Promise.resolve();
+  const housekeeping = setInterval(() => {
+    passes.forgetExpired();
+    // A failure is logged by the store, and the next round tries again.
+    pruning = pruning.then(() => store.prune(clock())).catch(() => {});
+  }, HOUSEKEEPING_MS).unref();
+
+  return () => {
+    clearInterval(ticking);
+    clearInterval(housekeeping);
+    return pruning;
+  };
+}
