@@ -5,11 +5,11 @@ import type { Progress } from '../sdk-ts/equix/prove.js';
 import { PosternError } from '../sdk-ts/errors.js';
 import { type LookupSettings, lookUp } from '../sdk-ts/lookup/look-up.js';
 import type { LookupResult } from '../sdk-ts/lookup/result.js';
-import { transport } from './background/own-requests.js';
-import { stopwatch } from './background/work-budget.js';
+import { transport } from './own-requests.js';
 import type { Settings } from './settings.js';
+import { workMeter } from './work-meter.js';
 
-export interface Errand extends Pick<LookupSettings, 'signal' | 'clientKey'> {
+interface LookupTerms extends Pick<LookupSettings, 'signal' | 'clientKey'> {
   /** Told of work as it is done. Returns how many more seconds of it are allowed. */
   charge(seconds: number): number;
 }
@@ -20,7 +20,7 @@ const TIMEOUT_MS = 120_000;
 export function askDirectories(
   address: string,
   { directories, periodMinutes, capSeconds }: Settings,
-  { charge, ...options }: Errand,
+  { charge, ...options }: LookupTerms,
 ): Promise<LookupResult> {
   const deadline = AbortSignal.timeout(TIMEOUT_MS);
   const connect = (): Transport => ({
@@ -30,7 +30,7 @@ export function askDirectories(
       return transport.send(url, { ...init, signal });
     },
   });
-  const lap = stopwatch();
+  const lap = workMeter();
   // Throwing here fails only the directory that wants the work. Aborting would fail them all.
   const onProgress = ({ fraction }: Progress): void => {
     if (charge(lap()) <= 0 && fraction < 1) {

@@ -34,7 +34,7 @@ interface Sighting {
   issued?: { keyClass: string; at: number };
 }
 
-export interface KeyCheckServices {
+interface KeyCheckServices {
   /** As origins. */
   directories(): string[];
   /** One for each directory that is asked. None rejects. */

@@ -1,10 +1,10 @@
 /** The background page. Listeners are added at once, since Firefox wakes the page only for those. */
 
 import type { Message } from '../messages.js';
+import { isOwnRequest, withoutOrigin } from '../own-requests.js';
 import { ONION_SITES } from '../settings.js';
 import { Answering } from './answering.js';
 import { Controls } from './controls.js';
-import { isOwnRequest, withoutOrigin } from './own-requests.js';
 import { onionSiteOf } from './scope.js';
 import { Sites } from './sites.js';
 import { soon } from './soon.js';

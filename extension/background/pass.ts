@@ -5,7 +5,7 @@ import type { Failure } from '../messages.js';
 import { failureOf } from './failures.js';
 import type { SiteRecord } from './site-record.js';
 
-export interface PassHolder {
+interface PassHolder {
   readonly record: SiteRecord;
   readonly wallet: Wallet;
   readonly isStopped: boolean;

@@ -3,7 +3,7 @@
 import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
 
 /** The part of a `webRequest` event that says who is asking. */
-export interface RequestSource {
+interface RequestSource {
   url: string;
   method: string;
   type: string;

@@ -6,6 +6,7 @@ import { SiteClient } from '../../sdk-ts/client/site-client.js';
 import { unshared } from '../../sdk-ts/wallet/storage.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure, TabView } from '../messages.js';
+import { transport } from '../own-requests.js';
 import {
   afterFailure,
   afterSuccess,
@@ -17,7 +18,6 @@ import {
 import { KeyCheck } from './key-check.js';
 import type { KeyLookups } from './key-lookups.js';
 import { Membership } from './membership.js';
-import { transport } from './own-requests.js';
 import { Pass } from './pass.js';
 import type { SiteRecord } from './site-record.js';
 import { Stocking } from './stocking.js';

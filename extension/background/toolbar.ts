@@ -13,7 +13,7 @@ interface Look {
 
 const COLORS = { work: '#146c43', ask: '#a34e00', stop: '#b3261e' };
 
-export function lookOf(view: TabView | undefined): Look {
+function lookOf(view: TabView | undefined): Look {
   const plain = { badge: '', title: 'name', color: COLORS.work, hasPopup: true };
   if (view === undefined) return plain;
   const isRefused = view.standing === 'page-refused' || view.standing === 'request-refused';

@@ -20,7 +20,7 @@ const FORMAT_VERSION = 1;
 const NONCE_BYTES = 12;
 
 /** The part of `browser.storage.local` that is needed. */
-export interface Disk {
+interface Disk {
   get(key: string): Promise<Record<string, string | undefined>>;
   set(items: Record<string, string>): Promise<void>;
   remove(key: string): Promise<void>;

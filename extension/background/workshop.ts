@@ -3,11 +3,12 @@
 import { PosternError } from '../../sdk-ts/errors.js';
 import type { Progress, WorkOptions } from '../../sdk-ts/index.js';
 import type { Work } from '../messages.js';
+import { workMeter } from '../work-meter.js';
 import { Stop } from './failures.js';
 import { keepingAwake } from './keep-awake.js';
-import { stopwatch, type WorkBudget } from './work-budget.js';
+import type { WorkBudget } from './work-budget.js';
 
-export interface Order<Result = unknown> {
+interface Order<Result = unknown> {
   site: string;
   purpose: Work['purpose'];
   /** The visitor has agreed to this piece of work, however long it takes. */
@@ -94,7 +95,7 @@ export class Workshop {
 
   /** Charges for the work as it goes, and ends it once it has passed the cap or plainly will. */
   #meter(order: Order, job: Job): (progress: Progress) => void {
-    const lap = stopwatch();
+    const lap = workMeter();
     let worked = 0;
     return (progress) => {
       const seconds = lap();

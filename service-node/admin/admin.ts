@@ -16,9 +16,9 @@ import { line, type Reply } from './reply.js';
 import { createRoutes, type Route, type RouteOptions } from './routes.js';
 import { readStatus } from './status.js';
 
-export interface AdminOptions extends Address, RouteOptions {}
+interface AdminOptions extends Address, RouteOptions {}
 
-export interface Admin {
+interface Admin {
   /** `HOST:PORT`, with the real port if 0 was asked for. */
   address: string;
   close(): Promise<void>;

@@ -3,7 +3,7 @@
 import { LANES, type Lane } from '../policy/lanes.js';
 import type { Status } from './answers.js';
 
-export type ByLane = Record<Lane, number>;
+type ByLane = Record<Lane, number>;
 
 export interface Sample {
   /** The stopwatch's time, in whole milliseconds. */

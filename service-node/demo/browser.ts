@@ -12,7 +12,7 @@ const START_SECONDS = 120;
 export const EXTENSION_ID = '{6f0c5d1e-8a47-4b39-9c52-d3e7a1b04f86}';
 const KEPT_LOG_CHARACTERS = 4096;
 
-export interface BrowserOptions extends BrowserParts {
+interface BrowserOptions extends BrowserParts {
   level: Level;
   socksPort: number;
   url: string;

@@ -19,7 +19,7 @@ export { type SampleIdentity, sampleIdentity };
 /** The numbers of introduction points that give about 14, 27 and 41 KB of text. */
 export const SAMPLE_SIZES = { small: 3, medium: 10, large: 20 } as const;
 
-export interface SampleOptions {
+interface SampleOptions {
   /** Default: a fresh one. An earlier descriptor will do, to make another of the same service. */
   identity?: SampleIdentity;
   /** Unix seconds. Default: the system's clock. */
@@ -40,7 +40,7 @@ export interface SampleOptions {
   suggestedEffort?: number | undefined;
 }
 
-export interface SampleDescriptor extends SampleIdentity {
+interface SampleDescriptor extends SampleIdentity {
   text: string;
   period: number;
   blindedKey: Uint8Array;

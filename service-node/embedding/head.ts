@@ -16,7 +16,7 @@ export function beforeHead(response: ServerResponse, edit: (status: number) => v
 }
 
 /** Sets headers as `writeHead` would: they replace earlier ones, and a list may repeat a name. */
-export function adoptHeaders(response: ServerResponse, given: GivenHeaders | undefined): void {
+function adoptHeaders(response: ServerResponse, given: GivenHeaders | undefined): void {
   const pairs = Array.isArray(given) ? pairsOf(given) : Object.entries(given ?? {});
   for (const [name] of pairs) response.removeHeader(name);
   for (const [name, value] of pairs) {

@@ -15,7 +15,7 @@ const MAX_REMEMBERED = 20_000;
 
 const circuits = new WeakMap<Socket, Circuit>();
 
-export class Circuit {
+class Circuit {
   readonly sockets = new Set<Socket>();
   isClosed = false;
   /** Undefined for a bare connection. */

@@ -8,7 +8,7 @@ import type { CoreSettings } from './settings.js';
 import { Upstream } from './upstream.js';
 import { visitOf } from './visit.js';
 
-export interface GateSettings extends CoreSettings {
+interface GateSettings extends CoreSettings {
   /** An http or https origin, or `unix:PATH`. */
   upstream: URL;
   /** How long the site may stay silent before its response begins. */

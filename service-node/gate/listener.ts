@@ -16,7 +16,7 @@ import { inItsTurn } from './pipelining.js';
 import { readProxyLine } from './proxy-line.js';
 import { borrowSocket, isWebSocket, WebSocketOnlyMessage } from './upgrades.js';
 
-export type ListenOptions = Endpoint & {
+type ListenOptions = Endpoint & {
   proxyProtocol?: boolean | undefined;
   /** Asks tor to close a circuit. */
   closeCircuit?: ((id: number) => void) | undefined;

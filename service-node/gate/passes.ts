@@ -23,7 +23,7 @@ const [LANE_AT, EXPIRY_AT, ID_AT, SEAL_AT] = [1, 2, 8, 24];
 /** What a genuine pass is worth to a gate that has no counter for it: a restart, or a replica. */
 const ALLOWANCE_WITHOUT_COUNTER = 30;
 
-export type PassKind = (typeof STANDINGS)[number];
+type PassKind = (typeof STANDINGS)[number];
 
 export class Passes {
   readonly #sealer: Sealer;

@@ -5,7 +5,7 @@ import type { Turn } from './pass.js';
 import type { SlowTransfers } from './slow-transfers.js';
 import { hasBody, type Visit } from './visit.js';
 
-export interface Holdings {
+interface Holdings {
   lanes: Lanes;
   slowTransfers: SlowTransfers;
   streams: SlowTransfers;

@@ -8,7 +8,7 @@ const MAX_LINE_BYTES = 107;
 const LINE = /^PROXY (?:UNKNOWN[ -~]*|TCP[46] ([0-9a-f:.]+) [0-9a-f:.]+ \d{1,5} \d{1,5})$/i;
 const TOR_SOURCE = /^fc00:dead:beef:4dad::([0-9a-f]{1,4}):([0-9a-f]{1,4})$/i;
 
-export interface ProxyLine {
+interface ProxyLine {
   /** Undefined if the line came from something other than tor. Its addresses are never used. */
   circuit: number | undefined;
   length: number;

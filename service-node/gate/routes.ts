@@ -16,7 +16,7 @@ import type { Pass } from './pass.js';
 import { type Refuse, respond, respondWith } from './respond.js';
 import { headerOf, inviteBody, pathOf, type Visit } from './visit.js';
 
-export interface RouteParts extends Parts {
+interface RouteParts extends Parts {
   assets: Assets;
   refuse: Refuse;
 }

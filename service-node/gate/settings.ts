@@ -17,7 +17,7 @@ export interface Tuning extends PassSettings, PolicySettings {
 }
 
 /** What keys derive from, so a change needs a restart. */
-export interface KeySettings {
+interface KeySettings {
   tokenTypes: readonly TokenType[];
   keyHours: number;
   memberKeyDays: number;

@@ -16,7 +16,7 @@ import { audienceOf, tokenIn, type Visit } from './visit.js';
 /** Hands a request to the site, and must see that the permit is left. There is none in open mode. */
 export type Forward = (visit: Visit, permit: Permit | undefined) => void;
 
-export interface TrafficParts {
+interface TrafficParts {
   policy: Policy;
   admission: Admission;
   settings: Tuning;

@@ -16,7 +16,7 @@ import type { Forward } from './traffic.js';
 import { isWebSocket } from './upgrades.js';
 import { hasBody, inviteBody, type Visit } from './visit.js';
 
-export interface UpstreamOptions {
+interface UpstreamOptions {
   url: URL;
   timeoutSeconds: number;
   refuse: Refuse;

@@ -19,7 +19,7 @@ export interface Visit {
 }
 
 /** Decides the form of a refusal. */
-export type Audience = 'navigation' | 'script' | 'other';
+type Audience = 'navigation' | 'script' | 'other';
 
 const PASS_PAIR = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}=([^;]*)`, 'g');
 const OUR_PAIRS = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}(?:-waiting)?=[^;]*`, 'g');

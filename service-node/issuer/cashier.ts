@@ -8,7 +8,7 @@ import { Refusal } from '../refusal.js';
 import type { Outcome, Store } from '../store/store.js';
 import { Quotes, type QuotesOptions } from './quotes.js';
 
-export interface CashierOptions extends QuotesOptions {
+interface CashierOptions extends QuotesOptions {
   store: Store;
   policy: Policy;
 }

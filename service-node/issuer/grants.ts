@@ -26,7 +26,7 @@ interface Opened extends Grant {
   nonce: Buffer;
 }
 
-export interface Claim {
+interface Claim {
   header: string;
   site: string;
   key: TokenKey;

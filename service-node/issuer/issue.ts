@@ -28,7 +28,7 @@ export interface Issuance {
 
 export const BATCH_TOO_LARGE = new Refusal('batch-too-large', `the limit is ${MAX_BATCH} tokens`);
 
-export interface IssueParts {
+interface IssueParts {
   keyring: Keyring;
   cashier: Cashier;
   grants: Grants;

@@ -21,7 +21,7 @@ export interface TokenKey extends KeyInfo {
   secretKey: SecretKey;
 }
 
-export interface KeyringOptions {
+interface KeyringOptions {
   secret: Secret;
   deriveKey: DeriveKey;
   clock: Clock;

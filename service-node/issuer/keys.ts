@@ -11,7 +11,7 @@ import type { RotationLog } from './rotation-log.js';
 import { isAbandoned, PROPOSAL_SECONDS, type Rotation, type Schedule } from './schedule.js';
 
 /** Commits to the keyring's keys in every directory, and resolves to a line for each failure. */
-export type Publish = () => Promise<string[]>;
+type Publish = () => Promise<string[]>;
 
 /** Longer than any list of commitments reaches back. */
 const REMEMBERED_SECONDS = 14 * 86_400;

@@ -3,7 +3,7 @@
 import { KEY_CLASSES, type KeyClass } from '../../sdk-ts/wire/issuer-directory.js';
 
 /** From `at` on, a class has new keys, and all that it had before are void. */
-export interface Generation {
+interface Generation {
   generation: number;
   at: number;
 }

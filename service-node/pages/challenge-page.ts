@@ -9,7 +9,7 @@ import { WAITING_ADVICE } from './waiting-words.js';
 /** What was refused: a plain navigation, a form, or a form that another site sent here. */
 export type PageKind = 'page' | 'form' | 'foreign-form';
 
-export interface Circumstances {
+interface Circumstances {
   /** There is no flood: a rule asks for a pass at this address. */
   isCalm?: boolean;
   /** Without script, the page may refresh itself. One that answers a form never does. */

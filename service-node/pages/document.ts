@@ -20,7 +20,7 @@ export function hashSource(text: string): string {
   return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 }
 
-export interface Contents {
+interface Contents {
   title: string;
   style: string;
   body: string;

@@ -13,7 +13,7 @@ import {
 import type { ListedKey } from '../../sdk-ts/wire/issuer-directory.js';
 import type { Service } from '../../wasm-core/pkg/onion/onion.js';
 
-export interface Commitment {
+interface Commitment {
   service: Service;
   signer: Uint8Array;
   /** Oldest first. */

@@ -6,7 +6,7 @@ import type { Clock } from '../clock.js';
 const FIRST_RETRY_SECONDS = 10;
 const LONGEST_RETRY_SECONDS = 900;
 
-export interface ErrandOptions {
+interface ErrandOptions {
   /** Completes "cannot ...". */
   what: string;
   clock: Clock;

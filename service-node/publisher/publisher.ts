@@ -22,7 +22,7 @@ export interface KeySource {
 /** Resolves to the text that a client of the address would get now. */
 export type FetchDescriptor = (address: string, signal: AbortSignal) => Promise<string>;
 
-export interface PublisherParts {
+interface PublisherParts {
   onion: Onion;
   periods: Periods;
   signers: SignerSource;

@@ -8,7 +8,7 @@ import { LmdbStore } from './lmdb-store.js';
 import { parseRedisUrl } from './redis-url.js';
 import type { Store } from './store.js';
 
-export interface StoreOptions {
+interface StoreOptions {
   data: string;
   url: string | undefined;
   /** Keeps a shared store's records apart from those of gates with another secret. */

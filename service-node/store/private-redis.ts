@@ -7,7 +7,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-export interface RedisServer {
+interface RedisServer {
   url: string;
   port: number;
   socketPath: string;

@@ -9,7 +9,7 @@ import { warningAbout } from './redis-settings.js';
 import type { RedisAddress } from './redis-url.js';
 import type { Ledger, Outcome, Store } from './store.js';
 
-export interface RedisOptions {
+interface RedisOptions {
   address: RedisAddress;
   /** The same for gates that share a secret, and for no others. */
   id: string;

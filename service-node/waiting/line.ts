@@ -20,7 +20,7 @@ interface Waiter {
 
 export const MINIMUM_WAIT_SECONDS = 8;
 export const TICKET_SECONDS = 1800;
-export const MAX_PER_SECOND = 20;
+const MAX_PER_SECOND = 20;
 /** A turn is kept this long for someone who has stopped asking. */
 const ABSENCE_SECONDS = 20;
 /** Turns that can be saved up at any rate, for a few visitors who come together. */

@@ -3,8 +3,8 @@
  * same for the life of an installation and would identify the visitor to every site.
  */
 
-import type { Transport } from '../../sdk-ts/client/transport.js';
-import { ONION_SITES } from '../settings.js';
+import type { Transport } from '../sdk-ts/client/transport.js';
+import { ONION_SITES } from './settings.js';
 
 type Header = browser.webRequest._HttpHeaders;
 
@@ -19,7 +19,7 @@ export function withoutOrigin(headers: Header[]): Header[] {
   return headers.filter(({ name }) => !/^(origin|referer)$/i.test(name));
 }
 
-export function hasOnionAccess(): Promise<boolean> {
+function hasOnionAccess(): Promise<boolean> {
   return browser.permissions.contains({ origins: [ONION_SITES] });
 }
 
