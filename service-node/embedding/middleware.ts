@@ -1,7 +1,7 @@
 /** The gate inside a Node server. */
 
 import { AsyncResource } from 'node:async_hooks';
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { type Core, openCore } from '../gate/core.js';
 import { inItsTurn } from '../gate/pipelining.js';
@@ -24,6 +24,8 @@ export interface GateMiddleware {
   close(): Promise<void>;
 }
 
+const NODE_MAX_HEADERS = 1000;
+
 export async function createGate(options: GateOptions): Promise<GateMiddleware> {
   const { log = toStandardError, ...settings } = checkOptions(options);
   const core = await openCore(settings, throttled(log)).catch((cause: unknown) => {
@@ -38,8 +40,9 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
     follow: Forward,
     next: () => void,
   ): void {
-    if (closing) {
-      core.refuse(visitOf(request, response), new Refusal('site-busy'));
+    const refusal = closing ? new Refusal('site-busy') : checkHeaderCount(request);
+    if (refusal) {
+      core.refuse(visitOf(request, response), refusal);
       return;
     }
     // Express shortens the URL for what is mounted under a path, and rules need all of it.
@@ -93,6 +96,13 @@ function refusesTunnel(core: Core, request: IncomingMessage, response: ServerRes
   const refusal = new Refusal('bad-request', 'the only upgrade is to WebSocket');
   core.refuse(visitOf(request, response), refusal);
   return true;
+}
+
+/** Node hides headers past its server's count but still acts on them, so a body could go unseen. */
+function checkHeaderCount({ socket, rawHeaders }: IncomingMessage): Refusal | undefined {
+  const most = (socket as { server?: Server }).server?.maxHeadersCount ?? NODE_MAX_HEADERS;
+  if (most === 0 || rawHeaders.length / 2 < most) return undefined;
+  return new Refusal('bad-request', 'it has too many headers');
 }
 
 function toStandardError(message: string): void {

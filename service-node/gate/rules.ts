@@ -20,8 +20,9 @@ const USUAL: Terms = {};
 const DECODINGS = 3;
 /** Reading a longer one in every way would take milliseconds, before any challenge or ration. */
 const MAX_READ_PATH = 1024;
-/** Nothing that any site could read as another path. */
-const PLAIN = /^(?!.*(?:\/\/|\/\.\.?(?:\/|$)|%(?:2[35ef]|3[bf]|5c|[01].)))[^\\;#]*$/i;
+/** Nothing that any site could read as another path. A stray `%` is an escape once decoded. */
+const PLAIN =
+  /^(?!.*(?:\/\/|\/\.\.?(?:\/|$)|%(?:2[35ef]|3[bf]|5c|[01].|(?![0-9a-f]{2}))))[^\\;#]*$/i;
 
 /**
  * The site may read a path in more ways than we do. So an exemption needs the plain spelling, and
@@ -38,12 +39,18 @@ export function termsFor(rules: readonly Rule[], method: string, target: string)
   const withoutHost = path.replace(/^[/\\]{2,}[^/\\#]*/, '');
   const parsed = [path, withoutHost].flatMap((it) => [it, it.replace(/#.*/s, '')]);
   const readings = [...new Set(parsed)].flatMap(readingsOf);
-  const applies = ({ token, path: pattern }: Rule): boolean => {
-    if (token === 'exempt') return PLAIN.test(path) && matches(pattern, path);
-    const loose = decode(pattern).toLowerCase();
-    return readings.some((it) => matches(loose, it) || matches(loose, `${it}/`));
-  };
-  return forMethod.find(applies) ?? USUAL;
+  const guarding = forMethod.filter(({ token }) => token !== 'exempt');
+  const loose = guarding.map((rule) => decode(rule.path).toLowerCase());
+  const ruleFor = (reading: string): Rule | undefined =>
+    guarding[loose.findIndex((it) => matches(it, reading) || matches(it, `${reading}/`))];
+  const found = new Set(readings.map(ruleFor));
+  const applying = forMethod.filter((rule) =>
+    rule.token === 'exempt' ? PLAIN.test(path) && matches(rule.path, path) : found.has(rule),
+  );
+  if (applying[0]?.token === 'exempt') return applying[0];
+  // Readings can lead to different rules, as `/cheap/../costly` does.
+  const rivals = applying.filter((rule) => found.has(rule));
+  return rivals.length > 1 ? strictestOf(rivals) : (rivals[0] ?? USUAL);
 }
 
 function strictestOf(rules: readonly Rule[]): Terms {

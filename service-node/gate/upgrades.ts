@@ -7,7 +7,8 @@ import { IncomingMessage, ServerResponse } from 'node:http';
 import { hasBody } from './visit.js';
 
 export function asksForWebSocket(request: IncomingMessage): boolean {
-  return /^websocket$/i.test(request.headers.upgrade ?? '') && !hasBody(request);
+  const { method, headers } = request;
+  return method === 'GET' && /^websocket$/i.test(headers.upgrade ?? '') && !hasBody(request);
 }
 
 /** Node asks `upgrade` whether to hand over the socket, and serves the rest as ordinary requests. */
@@ -20,7 +21,7 @@ export class WebSocketOnlyMessage extends IncomingMessage {
 
   get upgrade(): boolean {
     if (!this.asksToUpgrade) return false;
-    return this.method === 'CONNECT' || (this.method === 'GET' && asksForWebSocket(this));
+    return this.method === 'CONNECT' || asksForWebSocket(this);
   }
 }
 

@@ -25,6 +25,7 @@ const PASS_PAIR = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}=([^;]*)`, 'g');
 const OUR_PAIRS = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}(?:-waiting)?=[^;]*`, 'g');
 /** A subdomain can plant a cookie of the same name, so the first is not always ours. */
 const MAX_PASS_COOKIES = 3;
+const VISIBLE_ASCII = /^[!-~]+$/;
 
 export function visitOf(request: IncomingMessage, response: ServerResponse): Visit {
   return { request, response, site: siteOf(request.headers.host ?? '') ?? '' };
@@ -38,9 +39,16 @@ export function checkForm({ request, site }: Visit): Refusal | undefined {
   if (!request.url?.startsWith('/') && !(request.url === '*' && request.method === 'OPTIONS')) {
     return new Refusal('bad-request', 'its target must be a path');
   }
+  // Node's parser sees to this, but a front server's check may pass on any byte.
+  if (!VISIBLE_ASCII.test(request.url)) {
+    return new Refusal('bad-request', 'its target must be percent-encoded');
+  }
   const coding = request.headers['transfer-encoding'];
   if (coding !== undefined && coding.toLowerCase() !== 'chunked') {
     return new Refusal('bad-request', 'the only transfer coding is chunked');
+  }
+  if (coding !== undefined && request.httpVersion === '1.0') {
+    return new Refusal('bad-request', 'HTTP/1.0 has no chunks');
   }
   if (!/^(100-continue)?$/i.test(request.headers.expect ?? '')) {
     return new Refusal('bad-request', 'the only expectation is 100-continue');

@@ -66,7 +66,8 @@ export class Errand {
     } catch (error) {
       const backoff = FIRST_RETRY_SECONDS * 2 ** this.#failures++;
       this.#waitSeconds = Math.min(backoff, LONGEST_RETRY_SECONDS);
-      const message = `cannot ${what}: ${messageOf(error)}`;
+      // It may quote a directory, its certificate or a relay.
+      const message = `cannot ${what}: ${messageOf(error).replace(/\p{C}/gu, ' ')}`;
       onFailure(message);
       return message;
     } finally {

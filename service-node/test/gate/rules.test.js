@@ -25,6 +25,7 @@ test.each([
   '/feeds/..;/search',
   '/feeds/..\\search',
   '/feeds/%252e%252e/search',
+  '/feeds/%%32%65%%32%65/search',
   '/search//../',
   '/%73earch#a',
   '//host/search',
@@ -47,6 +48,14 @@ test('rules go by method, and by a path in either spelling', () => {
   const termsOf = (method) => termsFor(rules, method, '/feeds/a%20b.xml?since=../1');
   expect(['GET', 'HEAD', 'POST'].map(termsOf)).toEqual([FEEDS, FEEDS, {}]);
   expect(termsFor(rules, 'GET', '/d%C3%A9p%C3%B4t/a')).toBe(FILES);
+});
+
+test('a path that can be read under two rules gets the strictest of both', () => {
+  const [cheap, rest] = [{ path: '/cheap/*' }, { path: '/*', cost: 9 }];
+  const termsOf = (target) => termsFor([cheap, SEARCH, FEEDS, rest], 'GET', target);
+  expect(termsOf('/cheap/../search')).toEqual({ token: 'required', cost: 4 });
+  expect(termsOf('/cheap/../other')).toEqual({ cost: 9 });
+  expect(['/cheap/a', '/search', '/feeds/a'].map(termsOf)).toEqual([cheap, SEARCH, FEEDS]);
 });
 
 test('a path too long to read in every way gets the strictest terms, but a long query does not', () => {
