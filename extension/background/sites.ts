@@ -88,7 +88,12 @@ export class Sites {
     const site = await this.allow(name);
     const { vault } = this.#services;
     site.update({ kept });
-    await (kept ? vault.write(name, site.record.wallet ?? '') : vault.remove(name));
+    if (!kept) return vault.remove(name);
+    await vault.write(name, site.record.wallet ?? '').catch((error: unknown) => {
+      // Otherwise every later use of the wallet would fail in the same way.
+      site.update({ kept: false });
+      throw error;
+    });
   }
 
   async forget(name: string): Promise<void> {

@@ -37,11 +37,11 @@ export class Vault {
   /** Undefined if the site is not kept. */
   async read(site: string): Promise<string | undefined> {
     const entry = await this.#locate(site);
-    const stored = entry && (await this.#disk.get(entry.name))[entry.name];
+    const stored = entry && (await this.#stored(entry));
     if (!entry || stored === undefined) return undefined;
     try {
       const bytes = fromBase64url(stored, 'the entry');
-      if (bytes[0] !== FORMAT_VERSION) throw new Error('a later version of Postern wrote it');
+      if (bytes[0] !== FORMAT_VERSION) throw new Error('it has no known format');
       const algorithm = { name: 'AES-GCM', iv: bytes.subarray(1, 1 + NONCE_BYTES) };
       const plain = await crypto.subtle.decrypt(
         algorithm,
@@ -57,6 +57,7 @@ export class Vault {
   write(site: string, wallet: string): Promise<void> {
     return this.#inTurn(async () => {
       const entry = (await this.#locate(site)) ?? (await entryFor(site, await this.#newSalt()));
+      await this.#stored(entry);
       const iv = randomBytes(NONCE_BYTES);
       const sealed = await crypto.subtle.encrypt(
         { name: 'AES-GCM', iv },
@@ -82,6 +83,14 @@ export class Vault {
     return done;
   }
 
+  /** Throws if a later release wrote the entry, which is then neither read nor replaced. */
+  async #stored({ name }: Entry): Promise<string | undefined> {
+    const stored = (await this.#disk.get(name))[name];
+    if (stored === undefined || formatOf(stored) <= FORMAT_VERSION) return stored;
+    const message = 'the kept wallet was left as it is: a later version of Postern wrote it';
+    throw new PosternError('storage', message);
+  }
+
   async #locate(site: string): Promise<Entry | undefined> {
     const { salt } = await this.#disk.get('salt');
     return salt === undefined ? undefined : entryFor(site, fromBase64url(salt, 'the salt'));
@@ -91,6 +100,15 @@ export class Vault {
     const salt = randomBytes(32);
     await this.#disk.set({ salt: toBase64url(salt) });
     return salt;
+  }
+}
+
+/** 0 if the entry is damaged. */
+function formatOf(stored: string): number {
+  try {
+    return fromBase64url(stored, 'the entry')[0] ?? 0;
+  } catch {
+    return 0;
   }
 }
 

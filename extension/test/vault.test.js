@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Vault } from '#extension/background/vault.js';
 
@@ -55,4 +56,24 @@ test.each([
   bytes[position] += 1;
   items[name] = bytes.toString('base64url');
   await expect(vault.read('a.onion')).rejects.toMatchObject({ code: 'storage' });
+});
+
+/** As Postern 0.1.0 wrote it. Every later release must open it, so never write it again. */
+const kept = () => JSON.parse(readFileSync(new URL('vectors/vault.json', import.meta.url)));
+
+test("an earlier release's entries are all read", async () => {
+  const { disk, wallets } = kept();
+  const { vault } = vaultOn(disk);
+  expect(entryNames(disk)).toHaveLength(2);
+  for (const [site, wallet] of Object.entries(wallets)) expect(await vault.read(site)).toBe(wallet);
+});
+
+test("a later release's entry is neither read nor replaced", async () => {
+  const { disk } = kept();
+  const [name] = entryNames(disk);
+  disk[name] = Buffer.from(disk[name], 'base64url').fill(2, 0, 1).toString('base64url');
+  const { items, vault } = vaultOn({ ...disk });
+  await expect(vault.write('a.onion', 'wallet')).rejects.toThrow('a later version of Postern');
+  await expect(vault.read('a.onion')).rejects.toThrow('a later version of Postern');
+  expect(items).toEqual(disk);
 });

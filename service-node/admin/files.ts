@@ -1,11 +1,12 @@
 /** The two files in the data folder by which commands find a running gate. */
 
-import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { digitsOfSecret, loadSecret } from '../issuer/secret.js';
 import { cannotUse } from '../store/cannot-use.js';
+import { writePrivateFile } from '../store/private-file.js';
 
 export interface Address {
   host: string;
@@ -14,6 +15,7 @@ export interface Address {
 
 const VERSION = 1;
 const Note = v.object({ version: v.literal(VERSION), host: v.string(), port: v.number() });
+const Newer = v.object({ version: v.pipe(v.number(), v.gtValue(VERSION)) });
 
 export const secretFileIn = (data: string): string => join(data, 'admin-secret');
 const noteFileIn = (data: string): string => join(data, 'admin.json');
@@ -34,9 +36,7 @@ export function readSecret(path: string): Promise<string> {
 /** Resolves to a function that takes the note away, unless another gate has replaced it. */
 export async function noteAddress(data: string, address: Address): Promise<() => Promise<void>> {
   const [path, text] = [noteFileIn(data), `${JSON.stringify({ version: VERSION, ...address })}\n`];
-  const draft = `${path}.${address.port}`;
-  await writeFile(draft, text, { mode: 0o600 });
-  await rename(draft, path);
+  await writePrivateFile(path, text, rename);
   return async () => {
     if ((await readFile(path, 'utf8').catch(() => {})) === text) await rm(path, { force: true });
   };
@@ -45,9 +45,10 @@ export async function noteAddress(data: string, address: Address): Promise<() =>
 export async function findAddress(data: string): Promise<Address> {
   const path = noteFileIn(data);
   try {
-    const note = v.safeParse(Note, JSON.parse(await readFile(path, 'utf8')));
-    if (!note.success) throw new Error('it is damaged, or from a newer Postern');
-    return { host: note.output.host, port: note.output.port };
+    const note: unknown = JSON.parse(await readFile(path, 'utf8'));
+    if (v.is(Newer, note)) throw new Error('it is from a newer Postern');
+    if (!v.is(Note, note)) throw new Error('it is damaged');
+    return { host: note.host, port: note.port };
   } catch (cause) {
     const message =
       (cause as NodeJS.ErrnoException).code === 'ENOENT'

@@ -29,7 +29,7 @@ export class RecordStore {
 
   /** Makes the store if it is missing, and refuses one that is damaged. */
   static async open(path: string): Promise<RecordStore> {
-    const flaw = await flawIn(path);
+    const flaw = await flawIn(path, FORMAT_VERSION);
     if (flaw === undefined) return new RecordStore(path);
     throw new Error(`it is damaged (${flaw}). Delete it to start with an empty directory`);
   }

@@ -1,8 +1,9 @@
 /** The one stored secret. Every key and seal derives from it, so restarts and replicas agree. */
 
 import { createHmac, createSecretKey, type KeyObject, randomBytes } from 'node:crypto';
-import { link, mkdir, open, readFile, rm } from 'node:fs/promises';
+import { link, mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { writePrivateFile } from '../store/private-file.js';
 
 const SECRET_BYTES = 32;
 
@@ -32,8 +33,11 @@ export async function loadSecret(path: string): Promise<Secret> {
   return new Secret(Buffer.from(digitsOfSecret(text), 'hex'));
 }
 
+/** Format 1 is the bare digits, so that any tool can make one. Later ones begin `v2:` and so on. */
 export function digitsOfSecret(text: string): string {
   const digits = text.trim();
+  const format = /^v([2-9]|[1-9]\d):/.exec(digits)?.[1];
+  if (format) throw new Error(`it has format ${format}, and this Postern reads format 1`);
   if (!/^[0-9a-f]{64}$/i.test(digits)) {
     throw new Error('it must hold 64 hexadecimal digits and nothing else');
   }
@@ -43,16 +47,8 @@ export function digitsOfSecret(text: string): string {
 /** The file appears whole or not at all, and of two gates that start together one wins. */
 async function createSecretFile(path: string): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const draft = `${path}.${randomBytes(6).toString('hex')}`;
-  const file = await open(draft, 'wx', 0o600);
-  try {
-    await file.writeFile(`${randomBytes(SECRET_BYTES).toString('hex')}\n`);
-    await file.sync();
-    await link(draft, path);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-  } finally {
-    await file.close();
-    await rm(draft);
-  }
+  const text = `${randomBytes(SECRET_BYTES).toString('hex')}\n`;
+  await writePrivateFile(path, text, link).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EEXIST') throw error;
+  });
 }

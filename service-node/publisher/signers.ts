@@ -4,14 +4,14 @@
  *     { "version": 1, "address", "period-minutes", "first-period", "signers": [base64url, ...] }
  */
 
-import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFile, rename } from 'node:fs/promises';
 import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { Onion } from '../../sdk-ts/onion/module.js';
 import { fromBase64url, toBase64url } from '../../sdk-ts/wire/bytes.js';
 import { cannotUse } from '../store/cannot-use.js';
+import { writePrivateFile } from '../store/private-file.js';
 import { withIdentity } from './identity.js';
 
 export interface Signers {
@@ -57,15 +57,12 @@ export function readSigners(path: string): Promise<Signers> {
 
 /** Replaces only an earlier file of the same service, and does so whole or not at all. */
 export async function writeSigners(path: string, signers: Signers): Promise<void> {
-  const draft = `${path}.${randomBytes(6).toString('hex')}`;
   try {
     if (existsSync(path) && parse(await readFile(path, 'utf8')).address !== signers.address) {
       throw new Error('it holds the signers of another address');
     }
-    await writeFile(draft, format(signers), { flag: 'wx', mode: 0o600, flush: true });
-    await rename(draft, path);
+    await writePrivateFile(path, format(signers), rename);
   } catch (cause) {
-    await rm(draft, { force: true }).catch(() => {});
     throw new Error(`cannot write to ${path}: ${messageOf(cause)}`, { cause });
   }
 }

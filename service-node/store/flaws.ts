@@ -7,10 +7,10 @@ const AUDIT = fileURLToPath(new URL('./audit.js', import.meta.url));
 const AUDIT_MS = 120_000;
 
 /** What is wrong with an LMDB file. It is read in another process, since damage crashes its reader. */
-export async function flawIn(path: string): Promise<string | undefined> {
+export async function flawIn(path: string, format: number): Promise<string | undefined> {
   if (!(await exists(path))) return undefined;
   return new Promise((resolve, reject) => {
-    execFile(process.execPath, [AUDIT, path], { timeout: AUDIT_MS }, (error, flaw) => {
+    execFile(process.execPath, [AUDIT, path, `${format}`], { timeout: AUDIT_MS }, (error, flaw) => {
       if (error === null) resolve(undefined);
       else if (flaw !== '') resolve(flaw);
       else if (error.killed || /^SIG(BUS|SEGV|ABRT|FPE|ILL|TRAP)$/.test(error.signal ?? ''))

@@ -2,6 +2,9 @@
 
 import { open, type RootDatabase } from 'lmdb';
 
+/** The library takes this, though its types do not say so. */
+export const PRIVATE: object = { permissionsMode: 0o600 };
+
 /** Makes the file if it is missing. Refuses another format, which is "version" in the table "meta". */
 export function openLmdb(path: string, format: number): RootDatabase {
   const root = open({
@@ -11,6 +14,7 @@ export function openLmdb(path: string, format: number): RootDatabase {
     overlappingSync: false,
     // Such a batch has a promise that nobody can catch, so a full disk would end the process.
     eventTurnBatching: false,
+    ...PRIVATE,
   });
   const meta = root.openDB<number, string>({ name: 'meta' });
   const version = meta.get('version');

@@ -11,7 +11,7 @@ import type { Database, RootDatabase } from 'lmdb';
 import { committed, openLmdb } from './lmdb-file.js';
 import type { Ledger, Outcome, Store } from './store.js';
 
-const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 1;
 const EXPIRY_BYTES = 6;
 /** Pruning runs on the event loop, so it goes in small steps. */
 const PRUNE_STEP = 500;

@@ -4,7 +4,7 @@ import type { Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
 import { cannotUse } from './cannot-use.js';
 import { flawIn } from './flaws.js';
-import { LmdbStore } from './lmdb-store.js';
+import { FORMAT_VERSION, LmdbStore } from './lmdb-store.js';
 import { parseRedisUrl } from './redis-url.js';
 import type { Store } from './store.js';
 
@@ -37,7 +37,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
 
 /** Makes the store if it is missing, and refuses one that is damaged. */
 export async function openFile(path: string): Promise<Store> {
-  const flaw = await flawIn(path);
+  const flaw = await flawIn(path, FORMAT_VERSION);
   if (flaw === undefined) return new LmdbStore(path);
   throw new Error(
     `it is damaged (${flaw}). Delete it to start afresh; tokens that were spent will then work once more, unless the secret is replaced too`,
