@@ -188,3 +188,10 @@ test.each([
   expect(siteOf(host)).toBe(site);
   if (site !== undefined) expect(isOnion(host.replace(/:\d+$/, ''))).toBe(site === 'abc.onion');
 });
+
+test.each(['1e999', '-1', '0.5'])('%s is no token type in an issuer directory', (type) => {
+  const key = `{"token-type":${type},"token-key":"","class":"work","not-before":0,"not-after":0}`;
+  expect(() => parseDirectory(`{"issuer-request-uri":"/","token-keys":[${key}]}`)).toThrow(
+    failure('malformed', 'token-type'),
+  );
+});

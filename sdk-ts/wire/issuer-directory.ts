@@ -31,7 +31,7 @@ const schema = v.object({
   'issuer-request-uri': v.string(),
   'token-keys': v.array(
     v.object({
-      'token-type': v.number(),
+      'token-type': v.pipe(v.number(), v.safeInteger(), v.minValue(0)),
       'token-key': v.string(),
       class: v.string(),
       'not-before': unixTime,
