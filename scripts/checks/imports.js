@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve, sep } from 'node:path';
 import { listFiles } from '../lib/files.js';
 
 /**
- * Which other folders each one may import. e2e and bench may import anything.
+ * Which other folders each one may import. e2e, bench and fuzz may import anything.
  * @type {Record<string, string[]>}
  */
 const MAY_IMPORT = {
@@ -12,7 +12,7 @@ const MAY_IMPORT = {
   extension: ['sdk-ts'],
   'service-node': ['sdk-ts', 'wasm-core'],
 };
-const CODE_FOLDERS = [...Object.keys(MAY_IMPORT), 'e2e', 'bench', 'scripts'];
+const CODE_FOLDERS = [...Object.keys(MAY_IMPORT), 'e2e', 'bench', 'fuzz', 'scripts'];
 
 const SOURCE_FILE = /\.[cm]?[jt]s$/;
 const GENERATED = ['node_modules', 'target', 'pkg'];

@@ -3,8 +3,12 @@ import { join } from 'node:path';
 import { benchPeers, wasmCore } from './paths.js';
 import { run } from './programs.js';
 
+export const fuzzCrate = join(wasmCore, 'fuzz');
+
 export function cargoWorkspaces() {
-  return [wasmCore, benchPeers].filter((folder) => existsSync(join(folder, 'Cargo.toml')));
+  return [wasmCore, fuzzCrate, benchPeers].filter((folder) =>
+    existsSync(join(folder, 'Cargo.toml')),
+  );
 }
 
 /** Downloads every locked crate, for tests that run cargo where there is no network. */

@@ -1,0 +1,113 @@
+/** What a gate reads from visitors, from its site and from tor. */
+
+import { deepEqual, doesNotMatch, equal, ok } from 'node:assert/strict';
+import { parseGrant } from '#sdk/wire/grant.js';
+import { namesLoopback } from '#service/admin/guard.js';
+import { Passes } from '#service/gate/passes.js';
+import { parseProxyLine } from '#service/gate/proxy-line.js';
+import { passesIn, withoutPass } from '#service/gate/visit.js';
+import { Grants } from '#service/issuer/grants.js';
+import { Secret } from '#service/issuer/secret.js';
+import { Refusal } from '#service/refusal.js';
+import { cookieFileIn } from '#service/tor/cookie.js';
+import { TorError } from '#service/tor/errors.js';
+import { ReplyParser } from '#service/tor/replies.js';
+import { ticketsIn } from '#service/waiting/cookies.js';
+import { Tickets } from '#service/waiting/tickets.js';
+
+const SITE = 'a.onion';
+const secret = new Secret(Buffer.alloc(32, 7));
+const clock = () => 1_800_000_000;
+
+// Sealed with that secret at that time. Fresh ones would be random, and a finding not repeatable.
+const PASS = 'AQEAAGtJ1FinSdTa_ATIrwkC_jDFT8bny0FR8mNrWSE08IicWNUMqNgKgoQYExqq';
+const TICKET = 'AQBrSdIAh-NewVfIIkUtUA5nsPkyOMf5MkCccKuWN7nUQXC4SvDOXYLo';
+const GRANT =
+  '9; sealed="ASpkKcc_REsPpgUSDs937cr8uOIYEXdMU4LhW_QRZQhDwbbbFs0Q7kQ3sCnqllQnHOdagrgfPXE="';
+
+const passes = new Passes(secret, clock, { passRequests: 9, passConcurrency: 1, maxPasses: 9 });
+const tickets = new Tickets(secret, clock);
+const store = { record: async () => 'recorded' };
+const grants = new Grants({ secret, clock, store, settings: { memberTokens: 300 } });
+
+const isTorError = (error) => error instanceof TorError;
+const repliesIn = (chunks, parser = new ReplyParser()) =>
+  chunks.flatMap((chunk) => [...parser.push(chunk)]);
+
+export const gate = {
+  'proxy-line': {
+    samples: [
+      Buffer.from('PROXY TCP6 fc00:dead:beef:4dad::ffff:1 ::1 65535 80\r\nGET'),
+      Buffer.from('PROXY UNKNOWN\r\n'),
+    ],
+    parse(bytes) {
+      const line = parseProxyLine(Buffer.from(bytes));
+      if (line === 'incomplete') ok(bytes.length < 107);
+      return typeof line === 'string' ? undefined : line;
+    },
+    check(line, bytes) {
+      ok(line.length <= 107 && (line.circuit ?? 0) < 2 ** 32);
+      deepEqual(parseProxyLine(Buffer.from(bytes.subarray(0, line.length))), line);
+      equal(parseProxyLine(Buffer.from(bytes.subarray(0, line.length - 1))), 'incomplete');
+    },
+  },
+  cookies: {
+    samples: ['a=1; postern=x; postern-waiting=1;postern=y; postern-ticket=z; b=2'],
+    parse: withoutPass,
+    check(forSite, cookie) {
+      const request = { headers: { cookie } };
+      ok(passesIn(request).length <= 3 && ticketsIn(request).length <= 3);
+      const pairsOf = (header) => header.split(';').map((pair) => pair.replace(/^[ \t]+/, ''));
+      const others = pairsOf(cookie).filter((pair) => !/^(postern(-waiting)?=|$)/.test(pair));
+      deepEqual(pairsOf(forSite).filter(Boolean), others);
+    },
+  },
+  pass: {
+    samples: [PASS],
+    parse: (value) => [passes.open(SITE, value)].find((it) => !(it instanceof Refusal)),
+    check: (_, value) => equal(value, PASS),
+  },
+  ticket: {
+    samples: [TICKET],
+    parse: (value) => tickets.open(SITE, value),
+    check: (_, value) => equal(value, TICKET),
+  },
+  'sealed-grant': {
+    samples: [GRANT],
+    async parse(header) {
+      const key = { id: Buffer.alloc(32) };
+      const refusal = await grants.charge({ header, site: SITE, key, body: key.id, tokens: 1 });
+      if (refusal === undefined) return parseGrant(header).sealed;
+      equal(refusal.code, 'grant-invalid');
+    },
+    check: (sealed) => deepEqual(sealed, parseGrant(GRANT).sealed),
+  },
+  'site-grant': {
+    samples: ['10; subject="user 7"'],
+    parse: (header) => grants.read(header),
+    check: ({ tokens, subject }) => ok(tokens >= 1 && tokens <= 64 && subject.length === 16),
+  },
+  'admin-host': {
+    samples: ['localhost:9', '127.0.0.1', '[::1]:9'],
+    parse: (host) => namesLoopback({ headers: { host } }) || undefined,
+    check(_, host) {
+      const name = new URL(`http://${host.replace(/:\d+$/, '')}`).hostname;
+      ok(/^(localhost|127(\.\d+){3}|\[::1\]|\[::ffff:7f\w\w:\w+\])$/.test(name));
+    },
+  },
+  'control-replies': {
+    samples: ['250-a=b\r\n250+c=\r\n..d\r\n.\r\n250 OK\r\n650 CIRC 1\r\n'],
+    parse: (text) => repliesIn([text]),
+    refusal: isTorError,
+    check(replies, text) {
+      const chunks = text.match(new RegExp(`.{1,${1 + (text.length >> 5)}}`, 'gs')) ?? [];
+      deepEqual(repliesIn(chunks), replies);
+    },
+  },
+  'control-cookie': {
+    samples: ['AUTH METHODS=COOKIE,SAFECOOKIE COOKIEFILE="/a \\"b\\"/\\303\\251"'],
+    parse: (text) => cookieFileIn([{ text }]),
+    refusal: isTorError,
+    check: (path) => doesNotMatch(path, /\p{Cc}/u),
+  },
+};

@@ -1,0 +1,7 @@
+import { gate } from './gate.js';
+import { operator } from './operator.js';
+import { stored } from './stored.js';
+import { wire } from './wire.js';
+
+/** @type {Record<string, import('../target.js').Target>} */
+export const TARGETS = { ...wire, ...gate, ...operator, ...stored };

@@ -1,0 +1,219 @@
+/** No argument traps a built module, or spoils the answers that the same instance gives later. */
+
+import { readdirSync, readFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { mutantsOf } from '../mutants.js';
+import { vector } from '../vector.js';
+
+const packages = new URL('../../dist/wasm-core/pkg/', import.meta.url);
+const modules = {};
+for (const name of readdirSync(packages)) {
+  modules[name] = await import(new URL(`${name}/${name}.js`, packages).href);
+  modules[name].initSync({ module: readFileSync(new URL(`${name}/${name}_bg.wasm`, packages)) });
+}
+const { equix, issuer, onion, query, table, wallet } = modules;
+
+const filled = (length, byte = 7) => new Uint8Array(length).fill(byte);
+const [ENTROPY, KEY, INPUT] = [32, 32, 98].map((length) => filled(length));
+/** One that has a solution for the first nonce. */
+const PREFIX = filled(80, 1);
+const { address, period, minutes, now } = vector;
+
+const solver = new equix.Solver(equix.Runtime.Compiled);
+const solution = solver.solve(KEY).slice(0, 16);
+const prover = new equix.Prover(equix.Runtime.Compiled, PREFIX, filled(16), 1);
+const proof = prover.step().slice(0, 32);
+
+const secretKey = new issuer.SecretKey(issuer.Suite.Ristretto255, ENTROPY);
+const batch = () => new wallet.BlindedBatch(INPUT, ENTROPY);
+const evaluation = secretKey.evaluate(batch().elements(), ENTROPY);
+const authenticator = batch().finalize(secretKey.publicKey(), evaluation);
+
+const service = new onion.Service(address, period, minutes);
+const descriptor = onion.Descriptor.fromText(vector.text, now);
+const identity = new onion.Identity(vector.secret);
+const signer = identity.certify(period, minutes);
+const signedList = onion.Commitments.sign(service, signer, filled(64));
+const list = new onion.Commitments(signedList, now);
+
+const rows = new table.Table(1, ENTROPY);
+rows.stage(KEY, INPUT);
+rows.write();
+const asking = () => new query.Query(rows.layout(), KEY, ENTROPY);
+const [response] = rows.answer([asking().request()]);
+
+/** Every export that takes arguments: a call of it, honest arguments, and the right answer. */
+const CALLS = {
+  equix: {
+    verify: [equix.verify, [KEY, solution], equix.Verdict.Ok],
+    verifyProof: [equix.verifyProof, [PREFIX, 1, proof], equix.Verdict.Ok],
+    Solver: [(runtime) => new equix.Solver(runtime).runtime, [1], 1],
+    'Solver.solve': [(challenge) => solver.solve(challenge).slice(0, 16), [KEY], solution],
+    Prover: [
+      (...args) => new equix.Prover(...args).step().slice(0, 32),
+      [equix.Runtime.Compiled, PREFIX, filled(16), 1],
+      proof,
+    ],
+  },
+  issuer: {
+    SecretKey: [
+      (...args) => new issuer.SecretKey(...args).publicKey(),
+      [issuer.Suite.Ristretto255, ENTROPY],
+      secretKey.publicKey(),
+    ],
+    'SecretKey.evaluate': [
+      (...args) => secretKey.evaluate(...args),
+      [batch().elements(), ENTROPY],
+      evaluation,
+    ],
+    'SecretKey.check': [(...args) => secretKey.check(...args), [INPUT, authenticator], true],
+  },
+  wallet: {
+    BlindedBatch: [
+      (...args) => new wallet.BlindedBatch(...args).elements(),
+      [INPUT, ENTROPY],
+      batch().elements(),
+    ],
+    'BlindedBatch.finalize': [
+      (...args) => secretKey.check(INPUT, batch().finalize(...args)),
+      [secretKey.publicKey(), evaluation],
+      true,
+    ],
+  },
+  onion: {
+    parseAddress: [onion.parseAddress, [`http://${address}/`], address],
+    periodAt: [onion.periodAt, [now, minutes], period],
+    periodStart: [onion.periodStart, [period, minutes], period * 86_400 + 43_200],
+    Service: [
+      (...args) => new onion.Service(...args).blindedKey(),
+      [address, period, minutes],
+      Uint8Array.from(vector.blindedKey),
+    ],
+    'Descriptor.fromText': [
+      (...args) => onion.Descriptor.fromText(...args).text(),
+      [vector.text, now],
+      vector.text,
+    ],
+    'Descriptor.fromPacked': [
+      (...args) => onion.Descriptor.fromPacked(...args).text(),
+      [descriptor.packed(), now],
+      vector.text,
+    ],
+    'Descriptor.open': [
+      (...args) => JSON.parse(descriptor.open(service, ...args)).introductionPoints.length,
+      [KEY, now],
+      3,
+    ],
+    Identity: [(secret) => new onion.Identity(secret).address(), [vector.secret], address],
+    'Identity.certify': [(...args) => identity.certify(...args), [period, minutes], signer],
+    Commitments: [
+      (...args) => new onion.Commitments(...args).open(service),
+      [signedList, now],
+      filled(64),
+    ],
+    'Commitments.sign': [
+      (...args) => onion.Commitments.sign(service, ...args),
+      [signer, filled(64)],
+      signedList,
+    ],
+    'Commitments.open': [
+      (...args) => list.open(new onion.Service(address, ...args)),
+      [period, minutes],
+      filled(64),
+    ],
+    'Commitments.continues': [
+      (bytes) => list.continues(new onion.Commitments(bytes, now)),
+      [signedList],
+      true,
+    ],
+  },
+  query: {
+    Query: [
+      (...args) => new query.Query(...args).finish(1, response),
+      [rows.layout(), KEY, ENTROPY],
+      INPUT,
+    ],
+    'Query.finish': [(...args) => asking().finish(...args), [1, response], INPUT],
+  },
+  table: {
+    Table: [(entropy) => new table.Table(1, entropy).layout().length, [ENTROPY], 20],
+    'Table.stage': [
+      (key, value) => {
+        rows.stage(key, value);
+        rows.write();
+        // Publishing is slow, so the answer after the honest call vouches for those before it.
+        if (key !== KEY || value !== INPUT) return undefined;
+        return asking().finish(1, rows.answer([asking().request()])[0]);
+      },
+      [KEY, INPUT],
+      INPUT,
+    ],
+    'Table.answer': [
+      (bytes) => asking().finish(1, rows.answer([bytes, asking().request()])[1]),
+      [asking().request()],
+      INPUT,
+    ],
+  },
+};
+
+/** These load a module or start its threads. */
+const SET_UP = ['default', 'initSync', 'awaitHelpers'];
+/** More than 65,535 of any item. */
+const HUGE = filled(2 ** 23, 0xff);
+
+function hostileLike(honest) {
+  if (typeof honest === 'number') return [-1, 0, 0.5, 2 ** 31, 2 ** 53, Infinity, NaN];
+  const { length } = honest;
+  const mutants = fc.sample(mutantsOf([honest]), { seed: 1, numRuns: 6 });
+  const all = [...[0, length - 1, length + 1].map((it) => filled(it)), HUGE, ...mutants];
+  all.push(filled(length, 0), filled(length, 0xff));
+  if (typeof honest !== 'string') return all;
+  return ['\ud800', ...all.map((bytes) => Buffer.from(bytes).toString('latin1'))];
+}
+
+function errorOf(call) {
+  try {
+    call();
+  } catch (error) {
+    return error;
+  }
+}
+
+function exportsWithArguments(module) {
+  const functions = Object.entries(module).flatMap(([name, value]) => {
+    if (typeof value !== 'function' || SET_UP.includes(name)) return [];
+    const members = [value, value.prototype].flatMap((owner) =>
+      Object.entries(Object.getOwnPropertyDescriptors(owner)),
+    );
+    const methods = members.filter(([key]) => !/^(constructor$|__)/.test(key));
+    return [[name, value], ...methods.map(([key, it]) => [`${name}.${key}`, it.value])];
+  });
+  return functions
+    .filter(([, it]) => typeof it === 'function' && it.length > 0)
+    .map(([name]) => name);
+}
+
+describe.each(Object.keys(modules))('%s', (name) => {
+  test('has a row for every export that takes arguments', () => {
+    expect(Object.keys(CALLS[name]).sort()).toEqual(exportsWithArguments(modules[name]).sort());
+  });
+
+  test.each(Object.entries(CALLS[name]))('%s', (_, [call, honest, answer]) => {
+    for (const [position, argument] of honest.entries()) {
+      for (const hostile of hostileLike(argument)) {
+        const error = errorOf(() => call(...honest.with(position, hostile)));
+        expect(error?.name ?? 'none').toMatch(/^(none|Error|Invalid|Expired|\w+ClientKey)$/);
+      }
+      expect(call(...honest)).toEqual(answer);
+    }
+  });
+});
+
+// An exception that is thrown through Rust's frames leaves them on the module's stack of 1 MiB.
+test('refusals do not add up to a stack overflow', () => {
+  for (let count = 0; count < 20_000; count++) {
+    if (errorOf(() => onion.parseAddress('')).name !== 'Error') expect.unreachable();
+  }
+  expect(onion.parseAddress(address)).toBe(address);
+});

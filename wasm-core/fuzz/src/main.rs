@@ -1,0 +1,19 @@
+//! libFuzzer's entry point.
+
+#![no_main]
+#![cfg(fuzzing)]
+
+mod equix;
+mod onion;
+mod pir;
+mod token;
+
+use postern_fuzz::{choose, target};
+use std::sync::LazyLock;
+
+static CHOSEN: LazyLock<&target::Target> =
+    LazyLock::new(|| choose(&[equix::TARGETS, onion::TARGETS, pir::TARGETS, token::TARGETS]));
+
+libfuzzer_sys::fuzz_target!(init: LazyLock::force(&CHOSEN), |input: &[u8]| {
+    (CHOSEN.check)(input);
+});
