@@ -32,6 +32,14 @@ export const MESSAGES = [
     },
   },
   {
+    is: /"issuer-request-uri"/,
+    async run(desk, { text }) {
+      const listed = await (await fetch(originOf(desk) + ROUTES.directory)).json();
+      listed['token-keys'].length = 1;
+      expectLike(JSON.stringify(listed), JSON.stringify(JSON.parse(text)));
+    },
+  },
+  {
     is: /^\{ "seed"/,
     async run(desk, { text }) {
       const quote = await fetch(originOf(desk) + ROUTES.work);
