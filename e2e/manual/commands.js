@@ -5,9 +5,11 @@ import { text as textOf } from 'node:stream/consumers';
 import { expect } from '@playwright/test';
 import { Redis } from 'iovalkey';
 import { Postern } from '#sdk/index.js';
+import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { ROUTES } from '#sdk/wire/names.js';
-import { freePort, startRedis } from '#service/store/private-redis.js';
+import { startRedis } from '#service/store/private-redis.js';
 import { blocksOf, commandsOf, proseOf } from '../../dist/e2e/support/manual.js';
+import { reservePort } from '../../dist/e2e/support/ports.js';
 import { GREETING } from './world.js';
 
 const GATE = 'postern gate --upstream http://127.0.0.1:3000 --listen 8080 --data /var/lib/postern';
@@ -31,8 +33,7 @@ async function tryServer(desk, command) {
   const { host, stop } = await startServer(desk, command);
   const first = command.includes('--proxy-protocol') ? PROXY_LINE : '';
   if (command.startsWith('postern directory')) {
-    const answer = await desk.run(`postern lookup NAME.onion --json --directory http://${host}`);
-    expect(JSON.parse(answer).directories).toMatchObject([{ outcome: 'absent' }]);
+    expect(await askAsTor(host, DIRECTORY_ROUTES.layout, first)).toMatch(/^HTTP\/1\.1 200 /);
   } else if (command.includes('--upstream')) {
     expect(await askAsTor(host, '/', first)).toContain(GREETING);
   } else {
@@ -56,7 +57,7 @@ async function startDocumentedRedis(desk, page) {
   await desk.run(`openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout /etc/key \
     -addext subjectAltName=IP:127.0.0.1 -out /etc/certificate`);
   const { text } = blocksOf(page).find((block) => /^appendonly /m.test(block.text));
-  const port = await freePort();
+  const port = await reservePort();
   const redis = await startRedis({
     // Unsafe, unless the page's lines say otherwise.
     ...{ appendonly: 'no', appendfsync: 'no' },

@@ -9,11 +9,11 @@ import { lookup } from '#sdk/lookup/index.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { sampleDescriptor } from '#service/demo/sample-descriptors.js';
 import { openDirectory } from '#service/directory/directory.js';
-import { freePort } from '#service/store/private-redis.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { installedPackage } from '../../dist/e2e/support/installed.js';
 import { substitute } from '../../dist/e2e/support/manual.js';
+import { reservePort } from '../../dist/e2e/support/ports.js';
 import { listenOnLoopback, ONION } from '../../dist/e2e/support/servers.js';
 import { Shell } from '../../dist/e2e/support/shell.js';
 
@@ -73,7 +73,7 @@ export async function openDesk(world, keep) {
     'NAME.onion': world.listed.address,
   };
   // Nothing answers on 9051, the control port, and a gate serves without it.
-  for (const port of [8080, 8081, 8090, 9051]) places[port] = String(await freePort());
+  for (const port of [8080, 8081, 8090, 9051]) places[port] = String(await reservePort());
 
   const modules = join(world.installed.folder, 'node_modules');
   await symlink(modules, join(folder, 'node_modules'));

@@ -3,9 +3,9 @@
 import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
-import { freePort } from '#service/store/private-redis.js';
 import { installedPackage } from '../../dist/e2e/support/installed.js';
 import { commandsOf, substitute } from '../../dist/e2e/support/manual.js';
+import { reservePort } from '../../dist/e2e/support/ports.js';
 import { Shell } from '../../dist/e2e/support/shell.js';
 
 export const FRONT_PAGE = 'The front page, from nginx';
@@ -24,7 +24,7 @@ export class Host {
     host.#root = root;
     host.#places = { '/etc/': `${root}/etc/`, '/var/': `${root}/var/` };
     for (const port of [80, 8080, 8081, 9050]) {
-      host.#places[`127.0.0.1:${port}`] = `127.0.0.1:${await freePort()}`;
+      host.#places[`127.0.0.1:${port}`] = `127.0.0.1:${await reservePort()}`;
     }
     for (const folder of FOLDERS) await mkdir(join(root, folder), { recursive: true });
     host.#shell = new Shell(root, join(root, 'usr/bin'), { npm_config_prefix: join(root, 'usr') });

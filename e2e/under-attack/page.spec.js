@@ -101,7 +101,9 @@ test('the site answers at one address before the gate, through it, and after the
     next('torrc');
     await host.write('/etc/tor/torrc', oldLines.replace(/^HiddenServicePort .*\n/m, newLines));
     expect(lingering.destroyed).toBe(false);
-    await host.follow(next('sh'));
+    const [findings] = await host.follow(next('sh'));
+    expect(findings).toMatch(/^ok +tor /m);
+    expect(findings).not.toMatch(/^warn /m);
     await expect.poll(() => lingering.destroyed, 'no connection bypasses the gate').toBe(true);
   });
 
