@@ -50,7 +50,22 @@ function commandBeside({ page }, pattern) {
 }
 
 const labelsOf = (report) => report.match(/^\S.*?(?= {2})/gm);
+const verdictsOf = (report) => report.match(/^\w+ +\w+/gm);
 const withoutComments = (torrc) => torrc.replace(/^#.*\n/gm, '');
+
+/** A running gate, with the settings file and the torrc that `postern check` is to read. */
+async function startCheckedGate(desk) {
+  const settings = `upstream = "http://127.0.0.1:3000"
+    listen = "127.0.0.1:8080"
+    data = "/var/lib/postern"
+    proxy-protocol = true`;
+  await desk.write('/etc/postern.toml', desk.localize(settings));
+  const [torrc] = await Promise.all([
+    desk.run('postern torrc --config /etc/postern.toml --onion-keys /var/lib/tor/site'),
+    startServer(desk, 'postern gate --config /etc/postern.toml'),
+  ]);
+  await desk.write('/etc/tor/torrc', torrc);
+}
 
 /** Redis as its page sets it up: with those settings, that user, and TLS. */
 async function startDocumentedRedis(desk, page) {
@@ -160,6 +175,22 @@ export const COMMANDS = [
     async run(desk, { text }) {
       expect(await desk.run(text)).toBe(GREETING);
       expect(await desk.read('repo/greeting')).toBe(GREETING);
+    },
+  },
+  {
+    is: /^postern check /,
+    async run(desk, { text }) {
+      await startCheckedGate(desk);
+      expect(await desk.run(text)).toMatch(/^(ok .*\n)+$/);
+    },
+  },
+  {
+    is: /^ok +settings /,
+    async run(desk, block) {
+      await startCheckedGate(desk);
+      await desk.run('chmod 644 /var/lib/postern/secret');
+      const report = await desk.run(`${commandBeside(block, /^postern check /)} || test $? = 1`);
+      expect(verdictsOf(report)).toEqual(verdictsOf(block.text));
     },
   },
   {

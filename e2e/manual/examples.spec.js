@@ -24,12 +24,22 @@ const NOT_RUN_HERE = [
   {
     is: /^npm install (--global )?\S+\.tgz/m,
     why: 'it rebuilds what other tests are running, or needs a registry',
-    see: ['e2e/support/installed.ts', "'pack'"],
+    see: ['e2e/package/tarball.spec.js', 'installedPackage'],
   },
   {
-    is: /^sha256sum dist\/xpi/m,
+    is: /^npm run release\b/,
     why: 'it rebuilds what other tests are running',
-    see: ['extension/test/package.test.js', 'postern.xpi'],
+    see: ['e2e/package/release.spec.js', 'SHA256SUMS'],
+  },
+  {
+    is: /^npm install git\+/,
+    why: 'it builds the Rust anew, which takes minutes; only the way that npm is hooked is tested',
+    see: ['scripts/test/prepare.test.js', 'git+file://'],
+  },
+  {
+    is: /^Content-Security-Policy: /,
+    why: 'it takes a browser',
+    see: ['e2e/package/policies.spec.js', 'wasm-unsafe-eval'],
   },
   {
     is: /web-ext sign/,

@@ -14,7 +14,7 @@ import {
 } from '../../dist/e2e/support/manual.js';
 
 /** Flags that the prose may name by themselves, though they are not ours alone. */
-const FOREIGN_FLAGS = ['--global', '--help'];
+const FOREIGN_FLAGS = ['--global', '--help', '--ignore-scripts'];
 
 const allOf = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
 const flagsIn = (text) => allOf(text, /(?<![\w-])(--[a-z][a-z-]*)/g);
