@@ -4,8 +4,11 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { Valkey } from 'iovalkey';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { readRecord } from '#sdk/lookup/read-record.js';
+import { loadOnion } from '#sdk/onion/module.js';
 import { Wallet } from '#sdk/wallet/wallet.js';
 import { toBase64url } from '#sdk/wire/bytes.js';
+import { encodeRecord } from '#sdk/wire/directory.js';
 import { findAddress } from '#service/admin/files.js';
 import { RecordStore } from '#service/directory/record-store.js';
 import { signersFromFile } from '#service/publisher/signer-source.js';
@@ -13,13 +16,13 @@ import { readSigners } from '#service/publisher/signers.js';
 import { startRedis } from '#service/store/private-redis.js';
 import { MINIMUM_WAIT_SECONDS } from '#service/waiting/line.js';
 import { WAIT_ROUTE } from '#service/waiting/names.js';
-import { find, onion, startDirectory } from '../support/directory.js';
 import { startGate } from '../support/gate.js';
 import { ask } from '../support/http.js';
 import { lacks } from '../support/programs.js';
 import { keysOf, orderFrom, SITE, spend, submit } from '../support/tokens.js';
 import { folderWith, jsonOf, THEN } from './kept.js';
 
+const onion = await loadOnion();
 const GIVEN = jsonOf('given-out.json');
 const [WORK_KEY, , MEMBER_KEY] = GIVEN.keys;
 const host = SITE;
@@ -149,15 +152,18 @@ test('a wallet keeps its tokens, the keys that it has seen and its recent spend'
   await expect(drained.take(['k'])).rejects.toMatchObject({ code: 'spend-limit' });
 });
 
-test("a directory's records are all there, and are served", async () => {
+test("a directory's records are all there, and pass a client's checks", async () => {
   const { address, descriptorSha256, entries } = jsonOf('published.json');
   const data = folderWith('records.mdb');
   const store = await RecordStore.open(join(data, 'records.mdb'));
   const stored = Object.fromEntries(store.entries());
+  const record = encodeRecord(store.record(Object.keys(entries)[0]));
   await store.close();
   expect(stored).toEqual(entries);
 
-  const { descriptor, tokenKeys } = await find(await startDirectory({ data, now: THEN }), address);
+  const period = onion.periodAt(THEN, 1440);
+  const service = new onion.Service(address, period, 1440);
+  const { descriptor, tokenKeys } = readRecord(onion, { service, period, now: THEN }, record);
   expect(createHash('sha256').update(descriptor.text).digest('hex')).toBe(descriptorSha256);
   expect(tokenKeys).toEqual(
     [WORK_KEY, MEMBER_KEY].map(({ publicKey, ...rest }) => ({ key: publicKey, ...rest })),
