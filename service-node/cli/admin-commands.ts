@@ -9,7 +9,7 @@ import { type Address, findAddress, secretFileIn } from '../admin/files.js';
 import { describeMode, keyLines, statusLines } from '../admin/report.js';
 import { MODES } from '../policy/policy.js';
 import { address } from './arguments.js';
-import { printable } from './lookup-report.js';
+import { printable } from './terminal.js';
 
 interface Flags {
   data?: string;

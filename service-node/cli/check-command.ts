@@ -4,7 +4,7 @@ import type { Finding } from '../checkup/finding.js';
 import { checkTogether } from './gate-checks.js';
 import { publishingSettings } from './gate-publishing.js';
 import { addGateOptions, type Flags, readSettings, wrongUsage } from './gate-sources.js';
-import { printable } from './lookup-report.js';
+import { withoutControls } from './terminal.js';
 
 export function addCheckCommand(program: Command): void {
   const command = program
@@ -33,6 +33,5 @@ async function run({ torrc, ...flags }: Flags & { torrc?: string }): Promise<voi
 }
 
 function print(subject: string, { level, text }: Finding): void {
-  const line = text.replace(/\p{C}/gu, printable);
-  process.stdout.write(`${level.padEnd(6)}${subject.padEnd(10)}${line}\n`);
+  process.stdout.write(`${level.padEnd(6)}${subject.padEnd(10)}${withoutControls(text)}\n`);
 }

@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import { Postern } from '../../sdk-ts/index.js';
 import { httpUrl, socksOption } from './arguments.js';
-import { reportWork } from './terminal.js';
+import { reportWork, withoutControls } from './terminal.js';
 
 type Header = [name: string, value: string];
 
@@ -57,7 +57,10 @@ async function run(url: URL, flags: Flags): Promise<void> {
   });
 
   if (flags.include) {
-    const lines = Array.from(response.headers, ([name, value]) => `${name}: ${value}\n`);
+    const lines = Array.from(
+      response.headers,
+      ([name, value]) => `${name}: ${withoutControls(value)}\n`,
+    );
     process.stdout.write(`HTTP/1.1 ${response.status}\n${lines.join('')}\n`);
   }
   if (response.body) {

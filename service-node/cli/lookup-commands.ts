@@ -10,8 +10,8 @@ import { parseTextFile } from '../text-file.js';
 import { directoriesOption, periodOption, socksOption } from './arguments.js';
 import { parseClientAuth } from './client-auth.js';
 import { descriptorIn } from './descriptor-file.js';
-import { asJson, asText, printable } from './lookup-report.js';
-import { reportWork, say } from './terminal.js';
+import { asJson, asText } from './lookup-report.js';
+import { printable, reportWork, say } from './terminal.js';
 
 interface PublishFlags {
   directory: URL[];

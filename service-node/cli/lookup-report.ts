@@ -1,18 +1,11 @@
 /** A lookup's result for a terminal. Strangers wrote parts of it. */
 
 import type { FoundDescriptor, LookupResult, TokenKey } from '../../sdk-ts/lookup/result.js';
+import { printable } from './terminal.js';
 
 type Row = [label: string, lines: string[]];
 
 const LABEL_WIDTH = 21;
-
-/** Escapes all but printable ASCII, in the way of JSON. */
-export function printable(text: string): string {
-  return text.replace(
-    /[^ -~]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 export function asJson(result: LookupResult): string {
   return `${JSON.stringify(result, null, 2).split('\n').map(printable).join('\n')}\n`;

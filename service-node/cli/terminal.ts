@@ -2,8 +2,21 @@
 
 import type { Progress, WorkOptions } from '../../sdk-ts/equix/prove.js';
 
+/** Escapes all but printable ASCII, in the way of JSON. */
+export function printable(text: string): string {
+  return text.replace(
+    /[^ -~]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Escapes only what could steer a terminal, so that a name in any script stays readable. */
+export function withoutControls(line: string): string {
+  return line.replace(/(?!\t)\p{C}/gu, printable);
+}
+
 export function say(message: string): void {
-  process.stderr.write(`postern: ${message}\n`);
+  process.stderr.write(`postern: ${message.split('\n').map(withoutControls).join('\n')}\n`);
 }
 
 /** A line that updates itself on a terminal, and a single line elsewhere. */

@@ -112,3 +112,9 @@ test("a hostile site's words do not steer the terminal", async () => {
     expect(run).toEqual({ status: 1, stdout: '', stderr: expect.stringMatching(/^[ -~]+\n$/) });
   }
 });
+
+test("nor do a site's headers, when they are asked for", async () => {
+  const { url } = await startSite((_, response) => response.setHeader('x-note', '\x9b2J').end());
+  const { stdout } = await postern(['fetch', '-i', url]);
+  expect(stdout).toContain('x-note: \\u009b2J\n');
+});
