@@ -5,12 +5,21 @@ import {
   closePopup,
   unusableControls,
 } from '../../dist/e2e/support/extension.js';
-import { arrival, ORIGIN, pageSays, popupSays, stockUp, useExtension, visitor } from './setting.js';
+import {
+  arrival,
+  NO_FAVICON,
+  ORIGIN,
+  pageSays,
+  popupSays,
+  stockUp,
+  useExtension,
+  visitor,
+} from './setting.js';
 
 useExtension();
 
 test('a reader who logs in gets member tokens, and enters the member lane in a siege', async () => {
-  const { site, page } = await visitor({ mode: 'auto' });
+  const { site, page } = await visitor({ mode: 'auto' }, { prefs: NO_FAVICON });
   const { policy, issuer } = site.gate;
   const claims = () => site.atGate.filter(({ headers }) => headers['postern-grant']);
   const popupShows = async (words) => {

@@ -14,6 +14,9 @@ import { ONION } from '../../dist/e2e/support/servers.js';
 
 export const ORIGIN = `http://${ONION}`;
 
+/** Firefox asks for /favicon.ico at a time of its own choosing, which would blur every count. */
+export const NO_FAVICON = { 'browser.chrome.guess_favicon': false };
+
 const opened = [];
 
 export function closingLater(thing) {

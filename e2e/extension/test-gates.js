@@ -10,7 +10,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
-import { closingLater } from './setting.js';
+import { closingLater, NO_FAVICON } from './setting.js';
 
 export const BROWSER = {
   level: 'safer',
@@ -19,8 +19,7 @@ export const BROWSER = {
     'network.proxy.allow_hijacking_localhost': false,
     'dom.security.https_only_mode': false,
     'dom.security.https_only_mode_pbm': false,
-    // Firefox asks for /favicon.ico at a time of its own choosing, which would blur every count.
-    'browser.chrome.guess_favicon': false,
+    ...NO_FAVICON,
   },
 };
 
