@@ -210,7 +210,7 @@ test("a solve that outlasts the background page's idle timeout still finishes", 
   // However fast this machine solves, the answer comes late enough.
   const intercept = (gate) => (request, response) =>
     setTimeout(gate, request.url.endsWith('/issue') ? 3 * IDLE_MS : 0, request, response);
-  const { page, site } = await visitor({ price: 1200, intercept }, { prefs });
+  const { page, site } = await visitor({ price: 200, intercept }, { prefs });
   await page.goto(ORIGIN);
   await expect.poll(() => backgroundState(page)).toBe('stopped');
 
