@@ -29,10 +29,9 @@ impl Solver {
         mut run_program: impl FnMut(&mut Batch<KERNEL_LANES>),
     ) -> Vec<Solution> {
         for first in (0..INDICES as u32).step_by(KERNEL_LANES) {
-            hashx.load(&mut self.batch, u64::from(first)..);
+            hashx.load(&mut self.batch, |lane| u64::from(first) + lane as u64);
             run_program(&mut self.batch);
-            self.search
-                .add(first, (0..KERNEL_LANES).map(|lane| hashx.finish(&self.batch, lane)[0]));
+            self.search.add(first, hashx.finish(&self.batch).iter().copied());
         }
         self.search.run()
     }

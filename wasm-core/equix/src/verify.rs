@@ -26,9 +26,9 @@ pub fn verify(challenge: &[u8], solution: &[u8; 16]) -> Result<(), Flaw> {
     let hashx = HashX::new(challenge).map_err(|_| Flaw::Challenge)?;
 
     let mut batch = [[0; 8]; 8];
-    hashx.load(&mut batch, solution.indices().map(u64::from));
+    hashx.load(&mut batch, |lane| solution.indices()[lane].into());
     hashx.interpret(&mut batch);
-    let hashes: [u64; 8] = std::array::from_fn(|lane| hashx.finish(&batch, lane)[0]);
+    let hashes = hashx.finish(&batch);
 
     let cancels = |group: usize, bits: u32| {
         hashes.chunks_exact(group).all(|hashes| {

@@ -1,78 +1,95 @@
-//! The generator's randomness: bytes and 32-bit values cut from one stream of words.
+//! The generator's randomness: bytes and 32-bit halves, cut from one stream of words.
+//!
+//! Each kind has a queue, which takes the next unused word when a draw finds it empty, and gives out
+//! the high end first. Nearly all words become halves, so those are simply read in order.
 
-use super::siphash::{self, State};
+use super::siphash::{self, Key};
+use wide::bytemuck::cast;
+use wide::u64x4;
 
-/// Nearly every program uses fewer words than this. They are computed in one tight loop.
-const WORDS_AHEAD: usize = 576;
+/// A block takes about 35 words. To take 64 it would need some fifty draws to be repeated, which
+/// is less likely than guessing a 128-bit key.
+const WORDS_AHEAD: u8 = 64;
 
-pub struct Stream {
-    key: State,
-    ahead: [u64; WORDS_AHEAD],
+/// The stretch of the stream that is in use: a ring of halves, so that a `u8` goes round it.
+pub struct Window {
+    key: Key,
+    halves: [u32; 256],
+    words_made: u64,
 }
 
-impl Stream {
-    pub fn new(key: State) -> Self {
-        let mut ahead = [0; WORDS_AHEAD];
-        for (position, word) in (0..).zip(&mut ahead) {
-            *word = siphash::stream_word(key, position);
-        }
-        Self { key, ahead }
+impl Window {
+    pub fn new(key: Key) -> Self {
+        Self { key, halves: [0; 256], words_made: 0 }
     }
 
-    #[inline(always)]
-    fn word(&self, position: usize) -> u64 {
-        match self.ahead.get(position) {
-            Some(&word) => word,
-            None => self.late_word(position),
-        }
-    }
-
-    #[cold]
     #[inline(never)]
-    fn late_word(&self, position: usize) -> u64 {
-        siphash::stream_word(self.key, position as u64)
+    fn extend_beyond(&mut self, half: u8) {
+        let unused = ((2 * self.words_made) as u8).wrapping_sub(half) / 2;
+        let end = self.words_made + u64::from(WORDS_AHEAD.saturating_sub(unused));
+        let (key, mut made) = (self.key, self.words_made);
+        let (fours, _) = self.halves.as_chunks_mut::<8>();
+        while made < end {
+            let words =
+                siphash::stream_words(key, u64x4::splat(made) + u64x4::from_array([0, 1, 2, 3]));
+            fours[made as usize / 4 % fours.len()] = cast(siphash::rotate_left::<32>(words));
+            made += 4;
+        }
+        self.words_made = made;
     }
 }
 
-/// Two queues over a [`Stream`]. Each takes the next unused word only when a draw finds it empty.
 pub struct Draws<'a> {
-    stream: &'a Stream,
-    position: usize,
-    bytes: Queue,
-    halves: Queue,
+    window: &'a mut Window,
+    next_half: u8,
+    /// The queue of bytes from the top down, and then a single bit that marks its end.
+    bytes: u64,
 }
 
-#[derive(Default)]
-struct Queue {
-    word: u64,
-    unread_bits: u32,
-}
+const NO_BYTES: u64 = 1 << 63;
 
 impl<'a> Draws<'a> {
-    pub fn new(stream: &'a Stream) -> Self {
-        Self { stream, position: 0, bytes: Queue::default(), halves: Queue::default() }
+    pub fn new(window: &'a mut Window) -> Self {
+        Self { window, next_half: 0, bytes: NO_BYTES }
     }
 
     #[inline(always)]
-    pub fn byte(&mut self) -> u8 {
-        self.bytes.take(8, self.stream, &mut self.position) as u8
+    pub fn prepare_block(&mut self) {
+        self.window.extend_beyond(self.next_half);
     }
 
     #[inline(always)]
     pub fn u32(&mut self) -> u32 {
-        self.halves.take(32, self.stream, &mut self.position) as u32
+        self.u32_if(true)
     }
-}
 
-impl Queue {
-    /// Refills without a branch: when a queue runs dry is too random to predict.
+    /// Unless `wanted`, the value stays in the queue.
     #[inline(always)]
-    fn take(&mut self, bits: u32, stream: &Stream, position: &mut usize) -> u64 {
-        let empty = self.unread_bits == 0;
-        let refill = u64::from(empty).wrapping_neg();
-        self.word = (stream.word(*position) & refill) | (self.word & !refill);
-        *position += usize::from(empty);
-        self.unread_bits = self.unread_bits.wrapping_sub(bits) % 64;
-        self.word >> self.unread_bits
+    pub fn u32_if(&mut self, wanted: bool) -> u32 {
+        let half = self.window.halves[usize::from(self.next_half)];
+        self.next_half = self.next_half.wrapping_add(wanted.into());
+        half
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self) -> u8 {
+        let (queue, end_mark) = match self.bytes {
+            NO_BYTES => (self.take_word(), 0x80),
+            bytes => (bytes, 0),
+        };
+        self.bytes = queue << 8 | end_mark;
+        (queue >> 56) as u8
+    }
+
+    /// A half that is still queued in front of the word moves past the gap.
+    #[inline(always)]
+    fn take_word(&mut self) -> u64 {
+        let (first, is_queued) = (self.next_half, self.next_half % 2);
+        let halves = &mut self.window.halves;
+        let high = usize::from(first.wrapping_add(is_queued) & !1);
+        let word = u64::from(halves[high]) << 32 | u64::from(halves[high + 1]);
+        halves[high + 1] = halves[usize::from(first)];
+        self.next_half = first.wrapping_add(2);
+        word
     }
 }

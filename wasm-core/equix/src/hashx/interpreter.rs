@@ -1,11 +1,19 @@
 //! Runs a program on many inputs at once, with no generated code.
 //!
-//! Each instruction is decoded once and applied along whole rows, in loops that the compiler
-//! turns into simd128. The few lanes that jump in a block repeat its span in a side batch.
+//! Each instruction is decoded once and applied along whole rows. The few lanes that jump in a
+//! block repeat its span in a side batch.
 
 use super::Batch;
 use super::program::{Instruction, Op, PROBE, Program, SPAN};
 use std::cell::Cell;
+use std::hint::black_box;
+use wide::bytemuck::cast;
+use wide::u64x2;
+
+/// Lanes are worked on this many at a time.
+pub const GROUP: usize = 8;
+
+type Row<'a> = &'a [Cell<[u64; GROUP]>];
 
 pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
     let mut has_jumped = [false; LANES];
@@ -14,7 +22,7 @@ pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
 
     for block in program {
         let instructions = &block.instructions;
-        execute_all(&instructions[..SPAN.end], batch);
+        execute(&instructions[..SPAN.end], batch, LANES);
 
         let probes = &batch[usize::from(instructions[PROBE].destination)];
         let mut count = 0;
@@ -28,7 +36,7 @@ pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
         if count > 0 {
             repeat_span(&instructions[SPAN], batch, &jumping[..count], &mut side);
         }
-        execute_all(&instructions[SPAN.end..], batch);
+        execute(&instructions[SPAN.end..], batch, LANES);
     }
 }
 
@@ -43,9 +51,7 @@ fn repeat_span<const LANES: usize>(
             *value = row[lane];
         }
     }
-    for instruction in span {
-        execute(instruction, side, lanes.len());
-    }
+    execute(span, side, lanes.len());
     for (row, side_row) in batch.iter_mut().zip(side.iter()) {
         for (&lane, &value) in lanes.iter().zip(side_row) {
             row[lane] = value;
@@ -53,54 +59,71 @@ fn repeat_span<const LANES: usize>(
     }
 }
 
+/// Runs on whole groups, so it may change some lanes past the first `lanes`.
 #[inline(never)]
-fn execute_all<const LANES: usize>(instructions: &[Instruction], batch: &mut Batch<LANES>) {
-    for instruction in instructions {
-        execute(instruction, batch, LANES);
-    }
-}
-
-#[inline(always)]
-fn execute<const LANES: usize>(instruction: &Instruction, batch: &mut Batch<LANES>, lanes: usize) {
+fn execute<const LANES: usize>(
+    instructions: &[Instruction],
+    batch: &mut Batch<LANES>,
+    lanes: usize,
+) {
+    const { assert!(LANES.is_multiple_of(GROUP)) };
+    let groups = if LANES == GROUP { 1 } else { lanes.div_ceil(GROUP) };
     // Cells, because a high multiplication may have the same row on both sides.
-    let rows = Cell::from_mut(batch).as_array_of_cells();
-    let row = |register: u8| &rows[usize::from(register % 8)].as_array_of_cells()[..lanes];
-    let rows = (row(instruction.destination), row(instruction.source));
-    let amount = instruction.immediate.cast_unsigned();
-    let constant = i64::from(instruction.immediate).cast_unsigned();
-    match instruction.op {
-        Op::UMulHigh => apply(rows, unsigned_mul_high),
-        Op::SMulHigh => apply(rows, signed_mul_high),
-        Op::Mul => apply(rows, u64::wrapping_mul),
-        Op::Sub => apply(rows, u64::wrapping_sub),
-        Op::Xor => apply(rows, |d, s| d ^ s),
-        Op::AddShift => apply(rows, |d, s| d.wrapping_add(s << amount)),
-        Op::RotateRight => apply(rows, |d, _| d.rotate_right(amount)),
-        Op::AddConst => apply(rows, |d, _| d.wrapping_add(constant)),
-        Op::XorConst => apply(rows, |d, _| d ^ constant),
+    let all = Cell::from_mut(batch.as_flattened_mut().as_chunks_mut().0).as_slice_of_cells();
+    let row = |register: u8| &all[usize::from(register % 8) * (LANES / GROUP)..][..groups];
+    for &Instruction { op, destination, source, immediate } in instructions {
+        let rows = (row(destination), row(source));
+        let amount = immediate.cast_unsigned();
+        let constant = || u64x2::splat(i64::from(immediate).cast_unsigned());
+        match op {
+            Op::UMulHigh => one_by_one(rows, unsigned_mul_high),
+            Op::SMulHigh => one_by_one(rows, signed_mul_high),
+            Op::Mul => one_by_one(rows, u64::wrapping_mul),
+            Op::Sub => in_pairs(rows, |d, s| d - s),
+            Op::Xor => in_pairs(rows, |d, s| d ^ s),
+            Op::AddShift => in_pairs(rows, |d, s| d + (s << amount)),
+            Op::RotateRight => in_pairs(rows, |d, _| d >> amount | d << (64 - amount)),
+            Op::AddConst => in_pairs(rows, |d, _| d + constant()),
+            Op::XorConst => in_pairs(rows, |d, _| d ^ constant()),
+        }
     }
 }
 
 #[inline(always)]
-fn apply((destination, source): (&[Cell<u64>], &[Cell<u64>]), op: impl Fn(u64, u64) -> u64) {
+fn in_pairs((destination, source): (Row, Row), op: impl Fn(u64x2, u64x2) -> u64x2) {
+    type Pairs = [u64x2; GROUP / 2];
     for (d, s) in destination.iter().zip(source) {
-        d.set(op(d.get(), s.get()));
+        let (left, right): (Pairs, Pairs) = (cast(d.get()), cast(s.get()));
+        d.set(cast::<Pairs, _>(std::array::from_fn(|it| op(left[it], right[it]))));
     }
 }
 
-const LOW_HALF: u64 = 0xffff_ffff;
+/// Engines emulate simd128's 64-bit product, slowly. The compiler cannot use it if it is left to
+/// think that the rows might overlap.
+#[inline(always)]
+fn one_by_one((destination, source): (Row, Row), op: impl Fn(u64, u64) -> u64) {
+    for (d, s) in destination.iter().zip(source) {
+        for (d, s) in d.as_array_of_cells().iter().zip(black_box(s).as_array_of_cells()) {
+            d.set(op(d.get(), s.get()));
+        }
+    }
+}
 
-/// Built from 32-bit halves: in WebAssembly a `u128` product is a library call.
+/// By way of the signed product: the compiler knows unsigned long multiplication when it sees it,
+/// and puts a library call in its place.
 #[inline(always)]
 fn unsigned_mul_high(a: u64, b: u64) -> u64 {
-    let (a_high, a_low, b_high, b_low) = (a >> 32, a & LOW_HALF, b >> 32, b & LOW_HALF);
-    let first = a_high * b_low + ((a_low * b_low) >> 32);
-    let second = a_low * b_high + (first & LOW_HALF);
-    a_high * b_high + (first >> 32) + (second >> 32)
+    let if_negative = |word: u64| (word.cast_signed() >> 63).cast_unsigned();
+    signed_mul_high(a, b).wrapping_add(if_negative(a) & b).wrapping_add(if_negative(b) & a)
 }
 
+/// Long multiplication on 32-bit halves, of which the high ones are signed.
 #[inline(always)]
 fn signed_mul_high(a: u64, b: u64) -> u64 {
-    let if_negative = |word: u64| (word.cast_signed() >> 63).cast_unsigned();
-    unsigned_mul_high(a, b).wrapping_sub(if_negative(a) & b).wrapping_sub(if_negative(b) & a)
+    let high = |word: u64| word.cast_signed() >> 32;
+    let low = |word: u64| i64::from(word as u32);
+    let carry = (low(a).cast_unsigned() * low(b).cast_unsigned()) >> 32;
+    let first = high(a) * low(b) + carry.cast_signed();
+    let second = low(a) * high(b) + low(first.cast_unsigned());
+    (high(a) * high(b) + (first >> 32) + (second >> 32)).cast_unsigned()
 }

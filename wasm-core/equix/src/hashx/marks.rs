@@ -1,57 +1,69 @@
 //! The generator's memory of what last wrote each register, so that it never repeats that write.
 
-use super::program::Op;
+use super::register_set::RegisterSet;
+use wide::{i16x8, u32x8};
 
-/// One bit for each register.
-pub type RegisterSet = u8;
-
-/// The family and source of the last write to each register, a byte each, compared all at once.
-pub struct Marks {
-    bytes: u64,
-    /// A high multiplication has a random 32-bit tag in place of a source.
-    pub wide_tags: [u32; 8],
+/// Operations of one family could cancel or merge, so the generator keeps them apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    UMulHigh,
+    SMulHigh,
+    Mul,
+    AddOrSub,
+    Xor,
+    RotateRight,
+    AddConst,
+    XorConst,
 }
 
-impl Marks {
-    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+/// The family and source of a write, repeated for each register.
+#[derive(Clone, Copy)]
+pub struct Mark(i16x8);
 
-    pub fn new() -> Self {
-        let unwritten = 0x7f;
-        Self { bytes: unwritten * Self::EACH_BYTE, wide_tags: [0; 8] }
+impl Mark {
+    #[inline(always)]
+    pub fn new(family: Family, source: u8) -> Self {
+        Self(i16x8::splat((family as i16) << 3 | i16::from(source)))
+    }
+}
+
+/// The last write to each register.
+pub struct Marks<'a> {
+    lanes: i16x8,
+    /// A high multiplication has a random tag in place of a source. Borrowed, because an array
+    /// that is indexed in here would keep the whole generator out of the processor's registers.
+    wide_tags: &'a mut [u32; 8],
+}
+
+impl<'a> Marks<'a> {
+    pub fn new(wide_tags: &'a mut [u32; 8]) -> Self {
+        Self { lanes: i16x8::splat(-1), wide_tags }
     }
 
     #[inline(always)]
-    pub fn of(family: Op, source: u8) -> u8 {
-        (family as u8) << 3 | source
+    pub fn set(&mut self, register: u8, Mark(mark): Mark) {
+        let numbers = i16x8::from_array([0, 1, 2, 3, 4, 5, 6, 7]);
+        self.lanes = numbers.simd_eq(i16x8::splat(register.into())).select(mark, self.lanes);
     }
 
     #[inline(always)]
-    pub fn set(&mut self, register: u8, mark: u8) {
-        let shift = 8 * register;
-        self.bytes = self.bytes & !(0xff << shift) | u64::from(mark) << shift;
+    pub fn set_wide_tag(&mut self, register: u8, tag: u32) {
+        self.wide_tags[usize::from(register % 8)] = tag;
     }
 
     #[inline(always)]
-    pub fn holders(&self, mark: u8) -> RegisterSet {
-        Self::bytes_equal_to(self.bytes, mark)
+    pub fn holders(&self, Mark(mark): Mark) -> RegisterSet {
+        self.lanes.simd_eq(mark).to_bitmask() as RegisterSet
     }
 
+    /// Those last written by [`Family::Mul`], from any source.
     #[inline(always)]
-    pub fn holders_of_family(&self, family: Op) -> RegisterSet {
-        Self::bytes_equal_to(self.bytes & (0x78 * Self::EACH_BYTE), Self::of(family, 0))
+    pub fn products(&self) -> RegisterSet {
+        (self.lanes >> 3u32).simd_eq(i16x8::splat(Family::Mul as i16)).to_bitmask() as RegisterSet
     }
 
     #[inline(always)]
     pub fn holders_of_wide_tag(&self, tag: u32) -> RegisterSet {
-        (0..8).fold(0, |set, register| set | u8::from(self.wide_tags[register] == tag) << register)
-    }
-
-    /// All bytes are below 0x80, so adding 0x7f sets the top bit of exactly those that differ.
-    /// The multiplication gathers the eight top bits into one byte.
-    #[inline(always)]
-    fn bytes_equal_to(bytes: u64, value: u8) -> RegisterSet {
-        let difference = bytes ^ (u64::from(value) * Self::EACH_BYTE);
-        let equal = !(difference + 0x7f * Self::EACH_BYTE) & (0x80 * Self::EACH_BYTE);
-        (equal.wrapping_mul(0x0002_0408_1020_4081) >> 56) as RegisterSet
+        u32x8::from_array(*self.wide_tags).simd_eq(u32x8::splat(tag)).to_bitmask() as RegisterSet
     }
 }

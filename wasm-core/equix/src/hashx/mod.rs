@@ -11,13 +11,16 @@ mod generator;
 mod interpreter;
 mod marks;
 mod program;
+mod register_set;
 mod siphash;
 
 pub use emitter::KERNEL_LANES;
 
+use interpreter::GROUP;
 use program::Program;
+use wide::u64x4;
 
-/// The eight registers of `LANES` evaluations: one row for each register.
+/// The eight registers of `LANES` evaluations, a multiple of eight: one row for each register.
 pub type Batch<const LANES: usize> = [[u64; LANES]; 8];
 
 /// The seed has no hash function. About one seed in 40,000 is like this; take another.
@@ -28,35 +31,33 @@ pub struct RejectedSeed;
 /// The hash function of one seed.
 pub struct HashX {
     program: Program,
-    key: siphash::State,
+    key: siphash::Key,
 }
 
 impl HashX {
     /// Generates the function that `seed` selects.
     pub fn new(seed: &[u8]) -> Result<Self, RejectedSeed> {
         let [generator_key, key] = derive_keys(seed);
-        let program = generator::generate(generator_key)?;
+        let mut program = Program::default();
+        generator::generate(generator_key, &mut program)?;
         Ok(Self { program, key })
     }
 
     /// The full hash of one input, as four words.
     pub fn hash(&self, input: u64) -> [u64; 4] {
-        let mut batch = [[0]; 8];
-        self.load(&mut batch, [input]);
+        let mut batch = [[0; GROUP]; 8];
+        self.load(&mut batch, |_| input);
         self.interpret(&mut batch);
-        self.finish(&batch, 0)
+        self.digest(&batch, 0).map(|words| words.to_array()[0])
     }
 
     /// Sets each lane's registers from its input.
-    pub fn load<const LANES: usize>(
-        &self,
-        batch: &mut Batch<LANES>,
-        inputs: impl IntoIterator<Item = u64>,
-    ) {
-        for (lane, input) in (0..LANES).zip(inputs) {
-            let registers = siphash::initial_registers(self.key, input);
-            for (row, value) in batch.iter_mut().zip(registers) {
-                row[lane] = value;
+    pub fn load<const LANES: usize>(&self, batch: &mut Batch<LANES>, input: impl Fn(usize) -> u64) {
+        let key = self.key;
+        for four in 0..LANES / 4 {
+            let inputs = u64x4::from_array(std::array::from_fn(|it| input(4 * four + it)));
+            for (row, values) in batch.iter_mut().zip(siphash::initial_registers(key, inputs)) {
+                row.as_chunks_mut().0[four] = values.to_array();
             }
         }
     }
@@ -75,19 +76,25 @@ impl HashX {
         emitter::module(&self.program)
     }
 
-    /// The hash of one lane on which the program has run.
+    /// The first word of each lane's hash, once the program has run. Equi-X uses no other.
     #[inline]
-    pub fn finish<const LANES: usize>(&self, batch: &Batch<LANES>, lane: usize) -> [u64; 4] {
-        let register = |number: usize| batch[number][lane];
-        let keyed = |number: usize, word: usize| register(number).wrapping_add(self.key[word]);
-        let low = siphash::rounds::<1>([keyed(0, 0), keyed(1, 1), register(2), register(3)]);
-        let high = siphash::rounds::<1>([register(4), register(5), keyed(6, 2), keyed(7, 3)]);
-        std::array::from_fn(|word| low[word] ^ high[word])
+    pub fn finish<const LANES: usize>(&self, batch: &Batch<LANES>) -> [u64; LANES] {
+        let mut hashes = [0; LANES];
+        for (four, words) in hashes.as_chunks_mut().0.iter_mut().enumerate() {
+            *words = self.digest(batch, four)[0].to_array();
+        }
+        hashes
+    }
+
+    #[inline(always)]
+    fn digest<const LANES: usize>(&self, batch: &Batch<LANES>, four: usize) -> [u64x4; 4] {
+        let registers = std::array::from_fn(|it| u64x4::from_array(batch[it].as_chunks().0[four]));
+        siphash::digest(self.key, registers)
     }
 }
 
 /// The generator's key, then the hash's key.
-fn derive_keys(seed: &[u8]) -> [siphash::State; 2] {
+fn derive_keys(seed: &[u8]) -> [siphash::Key; 2] {
     let digest = blake2b_simd::Params::new().salt(b"HashX v1").hash(seed);
     let (words, _) = digest.as_array().as_chunks();
     [0, 4].map(|first| std::array::from_fn(|word| u64::from_le_bytes(words[first + word])))

@@ -33,9 +33,9 @@ fn keys_streams_registers_and_programs_match_the_vectors() {
         let seed = hex::decode(case["challenge"].as_str().unwrap()).unwrap();
         let keys = derive_keys(&seed);
         assert_eq!(hex_words(keys.as_flattened()), case["keys"]);
-        let stream = [0, 1, 2, 3].map(|position| siphash::stream_word(keys[0], position));
+        let stream = siphash::stream_words(keys[0], [0, 1, 2, 3].into()).to_array();
         assert_eq!(hex_words(&stream), case["stream"]);
-        let registers = siphash::initial_registers(keys[1], 0);
+        let registers = siphash::initial_registers(keys[1], u64x4::ZERO).map(|it| it.to_array()[1]);
         assert_eq!(hex_words(&registers), case["registers_for_input_0"]);
         if let Some(expected) = case.get("program") {
             assert_eq!(&listing(&HashX::new(&seed).unwrap().program), expected);
