@@ -82,7 +82,8 @@ export async function openCore(
   const routeFor = createRouter({ ...parts, assets, refuse });
   const traffic = new Traffic({ ...parts, refuse, fail });
 
-  async function serve(visit: Visit, forward: Forward): Promise<void> {
+  /** No promise unless it waits for something: a flood's requests never do. */
+  function answer(visit: Visit, forward: Forward): void | Promise<void> {
     const malformed = checkForm(visit);
     if (malformed) return refuse(visit, malformed);
     const route = routeFor(visit.request);
@@ -105,7 +106,13 @@ export async function openCore(
     traffic,
     refuse,
     addHeaders: createAdditions(parts),
-    serve: (visit, forward) => void serve(visit, forward).catch((error) => fail(visit, error)),
+    serve(visit, forward) {
+      try {
+        answer(visit, forward)?.catch((error: unknown) => fail(visit, error));
+      } catch (error) {
+        fail(visit, error);
+      }
+    },
     retune(tuning) {
       const { data, secretFile, store, tokenTypes, keyHours, memberKeyDays } = settings;
       const fixed = { data, secretFile, store, tokenTypes, keyHours, memberKeyDays };

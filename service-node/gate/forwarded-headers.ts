@@ -65,9 +65,8 @@ function endToEnd(
     if (named?.includes(name) && !ESSENTIAL.has(name)) continue;
     const value = rewrite(name, rawHeaders[at + 1] ?? '');
     // Node garbles a file name outside ASCII, or throws, if it has met the length first.
-    const goesLast = name === 'content-length' && 'content-disposition' in headers;
+    const goesLast = name === 'content-length' && headers['content-disposition'] !== undefined;
     if (value !== undefined) (goesLast ? last : kept).push(rawName, value);
   }
-  kept.push(...last);
-  return kept;
+  return last.length === 0 ? kept : kept.concat(last);
 }

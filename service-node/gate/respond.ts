@@ -22,20 +22,12 @@ const MAX_DISCARDED_BYTES = 64 * 1024 * 1024;
 
 /** The response is not to be cached, unless `headers` say otherwise. */
 export function respond(
-  { request, response, newPass }: Visit,
+  visit: Visit,
   status: number,
   headers: OutgoingHttpHeaders,
   body?: Uint8Array | string,
 ): void {
-  if (hasBody(request)) discardBody(request);
-  response.writeHead(status, {
-    'cache-control': 'no-store',
-    'x-content-type-options': 'nosniff',
-    ...(body !== undefined && { 'content-length': Buffer.byteLength(body) }),
-    ...(newPass !== undefined && { 'set-cookie': newPass, 'cache-control': 'no-store, private' }),
-    ...headers,
-  });
-  response.end(body);
+  send(visit, status, Object.assign(usualHeaders(visit, body), headers), body);
 }
 
 export function respondWith(
@@ -44,8 +36,30 @@ export function respondWith(
   resource: Resource,
   headers?: OutgoingHttpHeaders,
 ): void {
-  const variant = resource.variantFor(visit.request.headers['accept-encoding']);
-  respond(visit, status, { ...variant.headers, ...headers }, variant.body);
+  const { headers: own, body } = resource.variantFor(visit.request.headers['accept-encoding']);
+  send(visit, status, Object.assign(usualHeaders(visit, body), own, headers), body);
+}
+
+/** One object that is added to, since spreading several would be a tenth of a refusal's cost. */
+function usualHeaders({ newPass }: Visit, body?: Uint8Array | string): OutgoingHttpHeaders {
+  const headers: OutgoingHttpHeaders = {
+    'cache-control': newPass === undefined ? 'no-store' : 'no-store, private',
+    'x-content-type-options': 'nosniff',
+  };
+  if (body !== undefined) headers['content-length'] = String(Buffer.byteLength(body));
+  if (newPass !== undefined) headers['set-cookie'] = newPass;
+  return headers;
+}
+
+function send(
+  { request, response }: Visit,
+  status: number,
+  headers: OutgoingHttpHeaders,
+  body?: Uint8Array | string,
+): void {
+  if (hasBody(request)) discardBody(request);
+  response.writeHead(status, headers);
+  response.end(body);
 }
 
 export function discardBody(request: IncomingMessage): void {
@@ -66,7 +80,9 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
   const refuse: Refuse = (visit, refusal, extraHeaders) => {
     const { request, response, site } = visit;
     refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
-    const headers: OutgoingHttpHeaders = { [HEADERS.refusal]: refusal.code, ...extraHeaders };
+    const headers: OutgoingHttpHeaders = {};
+    headers[HEADERS.refusal] = refusal.code;
+    Object.assign(headers, extraHeaders);
     if (site !== '') headers['www-authenticate'] = challenges.headerFor(site);
 
     const circuit = circuitOf(request.socket);

@@ -39,26 +39,43 @@ export class Traffic {
     this.#parts = parts;
   }
 
-  async serve(visit: Visit, forward: Forward): Promise<void> {
-    const { policy, admission, settings, refuse } = this.#parts;
-    if (policy.mode === 'open') return forward(visit, undefined);
+  serve(visit: Visit, forward: Forward): void {
+    const { policy, admission, settings, refuse, fail } = this.#parts;
+    if (policy.mode === 'open') {
+      forward(visit, undefined);
+      return;
+    }
 
     const { request } = visit;
     const terms = termsFor(settings.rules, request.method ?? '', request.url ?? '');
     const isGuarded = policy.isEngaged || terms.token === 'required';
-    const spends = isGuarded && terms.token !== 'exempt' && tokenIn(request) !== undefined;
-    const pass = spends ? await admission.admit(visit) : admission.heldPass(visit);
-
-    if (pass instanceof Refusal) {
-      if (spends) policy.noteBadToken();
-      const stranger = spends ? undefined : this.#asStranger(visit, terms);
-      return stranger ? this.#queue(visit, forward, stranger) : refuse(visit, pass);
+    if (isGuarded && terms.token !== 'exempt' && tokenIn(request) !== undefined) {
+      const spend = async (): Promise<void> => {
+        const pass = await admission.admit(visit);
+        if (!(pass instanceof Refusal)) return this.#withPass(visit, forward, pass, terms);
+        policy.noteBadToken();
+        refuse(visit, pass);
+      };
+      spend().catch((error: unknown) => fail(visit, error));
+      return;
     }
-    if (request.socket.destroyed) return;
+
+    const pass = admission.heldPass(visit);
+    if (pass instanceof Refusal) {
+      const stranger = this.#asStranger(visit, terms);
+      if (stranger) this.#queue(visit, forward, stranger);
+      else refuse(visit, pass);
+    } else {
+      this.#withPass(visit, forward, pass, isGuarded ? terms : undefined);
+    }
+  }
+
+  /** On a calm day there are no terms: the pass is not used up, but keeps its lane for a flood. */
+  #withPass(visit: Visit, forward: Forward, pass: Pass, terms: Terms | undefined): void {
+    if (visit.request.socket.destroyed) return;
     visit.pass = pass;
-    // On a calm day a pass is not used up, but keeps its lane in case a flood is just beginning.
-    if (!isGuarded) return this.#queue(visit, forward, pass.applicant);
-    this.#takeTurn(visit, forward, pass, terms);
+    if (terms) this.#takeTurn(visit, forward, pass, terms);
+    else this.#queue(visit, forward, pass.applicant);
   }
 
   /** Undefined if a request without a pass is to be challenged. */
@@ -84,11 +101,12 @@ export class Traffic {
   #queue(visit: Visit, forward: Forward, who: Who, turn?: Turn): void {
     const { policy, refuse, fail } = this.#parts;
     const { lanes } = policy;
+    const { standing, flow, canAnswer = false } = who;
     let isWaiting = true;
 
     const start = (place: Place): void => {
       isWaiting = false;
-      const applicant = { standing: who.standing, flow: who.flow };
+      const applicant = { standing, flow };
       const { slowTransfers, streams } = this;
       const permit = new Permit(visit, { lanes, slowTransfers, streams, applicant, place, turn });
       try {
@@ -103,12 +121,16 @@ export class Traffic {
       // Later, so that whoever was waiting on this pass does not enter the lanes from inside them.
       queueMicrotask(() => {
         turn?.leave();
-        if (reason !== 'engaged') refuse(visit, SITE_BUSY);
-        else this.serve(visit, forward).catch((error: unknown) => fail(visit, error));
+        try {
+          if (reason === 'engaged') this.serve(visit, forward);
+          else refuse(visit, SITE_BUSY);
+        } catch (error) {
+          fail(visit, error);
+        }
       });
     };
 
-    const place = lanes.enter({ ...who, start, turnAway });
+    const place = lanes.enter({ standing, flow, canAnswer, start, turnAway });
     if (!isWaiting) return;
     visit.response.once('close', () => {
       if (!isWaiting) return;

@@ -56,12 +56,8 @@ export class Upstream {
     const { request, response } = visit;
     const headers = headersForSite(request);
     if (isWebSocket(request)) headers.push(...UPGRADE);
-    const outgoing = this.#protocol.request({
-      ...target,
-      method: request.method,
-      path: request.url,
-      headers,
-    });
+    const options = { method: request.method, path: request.url, headers };
+    const outgoing = this.#protocol.request(Object.assign(options, target));
 
     let settled = false;
     const fail = (refusal: Refusal, cause: string): void => {
@@ -130,7 +126,7 @@ export class Upstream {
   #headersFor(visit: Visit, answer: IncomingMessage): RawHeaders {
     const header = (name: string): string | undefined => answer.headers[name]?.toString();
     const added = this.#options.addHeaders(visit, answer.statusCode ?? 0, header);
-    return [...headersForVisitor(answer), ...added];
+    return headersForVisitor(answer).concat(added);
   }
 }
 
@@ -170,10 +166,17 @@ function relay(
 ): void {
   const { statusCode = 200, statusMessage = '' } = answer;
   response.writeHead(statusCode, statusMessage.replace(/[^ -~]/g, ''), headers);
-  if (mediaTypeOf(answer.headers['content-type']) === 'text/event-stream') permit?.becomeStream();
-  else if (permit) answer.once('pause', () => answer.readableEnded || permit.stall());
+  const isStream = mediaTypeOf(answer.headers['content-type']) === 'text/event-stream';
+  if (isStream) permit?.becomeStream();
+  // Not `pipe`, whose many listeners cost a small response as much as the gate's own checks do.
+  answer.on('data', (chunk: Buffer) => {
+    if (response.write(chunk)) return;
+    answer.pause();
+    response.once('drain', () => answer.resume());
+    if (!isStream) permit?.stall();
+  });
   // A response that breaks off must not look complete.
-  answer.on('error', () => response.destroy()).pipe(response);
+  answer.on('error', () => response.destroy()).on('end', () => response.end());
   // The headers go now, with any body that came with them. `flushHeaders` would send them as UTF-8.
   response.write('', 'latin1');
 }

@@ -33,7 +33,9 @@ export function visitOf(request: IncomingMessage, response: ServerResponse): Vis
 
 /** Refuses what the gate and the site could read in two ways. */
 export function checkForm({ request, site }: Visit): Refusal | undefined {
-  const hosts = request.rawHeaders.filter((name, at) => at % 2 === 0 && /^host$/i.test(name));
+  const hosts = request.rawHeaders.filter(
+    (name, at) => at % 2 === 0 && name.length === 4 && name.toLowerCase() === 'host',
+  );
   if (site === '' || hosts.length !== 1)
     return new Refusal('bad-request', 'it needs one valid Host header');
   if (!request.url?.startsWith('/') && !(request.url === '*' && request.method === 'OPTIONS')) {
@@ -50,7 +52,8 @@ export function checkForm({ request, site }: Visit): Refusal | undefined {
   if (coding !== undefined && request.httpVersion === '1.0') {
     return new Refusal('bad-request', 'HTTP/1.0 has no chunks');
   }
-  if (!/^(100-continue)?$/i.test(request.headers.expect ?? '')) {
+  const { expect } = request.headers;
+  if (expect && expect.toLowerCase() !== '100-continue') {
     return new Refusal('bad-request', 'the only expectation is 100-continue');
   }
   return undefined;
@@ -82,11 +85,14 @@ export function tokenIn(request: IncomingMessage): string | undefined {
 }
 
 export function passesIn({ headers: { cookie } }: IncomingMessage): string[] {
-  if (cookie === undefined) return [];
-  return Array.from(cookie.matchAll(PASS_PAIR), ([, value = '']) => value.trim()).slice(
-    0,
-    MAX_PASS_COOKIES,
-  );
+  const passes: string[] = [];
+  PASS_PAIR.lastIndex = 0;
+  while (cookie !== undefined && passes.length < MAX_PASS_COOKIES) {
+    const value = PASS_PAIR.exec(cookie)?.[1];
+    if (value === undefined) break;
+    passes.push(value.trim());
+  }
+  return passes;
 }
 
 export function withoutPass(cookie: string): string {
