@@ -14,6 +14,8 @@ import { calm, flood, floodAtStart } from './siege/tokenless.js';
 import { simulatedAttackers } from './simulation/index.js';
 import { throughput } from './throughput/index.js';
 import { checkingTokens } from './tokens.js';
+import { firstByte } from './tor/first-byte.js';
+import { introductionCosts } from './tor/introductions.js';
 import { waiting } from './waiting.js';
 
 const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
@@ -26,6 +28,8 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['pir-lookups', privateLookups],
   ['pir-threads', tableThreads],
   ['directory', runningDirectory],
+  ['tor-introductions', introductionCosts],
+  ['tor-first-byte', firstByte],
   ['siege-calm', calm],
   ['siege-flood', flood],
   ['siege-start', floodAtStart],

@@ -6,6 +6,7 @@ import { benchPeers, dist } from './lib/paths.js';
 import { run } from './lib/programs.js';
 import { say, script } from './lib/script.js';
 import { setUp } from './setup/index.js';
+import { setUpPatchedTor } from './setup/patched-tor.js';
 import { withSystemPrograms } from './setup/system.js';
 import { WASM_FEATURES, WASM_TARGET } from './setup/versions.js';
 
@@ -25,7 +26,8 @@ function buildPeer(name, rustFlags, ...options) {
 
 await script(async (args) => {
   await build(await setUp());
-  await withSystemPrograms(['firefox-esr', 'nginx', 'redis-server'], async () => {
+  if (args.length === 0 || args.some((name) => name.startsWith('tor'))) await setUpPatchedTor();
+  await withSystemPrograms(['tor', 'firefox-esr', 'nginx', 'redis-server'], async () => {
     say('building the peers to measure against');
     await fetchCrates();
     await buildPeer('arti-equix', '');

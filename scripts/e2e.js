@@ -5,6 +5,7 @@ import { runPlaywright } from './checks/suites.js';
 import { root } from './lib/paths.js';
 import { say, script } from './lib/script.js';
 import { setUp } from './setup/index.js';
+import { setUpPatchedTor } from './setup/patched-tor.js';
 import { TEST_PROGRAMS, withSystemPrograms } from './setup/system.js';
 
 await script(async (args) => {
@@ -12,5 +13,6 @@ await script(async (args) => {
   const hasSubject = subject !== undefined && !subject.startsWith('-');
   const playwrightArgs = hasSubject ? [subjectFilter(join(root, 'e2e'), subject), ...rest] : args;
   await build(await setUp());
+  if (!hasSubject || subject === 'patched-tor') await setUpPatchedTor();
   await withSystemPrograms(TEST_PROGRAMS, async () => say(await runPlaywright(playwrightArgs)));
 });

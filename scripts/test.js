@@ -3,6 +3,7 @@ import { runCargoTests, runPlaywright, runVitest } from './checks/suites.js';
 import { Failure, script } from './lib/script.js';
 import { runAll } from './lib/steps.js';
 import { setUp } from './setup/index.js';
+import { setUpPatchedTor } from './setup/patched-tor.js';
 import { TEST_PROGRAMS, withSystemPrograms } from './setup/system.js';
 
 const PARTS = { cargo: runCargoTests, vitest: runVitest, playwright: runPlaywright };
@@ -13,6 +14,7 @@ await script(async ([only, ...args]) => {
     throw new Failure(`usage: npm test [-- ${Object.keys(PARTS).join('|')} [ITS ARGUMENTS]]`, 2);
   }
   await build(await setUp());
+  if (only === undefined || only === 'playwright') await setUpPatchedTor();
   const runParts = () =>
     runAll(Object.fromEntries(parts.map(([name, runPart]) => [name, () => runPart(args)])));
   await (only === 'cargo' ? runParts() : withSystemPrograms(TEST_PROGRAMS, runParts));

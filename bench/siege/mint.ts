@@ -12,7 +12,7 @@ export interface Mint {
 }
 
 /** Real tokens, issued with the secret in `data`. Paying for 10,000 would take hours. */
-export async function openMint(data: string): Promise<Mint> {
+export async function openMint(data: string, site = SITE_NAME): Promise<Mint> {
   const [core, blind] = await Promise.all([openCore({ data }, console.error), loadArithmetic()]);
   const keys = core.issuer.keyring.live();
   await core.close();
@@ -23,7 +23,7 @@ export async function openMint(data: string): Promise<Mint> {
     return key;
   };
   const order: Mint['order'] = (count, keyClass = 'work') =>
-    placeOrder(blind, SITE_NAME, keyOf(keyClass).publicKey, count);
+    placeOrder(blind, site, keyOf(keyClass).publicKey, count);
 
   return {
     order,

@@ -17,6 +17,11 @@ const NOT_RUN_HERE = [
     see: ['e2e/under-attack/page.spec.js', 'blocks that were not followed'],
   },
   {
+    page: 'docs/patched-tor.md',
+    why: 'its blocks need patched tors on a private network',
+    see: ['e2e/patched-tor/town.js', '--onion-address'],
+  },
+  {
     is: /^postern gate .* --onion$/m,
     why: "its tor would join the public network, without a private one's lines",
     see: ['e2e/over-tor.spec.js', '--onion serves'],

@@ -22,8 +22,15 @@ export interface RunningCommand {
 }
 
 /** Starts a command that keeps running, and waits until it has printed something like `ready`. */
-export function startPostern(args: string[], ready: RegExp): Promise<RunningCommand> {
-  const child = spawn(process.execPath, [MAIN, ...args], { stdio: ['ignore', 'pipe', 'pipe'] });
+export function startPostern(
+  args: string[],
+  ready: RegExp,
+  environment: NodeJS.ProcessEnv = {},
+): Promise<RunningCommand> {
+  const child = spawn(process.execPath, [MAIN, ...args], {
+    stdio: ['ignore', 'pipe', 'pipe'],
+    env: { ...process.env, ...environment },
+  });
   const exited = once(child, 'exit');
   const stop = async (signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> => {
     child.kill(signal);

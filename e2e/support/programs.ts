@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
-type ProgramName = 'tor' | 'firefox-esr' | 'chromium';
+type ProgramName = 'tor' | 'firefox-esr' | 'chromium' | 'curl';
 
 /** The program's path, if it is on PATH. */
 export function findProgram(name: ProgramName): string | undefined {

@@ -38,6 +38,9 @@ export const gate = {
   'proxy-line': {
     samples: [
       Buffer.from('PROXY TCP6 fc00:dead:beef:4dad::ffff:1 ::1 65535 80\r\nGET'),
+      Buffer.from(
+        'PROXY TCP6 fc00:dead:beef:4dad::0:1 fc00:dead:beef:4dad:0000:00ab:ffff:0001 1 80\r\n',
+      ),
       Buffer.from('PROXY UNKNOWN\r\n'),
     ],
     parse(bytes) {

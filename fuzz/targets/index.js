@@ -1,7 +1,8 @@
 import { gate } from './gate.js';
 import { operator } from './operator.js';
+import { patchedTor } from './patched-tor.js';
 import { stored } from './stored.js';
 import { wire } from './wire.js';
 
 /** @type {Record<string, import('../target.js').Target>} */
-export const TARGETS = { ...wire, ...gate, ...operator, ...stored };
+export const TARGETS = { ...wire, ...gate, ...operator, ...stored, ...patchedTor };

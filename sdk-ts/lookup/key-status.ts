@@ -16,6 +16,18 @@ export function statusOfNamed(lists: CommittedLists, keys: readonly string[]): K
   return judge(lists, (list) => keys.every((key) => list.some((entry) => entry.key === key)));
 }
 
+/** For a token spent before any challenge: its key is listed, and no rotation has replaced it. */
+export function isSpendable(lists: CommittedLists, key: string): boolean {
+  const status = judge(lists, (list) => {
+    const entry = list.find((it) => it.key === key);
+    const latest = list.findLast(
+      ({ keyClass, notBefore }) => keyClass === entry?.keyClass && notBefore === entry.notBefore,
+    );
+    return latest?.key === key;
+  });
+  return status !== 'contradicted';
+}
+
 /**
  * For a key that a site is about to issue under. Being listed is not enough: a site could list
  * several and give each visitor a different one. It has to be the one that everybody gets now.

@@ -4,7 +4,7 @@ import type { Transport } from '../client/transport.js';
 import { messageOf, PosternError } from '../errors.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
-import { DirectoryClient, type DirectoryOptions } from './directory-client.js';
+import { DirectoryClient, type DirectoryOptions, directoryOrigin } from './directory-client.js';
 import { type Findings, readRecord } from './read-record.js';
 import type { DirectoryReport, LookupResult } from './result.js';
 import { loadQueries, retrieve } from './retrieve.js';
@@ -20,15 +20,27 @@ export interface LookupSettings extends DirectoryOptions {
 
 export const MAX_DIRECTORIES = 16;
 
+export interface Found {
+  result: LookupResult;
+  /** The newest of each period. Near a change, tor's consensus decides which one it can use. */
+  descriptors: string[];
+}
+
+export async function lookUp(...how: Parameters<typeof findEveryPeriod>): Promise<LookupResult> {
+  return (await findEveryPeriod(...how)).result;
+}
+
 /** `connect` gives a transport for each directory. `clock` gives Unix seconds. */
-export async function lookUp(
+export async function findEveryPeriod(
   pasted: string,
   settings: LookupSettings,
-  connect: () => Transport,
+  connect: (directory: URL) => Transport,
   clock = (): number => Date.now() / 1000,
-): Promise<LookupResult> {
+): Promise<Found> {
   checkSettings(settings);
-  const clients = settings.directories.map((url) => new DirectoryClient(url, connect(), settings));
+  const clients = settings.directories.map(
+    (url) => new DirectoryClient(url, connect(directoryOrigin(url)), settings),
+  );
   const onion = await loadOnion();
   const address = parseAddress(onion, pasted);
   const periods = new Periods(onion, settings.periodMinutes);
@@ -51,18 +63,22 @@ export async function lookUp(
     settings.signal?.throwIfAborted();
     if (answers.every((answer) => 'error' in answer)) throw noAnswer(answers);
 
-    const descriptor = best(
+    const descriptors = bestOfEachPeriod(
       answers,
       (it) => it.descriptor,
       (it) => BigInt(it.revision),
     );
-    const tokenKeys = best(
+    const [tokenKeys = null] = bestOfEachPeriod(
       answers,
       (it) => it.tokenKeys,
       (it) => BigInt(it.length),
     );
     const directories = answers.map((answer, at) => report(String(clients[at]?.origin), answer));
-    return { address, published: descriptor !== null, descriptor, tokenKeys, directories };
+    const [descriptor = null] = descriptors;
+    return {
+      result: { address, published: descriptor !== null, descriptor, tokenKeys, directories },
+      descriptors: descriptors.map(({ text }) => text),
+    };
   } finally {
     for (const { service } of subjects) service.free();
   }
@@ -96,16 +112,17 @@ function noAnswer(answers: Answer[]): unknown {
   return new PosternError(cause.code, [...messages].join('; '), { cause });
 }
 
-/** Ranks compare only within a period, so the neighbour counts only if the current one has nothing. */
-function best<Part>(
+/** Ranks compare only within a period, so this gives the current one's best, and then its neighbour's. */
+function bestOfEachPeriod<Part>(
   answers: Answer[],
   partOf: (findings: Findings) => Part | undefined,
   rank: (part: Part) => bigint,
-): Part | null {
+): Part[] {
   const inPeriod = (at: number): Part[] =>
     answers.map(({ findings }) => partOf(findings[at] ?? {})).filter((part) => part !== undefined);
-  const parts = [inPeriod(0), inPeriod(1)].find((found) => found.length > 0) ?? [];
-  return parts.sort((a, b) => Number(rank(b) - rank(a)))[0] ?? null;
+  return [inPeriod(0), inPeriod(1)].flatMap((parts) =>
+    parts.sort((a, b) => Number(rank(b) - rank(a))).slice(0, 1),
+  );
 }
 
 function report(url: string, answer: Answer): DirectoryReport {

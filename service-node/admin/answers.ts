@@ -28,6 +28,8 @@ export const Status = v.object({
   passes: v.number(),
   slowTransfers: v.object({ open: v.number(), cutOff: v.number() }),
   circuitsClosed: v.number(),
+  /** Only a patched tor shows any. A gate of an earlier version leaves it out. */
+  introductions: v.optional(Counts, {}),
   memoryBytes: v.number(),
 });
 

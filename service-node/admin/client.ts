@@ -13,7 +13,7 @@ export interface Question<Answer> {
   method: Route['method'];
   path: string;
   body?: string;
-  schema: v.GenericSchema<Answer>;
+  schema: v.GenericSchema<unknown, Answer>;
   seconds?: number;
 }
 

@@ -31,6 +31,7 @@ function metricsOf(status: Status): Metric[] {
   ];
   const modes = Object.fromEntries(MODES.map((mode) => [mode, Number(mode === status.mode)]));
   const { slowTransfers, rationRefusals } = status;
+  const { seen = 0, ...verdicts } = status.introductions;
   return [
     ['mode', '1 for the mode that the gate is in.', ['mode', modes]],
     ['engaged', '1 while requests without a pass are challenged.', Number(status.engaged)],
@@ -49,6 +50,8 @@ function metricsOf(status: Status): Metric[] {
     ['slow_transfers', 'Transfers that go on without a slot.', slowTransfers.open],
     ['slow_transfers_cut_off_total', 'Slow transfers ended to make room.', slowTransfers.cutOff],
     ['circuits_closed_total', 'Circuits closed through the control port.', status.circuitsClosed],
+    ['introductions_total', 'Introductions that a patched tor has had.', seen],
+    ['introduction_tokens_total', 'Tokens shown in introductions.', ['verdict', verdicts]],
     ['resident_memory_bytes', "The process's resident memory.", status.memoryBytes],
   ];
 }

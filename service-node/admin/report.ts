@@ -22,6 +22,7 @@ export function statusLines(status: Status): string[] {
     ['Over ration', listCounts(status.rationRefusals)],
     ['Slow transfers', `${slowTransfers.open} open, ${slowTransfers.cutOff} cut off`],
     ['Circuits closed', `${status.circuitsClosed}`],
+    ['Introductions', listCounts(status.introductions)],
     ['Memory', `${Math.round(status.memoryBytes / 1e6)} MB`],
   ];
   const rows = Object.entries(lanes).map(([name, lane]) => {

@@ -40,6 +40,7 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: Surroundi
     passes: passes.size,
     slowTransfers: { open: traffic.slowTransfers.size, cutOff: traffic.slowTransfers.cutOff },
     circuitsClosed: circuitsClosed?.() ?? 0,
+    introductions: { ...core.introductions.counts },
     memoryBytes: process.memoryUsage.rss(),
   };
 }

@@ -40,6 +40,15 @@ export function httpUrl(text: string): URL {
   return url;
 }
 
+/** Only its form: tor says whether it has such a service. */
+export function onionAddress(text: string): string {
+  const name = /^(?:https?:\/\/)?([a-z2-7]{56})(?:\.onion)?\/?$/.exec(
+    text.trim().toLowerCase(),
+  )?.[1];
+  if (name !== undefined) return `${name}.onion`;
+  throw new InvalidArgumentError('It must be an onion address: 56 characters and .onion.');
+}
+
 export function tokenTypes(text: string): TokenType[] {
   const types = text.split(',').map(Number);
   if (!types.every(isTokenType) || !types.includes(RISTRETTO255)) {

@@ -17,6 +17,8 @@ const NEEDS: [Name, Name][] = [
   ['torrcExtra', 'onion'],
   ['torControl', 'listen'],
   ['torPasswordFile', 'torControl'],
+  ['onionAddress', 'torControl'],
+  ['onionAddress', 'proxyProtocol'],
   ['onionKeys', 'publishTo'],
   ['signers', 'publishTo'],
   ['socks', 'publishTo'],

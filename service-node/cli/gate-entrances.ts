@@ -1,17 +1,18 @@
 /** The ways in to a gate: the address that it is given, and a tor of its own. */
 
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import type { RequestListener } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../gate/bind.js';
+import type { Gate } from '../gate/gate.js';
 import { type Listener, listen } from '../gate/listener.js';
 import type { Log } from '../log.js';
 import { parseTextFile } from '../text-file.js';
 import { CircuitCloser } from '../tor/circuit-closer.js';
 import type { ControlAddress } from '../tor/control.js';
+import { filterIntroductions } from '../tor/introduction-filter.js';
 import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
 import { withPassword } from '../tor/password.js';
 import type { Checked } from './gate-checks.js';
@@ -33,12 +34,12 @@ export class Entrances {
   ownTor: OwnTor | undefined;
   readonly #listeners: Listener[] = [];
   readonly #closers: CircuitCloser[] = [];
-  readonly #handle: RequestListener;
+  readonly #gate: Gate;
   readonly #log: Log;
   readonly #defer: Defer;
 
-  constructor(handle: RequestListener, log: Log, defer: Defer) {
-    this.#handle = handle;
+  constructor(gate: Gate, log: Log, defer: Defer) {
+    this.#gate = gate;
     this.#log = log;
     this.#defer = defer;
   }
@@ -73,7 +74,7 @@ export class Entrances {
       say('without --proxy-protocol the gate knows no circuits, so --tor-control closes none');
     }
     const { address, follow } = await this.#listen(at, proxyProtocol);
-    if (torControl && proxyProtocol) follow(torControl);
+    if (torControl && proxyProtocol) follow(torControl, given.onionAddress);
     this.places.push('path' in at ? address : `http://${address}`);
     this.tor = { torControl };
   }
@@ -89,7 +90,7 @@ export class Entrances {
     const tor = await startOwnTor({ ...paths, wantsSocks, extra, log: say, signal });
     this.#defer(() => tor.stop());
     const torControl = { path: controlSocket };
-    follow(torControl);
+    follow(torControl, tor.address);
     this.places.push('a socket for its own tor');
     this.tor = { onionKeys: keys, socks: tor.socks, torControl };
     this.ownTor = tor;
@@ -105,24 +106,35 @@ export class Entrances {
     return folder;
   }
 
-  /** `follow` has the listener's circuits closed through that control port from then on. */
+  /** After `follow`, that tor closes circuits for the gate and, if it can, shows introductions. */
   async #listen(
     at: Endpoint,
     proxyProtocol: boolean,
-  ): Promise<{ address: string; follow(control: ControlAddress): void }> {
+  ): Promise<{ address: string; follow(control: ControlAddress, site?: string): void }> {
     let closer: CircuitCloser | undefined;
     const closeCircuit = (id: number): void => closer?.closeCircuit(id);
     const options = { ...at, proxyProtocol, closeCircuit, log: this.#log };
-    const listener = await listen(this.#handle, options).catch((cause: unknown) => {
+    const listener = await listen(this.#gate.handle, options).catch((cause: unknown) => {
       throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
     });
     this.#listeners.push(listener);
     this.#defer(() => listener.close());
-    const follow = (control: ControlAddress): void => {
+    const follow = (control: ControlAddress, site?: string): void => {
       closer = new CircuitCloser(control, say);
       this.#closers.push(closer);
       this.#defer(() => closer?.stop());
       closer.start(() => listener.forgetCircuits());
+
+      const stopping = new AbortController();
+      this.#defer(() => stopping.abort());
+      const judge = this.#gate.introductions;
+      void filterIntroductions({
+        address: control,
+        site,
+        judge,
+        log: say,
+        signal: stopping.signal,
+      });
     };
     return { address: listener.address, follow };
   }

@@ -49,7 +49,7 @@ async function serve(
   if (given.admin) loopbackAddress(given.admin.host);
   const gate = await open(given, log);
   defer(() => gate.close());
-  const entrances = new Entrances(gate.handle, log, defer);
+  const entrances = new Entrances(gate, log, defer);
   await entrances.open(given, stop);
 
   let publisher: Publisher | undefined;

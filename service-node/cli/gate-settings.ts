@@ -79,6 +79,13 @@ const TOR = {
   proxyProtocol: toggle("expect tor's PROXY line on every connection to --listen"),
   torControl: text('address', parse.torControl, "tor's control port: HOST:PORT or unix:PATH"),
   torPasswordFile: path('file', "that port's password; or else set POSTERN_TOR_PASSWORD"),
+  onionAddress: text(
+    'address',
+    parse.onionAddress,
+    'with a patched tor there: the service to guard',
+  ),
+  introRate: live(number(0, 100_000, 'with one, engaged: circuits a second without a token')),
+  introAlarm: live(number(1, 1_000_000, 'with one: introductions a second that engage the gate')),
 };
 
 const ADMISSION = {

@@ -12,6 +12,7 @@ import { addDirectoryCommand } from './directory-command.js';
 import { addFetchCommand } from './fetch-command.js';
 import { addGateCommand } from './gate-command.js';
 import { addLookupCommands } from './lookup-commands.js';
+import { addProxyCommand } from './proxy-command.js';
 import { say } from './terminal.js';
 import { addTokenCommands } from './token-commands.js';
 import { addTorrcCommand } from './torrc-command.js';
@@ -35,6 +36,7 @@ addTokenCommands(program);
 addDirectoryCommand(program);
 addLookupCommands(program);
 addCertifyCommand(program);
+addProxyCommand(program);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -11,7 +11,7 @@ import { type Clock, systemClock } from '../clock.js';
 import { Quotes } from '../issuer/quotes.js';
 import { loadSecret, type Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
-import { lockFolder, type Unlock } from './folder-lock.js';
+import { lockFolder, type Unlock } from '../store/folder-lock.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
 import { Reservations } from './reservations.js';
@@ -104,7 +104,7 @@ async function openData(
   };
   const [secretFile, storeFile] = [join(folder, 'quote-secret'), join(folder, 'records.mdb')];
   const unlock = await mkdir(folder, { recursive: true, mode: 0o700 })
-    .then(() => lockFolder(folder))
+    .then(() => lockFolder(folder, 'directory'))
     .catch(cannotUse(`the data folder ${folder}`));
   try {
     return {

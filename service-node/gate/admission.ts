@@ -1,7 +1,8 @@
-/** Turns what a request carries, a token or a cookie, into a pass. */
+/** Turns what a request carries, a token, a cookie or its circuit's admission, into a pass. */
 
 import type { Redeemer } from '../issuer/redeemer.js';
 import { Refusal } from '../refusal.js';
+import { circuitOf } from './circuits.js';
 import type { Pass } from './pass.js';
 import type { Passes } from './passes.js';
 import { passesIn, tokenIn, type Visit } from './visit.js';
@@ -45,8 +46,9 @@ export class Admission {
     let outcome: Pass | Refusal = TOKEN_NEEDED;
     for (const value of passesIn(request)) {
       outcome = this.#passes.open(site, value);
-      if (!(outcome instanceof Refusal)) break;
+      if (!(outcome instanceof Refusal)) return outcome;
     }
-    return outcome;
+    const { introduction } = circuitOf(request.socket);
+    return introduction ? this.#passes.openForIntroduction(site, introduction) : outcome;
   }
 }

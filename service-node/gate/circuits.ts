@@ -12,12 +12,18 @@ const ALLOWANCE = { burst: 1000, perSecond: 20 };
 /** Not for long, since a tor that restarts uses the same numbers again. */
 const REMEMBER_MS = 60_000;
 const MAX_REMEMBERED = 20_000;
+/** For the last response to get through Tor. */
+const RETIRE_MS = 2000;
 
 const circuits = new WeakMap<Socket, Circuit>();
 
 class Circuit {
   readonly sockets = new Set<Socket>();
   isClosed = false;
+  /** Tor's name for the introduction that led to it, if a token was spent on that. */
+  introduction: string | undefined;
+  /** Its introduction's pass has run out, and only a new circuit brings a new token. */
+  isRetired = false;
   /** Undefined for a bare connection. */
   readonly #closeInTor: (() => void) | undefined;
   #strikes = 0;
@@ -39,6 +45,12 @@ class Circuit {
     this.#allowance = Math.min(ALLOWANCE.burst, this.#allowance + earned) - 1;
     this.#countedAt = now;
     return this.#allowance < 0 && this.#closeInTor !== undefined;
+  }
+
+  closeIfIdle(): void {
+    if (!this.isRetired || this.sockets.size > 0) return;
+    this.isRetired = false;
+    this.#closeInTor?.();
   }
 
   /** At once for the other connections, since a sender that never reads would put it off. */
@@ -71,7 +83,7 @@ export class Circuits {
   }
 
   /** Returns whether the circuit may have this connection. */
-  add(id: number, socket: Socket): boolean {
+  add(id: number, socket: Socket, introduction?: string): boolean {
     this.#forgetIdle();
     const circuit =
       this.#open.get(id) ?? this.#idle.get(id)?.circuit ?? new Circuit(() => this.#closeInTor(id));
@@ -79,12 +91,16 @@ export class Circuits {
     this.#idle.delete(id);
     this.#open.set(id, circuit);
     circuit.sockets.add(socket);
+    circuit.introduction = introduction;
+    // After a restart, tor may have given the number to another circuit.
+    circuit.isRetired &&= introduction !== undefined;
     circuits.set(socket, circuit);
     socket.once('close', () => {
       circuit.sockets.delete(socket);
       if (circuit.sockets.size > 0) return;
       this.#open.delete(id);
       this.#idle.set(id, { circuit, since: performance.now() });
+      if (circuit.isRetired) setTimeout(() => circuit.closeIfIdle(), RETIRE_MS).unref();
     });
     return true;
   }

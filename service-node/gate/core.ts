@@ -18,6 +18,7 @@ import { type AddHeaders, createAdditions } from './additions.js';
 import { Admission } from './admission.js';
 import { Challenges } from './challenges.js';
 import { circuitOf } from './circuits.js';
+import { Introductions } from './introductions.js';
 import { Passes } from './passes.js';
 import { createRefuse, type Refuse } from './respond.js';
 import { createRouter } from './routes.js';
@@ -45,6 +46,7 @@ export interface Parts {
 
 export interface Core extends Parts {
   traffic: Traffic;
+  introductions: Introductions;
   refuse: Refuse;
   addHeaders: AddHeaders;
   /** Answers the request, or calls `forward` when it may go to the site. */
@@ -104,6 +106,7 @@ export async function openCore(
   return {
     ...parts,
     traffic,
+    introductions: new Introductions(parts),
     refuse,
     addHeaders: createAdditions(parts),
     serve(visit, forward) {

@@ -146,7 +146,8 @@ function expectProxyLine(
       return;
     }
     clearTimeout(deadline);
-    if (line.circuit !== undefined && !circuits.add(line.circuit, socket)) socket.destroy();
+    const { circuit, introduction } = line;
+    if (circuit !== undefined && !circuits.add(circuit, socket, introduction)) socket.destroy();
     else serveHttp();
   });
 }

@@ -64,6 +64,19 @@ export class Passes {
     };
   }
 
+  /** A pass with no cookie, for the circuit that tor builds for an admitted introduction. */
+  mintForIntroduction(site: string, id: string, kind: PassKind): void {
+    const { passSeconds, passRequests, passConcurrency } = this.#settings;
+    const pass = new Pass(kind, this.#clock() + passSeconds, passRequests, passConcurrency);
+    this.#counters.set(`${site} ${id}`, pass);
+  }
+
+  openForIntroduction(site: string, id: string): Pass | Refusal {
+    const pass = this.#counters.get(`${site} ${id}`);
+    if (pass === undefined || pass.expires <= this.#clock()) return new Refusal('pass-expired');
+    return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
+  }
+
   /** The pass behind a cookie's value, if it is good for another request. */
   open(site: string, value: string): Pass | Refusal {
     const bytes = this.#sealer.open(value, site);

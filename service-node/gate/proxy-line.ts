@@ -5,12 +5,15 @@ import type { Socket } from 'node:net';
 const PREFIX = 'PROXY ';
 /** The longest line that version 1 of the PROXY protocol allows. */
 const MAX_LINE_BYTES = 107;
-const LINE = /^PROXY (?:UNKNOWN[ -~]*|TCP[46] ([0-9a-f:.]+) [0-9a-f:.]+ \d{1,5} \d{1,5})$/i;
+const LINE = /^PROXY (?:UNKNOWN[ -~]*|TCP[46] ([0-9a-f:.]+) ([0-9a-f:.]+) \d{1,5} \d{1,5})$/i;
 const TOR_SOURCE = /^fc00:dead:beef:4dad::([0-9a-f]{1,4}):([0-9a-f]{1,4})$/i;
+const ADMITTED_DESTINATION = /^fc00:dead:beef:4dad((?::[0-9a-f]{4}){4})$/;
 
 interface ProxyLine {
   /** Undefined if the line came from something other than tor. Its addresses are never used. */
   circuit: number | undefined;
+  /** From a patched tor: its name for the introduction, if the gate admitted that. */
+  introduction: string | undefined;
   length: number;
 }
 
@@ -24,7 +27,8 @@ export function parseProxyLine(bytes: Buffer): ProxyLine | 'incomplete' | 'inval
   const [, high, low = ''] = TOR_SOURCE.exec(line[1] ?? '') ?? [];
   const circuit =
     high === undefined ? undefined : Number.parseInt(high, 16) * 65_536 + Number.parseInt(low, 16);
-  return { circuit, length: end + 2 };
+  const introduction = ADMITTED_DESTINATION.exec(line[2] ?? '')?.[1]?.replaceAll(':', '');
+  return { circuit, introduction, length: end + 2 };
 }
 
 /** Takes the line off the socket and leaves whatever followed it to be read. */

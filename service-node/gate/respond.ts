@@ -91,6 +91,7 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
       headers.connection = 'close';
       circuit.close(response);
     }
+    if (refusal.status === 401 && circuit.introduction) circuit.isRetired = true;
 
     const audience = audienceOf(request);
     if (refusal.status === 401 && audience === 'navigation') {

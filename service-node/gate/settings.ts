@@ -14,6 +14,8 @@ export interface Tuning extends PassSettings, PolicySettings {
   rules: readonly Rule[];
   /** The most member tokens for one subject under one key. */
   memberTokens: number;
+  /** With a patched tor, while engaged: circuits a second for introductions without a token. */
+  introRate: number;
 }
 
 /** What keys derive from, so a change needs a restart. */
@@ -39,6 +41,8 @@ export const DEFAULTS: Tuning & KeySettings = {
   keyHours: 24,
   memberKeyDays: 30,
   memberTokens: 300,
+  introRate: 10,
+  introAlarm: 100,
   spendsPerKey: 2_000_000,
   passSeconds: 600,
   passRequests: 300,

@@ -4,7 +4,12 @@ import { createHash } from 'node:crypto';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { equalPublic, fromBase64url } from '../../sdk-ts/wire/bytes.js';
 import { siteChallenge } from '../../sdk-ts/wire/challenge.js';
-import { parseToken, type Token } from '../../sdk-ts/wire/token.js';
+import {
+  type CompactToken,
+  expandToken,
+  parseCompactToken,
+} from '../../sdk-ts/wire/compact-token.js';
+import { parseToken, type Token, truncateKeyId } from '../../sdk-ts/wire/token.js';
 import { Refusal } from '../refusal.js';
 import type { IssuerParts } from './issuer.js';
 import type { Keyring, TokenKey } from './keyring.js';
@@ -32,10 +37,33 @@ export class Redeemer {
       return new Refusal('token-malformed', messageOf(error));
     }
     const key = this.#keyFor(site, token);
-    if (key instanceof Refusal) return key;
-    const isGenuine = await this.#parts.policy.rations.tokens.spendOn(() =>
-      key.secretKey.check(token.input, token.authenticator),
-    );
+    return key instanceof Refusal ? key : this.#checkAndSpend(key, token, 0);
+  }
+
+  /** The same for the form that an introduction carries. A higher priority is checked first. */
+  async redeemCompact(
+    site: string,
+    bytes: Uint8Array,
+    priority: number,
+  ): Promise<TokenKey | Refusal> {
+    let compact: CompactToken;
+    try {
+      compact = parseCompactToken(bytes);
+    } catch (error) {
+      return new Refusal('token-malformed', messageOf(error));
+    }
+    const key = this.#keyring
+      .live()
+      .find(
+        ({ type, id }) => type === compact.type && truncateKeyId(id) === compact.truncatedKeyId,
+      );
+    if (key === undefined) return new Refusal('token-expired');
+    return this.#checkAndSpend(key, expandToken(compact, site, key.id), priority);
+  }
+
+  async #checkAndSpend(key: TokenKey, token: Token, priority: number): Promise<TokenKey | Refusal> {
+    const check = (): boolean => key.secretKey.check(token.input, token.authenticator);
+    const isGenuine = await this.#parts.policy.rations.tokens.spendOn(check, priority);
     if (isGenuine === 'turned-away') return new Refusal('gate-busy');
     return isGenuine ? this.#spend(key, token) : new Refusal('token-forged');
   }

@@ -13,6 +13,9 @@ const FULL_SHARE = 0.75;
 const UNKNOWN_HOLD_MS = 1000;
 
 export class Alarm {
+  /** A second. A flood of introductions stops tor, and need never reach a queue of ours. */
+  introductionLimit: number | undefined;
+  readonly #introductions = new RunningRate(2000);
   readonly #challenges = new RunningRate(2000);
   #crowdedSince: number | undefined;
   #engagedUntil: number | undefined;
@@ -30,14 +33,21 @@ export class Alarm {
     this.#challenges.add(1);
   }
 
+  noteIntroductions(count: number): void {
+    this.#introductions.add(count);
+  }
+
   tick(now: number, lanes: Lanes): void {
+    this.#introductions.tick(now);
     this.#challenges.tick(now);
     const isCrowded = LANES.some(
       (lane) => lanes.delayOf(lane) > TARGET_DELAY_MS && lanes.waitingIn(lane) >= LEAST_BACKLOG,
     );
     this.#crowdedSince = isCrowded ? (this.#crowdedSince ?? now) : undefined;
     const staysCrowded = now - (this.#crowdedSince ?? now) >= ENGAGE_AFTER_MS;
-    if (staysCrowded || (this.isEngaged && this.#wouldOverflow(lanes))) this.trip(now);
+    const isTorFlooded = this.#introductions.perSecond > (this.introductionLimit ?? Infinity);
+    if (staysCrowded || isTorFlooded || (this.isEngaged && this.#wouldOverflow(lanes)))
+      this.trip(now);
     else if (now >= (this.#engagedUntil ?? now)) this.#engagedUntil = undefined;
   }
 

@@ -13,6 +13,8 @@ export interface PolicySettings extends PriceSettings {
   mode: Mode;
   /** Pins the limit on requests at the site. */
   maxInFlight?: number | undefined;
+  /** With a patched tor: the introductions a second that engage the gate. */
+  introAlarm?: number | undefined;
 }
 
 export const TICK_MS = 50;
@@ -51,6 +53,7 @@ export class Policy {
   configure(settings: PolicySettings): void {
     this.lanes.pinnedLimit = settings.maxInFlight;
     this.market.settings = settings;
+    this.#alarm.introductionLimit = settings.introAlarm;
   }
 
   /** Decides for one request that has no pass and could answer a challenge. */
@@ -65,6 +68,10 @@ export class Policy {
   /** A request with a bad token is challenged too, and would queue if the gate let go. */
   noteBadToken(): void {
     this.#alarm.noteChallenge();
+  }
+
+  noteIntroductions(count: number): void {
+    this.#alarm.noteIntroductions(count);
   }
 
   /** How much of a pass one request uses. */

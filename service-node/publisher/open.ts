@@ -6,6 +6,7 @@ import { type Clock, systemClock } from '../clock.js';
 import type { Log } from '../log.js';
 import { type ControlAddress, TorControl } from '../tor/control.js';
 import { fetchDescriptor } from '../tor/fetch-descriptor.js';
+import { hasDescriptorHook, ownDescriptors } from '../tor/hooks.js';
 import { type FetchDescriptor, type KeySource, Publisher } from './publisher.js';
 import { signersFromFile, signersFromKey } from './signer-source.js';
 
@@ -37,13 +38,14 @@ export async function openPublisher(
 }
 
 /**
- * Asks the network, as a client would. For half of each period, the copy that tor would hand over
- * itself is the previous period's. A connection for each fetch outlives any restart of tor.
+ * With stock tor this asks the network, as a client would: for half of each period, the copy that
+ * it would hand over itself is the previous period's. A connection for each fetch outlives any restart of tor.
  */
 function fetchThrough(torControl: ControlAddress): FetchDescriptor {
   return async (address, signal) => {
     const control = await TorControl.connect({ address: torControl, signal });
     try {
+      if (await hasDescriptorHook(control)) return await ownDescriptors(control, address);
       const text = await fetchDescriptor(control, address);
       if (text === undefined) throw new Error('no relay has given it yet');
       return text;

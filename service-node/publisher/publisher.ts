@@ -10,7 +10,7 @@ import type { Log } from '../log.js';
 import { commit } from './commit.js';
 import { type Destination, destination } from './destination.js';
 import { Errand, type Failure } from './errand.js';
-import { OwnDescriptor } from './own-descriptor.js';
+import { OwnDescriptors } from './own-descriptors.js';
 import type { SignerSource } from './signer-source.js';
 import { utc } from './signers.js';
 
@@ -19,8 +19,8 @@ export interface KeySource {
   liveBetween(from: number, until: number): readonly ListedKey[];
 }
 
-/** Resolves to the text that a client of the address would get now. */
-export type FetchDescriptor = (address: string, signal: AbortSignal) => Promise<string>;
+/** Resolves to the text that a relay gave, or to all that a patched tor has made so far. */
+export type FetchDescriptor = (address: string, signal: AbortSignal) => Promise<string | string[]>;
 
 interface PublisherParts {
   onion: Onion;
@@ -42,13 +42,15 @@ const WARNING_SECONDS = 7 * DAY;
 const RESEND_SECONDS = 3600;
 /** tor asks each of a service's six relays at most once in 15 minutes. */
 const FETCH_SECONDS = 180;
+/** Asking a patched tor for its own copies costs the network nothing. */
+const READ_SECONDS = 10;
 
 /** Its `publish` methods never reject: they resolve to a line for each failure, and log it too. */
 export class Publisher {
   readonly #parts: PublisherParts;
   readonly #stopping = new AbortController();
   readonly #destinations: Destination[];
-  readonly #descriptor: OwnDescriptor;
+  readonly #descriptors: OwnDescriptors;
   readonly #fetching: Errand[];
   readonly #sending: Errand[];
   readonly #warning: Errand;
@@ -60,7 +62,7 @@ export class Publisher {
     const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
     this.#parts = parts;
     this.#destinations = directories.map((url) => destination(url, socks, this.#stopping.signal));
-    this.#descriptor = new OwnDescriptor(onion, signers.address, periods.minutes);
+    this.#descriptors = new OwnDescriptors(onion, signers.address, periods.minutes);
     this.#fetching = fetchDescriptor
       ? [this.#errand('get the descriptor from tor', () => this.#fetch(fetchDescriptor))]
       : [];
@@ -137,20 +139,26 @@ export class Publisher {
 
   async #fetch(fetchDescriptor: FetchDescriptor): Promise<number> {
     const { periods, signers, clock } = this.#parts;
-    const text = await fetchDescriptor(signers.address, this.#stopping.signal);
+    const fetched = await fetchDescriptor(signers.address, this.#stopping.signal);
+    // It has no introduction points yet.
+    if (fetched.length === 0) return 0;
     const now = clock();
-    if (this.#descriptor.offer(text, periods.toAsk(now), now)) {
+    if (this.#descriptors.offer([fetched].flat(), periods.toAsk(now), now)) {
       for (const errand of this.#sending) errand.hasten();
     }
     // Only a test network has periods short enough for this to matter.
-    return Math.min(FETCH_SECONDS, (periods.minutes * 60) / 8);
+    return Math.min(
+      Array.isArray(fetched) ? READ_SECONDS : FETCH_SECONDS,
+      (periods.minutes * 60) / 8,
+    );
   }
 
   async #send(to: Destination): Promise<number> {
-    const held = this.#descriptor.at(this.#parts.clock());
-    if (held === undefined) return Number.POSITIVE_INFINITY;
-    await publishDescriptor(to.connect(), held.text, { mayBeHeld: true });
-    return within(Math.min(RESEND_SECONDS, held.lifetimeSeconds / 3));
+    const now = this.#parts.clock();
+    const held = this.#descriptors.at(this.#parts.periods.toAsk(now), now);
+    if (held.length === 0) return Number.POSITIVE_INFINITY;
+    for (const { text } of held) await publishDescriptor(to.connect(), text, { mayBeHeld: true });
+    return within(Math.min(RESEND_SECONDS, ...held.map((it) => it.lifetimeSeconds / 3)));
   }
 
   async #warn(): Promise<number> {

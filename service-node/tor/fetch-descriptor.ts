@@ -1,5 +1,6 @@
 import type { TorControl } from './control.js';
 import { TorError } from './errors.js';
+import { bareAddress } from './hooks.js';
 import type { ReplyLine } from './replies.js';
 
 /** Enough for tor to try several relays, each on a new circuit. */
@@ -17,8 +18,7 @@ export async function fetchDescriptor(
   address: string,
   timeoutMs = TIMEOUT_MS,
 ): Promise<string | undefined> {
-  const name = /^([a-z2-7]{56})(?:\.onion)?$/.exec(address)?.[1];
-  if (name === undefined) throw new TorError('tor_bad_input', 'HSFETCH needs a v3 onion address');
+  const name = bareAddress(address);
 
   let finish: (outcome?: string | TorError) => void = () => {};
   const finished = new Promise<string | TorError | undefined>((resolve) => {

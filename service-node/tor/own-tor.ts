@@ -102,7 +102,9 @@ async function takeCharge(
   const settled = new Promise<void>((resolve) => {
     settle = resolve;
   });
-  await watchPublication({ control: owner, onion, program, log }, settle);
+  const [publishes] = await owner.command('GETCONF PublishHidServDescriptors');
+  if (publishes?.text.endsWith('=0')) settle();
+  else await watchPublication({ control: owner, onion, program, log }, settle);
   return {
     address: onion,
     socks: /"(127\.0\.0\.1:\d+)"/.exec(listeners)?.[1],

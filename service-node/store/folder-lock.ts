@@ -1,5 +1,5 @@
 /**
- * Keeps a data folder to one process, since each judges uploads by its own copy of the entries.
+ * Keeps a data folder to one process, for those that trust their own copy of what is in it.
  *
  * Node has no file locks, but LMDB does: it lists a file's readers, and tells the live ones by a lock
  * that the kernel drops when a process ends. So we read an empty database for as long as we run.
@@ -11,7 +11,7 @@ import { open } from 'lmdb';
 export type Unlock = () => Promise<void>;
 
 /** Each joins the list before it reads it. Of two that start together both may fail, but not both run. */
-export async function lockFolder(folder: string): Promise<Unlock> {
+export async function lockFolder(folder: string, user: string): Promise<Unlock> {
   const database = open({ path: join(folder, 'in-use'), noSubdir: true, overlappingSync: false });
   const reading = database.useReadTransaction();
   const unlock = (): Promise<void> => {
@@ -24,5 +24,5 @@ export async function lockFolder(folder: string): Promise<Unlock> {
   const other = readers.map(Number).find((pid) => pid !== process.pid);
   if (other === undefined) return unlock;
   await unlock();
-  throw new Error(`another directory is running on it (process ${other})`);
+  throw new Error(`another ${user} is running on it (process ${other})`);
 }

@@ -1,0 +1,308 @@
+// Tor with the patches of tor-patches/, at either end and at both, on a private network.
+
+import { randomBytes } from 'node:crypto';
+import { readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from '@playwright/test';
+import { lookup } from '#sdk/lookup/index.js';
+import { compactToken } from '#sdk/wire/compact-token.js';
+import { parseToken } from '#sdk/wire/token.js';
+import { TorControl } from '#service/tor/control.js';
+import { ownDescriptors, storeDescriptor } from '#service/tor/hooks.js';
+import { runPostern } from '../../dist/e2e/support/command.js';
+import {
+  connectThrough,
+  PATCHED_TOR,
+  supplyIntroductions,
+} from '../../dist/e2e/support/patched-tor.js';
+import { skipWithout } from '../../dist/e2e/support/programs.js';
+import { curl, GREETING, startTown } from './town.js';
+
+skipWithout(test, 'tor', 'curl');
+test.skip(PATCHED_TOR === '', 'there is no patched tor: see tor-patches/build.sh');
+test.describe.configure({ mode: 'serial' });
+
+const CURL_PROXY_FAILED = 97;
+const undo = [];
+/** The addresses that the visitor's tor has asked an HSDir for. */
+const askedHsDirs = [];
+/** When the patched service's tor began each rendezvous circuit, by its number. */
+const launches = new Map();
+/** What the stranger's next introductions carry. */
+const carried = [];
+let town;
+let onions;
+let proxyPort;
+let tokens;
+
+const eventually = (read) => expect.poll(read, { intervals: [250] });
+const bare = (onion) => onion.replace('.onion', '');
+const introductions = () => town.patched.metric('tor_hs_intro_num_total');
+const rendezvous = async () => [await town.patched.metric('tor_hs_rdv_num_total'), launches.size];
+const walletFile = (onion) => join(town.folder, 'wallets', `${onion}.json`);
+const balance = async (onion) =>
+  JSON.parse(await readFile(walletFile(onion), 'utf8').catch(() => '{"purses":[]}')).purses.flatMap(
+    (purse) => purse.tokens,
+  ).length;
+
+test.beforeAll(async () => {
+  town = await startTown((step) => undo.unshift(step));
+  ({ onions } = town);
+  await town.visitor.control.subscribe('HS_DESC', ([{ text }]) => {
+    const [, action, address] = text.split(' ');
+    if (action === 'REQUESTED') askedHsDirs.push(`${address}.onion`);
+  });
+  for (const event of ['CIRC', 'CIRC_MINOR']) {
+    await town.patched.control.subscribe(event, ([{ text }]) => {
+      const id = text.split(' ')[1];
+      const isNew = / PURPOSE=HS_SERVICE_REND /.test(text) && !launches.has(id);
+      if (isNew) launches.set(id, Date.now());
+    });
+  }
+  await supplyIntroductions(town.stranger, () => carried.shift());
+  const directories = [town.directoryOrigin];
+  for (const name of ['unlisted', 'patched', 'stock']) {
+    const isPublished = async () => (await lookup(onions[name], { directories })).published;
+    await eventually(isPublished).toBe(true);
+  }
+});
+
+test.afterAll(async () => {
+  for (const step of undo) await step();
+});
+
+/** Resolves once the service's tor has had the introduction, to a function that gives it up. */
+async function introduce(socksPort, data) {
+  const [before, attempt] = [await introductions(), new AbortController()];
+  if (data) carried.push(data);
+  connectThrough(socksPort, onions.patched, attempt.signal).catch(() => {});
+  await eventually(introductions).toBeGreaterThan(before);
+  return () => attempt.abort();
+}
+
+async function controllerOf({ controlAddress }) {
+  const [host, port] = controlAddress.split(':');
+  const control = await TorControl.connect({ address: { host, port: Number(port) } });
+  undo.unshift(() => control.close());
+  return control;
+}
+
+test('curl reaches a service that only a directory knows, and no HSDir is asked for it', async () => {
+  proxyPort = await town.startProxy();
+  expect(await curl(proxyPort, `www.${onions.unlisted}`)).toBe(GREETING);
+  expect(new Set(askedHsDirs), 'only for the directory').toEqual(new Set([onions.directory]));
+  expect(await curl(town.network.socksPort, onions.unlisted), 'relays lack it').toBe(
+    CURL_PROXY_FAILED,
+  );
+
+  // A new identity empties tor's cache.
+  await town.visitor.control.command('SIGNAL NEWNYM');
+  const held = `hs/client/desc/id/${bare(onions.unlisted)}`;
+  await eventually(() => town.visitor.control.getInfo(held).catch(() => 'none')).toBe('none');
+  expect(await curl(proxyPort, onions.unlisted)).toBe(GREETING);
+  expect(askedHsDirs).not.toContain(onions.unlisted);
+});
+
+test('a service gives the descriptors of both periods, and a client checks what it is given', async () => {
+  const both = () => ownDescriptors(town.patched.control, onions.patched);
+  await eventually(async () => (await both()).length).toBe(2);
+  const { control } = town.stranger;
+  const storeAll = async (address, change = (text) => text) =>
+    Promise.all((await both()).map((text) => storeDescriptor(control, address, change(text))));
+
+  expect(await storeAll(onions.stock), "another's").toEqual([false, false]);
+  const altered = (text) => text.replace(/^revision-counter /m, '$&1');
+  expect(await storeAll(onions.patched, altered)).toEqual([false, false]);
+  expect((await storeAll(onions.patched)).sort(), 'one is current').toEqual([false, true]);
+  await expect(control.command('HSSTORE nonsense', 'x')).rejects.toMatchObject({ status: 513 });
+});
+
+test("the proxy keeps SOCKS credentials, so that one user's streams alone share a circuit", async () => {
+  const circuitsOf = { alice: new Set(), bob: new Set() };
+  const unsubscribe = await town.visitor.control.subscribe('STREAM', ([{ text }]) => {
+    const [, circuit, user] = / SUCCEEDED (\d+) .*SOCKS_USERNAME="(alice|bob)"/.exec(text) ?? [];
+    circuitsOf[user]?.add(circuit);
+  });
+  for (const user of ['alice', 'bob', 'alice']) {
+    expect(await curl(proxyPort, onions.unlisted, { user })).toBe(GREETING);
+  }
+  await unsubscribe();
+  expect([circuitsOf.alice.size, circuitsOf.bob.size]).toEqual([1, 1]);
+  expect(circuitsOf.alice).not.toEqual(circuitsOf.bob);
+});
+
+test('the proxy falls back to an HSDir only when told to, and refuses a tor that would', async () => {
+  const { control } = town.network.service;
+  const uploads = [];
+  const unsubscribe = await control.subscribe('HS_DESC', ([{ text }]) => uploads.push(text));
+  const [{ text }] = await control.command(
+    `ADD_ONION NEW:BEST Flags=DiscardPK Port=80,${new URL(town.directoryOrigin).host}`,
+  );
+  const name = text.replace('ServiceID=', '');
+  const count = (action) => uploads.filter((it) => it.includes(` ${action} ${name}`)).length;
+  await eventually(() => count('UPLOADED') > 0 && count('UPLOADED') === count('UPLOAD')).toBe(true);
+  await unsubscribe();
+
+  expect(await curl(proxyPort, `${name}.onion`)).toBe(CURL_PROXY_FAILED);
+  expect(town.proxy.output()).toContain('no directory has a current descriptor');
+  expect(town.proxy.output()).not.toContain(name);
+  expect(askedHsDirs).not.toContain(`${name}.onion`);
+
+  proxyPort = await town.startProxy('--hsdir-fallback');
+  expect(await curl(proxyPort, `${name}.onion`)).toEqual(expect.any(String));
+  expect(askedHsDirs).toContain(`${name}.onion`);
+
+  const refusalBy = (address) =>
+    runPostern('proxy', '--tor-control', address, '--directory', onions.directory).catch(
+      (it) => it,
+    );
+  expect(await refusalBy(town.stranger.controlAddress)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('add "FetchHidServDescriptors 0"'),
+  });
+  expect(await refusalBy(`${town.network.client.controlPort}`)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('tor-patches/build.sh'),
+  });
+});
+
+test('on a calm day, every mix of stock and patched client and service connects', async () => {
+  const earning = [onions.patched, onions.stock].flatMap((onion) => ['--earn', onion]);
+  proxyPort = await town.startProxy(...earning, '--data', join(town.folder, 'wallets'));
+  for (const onion of [onions.patched, onions.stock])
+    await eventually(() => balance(onion)).toBe(16);
+  expect((await stat(walletFile(onions.patched))).mode & 0o777).toBe(0o600);
+
+  for (const port of [town.network.socksPort, town.stranger.socksPort, proxyPort]) {
+    for (const onion of [onions.stock, onions.patched]) {
+      expect(await curl(port, onion)).toBe(GREETING);
+    }
+  }
+  expect(await balance(onions.stock), 'a token went, and was ignored').toBe(15);
+  expect((await town.status('stock')).tokensSpent.work).toBe(0);
+  expect(town.stockGate.output()).not.toContain('introductions');
+  expect((await town.status()).introductions.admitted).toBe(1);
+  expect(askedHsDirs).not.toContain(onions.patched);
+
+  const socks = ['--socks', `${town.network.socksPort}`];
+  const { stdout } = await runPostern('tokens', onions.patched, '--count', '4', ...socks);
+  tokens = stdout.trim().split('\n');
+});
+
+const compact = (token) => compactToken(parseToken(Buffer.from(token, 'base64url')));
+
+test('under siege at rate 0, only a fresh and genuine token causes a rendezvous circuit', async () => {
+  await town.startGate('--mode', 'siege', '--intro-rate', '0');
+  const [first, second] = tokens;
+  carried.push(compact(first));
+  expect(await curl(town.stranger.socksPort, onions.patched), 'no second token').toBe(GREETING);
+  const spendInHeader = async (token) => {
+    const socket = await connectThrough(proxyPort, onions.patched, AbortSignal.timeout(60_000));
+    const lines = ['POST /.well-known/postern/pass HTTP/1.1', `Host: ${onions.patched}`];
+    socket.write([...lines, `Postern-Token: ${token}`, 'Connection: close', '', ''].join('\r\n'));
+    return (await socket.toArray()).join('');
+  };
+  expect(await spendInHeader(first), 'one spent set').toMatch(/postern-refusal: token-spent/i);
+  expect(await spendInHeader(second)).toMatch(/^HTTP\/1\.1 204/);
+
+  const before = await rendezvous();
+  const forged = Buffer.concat([compact(tokens[2]).subarray(0, 35), randomBytes(64)]);
+  const giveUps = [
+    await introduce(town.network.socksPort),
+    await introduce(town.stranger.socksPort),
+  ];
+  for (const data of [forged, compact(first), compact(second), randomBytes(128)]) {
+    giveUps.push(await introduce(town.stranger.socksPort, data));
+  }
+  await eventually(async () => (await town.status()).introductions.refused).toBe(4);
+  expect(await rendezvous()).toEqual(before);
+
+  expect(await curl(proxyPort, onions.patched), 'a holder').toBe(GREETING);
+  expect(await rendezvous()).toEqual(before.map((count) => count + 1));
+  for (const giveUp of giveUps) giveUp();
+});
+
+test('a gate that hangs does not open the way: what waits for it times out as unverified', async () => {
+  const [before, watcher] = [await rendezvous(), await controllerOf(town.patched)];
+  const shown = [];
+  await watcher.subscribe('HS_INTRO_RECV', ([{ text }]) => shown.push(text.split(' ')[2]));
+  process.kill(town.gate.pid, 'SIGSTOP');
+  try {
+    const giveUp = await introduce(town.stranger.socksPort, compact(tokens[2]));
+    await sleep(7500);
+    giveUp();
+    const late = watcher.command(`HSINTROVERDICT ${bare(onions.patched)} ${shown[0]} ADMIT`);
+    await expect(late).rejects.toMatchObject({ status: 552 });
+    expect([shown.length, await rendezvous()]).toEqual([1, before]);
+  } finally {
+    process.kill(town.gate.pid, 'SIGCONT');
+    watcher.close();
+  }
+});
+
+test('newcomers share the small rate, and can earn a token through it', async () => {
+  await town.startGate('--mode', 'siege', '--intro-rate', '2');
+  launches.clear();
+  const answers = await Promise.all(
+    Array.from({ length: 10 }, () => curl(town.network.socksPort, onions.patched)),
+  );
+  for (const answer of answers) expect(answer).toContain('asks for a token');
+  const times = [...launches.values()];
+  // Five of tor's seconds, of which the first and the last may be only just touched.
+  expect(times.at(-1) - times[0]).toBeGreaterThan(2500);
+
+  const socks = ['--socks', `${town.network.socksPort}`];
+  expect((await runPostern('fetch', onions.patched, ...socks)).stdout).toBe(GREETING);
+});
+
+test('a flood of introductions engages the gate, and a used-up circuit gives way to a new one', async () => {
+  await town.startGate('--intro-alarm', '1', '--pass-requests', '1');
+  await Promise.all(Array.from({ length: 8 }, () => curl(town.stranger.socksPort, onions.patched)));
+  await eventually(async () => (await town.status()).engaged).toBe(true);
+  await runPostern('mode', 'siege', '--data', join(town.folder, 'patched'));
+
+  const visit = () => curl(proxyPort, onions.patched, { user: 'carol' });
+  expect(await visit()).toBe(GREETING);
+  expect(await visit()).toContain('used up');
+  await eventually(async () => (await town.status()).circuitsClosed).toBe(1);
+  await eventually(visit).toBe(GREETING);
+});
+
+test('killing the gate leaves tor running, under its own rule', async () => {
+  await town.startGate('--mode', 'siege', '--intro-rate', '0');
+  await town.gate.stop('SIGKILL');
+  // Tor notices within a second.
+  await sleep(2000);
+  const before = await rendezvous();
+  (await introduce(town.network.socksPort))();
+  await eventually(() => launches.size).toBeGreaterThan(before[1]);
+  await town.startGate();
+  expect(await curl(town.network.socksPort, onions.patched)).toBe(GREETING);
+});
+
+test('each retry carries a fresh token', async () => {
+  await town.gate.stop();
+  const [control, name, shown] = [await controllerOf(town.patched), bare(onions.patched), []];
+  await control.subscribe('HS_INTRO_RECV', ([{ text }]) => shown.push(text.split(' ')[4]));
+  await control.command(`HSINTROFILTER ${name} 0`);
+  const giveUp = await introduce(proxyPort);
+  await eventually(() => shown.length).toBe(1);
+
+  // As when it times out, which takes a minute.
+  const waiting = async () => {
+    const circuits = await town.visitor.control.getInfo('circuit-status');
+    return /^(\d+) .* HS_STATE=HSCR_ESTABLISHED_WAITING/m.exec(circuits)?.[1];
+  };
+  await eventually(waiting).toBeDefined();
+  await town.visitor.control.command(`CLOSECIRCUIT ${await waiting()}`);
+  await eventually(() => shown.length).toBe(2);
+  giveUp();
+  expect(shown.map((hex) => hex.length / 2)).toEqual([99, 99]);
+  expect(shown[0]).not.toBe(shown[1]);
+});
+
+test('no tor has hit a bug', () => {
+  for (const tor of [town.patched, town.visitor, town.stranger])
+    expect(tor.log()).not.toMatch(/Bug:/);
+});

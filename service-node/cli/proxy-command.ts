@@ -1,0 +1,96 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { isOnion } from '../../sdk-ts/wire/site.js';
+import { isLoopback } from '../admin/loopback.js';
+import type { Endpoint } from '../gate/bind.js';
+import { throttled } from '../log.js';
+import type { ControlAddress } from '../tor/control.js';
+import { withPassword } from '../tor/password.js';
+import {
+  type Address,
+  address,
+  directoriesOption,
+  endpoint,
+  httpUrl,
+  periodOption,
+  torControlOption,
+  wholeNumber,
+} from './arguments.js';
+import { wrongUsage } from './gate-sources.js';
+import { say, stopSignal } from './terminal.js';
+
+interface Flags {
+  listen: Address;
+  torControl: ControlAddress;
+  torPasswordFile?: string;
+  socks?: Endpoint;
+  directory?: URL[];
+  hsdirFallback?: boolean;
+  refreshSeconds: number;
+  periodMinutes: number;
+  earn?: URL[];
+  data?: string;
+}
+
+export function addProxyCommand(program: Command): void {
+  program
+    .command('proxy')
+    .description('a SOCKS5 port for a patched tor: private lookups, and tokens in introductions')
+    .addOption(
+      new Option('--listen <host:port>', 'where browsers and curl connect, on loopback')
+        .argParser(onLoopback)
+        .default({ host: '127.0.0.1', port: 9060 }, '127.0.0.1:9060'),
+    )
+    .addOption(torControlOption("the patched tor's control port").makeOptionMandatory())
+    .option('--tor-password-file <file>', "that port's password; or else set POSTERN_TOR_PASSWORD")
+    .option('--socks <address>', 'its SOCKS port (default: the first that it names)', (text) =>
+      endpoint(text),
+    )
+    .addOption(directoriesOption().makeOptionMandatory(false))
+    .option('--hsdir-fallback', 'ask an HSDir for what no directory has, which shows it the visit')
+    .option('--refresh-seconds <n>', 'how long a lookup is reused', wholeNumber(1, 3600), 120)
+    .option('--earn <address>', 'keep tokens for this onion site; may be repeated', onionOrigins)
+    .option('--data <folder>', 'keep those tokens on disk, which leaves a trace of the sites')
+    .addOption(periodOption())
+    .action(run);
+}
+
+/** Whoever can connect can spend the tokens. */
+function onLoopback(text: string): Address {
+  const parsed = address(text);
+  if (isLoopback(parsed.host)) return parsed;
+  throw new InvalidArgumentError('It must be on loopback, such as 127.0.0.1:9060.');
+}
+
+function onionOrigins(text: string, earlier: URL[] = []): URL[] {
+  const { origin, hostname } = httpUrl(text);
+  if (isOnion(hostname)) return [...earlier, new URL(origin)];
+  throw new InvalidArgumentError('It must be an onion address, or a URL on one.');
+}
+
+async function run(flags: Flags): Promise<void> {
+  const { directory: directories = [], earn = [], hsdirFallback = false, socks, data } = flags;
+  if (directories.length === 0 && !hsdirFallback) {
+    throw wrongUsage("required option '--directory' or '--hsdir-fallback' not specified");
+  }
+  if (data !== undefined && earn.length === 0) throw wrongUsage('--data has no use without --earn');
+  // Loaded here, so that a gate never loads PIR.
+  const [{ runProxy }, { openWalletFolder }] = await Promise.all([
+    import('../proxy/proxy.js'),
+    import('../proxy/wallet-folder.js'),
+  ]);
+  const torControl = (await withPassword(flags)) ?? flags.torControl;
+  const folder = data === undefined ? undefined : await openWalletFolder(data);
+  const storage = folder ?? new Map<string, string>();
+  try {
+    await runProxy(
+      { ...flags, torControl, socks, directories, hsdirFallback, earn, storage },
+      {
+        log: throttled(say),
+        signal: stopSignal(),
+        onListening: (at) => say(`proxy listening on socks5h://${at}`),
+      },
+    );
+  } finally {
+    await folder?.close();
+  }
+}

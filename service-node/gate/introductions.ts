@@ -1,0 +1,44 @@
+/** Judges the tokens that a patched tor shows before it builds a circuit. */
+
+import { Refusal } from '../refusal.js';
+import type { Introduction, Judge } from '../tor/introduction-filter.js';
+import type { Parts } from './core.js';
+
+type IntroductionParts = Pick<Parts, 'policy' | 'settings' | 'issuer' | 'passes'>;
+
+export class Introductions implements Judge {
+  /** `refused` had a token that did not count. The rest had none, or got no verdict. */
+  readonly counts = { seen: 0, admitted: 0, refused: 0 };
+  readonly #parts: IntroductionParts;
+
+  constructor(parts: IntroductionParts) {
+    this.#parts = parts;
+  }
+
+  get unverifiedRate(): number | undefined {
+    const { policy, settings } = this.#parts;
+    return policy.isEngaged ? settings.introRate : undefined;
+  }
+
+  noteSeen(count: number): void {
+    this.counts.seen += count;
+    this.#parts.policy.noteIntroductions(count);
+  }
+
+  /** On a calm day too: the client cannot know the difference, and has let go of the token. */
+  async admits(introduction: Introduction): Promise<boolean> {
+    if (this.#parts.policy.mode === 'open') return false;
+    const isAdmitted = await this.#buyPass(introduction);
+    this.counts[isAdmitted ? 'admitted' : 'refused'] += 1;
+    return isAdmitted;
+  }
+
+  async #buyPass({ site, id, effort, data }: Introduction): Promise<boolean> {
+    const { issuer, passes } = this.#parts;
+    if (passes.isFull) return false;
+    const key = await issuer.redeemer.redeemCompact(site, data, effort);
+    if (key instanceof Refusal) return false;
+    passes.mintForIntroduction(site, id, key.keyClass === 'member' ? 'member' : 'work');
+    return true;
+  }
+}

@@ -1,0 +1,138 @@
+/** Puts `postern proxy` together: a SOCKS5 port in front of a patched client tor. */
+
+import { randomInt } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { platform } from '#platform';
+import { messageOf } from '../../sdk-ts/errors.js';
+import type { CommittedLists } from '../../sdk-ts/lookup/key-status.js';
+import { findEveryPeriod } from '../../sdk-ts/lookup/look-up.js';
+import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
+import type { Storage } from '../../sdk-ts/wallet/storage.js';
+import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
+import { isLoopback } from '../admin/loopback.js';
+import { systemClock, systemStopwatch } from '../clock.js';
+import type { Endpoint } from '../gate/bind.js';
+import type { Log } from '../log.js';
+import type { ControlAddress } from '../tor/control.js';
+import { ClientTor, type ClientTorOptions } from './client-tor.js';
+import { listenForSocks } from './listener.js';
+import { Lookups } from './lookups.js';
+import { OnionRouter } from './router.js';
+import { Stock } from './stock.js';
+
+export interface ProxySettings {
+  listen: Endpoint;
+  torControl: ControlAddress;
+  socks: Endpoint | undefined;
+  directories: readonly URL[];
+  hsdirFallback: boolean;
+  refreshSeconds: number;
+  periodMinutes: number;
+  /** The origins of the onion sites to keep tokens for. */
+  earn: readonly URL[];
+  storage: Storage;
+}
+
+/** Random within this, so that earning does not follow a visit at a telltale distance. */
+const TOP_UP_MS = { least: 15_000, most: 90_000 };
+
+/** Serves until `signal` is aborted. `onListening` is told where. */
+export async function runProxy(
+  settings: ProxySettings,
+  { log, signal, onListening }: { log: Log; signal: AbortSignal; onListening(at: string): void },
+): Promise<void> {
+  const { directories, hsdirFallback, refreshSeconds, periodMinutes, storage } = settings;
+  const onion = await loadOnion();
+  let ownPort = '';
+  // Through our own port, so that directories and issuers get descriptors and tokens like any site.
+  const connect = (to: URL) =>
+    platform.createTransport(isLoopback(to.hostname.replace(/[[\]]/g, '')) ? undefined : ownPort);
+
+  const lookups = new Lookups({
+    lookUp: (address) => findEveryPeriod(address, { directories, periodMinutes, signal }, connect),
+    refreshSeconds,
+    stopwatch: systemStopwatch,
+    onFailure: (error) => log(`cannot refresh a descriptor: ${messageOf(error)}`),
+  });
+  const stocks = new Map<string, Stock>();
+  for (const origin of settings.earn) {
+    const site = parseAddress(onion, origin.hostname);
+    const commitments = (): CommittedLists =>
+      lookups.peek(site)?.result.directories.flatMap(({ tokenKeys: it }) => (it ? [it] : [])) ?? [];
+    const parts = { origin, site, storage, commitments, clock: systemClock };
+    stocks.set(site, new Stock({ ...parts, connect: () => connect(origin) }));
+  }
+
+  const tor = connectOnDemand({
+    address: settings.torControl,
+    socks: settings.socks,
+    needsDescriptorHook: directories.length > 0,
+    needsIntroductionHook: stocks.size > 0,
+    mayAskHsDirs: hsdirFallback,
+    signal,
+    dataFor: (address) => router.tokenFor(address),
+    onNewIdentity: () => lookups.clear(),
+  });
+  const router: OnionRouter = new OnionRouter({
+    tor,
+    lookups: directories.length > 0 ? lookups : undefined,
+    directoryHosts: new Set(
+      directories.flatMap(({ hostname }) => (isOnion(hostname) && siteOf(hostname)) || []),
+    ),
+    hsdirFallback,
+    stocks,
+    isAddress: (name) => parsesAs(() => onion.parseAddress(name)),
+    log,
+  });
+
+  await tor();
+  const listener = await listenForSocks(settings.listen, router.route, log).catch((cause) => {
+    throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
+  });
+  ownPort = listener.address;
+  onListening(listener.address);
+  await keepStocked(stocks, log, signal);
+  await listener.close();
+}
+
+/** Connects again after tor's restart, when the next client comes. */
+function connectOnDemand(options: ClientTorOptions): () => Promise<ClientTor> {
+  let current: Promise<ClientTor> | undefined;
+  const forget = (): void => {
+    current = undefined;
+  };
+  return () => {
+    if (current === undefined) {
+      current = ClientTor.connect(options);
+      current.then(({ control }) => control.onEnd(forget), forget);
+    }
+    return current;
+  };
+}
+
+async function keepStocked(
+  stocks: ReadonlyMap<string, Stock>,
+  log: Log,
+  signal: AbortSignal,
+): Promise<void> {
+  while (!signal.aborted) {
+    for (const [site, stock] of stocks) {
+      try {
+        const earned = await stock.topUp(signal);
+        if (earned > 0) log(`earned ${earned} tokens for ${site}`);
+      } catch (error) {
+        if (!signal.aborted) log(`cannot earn tokens for ${site}: ${messageOf(error)}`);
+      }
+    }
+    await sleep(randomInt(TOP_UP_MS.least, TOP_UP_MS.most), undefined, { signal }).catch(() => {});
+  }
+}
+
+function parsesAs(parse: () => unknown): boolean {
+  try {
+    parse();
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,94 @@
+/** Gets tor ready for one connection: the descriptor first, and a token for each introduction. */
+
+import { messageOf } from '../../sdk-ts/errors.js';
+import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
+import type { Log } from '../log.js';
+import type { ClientTor } from './client-tor.js';
+import { type Route, Unroutable } from './listener.js';
+import type { Lookups } from './lookups.js';
+import { FAILURE } from './socks.js';
+import type { Stock } from './stock.js';
+
+interface RouterParts {
+  tor(): Promise<ClientTor>;
+  /** Undefined if there are no directories. */
+  lookups: Lookups | undefined;
+  /** A directory's own descriptor has to come from somewhere. */
+  directoryHosts: ReadonlySet<string>;
+  hsdirFallback: boolean;
+  stocks: ReadonlyMap<string, Stock>;
+  isAddress(name: string): boolean;
+  log: Log;
+}
+
+/** Only directories and, with the fallback, whatever a page names. */
+const MAX_DOUBTED = 256;
+
+export class OnionRouter {
+  readonly #parts: RouterParts;
+  /** How many of our connections wait for each address. */
+  readonly #waiting = new Map<string, number>();
+  /** Addresses whose descriptor came from an HSDir, and has since failed. */
+  readonly #doubted = new Set<string>();
+
+  constructor(parts: RouterParts) {
+    this.#parts = parts;
+  }
+
+  readonly route = async (hostname: string | undefined): Promise<Route> => {
+    const tor = await this.#parts.tor();
+    await tor.checkSettings();
+    if (hostname === undefined || !isOnion(hostname)) {
+      return { socket: await tor.openSocks(), settle() {} };
+    }
+    const address = siteOf(hostname);
+    if (address === undefined || !this.#parts.isAddress(address)) {
+      throw new Unroutable(FAILURE.hostUnreachable, 'a client asked for an invalid onion address');
+    }
+    const source = await this.#provideDescriptor(tor, address);
+    const socket = await tor.openSocks();
+    this.#count(address, 1);
+    const settle: Route['settle'] = (outcome) => {
+      this.#count(address, -1);
+      if (outcome !== 'failed' || source !== 'hsdir') return;
+      if (this.#doubted.size >= MAX_DOUBTED) this.#doubted.clear();
+      this.#doubted.add(address);
+    };
+    return { socket, settle };
+  };
+
+  /** Other programs may use the same tor. Their introductions get nothing of ours. */
+  readonly tokenFor = async (address: string): Promise<Uint8Array | undefined> => {
+    if (!this.#waiting.has(address)) return undefined;
+    try {
+      return await this.#parts.stocks.get(address)?.take();
+    } catch (error) {
+      this.#parts.log(`an introduction goes without a token: ${messageOf(error)}`);
+      return undefined;
+    }
+  };
+
+  async #provideDescriptor(tor: ClientTor, address: string): Promise<'directory' | 'hsdir'> {
+    const { lookups, directoryHosts, hsdirFallback, log } = this.#parts;
+    if (lookups && !directoryHosts.has(address)) {
+      const found = await lookups.get(address).catch((error: unknown) => {
+        const message = `cannot look an address up: ${messageOf(error)}`;
+        if (!hsdirFallback) throw new Error(message);
+        log(message);
+      });
+      if (found && (await tor.handOver(address, found.descriptors))) return 'directory';
+      if (!hsdirFallback) {
+        const message = 'no directory has a current descriptor for an address that was asked for';
+        throw new Unroutable(FAILURE.hostUnreachable, message);
+      }
+    }
+    if (await tor.askHsDir(address, { evenIfHeld: this.#doubted.delete(address) })) return 'hsdir';
+    throw new Unroutable(FAILURE.hostUnreachable, 'no HSDir gave a descriptor that was asked for');
+  }
+
+  #count(address: string, change: number): void {
+    const count = (this.#waiting.get(address) ?? 0) + change;
+    if (count > 0) this.#waiting.set(address, count);
+    else this.#waiting.delete(address);
+  }
+}

@@ -1,0 +1,48 @@
+import { expect, test } from 'vitest';
+import { platform } from '#platform';
+import { toBase64url } from '#sdk/wire/bytes.js';
+import { systemClock } from '#service/clock.js';
+import { Stock } from '#service/proxy/stock.js';
+import { openWalletFolder } from '#service/proxy/wallet-folder.js';
+import { scratchFolder } from '../support/folder.js';
+import { startGate } from '../support/gate.js';
+import { keysOf } from '../support/tokens.js';
+
+const stockAt = (gate, storage, lists = []) =>
+  new Stock({
+    origin: new URL(gate.origin),
+    site: gate.host,
+    storage,
+    clock: systemClock,
+    connect: () => platform.createTransport(),
+    commitments: () => lists,
+  });
+
+test('tokens are earned when few are left, outlast a restart, and each is given once', async () => {
+  const [gate, folder] = [await startGate(), scratchFolder()];
+  const taken = [];
+  for (const expected of [16, 0]) {
+    const storage = await openWalletFolder(folder);
+    const stock = stockAt(gate, storage);
+    expect(await stock.topUp()).toBe(expected);
+    taken.push(...(await Promise.all([stock.take(), stock.take(), stock.take()])));
+    await storage.close();
+  }
+  for (const [id, data] of taken.entries()) {
+    expect(await gate.core.introductions.admits({ site: gate.host, id, effort: 0, data })).toBe(
+      true,
+    );
+  }
+});
+
+test('nothing is earned or spent under a key that the commitments lack or have replaced', async () => {
+  const gate = await startGate();
+  const listed = (await keysOf(gate)).map((it) => ({ ...it, key: toBase64url(it.publicKey) }));
+  const other = { ...listed[0], key: 'another' };
+  const storage = new Map();
+  await expect(stockAt(gate, storage, [[other]]).topUp()).rejects.toThrow('could mark you');
+  expect(await stockAt(gate, storage, [listed]).topUp()).toBe(16);
+  expect(await stockAt(gate, storage, [listed, [other]]).take()).toBeUndefined();
+  expect(await stockAt(gate, storage, [[...listed, other]]).take()).toBeUndefined();
+  expect(await stockAt(gate, storage, [listed]).take()).toHaveLength(99);
+});

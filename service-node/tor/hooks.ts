@@ -1,0 +1,41 @@
+/** What the patches in `tor-patches/` add to the control port, and whether a tor has it. */
+
+import type { TorControl } from './control.js';
+import { TorError } from './errors.js';
+
+export async function hasDescriptorHook(control: TorControl): Promise<boolean> {
+  return /^hs\/service\/descs\//m.test(await control.getInfo('info/names'));
+}
+
+export async function hasIntroductionHook(control: TorControl): Promise<boolean> {
+  return (await control.getInfo('events/names')).split(' ').includes('HS_INTRO_RECV');
+}
+
+/** An address as control commands and events spell it. */
+export function bareAddress(address: string): string {
+  const name = /^([a-z2-7]{56})(?:\.onion)?$/.exec(address)?.[1];
+  if (name === undefined) throw new TorError('tor_bad_input', 'tor needs a v3 onion address');
+  return name;
+}
+
+/** A service's descriptors for two adjacent periods. There are none until it has introduction points. */
+export async function ownDescriptors(control: TorControl, address: string): Promise<string[]> {
+  const texts = await control.getInfo(`hs/service/descs/${bareAddress(address)}`);
+  return texts.split(/^(?=hs-descriptor )/m).filter((text) => text.trim() !== '');
+}
+
+/** Resolves to whether tor took it. It takes only one for the period that its consensus is in. */
+export async function storeDescriptor(
+  control: TorControl,
+  address: string,
+  text: string,
+): Promise<boolean> {
+  const stored = control.command(`HSSTORE ${bareAddress(address)}`, text);
+  return (await stored.catch(unlessRefused)) !== undefined;
+}
+
+/** For a `catch`: undefined if tor said no, where anything else is still an error. */
+export function unlessRefused(error: unknown): undefined {
+  if (error instanceof TorError && error.code === 'tor_refused') return undefined;
+  throw error;
+}
