@@ -3,12 +3,18 @@
 import type { TorControl } from './control.js';
 import { TorError } from './errors.js';
 
-export async function hasDescriptorHook(control: TorControl): Promise<boolean> {
-  return /^hs\/service\/descs\//m.test(await control.getInfo('info/names'));
+export function hasDescriptorHook(control: TorControl): Promise<boolean> {
+  return lists(control, 'info/names', /^hs\/service\/descs\//m);
 }
 
-export async function hasIntroductionHook(control: TorControl): Promise<boolean> {
-  return (await control.getInfo('events/names')).split(' ').includes('HS_INTRO_RECV');
+export function hasIntroductionHook(control: TorControl): Promise<boolean> {
+  return lists(control, 'events/names', /\bHS_INTRO_RECV\b/);
+}
+
+/** A filter in front of the control port may refuse the question, and then hides the hook too. */
+async function lists(control: TorControl, key: string, name: RegExp): Promise<boolean> {
+  const lines = (await control.command(`GETINFO ${key}`).catch(unlessRefused)) ?? [];
+  return lines.some(({ text, block }) => name.test(block ?? text));
 }
 
 /** An address as control commands and events spell it. */

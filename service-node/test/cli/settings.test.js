@@ -70,6 +70,7 @@ const SAMPLES = {
   upstream: 'http://127.0.0.1:3000',
   store: 'redis://127.0.0.1/2',
   'publish-to': ['http://a.onion', 'http://b.onion'],
+  'onion-address': `${'a'.repeat(56)}.onion`,
   '<address>': 'unix:/run/socket',
   '<host:port>': '127.0.0.1:81',
   '<file>': '/a/file',

@@ -189,6 +189,22 @@ describe('the descriptor', () => {
     expect(await after(10, texts[0])).toBe(2);
   });
 
+  test('from a patched tor, is sent for both periods just after a change, and else for one', async () => {
+    const { service, publisher, after } = await publishing([]);
+    const both = () =>
+      [PERIOD, PERIOD + 1].map(
+        (period) => sampleDescriptor({ identity: service, now, period }).text,
+      );
+    now = PERIOD * 24 * HOUR + 24 * HOUR;
+    expect(await after(0, []), 'it has none yet').toBe(0);
+    expect(await after(2, both())).toBe(1);
+    now += 12 * HOUR;
+    const texts = both();
+    expect(await after(60, texts)).toBe(3);
+    expect((await find(service)).descriptor.text).toBe(texts[1]);
+    expect(publisher.lines).toEqual([]);
+  });
+
   test('is not sent if no client would ask for it', async () => {
     const { service, publisher, after } = await publishing([]);
     const { text } = sampleDescriptor({ identity: service, now, period: PERIOD - 1 });

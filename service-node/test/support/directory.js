@@ -74,7 +74,12 @@ export function clientOf({ origin }, options) {
 
 export function find({ origin, now = NOW }, address, options) {
   const settings = { directories: [origin], ...options };
-  return lookUp(address, settings, platform.createTransport, () => now);
+  return lookUp(
+    address,
+    settings,
+    () => platform.createTransport(),
+    () => now,
+  );
 }
 
 /**
