@@ -31,16 +31,17 @@ export function introductionCosts(): AsyncGenerator<Result> {
   return onStage(async function* (stage) {
     const mint = await openMint(stage.gateData, stage.onion);
     const gate = await stage.startGate('--mode', 'siege', '--intro-rate', '0');
-    const client = await stage.joinClient('MaxClientCircuitsPending 1024');
     let carried: Uint8Array[] = [];
-    await supplyIntroductions(client, () => carried.pop());
-    const measure = (data: Uint8Array[], accepted: number): Promise<Cost> => {
-      carried = [...data];
-      return costOf(stage, client, gate.pid ?? 0, accepted);
-    };
 
     const rounds: Record<'accepted' | 'spent' | 'forged' | 'no', Cost>[] = [];
     while (rounds.length <= ROUNDS) {
+      // A new one each round, since it comes to hold refusals against the introduction points.
+      const client = await stage.joinClient('MaxClientCircuitsPending 1024');
+      await supplyIntroductions(client, () => carried.pop());
+      const measure = (data: Uint8Array[], accepted: number): Promise<Cost> => {
+        carried = [...data];
+        return costOf(stage, client, gate.pid ?? 0, accepted);
+      };
       const tokens = mint
         .tokens(EACH_ROUND)
         .map((it) => compactToken(parseToken(Buffer.from(it, 'base64url'))));
@@ -51,6 +52,7 @@ export function introductionCosts(): AsyncGenerator<Result> {
         forged: await measure(forgeries, 0),
         no: await measure([], 0),
       });
+      await client.stop();
     }
     // The first warmed up.
     rounds.shift();
@@ -92,7 +94,7 @@ async function costOf(
   });
 
   const [countsBefore, attempts] = [await counts(), new AbortController()];
-  setMaxListeners(EACH_ROUND, attempts.signal);
+  setMaxListeners(0, attempts.signal);
   const [before, began] = [read(), performance.now()];
   const connections = Promise.allSettled(
     Array.from({ length: EACH_ROUND }, () =>

@@ -1,6 +1,7 @@
 // Tor with the patches of tor-patches/, at either end and at both, on a private network.
 
 import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,6 +14,7 @@ import { ownDescriptors, storeDescriptor } from '#service/tor/hooks.js';
 import { runPostern } from '../../dist/e2e/support/command.js';
 import {
   connectThrough,
+  joinPatchedTor,
   PATCHED_TOR,
   supplyIntroductions,
 } from '../../dist/e2e/support/patched-tor.js';
@@ -254,6 +256,50 @@ test('newcomers share the small rate, and can earn a token through it', async ()
 
   const socks = ['--socks', `${town.network.socksPort}`];
   expect((await runPostern('fetch', onions.patched, ...socks)).stdout).toBe(GREETING);
+});
+
+/** A client that does tor's proof of work, as one does for an introduction point that has failed it. */
+async function joinWorkingClient(next) {
+  const client = await joinPatchedTor(town.network, []);
+  undo.unshift(client.stop);
+  const { control } = client;
+  const failed = new Set();
+  await control.subscribe('HS_INTRO_SEND', async ([{ text }]) => {
+    const id = text.split(' ')[2];
+    const circuits = await control.getInfo('circuit-status');
+    const [, point] = new RegExp(`^${id} \\w+ \\S*,(\\S+) `, 'm').exec(circuits);
+    if (failed.has(point)) await control.command(`HSINTRODATA ${id} ${next()}`.trim());
+    else if (failed.add(point)) await control.command(`CLOSECIRCUIT ${id}`);
+  });
+  return client;
+}
+
+test("a token fits beside tor's proof of work, and without one that work goes first", async () => {
+  await town.startGate('--mode', 'siege', '--intro-rate', '1');
+  const [watcher, efforts] = [await controllerOf(town.patched), []];
+  await watcher.subscribe('HS_INTRO_RECV', ([{ text }]) =>
+    efforts.push(Number(text.split(' ')[3])),
+  );
+  const data = [Buffer.from(compact(tokens[3])).toString('hex')];
+  const { socksPort } = await joinWorkingClient(() => data.pop() ?? '');
+  expect(await curl(socksPort, onions.patched)).toBe(GREETING);
+  expect(efforts).toHaveLength(1);
+  expect(efforts[0]).toBeGreaterThanOrEqual(8);
+  watcher.close();
+
+  const [before, idlers] = [await introductions(), new AbortController()];
+  setMaxListeners(0, idlers.signal);
+  let served = 0;
+  for (let count = 0; count < 25; count++) {
+    connectThrough(town.network.socksPort, onions.patched, idlers.signal).then(
+      () => served++,
+      () => {},
+    );
+  }
+  await eventually(introductions).toBeGreaterThanOrEqual(before + 25);
+  expect(await curl(socksPort, onions.patched)).toContain('asks for a token');
+  expect(served, 'of those who came earlier').toBeLessThan(20);
+  idlers.abort();
 });
 
 test('a flood of introductions engages the gate, and a used-up circuit gives way to a new one', async () => {

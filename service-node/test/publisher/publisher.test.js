@@ -195,7 +195,7 @@ describe('the descriptor', () => {
       [PERIOD, PERIOD + 1].map(
         (period) => sampleDescriptor({ identity: service, now, period }).text,
       );
-    now = PERIOD * 24 * HOUR + 24 * HOUR;
+    now = START + 12 * HOUR;
     expect(await after(0, []), 'it has none yet').toBe(0);
     expect(await after(2, both())).toBe(1);
     now += 12 * HOUR;
