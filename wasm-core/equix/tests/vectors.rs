@@ -37,9 +37,9 @@ fn whole_hash_tables_match() {
         let mut digest = Sha256::new();
         let mut batch = [[0; 256]; 8];
         for first in (0..1 << 16).step_by(256) {
-            hashx.load(&mut batch, first..);
+            hashx.load(&mut batch, |lane| first + lane as u64);
             hashx.interpret(&mut batch);
-            (0..256).for_each(|lane| digest.update(hashx.finish(&batch, lane)[0].to_le_bytes()));
+            digest.update(hashx.finish(&batch).map(u64::to_le_bytes).as_flattened());
         }
         assert_eq!(digest.finalize()[..], bytes(&case["table_sha256"]));
     }
