@@ -66,11 +66,15 @@ async function compareLevels(cleanUps: CleanUps): Promise<Result> {
 }
 
 async function solverAt(level: 'standard' | 'safest', cleanUps: CleanUps): Promise<Contender> {
-  // Without its script the challenge page cannot solve beside the extension.
+  // Without its script the challenge page cannot solve beside the extension, and without its
+  // cookies it cannot wait its way in.
   const intercept =
     (gate: RequestListener): RequestListener =>
-    (request, response) =>
-      request.url?.includes('/assets/') ? response.writeHead(404).end() : gate(request, response);
+    (request, response) => {
+      delete request.headers.cookie;
+      if (request.url?.includes('/assets/')) response.writeHead(404).end();
+      else gate(request, response);
+    };
   const { page } = await open(level, { price: ENDLESS_PRICE, intercept }, cleanUps);
   const options = await openOptions(page);
   await options.evaluate(`Object.assign(document.querySelector('#cap'), { value: 3600 })

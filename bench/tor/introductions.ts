@@ -76,7 +76,7 @@ export function introductionCosts(): AsyncGenerator<Result> {
 
 const total = ({ tor, gate }: Cost): number => tor + gate;
 
-/** A burst of introductions, less what the two processes use in as long a time of doing nothing. */
+/** All that the two processes use from the start of a burst until a second after it. */
 async function costOf(
   { service, onion }: Stage,
   client: JoinedTor,
@@ -95,18 +95,18 @@ async function costOf(
 
   const [countsBefore, attempts] = [await counts(), new AbortController()];
   setMaxListeners(0, attempts.signal);
-  const [before, began] = [read(), performance.now()];
+  // A client is slow to send so many. The service is paused meanwhile, and gets them as one burst.
+  process.kill(service.pid, 'SIGSTOP');
   const connections = Promise.allSettled(
     Array.from({ length: EACH_ROUND }, () =>
       connectThrough(client.socksPort, onion, attempts.signal),
     ),
   );
+  const sent = poll(() => acknowledged.size >= EACH_ROUND, AbortSignal.timeout(50_000));
+  const before = await sent.then(read).finally(() => process.kill(service.pid, 'SIGCONT'));
   if (accepted > 0) await connections;
-  else await poll(() => acknowledged.size >= EACH_ROUND, AbortSignal.timeout(50_000));
   await sleep(SETTLE_MS);
   const after = read();
-  await sleep(performance.now() - began);
-  const idle = read();
 
   attempts.abort();
   await unsubscribe();
@@ -115,7 +115,7 @@ async function costOf(
     throw new Error(`tor counted ${had.join(' introductions and ')} rendezvous circuits`);
   }
   await sleep(SETTLE_MS);
-  const each = (of: keyof Cost): number => (2 * after[of] - before[of] - idle[of]) / EACH_ROUND;
+  const each = (of: keyof Cost): number => (after[of] - before[of]) / EACH_ROUND;
   return { tor: each('tor'), gate: each('gate') };
 }
 
