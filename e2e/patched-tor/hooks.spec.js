@@ -1,7 +1,6 @@
 // Tor with the patches of tor-patches/, at either end and at both, on a private network.
 
 import { randomBytes } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -287,11 +286,11 @@ test("a token fits beside tor's proof of work, and without one that work goes fi
   expect(efforts[0]).toBeGreaterThanOrEqual(8);
   watcher.close();
 
-  const [before, idlers] = [await introductions(), new AbortController()];
-  setMaxListeners(0, idlers.signal);
+  const [before, idlers] = [await introductions(), await joinPatchedTor(town.network, [])];
+  undo.unshift(idlers.stop);
   let served = 0;
   for (let count = 0; count < 25; count++) {
-    connectThrough(town.network.socksPort, onions.patched, idlers.signal).then(
+    connectThrough(idlers.socksPort, onions.patched, AbortSignal.timeout(60_000)).then(
       () => served++,
       () => {},
     );
@@ -299,7 +298,7 @@ test("a token fits beside tor's proof of work, and without one that work goes fi
   await eventually(introductions).toBeGreaterThanOrEqual(before + 25);
   expect(await curl(socksPort, onions.patched)).toContain('asks for a token');
   expect(served, 'of those who came earlier').toBeLessThan(20);
-  idlers.abort();
+  await idlers.stop();
 });
 
 test('a flood of introductions engages the gate, and a used-up circuit gives way to a new one', async () => {

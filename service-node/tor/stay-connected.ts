@@ -9,7 +9,7 @@ const RETRY_MS = { first: 250, most: 5000 };
 interface Watch {
   address: ControlAddress;
   signal: AbortSignal;
-  /** Resolves when it is connected and ready. If it rejects, the connection is made anew. */
+  /** Sets each new connection up. If it rejects, the connection is made anew. */
   onConnect(control: TorControl): void | Promise<void>;
   /** Told why there is no connection, when that is news. */
   onTrouble(trouble: string): void;
