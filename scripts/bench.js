@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { buildEnclave } from './build/enclave.js';
 import { build } from './build/index.js';
 import { fetchCrates } from './lib/cargo.js';
 import { runOnLoopback } from './lib/loopback.js';
@@ -25,7 +26,9 @@ function buildPeer(name, rustFlags, ...options) {
 }
 
 await script(async (args) => {
-  await build(await setUp());
+  const toolchain = await setUp();
+  await build(toolchain);
+  await buildEnclave(toolchain);
   if (args.length === 0 || args.some((name) => name.startsWith('tor'))) await setUpPatchedTor();
   await withSystemPrograms(['tor', 'firefox-esr', 'nginx', 'redis-server'], async () => {
     say('building the peers to measure against');

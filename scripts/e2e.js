@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { buildEnclave } from './build/enclave.js';
 import { build } from './build/index.js';
 import { subjectFilter } from './checks/subjects.js';
 import { runPlaywright } from './checks/suites.js';
@@ -12,7 +13,9 @@ await script(async (args) => {
   const [subject, ...rest] = args;
   const hasSubject = subject !== undefined && !subject.startsWith('-');
   const playwrightArgs = hasSubject ? [subjectFilter(join(root, 'e2e'), subject), ...rest] : args;
-  await build(await setUp());
+  const toolchain = await setUp();
+  await build(toolchain);
+  await buildEnclave(toolchain);
   if (!hasSubject || subject === 'patched-tor') await setUpPatchedTor();
   await withSystemPrograms(TEST_PROGRAMS, async () => say(await runPlaywright(playwrightArgs)));
 });

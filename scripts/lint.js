@@ -24,7 +24,8 @@ function rustSteps(cwd) {
 
 // The SIMD kernels are compiled for this target alone, so the native run never sees them.
 function clippyForWasm() {
-  return run([...CLIPPY, '--target', WASM_TARGET, ...DENY_WARNINGS], {
+  const native = ['--exclude', 'postern-enclave-program'];
+  return run([...CLIPPY, ...native, '--target', WASM_TARGET, ...DENY_WARNINGS], {
     cwd: wasmCore,
     env: { CARGO_ENCODED_RUSTFLAGS: WASM_FEATURES },
   });

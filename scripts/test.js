@@ -1,3 +1,4 @@
+import { buildEnclave } from './build/enclave.js';
 import { build } from './build/index.js';
 import { runCargoTests, runPlaywright, runVitest } from './checks/suites.js';
 import { Failure, script } from './lib/script.js';
@@ -13,7 +14,9 @@ await script(async ([only, ...args]) => {
   if (parts.length === 0) {
     throw new Failure(`usage: npm test [-- ${Object.keys(PARTS).join('|')} [ITS ARGUMENTS]]`, 2);
   }
-  await build(await setUp());
+  const toolchain = await setUp();
+  await build(toolchain);
+  if (only !== 'cargo') await buildEnclave(toolchain);
   if (only === undefined || only === 'playwright') await setUpPatchedTor();
   const runParts = () =>
     runAll(Object.fromEntries(parts.map(([name, runPart]) => [name, () => runPart(args)])));

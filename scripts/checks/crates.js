@@ -29,7 +29,12 @@ export function crateViolations(folder) {
 
   return metadata.packages.flatMap(({ id, name, source, manifest_path }) => {
     const path = relative(metadata.workspace_root, dirname(manifest_path));
-    if (source === null && path.split(sep)[0] === '..') {
+    // The enclave's program is a member that lives beside the workspace.
+    if (
+      source === null &&
+      path.split(sep)[0] === '..' &&
+      !metadata.workspace_members.includes(id)
+    ) {
       return [`${name} is a path dependency outside the workspace (${path})`];
     }
     if (TEST_ONLY.includes(name) && shipped.has(id)) {

@@ -4,7 +4,14 @@ import { Failure, failureOf, isCi, say, shout } from '../lib/script.js';
 import { aptInstall, canUseApt } from './apt.js';
 
 /** Each comes in the Debian package of the same name. */
-export const TEST_PROGRAMS = ['tor', 'firefox-esr', 'chromium', 'redis-server', 'nginx'];
+export const TEST_PROGRAMS = [
+  'tor',
+  'firefox-esr',
+  'chromium',
+  'redis-server',
+  'nginx',
+  'valgrind',
+];
 
 /**
  * Runs `job` once `programs` are installed, where we may install them. Any still missing are named

@@ -1,0 +1,44 @@
+//! A directory that its host cannot read.
+//!
+//! The host drives an [`Enclave`] by [`Enclave::call`] alone, and is trusted with nothing: it can
+//! withhold, replay and roll back, as any directory can. Clients reach past it in an [`Envelope`],
+//! encrypted to a key that the enclave's quote vouches for.
+
+mod calls;
+mod channel;
+mod cipher;
+mod slot;
+mod vault;
+
+pub use calls::{Attester, Enclave};
+pub use channel::{Envelope, Purpose, binding};
+
+/// Why a call is refused. None depends on a secret, so the host may be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// Unknown, out of turn, or with the wrong length.
+    #[error("the call is malformed")]
+    Call,
+    /// It is damaged, or for another key or purpose.
+    #[error("the message does not decrypt")]
+    Undecryptable,
+    /// It is damaged, or was sealed for another slot, by another program or on another machine.
+    #[error("a sealed record does not open")]
+    Unsealable,
+    /// A later release wrote it.
+    #[error("a sealed record has a newer format")]
+    Format,
+    /// The platform gave no quote.
+    #[error("the platform gave no quote")]
+    NoQuote,
+    /// The shares or the rows that they are for.
+    #[error(transparent)]
+    Shares(#[from] postern_shares::Error),
+}
+
+/// Splits a field off the front of a message.
+fn take<const LENGTH: usize>(bytes: &mut &[u8]) -> Result<[u8; LENGTH], Error> {
+    let (field, rest) = bytes.split_first_chunk().ok_or(Error::Call)?;
+    *bytes = rest;
+    Ok(*field)
+}

@@ -1,0 +1,36 @@
+//! GF(2^8), modulo x^8 + x^4 + x^3 + x^2 + 1. Addition is XOR, and 2 generates the rest.
+
+use wide::{i8x16, u8x16};
+
+const REDUCTION: u8 = 0x1d;
+
+/// The powers of 2, from the 0th.
+pub const POWERS: [u8; 255] = {
+    let mut powers = [1; 255];
+    let mut at = 1;
+    while at < 255 {
+        powers[at] = double(powers[at - 1]);
+        at += 1;
+    }
+    powers
+};
+
+const fn double(value: u8) -> u8 {
+    (value << 1) ^ ((value >> 7) * REDUCTION)
+}
+
+/// Sixteen at a time: simd128 in WebAssembly.
+#[inline(always)]
+pub fn double_each(values: u8x16) -> u8x16 {
+    let carries = bytemuck::cast::<_, i8x16>(values).simd_lt(i8x16::ZERO);
+    (values + values) ^ (bytemuck::cast::<_, u8x16>(carries) & u8x16::splat(REDUCTION))
+}
+
+pub fn multiply(a: u8, b: u8) -> u8 {
+    (0..8).rev().fold(0, |product, bit| double(product) ^ ((b >> bit & 1) * a))
+}
+
+/// Every value but 0 has order 255, so its 254th power undoes it.
+pub fn invert(value: u8) -> u8 {
+    (0..254).fold(1, |power, _| multiply(power, value))
+}

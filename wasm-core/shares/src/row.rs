@@ -1,0 +1,95 @@
+//! Vectors over GF(2^8), and the kernels that sum them.
+
+use crate::field::{POWERS, double_each};
+use subtle::{Choice, ConditionallySelectable};
+use wide::u8x16;
+
+/// Bytes, padded with zeros to a multiple of 16. In a sum, a short row counts as padded further.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row(Vec<u8x16>);
+
+impl Row {
+    /// At least `width` zeros.
+    pub fn zeros(width: usize) -> Self {
+        Self(vec![u8x16::ZERO; width.div_ceil(16)])
+    }
+
+    /// A padded copy.
+    pub fn new(bytes: &[u8]) -> Self {
+        let mut row = Self::zeros(bytes.len());
+        row.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+        row
+    }
+
+    /// With the padding.
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    /// With the padding.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+
+    /// The sum of the rows that are chosen. It reads all of them alike, chosen or not.
+    pub fn select<'a>(width: usize, rows: impl Iterator<Item = (&'a Self, Choice)>) -> Self {
+        let mut sum = Self::zeros(width);
+        sum.add_chosen(rows);
+        sum
+    }
+
+    /// Each row times its weight, summed in one pass. Its timing shows the weights.
+    pub fn weigh(width: usize, rows: &[(&Self, u8)]) -> Self {
+        let mut by_weight = vec![Vec::new(); 256];
+        for &(row, weight) in rows {
+            by_weight[usize::from(weight)].push((row, 0xff));
+        }
+        // Horner's rule over the powers of 2, so that a row is only ever added, never multiplied.
+        let mut sum = Self::zeros(width);
+        for &weight in POWERS.iter().rev() {
+            sum.double();
+            sum.add_masked(&by_weight[usize::from(weight)]);
+        }
+        sum
+    }
+
+    /// The same sum in eight passes, which do not depend on the weights.
+    pub fn weigh_evenly(width: usize, rows: &[(&Self, u8)]) -> Self {
+        let mut sum = Self::zeros(width);
+        for bit in (0..8).rev() {
+            sum.double();
+            sum.add_chosen(rows.iter().map(|&(row, weight)| (row, (weight >> bit & 1).into())));
+        }
+        sum
+    }
+
+    fn double(&mut self) {
+        self.0.iter_mut().for_each(|values| *values = double_each(*values));
+    }
+
+    fn add_chosen<'a>(&mut self, rows: impl Iterator<Item = (&'a Self, Choice)>) {
+        let masked = rows.map(|(row, choice)| (row, u8::conditional_select(&0, &0xff, choice)));
+        self.add_masked(&masked.collect::<Vec<_>>());
+    }
+
+    /// Four rows at a time, to spare loads and stores of the sum.
+    fn add_masked(&mut self, rows: &[(&Self, u8)]) {
+        let (fours, rest) = rows.as_chunks::<4>();
+        for four in fours {
+            let shared = four.iter().fold(self.0.len(), |least, (row, _)| least.min(row.0.len()));
+            let [a, b, c, d] = four.map(|(row, _)| &row.0[..shared]);
+            let masks = four.map(|(_, mask)| u8x16::splat(mask));
+            for ((((sum, a), b), c), d) in self.0.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+                *sum ^= (*a & masks[0]) ^ (*b & masks[1]) ^ (*c & masks[2]) ^ (*d & masks[3]);
+            }
+            four.iter().for_each(|&(row, mask)| self.add_from(shared, row, mask));
+        }
+        rest.iter().for_each(|&(row, mask)| self.add_from(0, row, mask));
+    }
+
+    fn add_from(&mut self, start: usize, row: &Self, mask: u8) {
+        for (sum, values) in self.0[start..].iter_mut().zip(&row.0[start..]) {
+            *sum ^= *values & u8x16::splat(mask);
+        }
+    }
+}
