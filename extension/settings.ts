@@ -7,7 +7,7 @@ export interface Settings {
   allSites: boolean;
   /** How long the extension may work for one site in an hour before it asks. */
   capSeconds: number;
-  /** Where to look addresses up, each as `http://NAME.onion/`. */
+  /** Where to look addresses up, each as `http://NAME.onion/`, with a `#` part if it is a ring or an enclave. */
   directories: string[];
   /** The length of the Tor network's time periods. */
   periodMinutes: number;

@@ -18,7 +18,8 @@ export type ErrorCode =
   | 'invalid-address'
   | 'needs-webassembly'
   | 'directory-refused'
-  | 'key-contradicted';
+  | 'key-contradicted'
+  | 'attestation-failed';
 
 export class PosternError extends Error {
   override readonly name = 'PosternError';

@@ -21,7 +21,7 @@ export function showResult(result: LookupResult, hadClientKey: boolean): void {
   fill('points', points.map(pointItem));
   element('no-keys').hidden = Boolean(tokenKeys?.length);
   fill('keys', (tokenKeys ?? []).map(keyItem));
-  fill('reports', directories.map(reportItem));
+  fill('reports', directories.flatMap(reportItems));
   element('text-section').hidden = descriptor === null;
   element<HTMLTextAreaElement>('descriptor').value = descriptor?.text ?? '';
 
@@ -63,10 +63,14 @@ function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLEl
   );
 }
 
-function reportItem({ url, outcome, detail }: DirectoryReport): HTMLElement {
+function reportItems({ url, outcome, detail, servers = [] }: DirectoryReport): HTMLElement[] {
   const { host } = new URL(url);
   const reason = detail?.replaceAll(host, text('theDirectory')) ?? '';
-  return item(text(`outcome_${outcome}`, reason), host);
+  const troubled = servers.filter((server) => server.outcome !== 'answered');
+  return [
+    item(text(`outcome_${outcome}`, reason), host),
+    ...troubled.map((server) => item(text(`server_${server.outcome}`), new URL(server.url).host)),
+  ];
 }
 
 function item(words: string, code: string): HTMLElement {

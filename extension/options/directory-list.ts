@@ -1,5 +1,5 @@
 import { messageOf } from '../../sdk-ts/errors.js';
-import { directoryOrigin } from '../../sdk-ts/lookup/directory-client.js';
+import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { MAX_DIRECTORIES } from '../settings.js';
@@ -11,10 +11,12 @@ export async function parseDirectories(typed: string): Promise<string[]> {
   for (const [index, line] of typed.split('\n').entries()) {
     if (line.trim() === '') continue;
     try {
-      const url = directoryOrigin(line);
-      if (!isOnion(url.hostname)) throw new Error(text('directoryNotOnion'));
-      parseAddress(await loadOnion(), url.hostname);
-      urls.add(url.href);
+      const directory = parseDirectory(line);
+      for (const { hostname } of 'sources' in directory ? directory.sources : [directory.origin]) {
+        if (!isOnion(hostname)) throw new Error(text('directoryNotOnion'));
+        parseAddress(await loadOnion(), hostname);
+      }
+      urls.add(directory.url.href);
     } catch (error) {
       throw new Error(text('directoryInvalid', index + 1, messageOf(error)));
     }

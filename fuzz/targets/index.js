@@ -1,3 +1,4 @@
+import { backends } from './backends.js';
 import { gate } from './gate.js';
 import { operator } from './operator.js';
 import { patchedTor } from './patched-tor.js';
@@ -5,4 +6,4 @@ import { stored } from './stored.js';
 import { wire } from './wire.js';
 
 /** @type {Record<string, import('../target.js').Target>} */
-export const TARGETS = { ...wire, ...gate, ...operator, ...stored, ...patchedTor };
+export const TARGETS = { ...wire, ...gate, ...operator, ...stored, ...patchedTor, ...backends };

@@ -1,7 +1,7 @@
 /** What people type, paste and save. */
 
 import { deepEqual, equal, match, ok } from 'node:assert/strict';
-import { directoryOrigin } from '#sdk/lookup/directory-client.js';
+import { directoryOrigin } from '#sdk/lookup/directory-url.js';
 import { loadOnion } from '#sdk/onion/module.js';
 import { endpoint } from '#service/cli/arguments.js';
 import { parseClientAuth } from '#service/cli/client-auth.js';

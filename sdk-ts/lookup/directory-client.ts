@@ -7,11 +7,22 @@ import { PosternError } from '../errors.js';
 import type { Bytes } from '../wire/bytes.js';
 import { BINARY, DIRECTORY_HEADERS, RESPONSE_BYTES } from '../wire/directory.js';
 import { HEADERS, NO_TOKEN } from '../wire/names.js';
+import { directoryOrigin } from './directory-url.js';
 
 export interface DirectoryOptions extends WorkOptions {
   /** The longest that the work for one request may take. */
   maxSeconds?: number | undefined;
 }
+
+export interface AskOptions {
+  headers?: Record<string, string>;
+  /** Gives up this request alone. */
+  signal?: AbortSignal | undefined;
+  maxBytes?: number;
+}
+
+/** Browsers ignore this. Elsewhere, the moment of hanging up cannot betray what was decoded. */
+export const HANG_UP = { connection: 'close' };
 
 /** Long enough for a new circuit and a directory that is rebuilding its table. */
 const REQUEST_MS = 180_000;
@@ -28,9 +39,11 @@ export class DirectoryClient {
   }
 
   /** A GET, or a POST if there is a body. */
-  async ask(path: string, body?: Bytes, headers: Record<string, string> = {}): Promise<Reply> {
+  async ask(path: string, body?: Bytes, options: AskOptions = {}): Promise<Reply> {
     const { transport } = this.#gate;
-    const { signal, onProgress } = this.options;
+    const { onProgress } = this.options;
+    const { headers, maxBytes = RESPONSE_BYTES } = options;
+    const signal = AbortSignal.any([this.options.signal ?? [], options.signal ?? []].flat());
     const send = (token: string): Promise<Reply> => {
       const init: RequestInit = {
         ...(body && { method: 'POST', body }),
@@ -38,7 +51,7 @@ export class DirectoryClient {
         credentials: transport.hasOwnCookies ? 'same-origin' : 'omit',
       };
       return withDeadline(this.origin, signal, (signal) =>
-        exchange(transport, new URL(path, this.origin), { ...init, signal }, RESPONSE_BYTES),
+        exchange(transport, new URL(path, this.origin), { ...init, signal }, maxBytes),
       );
     };
 
@@ -56,6 +69,13 @@ export class DirectoryClient {
     return second;
   }
 
+  /** The body of the answer. A refusal is an error. */
+  async read(path: string, body?: Bytes, options?: AskOptions): Promise<Uint8Array> {
+    const reply = await this.ask(path, body, options);
+    if (reply.status !== 200) throw this.refused(reply);
+    return reply.body;
+  }
+
   refused(reply: Reply): PosternError {
     const isForeign = reply.status === 404 && refusalIn(reply) === undefined;
     const verb = isForeign ? 'is no Postern directory' : 'refused';
@@ -67,21 +87,10 @@ export function refusalIn({ headers }: Reply): string | undefined {
   return headers.get(DIRECTORY_HEADERS.refusal) ?? undefined;
 }
 
-/** As with curl, `http://` may be left out. */
-export function directoryOrigin(directory: string | URL): URL {
-  const text = String(directory).trim();
-  const full = /^[^/?#]*:\/\//.test(text) ? text : `http://${text}`;
-  const url = URL.canParse(full) ? new URL(full) : undefined;
-  if (url === undefined || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
-    throw new PosternError('invalid-argument', 'a directory is an http or https URL with no path');
-  }
-  return url;
-}
-
 /** One directory that stalls must not hold up the answers of the others for ever. */
 async function withDeadline<Result>(
   origin: URL,
-  signal: AbortSignal | undefined,
+  signal: AbortSignal,
   action: (signal: AbortSignal) => Promise<Result>,
   milliseconds = REQUEST_MS,
 ): Promise<Result> {
@@ -89,7 +98,7 @@ async function withDeadline<Result>(
   const late = new PosternError('network', `${origin.host} took too long to answer`);
   const timer = setTimeout(() => deadline.abort(late), milliseconds);
   try {
-    return await action(signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal);
+    return await action(AbortSignal.any([signal, deadline.signal]));
   } finally {
     clearTimeout(timer);
   }

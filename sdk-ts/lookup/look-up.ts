@@ -4,9 +4,12 @@ import type { Transport } from '../client/transport.js';
 import { messageOf, PosternError } from '../errors.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
-import { DirectoryClient, type DirectoryOptions, directoryOrigin } from './directory-client.js';
+import type { Reach, Sealed } from './backend.js';
+import { DirectoryClient, type DirectoryOptions } from './directory-client.js';
+import { type Directory, parseDirectory } from './directory-url.js';
 import { type Findings, readRecord } from './read-record.js';
-import type { DirectoryReport, LookupResult } from './result.js';
+import { type Answer, report } from './report.js';
+import type { LookupResult } from './result.js';
 import { loadQueries, retrieve } from './retrieve.js';
 
 export interface LookupSettings extends DirectoryOptions {
@@ -30,7 +33,7 @@ export async function lookUp(...how: Parameters<typeof findEveryPeriod>): Promis
   return (await findEveryPeriod(...how)).result;
 }
 
-/** `connect` gives a transport for each directory. `clock` gives Unix seconds. */
+/** `connect` gives a transport for each server. `clock` gives Unix seconds. */
 export async function findEveryPeriod(
   pasted: string,
   settings: LookupSettings,
@@ -38,13 +41,16 @@ export async function findEveryPeriod(
   clock = (): number => Date.now() / 1000,
 ): Promise<Found> {
   checkSettings(settings);
-  const clients = settings.directories.map(
-    (url) => new DirectoryClient(url, connect(directoryOrigin(url)), settings),
-  );
+  const reach: Reach = {
+    connect: (origin) => new DirectoryClient(origin, connect(origin), settings),
+    clock,
+  };
+  const asked = settings.directories.map((url) => parseDirectory(url));
+  const retrievers = asked.map((directory) => retrieverFor(directory, reach));
   const onion = await loadOnion();
   const address = parseAddress(onion, pasted);
   const periods = new Periods(onion, settings.periodMinutes);
-  await loadQueries();
+  if (asked.some(({ kind }) => kind === 'lattice')) await loadQueries();
 
   const subjects = periods.toAsk(clock()).map((period) => {
     const service = new onion.Service(address, period, periods.minutes);
@@ -52,13 +58,17 @@ export async function findEveryPeriod(
   });
   try {
     const keys = subjects.map(({ service }) => service.blindedKey());
-    const outcomes = await Promise.allSettled(clients.map((client) => retrieve(client, keys)));
+    const outcomes = await Promise.allSettled(retrievers.map((ask) => ask(keys)));
     // A directory can stall, so expiry is judged by the time of its answer.
     const now = clock();
     const answers = outcomes.map((outcome): Answer => {
       if (outcome.status === 'rejected') return { error: outcome.reason, findings: [] };
-      const records = outcome.value.map((open) => open());
-      return { findings: subjects.map((it, at) => readRecord(onion, { ...it, now }, records[at])) };
+      const findings = subjects.map((subject, at): Findings => {
+        const read = (record?: Uint8Array) => readRecord(onion, { ...subject, now }, record);
+        const { record, ...remarks } = outcome.value[at]?.((it) => isSigned(read(it))) ?? {};
+        return { ...read(record), ...remarks };
+      });
+      return { findings };
     });
     settings.signal?.throwIfAborted();
     if (answers.every((answer) => 'error' in answer)) throw noAnswer(answers);
@@ -73,7 +83,7 @@ export async function findEveryPeriod(
       (it) => it.tokenKeys,
       (it) => BigInt(it.length),
     );
-    const directories = answers.map((answer, at) => report(String(clients[at]?.origin), answer));
+    const directories = answers.map((answer, at) => report(String(asked[at]?.url), answer));
     const [descriptor = null] = descriptors;
     return {
       result: { address, published: descriptor !== null, descriptor, tokenKeys, directories },
@@ -84,10 +94,24 @@ export async function findEveryPeriod(
   }
 }
 
-interface Answer {
-  error?: unknown;
-  /** For each period, the current one first. */
-  findings: Findings[];
+/** The other kinds load on demand. A wrong proxy is an error at once, and not one directory's failure. */
+function retrieverFor(
+  directory: Directory,
+  reach: Reach,
+): (keys: Uint8Array[]) => Promise<Sealed[]> {
+  const client = reach.connect(directory.origin);
+  if (directory.kind === 'ring') {
+    return async (keys) => (await import('../ring/retrieve.js')).retrieve(directory, keys, reach);
+  }
+  if (directory.kind === 'enclave') {
+    return async (keys) =>
+      (await import('../enclave/client.js')).retrieve({ ...directory, ...reach, client }, keys);
+  }
+  return (keys) => retrieve(client, keys);
+}
+
+function isSigned({ descriptor, tokenKeys, flaw }: Findings): boolean {
+  return flaw === undefined && (descriptor ?? tokenKeys) !== undefined;
 }
 
 function checkSettings(settings: LookupSettings): void {
@@ -123,16 +147,4 @@ function bestOfEachPeriod<Part>(
   return [inPeriod(0), inPeriod(1)].flatMap((parts) =>
     parts.sort((a, b) => Number(rank(b) - rank(a))).slice(0, 1),
   );
-}
-
-function report(url: string, answer: Answer): DirectoryReport {
-  if ('error' in answer) {
-    return { url, outcome: 'failed', detail: messageOf(answer.error), tokenKeys: null };
-  }
-  const { findings } = answer;
-  const tokenKeys = findings.find((it) => it.tokenKeys)?.tokenKeys ?? null;
-  const flaw = findings.find((it) => it.flaw)?.flaw;
-  if (flaw !== undefined) return { url, outcome: 'invalid', detail: flaw, tokenKeys };
-  const isFound = findings.some((it) => it.descriptor ?? it.tokenKeys);
-  return { url, outcome: isFound ? 'found' : 'absent', detail: null, tokenKeys };
 }

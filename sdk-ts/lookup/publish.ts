@@ -1,46 +1,48 @@
-/** Hands a directory a descriptor or key commitments, with the work that it asks for. */
+/** Hands a directory a descriptor or key commitments. */
 
-import type { Reply } from '../client/transport.js';
-import { prove } from '../equix/prove.js';
 import type { Bytes } from '../wire/bytes.js';
-import { DIRECTORY_HEADERS, DIRECTORY_ROUTES } from '../wire/directory.js';
-import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
-import { formatPayment, parseQuote, taskFor } from '../wire/work.js';
-import { type DirectoryClient, refusalIn } from './directory-client.js';
+import type { Depot, Reach } from './backend.js';
+import type { Directory } from './directory-url.js';
+import { depotAt } from './upload.js';
 
-/** The price can rise while we work. */
-const PAYMENTS = 2;
+/**
+ * Runs `publish` at each server that keeps `key`. Resolves once enough of them have it, to the
+ * errors of the rest.
+ */
+export async function storeAt(
+  directory: Directory,
+  key: Uint8Array,
+  reach: Reach,
+  publish: (depot: Depot) => Promise<void>,
+): Promise<unknown[]> {
+  if (directory.kind === 'ring') {
+    return (await import('../ring/store.js')).store(directory, key, reach, publish);
+  }
+  const client = reach.connect(directory.origin);
+  await publish(
+    directory.kind === 'enclave'
+      ? (await import('../enclave/client.js')).depotIn({ ...directory, ...reach, client })
+      : depotAt(client),
+  );
+  return [];
+}
 
-/** With `mayBeHeld`, it is no failure if the directory has this revision already, or a later one. */
+/** With `mayBeHeld`, it is no failure if the server has this revision already, or a later one. */
 export async function publishDescriptor(
-  directory: DirectoryClient,
+  depot: Depot,
   text: string,
   { mayBeHeld = false } = {},
 ): Promise<void> {
-  const reply = await upload(directory, DIRECTORY_ROUTES.publish, new TextEncoder().encode(text));
-  if (mayBeHeld && refusalIn(reply) === 'old-revision') return;
-  if (reply.status !== 200) throw directory.refused(reply);
+  const refusal = await depot('descriptor', new TextEncoder().encode(text));
+  if (refusal && !(mayBeHeld && refusal.code === 'old-revision')) throw refusal.error;
 }
 
-/** Resolves to the list that the directory holds, if `list` does not continue it. */
+/** Resolves to the list that the server holds, if `list` does not continue it. */
 export async function publishCommitments(
-  directory: DirectoryClient,
+  depot: Depot,
   list: Bytes,
 ): Promise<Uint8Array | undefined> {
-  const reply = await upload(directory, DIRECTORY_ROUTES.commit, list);
-  if (refusalIn(reply) === 'not-continued') return reply.body;
-  if (reply.status !== 200) throw directory.refused(reply);
-  return undefined;
-}
-
-async function upload(directory: DirectoryClient, path: string, body: Bytes): Promise<Reply> {
-  let reply = await directory.ask(path, body);
-  for (let paid = 0; paid < PAYMENTS && refusalIn(reply) === 'work-needed'; paid++) {
-    const quote = parseQuote(new TextDecoder().decode(reply.body));
-    const { signal, onProgress, maxSeconds = MAX_WORK_SECONDS } = directory.options;
-    const proofs = await prove(taskFor(quote, body, 1), { signal, onProgress, maxSeconds });
-    const headers = { [DIRECTORY_HEADERS.work]: formatPayment({ ...quote, proofs }) };
-    reply = await directory.ask(path, body, headers);
-  }
-  return reply;
+  const refusal = await depot('commitments', list);
+  if (refusal && refusal.code !== 'not-continued') throw refusal.error;
+  return refusal?.content;
 }

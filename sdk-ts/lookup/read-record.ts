@@ -7,7 +7,13 @@ import { type Onion, withFreed } from '../onion/module.js';
 import { equalPublic, readUint16, split, toBase64url } from '../wire/bytes.js';
 import { decodeCommittedKeys } from '../wire/committed-keys.js';
 import { decodeRecord } from '../wire/directory.js';
-import type { FoundDescriptor, IntroductionPoint, ProofOfWork, TokenKey } from './result.js';
+import type {
+  FoundDescriptor,
+  IntroductionPoint,
+  ProofOfWork,
+  ServerReport,
+  TokenKey,
+} from './result.js';
 
 export interface Subject {
   service: Service;
@@ -21,6 +27,7 @@ export interface Findings {
   tokenKeys?: TokenKey[];
   /** Why a part was rejected. */
   flaw?: string;
+  servers?: ServerReport[];
 }
 
 /** As the module describes a descriptor's contents. */

@@ -67,4 +67,15 @@ export interface DirectoryReport {
   detail: string | null;
   /** The commitments that this directory holds. */
   tokenKeys: TokenKey[] | null;
+  /** Only for a ring that answered: each of its servers that was asked. */
+  servers?: ServerReport[];
+}
+
+export interface ServerReport {
+  url: string;
+  /**
+   * `behind`: it lacks the snapshot that the others share. `lied`: enough of the others agree on
+   * another answer. `disputed`: the answers differ, and too few agree to say whose is wrong.
+   */
+  outcome: 'answered' | 'behind' | 'failed' | 'disputed' | 'lied';
 }

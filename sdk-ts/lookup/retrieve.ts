@@ -1,4 +1,4 @@
-/** The exchange with one directory. Nothing in it depends on the keys, or on what the table holds. */
+/** The exchange with a lattice directory. Nothing in it depends on the keys, or on what the table holds. */
 
 import init, { Query } from '../../wasm-core/pkg/query/query.js';
 import { messageOf, PosternError } from '../errors.js';
@@ -6,15 +6,11 @@ import { lazy } from '../lazy.js';
 import { compileAsset } from '../webassembly.js';
 import { type Bytes, equalPublic, malformed, randomBytes } from '../wire/bytes.js';
 import { DIRECTORY_ROUTES, LAYOUT_BYTES, RESPONSE_BYTES, SEGMENTS } from '../wire/directory.js';
-import { type DirectoryClient, refusalIn } from './directory-client.js';
-
-/** A response that is still encrypted. Call it exactly once: that also erases the secret. */
-export type Sealed = () => Uint8Array | undefined;
+import type { Sealed } from './backend.js';
+import { type DirectoryClient, HANG_UP, refusalIn } from './directory-client.js';
 
 /** The table may be laid out anew between our two requests. */
 const ATTEMPTS = 3;
-/** Browsers ignore this. Elsewhere, the moment of hanging up cannot betray what was decoded. */
-const HANG_UP = { connection: 'close' };
 
 export const loadQueries = lazy(async () => {
   const url = new URL('../../wasm-core/pkg/query/query_bg.wasm', import.meta.url);
@@ -24,9 +20,7 @@ export const loadQueries = lazy(async () => {
 /** One query for each key. */
 export async function retrieve(directory: DirectoryClient, keys: Uint8Array[]): Promise<Sealed[]> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const reply = await directory.ask(DIRECTORY_ROUTES.layout);
-    if (reply.status !== 200) throw directory.refused(reply);
-    const layout = reply.body;
+    const layout = await directory.read(DIRECTORY_ROUTES.layout);
     const queries = keys.map((key) => startQuery(layout, key));
 
     let sealed: Sealed[] | undefined;
@@ -57,12 +51,14 @@ async function sendAll(
   const sealed: Sealed[] = [];
   for (const query of queries) {
     const headers = query === queries.at(-1) ? HANG_UP : {};
-    const reply = await directory.ask(DIRECTORY_ROUTES.query, query.request() as Bytes, headers);
+    const reply = await directory.ask(DIRECTORY_ROUTES.query, query.request() as Bytes, {
+      headers,
+    });
     if (refusalIn(reply) === 'query-length') return undefined;
     if (reply.status !== 200) throw directory.refused(reply);
     if (reply.body.length !== RESPONSE_BYTES) throw malformed('the response has the wrong length');
     if (!equalPublic(reply.body.subarray(0, LAYOUT_BYTES), layout)) return undefined;
-    sealed.push(() => query.finish(SEGMENTS, reply.body));
+    sealed.push(() => ({ record: query.finish(SEGMENTS, reply.body) }));
   }
   return sealed;
 }

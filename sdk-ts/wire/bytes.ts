@@ -47,6 +47,20 @@ export function uint16(value: number): Bytes {
   return Uint8Array.of(value >> 8, value);
 }
 
+export function uint32(value: number): Bytes {
+  return concat([uint16(value >>> 16), uint16(value & 0xffff)]);
+}
+
+/** After its length in two bytes. */
+export function withLength(bytes: Uint8Array): Bytes {
+  return concat([uint16(bytes.length), bytes]);
+}
+
+/** The reverse. What follows is ignored, and what is cut short is returned as it is. */
+export function afterLength(bytes: Uint8Array): Uint8Array {
+  return bytes.subarray(2, 2 + readUint16(bytes));
+}
+
 /** Bytes past the end count as zero, so callers check lengths. */
 export function readUint16(bytes: Uint8Array, offset = 0): number {
   return ((bytes[offset] ?? 0) << 8) | (bytes[offset + 1] ?? 0);

@@ -1,6 +1,6 @@
 /** The routes and formats that a directory and its clients share. */
 
-import { type Bytes, concat, readUint16, uint16 } from './bytes.js';
+import { type Bytes, concat, readUint16, withLength } from './bytes.js';
 
 export const DIRECTORY_ROUTES = {
   publish: '/tor/hs/3/publish',
@@ -8,6 +8,10 @@ export const DIRECTORY_ROUTES = {
   layout: '/pir/1/layout',
   query: '/pir/1/query',
 } as const;
+
+/** The two things that can be published, by the number that stands for each in a message. */
+export const PART_KINDS = ['descriptor', 'commitments'] as const;
+export type PartKind = (typeof PART_KINDS)[number];
 
 /** Not `Postern-*`, which a gate in front would remove. */
 export const DIRECTORY_HEADERS = {
@@ -46,7 +50,7 @@ export function queryBytes(layout: Uint8Array): number {
 }
 
 export function encodeRecord({ descriptor, commitments }: DirectoryRecord): Bytes {
-  return concat([uint16(descriptor.length), descriptor, commitments]);
+  return concat([withLength(descriptor), commitments]);
 }
 
 /** Never fails: each part is checked by its own signature. */

@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { malformed } from './bytes.js';
 
 export const unixTime = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+export const hex32 = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
 
 /** The error names `subject` and the offending member, and quotes nothing from the stranger. */
 export function parseJson<Schema extends v.GenericSchema>(

@@ -10,6 +10,11 @@ export function isLoopback(host: string): boolean {
   return /^localhost$/i.test(host) || LOOPBACK.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
 }
 
+/** Tor refuses to connect to these. */
+export function isLocal({ hostname }: URL): boolean {
+  return isLoopback(hostname.replace(/[[\]]/g, ''));
+}
+
 /** The IP address to use for an admin listener's host. Throws unless it is on loopback. */
 export function loopbackAddress(host: string): string {
   if (isLoopback(host)) return /^localhost$/i.test(host) ? '127.0.0.1' : host;

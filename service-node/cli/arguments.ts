@@ -3,6 +3,8 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { type Directory, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../sdk-ts/onion/periods.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
@@ -19,6 +21,11 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
   };
+}
+
+export function hex32(text: string): string {
+  if (/^[0-9a-f]{64}$/i.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError('It must be 64 hexadecimal digits.');
 }
 
 /** A bare port means loopback. */
@@ -59,11 +66,20 @@ export function tokenTypes(text: string): TokenType[] {
 
 /** For a flag that may be repeated. */
 export function directoryUrls(text: string, earlier: URL[] = []): URL[] {
-  const url = httpUrl(text);
+  const { url } = directory(text);
+  return earlier.some(({ href }) => href === url.href) ? earlier : [...earlier, url];
+}
+
+export function directory(text: string): Directory {
+  const url = httpUrl(text.replace(/#.*/s, ''));
   if (url.href !== `${url.origin}/`) {
     throw new InvalidArgumentError('It must be a bare origin, such as http://NAME.onion.');
   }
-  return earlier.some(({ href }) => href === url.href) ? earlier : [...earlier, url];
+  try {
+    return parseDirectory(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`It names no directory: ${messageOf(error)}.`);
+  }
 }
 
 /** A relative one starts from `base`. */
@@ -137,8 +153,6 @@ export function socksAddress(text: string): string {
   return /^\d+$/.test(text) ? `127.0.0.1:${text}` : text;
 }
 
-export function socksOption(): Option {
-  return new Option('--socks <host:port>', "Tor's SOCKS port; an onion address needs it").argParser(
-    socksAddress,
-  );
+export function socksOption(description = "Tor's SOCKS port; an onion address needs it"): Option {
+  return new Option('--socks <host:port>', description).argParser(socksAddress);
 }

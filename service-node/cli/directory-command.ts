@@ -12,15 +12,18 @@ import {
   absolutePath,
   address,
   torControl as controlAddress,
+  directory,
   periodOption,
+  socksOption,
   torControlOption,
   wholeNumber,
 } from './arguments.js';
+import { checkKindFlags, type KindFlags, openKind } from './directory-kinds.js';
 import { wrongUsage } from './gate-sources.js';
 import { type Field, readSettingsFile, readTable, readToml } from './settings-file.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
 
-interface Flags {
+interface Flags extends KindFlags {
   listen: Address;
   data: string;
   capacity: number;
@@ -48,6 +51,13 @@ export function addDirectoryCommand(program: Command): void {
     )
     .option('--mirror <file>', 'addresses, one a line, to reserve slots for and keep fresh')
     .addOption(torControlOption("tor's control port, through which to fetch those addresses"))
+    .option('--ring <file>', "a ring's signed list, to serve as one of its members")
+    .option('--member <url>', "this directory's URL in that list, with #ring=KEY", (text) =>
+      directory(text),
+    )
+    .addOption(socksOption("Tor's SOCKS port, to reach the ring's other members"))
+    .option('--enclave <command>', 'answer inside the enclave that this command starts')
+    .option('--collateral <file>', "Intel's collateral for this machine, as JSON")
     .addOption(periodOption())
     .action(async (_flags, command: Command) => run(await withConfig(command)));
 }
@@ -83,9 +93,8 @@ async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
   if (torControl && mirror === undefined) {
     throw wrongUsage('--tor-control has no use without --mirror');
   }
-  // Loaded here, so that the client commands start without the store's native code.
-  const [{ openDirectory }, { refreshMsFor, runMirror }, { listen }, onion] = await Promise.all([
-    import('../directory/directory.js'),
+  checkKindFlags(flags, mirror !== undefined);
+  const [{ refreshMsFor, runMirror }, { listen }, onion] = await Promise.all([
     import('../directory/mirror.js'),
     import('../gate/listener.js'),
     loadOnion(),
@@ -101,11 +110,11 @@ async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
   }
 
   const log = throttled(say);
-  const directory = await openDirectory({ ...flags, listed }, log);
+  const { publish, lost, ...server } = await openKind({ ...flags, listed }, log);
   // Only now, so that Ctrl-C ends a long start at once.
-  const stop = stopSignal();
+  const stop = AbortSignal.any([stopSignal(), lost]);
   try {
-    const listener = await listen(directory.handle, { ...flags.listen, log }).catch(
+    const listener = await listen(server.handle, { ...flags.listen, log }).catch(
       (cause: unknown) => {
         throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
       },
@@ -113,13 +122,17 @@ async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
     say(
       `directory listening on http://${listener.address} with room for ${flags.capacity} records`,
     );
-    if (torControl) {
+    if (torControl && publish) {
       const refreshMs = refreshMsFor(flags.periodMinutes);
-      await runMirror({ addresses: listed, torControl, directory, log, refreshMs }, stop);
+      await runMirror(
+        { addresses: listed, torControl, directory: { publish }, log, refreshMs },
+        stop,
+      );
     }
     await untilStopped(stop);
     await listener.close();
+    lost.throwIfAborted();
   } finally {
-    await directory.close();
+    await server.close();
   }
 }

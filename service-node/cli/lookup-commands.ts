@@ -2,7 +2,8 @@ import { type Command, Option } from 'commander';
 import { platform } from '#platform';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
-import { publishDescriptor } from '../../sdk-ts/lookup/publish.js';
+import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
+import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
 import { systemClock } from '../clock.js';
@@ -52,16 +53,27 @@ export function addLookupCommands(program: Command): void {
 async function publish(file: string, { directory, socks }: PublishFlags): Promise<void> {
   const { Descriptor } = await loadOnion();
   // Checked here first, so that a file named by mistake never leaves this computer.
-  const text = await parseTextFile(file, 2 * MAX_DESCRIPTOR_FILE_BYTES, (saved) =>
-    withFreed(Descriptor.fromText(descriptorIn(saved), systemClock()), (descriptor) =>
-      descriptor.text(),
-    ),
+  const { key, text } = await parseTextFile(file, 2 * MAX_DESCRIPTOR_FILE_BYTES, (saved) =>
+    withFreed(Descriptor.fromText(descriptorIn(saved), systemClock()), (descriptor) => ({
+      key: descriptor.blindedKey(),
+      text: descriptor.text(),
+    })),
   );
+  const work = reportWork();
+  const connect = (origin: URL): DirectoryClient =>
+    new DirectoryClient(origin, platform.createTransport(socks), work);
+  // A wrong proxy is no single directory's failure.
+  platform.createTransport(socks);
   let failures = 0;
   for (const url of directory) {
-    const client = new DirectoryClient(url, platform.createTransport(socks), reportWork());
     try {
-      await publishDescriptor(client, text);
+      const missed = await storeAt(
+        parseDirectory(url),
+        key,
+        { connect, clock: systemClock },
+        (depot) => publishDescriptor(depot, text),
+      );
+      for (const error of missed) say(printable(messageOf(error)));
       process.stdout.write(`published to ${url}\n`);
     } catch (error) {
       if (directory.length === 1) throw error;
@@ -89,8 +101,9 @@ async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
     return;
   }
 
-  for (const { url, outcome, detail } of result.directories) {
+  for (const { url, outcome, detail, servers = [] } of result.directories) {
     if (detail !== null) say(printable(`${url} ${outcome}: ${detail}`));
+    for (const liar of servers.filter((it) => it.outcome === 'lied')) say(`${liar.url} lied`);
   }
   if (result.descriptor === null) throw new Error('no directory has a descriptor for this address');
   // Safe on a terminal: it is written anew from numbers and base64.

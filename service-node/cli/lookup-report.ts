@@ -12,9 +12,10 @@ export function asJson(result: LookupResult): string {
 }
 
 export function asText({ address, descriptor, tokenKeys, directories }: LookupResult): string {
-  const outcomes = directories.map(
-    ({ url, outcome, detail }) => `${url} ${outcome}${detail === null ? '' : `: ${detail}`}`,
-  );
+  const outcomes = directories.flatMap(({ url, outcome, detail, servers = [] }) => [
+    `${url} ${outcome}${detail === null ? '' : `: ${detail}`}`,
+    ...servers.map((server) => `  ${server.url} ${server.outcome}`),
+  ]);
   const rows: Row[] = [
     ['Address', [address]],
     ['Published', [descriptor ? 'yes' : 'no']],

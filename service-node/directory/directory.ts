@@ -1,22 +1,25 @@
-/** Puts a directory together: the records on disk, the table that serves them, and the routes. */
+/** Puts a directory together: the records on disk, what serves them, and the routes. */
 
-import { mkdir } from 'node:fs/promises';
 import type { RequestListener } from 'node:http';
-import { join } from 'node:path';
 import { loadEquix } from '../../sdk-ts/equix/module.js';
-import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { PosternError } from '../../sdk-ts/errors.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { Periods } from '../../sdk-ts/onion/periods.js';
+import {
+  DIRECTORY_ROUTES,
+  MAX_COMMITMENTS_BYTES,
+  MAX_DESCRIPTOR_FILE_BYTES,
+} from '../../sdk-ts/wire/directory.js';
 import { type Clock, systemClock } from '../clock.js';
 import { Quotes } from '../issuer/quotes.js';
-import { loadSecret, type Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
-import { lockFolder, type Unlock } from '../store/folder-lock.js';
+import { openDataFolder } from './data-folder.js';
+import { serveByLattice } from './lattice.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
 import { Reservations } from './reservations.js';
-import { createHandler } from './routes.js';
-import { ServedTable } from './served-table.js';
+import { createHandler, type Route } from './routes.js';
+import type { Serve } from './serving.js';
 import { DEFAULTS, type DirectorySettings, MAX_CAPACITY } from './settings.js';
 import { type Offer, Toll } from './toll.js';
 import { checkCommitments, checkDescriptor } from './uploads.js';
@@ -32,10 +35,12 @@ export interface Directory {
 
 const SWEEP_MS = 15_000;
 
+/** Without `serve`, it answers by lattice PIR. */
 export async function openDirectory(
   given: DirectorySettings,
   log: Log,
   clock: Clock = systemClock,
+  serve?: Serve,
 ): Promise<Directory> {
   const { data, capacity, price, publishSeconds, periodMinutes, listed } = {
     ...DEFAULTS,
@@ -44,16 +49,27 @@ export async function openDirectory(
   const [onion, equix] = await Promise.all([loadOnion(), loadEquix()]);
   const reservations = new Reservations(onion, new Periods(onion, periodMinutes), listed);
   checkCapacity(capacity, reservations.slots);
-  const { secret, store, unlock } = await openData(data);
+  const { secret, store, unlock } = await openDataFolder(data, 'records.mdb', RecordStore.open);
 
   const toll = new Toll(new Quotes({ secret, equix, clock }), capacity - reservations.slots, price);
   const onChange = (key: string): void => table.change(key);
   const records = new Records({ store, reservations, toll, clock, log, onChange });
-  const table = new ServedTable(records, publishSeconds, log);
-  const publish = async (offer: Offer): Promise<void> =>
-    records.putDescriptor(checkDescriptor(onion, offer.body, clock()), offer);
-  const commit = async (offer: Offer): Promise<void> =>
-    records.putCommitments(checkCommitments(onion, offer.body, clock()), offer);
+  const table = serve?.(records) ?? serveByLattice(records, publishSeconds, log);
+  const publish = async (offer: Offer): Promise<void> => {
+    const upload = checkDescriptor(onion, offer.body, clock());
+    table.vet?.(upload);
+    await records.putDescriptor(upload, offer);
+  };
+  const commit = async (offer: Offer): Promise<void> => {
+    const upload = checkCommitments(onion, offer.body, clock());
+    table.vet?.(upload);
+    await records.putCommitments(upload, offer);
+  };
+  const routes = {
+    [DIRECTORY_ROUTES.publish]: uploadRoute(publish, MAX_DESCRIPTOR_FILE_BYTES),
+    [DIRECTORY_ROUTES.commit]: uploadRoute(commit, MAX_COMMITMENTS_BYTES),
+    ...table.routes,
+  };
 
   // A failure is logged where it happens, and the next round tries again.
   const sweep = (): Promise<void> => records.sweep().catch(() => {});
@@ -79,11 +95,15 @@ export async function openDirectory(
     throw error;
   }
   return {
-    handle: createHandler({ table, publish, commit, log }),
+    handle: createHandler(routes, table.noSuchRoute, log),
     publish: (text) => publish({ body: Buffer.from(text), work: undefined }),
     settled: () => records.sweep().then(() => table.settled()),
     close,
   };
+}
+
+function uploadRoute(take: (offer: Offer) => Promise<void>, maxBytes: number): Route {
+  return { maxBytes, answer: (offer) => take(offer).then(() => 'stored\n') };
 }
 
 function checkCapacity(capacity: number, reserved: number): void {
@@ -93,27 +113,5 @@ function checkCapacity(capacity: number, reserved: number): void {
   if (capacity < reserved) {
     const message = `the listed addresses need a capacity of ${reserved}, three slots each, and it is ${capacity}`;
     throw new PosternError('invalid-argument', message);
-  }
-}
-
-async function openData(
-  folder: string,
-): Promise<{ secret: Secret; store: RecordStore; unlock: Unlock }> {
-  const cannotUse = (what: string) => (cause: unknown) => {
-    throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });
-  };
-  const [secretFile, storeFile] = [join(folder, 'quote-secret'), join(folder, 'records.mdb')];
-  const unlock = await mkdir(folder, { recursive: true, mode: 0o700 })
-    .then(() => lockFolder(folder, 'directory'))
-    .catch(cannotUse(`the data folder ${folder}`));
-  try {
-    return {
-      secret: await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`)),
-      store: await RecordStore.open(storeFile).catch(cannotUse(`the store ${storeFile}`)),
-      unlock,
-    };
-  } catch (error) {
-    await unlock();
-    throw error;
   }
 }

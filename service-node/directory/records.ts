@@ -2,7 +2,7 @@
 
 import { messageOf } from '../../sdk-ts/errors.js';
 import { equalPublic } from '../../sdk-ts/wire/bytes.js';
-import { BINARY, encodeRecord } from '../../sdk-ts/wire/directory.js';
+import { encodeRecord } from '../../sdk-ts/wire/directory.js';
 import type { Clock } from '../clock.js';
 import type { Log } from '../log.js';
 import { type Entry, isServed, retired, withDescriptor, withoutExpired } from './entry.js';
@@ -10,7 +10,12 @@ import type { Change, RecordStore } from './record-store.js';
 import { DirectoryRefusal } from './refusal.js';
 import type { Reservations } from './reservations.js';
 import type { Occupancy, Offer, Toll } from './toll.js';
-import { type CommitmentsUpload, type DescriptorUpload, MAX_AHEAD_SECONDS } from './uploads.js';
+import {
+  type CommitmentsUpload,
+  checkContinues,
+  type DescriptorUpload,
+  MAX_AHEAD_SECONDS,
+} from './uploads.js';
 import { WaitingRoom } from './waiting-room.js';
 
 export interface RecordsParts {
@@ -70,10 +75,7 @@ export class Records {
       const { commitments } = this.#parts.store.record(upload.key);
       const held = entry.commitmentsUntil === undefined ? new Uint8Array() : commitments;
       if (equalPublic(held, upload.bytes)) return { entry };
-      if (held.length > 0 && !upload.continues(held)) {
-        const message = 'the key commitments do not continue those that were published before';
-        throw new DirectoryRefusal('not-continued', message, { type: BINARY, body: held });
-      }
+      checkContinues(upload, held);
       return { entry: { ...entry, commitmentsUntil: upload.expires }, commitments: upload.bytes };
     });
   }

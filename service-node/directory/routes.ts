@@ -1,34 +1,30 @@
-/** The directory's HTTP interface. */
+/** The HTTP interface of every kind of directory. Each kind brings its own routes. */
 
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
-import {
-  BINARY,
-  DIRECTORY_HEADERS,
-  DIRECTORY_ROUTES,
-  MAX_COMMITMENTS_BYTES,
-  MAX_DESCRIPTOR_FILE_BYTES,
-  MAX_QUERY_BYTES,
-} from '../../sdk-ts/wire/directory.js';
+import { BINARY, DIRECTORY_HEADERS } from '../../sdk-ts/wire/directory.js';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
 import type { Log } from '../log.js';
 import { Bodies } from './bodies.js';
 import { DirectoryRefusal } from './refusal.js';
-import type { ServedTable } from './served-table.js';
 import type { Offer } from './toll.js';
 
-export interface RouteParts {
-  table: ServedTable;
-  publish(offer: Offer): Promise<void>;
-  commit(offer: Offer): Promise<void>;
-  log: Log;
+export interface Call extends Offer {
+  parameters: URLSearchParams;
+  /** Aborts when the client has left. */
+  gone: AbortSignal;
 }
+
+export interface Route {
+  /** The longest body. A route without one is for GET. */
+  maxBytes?: number;
+  tooLong?(): DirectoryRefusal;
+  /** Text is sent as text. */
+  answer(call: Call): Uint8Array | string | Promise<Uint8Array | string>;
+}
+
+export type Routes = Record<string, Route>;
 
 type Content = NonNullable<DirectoryRefusal['content']>;
-
-interface Route {
-  methods: string[];
-  answer(request: IncomingMessage, response: ServerResponse): Promise<Content>;
-}
 
 const TEXT = 'text/plain; charset=utf-8';
 const RETRY_AFTER_SECONDS = 5;
@@ -47,18 +43,45 @@ const PREFLIGHT_HEADERS = {
   'access-control-allow-headers': `content-type, ${DIRECTORY_HEADERS.work}, ${HEADERS.token}`,
 };
 
-export function createHandler(parts: RouteParts): RequestListener {
-  const routes = routeTable(parts);
+/** `noSuchRoute` is what a client is told that takes this for another kind of directory. */
+export function createHandler(routes: Routes, noSuchRoute: string, log: Log): RequestListener {
+  const bodies = new Bodies();
+
+  async function answer(
+    route: Route,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<Content> {
+    const { maxBytes } = route;
+    const gone = new AbortController();
+    response.once('close', () => gone.abort());
+    if (maxBytes && /^100-continue$/i.test(request.headers.expect ?? '')) response.writeContinue();
+    const body = maxBytes ? await bodies.read(request, maxBytes) : new Uint8Array();
+    if (!body) {
+      throw (
+        route.tooLong?.() ?? new DirectoryRefusal('too-large', `the body is over ${maxBytes} bytes`)
+      );
+    }
+    const result = await route.answer({
+      body,
+      work: request.headers[DIRECTORY_HEADERS.work]?.toString(),
+      parameters: new URLSearchParams(request.url?.replace(/^[^?]*/, '')),
+      gone: gone.signal,
+    });
+    return { type: typeof result === 'string' ? TEXT : BINARY, body: result };
+  }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const route = routes.get(request.url?.replace(/\?.*/s, '') ?? '');
-    if (!route) throw new DirectoryRefusal('not-found', 'a Postern directory has no such route');
-    if (route.methods.includes(request.method ?? '')) {
-      return send(response, 200, await route.answer(request, response));
+    const path = request.url?.replace(/\?.*/s, '') ?? '';
+    const route = Object.hasOwn(routes, path) ? routes[path] : undefined;
+    if (!route) throw new DirectoryRefusal('not-found', noSuchRoute);
+    const methods = route.maxBytes ? ['POST'] : ['GET', 'HEAD'];
+    if (methods.includes(request.method ?? '')) {
+      return send(response, 200, await answer(route, request, response));
     }
-    response.setHeader('allow', [...route.methods, 'OPTIONS'].join(', '));
+    response.setHeader('allow', [...methods, 'OPTIONS'].join(', '));
     if (request.method !== 'OPTIONS') {
-      throw new DirectoryRefusal('wrong-method', `this route takes ${route.methods[0]}`);
+      throw new DirectoryRefusal('wrong-method', `this route takes ${methods[0]}`);
     }
     response.writeHead(204, { ...COMMON_HEADERS, ...PREFLIGHT_HEADERS }).end();
   }
@@ -71,51 +94,10 @@ export function createHandler(parts: RouteParts): RequestListener {
       if (error instanceof DirectoryRefusal) return refuse(response, error);
       // Only the kind of error: its message may quote the request.
       const { code, name } = error as NodeJS.ErrnoException;
-      parts.log(`a request failed inside the directory: ${code ?? name}`);
+      log(`a request failed inside the directory: ${code ?? name}`);
       refuse(response, new DirectoryRefusal('failed', 'the directory failed'));
     });
   };
-}
-
-function routeTable({ table, publish, commit }: RouteParts): Map<string, Route> {
-  const bodies = new Bodies();
-  const read = (request: IncomingMessage, response: ServerResponse, maxBytes: number) => {
-    if (/^100-continue$/i.test(request.headers.expect ?? '')) response.writeContinue();
-    return bodies.read(request, maxBytes);
-  };
-
-  const upload = (take: RouteParts['publish'], maxBytes: number): Route => ({
-    methods: ['POST'],
-    async answer(request, response) {
-      const body = await read(request, response, maxBytes);
-      if (!body) throw new DirectoryRefusal('too-large', `the body is over ${maxBytes} bytes`);
-      await take({ body, work: request.headers[DIRECTORY_HEADERS.work]?.toString() });
-      return { type: TEXT, body: 'stored\n' };
-    },
-  });
-
-  const layout: Route = {
-    methods: ['GET', 'HEAD'],
-    answer: async () => ({ type: BINARY, body: table.layout() }),
-  };
-
-  const query: Route = {
-    methods: ['POST'],
-    async answer(request, response) {
-      const gone = new AbortController();
-      response.once('close', () => gone.abort());
-      const body = await read(request, response, MAX_QUERY_BYTES);
-      if (!body) throw new DirectoryRefusal('query-length', 'the query is too long for any table');
-      return { type: BINARY, body: await table.answer(body, gone.signal) };
-    },
-  };
-
-  return new Map([
-    [DIRECTORY_ROUTES.publish, upload(publish, MAX_DESCRIPTOR_FILE_BYTES)],
-    [DIRECTORY_ROUTES.commit, upload(commit, MAX_COMMITMENTS_BYTES)],
-    [DIRECTORY_ROUTES.layout, layout],
-    [DIRECTORY_ROUTES.query, query],
-  ]);
 }
 
 function refuse(response: ServerResponse, refusal: DirectoryRefusal): void {

@@ -5,11 +5,9 @@ import { messageOf } from '../../sdk-ts/errors.js';
 import { queryBytes } from '../../sdk-ts/wire/directory.js';
 import type { Log } from '../log.js';
 import { pauseAfter } from './pacing.js';
-import type { Records } from './records.js';
 import { DirectoryRefusal } from './refusal.js';
+import type { Source } from './serving.js';
 import { TableThread } from './table-thread.js';
-
-type Source = Pick<Records, 'servedKeys' | 'serves' | 'value'>;
 
 interface Waiter<Result> {
   resolve(result: Result): void;

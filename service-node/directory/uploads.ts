@@ -3,7 +3,8 @@
 import { createHash } from 'node:crypto';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { type Onion, withFreed } from '../../sdk-ts/onion/module.js';
-import { MAX_PACKED_BYTES } from '../../sdk-ts/wire/directory.js';
+import { equalPublic } from '../../sdk-ts/wire/bytes.js';
+import { BINARY, MAX_PACKED_BYTES } from '../../sdk-ts/wire/directory.js';
 import type { DescriptorFacts } from './entry.js';
 import { DirectoryRefusal } from './refusal.js';
 
@@ -53,6 +54,12 @@ export function checkCommitments(onion: Onion, bytes: Uint8Array, now: number): 
         withFreed(new onion.Commitments(earlier, 0), (held) => list.continues(held)),
       ),
   };
+}
+
+export function checkContinues(upload: CommitmentsUpload, held: Uint8Array): void {
+  if (held.length === 0 || equalPublic(held, upload.bytes) || upload.continues(held)) return;
+  const message = 'the key commitments do not continue those that were published before';
+  throw new DirectoryRefusal('not-continued', message, { type: BINARY, body: held });
 }
 
 function parse<Parsed>(read: () => Parsed): Parsed {

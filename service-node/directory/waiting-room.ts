@@ -10,7 +10,7 @@ export class WaitingRoom {
   readonly #reserved = new Set<string>();
 
   /** An upload with a `claim` gets a reserved place, unless one with the same claim is in one. */
-  async hold(claim: string | undefined, turn: () => Promise<void>): Promise<void> {
+  async hold<Result>(claim: string | undefined, turn: () => Promise<Result>): Promise<Result> {
     if (claim !== undefined && !this.#reserved.has(claim) && this.#reserved.size < PLACES) {
       this.#reserved.add(claim);
       return turn().finally(() => this.#reserved.delete(claim));

@@ -1,6 +1,6 @@
 /** Puts a period's token keys in one directory. The directory's own list is the only state. */
 
-import type { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
+import type { Depot } from '../../sdk-ts/lookup/backend.js';
 import { publishCommitments } from '../../sdk-ts/lookup/publish.js';
 import { type Onion, withFreed } from '../../sdk-ts/onion/module.js';
 import { type Bytes, concat, equalPublic, split } from '../../sdk-ts/wire/bytes.js';
@@ -26,7 +26,7 @@ const ATTEMPTS = 3;
 
 export async function commit(
   onion: Onion,
-  directory: DirectoryClient,
+  depot: Depot,
   { service, signer, keys, now }: Commitment,
 ): Promise<void> {
   const wanted = keys.map(encodeCommittedKey);
@@ -35,7 +35,7 @@ export async function commit(
     const entries = continued(held, wanted);
     if (entries.length > MAX_COMMITTED_KEYS) throw usedUp(held.length, entries.length);
     const list = onion.Commitments.sign(service, signer, concat(entries)) as Bytes;
-    const other = await publishCommitments(directory, list);
+    const other = await publishCommitments(depot, list);
     if (other === undefined) return;
     // Only what this service has signed is signed again, so a directory cannot slip a key in.
     const opened = withFreed(new onion.Commitments(other, now), (it) => it.open(service));

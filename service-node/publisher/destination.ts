@@ -1,42 +1,45 @@
 /** How the publisher reaches a directory without showing it where the site is hosted. */
 
-import { isIPv4 } from 'node:net';
 import { platform } from '#platform';
 import { PosternError } from '../../sdk-ts/errors.js';
-import { DirectoryClient, directoryOrigin } from '../../sdk-ts/lookup/directory-client.js';
+import type { Depot } from '../../sdk-ts/lookup/backend.js';
+import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
+import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
+import { storeAt } from '../../sdk-ts/lookup/publish.js';
+import { isLocal } from '../admin/loopback.js';
+import { type Clock, systemClock } from '../clock.js';
 
 /** A directory names its own price, and must not be able to keep the gate's processor busy. */
 const MAX_WORK_SECONDS = 60;
 
 export interface Destination {
   host: string;
-  /** Each client has a circuit of its own, so that no connection joins two periods' keys. */
-  connect(): DirectoryClient;
+  /** Each call has circuits of its own, so that no connection joins two periods' keys. */
+  store(key: Uint8Array, publish: (depot: Depot) => Promise<void>): Promise<unknown>;
 }
 
 export function destination(
   url: string | URL,
   socks: string | undefined,
   signal: AbortSignal,
+  clock: Clock = systemClock,
 ): Destination {
-  const origin = directoryOrigin(url);
-  const isLocal = isLoopback(origin.hostname);
-  if (!isLocal && socks === undefined) {
+  const directory = parseDirectory(url);
+  // A ring's list may name any server, so each is judged by itself.
+  const proxyFor = (origin: URL): string | undefined => {
+    if (isLocal(origin) && isLocal(directory.origin)) return undefined;
+    if (socks !== undefined) return socks;
     const message = `publishing to ${origin.host} needs --socks: only Tor hides where this site is hosted`;
     throw new PosternError('invalid-argument', message);
-  }
-  // A wrong proxy is to be reported now, even if no directory needs it.
+  };
+  // What is wrong is to be reported now, and a wrong proxy even if no directory needs it.
+  proxyFor(directory.origin);
   platform.createTransport(socks);
   const options = { signal, maxSeconds: MAX_WORK_SECONDS };
-  // Tor refuses to connect to loopback.
-  const proxy = isLocal ? undefined : socks;
+  const connect = (origin: URL): DirectoryClient =>
+    new DirectoryClient(origin, platform.createTransport(proxyFor(origin)), options);
   return {
-    host: origin.host,
-    connect: () => new DirectoryClient(origin, platform.createTransport(proxy), options),
+    host: directory.origin.host,
+    store: (key, publish) => storeAt(directory, key, { connect, clock }, publish),
   };
-}
-
-function isLoopback(hostname: string): boolean {
-  if (isIPv4(hostname)) return hostname.startsWith('127.');
-  return hostname === 'localhost' || hostname === '[::1]';
 }

@@ -4,6 +4,7 @@ import { type Onion, withFreed } from '../../sdk-ts/onion/module.js';
 import { equalPublic } from '../../sdk-ts/wire/bytes.js';
 
 interface Held {
+  key: Uint8Array;
   text: string;
   period: number;
   revision: bigint;
@@ -53,11 +54,12 @@ export class OwnDescriptors {
 
   #read(text: string, periods: number[], now: number): Held | undefined {
     return withFreed(this.#onion.Descriptor.fromText(text, now), (descriptor) => {
-      const period = periods.find((it) => equalPublic(this.#keyIn(it), descriptor.blindedKey()));
+      const key = descriptor.blindedKey();
+      const period = periods.find((it) => equalPublic(this.#keyIn(it), key));
       if (period === undefined) return undefined;
       const lifetimeSeconds = descriptor.lifetimeMinutes() * 60;
       const until = Math.min(now + lifetimeSeconds, descriptor.expires());
-      return { text, period, revision: descriptor.revision(), lifetimeSeconds, until };
+      return { key, text, period, revision: descriptor.revision(), lifetimeSeconds, until };
     });
   }
 

@@ -61,7 +61,9 @@ export class Publisher {
   constructor(parts: PublisherParts) {
     const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
     this.#parts = parts;
-    this.#destinations = directories.map((url) => destination(url, socks, this.#stopping.signal));
+    this.#destinations = directories.map((url) =>
+      destination(url, socks, this.#stopping.signal, parts.clock),
+    );
     this.#descriptors = new OwnDescriptors(onion, signers.address, periods.minutes);
     this.#fetching = fetchDescriptor
       ? [this.#errand('get the descriptor from tor', () => this.#fetch(fetchDescriptor))]
@@ -130,7 +132,9 @@ export class Publisher {
     const keys = this.#parts.keys.liveBetween(from, until);
     const service = new onion.Service(signers.address, period, periods.minutes);
     try {
-      await commit(onion, to.connect(), { service, signer, keys, now: clock() });
+      await to.store(service.blindedKey(), (depot) =>
+        commit(onion, depot, { service, signer, keys, now: clock() }),
+      );
     } finally {
       service.free();
     }
@@ -157,7 +161,9 @@ export class Publisher {
     const now = this.#parts.clock();
     const held = this.#descriptors.at(this.#parts.periods.toAsk(now), now);
     if (held.length === 0) return Number.POSITIVE_INFINITY;
-    for (const { text } of held) await publishDescriptor(to.connect(), text, { mayBeHeld: true });
+    for (const { key, text } of held) {
+      await to.store(key, (depot) => publishDescriptor(depot, text, { mayBeHeld: true }));
+    }
     return within(Math.min(RESEND_SECONDS, ...held.map((it) => it.lifetimeSeconds / 3)));
   }
 

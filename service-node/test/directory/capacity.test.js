@@ -3,8 +3,8 @@ import { prove } from '#sdk/equix/prove.js';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
 import { formatPayment, parseQuote, taskFor } from '#sdk/wire/work.js';
 import {
-  clientOf,
   commitments,
+  depotOf,
   HOUR,
   NOW,
   post,
@@ -32,7 +32,7 @@ test('a full directory takes updates and listed addresses, and no stranger', asy
   const outcomes = await Promise.all(strangers.map((it) => upload(directory, it)));
   expect(outcomes.toSorted()).toEqual([...Array(4).fill('full'), 'stored', 'stored']);
   expect(await upload(directory, commitments([]))).toBe('full');
-  await expect(publishDescriptor(clientOf(directory), sample().text)).rejects.toThrow(
+  await expect(publishDescriptor(depotOf(directory), sample().text)).rejects.toThrow(
     'status 507, "the directory is full',
   );
 
@@ -76,7 +76,7 @@ test('past half full a new record costs work, more as it fills and bound to the 
   expect(second.price).toBe(4);
   directory.now = second.expires;
   expect(await upload(directory, fifth, await workFor(second, fifth))).toBe('work-needed');
-  await publishDescriptor(clientOf(directory), fifth.text);
+  await publishDescriptor(depotOf(directory), fifth.text);
 
   directory.now = NOW;
   expect(await upload(directory, sixth, await workFor(early, sixth))).toBe('work-needed');
@@ -87,7 +87,7 @@ test('past half full a new record costs work, more as it fills and bound to the 
 
 test('revisions are capped by refusing new keys, and a slot is bought for a week', async () => {
   const directory = await startDirectory({ capacity: 1, price: 1 });
-  const publish = ({ text }) => publishDescriptor(clientOf(directory), text);
+  const publish = ({ text }) => publishDescriptor(depotOf(directory), text);
   const lapsed = Array.from({ length: 8 }, () => sample({ revision: 2, lifetimeMinutes: 1 }));
   for (const it of lapsed) {
     await publish(it);

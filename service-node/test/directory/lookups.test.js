@@ -7,8 +7,8 @@ import { DIRECTORY_ROUTES, queryBytes, RESPONSE_BYTES } from '#sdk/wire/director
 import { pauseAfter } from '#service/directory/pacing.js';
 import { MAX_WAITING_QUERIES } from '#service/directory/served-table.js';
 import {
-  clientOf,
   commitments,
+  depotOf,
   find,
   holdTasks,
   onion,
@@ -64,7 +64,7 @@ test("tor's descriptors come back with their fields, and all lookups look alike"
 
   expect(VECTORS).toHaveLength(6);
   for (const vector of VECTORS) {
-    await publishDescriptor(clientOf(directory), vector.text);
+    await publishDescriptor(depotOf(directory), vector.text);
     await directory.core.settled();
     const key = vector.client_auth_x25519_private_hex;
     const result = await watched(vector.onion_address, {

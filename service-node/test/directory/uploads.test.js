@@ -7,8 +7,8 @@ import { publishCommitments } from '#sdk/lookup/publish.js';
 import { Bodies } from '#service/directory/bodies.js';
 import { listen } from '#service/gate/listener.js';
 import {
-  clientOf,
   commitments,
+  depotOf,
   find,
   HOUR,
   NOW,
@@ -110,7 +110,7 @@ test('commitments only grow, and are kept apart from the descriptor', async () =
     expect(await upload(directory, it)).toBe('stored');
   }
   for (const it of [list(a), list(b, a), list(a, c)]) {
-    expect(await publishCommitments(clientOf(directory), it)).toEqual(list(a, b));
+    expect(await publishCommitments(depotOf(directory), it)).toEqual(list(a, b));
   }
   expect(await upload(directory, list(a, b, c).with(200, list(a, b, c)[200] ^ 1))).toBe('invalid');
   expect(await upload(directory, commitments([a], site, NOW - 2 * DAY))).toBe('expired');

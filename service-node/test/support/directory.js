@@ -7,6 +7,7 @@ import { onTestFinished } from 'vitest';
 import { platform } from '#platform';
 import { DirectoryClient } from '#sdk/lookup/directory-client.js';
 import { lookUp } from '#sdk/lookup/look-up.js';
+import { depotAt } from '#sdk/lookup/upload.js';
 import { loadOnion } from '#sdk/onion/module.js';
 import { encodeCommittedKey } from '#sdk/wire/committed-keys.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
@@ -70,6 +71,10 @@ export async function upload(server, what, headers) {
 
 export function clientOf({ origin }, options) {
   return new DirectoryClient(origin, platform.createTransport(), options);
+}
+
+export function depotOf(server) {
+  return depotAt(clientOf(server));
 }
 
 export function find({ origin, now = NOW }, address, options) {

@@ -1,0 +1,62 @@
+// The real enclave program behind `postern directory`, with quotes under a test root.
+
+import { join } from 'node:path';
+import { expect, test } from '@playwright/test';
+import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
+import { ENCLAVE, MEASUREMENT } from '../../service-node/test/support/gramine.js';
+import { eventually, ROOT, useTown, whichAre } from './setting.js';
+
+const openTown = useTown(test.afterEach);
+const service = sampleDescriptor({ introductionPoints: 20 });
+
+test('a lookup works under the test root, after kill -9 too, and under no other root', async () => {
+  const town = await openTown();
+  const server = await town.newServer();
+  await server.start(...town.machine());
+  expect(server.run.output()).toContain(`the enclave has the measurement ${MEASUREMENT}`);
+  const pinned = `${server.url}#enclave=${MEASUREMENT}`;
+  const { publish, command, find } = town.clientOf(`${pinned}&root=${ROOT.digest}`);
+  await publish(service);
+  await server.run.stop('SIGKILL');
+  await server.start();
+
+  expect((await command('lookup', service.address, '--raw')).stdout).toBe(service.text);
+  expect((await find(sampleIdentity())).directories[0].outcome).toBe('absent');
+  await expect(town.clientOf(pinned).find(service)).rejects.toMatchObject({
+    code: 'attestation-failed',
+  });
+  expect(await server.run.stop()).toBe(0);
+});
+
+test('a simulated enclave says so, and is refused unless it is allowed by name', async () => {
+  const town = await openTown();
+  const server = await town.newServer();
+  await server.start('--enclave', `${ENCLAVE} simulated ${join(server.data, 'key')}`);
+  const [, measurement] = /SIMULATED.* ([0-9a-f]{64})/.exec(server.run.output());
+  const pinned = `${server.url}#enclave=${measurement}`;
+  const [wary, willing] = [town.clientOf(pinned), town.clientOf(`${pinned}&allow=simulated`)];
+
+  await expect(wary.publish(service)).rejects.toThrow('it is simulated');
+  await willing.publish(service);
+  await expect(wary.command('lookup', service.address)).rejects.toThrow('it is simulated');
+  expect((await willing.find(service)).descriptor.text).toBe(service.text);
+});
+
+test('in a ring that requires enclaves, clients and members both shun one in debug mode', async () => {
+  const town = await openTown();
+  const ring = await town.startRing([{}, {}, {}, { isDebug: true }, {}]);
+  const [honest, , , shunned] = ring.members;
+  await ring.publish(service);
+  await eventually(async () => {
+    const result = await ring.find(service).catch(() => undefined);
+    return result?.published && whichAre('answered', result).length;
+  }).toBe(4);
+  expect(whichAre('failed', await ring.find(service))).toEqual([shunned.url]);
+  await eventually(honest.run.output).toMatch(
+    new RegExp(`cannot keep up with ${shunned.url}: .*Debug`),
+  );
+
+  // Without the test root no member is trusted, and the list cannot say otherwise.
+  const strict = town.clientOf(ring.url.replace(/&root=\w+/, ''));
+  await expect(strict.find(service)).rejects.toMatchObject({ code: 'attestation-failed' });
+});

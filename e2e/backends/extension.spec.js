@@ -1,0 +1,64 @@
+// The extension at Safest, with a ring and an enclave in its one list of directories.
+
+import { randomBytes } from 'node:crypto';
+import { expect, test } from '@playwright/test';
+import { sampleDescriptor } from '#service/demo/sample-descriptors.js';
+import {
+  clickToolbarButton,
+  launchWithExtension,
+  lookupPage,
+  openOptions,
+} from '../../dist/e2e/support/extension.js';
+import { skipWithout } from '../../dist/e2e/support/programs.js';
+import { MEASUREMENT } from '../../service-node/test/support/gramine.js';
+import { eventually, ROOT, useTown } from './setting.js';
+
+skipWithout(test, 'firefox-esr');
+const openTown = useTown(test.afterEach);
+
+const enter = (document, field, value, button) =>
+  document.evaluate(`document.querySelector('${field}').value = ${JSON.stringify(value)},
+    document.querySelector('${button}').click()`);
+
+test('it finds a descriptor at both, names a liar, and says why it trusts no other enclave', async () => {
+  const town = await openTown();
+  const [ring, server, service] = [
+    await town.startRing(),
+    await town.newServer(),
+    sampleDescriptor(),
+  ];
+  await server.start(...town.machine());
+  const pinned = (measurement) => `${server.url}#enclave=${measurement}&root=${ROOT.digest}`;
+  await ring.publish(service);
+  await town.clientOf(pinned(MEASUREMENT)).publish(service);
+  const { page, close } = await launchWithExtension({
+    level: 'safest',
+    socksPort: town.tor.socksPort,
+  });
+  town.keep(close);
+
+  const options = await openOptions(page);
+  await enter(options, '#directories', `${ring.url}&or=example.org`, '#save-directories');
+  await eventually(() => options.text()).toMatch(/must be at an onion address/);
+  const lines = [ring.url, pinned(MEASUREMENT), pinned('00'.repeat(32))];
+  await enter(options, '#directories', lines.join('\n'), '#save-directories');
+  await eventually(() => options.text()).toMatch(/Saved/);
+  await options.screenshot(test.info().outputPath('options.png'));
+
+  await eventually(async () => (await ring.find(service)).published).toBe(true);
+  const liar = ring.members[3];
+  liar.startLying((answer) => randomBytes(answer.length));
+  await page.bringToFront();
+  await (await clickToolbarButton(page)).click('#open-lookup');
+  const form = await lookupPage(page);
+  await enter(form, '#address', service.address, '#look-up');
+  const reports = () =>
+    form.evaluate(`[...document.querySelectorAll('#reports li')].map((it) => it.textContent)`);
+  await eventually(reports).toEqual([
+    `Has a record${ring.members[0].host}`,
+    `A server in this ring gave a false answer${liar.host}`,
+    `Has a record${server.host}`,
+    expect.stringMatching(/^Failed: .*cannot be trusted: it runs another program/),
+  ]);
+  await form.screenshot(test.info().outputPath('lookup.png'));
+});

@@ -1,0 +1,37 @@
+/** What the three kinds of directory have in common. */
+
+import type { PosternError } from '../errors.js';
+import type { Bytes } from '../wire/bytes.js';
+import type { PartKind } from '../wire/directory.js';
+import type { DirectoryClient } from './directory-client.js';
+import type { ServerReport } from './result.js';
+
+export interface Reach {
+  /** A new client, with a connection of its own. */
+  connect(origin: URL): DirectoryClient;
+  /** Unix seconds. */
+  clock(): number;
+}
+
+/**
+ * An answer that has not been decoded. Call it exactly once: that also erases its secrets.
+ * Where servers disagree, `isSigned` picks the record to believe.
+ */
+export type Sealed = (isSigned: (record: Uint8Array) => boolean) => Opened;
+
+export interface Opened {
+  record?: Uint8Array | undefined;
+  /** Why the lack of a record means nothing. */
+  flaw?: string;
+  servers?: ServerReport[];
+}
+
+/** One server that takes uploads. A descriptor is given as text. */
+export type Depot = (kind: PartKind, body: Bytes) => Promise<Refusal | undefined>;
+
+export interface Refusal {
+  code: string | undefined;
+  /** With `not-continued`, the commitments that are held. */
+  content: Uint8Array;
+  error: PosternError;
+}

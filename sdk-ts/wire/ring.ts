@@ -1,0 +1,103 @@
+/** The routes and formats of a ring of directories. */
+
+import { ed25519 } from '@noble/curves/ed25519.js';
+import { hex } from '@scure/base';
+import * as v from 'valibot';
+import { malformed } from './bytes.js';
+import { enclaveTerms } from './enclave.js';
+import { hex32, parseJson, unixTime } from './json.js';
+
+export const RING_ROUTES = {
+  list: '/ring/1/list',
+  offers: '/ring/1/offers',
+  index: '/ring/1/index',
+  query: '/ring/1/query',
+  /** These two are for other members. */
+  claim: '/ring/1/claim',
+  parts: '/ring/1/parts',
+} as const;
+
+export const DIGEST_BYTES = 32;
+export const MAX_RING_FILE_BYTES = 256 * 1024;
+export const MAX_MEMBERS = 512;
+export const MAX_SERVERS = 8;
+export const MAX_SYNC_SECONDS = 600;
+/** A byte for each slot of the largest snapshot. */
+export const MAX_SHARE_BYTES = 65_536;
+
+const SIGNATURE_LABEL = 'Postern ring v1\0';
+
+const wholeNumber = (min: number, max: number) =>
+  v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
+
+const member = v.object({
+  url: v.pipe(
+    v.string(),
+    v.check(
+      (url) => /^https?:/.test(url) && URL.canParse(url) && url === `${new URL(url).origin}/`,
+    ),
+  ),
+  /** Members that one party runs. No two of a family are asked together. */
+  family: v.string(),
+});
+
+const ringList = v.pipe(
+  v.object({
+    from: unixTime,
+    until: unixTime,
+    /** Decides the order of members and records. */
+    random: hex32,
+    servers: wholeNumber(2, MAX_SERVERS),
+    threshold: wholeNumber(1, MAX_SERVERS - 1),
+    syncSeconds: wholeNumber(1, MAX_SYNC_SECONDS),
+    enclave: v.optional(enclaveTerms),
+    members: v.pipe(v.array(member), v.maxLength(MAX_MEMBERS)),
+  }),
+  v.check(
+    ({ servers, threshold, members }) =>
+      threshold < servers &&
+      new Set(members.map(({ family }) => family)).size >= servers &&
+      new Set(members.map(({ url }) => url)).size === members.length,
+  ),
+);
+export type RingList = v.InferOutput<typeof ringList>;
+
+const ringFile = v.object({
+  version: v.literal(1),
+  issued: unixTime,
+  /** The one in force and the next, so that records are in place before clients move. */
+  lists: v.pipe(v.array(ringList), v.minLength(1), v.maxLength(2)),
+});
+export type RingFile = v.InferOutput<typeof ringFile>;
+
+/** A line of JSON, and a line with its signature. */
+export function signRingFile(file: RingFile, secretKey: Uint8Array): string {
+  const json = JSON.stringify(v.parse(ringFile, file));
+  return `${json}\n${hex.encode(ed25519.sign(signed(json), secretKey))}\n`;
+}
+
+/** `signer` is the public key, in hexadecimal. */
+export function openRingFile(text: string, signer: string): RingFile {
+  const [, json = '', signature] = /^(.*)\r?\n([0-9a-f]{128})$/.exec(text.trim()) ?? [];
+  if (signature === undefined) throw malformed("the ring's list is not in its signed form");
+  if (!ed25519.verify(hex.decode(signature), signed(json), hex.decode(signer), { zip215: false })) {
+    throw malformed("the ring's list is not signed by the key that was given");
+  }
+  return parseJson(ringFile, json, "the ring's list");
+}
+
+/** The one that clients use, and any that is still to come. Empty if none is in force. */
+export function listsAt({ lists }: RingFile, now: number): RingList[] {
+  const live = lists.filter(({ until }) => now < until);
+  const current = live.findLastIndex(({ from }) => from <= now);
+  return current < 0 ? [] : live.slice(current);
+}
+
+/** How many wrong answers a block can correct and name. */
+export function liarsTolerated({ servers, threshold }: RingList): number {
+  return Math.floor((servers - threshold - 1) / 2);
+}
+
+function signed(json: string): Uint8Array {
+  return new TextEncoder().encode(SIGNATURE_LABEL + json);
+}

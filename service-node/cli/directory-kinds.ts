@@ -1,0 +1,80 @@
+/** Opens the kind of directory that the flags ask for, and loads no code of the others. */
+
+import { mkdir } from 'node:fs/promises';
+import type { Directory as DirectoryUrl } from '../../sdk-ts/lookup/directory-url.js';
+import { systemClock } from '../clock.js';
+import type { Directory } from '../directory/directory.js';
+import type { DirectorySettings } from '../directory/settings.js';
+import type { AttestedEnclave } from '../enclave/attested.js';
+import type { Log } from '../log.js';
+import { wrongUsage } from './gate-sources.js';
+
+export interface KindFlags {
+  ring?: string;
+  member?: DirectoryUrl;
+  socks?: string;
+  enclave?: string;
+  collateral?: string;
+}
+
+type Settings = KindFlags & DirectorySettings & { capacity: number; price: number };
+type Server = Pick<Directory, 'handle' | 'close'> & Partial<Pick<Directory, 'publish'>>;
+
+const NEEDS = [
+  ['ring', 'member'],
+  ['member', 'ring'],
+  ['socks', 'ring'],
+  ['collateral', 'enclave'],
+] as const;
+
+export function checkKindFlags(flags: KindFlags, hasMirror: boolean): void {
+  for (const [flag, other] of NEEDS) {
+    if (flags[flag] !== undefined && flags[other] === undefined) {
+      throw wrongUsage(`--${flag} needs --${other}`);
+    }
+  }
+  if (flags.member && flags.member.kind !== 'ring') {
+    throw wrongUsage('--member must end in #ring=KEY, as postern ring sign printed it');
+  }
+  if (hasMirror && flags.enclave !== undefined && flags.ring === undefined) {
+    throw wrongUsage('--mirror would show the host the records that --enclave hides from it');
+  }
+}
+
+/** `lost` aborts if its enclave ends. */
+export async function openKind(
+  settings: Settings,
+  log: Log,
+): Promise<Server & { lost: AbortSignal }> {
+  const { data, enclave: command, collateral } = settings;
+  if (command === undefined) {
+    return { ...(await openReadable(settings, log)), lost: new AbortController().signal };
+  }
+  // A simulated enclave may keep its key there. A failure is reported when the folder is opened.
+  await mkdir(data, { recursive: true, mode: 0o700 }).catch(() => {});
+  const { startEnclave } = await import('../enclave/attested.js');
+  const enclave = await startEnclave({ command, collateral, clock: systemClock, log });
+  try {
+    const server: Server = settings.member
+      ? await openReadable(settings, log, enclave)
+      : await (await import('../enclave/directory.js')).openSealedDirectory(settings, enclave, log);
+    const close = (): Promise<void> => server.close().finally(() => enclave.program.close());
+    return { ...server, close, lost: enclave.program.lost };
+  } catch (error) {
+    await enclave.program.close();
+    throw error;
+  }
+}
+
+async function openReadable(
+  settings: Settings,
+  log: Log,
+  enclave?: AttestedEnclave,
+): Promise<Directory> {
+  const { ring: file, member, socks, capacity } = settings;
+  const { openDirectory } = await import('../directory/directory.js');
+  if (file === undefined || member?.kind !== 'ring') return openDirectory(settings, log);
+  const { prepareMember } = await import('../ring/member.js');
+  const parts = { file, member, socks, capacity, enclave, log, clock: systemClock };
+  return openDirectory(settings, log, systemClock, await prepareMember(parts));
+}

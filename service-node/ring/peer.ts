@@ -1,0 +1,64 @@
+/** Another member, as this one reaches it. */
+
+import { platform } from '#platform';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
+import type { Leniency } from '../../sdk-ts/lookup/directory-url.js';
+import { type EnclaveTerms, epochAt } from '../../sdk-ts/wire/enclave.js';
+import { isLocal } from '../admin/loopback.js';
+import type { Clock } from '../clock.js';
+import type { Log } from '../log.js';
+
+export interface PeerSettings {
+  socks: string | undefined;
+  /** If the ring requires enclaves. */
+  terms: EnclaveTerms | undefined;
+  leniency: Leniency;
+  signal: AbortSignal;
+  clock: Clock;
+  log: Log;
+}
+
+/** A peer behind a gate names its own price. */
+const MAX_WORK_SECONDS = 60;
+
+export class Peer {
+  readonly url: string;
+  readonly client: DirectoryClient;
+  readonly #settings: PeerSettings;
+  #attestedIn: number | undefined;
+  #isInTrouble = false;
+
+  constructor(url: string, settings: PeerSettings) {
+    const { socks, signal } = settings;
+    const transport = platform.createTransport(isLocal(new URL(url)) ? undefined : socks);
+    this.url = url;
+    this.client = new DirectoryClient(url, transport, { signal, maxSeconds: MAX_WORK_SECONDS });
+    this.#settings = settings;
+  }
+
+  /** Runs `errand` if the peer is attested as the ring requires. Logs the start and end of trouble. */
+  async visit(errand: () => Promise<void>): Promise<void> {
+    const { signal, log } = this.#settings;
+    try {
+      await this.#attest();
+      await errand();
+      if (this.#isInTrouble) log(`keeping up with ${this.url} again`);
+      this.#isInTrouble = false;
+    } catch (error) {
+      if (!this.#isInTrouble && !signal.aborted)
+        log(`cannot keep up with ${this.url}: ${messageOf(error)}`);
+      this.#isInTrouble = true;
+    }
+  }
+
+  async #attest(): Promise<void> {
+    const { terms, leniency, clock } = this.#settings;
+    const epoch = epochAt(clock());
+    // After trouble it may have come back as another program.
+    if (terms === undefined || (this.#attestedIn === epoch && !this.#isInTrouble)) return;
+    const { openChannel } = await import('../../sdk-ts/enclave/channel.js');
+    await openChannel({ client: this.client, terms, leniency, clock });
+    this.#attestedIn = epoch;
+  }
+}

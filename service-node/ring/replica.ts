@@ -1,0 +1,81 @@
+/** One logical database at one member, round by round. */
+
+import type { Block } from '../../sdk-ts/ring/placement.js';
+import { liarsTolerated } from '../../sdk-ts/wire/ring.js';
+import { type Claim, covers, type Floors, floorsOf, propose } from './agreement.js';
+import type { Follower } from './follower.js';
+import { digestOf, encodeClaim, MAX_PARTS, UNCHANGED } from './messages.js';
+import type { Parts } from './part.js';
+import type { Snapshots } from './snapshots.js';
+
+export interface Round {
+  number: number;
+  /** Unix seconds. */
+  now: number;
+  /** What has been uploaded to this member, for this database. */
+  own: Parts;
+  /** The most parts to take on the others' word. */
+  room: number;
+}
+
+/** A peer hears of a change in one round and proposes it in the next, and we hear that in a third. */
+const GRACE_ROUNDS = 3;
+/** Long enough for the others to take it up, so that all offer it at one time. */
+const OFFERED_ROUNDS = 4;
+/** Longer, for clients that chose it just before. */
+const KEPT_ROUNDS = 8;
+/** A dead member's word for what it stored stands for as long as a descriptor lives. */
+const VOUCHING_SECONDS = 3 * 3600;
+
+export class Replica {
+  readonly block: Block;
+  readonly followers: Follower[];
+  proposal: Parts = new Map();
+  readonly #snapshots: Snapshots;
+  #claim = { digest: '', bytes: UNCHANGED as Uint8Array };
+  /** Of the last rounds, the oldest first. */
+  #floors: Floors[] = [];
+  /** Of the last rounds, the newest first. */
+  #offers: string[][] = [];
+
+  constructor(block: Block, followers: Follower[], snapshots: Snapshots) {
+    this.block = block;
+    this.followers = followers;
+    this.#snapshots = snapshots;
+  }
+
+  /** Makes our proposal, and takes up those of the others that leave nothing out. */
+  agree({ number, now, own, room }: Round): void {
+    const { list } = this.block;
+    const heardWithin = (seconds: number) =>
+      this.followers.flatMap(({ heard }) =>
+        heard && performance.now() / 1000 - heard.at < seconds ? [heard] : [],
+      );
+    const liars = liarsTolerated(list);
+    const terms = { liars, now, room: Math.min(room, MAX_PARTS - own.size) };
+    this.proposal = propose(own, heardWithin(VOUCHING_SECONDS), terms);
+    const claim: Claim = { proposal: this.proposal, stored: new Set(own.keys()) };
+    const bytes = encodeClaim(claim);
+    this.#claim = { digest: digestOf(bytes), bytes };
+
+    const recent = heardWithin(GRACE_ROUNDS * list.syncSeconds);
+    const current = floorsOf([claim, ...recent], liars);
+    // Until there is a history, nothing gets the grace.
+    const earlier = this.#floors.at(-GRACE_ROUNDS) ?? current;
+    if (recent.length > 0) this.#floors = [...this.#floors, current].slice(-GRACE_ROUNDS);
+    const adopted = recent.filter((it) => it.isWhole && covers(it.proposal, earlier, current));
+    const digests = [claim, ...adopted].map((it) =>
+      this.#snapshots.keep(it.proposal, number + KEPT_ROUNDS),
+    );
+    this.#offers = [digests, ...this.#offers].slice(0, OFFERED_ROUNDS);
+  }
+
+  /** Digests, the freshest first. */
+  offers(): Uint8Array {
+    return Buffer.from([...new Set(this.#offers.flat())].join(''), 'hex');
+  }
+
+  claim(known: string | null): Uint8Array {
+    return known === this.#claim.digest ? UNCHANGED : this.#claim.bytes;
+  }
+}
