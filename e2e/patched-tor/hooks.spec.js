@@ -90,6 +90,7 @@ async function controllerOf({ controlAddress }) {
 }
 
 test('curl reaches a service that only a directory knows, and no HSDir is asked for it', async () => {
+  await eventually(town.unlistedGate.output).toContain('checking tokens in introductions');
   proxyPort = await town.startProxy();
   expect(await curl(proxyPort, `www.${onions.unlisted}`)).toBe(GREETING);
   expect(new Set(askedHsDirs), 'only for the directory').toEqual(new Set([onions.directory]));
@@ -170,7 +171,9 @@ test('the proxy falls back to an HSDir only when told to, and refuses a tor that
 
 test('on a calm day, every mix of stock and patched client and service connects', async () => {
   const earning = [onions.patched, onions.stock].flatMap((onion) => ['--earn', onion]);
-  proxyPort = await town.startProxy(...earning, '--data', join(town.folder, 'wallets'));
+  earning.push('--data', join(town.folder, 'wallets'));
+  // The stock service publishes no keys.
+  proxyPort = await town.startProxy(...earning, '--unchecked-keys');
   for (const onion of [onions.patched, onions.stock])
     await eventually(() => balance(onion)).toBe(16);
   expect((await stat(walletFile(onions.patched))).mode & 0o777).toBe(0o600);
@@ -185,6 +188,10 @@ test('on a calm day, every mix of stock and patched client and service connects'
   expect(town.stockGate.output()).not.toContain('introductions');
   expect((await town.status()).introductions.admitted).toBe(1);
   expect(askedHsDirs).not.toContain(onions.patched);
+
+  proxyPort = await town.startProxy(...earning);
+  expect(await curl(proxyPort, onions.stock)).toBe(GREETING);
+  expect(await balance(onions.stock), 'none goes under a key that is not confirmed').toBe(15);
 
   const socks = ['--socks', `${town.network.socksPort}`];
   const { stdout } = await runPostern('tokens', onions.patched, '--count', '4', ...socks);
@@ -240,6 +247,24 @@ test('a gate that hangs does not open the way: what waits for it times out as un
     process.kill(town.gate.pid, 'SIGCONT');
     watcher.close();
   }
+});
+
+test('what times out shares the small rate, and a controller that stops renewing is shown no more', async () => {
+  await town.gate.stop();
+  const [control, shown] = [await controllerOf(town.patched), []];
+  await control.subscribe('HS_INTRO_RECV', () => shown.push(Date.now()));
+  await control.command(`HSINTROFILTER ${bare(onions.patched)} 1`);
+  const [renewed, before] = [Date.now(), launches.size];
+  const giveUp = await introduce(town.stranger.socksPort, randomBytes(99));
+  await eventually(() => launches.size).toBeGreaterThan(before);
+  giveUp();
+  expect([...launches.values()].at(-1) - shown[0]).toBeGreaterThan(4000);
+
+  await sleep(renewed + 12_500 - Date.now());
+  const shownBefore = shown.length;
+  (await introduce(town.stranger.socksPort, randomBytes(99)))();
+  expect(shown).toHaveLength(shownBefore);
+  control.close();
 });
 
 test('newcomers share the small rate, and can earn a token through it', async () => {

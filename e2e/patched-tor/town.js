@@ -90,7 +90,7 @@ export async function startTown(keep) {
   );
 
   const town = {
-    ...{ network, folder, patched, visitor, stranger, stockGate },
+    ...{ network, folder, patched, visitor, stranger, stockGate, unlistedGate },
     onions: { ...network.onions, patched: patched.onion, unlisted: unlistedGate.match[1] },
     directoryOrigin: `http://127.0.0.1:${at.directory}`,
 

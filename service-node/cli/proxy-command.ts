@@ -25,6 +25,7 @@ interface Flags {
   socks?: Endpoint;
   directory?: URL[];
   hsdirFallback?: boolean;
+  uncheckedKeys: boolean;
   refreshSeconds: number;
   periodMinutes: number;
   earn?: URL[];
@@ -49,6 +50,11 @@ export function addProxyCommand(program: Command): void {
     .option('--hsdir-fallback', 'ask an HSDir for what no directory has, which shows it the visit')
     .option('--refresh-seconds <n>', 'how long a lookup is reused', wholeNumber(1, 3600), 120)
     .option('--earn <address>', 'keep tokens for this onion site; may be repeated', onionOrigins)
+    .option(
+      '--unchecked-keys',
+      'spend under keys that no directory confirms, which could mark you',
+      false,
+    )
     .option('--data <folder>', 'keep those tokens on disk, which leaves a trace of the sites')
     .addOption(periodOption())
     .action(run);
@@ -71,6 +77,9 @@ async function run(flags: Flags): Promise<void> {
   const { directory: directories = [], earn = [], hsdirFallback = false, socks, data } = flags;
   if (directories.length === 0 && !hsdirFallback) {
     throw wrongUsage("required option '--directory' or '--hsdir-fallback' not specified");
+  }
+  if (earn.length > 0 && directories.length === 0 && !flags.uncheckedKeys) {
+    throw wrongUsage('--earn needs a --directory to confirm the keys, or else --unchecked-keys');
   }
   if (data !== undefined && earn.length === 0) throw wrongUsage('--data has no use without --earn');
   // Loaded here, so that a gate never loads PIR.

@@ -55,9 +55,7 @@ export class ClientTor {
     if (this.#options.mayAskHsDirs) return;
     const [line] = await this.control.command('GETCONF FetchHidServDescriptors');
     if (line?.text.endsWith('=0')) return;
-    throw new Error(
-      'this tor would ask HSDirs: add "FetchHidServDescriptors 0" to its torrc, or give --hsdir-fallback',
-    );
+    throw new Error('this tor would ask HSDirs: add "FetchHidServDescriptors 0" to its torrc');
   }
 
   async openSocks(): Promise<Socket> {

@@ -18,6 +18,8 @@ interface LookupParts {
   lookUp(address: string): Promise<Found>;
   refreshSeconds: number;
   stopwatch: Stopwatch;
+  /** Told of each answer, since a connection may have gone ahead on the one before. */
+  onAnswer(address: string, found: Found): void;
   /** Told of a failure that no caller hears of. */
   onFailure(error: unknown): void;
 }
@@ -81,6 +83,7 @@ export class Lookups {
     this.#lanes[lane] = lookup.catch(() => {});
     try {
       entry.answer = { found: await lookup, at: this.#parts.stopwatch() };
+      this.#parts.onAnswer(address, entry.answer.found);
       return entry.answer.found;
     } finally {
       entry.pending = undefined;

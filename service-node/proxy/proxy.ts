@@ -3,13 +3,14 @@
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { platform } from '#platform';
+import type { Transport } from '../../sdk-ts/client/transport.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { CommittedLists } from '../../sdk-ts/lookup/key-status.js';
 import { findEveryPeriod } from '../../sdk-ts/lookup/look-up.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
 import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
-import { isLoopback } from '../admin/loopback.js';
+import { isLocal } from '../admin/loopback.js';
 import { systemClock, systemStopwatch } from '../clock.js';
 import type { Endpoint } from '../gate/bind.js';
 import type { Log } from '../log.js';
@@ -26,6 +27,7 @@ export interface ProxySettings {
   socks: Endpoint | undefined;
   directories: readonly URL[];
   hsdirFallback: boolean;
+  uncheckedKeys: boolean;
   refreshSeconds: number;
   periodMinutes: number;
   /** The origins of the onion sites to keep tokens for. */
@@ -43,24 +45,45 @@ export async function runProxy(
 ): Promise<void> {
   const { directories, hsdirFallback, refreshSeconds, periodMinutes, storage } = settings;
   const onion = await loadOnion();
+  // We ask through our own port, so that directories and issuers get descriptors and tokens like any site.
   let ownPort = '';
-  // Through our own port, so that directories and issuers get descriptors and tokens like any site.
-  const connect = (to: URL) =>
-    platform.createTransport(isLoopback(to.hostname.replace(/[[\]]/g, '')) ? undefined : ownPort);
+  const directoryHosts = new Set<string>();
+  const noteHost = ({ hostname }: URL): void => {
+    const site = isOnion(hostname) && siteOf(hostname);
+    if (site) directoryHosts.add(site);
+  };
+  directories.forEach(noteHost);
+  // A ring's other members become known only from its list.
+  const toDirectory = (to: URL): Transport => {
+    noteHost(to);
+    return platform.createTransport(isLocal(to) && directories.some(isLocal) ? undefined : ownPort);
+  };
 
-  const lookups = new Lookups({
-    lookUp: (address) => findEveryPeriod(address, { directories, periodMinutes, signal }, connect),
+  const onFailure = (error: unknown): void =>
+    log(`cannot refresh a descriptor: ${messageOf(error)}`);
+  const lookups: Lookups = new Lookups({
+    lookUp: (address) =>
+      findEveryPeriod(address, { directories, periodMinutes, signal }, toDirectory),
     refreshSeconds,
     stopwatch: systemStopwatch,
-    onFailure: (error) => log(`cannot refresh a descriptor: ${messageOf(error)}`),
+    onAnswer: (address, { descriptors }) =>
+      void router.refresh(address, descriptors).catch(onFailure),
+    onFailure,
   });
   const stocks = new Map<string, Stock>();
   for (const origin of settings.earn) {
     const site = parseAddress(onion, origin.hostname);
     const commitments = (): CommittedLists =>
       lookups.peek(site)?.result.directories.flatMap(({ tokenKeys: it }) => (it ? [it] : [])) ?? [];
-    const parts = { origin, site, storage, commitments, clock: systemClock };
-    stocks.set(site, new Stock({ ...parts, connect: () => connect(origin) }));
+    const parts = {
+      origin,
+      site,
+      storage,
+      commitments,
+      clock: systemClock,
+      allowsUnchecked: settings.uncheckedKeys,
+    };
+    stocks.set(site, new Stock({ ...parts, connect: () => platform.createTransport(ownPort) }));
   }
 
   const tor = connectOnDemand({
@@ -68,7 +91,7 @@ export async function runProxy(
     socks: settings.socks,
     needsDescriptorHook: directories.length > 0,
     needsIntroductionHook: stocks.size > 0,
-    mayAskHsDirs: hsdirFallback,
+    mayAskHsDirs: directories.length === 0,
     signal,
     dataFor: (address) => router.tokenFor(address),
     onNewIdentity: () => lookups.clear(),
@@ -76,9 +99,7 @@ export async function runProxy(
   const router: OnionRouter = new OnionRouter({
     tor,
     lookups: directories.length > 0 ? lookups : undefined,
-    directoryHosts: new Set(
-      directories.flatMap(({ hostname }) => (isOnion(hostname) && siteOf(hostname)) || []),
-    ),
+    directoryHosts,
     hsdirFallback,
     stocks,
     isAddress: (name) => parsesAs(() => onion.parseAddress(name)),

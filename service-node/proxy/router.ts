@@ -68,15 +68,19 @@ export class OnionRouter {
     }
   };
 
+  /** A connection that waits on an older descriptor's introduction points goes on with this one's. */
+  async refresh(address: string, descriptors: readonly string[]): Promise<void> {
+    if (this.#waiting.has(address)) await (await this.#parts.tor()).handOver(address, descriptors);
+  }
+
   async #provideDescriptor(tor: ClientTor, address: string): Promise<'directory' | 'hsdir'> {
-    const { lookups, directoryHosts, hsdirFallback, log } = this.#parts;
+    const { lookups, directoryHosts, hsdirFallback } = this.#parts;
     if (lookups && !directoryHosts.has(address)) {
+      // No fallback for this, or whoever floods a directory could send every visit to an HSDir.
       const found = await lookups.get(address).catch((error: unknown) => {
-        const message = `cannot look an address up: ${messageOf(error)}`;
-        if (!hsdirFallback) throw new Error(message);
-        log(message);
+        throw new Error(`cannot look an address up: ${messageOf(error)}`);
       });
-      if (found && (await tor.handOver(address, found.descriptors))) return 'directory';
+      if (await tor.handOver(address, found.descriptors)) return 'directory';
       if (!hsdirFallback) {
         const message = 'no directory has a current descriptor for an address that was asked for';
         throw new Unroutable(FAILURE.hostUnreachable, message);

@@ -27,6 +27,8 @@ interface StockParts {
   connect(): Transport;
   /** What the directories last said of the site's keys. */
   commitments(): CommittedLists;
+  /** Spend even if they have said nothing. The site could then give each visitor a key of their own. */
+  allowsUnchecked: boolean;
 }
 
 export class Stock {
@@ -40,6 +42,9 @@ export class Stock {
 
   /** In compact form. It has left the wallet for good before it is returned. */
   async take(): Promise<Uint8Array | undefined> {
+    if (this.#parts.commitments().length === 0 && !this.#parts.allowsUnchecked) {
+      throw new Error("no directory has the site's token keys, so a token could mark you");
+    }
     const keys = (await this.#spendable()).map(({ key }) => key);
     const token = await this.#wallet.take(keys);
     return token ? compactToken(parseToken(fromBase64url(token, 'the token'))) : undefined;

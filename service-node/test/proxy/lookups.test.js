@@ -11,6 +11,7 @@ function setting(answer) {
     },
     refreshSeconds: 100,
     stopwatch: () => 1000 * it.seconds,
+    onAnswer() {},
     onFailure: (error) => it.failures.push(error.message),
   });
   it.at = async (seconds) => {

@@ -8,7 +8,7 @@ import { scratchFolder } from '../support/folder.js';
 import { startGate } from '../support/gate.js';
 import { keysOf } from '../support/tokens.js';
 
-const stockAt = (gate, storage, lists = []) =>
+const stockAt = (gate, storage, lists = [], allowsUnchecked = false) =>
   new Stock({
     origin: new URL(gate.origin),
     site: gate.host,
@@ -16,6 +16,7 @@ const stockAt = (gate, storage, lists = []) =>
     clock: systemClock,
     connect: () => platform.createTransport(),
     commitments: () => lists,
+    allowsUnchecked,
   });
 
 test('tokens are earned when few are left, outlast a restart, and each is given once', async () => {
@@ -23,7 +24,7 @@ test('tokens are earned when few are left, outlast a restart, and each is given 
   const taken = [];
   for (const expected of [16, 0]) {
     const storage = await openWalletFolder(folder);
-    const stock = stockAt(gate, storage);
+    const stock = stockAt(gate, storage, [], true);
     expect(await stock.topUp()).toBe(expected);
     taken.push(...(await Promise.all([stock.take(), stock.take(), stock.take()])));
     await storage.close();
@@ -42,6 +43,9 @@ test('nothing is earned or spent under a key that the commitments lack or have r
   const storage = new Map();
   await expect(stockAt(gate, storage, [[other]]).topUp()).rejects.toThrow('could mark you');
   expect(await stockAt(gate, storage, [listed]).topUp()).toBe(16);
+  await expect(stockAt(gate, storage).take()).rejects.toThrow(
+    "no directory has the site's token keys",
+  );
   expect(await stockAt(gate, storage, [listed, [other]]).take()).toBeUndefined();
   expect(await stockAt(gate, storage, [[...listed, other]]).take()).toBeUndefined();
   expect(await stockAt(gate, storage, [listed]).take()).toHaveLength(99);
