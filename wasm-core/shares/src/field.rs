@@ -1,5 +1,6 @@
 //! GF(2^8), modulo x^8 + x^4 + x^3 + x^2 + 1. Addition is XOR, and 2 generates the rest.
 
+use bytemuck::cast;
 use wide::{i8x16, u8x16};
 
 const REDUCTION: u8 = 0x1d;
@@ -20,10 +21,13 @@ const fn double(value: u8) -> u8 {
 }
 
 /// Sixteen at a time: simd128 in WebAssembly.
-#[inline(always)]
-pub fn double_each(values: u8x16) -> u8x16 {
-    let carries = bytemuck::cast::<_, i8x16>(values).simd_lt(i8x16::ZERO);
-    (values + values) ^ (bytemuck::cast::<_, u8x16>(carries) & u8x16::splat(REDUCTION))
+pub fn double_each(vectors: &mut [u8x16]) {
+    // If LLVM saw these it would shift bytes, which x86 cannot do and engines emulate slowly.
+    let [zero, reduction] = std::hint::black_box([0, REDUCTION]).map(u8x16::splat);
+    for values in vectors {
+        let carries = cast::<_, i8x16>(*values).simd_lt(cast::<_, i8x16>(zero));
+        *values = (*values + (*values ^ zero)) ^ (cast::<_, u8x16>(carries) & reduction);
+    }
 }
 
 pub fn multiply(a: u8, b: u8) -> u8 {

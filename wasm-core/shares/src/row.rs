@@ -47,7 +47,7 @@ impl Row {
         // Horner's rule over the powers of 2, so that a row is only ever added, never multiplied.
         let mut sum = Self::zeros(width);
         for &weight in POWERS.iter().rev() {
-            sum.double();
+            double_each(&mut sum.0);
             sum.add_masked(&by_weight[usize::from(weight)]);
         }
         sum
@@ -57,14 +57,10 @@ impl Row {
     pub fn weigh_evenly(width: usize, rows: &[(&Self, u8)]) -> Self {
         let mut sum = Self::zeros(width);
         for bit in (0..8).rev() {
-            sum.double();
+            double_each(&mut sum.0);
             sum.add_chosen(rows.iter().map(|&(row, weight)| (row, (weight >> bit & 1).into())));
         }
         sum
-    }
-
-    fn double(&mut self) {
-        self.0.iter_mut().for_each(|values| *values = double_each(*values));
     }
 
     fn add_chosen<'a>(&mut self, rows: impl Iterator<Item = (&'a Self, Choice)>) {
@@ -72,10 +68,13 @@ impl Row {
         self.add_masked(&masked.collect::<Vec<_>>());
     }
 
-    /// Four rows at a time, to spare loads and stores of the sum.
+    /// Four rows at a time, to spare loads and stores of the sum. They come from the four quarters,
+    /// since rows that follow each other tend to do so in memory, and long runs are prefetched.
     fn add_masked(&mut self, rows: &[(&Self, u8)]) {
-        let (fours, rest) = rows.as_chunks::<4>();
-        for four in fours {
+        let quarter = rows.len().div_ceil(4);
+        for (first, &(filler, _)) in rows[..quarter].iter().enumerate() {
+            let four =
+                [0, 1, 2, 3].map(|at| *rows.get(first + at * quarter).unwrap_or(&(filler, 0)));
             let shared = four.iter().fold(self.0.len(), |least, (row, _)| least.min(row.0.len()));
             let [a, b, c, d] = four.map(|(row, _)| &row.0[..shared]);
             let masks = four.map(|(_, mask)| u8x16::splat(mask));
@@ -84,7 +83,6 @@ impl Row {
             }
             four.iter().for_each(|&(row, mask)| self.add_from(shared, row, mask));
         }
-        rest.iter().for_each(|&(row, mask)| self.add_from(0, row, mask));
     }
 
     fn add_from(&mut self, start: usize, row: &Self, mask: u8) {
