@@ -15,8 +15,6 @@ import { solveInWorker } from './worker-solves.js';
 const SOLVES = 200;
 const VERIFICATIONS = 2000;
 const SOLVE_TARGET = 0.55;
-/** `solve()` cannot compile one challenge ahead, and visitors never use it. */
-const ONE_BY_ONE_TARGET = 0.42;
 const TWO_WORKERS_TARGET = 1.7;
 const VERIFY_TARGET = 3.5;
 
@@ -42,12 +40,7 @@ export async function* solving(): AsyncGenerator<Result> {
     artiSolves,
     SOLVE_TARGET,
   );
-  yield await race(
-    'Solve in Node, by `solve()`, against Arti',
-    oneByOne,
-    artiSolves,
-    ONE_BY_ONE_TARGET,
-  );
+  yield await race('Solve in Node, by `solve()`, against Arti', oneByOne, artiSolves, SOLVE_TARGET);
   yield await race(
     'Solve in Node, interpreted, against Arti',
     inWorker(Runtime.Interpreted),

@@ -1,6 +1,8 @@
 /** `npm run bench -- [SUBJECT...]` prints a Markdown table, and fails if a target is missed. */
 
 import { cpus } from 'node:os';
+import { otherLookups } from './backends/index.js';
+import { ringRisk } from './backends/risk.js';
 import { runningDirectory } from './directory.js';
 import { solving, verifying } from './equix.js';
 import { extension } from './extension.js';
@@ -27,6 +29,8 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['extension', extension],
   ['pir-lookups', privateLookups],
   ['pir-threads', tableThreads],
+  ['backends', otherLookups],
+  ['ring-risk', ringRisk],
   ['directory', runningDirectory],
   ['tor-introductions', introductionCosts],
   ['tor-first-byte', firstByte],
