@@ -4,6 +4,7 @@
 import { expect, test } from '@playwright/test';
 import { blocksOf, PAGES, readSource } from '../../dist/e2e/support/manual.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
+import { BACKENDS } from './backends.js';
 import { COMMANDS } from './commands.js';
 import { MESSAGES } from './messages.js';
 import { PROGRAMS } from './programs.js';
@@ -51,9 +52,15 @@ const NOT_RUN_HERE = [
     why: "it needs Mozilla's service and an account; only its linter is run",
     see: ['extension/test/package.test.js', 'lint'],
   },
+  {
+    is: /^# ring\.toml|^postern ring sign |^postern directory .*(--member|postern-enclave simulated) /s,
+    why: "it is a step of its page's lookup",
+    see: ['e2e/manual/backends.js', 'publishAndLookUp'],
+  },
+  { is: /^gramine-manifest /, why: 'it needs Gramine and SGX, and has never been run' },
   { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
 ];
-const RECIPES = [...COMMANDS, ...PROGRAMS, ...MESSAGES];
+const RECIPES = [...BACKENDS, ...COMMANDS, ...PROGRAMS, ...MESSAGES];
 const BLOCKS = PAGES.flatMap(blocksOf);
 
 function fits({ page, language, is }, block) {

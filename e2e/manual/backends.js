@@ -1,0 +1,70 @@
+// How to try the blocks about rings and enclaves. Each page's blocks make sense only together.
+
+import { expect } from '@playwright/test';
+import { sampleIdentity } from '#service/demo/sample-descriptors.js';
+import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
+import { blocksOf, commandsOf } from '../../dist/e2e/support/manual.js';
+import { reservePort } from '../../dist/e2e/support/ports.js';
+import { ENCLAVE } from '../../service-node/test/support/gramine.js';
+
+const blockLike = (page, pattern) => blocksOf(page).find(({ text }) => pattern.test(text));
+const commandLike = (page, pattern) => commandsOf(blockLike(page, pattern))[0];
+
+/** Gives each name an onion address and a port, behind a SOCKS port of this example's own. */
+async function giveAddresses(desk, names) {
+  const sites = {};
+  for (const name of names) {
+    desk.places[name] = sampleIdentity().address;
+    sites[desk.places[name]] = await reservePort();
+  }
+  const tor = await startFakeOnion(sites);
+  desk.keep(tor.close);
+  desk.places['127.0.0.1:9050'] = `127.0.0.1:${tor.socksPort}`;
+  desk.places['NAME.onion'] = desk.own.address;
+  return (name) => `${sites[desk.places[name]]}`;
+}
+
+async function publishAndLookUp(desk, lookup) {
+  await desk.run(lookup.replace('lookup NAME.onion', 'publish descriptor.txt'));
+  await expect.poll(() => desk.run(lookup).catch(String)).toMatch(/^Published +yes$/m);
+}
+
+export const BACKENDS = [
+  {
+    is: /^postern lookup .*#ring=/,
+    async run(desk, { page, text }) {
+      const members = ['A.onion', 'B.onion', 'C.onion'];
+      const portOf = await giveAddresses(desk, members);
+      await desk.write(
+        'ring.toml',
+        desk.localize(`sync-seconds = 1\n${blockLike(page, /^# ring/).text}`),
+      );
+      const printed = await desk.run(commandLike(page, /^postern ring sign /));
+      desk.places.KEY = /#ring=(\w+)/.exec(printed)[1];
+      expect(desk.localize(text)).toContain(`'${printed.trim()}'`);
+      for (const name of members) {
+        const command = commandLike(page, /--member /)
+          .replace('A.onion', name)
+          .replace('8090', portOf(name));
+        await desk.start(command.replace('postern-directory', `$&-${name[0]}`)).says(/listening/);
+      }
+      await publishAndLookUp(desk, text);
+    },
+  },
+  {
+    is: /^postern lookup .*#enclave=/,
+    async run(desk, { page, text }) {
+      const portOf = await giveAddresses(desk, ['DIRECTORY.onion']);
+      const command = commandLike(page, / simulated /).replace('enclave/postern-enclave', ENCLAVE);
+      const server = desk.start(command.replace('8090', portOf('DIRECTORY.onion')));
+      const [, measurement] = await server.says(/measurement (\w+)\n.*listening/);
+      desk.places.MEASUREMENT = `${measurement}&allow=simulated`;
+      await publishAndLookUp(desk, text);
+    },
+  },
+  {
+    is: /^postern ring risk /,
+    run: async (desk, { text }) =>
+      expect(await desk.run(text)).toMatch(/^bound +0\.077\d*\nsimulated +0\.0[67]/),
+  },
+];
