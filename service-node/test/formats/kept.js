@@ -4,7 +4,7 @@
  *
  * The gate rotated its work key, sold three tokens for work and took one, and gave the member
  * "alice" two grants of two tokens, of which she used one. The directory took one site's descriptor
- * and keys. None of the secrets has guarded anything.
+ * and keys, and so did an enclave, without the keys. None of the secrets has guarded anything.
  */
 
 import { readFileSync, writeFileSync } from 'node:fs';
