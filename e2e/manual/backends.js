@@ -33,7 +33,7 @@ export const BACKENDS = [
   {
     is: /^postern lookup .*#ring=/,
     async run(desk, { page, text }) {
-      const members = ['A.onion', 'B.onion', 'C.onion'];
+      const members = [...'ABCDE'].map((letter) => `${letter}.onion`);
       const portOf = await giveAddresses(desk, members);
       await desk.write(
         'ring.toml',

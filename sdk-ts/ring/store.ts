@@ -18,8 +18,8 @@ export async function store(
   const outcomes = await Promise.allSettled(
     [...all].map(async (url) => publish(depotAt(reach.connect(new URL(url))))),
   );
-  // Enough to be looked up, and for the other members to take their word for it.
-  const needed = Math.max(list.threshold, liarsTolerated(list)) + 1;
+  // Enough to be looked up, and to establish it even if the liars among them deny it.
+  const needed = Math.max(list.threshold, 2 * liarsTolerated(list)) + 1;
   const errors = errorsOf(outcomes.slice(0, urls.length));
   const stored = urls.length - errors.length;
   if (stored >= needed) return errorsOf(outcomes);

@@ -2,82 +2,69 @@
  * What a member proposes as a snapshot, and which of the others' proposals it serves too.
  *
  * There is no leader. With at most `liars` dishonest members in a block:
- * - what more than `liars` members have stored, an honest one has charged for, so all propose it;
- * - what more than twice as many have stored, every honest member will hear of from more than
- *   `liars`, so a proposal that still lacks it some rounds later is not served.
+ * - what more than `liars` members propose, an honest one has charged for. All propose it too, for
+ *   as long as anyone stores it.
+ * - what more than twice as many propose, and more than `liars` store, every honest member will
+ *   thus come to propose. A proposal that still lacks it some rounds later is not served.
  */
 
-import type { Part, Parts } from './part.js';
+import { MAX_PARTS } from './messages.js';
+import type { Claim, Part, Parts } from './part.js';
 
-/** What a member says of one database. */
-export interface Claim {
-  proposal: Parts;
-  /** The names that were uploaded to that member, and that it has not merely heard of. */
-  stored: ReadonlySet<string>;
+interface Support {
+  /** Each proposer's. */
+  versions: Part[];
+  stores: number;
 }
 
-/** By name, the rank that a snapshot must reach. */
-export type Floors = ReadonlyMap<string, bigint>;
-
-interface Terms {
-  liars: number;
-  now: number;
-  /** The most parts to take on the others' word. */
-  room: number;
-}
-
-/** The latest version of everything that is stored here or vouched for. */
-export function propose(own: Parts, claims: readonly Claim[], { liars, now, room }: Terms): Parts {
-  const vouched = [...storedRanks(claims)].filter(
-    ([name, ranks]) => ranks.length > liars && !own.has(name),
-  );
-  const names = [
-    ...own.keys(),
-    ...vouched
-      .map(([name]) => name)
-      .sort()
-      .slice(0, room),
-  ];
-  const sources = [own, ...claims.map(({ proposal }) => proposal)];
+/** The latest version of everything that is stored here or vouched for. `claims` include our last. */
+export function propose(own: Parts, claims: readonly Claim[], liars: number, now: number): Parts {
+  const support = supportIn(claims);
+  const vouched = [...support].filter(([, it]) => it.versions.length > liars && it.stores > 0);
   const proposal = new Map<string, Part>();
-  for (const name of names) {
-    const versions = sources.flatMap((parts) => parts.get(name) ?? []);
+  for (const name of new Set([...own.keys(), ...vouched.map(([name]) => name)])) {
+    const versions = [own.get(name) ?? [], support.get(name)?.versions ?? []].flat();
     const [latest] = versions.filter(({ expires }) => now <= expires).sort(latestFirst);
-    if (latest) proposal.set(name, latest);
+    if (latest && proposal.size < MAX_PARTS) proposal.set(name, latest);
   }
   return proposal;
 }
 
-/** `claims` include our own. */
-export function floorsOf(claims: readonly Claim[], liars: number): Floors {
-  const floors = new Map<string, bigint>();
-  for (const [name, ranks] of storedRanks(claims)) {
-    const floor = ranks.sort((a, b) => Number(b - a))[2 * liars];
-    if (floor !== undefined) floors.set(name, floor);
+/** The version of each part that a snapshot must reach. `claims` include our own. */
+export function establishedBy(claims: readonly Claim[], liars: number): Parts {
+  const established = new Map<string, Part>();
+  for (const [name, { versions, stores }] of supportIn(claims)) {
+    const part = versions.sort(latestFirst)[2 * liars];
+    if (part && stores > liars) established.set(name, part);
   }
-  return floors;
+  return established;
 }
 
 /** Whether `proposal` has all that was established `earlier` and still is. */
-export function covers(proposal: Parts, earlier: Floors, current: Floors): boolean {
-  for (const [name, floor] of earlier) {
-    const rank = proposal.get(name)?.rank ?? -1n;
-    if (rank < floor && rank < (current.get(name) ?? -1n)) return false;
+export function covers(proposal: Parts, earlier: Parts, current: Parts): boolean {
+  for (const name of earlier.keys()) {
+    const part = proposal.get(name);
+    const fallsShortOf = (floor: Part | undefined): boolean =>
+      floor !== undefined && (part === undefined || latestFirst(part, floor) > 0);
+    if (fallsShortOf(earlier.get(name)) && fallsShortOf(current.get(name))) return false;
   }
   return true;
 }
 
-function storedRanks(claims: readonly Claim[]): Map<string, bigint[]> {
-  const ranks = new Map<string, bigint[]>();
+function supportIn(claims: readonly Claim[]): Map<string, Support> {
+  const support = new Map<string, Support>();
   for (const { proposal, stored } of claims) {
-    for (const { name, rank } of proposal.values()) {
-      if (stored.has(name)) ranks.set(name, [...(ranks.get(name) ?? []), rank]);
+    for (const [name, part] of proposal) {
+      const known = support.get(name) ?? { versions: [], stores: 0 };
+      known.versions.push(part);
+      known.stores += Number(stored.has(name));
+      support.set(name, known);
     }
   }
-  return ranks;
+  return support;
 }
 
-/** Tor encrypts a revision anew for each relay, so equal ranks need an order too. */
+/** Equal ranks have an order too, or a site could keep two lists of keys in use side by side. */
 function latestFirst(a: Part, b: Part): number {
-  return Number(b.rank - a.rank) || (a.hash < b.hash ? -1 : 1);
+  return Number(b.rank - a.rank) || Number(a.hash > b.hash) - Number(a.hash < b.hash);
 }

@@ -34,9 +34,6 @@ interface MemberSettings extends Standing {
   log: Log;
 }
 
-/** Full members with different records can vouch for a few times what one of them stores. */
-const HEARD_PARTS_PER_SLOT = 4;
-
 export async function prepareMember(settings: MemberSettings): Promise<Serve> {
   const membership = await Membership.read(settings, settings.clock());
   const [onion, shares] = await Promise.all([loadOnion(), loadShares()]);
@@ -49,7 +46,7 @@ class Member implements Serving {
   readonly #settings: MemberSettings;
   readonly #records: Source;
   readonly #onion: Onion;
-  readonly #pool: Pool;
+  readonly #pool = new Pool();
   readonly #snapshots: Snapshots;
   readonly #closing = new AbortController();
   readonly #changed = new Set<string>();
@@ -67,12 +64,11 @@ class Member implements Serving {
     onion: Onion,
     shares: Shares,
   ) {
-    const { enclave, capacity } = settings;
+    const { enclave } = settings;
     this.#settings = settings;
     this.#membership = membership;
     this.#records = records;
     this.#onion = onion;
-    this.#pool = new Pool(capacity);
     this.#snapshots = new Snapshots(
       shares,
       enclave ? enclaveKernel(enclave.program) : ownKernel(shares),
@@ -170,7 +166,8 @@ class Member implements Serving {
   }
 
   #newReplica(block: Block): Replica {
-    const { member, socks, clock, log } = this.#settings;
+    const { member, socks, capacity, clock, log } = this.#settings;
+    const shared = { block, capacity, pool: this.#pool, onion: this.#onion };
     const settings = {
       socks,
       clock,
@@ -181,14 +178,13 @@ class Member implements Serving {
     };
     const followers = block.urls
       .filter((url) => url !== member.origin.href)
-      .map((url) => new Follower(block.database, new Peer(url, settings), this.#pool, this.#onion));
+      .map((url) => new Follower({ ...shared, peer: new Peer(url, settings) }));
     return new Replica(block, followers, this.#snapshots);
   }
 
   #agree(): void {
-    const { clock, capacity } = this.#settings;
     this.#readChanges();
-    const round = { number: ++this.#round, now: clock(), room: HEARD_PARTS_PER_SLOT * capacity };
+    const round = { number: ++this.#round, now: this.#settings.clock() };
     const stored = [...this.#stored.values()];
     for (const [database, replica] of this.#replicas) {
       const parts = stored.flatMap(({ parts, databases }) =>
@@ -199,13 +195,8 @@ class Member implements Serving {
 
     this.#snapshots.dropBefore(round.number);
     const replicas = [...this.#replicas.values()];
-    this.#pool.keepOnly(
-      replicas.map(({ proposal }) => proposal.values()),
-      [
-        ...this.#snapshots.parts(),
-        ...replicas.flatMap(({ followers }) => followers.map((it) => it.parts())),
-      ],
-    );
+    const claimed = replicas.flatMap(({ followers }) => followers.map((it) => it.parts()));
+    this.#pool.keepOnly([...this.#snapshots.parts(), ...claimed]);
   }
 
   #readChanges(): void {

@@ -4,8 +4,7 @@ import { createHash } from 'node:crypto';
 import { afterLength, concat, malformed, split, withLength } from '../../sdk-ts/wire/bytes.js';
 import { MAX_PACKED_BYTES, PART_KINDS, type PartKind } from '../../sdk-ts/wire/directory.js';
 import { DIGEST_BYTES } from '../../sdk-ts/wire/ring.js';
-import type { Claim } from './agreement.js';
-import type { Part } from './part.js';
+import type { Claim, Part } from './part.js';
 
 export interface ClaimEntry {
   hash: string;

@@ -21,6 +21,13 @@ export interface Part {
 /** By name. */
 export type Parts = ReadonlyMap<string, Part>;
 
+/** What a member says of one database. */
+export interface Claim {
+  proposal: Parts;
+  /** The names that were uploaded to that member, and that it has not merely heard of. */
+  stored: ReadonlySet<string>;
+}
+
 /** Throws unless it is signed. Expiry is not judged here, since members' clocks differ. */
 export function readPart(onion: Onion, kind: PartKind, bytes: Uint8Array): Part {
   if (bytes.length > MAX_PACKED_BYTES) throw new Error('the descriptor is too large');

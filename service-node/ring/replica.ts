@@ -2,10 +2,10 @@
 
 import type { Block } from '../../sdk-ts/ring/placement.js';
 import { liarsTolerated } from '../../sdk-ts/wire/ring.js';
-import { type Claim, covers, type Floors, floorsOf, propose } from './agreement.js';
+import { covers, establishedBy, propose } from './agreement.js';
 import type { Follower } from './follower.js';
-import { digestOf, encodeClaim, MAX_PARTS, UNCHANGED } from './messages.js';
-import type { Parts } from './part.js';
+import { digestOf, encodeClaim, UNCHANGED } from './messages.js';
+import type { Claim, Parts } from './part.js';
 import type { Snapshots } from './snapshots.js';
 
 export interface Round {
@@ -14,8 +14,6 @@ export interface Round {
   now: number;
   /** What has been uploaded to this member, for this database. */
   own: Parts;
-  /** The most parts to take on the others' word. */
-  room: number;
 }
 
 /** A peer hears of a change in one round and proposes it in the next, and we hear that in a third. */
@@ -34,7 +32,7 @@ export class Replica {
   readonly #snapshots: Snapshots;
   #claim = { digest: '', bytes: UNCHANGED as Uint8Array };
   /** Of the last rounds, the oldest first. */
-  #floors: Floors[] = [];
+  #established: Parts[] = [];
   /** Of the last rounds, the newest first. */
   #offers: string[][] = [];
 
@@ -45,24 +43,25 @@ export class Replica {
   }
 
   /** Makes our proposal, and takes up those of the others that leave nothing out. */
-  agree({ number, now, own, room }: Round): void {
+  agree({ number, now, own }: Round): void {
     const { list } = this.block;
     const heardWithin = (seconds: number) =>
       this.followers.flatMap(({ heard }) =>
         heard && performance.now() / 1000 - heard.at < seconds ? [heard] : [],
       );
     const liars = liarsTolerated(list);
-    const terms = { liars, now, room: Math.min(room, MAX_PARTS - own.size) };
-    this.proposal = propose(own, heardWithin(VOUCHING_SECONDS), terms);
-    const claim: Claim = { proposal: this.proposal, stored: new Set(own.keys()) };
+    const stored = new Set(own.keys());
+    const last: Claim = { proposal: this.proposal, stored };
+    this.proposal = propose(own, [last, ...heardWithin(VOUCHING_SECONDS)], liars, now);
+    const claim: Claim = { proposal: this.proposal, stored };
     const bytes = encodeClaim(claim);
     this.#claim = { digest: digestOf(bytes), bytes };
 
     const recent = heardWithin(GRACE_ROUNDS * list.syncSeconds);
-    const current = floorsOf([claim, ...recent], liars);
+    const current = establishedBy([claim, ...recent], liars);
     // Until there is a history, nothing gets the grace.
-    const earlier = this.#floors.at(-GRACE_ROUNDS) ?? current;
-    if (recent.length > 0) this.#floors = [...this.#floors, current].slice(-GRACE_ROUNDS);
+    const earlier = this.#established.at(-GRACE_ROUNDS) ?? current;
+    if (recent.length > 0) this.#established = [...this.#established, current].slice(-GRACE_ROUNDS);
     const adopted = recent.filter((it) => it.isWhole && covers(it.proposal, earlier, current));
     const digests = [claim, ...adopted].map((it) =>
       this.#snapshots.keep(it.proposal, number + KEPT_ROUNDS),

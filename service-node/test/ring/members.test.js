@@ -12,16 +12,17 @@ import { eventually, startRing } from './setting.js';
 const outcomes = ({ directories: [{ servers }] }) => servers.map(({ outcome }) => outcome).sort();
 const allAnswer = (count) => Array(count).fill('answered');
 
-/** Has `member` claim to store `services`, and nothing else. */
-function claimInstead(member, services) {
-  const parts = services.map(({ text }) =>
-    readPart(onion, 'descriptor', onion.Descriptor.fromText(text, NOW).packed()),
-  );
+const descriptorOf = ({ text }) =>
+  readPart(onion, 'descriptor', onion.Descriptor.fromText(text, NOW).packed());
+
+/** Has `member` claim to store `parts`, and nothing else. Returns those that it is asked for. */
+function claimInstead(member, parts) {
   const proposal = new Map(parts.map((part) => [part.name, part]));
   const sent = new Set();
   member.intercept = (request, response) => {
-    if (request.url.startsWith(RING_ROUTES.claim))
+    if (request.url.startsWith(RING_ROUTES.claim)) {
       return response.end(encodeClaim({ proposal, stored: proposal }));
+    }
     if (request.url !== RING_ROUTES.parts) return false;
     return request.toArray().then((chunks) => {
       const asked = parts.filter(({ hash }) => Buffer.concat(chunks).includes(hash, 'hex'));
@@ -116,27 +117,54 @@ test('members that missed an upload catch up, keep to its token keys, and let it
   await eventually(() => ring.find(service)).toMatchObject({ published: false, tokenKeys: [{}] });
 });
 
-test("nobody serves a member's snapshot that leaves a record out, or holds much on its word alone", async () => {
+test("nobody serves a member's snapshot that lacks a record or forks its keys, or fetches more than it could store", async () => {
   const ring = await startRing(5, { capacity: 4 });
-  const [service, honest, liar] = [sample(), ring.members[0], ring.members[2]];
+  const [service, [first, second, liar, bystander]] = [sample(), ring.members];
+  const [list, fork] = [tokenKey(), tokenKey()]
+    .map((key) => readPart(onion, 'commitments', commitments([key], service)))
+    .sort((a, b) => a.hash.localeCompare(b.hash));
+  // The fewest that an upload may reach, with the liar among them.
+  for (const member of [first, second, liar]) {
+    for (const what of [service, list.bytes]) await upload(member, what);
+  }
+  await eventually(async () => (await ring.find(service)).tokenKeys).toHaveLength(1);
+  await sleep(3000);
+  await eventually(async () => (await offersOf(ring, bystander)).length).toBe(1);
+  const before = await offersOf(ring, bystander);
+
+  const [descriptor, ...unpaid] = [service, ...Array.from({ length: 7 }, () => sample())].map(
+    descriptorOf,
+  );
+  for (const parts of [[list], [descriptor, fork]]) {
+    claimInstead(liar, parts);
+    await sleep(2500);
+    expect(await offersOf(ring, bystander)).toEqual(before);
+  }
+  // A claim is taken up if it leaves nothing out.
+  claimInstead(liar, [descriptor, list, unpaid[0]]);
+  await eventually(async () => (await offersOf(ring, bystander)).length).toBe(2);
+
+  const sent = claimInstead(liar, [descriptor, list, ...unpaid]);
+  await eventually(() => bystander.log.join()).toContain('more records than our --capacity allows');
+  expect(sent.size).toBe(0);
+});
+
+test('members that are full of different records, all changing, still agree', async () => {
+  const ring = await startRing(5, { capacity: 3 });
+  const service = sample();
   await ring.publish(service);
-  await eventually(() => ring.served(service)).toBe(service.text);
-  await eventually(async () => (await offersOf(ring, honest)).length).toBe(1);
-  const before = await offersOf(ring, honest);
-
-  const unpaid = Array.from({ length: 40 }, () => sample());
-  claimInstead(liar, unpaid.slice(0, 1));
-  await sleep(3000);
-  expect(await offersOf(ring, honest)).toEqual(before);
-  // The same claim is taken up once it leaves nothing out.
-  claimInstead(liar, [service, unpaid[0]]);
-  await eventually(async () => (await offersOf(ring, honest)).length).toBe(2);
-
-  const sent = claimInstead(liar, [service, ...unpaid]);
-  await sleep(3000);
-  expect(sent.size).toBeGreaterThan(0);
-  expect(sent.size, 'four members with room for four').toBeLessThanOrEqual(16);
-  expect(await ring.served(service)).toBe(service.text);
+  const own = ring.members.flatMap((member) =>
+    [sample(), sample()].map((identity) => ({ member, identity })),
+  );
+  for (const { member, identity } of own) await upload(member, commitments([tokenKey()], identity));
+  await sleep(7000);
+  for (let revision = 1; revision <= 12; revision++) {
+    for (const { member, identity } of own) {
+      expect(await upload(member, sample({ identity, revision }))).toBe('stored');
+    }
+    expect(await ring.served(service)).toBe(service.text);
+    await sleep(400);
+  }
 });
 
 test('a member that stalls, sends nonsense or has a false list delays a lookup and no more', async () => {
