@@ -3,6 +3,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { testRoot } from '../../service-node/test/support/quotes.js';
 import { mutantsOf } from '../mutants.js';
 import { vector } from '../vector.js';
 
@@ -12,7 +13,7 @@ for (const name of readdirSync(packages)) {
   modules[name] = await import(new URL(`${name}/${name}.js`, packages).href);
   modules[name].initSync({ module: readFileSync(new URL(`${name}/${name}_bg.wasm`, packages)) });
 }
-const { equix, issuer, onion, query, table, wallet } = modules;
+const { attest, equix, issuer, onion, query, shares, table, wallet } = modules;
 
 const filled = (length, byte = 7) => new Uint8Array(length).fill(byte);
 const [ENTROPY, KEY, INPUT] = [32, 32, 98].map((length) => filled(length));
@@ -43,8 +44,60 @@ rows.write();
 const asking = () => new query.Query(rows.layout(), KEY, ENTROPY);
 const [response] = rows.answer([asking().request()]);
 
+const index = shares.Index.build(ENTROPY, 32, KEY);
+const shared = new shares.Table();
+shared.hold(1, KEY);
+const slots = index.arrange(KEY, Uint32Array.of(1));
+const queries = index.split(KEY, 3, 1, ENTROPY);
+const answers = queries.map((bytes) => shared.answer(slots, 32, bytes));
+
+const root = testRoot(now);
+const quote = root.quote({ measurement: '07'.repeat(32), reportData: filled(64) });
+const anchor = Buffer.from(root.collateral.tcb_info_issuer_chain.split('-----').at(-3), 'base64');
+const envelope = new attest.Envelope(KEY, 1, 'lookup', KEY, ENTROPY);
+
 /** Every export that takes arguments: a call of it, honest arguments, and the right answer. */
 const CALLS = {
+  attest: {
+    verifyQuote: [
+      (...args) => attest.verifyQuote(...args).measurement,
+      [quote, JSON.stringify(root.collateral), anchor, now],
+      KEY,
+    ],
+    binding: [(...args) => attest.binding(...args).length, [KEY, 1], 64],
+    Envelope: [
+      (...args) => new attest.Envelope(...args).request(),
+      [KEY, 1, 'lookup', KEY, ENTROPY],
+      envelope.request(),
+    ],
+    'Envelope.open': [(reply) => envelope.open(reply), [filled(72)], undefined],
+  },
+  shares: {
+    Index: [(bytes) => new shares.Index(bytes).width(), [index.bytes()], 32],
+    'Index.build': [
+      (...args) => shares.Index.build(...args).bytes(),
+      [ENTROPY, 32, KEY],
+      index.bytes(),
+    ],
+    'Index.arrange': [(...args) => index.arrange(...args), [KEY, Uint8Array.of(1)], slots],
+    'Index.split': [(...args) => index.split(...args), [KEY, 3, 1, ENTROPY], queries],
+    decode: [
+      (first, ...args) => shares.decode(answers.with(0, first), ...args)[0]?.slice(1),
+      [answers[0], 1, 32],
+      KEY,
+    ],
+    'Table.hold': [
+      (...args) => shared.hold(...args) ?? shared.answer(slots, 32, queries[0]),
+      [1, KEY],
+      answers[0],
+    ],
+    'Table.release': [(number) => shared.release(number), [2], undefined],
+    'Table.answer': [
+      (...args) => shared.answer(...args),
+      [Uint8Array.from(slots), 32, queries[0]],
+      answers[0],
+    ],
+  },
   equix: {
     verify: [equix.verify, [KEY, solution], equix.Verdict.Ok],
     verifyProof: [equix.verifyProof, [PREFIX, 1, proof], equix.Verdict.Ok],

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { Lookups } from '#service/proxy/lookups.js';
 import { OnionRouter } from '#service/proxy/router.js';
-import { ONION } from '../../../dist/e2e/support/servers.js';
+
+const ONION = `${'a'.repeat(56)}.onion`;
 
 /** With the fallback on. `told` is what tor was given or asked to fetch, and `answer` gives the descriptors. */
 function setting(answer) {

@@ -62,11 +62,11 @@ impl Index {
 pub fn decode(
     answers: Vec<Uint8Array>,
     threshold: u8,
-    width: usize,
+    width: u16,
 ) -> Result<Vec<Uint8Array>, JsError> {
     let scheme = Scheme::new(answers.len().try_into()?, threshold)?;
     let row_in = |answer: &Uint8Array| (answer.length() > 0).then(|| Row::new(&answer.to_vec()));
-    let candidates = scheme.decode(width, &answers.iter().map(row_in).collect::<Vec<_>>());
+    let candidates = scheme.decode(width.into(), &answers.iter().map(row_in).collect::<Vec<_>>());
     Ok(candidates.iter().map(|it| [&[it.agreeing], it.row.bytes()].concat()[..].into()).collect())
 }
 
@@ -94,7 +94,7 @@ impl Table {
     }
 
     /// `slots` is what [`Index::arrange`] gave.
-    pub fn answer(&self, slots: &[u32], width: usize, query: &[u8]) -> Result<Vec<u8>, JsError> {
-        Ok(Row::weigh(width, &self.0.terms(slots, query)?).bytes().to_vec())
+    pub fn answer(&self, slots: &[u32], width: u16, query: &[u8]) -> Result<Vec<u8>, JsError> {
+        Ok(Row::weigh(width.into(), &self.0.terms(slots, query)?).bytes().to_vec())
     }
 }
