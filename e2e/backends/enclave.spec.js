@@ -39,7 +39,10 @@ test('a simulated enclave says so, and is refused unless it is allowed by name',
   await expect(wary.publish(service)).rejects.toThrow('it is simulated');
   await willing.publish(service);
   await expect(wary.command('lookup', service.address)).rejects.toThrow('it is simulated');
-  expect((await willing.find(service)).descriptor.text).toBe(service.text);
+  expect(await willing.command('lookup', service.address, '--raw')).toEqual({
+    stdout: service.text,
+    stderr: expect.stringContaining('may be able to read this lookup'),
+  });
 });
 
 test('in a ring that requires enclaves, clients and members both shun one in debug mode', async () => {

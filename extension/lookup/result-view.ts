@@ -63,12 +63,14 @@ function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLEl
   );
 }
 
-function reportItems({ url, outcome, detail, servers = [] }: DirectoryReport): HTMLElement[] {
+function reportItems(report: DirectoryReport): HTMLElement[] {
+  const { url, outcome, detail, isForTests, servers = [] } = report;
   const { host } = new URL(url);
   const reason = detail?.replaceAll(host, text('theDirectory')) ?? '';
   const troubled = servers.filter((server) => server.outcome !== 'answered');
   return [
     item(text(`outcome_${outcome}`, reason), host),
+    ...(isForTests ? [item(text('forTests'), host)] : []),
     ...troubled.map((server) => item(text(`server_${server.outcome}`), new URL(server.url).host)),
   ];
 }

@@ -70,6 +70,11 @@ export function parseDirectory(directory: string | URL): Directory {
   return { kind, url, origin, signer: pinned, sources, leniency };
 }
 
+export function isForTests(directory: Directory): boolean {
+  if (directory.kind === 'lattice') return false;
+  return directory.leniency.allowsSimulated || directory.leniency.root !== undefined;
+}
+
 /** As with curl, `http://` may be left out. */
 export function directoryOrigin(directory: string | URL): URL {
   const text = String(directory).trim();

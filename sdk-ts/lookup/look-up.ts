@@ -83,7 +83,7 @@ export async function findEveryPeriod(
       (it) => it.tokenKeys,
       (it) => BigInt(it.length),
     );
-    const directories = answers.map((answer, at) => report(String(asked[at]?.url), answer));
+    const directories = asked.map((directory, at) => report(directory, answers[at] as Answer));
     const [descriptor = null] = descriptors;
     return {
       result: { address, published: descriptor !== null, descriptor, tokenKeys, directories },

@@ -1,6 +1,7 @@
 /** Sums up what one directory answered for all the periods that were asked. */
 
 import { messageOf } from '../errors.js';
+import { type Directory, isForTests } from './directory-url.js';
 import type { Findings } from './read-record.js';
 import type { DirectoryReport, ServerReport } from './result.js';
 
@@ -12,7 +13,14 @@ export interface Answer {
 
 const FROM_BEST_TO_WORST = ['answered', 'behind', 'failed', 'disputed', 'lied'];
 
-export function report(url: string, answer: Answer): DirectoryReport {
+export function report(directory: Directory, answer: Answer): DirectoryReport {
+  return {
+    ...outcomeOf(directory.url.href, answer),
+    ...(isForTests(directory) && { isForTests: true }),
+  };
+}
+
+function outcomeOf(url: string, answer: Answer): DirectoryReport {
   if ('error' in answer) {
     return { url, outcome: 'failed', detail: messageOf(answer.error), tokenKeys: null };
   }

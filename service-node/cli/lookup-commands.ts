@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { platform } from '#platform';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
-import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
+import { isForTests, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
@@ -93,6 +93,9 @@ async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
       ? undefined
       : await parseTextFile(clientAuth, MAX_KEY_FILE_BYTES, (it) => parseClientAuth(it, address));
   const options = { directories, socks, periodMinutes, clientKey, ...reportWork() };
+  for (const { origin } of directories.map(parseDirectory).filter(isForTests)) {
+    say(`with allow=simulated or root=, ${origin.host} may be able to read this lookup`);
+  }
   // Loaded here, so that a gate never loads PIR.
   const { lookup } = await import('../../sdk-ts/lookup/index.js');
   const result = await lookup(address, options);
