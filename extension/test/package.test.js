@@ -75,6 +75,7 @@ test('every text in the pages, and every failure, has its message', () => {
     'invalid-address',
     'needs-webassembly',
     'directory-refused',
+    'attestation-failed',
   ];
   const failures = [
     ...codesOf('sdk-ts/errors.ts', 'ErrorCode'),
