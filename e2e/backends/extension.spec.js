@@ -54,14 +54,11 @@ test('it finds a descriptor at both, names a liar, and says why it trusts no oth
   await enter(form, '#address', service.address, '#look-up');
   const reports = () =>
     form.evaluate(`[...document.querySelectorAll('#reports li')].map((it) => it.textContent)`);
-  const warning = expect.stringMatching(/^Its address has a setting for tests/);
+  const warning = 'Its address has a setting for tests, so it may be able to read your lookups';
   await eventually(reports).toEqual([
-    `Has a record${ring.members[0].host}`,
-    `A server in this ring gave a false answer${liar.host}`,
-    `Has a record${server.host}`,
-    warning,
+    `Has a record${ring.members[0].host}A server in this ring gave a false answer${liar.host}`,
+    `Has a record${server.host}${warning}`,
     expect.stringMatching(/^Failed: .*cannot be trusted: it runs another program/),
-    warning,
   ]);
   await form.screenshot(test.info().outputPath('lookup.png'));
 });

@@ -21,7 +21,7 @@ export function showResult(result: LookupResult, hadClientKey: boolean): void {
   fill('points', points.map(pointItem));
   element('no-keys').hidden = Boolean(tokenKeys?.length);
   fill('keys', (tokenKeys ?? []).map(keyItem));
-  fill('reports', directories.flatMap(reportItems));
+  fill('reports', directories.map(reportItem));
   element('text-section').hidden = descriptor === null;
   element<HTMLTextAreaElement>('descriptor').value = descriptor?.text ?? '';
 
@@ -63,16 +63,16 @@ function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLEl
   );
 }
 
-function reportItems(report: DirectoryReport): HTMLElement[] {
+function reportItem(report: DirectoryReport): HTMLElement {
   const { url, outcome, detail, isForTests, servers = [] } = report;
   const { host } = new URL(url);
   const reason = detail?.replaceAll(host, text('theDirectory')) ?? '';
-  const troubled = servers.filter((server) => server.outcome !== 'answered');
-  return [
-    item(text(`outcome_${outcome}`, reason), host),
-    ...(isForTests ? [item(text('forTests'), host)] : []),
-    ...troubled.map((server) => item(text(`server_${server.outcome}`), new URL(server.url).host)),
-  ];
+  const entry = item(text(`outcome_${outcome}`, reason), host);
+  if (isForTests) entry.append(node('p', text('forTests')));
+  for (const server of servers.filter((it) => it.outcome !== 'answered')) {
+    entry.append(...item(text(`server_${server.outcome}`), new URL(server.url).host).children);
+  }
+  return entry;
 }
 
 function item(words: string, code: string): HTMLElement {
