@@ -8,6 +8,7 @@
  *   thus come to propose. A proposal that still lacks it some rounds later is not served.
  */
 
+import { MAX_AHEAD_SECONDS } from '../directory/uploads.js';
 import { MAX_PARTS } from './messages.js';
 import type { Claim, Part, Parts } from './part.js';
 
@@ -17,14 +18,27 @@ interface Support {
   stores: number;
 }
 
+/** Another member's clock may be ahead of ours. */
+const MAX_LIFE_SECONDS = MAX_AHEAD_SECONDS + 86_400;
+
+/** Without what no honest member would take now. */
+export function liveAt(parts: Parts, now: number): Parts {
+  return new Map(
+    [...parts].filter(([, it]) => now <= it.expires && it.expires <= now + MAX_LIFE_SECONDS),
+  );
+}
+
 /** The latest version of everything that is stored here or vouched for. `claims` include our last. */
-export function propose(own: Parts, claims: readonly Claim[], liars: number, now: number): Parts {
+export function propose(own: Parts, claims: readonly Claim[], liars: number): Parts {
   const support = supportIn(claims);
   const vouched = [...support].filter(([, it]) => it.versions.length > liars && it.stores > 0);
+  // If there are too many, every member keeps the same ones.
+  vouched.sort(([a, ofA], [b, ofB]) => ofB.stores - ofA.stores || (a < b ? -1 : 1));
   const proposal = new Map<string, Part>();
-  for (const name of new Set([...own.keys(), ...vouched.map(([name]) => name)])) {
-    const versions = [own.get(name) ?? [], support.get(name)?.versions ?? []].flat();
-    const [latest] = versions.filter(({ expires }) => now <= expires).sort(latestFirst);
+  for (const name of new Set([...vouched.map(([name]) => name), ...own.keys()])) {
+    const [latest] = [own.get(name) ?? [], support.get(name)?.versions ?? []]
+      .flat()
+      .sort(latestFirst);
     if (latest && proposal.size < MAX_PARTS) proposal.set(name, latest);
   }
   return proposal;

@@ -2,7 +2,7 @@
 
 import type { Block } from '../../sdk-ts/ring/placement.js';
 import { liarsTolerated } from '../../sdk-ts/wire/ring.js';
-import { covers, establishedBy, propose } from './agreement.js';
+import { covers, establishedBy, liveAt, propose } from './agreement.js';
 import type { Follower } from './follower.js';
 import { digestOf, encodeClaim, UNCHANGED } from './messages.js';
 import type { Claim, Parts } from './part.js';
@@ -45,24 +45,29 @@ export class Replica {
   /** Makes our proposal, and takes up those of the others that leave nothing out. */
   agree({ number, now, own }: Round): void {
     const { list } = this.block;
-    const heardWithin = (seconds: number) =>
-      this.followers.flatMap(({ heard }) =>
-        heard && performance.now() / 1000 - heard.at < seconds ? [heard] : [],
-      );
     const liars = liarsTolerated(list);
+    const ageOf = ({ at }: { at: number }): number => performance.now() / 1000 - at;
+    const claims = this.followers.flatMap(({ heard }) =>
+      heard && ageOf(heard) < VOUCHING_SECONDS
+        ? [{ ...heard, proposal: liveAt(heard.proposal, now), heard }]
+        : [],
+    );
     const stored = new Set(own.keys());
-    const last: Claim = { proposal: this.proposal, stored };
-    this.proposal = propose(own, [last, ...heardWithin(VOUCHING_SECONDS)], liars, now);
+    const last: Claim = { proposal: liveAt(this.proposal, now), stored };
+    this.proposal = propose(liveAt(own, now), [last, ...claims], liars);
     const claim: Claim = { proposal: this.proposal, stored };
     const bytes = encodeClaim(claim);
     this.#claim = { digest: digestOf(bytes), bytes };
 
-    const recent = heardWithin(GRACE_ROUNDS * list.syncSeconds);
-    const current = establishedBy([claim, ...recent], liars);
+    // Late claims count too, or a slow honest member would let a liar drop its records.
+    const current = establishedBy([claim, ...claims], liars);
     // Until there is a history, nothing gets the grace.
     const earlier = this.#established.at(-GRACE_ROUNDS) ?? current;
-    if (recent.length > 0) this.#established = [...this.#established, current].slice(-GRACE_ROUNDS);
-    const adopted = recent.filter((it) => it.isWhole && covers(it.proposal, earlier, current));
+    if (claims.length > 0) this.#established = [...this.#established, current].slice(-GRACE_ROUNDS);
+    const adopted = claims
+      .filter((it) => it.isWhole && ageOf(it) < GRACE_ROUNDS * list.syncSeconds)
+      .filter((it) => covers(it.proposal, earlier, current))
+      .map(({ heard }) => heard);
     const digests = [claim, ...adopted].map((it) =>
       this.#snapshots.keep(it.proposal, number + KEPT_ROUNDS),
     );

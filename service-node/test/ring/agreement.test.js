@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { covers, establishedBy, propose } from '#service/ring/agreement.js';
+import { covers, establishedBy, liveAt, propose } from '#service/ring/agreement.js';
+import { Replica } from '#service/ring/replica.js';
 
 const [LIARS, NOW] = [1, 100];
 const NAMES = ['a', 'b', 'c'];
@@ -18,17 +19,37 @@ const storing = (...list) => ({
 });
 const repeating = (...list) => ({ proposal: parts(...list), stored: new Set() });
 const proposed = (own, claims) =>
-  [...propose(own, claims, LIARS, NOW).values()].map(({ hash }) => hash).sort();
+  [...propose(own, claims, LIARS).values()].map(({ hash }) => hash).sort();
 
 test("one member's word adds no record, but anyone's later version is taken", () => {
   const claims = [storing(part('a', 2), part('b', 1), part('c', 1)), repeating(part('b', 3))];
   expect(proposed(parts(part('a', 1)), claims)).toEqual(['a2', 'b3']);
 });
 
-test('what has expired or is stored nowhere is left out, and does not hide what has not', () => {
-  const own = parts(part('a', 1), part('b', 1, { expires: 99 }));
-  const echoes = Array(3).fill(repeating(part('c', 1)));
-  expect(proposed(own, [storing(part('a', 2, { expires: 99 })), ...echoes])).toEqual(['a1']);
+test('what is stored nowhere is left out, however many repeat it', () => {
+  expect(proposed(parts(), Array(3).fill(repeating(part('c', 1))))).toEqual([]);
+});
+
+test('what has expired, or would last for years, does not count', () => {
+  const all = parts(
+    part('a', 1),
+    part('b', 1, { expires: NOW - 1 }),
+    part('c', 1, { expires: 1e8 }),
+  );
+  expect([...liveAt(all, NOW).keys()]).toEqual(['a']);
+});
+
+test('a record stays established while the honest members that store it are heard late', () => {
+  const [record, kept] = [part('a', 1), []];
+  const heard = (claim, age) => ({
+    heard: { ...claim, isWhole: true, at: performance.now() / 1000 - age },
+  });
+  const followers = [heard(storing(), 0), ...Array(3).fill(heard(storing(record), 600))];
+  const block = { list: { servers: 5, threshold: 2, syncSeconds: 15 } };
+  const replica = new Replica(block, followers, { keep: (proposal) => kept.push(proposal.size) });
+  for (let number = 1; number <= 5; number++)
+    replica.agree({ number, now: NOW, own: parts(record) });
+  expect(kept, "our own, and never the liar's empty one").toEqual([1, 1, 1, 1, 1]);
 });
 
 test('a proposal must have what is established, but not what is new or has gone', () => {
@@ -72,7 +93,7 @@ test('whatever is uploaded where, and whatever a liar tells whom, the honest ser
       rounds.push(
         own.map(({ proposal, stored }, me) => ({
           stored,
-          proposal: propose(proposal, heardBy(me, round), LIARS, NOW),
+          proposal: propose(proposal, heardBy(me, round), LIARS),
         })),
       );
     }
