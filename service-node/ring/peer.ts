@@ -1,7 +1,7 @@
 /** Another member, as this one reaches it. */
 
 import { platform } from '#platform';
-import { messageOf } from '../../sdk-ts/errors.js';
+import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
 import type { Leniency } from '../../sdk-ts/lookup/directory-url.js';
 import { type EnclaveTerms, epochAt } from '../../sdk-ts/wire/enclave.js';
@@ -27,7 +27,8 @@ export class Peer {
   readonly client: DirectoryClient;
   readonly #settings: PeerSettings;
   #attestedIn: number | undefined;
-  #isInTrouble = false;
+  /** The kind of error that the last visit met. Its words are partly the peer's, and may differ each time. */
+  #trouble: string | undefined;
 
   constructor(url: string, settings: PeerSettings) {
     const { socks, signal } = settings;
@@ -37,18 +38,20 @@ export class Peer {
     this.#settings = settings;
   }
 
-  /** Runs `errand` if the peer is attested as the ring requires. Logs the start and end of trouble. */
+  /** Runs `errand` if the peer is attested as the ring requires. Logs each change in its trouble. */
   async visit(errand: () => Promise<void>): Promise<void> {
     const { signal, log } = this.#settings;
     try {
       await this.#attest();
       await errand();
-      if (this.#isInTrouble) log(`keeping up with ${this.url} again`);
-      this.#isInTrouble = false;
+      if (this.#trouble) log(`keeping up with ${this.url} again`);
+      this.#trouble = undefined;
     } catch (error) {
-      if (!this.#isInTrouble && !signal.aborted)
+      const trouble = error instanceof PosternError ? error.code : 'other';
+      if (trouble !== this.#trouble && !signal.aborted) {
         log(`cannot keep up with ${this.url}: ${messageOf(error)}`);
-      this.#isInTrouble = true;
+      }
+      this.#trouble = trouble;
     }
   }
 
@@ -56,7 +59,7 @@ export class Peer {
     const { terms, leniency, clock } = this.#settings;
     const epoch = epochAt(clock());
     // After trouble it may have come back as another program.
-    if (terms === undefined || (this.#attestedIn === epoch && !this.#isInTrouble)) return;
+    if (terms === undefined || (this.#attestedIn === epoch && this.#trouble === undefined)) return;
     const { openChannel } = await import('../../sdk-ts/enclave/channel.js');
     await openChannel({ client: this.client, terms, leniency, clock });
     this.#attestedIn = epoch;
