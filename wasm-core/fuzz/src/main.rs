@@ -5,6 +5,7 @@
 
 mod enclave;
 mod equix;
+mod hornet;
 mod onion;
 mod pir;
 mod shares;
@@ -17,6 +18,7 @@ static CHOSEN: LazyLock<&target::Target> = LazyLock::new(|| {
     choose(&[
         enclave::TARGETS,
         equix::TARGETS,
+        hornet::TARGETS,
         onion::TARGETS,
         pir::TARGETS,
         shares::TARGETS,

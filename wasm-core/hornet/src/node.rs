@@ -1,0 +1,148 @@
+//! What a relay does with a packet.
+
+use crate::channel::Channel;
+use crate::ciphers::{Key, MAC_BYTES, apply_stream, take, x25519, xor};
+use crate::keys::SetupKeys;
+use crate::packet::*;
+use crate::replay::{Mark, ReplayFilter};
+use crate::route::{DAY_SECONDS, Id, ROUTE_BYTES, Route};
+use crate::secret::{DaySecret, SEGMENT_BYTES};
+use crate::{Error, collection};
+
+/// What is to become of a packet that passed its checks.
+pub enum Outcome {
+    /// Send it on.
+    Forward(Id),
+    /// Send it on, if this relay is a rendezvous. It now has the header that was nested in its own.
+    Rendezvous(Id),
+    /// It ends here, and this opens its payload.
+    Deliver(Channel),
+}
+
+/// A relay's secrets and its replay filter. It knows of no session.
+pub struct Node {
+    /// Today's, and tomorrow's for sessions that end after midnight.
+    secrets: [DaySecret; 2],
+    filter: ReplayFilter,
+    /// Never set back, since the filter has forgotten what has expired.
+    now: u32,
+}
+
+impl Node {
+    /// `secret` is today's or an earlier one.
+    pub fn new(secret: DaySecret) -> Self {
+        let next = secret.next();
+        Self { secrets: [secret, next], filter: ReplayFilter::new(), now: 0 }
+    }
+
+    /// Forgets the secrets of the days before `now`, in Unix seconds, and gives the oldest that is left.
+    pub fn advance(&mut self, now: u32) -> &DaySecret {
+        self.now = self.now.max(now);
+        while u32::from(self.secrets[0].day()) < now / DAY_SECONDS {
+            self.secrets = [self.secrets[1].clone(), self.secrets[1].next()];
+        }
+        &self.secrets[0]
+    }
+
+    /// Turns `packet` into the one to send on. After an error it is of no use.
+    pub fn process(&mut self, packet: &mut Packet, now: u32) -> Result<Outcome, Error> {
+        self.advance(now);
+        let (kind, day) = read_common(packet)?;
+        let secret = self.secrets.iter().find(|it| it.day() == day).ok_or(Error::Expired)?;
+        let mut step = Step { secret, filter: &mut self.filter, now: self.now };
+        match kind {
+            Kind::SetupOut | Kind::SetupBack => step.set_up(packet, kind == Kind::SetupOut),
+            Kind::DataOut => step.carry_out(packet),
+            Kind::DataBack => step.carry_back(packet),
+        }
+    }
+}
+
+struct Step<'a> {
+    secret: &'a DaySecret,
+    filter: &'a mut ReplayFilter,
+    now: u32,
+}
+
+impl Step<'_> {
+    fn set_up(&mut self, packet: &mut Packet, is_out: bool) -> Result<Outcome, Error> {
+        let element = take(&mut &packet[ELEMENT]);
+        let keys = SetupKeys::new(&self.secret.agree(&element)?, &element);
+        let mut route = take(&mut &packet[ROUTES][MAC_BYTES..]);
+        xor(&mut route, &keys.route_mask);
+
+        let [front, routes, body] = parts(packet, ROUTES, BODY);
+        keys.header.peel(routes, ROUTE_BYTES, [front, if is_out { body } else { &[] }])?;
+        let route = Route::from_bytes(&route)?;
+        self.admit(&keys.mark, route)?;
+
+        let segment = self.secret.seal(keys.session, route);
+        collection::add(&mut packet[COLLECTION], &segment, &keys.collection);
+        keys.body.encrypt(&mut packet[BODY]);
+        match route.next {
+            Some(next) => {
+                packet[ELEMENT].copy_from_slice(&x25519(&keys.blinding, &element)?);
+                Ok(Outcome::Forward(next))
+            }
+            None if is_out => Ok(Outcome::Forward(turn_round(packet, &keys))),
+            None => Err(Error::Malformed),
+        }
+    }
+
+    /// The header's MAC covers the payload, so an altered one goes no further.
+    fn carry_out(&mut self, packet: &mut Packet) -> Result<Outcome, Error> {
+        let (key, route) = self.secret.open(&take(&mut &packet[HEADER_OUT][MAC_BYTES..]))?;
+        let keys = key.for_packet(packet);
+        let [front, header, payload] = parts(packet, HEADER_OUT, PAYLOAD);
+        keys.header.peel(header, SEGMENT_BYTES, [front, payload])?;
+        self.admit(&keys.mark, route)?;
+        key.scramble(&keys, packet);
+
+        if let Some(next) = route.next {
+            return Ok(Outcome::Forward(next));
+        }
+        let nested = Address(take(&mut &packet[HEADER_OUT]));
+        if nested.0 == [0; ADDRESS_BYTES] {
+            return Ok(Outcome::Deliver(key.channel(false)));
+        }
+        pad(packet, &keys.padding);
+        Ok(Outcome::Rendezvous(nested.write_on(packet)))
+    }
+
+    /// Its sender knows no hop's key, so only the source can tell whether the payload was altered.
+    fn carry_back(&mut self, packet: &mut Packet) -> Result<Outcome, Error> {
+        let (key, route) = self.secret.open(&take(&mut &packet[HEADER_BACK][MAC_BYTES..]))?;
+        let [front, header, _] = parts(packet, HEADER_BACK, PAYLOAD);
+        key.header_back().peel(header, SEGMENT_BYTES, [&front[COMMON], &[]])?;
+        let keys = key.for_packet(packet);
+        self.admit(&keys.mark, route)?;
+        key.scramble(&keys, packet);
+        pad(packet, &keys.padding);
+        route.next.map(Outcome::Forward).ok_or(Error::Malformed)
+    }
+
+    fn admit(&mut self, mark: &Mark, route: Route) -> Result<(), Error> {
+        route.expiry.check(self.secret.day(), self.now)?;
+        self.filter.admit(mark, route.expiry)
+    }
+}
+
+/// Makes the set-up for the path back out of the body, with what was collected as its new body.
+fn turn_round(packet: &mut Packet, keys: &SetupKeys) -> Id {
+    let arrived = *packet;
+    let body = &mut &arrived[BODY];
+    let (first, seed) = (take(body), take(body));
+    packet[0] = Kind::SetupBack as u8;
+    packet[ELEMENT.start..ROUTES.end].copy_from_slice(&body[..ROUTES.end - ELEMENT.start]);
+    packet[COLLECTION].copy_from_slice(&collection::start(&seed));
+    packet[BODY].fill(0);
+    packet[BODY][..SEGMENTS_BYTES].copy_from_slice(&arrived[COLLECTION]);
+    keys.answer.encrypt(&mut packet[BODY]);
+    first
+}
+
+/// Written afresh by each hop, so that no mark in it gets past an honest one.
+fn pad(packet: &mut Packet, key: &Key) {
+    packet[PADDING_BACK].fill(0);
+    apply_stream(key, &mut packet[PADDING_BACK]);
+}

@@ -1,0 +1,71 @@
+//! A relay's secret for one day, and the forwarding segments that it seals.
+
+use crate::Error;
+use crate::ciphers::{Key, MAC_BYTES, check_mac, prf, public_key, take, x25519, xor};
+use crate::keys::SessionKey;
+use crate::route::{ROUTE_BYTES, Route};
+
+const CONTENT_BYTES: usize = size_of::<SessionKey>() + ROUTE_BYTES;
+pub const SEGMENT_BYTES: usize = MAC_BYTES + CONTENT_BYTES;
+pub type Segment = [u8; SEGMENT_BYTES];
+
+/// Each day's comes from the one before, and does not lead back to it.
+#[derive(Clone)]
+pub struct DaySecret {
+    day: u16,
+    seed: Key,
+    setup: Key,
+    segment_mac: Key,
+    segment_mask: Key,
+}
+
+impl DaySecret {
+    /// Days count from 1970, in UTC.
+    pub fn new(day: u16, seed: Key) -> Self {
+        let bytes = &mut &prf::<96>(&seed, &[b"Postern relay day v1"])[..];
+        Self { day, seed, setup: take(bytes), segment_mac: take(bytes), segment_mask: take(bytes) }
+    }
+
+    /// The following day's.
+    pub fn next(&self) -> Self {
+        Self::new(self.day.wrapping_add(1), prf(&self.seed, &[b"Postern relay next v1"]))
+    }
+
+    /// With the day, all that a relay needs to store.
+    pub fn seed(&self) -> Key {
+        self.seed
+    }
+
+    /// The day that it is for.
+    pub fn day(&self) -> u16 {
+        self.day
+    }
+
+    /// What sources encrypt that day's set-ups to.
+    pub fn setup_key(&self) -> Key {
+        public_key(&self.setup)
+    }
+
+    pub(crate) fn agree(&self, element: &Key) -> Result<Key, Error> {
+        x25519(&self.setup, element)
+    }
+
+    /// In the manner of SIV: the source knows all of the content, and must not be able to change it.
+    pub(crate) fn seal(&self, key: SessionKey, route: Route) -> Segment {
+        let mut segment = [0; SEGMENT_BYTES];
+        let (tag, content) = segment.split_at_mut(MAC_BYTES);
+        content.copy_from_slice([key.0, route.to_bytes()].as_flattened());
+        tag.copy_from_slice(&prf::<MAC_BYTES>(&self.segment_mac, &[content]));
+        xor(content, &prf::<CONTENT_BYTES>(&self.segment_mask, &[tag]));
+        segment
+    }
+
+    pub(crate) fn open(&self, segment: &Segment) -> Result<(SessionKey, Route), Error> {
+        let (tag, sealed) = segment.split_at(MAC_BYTES);
+        let mut content = prf::<CONTENT_BYTES>(&self.segment_mask, &[tag]);
+        xor(&mut content, sealed);
+        check_mac(prf(&self.segment_mac, &[&content]), tag)?;
+        let content = &mut &content[..];
+        Ok((SessionKey(take(content)), Route::from_bytes(&take(content))?))
+    }
+}
