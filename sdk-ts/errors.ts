@@ -19,7 +19,8 @@ export type ErrorCode =
   | 'needs-webassembly'
   | 'directory-refused'
   | 'key-contradicted'
-  | 'attestation-failed';
+  | 'attestation-failed'
+  | 'no-route';
 
 export class PosternError extends Error {
   override readonly name = 'PosternError';

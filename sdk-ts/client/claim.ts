@@ -26,15 +26,15 @@ export async function claimGrant(gate: Gate, grant: string, options: ClaimOption
   const { signal = null, wanted = Infinity } = options;
   const limit = Math.min(parseGrant(grant).tokens, wanted);
   const count = BATCH_SIZES.find((size) => size <= limit) ?? 1;
-  const purse = await obtain(async () => {
+  const purse = await obtain(gate, { signal: options.signal }, async (reached) => {
     const [issuing, blind] = await Promise.all([
-      readDirectory(gate, 'member', signal),
+      readDirectory(reached, 'member', signal),
       loadArithmetic(),
     ]);
     const { publicKey, keyClass } = issuing.key;
     await gate.guard?.beforeIssuance({ key: toBase64url(publicKey), keyClass });
     const order = placeOrder(blind, gate.site, publicKey, count);
-    return submit(gate, issuing, order, { [HEADERS.grant]: grant }, signal);
+    return submit(reached, issuing, order, { [HEADERS.grant]: grant }, signal);
   });
   await gate.wallet.add(purse);
 }

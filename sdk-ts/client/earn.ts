@@ -23,7 +23,7 @@ export interface EarnOptions extends ProveOptions {
 
 /** At least one token and at most `wanted`. */
 export function earnBatch(gate: Gate, wanted: number, options: EarnOptions): Promise<Purse> {
-  return obtain(() => tryToEarn(gate, wanted, options));
+  return obtain(gate, options, (reached) => tryToEarn(reached, wanted, options));
 }
 
 async function tryToEarn(gate: Gate, wanted: number, options: EarnOptions): Promise<Purse | Reply> {

@@ -1,5 +1,6 @@
 /** The steps of issuance that are the same whatever pays for it. */
 
+import type { WorkOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
 import type { Order } from '../tokens/order.js';
 import type { Purse } from '../wallet/contents.js';
@@ -9,7 +10,7 @@ import { type KeyClass, type ListedKey, parseDirectory } from '../wire/issuer-di
 import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { whileBusy } from './busy.js';
-import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
+import { exchange, type Reply, type Route, reasonIn, type Transport } from './transport.js';
 
 /** Has a say before a key is used. Either method refuses by throwing. */
 export interface KeyGuard {
@@ -23,7 +24,11 @@ export interface Gate {
   transport: Transport;
   wallet: Wallet;
   guard?: KeyGuard | undefined;
+  detour?: Detour | undefined;
 }
+
+/** A fresh way to the issuer, for one batch. */
+export type Detour = (options: WorkOptions) => Route;
 
 export interface Issuing {
   key: ListedKey;
@@ -34,8 +39,23 @@ const CLOCK_SLACK_SECONDS = 300;
 /** The gate answers the same work three times, so a reply lost with its circuit costs nothing. */
 const DELIVERY_ATTEMPTS = 3;
 
+/** `tryOnce` is given the gate as it is to be reached. */
+export async function obtain(
+  gate: Gate,
+  options: WorkOptions,
+  tryOnce: (gate: Gate) => Promise<Purse | Reply>,
+): Promise<Purse> {
+  const route = gate.detour?.(options);
+  try {
+    const reached = route ? { ...gate, transport: route.connect(gate.origin) } : gate;
+    return await tryTwice(() => tryOnce(reached));
+  } finally {
+    route?.close();
+  }
+}
+
 /** A key or a quote can lapse on the way. Once is bad luck; twice is the site's doing. */
-export async function obtain(tryOnce: () => Promise<Purse | Reply>): Promise<Purse> {
+async function tryTwice(tryOnce: () => Promise<Purse | Reply>): Promise<Purse> {
   let attempt = await tryOnce();
   if (
     'status' in attempt &&

@@ -1,18 +1,20 @@
 import { platform } from '#platform';
 import type { WorkOptions } from '../equix/prove.js';
 import { messageOf, PosternError } from '../errors.js';
+import { detourFor, type ViaOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
 import { NO_TOKEN } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
 import { tokenHeader } from '../wire/token.js';
 import { Claims } from './claims.js';
+import { untilAborted } from './deadline.js';
 import { PassPurchases } from './pass-purchases.js';
 import { followRedirects, type Outgoing } from './redirects.js';
 import { challengeIn, SiteClient, tokenRefused } from './site-client.js';
-import { discard, receive, send } from './transport.js';
+import { type Carrier, discard, receive, send } from './transport.js';
 
-export interface PosternOptions {
+export interface PosternOptions extends ViaOptions {
   /** The site, such as `http://example.onion`. */
   origin: string | URL;
   /** Node only: Tor's SOCKS port as `HOST:PORT`. An onion address needs it. */
@@ -84,10 +86,9 @@ export class Postern {
   }
 
   #connect(): SiteClient {
-    return new SiteClient({
-      ...this.#options,
-      transport: platform.createTransport(this.#options.socks),
-    });
+    const carry = (): Carrier => platform.createTransport(this.#options.socks);
+    const detour = detourFor(this.#options, carry);
+    return new SiteClient({ ...this.#options, transport: carry(), detour });
   }
 
   #isOwn(url: URL): boolean {
@@ -163,13 +164,4 @@ export class Postern {
     headers.set(...tokenHeader(token, token === NO_TOKEN || headers.has('authorization')));
     return send(this.#client.transport, url, { ...init, headers });
   }
-}
-
-function untilAborted<Value>(wait: Promise<Value>, signal: RequestInit['signal']): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const onAbort = (): void => reject(signal?.reason);
-    if (signal?.aborted) onAbort();
-    signal?.addEventListener('abort', onAbort);
-    void wait.then(resolve, reject).then(() => signal?.removeEventListener('abort', onAbort));
-  });
 }

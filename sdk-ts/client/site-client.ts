@@ -13,7 +13,7 @@ import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
 import { leavesTokenUnspent } from './busy.js';
 import { earnBatch } from './earn.js';
-import type { Gate, KeyGuard } from './issuance.js';
+import type { Detour, Gate, KeyGuard } from './issuance.js';
 import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
 
 export interface SiteClientOptions {
@@ -23,6 +23,7 @@ export interface SiteClientOptions {
   /** The longest that one batch may take. */
   maxSeconds?: number | undefined;
   guard?: KeyGuard | undefined;
+  detour?: Detour | undefined;
 }
 
 export class SiteClient implements Gate {
@@ -31,6 +32,7 @@ export class SiteClient implements Gate {
   readonly transport: Transport;
   readonly wallet: Wallet;
   readonly guard: KeyGuard | undefined;
+  readonly detour: Detour | undefined;
   readonly #maxSeconds: number;
 
   constructor(options: SiteClientOptions) {
@@ -49,6 +51,7 @@ export class SiteClient implements Gate {
     this.site = site;
     this.transport = transport;
     this.guard = guard;
+    this.detour = options.detour;
     this.wallet = new Wallet(site, storage ?? new Map());
     this.#maxSeconds = Math.min(maxSeconds, MAX_WORK_SECONDS);
   }

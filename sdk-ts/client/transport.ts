@@ -11,6 +11,22 @@ export interface Transport {
   send(url: URL, init: RequestInit): Promise<Response>;
 }
 
+export type Socket = WebSocket & { terminate?(): void };
+
+/** A transport that can also reach a relay. */
+export interface Carrier extends Transport {
+  /** A WebSocket to an http or https URL. It may not be open yet. */
+  openSocket(url: URL): Promise<Socket>;
+}
+
+/** Connections that are made for one task, and end with it. */
+export interface Route {
+  /** A transport of its own. With `hidden`, a directory's key, `origin` is its rendezvous. */
+  connect(origin: URL, hidden?: string): Transport;
+  reaches(origin: URL): Promise<boolean>;
+  close(): void;
+}
+
 /** No message from a gate comes near this. */
 const MAX_BODY_BYTES = 16_384;
 const MAX_QUOTED_LENGTH = 200;

@@ -8,7 +8,7 @@ import type { ServerReport } from './result.js';
 
 export interface Reach {
   /** A new client, with a connection of its own. */
-  connect(origin: URL): DirectoryClient;
+  connect(origin: URL, hidden?: string): DirectoryClient;
   /** Unix seconds. */
   clock(): number;
 }

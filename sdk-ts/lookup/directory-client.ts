@@ -1,5 +1,6 @@
 /** Requests to one directory, through its gate if it has one. */
 
+import { withDeadline } from '../client/deadline.js';
 import { challengeIn, SiteClient, tokenRefused } from '../client/site-client.js';
 import { exchange, type Reply, reasonIn, type Transport } from '../client/transport.js';
 import type { WorkOptions } from '../equix/prove.js';
@@ -50,7 +51,7 @@ export class DirectoryClient {
         headers: { ...(body && { 'content-type': BINARY }), ...headers, [HEADERS.token]: token },
         credentials: transport.hasOwnCookies ? 'same-origin' : 'omit',
       };
-      return withDeadline(this.origin, signal, (signal) =>
+      return withDeadline(this.origin, signal, REQUEST_MS, (signal) =>
         exchange(transport, new URL(path, this.origin), { ...init, signal }, maxBytes),
       );
     };
@@ -58,11 +59,8 @@ export class DirectoryClient {
     const first = await send(NO_TOKEN);
     const challenge = challengeIn(first);
     if (challenge === undefined) return first;
-    const token = await withDeadline(
-      this.origin,
-      signal,
-      (signal) => this.#gate.answer(challenge, { signal, onProgress }),
-      4 * REQUEST_MS,
+    const token = await withDeadline(this.origin, signal, 4 * REQUEST_MS, (signal) =>
+      this.#gate.answer(challenge, { signal, onProgress }),
     );
     const second = await send(token);
     if (challengeIn(second) !== undefined) throw tokenRefused(second);
@@ -85,21 +83,4 @@ export class DirectoryClient {
 
 export function refusalIn({ headers }: Reply): string | undefined {
   return headers.get(DIRECTORY_HEADERS.refusal) ?? undefined;
-}
-
-/** One directory that stalls must not hold up the answers of the others for ever. */
-async function withDeadline<Result>(
-  origin: URL,
-  signal: AbortSignal,
-  action: (signal: AbortSignal) => Promise<Result>,
-  milliseconds = REQUEST_MS,
-): Promise<Result> {
-  const deadline = new AbortController();
-  const late = new PosternError('network', `${origin.host} took too long to answer`);
-  const timer = setTimeout(() => deadline.abort(late), milliseconds);
-  try {
-    return await action(AbortSignal.any([signal, deadline.signal]));
-  } finally {
-    clearTimeout(timer);
-  }
 }

@@ -4,16 +4,23 @@
  *     http://NAME.onion
  *     http://NAME.onion/#ring=KEY&or=OTHER.onion
  *     http://NAME.onion/#enclave=MEASUREMENT&tcb=SWHardeningNeeded
+ *     http://RENDEZVOUS.onion/#hidden=KEY
  */
 
-import { PosternError } from '../errors.js';
 import { type EnclaveTerms, TCB_STATUSES } from '../wire/enclave.js';
+import { bareOrigin, hexadecimal, invalid, onlyThese, withOthers } from '../wire/fragment.js';
 
-export type Directory = (Named & { kind: 'lattice' }) | RingDirectory | EnclaveDirectory;
+export type Directory = LatticeDirectory | RingDirectory | EnclaveDirectory;
 
 interface Named {
   url: URL;
   origin: URL;
+}
+
+export interface LatticeDirectory extends Named {
+  kind: 'lattice';
+  /** The Ed25519 key of a hidden directory, in hexadecimal. `origin` is then its rendezvous. */
+  hidden?: string;
 }
 
 export interface RingDirectory extends Named {
@@ -42,7 +49,6 @@ const PARAMETERS = {
   ring: ['ring', 'or', 'allow', 'root'],
   enclave: ['enclave', 'tcb', 'allow', 'root'],
 };
-const MAX_SOURCES = 8;
 
 export function parseDirectory(directory: string | URL): Directory {
   const [, place = '', fragment] = /^([^#]*)(?:#(.*))?$/s.exec(String(directory).trim()) ?? [];
@@ -51,11 +57,15 @@ export function parseDirectory(directory: string | URL): Directory {
 
   const url = new URL(`#${fragment}`, origin);
   const parameters = new URLSearchParams(fragment);
-  const kind = parameters.has('ring') ? 'ring' : 'enclave';
-  if (!parameters.has(kind)) throw invalid('after # comes ring=KEY or enclave=MEASUREMENT');
-  if (![...parameters.keys()].every((name) => PARAMETERS[kind].includes(name))) {
-    throw invalid(`after # only these go together: ${PARAMETERS[kind].join(', ')}`);
+  if (parameters.has('hidden')) {
+    onlyThese(parameters, ['hidden']);
+    return { kind: 'lattice', url, origin, hidden: hexadecimal(parameters, 'hidden') };
   }
+  const kind = parameters.has('ring') ? 'ring' : 'enclave';
+  if (!parameters.has(kind)) {
+    throw invalid('after # comes ring=KEY or enclave=MEASUREMENT or hidden=KEY');
+  }
+  onlyThese(parameters, PARAMETERS[kind]);
   const leniency = {
     allowsSimulated: among(parameters, 'allow', ['simulated']).length > 0,
     root: parameters.has('root') ? hexadecimal(parameters, 'root') : undefined,
@@ -65,8 +75,7 @@ export function parseDirectory(directory: string | URL): Directory {
     const terms = { measurement: pinned, tcb: among(parameters, 'tcb', TCB_STATUSES) };
     return { kind, url, origin, terms, leniency };
   }
-  const sources = [origin, ...parameters.getAll('or').map(directoryOrigin)];
-  if (sources.length > MAX_SOURCES) throw invalid(`or may be given ${MAX_SOURCES - 1} times`);
+  const sources = withOthers(origin, parameters, 'a directory');
   return { kind, url, origin, signer: pinned, sources, leniency };
 }
 
@@ -75,21 +84,12 @@ export function isForTests(directory: Directory): boolean {
   return directory.leniency.allowsSimulated || directory.leniency.root !== undefined;
 }
 
-/** As with curl, `http://` may be left out. */
-export function directoryOrigin(directory: string | URL): URL {
-  const text = String(directory).trim();
-  const full = /^[^/?#]*:\/\//.test(text) ? text : `http://${text}`;
-  const url = URL.canParse(full) ? new URL(full) : undefined;
-  if (url === undefined || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
-    throw invalid('a directory is an http or https URL with no path');
-  }
-  return url;
+export function hiddenKeyOf(directory: Directory): string | undefined {
+  return directory.kind === 'lattice' ? directory.hidden : undefined;
 }
 
-function hexadecimal(parameters: URLSearchParams, name: string): string {
-  const value = parameters.getAll(name).join();
-  if (/^[0-9a-f]{64}$/i.test(value)) return value.toLowerCase();
-  throw invalid(`${name} must be given once, as 64 hexadecimal digits`);
+export function directoryOrigin(directory: string | URL): URL {
+  return bareOrigin(directory, 'a directory');
 }
 
 function among<Word extends string>(
@@ -102,8 +102,4 @@ function among<Word extends string>(
     if (word === undefined) throw invalid(`${name} may be ${words.join(', ')}`);
     return word;
   });
-}
-
-function invalid(message: string): PosternError {
-  return new PosternError('invalid-argument', message);
 }

@@ -1,10 +1,11 @@
 import { platform } from '#platform';
-import { type LookupSettings, lookUp } from './look-up.js';
+import { openRoute, type ViaOptions } from '../relay/route.js';
+import { type LookupSettings, lookUpBy } from './look-up.js';
 import type { LookupResult } from './result.js';
 
 export type * from './result.js';
 
-export interface LookupOptions extends LookupSettings {
+export interface LookupOptions extends LookupSettings, ViaOptions {
   /** Node only: Tor's SOCKS port as `HOST:PORT`. A directory at an onion address needs it. */
   socks?: string | undefined;
 }
@@ -16,6 +17,7 @@ export interface LookupOptions extends LookupSettings {
  * A directory can damage chosen records and watch what follows, so do not retry, or ask elsewhere,
  * because of the result.
  */
-export function lookup(address: string, options: LookupOptions): Promise<LookupResult> {
-  return lookUp(address, options, () => platform.createTransport(options.socks));
+export async function lookup(address: string, options: LookupOptions): Promise<LookupResult> {
+  const route = openRoute({ ...options }, () => platform.createTransport(options.socks));
+  return lookUpBy(route, address, options);
 }

@@ -1,12 +1,12 @@
 /** A lookup at every directory: first all the talking, and only then the decoding. */
 
-import type { Transport } from '../client/transport.js';
+import type { Route } from '../client/transport.js';
 import { messageOf, PosternError } from '../errors.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
 import type { Reach, Sealed } from './backend.js';
 import { DirectoryClient, type DirectoryOptions } from './directory-client.js';
-import { type Directory, parseDirectory } from './directory-url.js';
+import { type Directory, hiddenKeyOf, parseDirectory } from './directory-url.js';
 import { type Findings, readRecord } from './read-record.js';
 import { type Answer, report } from './report.js';
 import type { LookupResult } from './result.js';
@@ -33,16 +33,27 @@ export async function lookUp(...how: Parameters<typeof findEveryPeriod>): Promis
   return (await findEveryPeriod(...how)).result;
 }
 
+/** The route is closed before anything is decoded, so that the moment of closing betrays nothing. */
+export function lookUpBy(
+  route: Route,
+  pasted: string,
+  settings: LookupSettings,
+): Promise<LookupResult> {
+  return lookUp(pasted, { ...settings, onAnswered: route.close }, route.connect).finally(
+    route.close,
+  );
+}
+
 /** `connect` gives a transport for each server. `clock` gives Unix seconds. */
 export async function findEveryPeriod(
   pasted: string,
-  settings: LookupSettings,
-  connect: (directory: URL) => Transport,
+  settings: LookupSettings & { onAnswered?(): void },
+  connect: Route['connect'],
   clock = (): number => Date.now() / 1000,
 ): Promise<Found> {
   checkSettings(settings);
   const reach: Reach = {
-    connect: (origin) => new DirectoryClient(origin, connect(origin), settings),
+    connect: (origin, hidden) => new DirectoryClient(origin, connect(origin, hidden), settings),
     clock,
   };
   const asked = settings.directories.map((url) => parseDirectory(url));
@@ -59,6 +70,7 @@ export async function findEveryPeriod(
   try {
     const keys = subjects.map(({ service }) => service.blindedKey());
     const outcomes = await Promise.allSettled(retrievers.map((ask) => ask(keys)));
+    settings.onAnswered?.();
     // A directory can stall, so expiry is judged by the time of its answer.
     const now = clock();
     const answers = outcomes.map((outcome): Answer => {
@@ -99,7 +111,7 @@ function retrieverFor(
   directory: Directory,
   reach: Reach,
 ): (keys: Uint8Array[]) => Promise<Sealed[]> {
-  const client = reach.connect(directory.origin);
+  const client = reach.connect(directory.origin, hiddenKeyOf(directory));
   if (directory.kind === 'ring') {
     return async (keys) => (await import('../ring/retrieve.js')).retrieve(directory, keys, reach);
   }

@@ -2,7 +2,7 @@
 
 import type { Bytes } from '../wire/bytes.js';
 import type { Depot, Reach } from './backend.js';
-import type { Directory } from './directory-url.js';
+import { type Directory, hiddenKeyOf } from './directory-url.js';
 import { depotAt } from './upload.js';
 
 /**
@@ -18,7 +18,7 @@ export async function storeAt(
   if (directory.kind === 'ring') {
     return (await import('../ring/store.js')).store(directory, key, reach, publish);
   }
-  const client = reach.connect(directory.origin);
+  const client = reach.connect(directory.origin, hiddenKeyOf(directory));
   await publish(
     directory.kind === 'enclave'
       ? (await import('../enclave/client.js')).depotIn({ ...directory, ...reach, client })

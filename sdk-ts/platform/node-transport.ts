@@ -1,6 +1,6 @@
 /** `fetch` for Node, with what a browser would bring: a proxy, and somewhere to keep the pass. */
 
-import type { Transport } from '../client/transport.js';
+import type { Carrier } from '../client/transport.js';
 import { PosternError } from '../errors.js';
 import { lazy } from '../lazy.js';
 import { isPassPair, passIn } from '../wire/pass-cookie.js';
@@ -9,14 +9,22 @@ import { isOnion } from '../wire/site.js';
 /** A site can redirect to any number of subdomains. */
 const MAX_PASSES = 64;
 
-export function createNodeTransport(socks: string | undefined): Transport {
+export function createNodeTransport(socks: string | undefined): Carrier {
   const proxy = socks === undefined ? undefined : parseProxy(socks);
   // Loaded late, because importing undici installs a global dispatcher.
-  const loadDispatcher = lazy(async () => {
+  const loadTunnel = lazy(async () => {
     if (proxy === undefined) return undefined;
-    return (await import('./socks-dispatcher.js')).socksDispatcher(proxy);
+    return (await import('./socks.js')).socksTunnel(proxy);
   });
   const passes = new Map<string, string>();
+
+  function keepFromDns({ hostname }: URL): void {
+    if (proxy !== undefined || !isOnion(hostname)) return;
+    throw new PosternError(
+      'needs-proxy',
+      `${hostname} is an onion address: give Tor's SOCKS port, usually 127.0.0.1:9050`,
+    );
+  }
 
   return {
     // Node's fetch would follow a redirect to an onion name straight into DNS.
@@ -24,18 +32,13 @@ export function createNodeTransport(socks: string | undefined): Transport {
     hasOwnCookies: true,
 
     async send(url, init) {
-      if (proxy === undefined && isOnion(url.hostname)) {
-        throw new PosternError(
-          'needs-proxy',
-          `${url.hostname} is an onion address: give Tor's SOCKS port, usually 127.0.0.1:9050`,
-        );
-      }
+      keepFromDns(url);
       const usesCookies = init.credentials !== 'omit';
       const headers = new Headers(init.headers);
       const pass = usesCookies ? passes.get(url.origin) : undefined;
       if (pass !== undefined) headers.set('cookie', withPass(headers.get('cookie'), pass));
 
-      const dispatcher = await loadDispatcher();
+      const dispatcher = (await loadTunnel())?.dispatcher;
       const options = { ...init, headers, redirect: 'manual', ...(dispatcher && { dispatcher }) };
       const response = await fetch(url, options as RequestInit);
 
@@ -43,6 +46,11 @@ export function createNodeTransport(socks: string | undefined): Transport {
       if (newPass !== undefined) passes.set(url.origin, newPass);
       for (const oldest of passes.keys()) if (passes.size > MAX_PASSES) passes.delete(oldest);
       return response;
+    },
+
+    async openSocket(url) {
+      keepFromDns(url);
+      return (await import('./node-socket.js')).openNodeSocket(url, await loadTunnel());
     },
   };
 }

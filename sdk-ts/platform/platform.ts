@@ -1,6 +1,6 @@
 /** What differs between Node and a browser. `#platform` resolves to the one that fits. */
 
-import type { Transport } from '../client/transport.js';
+import type { Carrier } from '../client/transport.js';
 import type { Job, JobReport } from '../equix/job.js';
 
 export interface WorkerEvents {
@@ -14,5 +14,5 @@ export interface Platform {
   startWorker(job: Job, events: WorkerEvents): () => void;
   cores(): number;
   /** Each transport has its own connections, and through Tor its own circuit. */
-  createTransport(socks: string | undefined): Transport;
+  createTransport(socks: string | undefined): Carrier;
 }

@@ -23,6 +23,10 @@ export const platform: Platform = {
     if (socks !== undefined) {
       throw new PosternError('invalid-argument', 'a page cannot choose its proxy: leave out socks');
     }
-    return { followsRedirects: true, send: (url, init) => fetch(url, init) };
+    return {
+      followsRedirects: true,
+      send: (url, init) => fetch(url, init),
+      openSocket: async ({ href }) => new WebSocket(href.replace(/^http/, 'ws')),
+    };
   },
 };

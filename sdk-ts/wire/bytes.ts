@@ -66,6 +66,14 @@ export function readUint16(bytes: Uint8Array, offset = 0): number {
   return ((bytes[offset] ?? 0) << 8) | (bytes[offset + 1] ?? 0);
 }
 
+export function readUint32(bytes: Uint8Array, offset = 0): number {
+  return readUint16(bytes, offset) * 65_536 + readUint16(bytes, offset + 2);
+}
+
+export function utf8(text: string): Bytes {
+  return new TextEncoder().encode(text);
+}
+
 export function randomBytes(length: number): Bytes {
   return crypto.getRandomValues(new Uint8Array(length));
 }

@@ -1,11 +1,9 @@
 /** The routes and formats of a ring of directories. */
 
-import { ed25519 } from '@noble/curves/ed25519.js';
-import { hex } from '@scure/base';
 import * as v from 'valibot';
-import { malformed } from './bytes.js';
 import { enclaveTerms } from './enclave.js';
-import { hex32, parseJson, unixTime } from './json.js';
+import { hex32, origin, unixTime } from './json.js';
+import { openFile, signFile } from './signed-file.js';
 
 export const RING_ROUTES = {
   list: '/ring/1/list',
@@ -25,18 +23,11 @@ export const MAX_SYNC_SECONDS = 600;
 /** A byte for each slot of the largest snapshot. */
 export const MAX_SHARE_BYTES = 65_536;
 
-const SIGNATURE_LABEL = 'Postern ring v1\0';
-
 const wholeNumber = (min: number, max: number) =>
   v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 
 const member = v.object({
-  url: v.pipe(
-    v.string(),
-    v.check(
-      (url) => /^https?:/.test(url) && URL.canParse(url) && url === `${new URL(url).origin}/`,
-    ),
-  ),
+  url: origin,
   /** Members that one party runs. No two of a family are asked together. */
   family: v.string(),
 });
@@ -70,20 +61,14 @@ const ringFile = v.object({
 });
 export type RingFile = v.InferOutput<typeof ringFile>;
 
-/** A line of JSON, and a line with its signature. */
+const FORMAT = { schema: ringFile, label: 'Postern ring v1\0', subject: "the ring's list" };
+
 export function signRingFile(file: RingFile, secretKey: Uint8Array): string {
-  const json = JSON.stringify(v.parse(ringFile, file));
-  return `${json}\n${hex.encode(ed25519.sign(signed(json), secretKey))}\n`;
+  return signFile(FORMAT, file, secretKey);
 }
 
-/** `signer` is the public key, in hexadecimal. */
 export function openRingFile(text: string, signer: string): RingFile {
-  const [, json = '', signature] = /^(.*)\r?\n([0-9a-f]{128})$/.exec(text.trim()) ?? [];
-  if (signature === undefined) throw malformed("the ring's list is not in its signed form");
-  if (!ed25519.verify(hex.decode(signature), signed(json), hex.decode(signer), { zip215: false })) {
-    throw malformed("the ring's list is not signed by the key that was given");
-  }
-  return parseJson(ringFile, json, "the ring's list");
+  return openFile(FORMAT, text, signer);
 }
 
 /** The one that clients use, and any that is still to come. Empty if none is in force. */
@@ -96,8 +81,4 @@ export function listsAt({ lists }: RingFile, now: number): RingList[] {
 /** How many wrong answers a block can correct and name. */
 export function liarsTolerated({ servers, threshold }: RingList): number {
   return Math.floor((servers - threshold - 1) / 2);
-}
-
-function signed(json: string): Uint8Array {
-  return new TextEncoder().encode(SIGNATURE_LABEL + json);
 }

@@ -1,0 +1,50 @@
+import { randomUUID } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { SocksClient } from 'socks';
+import { Agent, buildConnector, type Dispatcher } from 'undici';
+import { messageOf } from '../errors.js';
+
+/** Reaching an onion service under attack can take this long. */
+const CONNECT_TIMEOUT_MS = 120_000;
+
+type Target = Pick<URL, 'protocol' | 'hostname' | 'port'>;
+
+export interface Tunnel {
+  /** Without TLS, whatever the protocol. */
+  connect(target: Target): Promise<Socket>;
+  dispatcher: Dispatcher;
+}
+
+/** Connects through a SOCKS5 proxy, which is given the name, so nothing is resolved here. */
+export function socksTunnel(proxy: { host: string; port: number }): Tunnel {
+  // Tor keeps streams with different credentials on different circuits.
+  const credentials = { userId: 'postern', password: randomUUID() };
+  const startTls = buildConnector({});
+
+  async function connect({ protocol, hostname, port }: Target): Promise<Socket> {
+    try {
+      const { socket } = await SocksClient.createConnection({
+        command: 'connect',
+        proxy: { ...proxy, ...credentials, type: 5 },
+        destination: { host: hostname, port: Number(port) || (protocol === 'https:' ? 443 : 80) },
+        timeout: CONNECT_TIMEOUT_MS,
+      });
+      return socket.setNoDelay();
+    } catch (error) {
+      throw new Error(`through the SOCKS proxy: ${messageOf(error)}`);
+    }
+  }
+
+  const dispatcher = new Agent({
+    connect(target, callback) {
+      connect(target).then(
+        (socket) => {
+          if (target.protocol === 'https:') startTls({ ...target, httpSocket: socket }, callback);
+          else callback(null, socket);
+        },
+        (error: Error) => callback(error, null),
+      );
+    },
+  });
+  return { connect, dispatcher };
+}

@@ -1,0 +1,94 @@
+/** A client's link to its first relay. When it breaks or is used up, it is paid for again. */
+
+import { hex } from '@scure/base';
+import { PosternError } from '../errors.js';
+import { ALLOWANCE, isSetup } from '../wire/relay.js';
+import type { ListedRelay } from '../wire/relay-list.js';
+import { dial, type Link } from './link.js';
+import { entropy, type Hornet, type Identity } from './module.js';
+import { askPrice, type TollTerms } from './toll.js';
+
+/** A relay that keeps hanging up must not keep a visitor working. */
+const MAX_PAYMENTS = 8;
+const MAX_WAITING = 1024;
+
+export class Entry {
+  readonly relay: ListedRelay;
+  /** Ours. It stays through a new link, so that sessions do too. */
+  readonly id: Uint8Array;
+  /** Aborts when the trip ends, or when no link can be had any more. */
+  readonly signal: AbortSignal;
+  readonly listeners = new Set<(packet: Uint8Array) => void>();
+  rttMs = 0;
+  readonly #identity: Identity;
+  readonly #terms: TollTerms;
+  readonly #failed = new AbortController();
+  #link: Link | undefined;
+  #left = { ...ALLOWANCE };
+  #payments = 0;
+  /** There only while dialling. */
+  #waiting: Uint8Array[] | undefined;
+
+  static async open(hornet: Hornet, relay: ListedRelay, terms: TollTerms): Promise<Entry> {
+    const entry = new Entry(hornet, relay, terms);
+    await entry.#dial();
+    return entry;
+  }
+
+  private constructor(hornet: Hornet, relay: ListedRelay, terms: TollTerms) {
+    this.relay = relay;
+    this.#identity = new hornet.Identity(entropy());
+    this.id = hornet.idOf(this.#identity.publicKey());
+    this.signal = AbortSignal.any([terms.signal, this.#failed.signal]);
+    this.#terms = { ...terms, signal: this.signal };
+    this.signal.addEventListener('abort', () => this.#link?.close());
+  }
+
+  get isDialling(): boolean {
+    return this.#waiting !== undefined;
+  }
+
+  send(packet: Uint8Array): void {
+    const setups = Number(isSetup(packet));
+    if (this.#waiting) {
+      if (this.#waiting.length < MAX_WAITING) this.#waiting.push(packet);
+    } else if (this.#link?.isOpen && this.#left.packets > 0 && this.#left.setups >= setups) {
+      this.#left.packets -= 1;
+      this.#left.setups -= setups;
+      this.#link.send(packet);
+    } else if (!this.signal.aborted) {
+      void this.#redial([packet]);
+    }
+  }
+
+  async #redial(waiting: Uint8Array[]): Promise<void> {
+    this.#waiting = waiting;
+    try {
+      await this.#dial();
+    } catch (error) {
+      // While the relay is down, what waited is lost, and whoever resends it dials again.
+      waiting.length = 0;
+      if (!(error instanceof PosternError && error.code === 'network')) this.#failed.abort(error);
+    }
+    this.#waiting = undefined;
+    for (const packet of waiting) this.send(packet);
+  }
+
+  async #dial(): Promise<void> {
+    const { url, key } = this.relay;
+    const origin = new URL(url);
+    if (this.#payments === MAX_PAYMENTS) {
+      throw new PosternError('no-route', `the relay ${origin.host} has been paid too many times`);
+    }
+    const pay = await askPrice(this.relay, this.#terms);
+    this.#payments += 1;
+    const call = { ...this.#terms, identity: this.#identity, origin, key: hex.decode(key), pay };
+    const { link, rttMs } = await dial(call);
+    link.onPacket = (packet) => {
+      for (const listener of this.listeners) listener(packet);
+    };
+    this.#link?.close();
+    [this.#link, this.rttMs, this.#left] = [link, rttMs, { ...ALLOWANCE }];
+    if (this.signal.aborted) link.close();
+  }
+}

@@ -1,0 +1,138 @@
+/** One request and its response, over a path that may lose any frame. */
+
+import { PosternError } from '../errors.js';
+import { type Bytes, concat, malformed } from '../wire/bytes.js';
+import {
+  encodeFrame,
+  encodeSet,
+  type Frame,
+  indicesOf,
+  MAX_RESPONSE_BYTES,
+  Pieces,
+  pieceOf,
+  setHas,
+} from '../wire/frames.js';
+import { Backoff } from './patience.js';
+
+const FIRST_WAIT_MS = 30;
+/** Enough if half of all frames are lost. It bounds what a server can make us send. */
+const MAX_ATTEMPTS = 64;
+const EVERY_PIECE = indicesOf(MAX_RESPONSE_BYTES);
+
+export interface Line {
+  address: Uint8Array;
+  /** The shortest round trip seen. */
+  rttMs: number;
+  /** Unix seconds. */
+  expires: number;
+  send(message: Uint8Array): void;
+}
+
+export class Exchange {
+  readonly response: Promise<Bytes>;
+  readonly #line: Line;
+  readonly #number: number;
+  readonly #request: Uint8Array;
+  #settle: (outcome: Bytes | Error) => void = () => {};
+  #received: { edition: number; pieces: Pieces } | undefined;
+  #backoff: Backoff;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #serial = 0;
+  #polledAt = 0;
+  /** An answer to this poll, or to a later one, comes after all that the attempt will bring. */
+  #attemptSerial = 0;
+  #attempts = 0;
+
+  constructor(line: Line, number: number, request: Uint8Array) {
+    [this.#line, this.#number, this.#request] = [line, number, request];
+    this.#backoff = new Backoff(line.rttMs, FIRST_WAIT_MS);
+    this.response = new Promise((resolve, reject) => {
+      this.#settle = (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome));
+    });
+    this.#attempt(indicesOf(request.length), EVERY_PIECE);
+  }
+
+  take(frame: Frame): void {
+    if (frame.length > MAX_RESPONSE_BYTES) this.#settle(malformed('the answer is too long'));
+    else if (frame.type === 'piece') this.#takePiece(frame);
+    else if (frame.serial >= this.#attemptSerial) this.#takeAnswer(frame);
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
+  #takeAnswer(frame: Frame): void {
+    if (frame.serial === this.#serial) {
+      this.#line.rttMs = Math.min(this.#line.rttMs, performance.now() - this.#polledAt);
+    }
+
+    if (frame.type === 'lacking') {
+      this.#received = undefined;
+      const lost = indicesOf(this.#request.length).filter((index) => !setHas(frame.body, index));
+      this.#attempt(lost, EVERY_PIECE);
+    } else if (frame.type === 'ready') {
+      this.#attempt([], this.#piecesFor(frame).missing());
+    } else {
+      this.#backoff.renew();
+    }
+  }
+
+  #takePiece(frame: Frame): void {
+    const pieces = this.#piecesFor(frame);
+    if (!pieces.add(frame)) return;
+    const whole = pieces.whole();
+    if (whole) this.#settle(whole);
+    else this.#waitAfresh();
+  }
+
+  #piecesFor({ edition, length }: Frame): Pieces {
+    if (this.#received?.edition !== edition)
+      this.#received = { edition, pieces: new Pieces(length) };
+    return this.#received.pieces;
+  }
+
+  #attempt(toSend: number[], wanted: number[]): void {
+    if (this.#attempts++ >= MAX_ATTEMPTS) {
+      this.#fail('the relays lose too many packets');
+      return;
+    }
+    for (const index of toSend) {
+      const piece = pieceOf(this.#request, index);
+      this.#line.send(encodeFrame({ type: 'piece', request: this.#number, ...piece }));
+    }
+    this.#poll(wanted);
+    this.#attemptSerial = this.#serial;
+    this.#waitAfresh();
+  }
+
+  #poll(wanted: number[]): void {
+    this.#serial += 1;
+    this.#polledAt = performance.now();
+    const body = concat([this.#line.address, encodeSet(wanted)]);
+    this.#line.send(
+      encodeFrame({ type: 'poll', request: this.#number, serial: this.#serial, body }),
+    );
+  }
+
+  #waitAfresh(): void {
+    this.#backoff = new Backoff(this.#line.rttMs, FIRST_WAIT_MS);
+    this.#wait();
+  }
+
+  /** In silence it asks for no pieces, so that a slow path is not filled with copies. */
+  #wait(): void {
+    clearTimeout(this.#timer);
+    const probe = (): void => {
+      this.#poll([]);
+      this.#wait();
+    };
+    if (this.#backoff.isExhausted) this.#fail('the path through the relays has gone silent');
+    else if (Date.now() / 1000 >= this.#line.expires) this.#fail('the session has expired');
+    else this.#timer = setTimeout(probe, this.#backoff.next());
+  }
+
+  #fail(message: string): void {
+    this.#settle(new PosternError('network', message));
+  }
+}

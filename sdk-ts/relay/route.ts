@@ -1,0 +1,81 @@
+/** The way that one lookup or one batch of tokens takes: straight there, or through relays. */
+
+import type { Detour } from '../client/issuance.js';
+import type { Carrier, Route } from '../client/transport.js';
+import type { ProveOptions } from '../equix/prove.js';
+import { PosternError } from '../errors.js';
+import { lazy } from '../lazy.js';
+import type { Storage } from '../wallet/storage.js';
+import { Wallet } from '../wallet/wallet.js';
+import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
+import type { TakeToken } from './toll.js';
+import { parseVia } from './via.js';
+
+export interface ViaOptions {
+  /** Relays to go through, as `http://ENTRY.onion/#relays=KEY`. */
+  via?: string | URL | undefined;
+  /** Holds tokens of the entry's own site, which then pay it in place of work. */
+  viaTokens?: Storage | undefined;
+}
+
+export type RouteOptions = ViaOptions &
+  Omit<ProveOptions, 'maxSeconds'> & {
+    maxSeconds?: number | undefined;
+    /** In place of `viaTokens`. */
+    takeToken?: TakeToken | undefined;
+  };
+
+/** Nothing is sent, and none of the relays' code is loaded, before the first request. */
+export function openRoute(options: RouteOptions, carry: () => Carrier): Route {
+  if (options.via === undefined) return directRoute(carry);
+  const { viaTokens, onProgress, maxSeconds = MAX_WORK_SECONDS } = options;
+  const closed = new AbortController();
+  const terms = {
+    via: parseVia(options.via),
+    carrier: carry(),
+    signal: AbortSignal.any([closed.signal, options.signal ?? []].flat()),
+    maxSeconds,
+    // The entry's price is no part of what the caller is waiting to see done.
+    onProgress: () => onProgress?.({ fraction: 0, secondsLeft: undefined }),
+    takeToken: options.takeToken ?? (viaTokens && tokensIn(viaTokens)),
+  };
+  const trip = lazy(async () => (await import('./trip.js')).Trip.start(terms));
+  return {
+    connect(origin, hidden) {
+      const transport = lazy(async () => (await trip()).transportTo(origin, hidden));
+      return {
+        followsRedirects: false,
+        hasOwnCookies: true,
+        send: async (url, init) => (await transport()).send(url, init),
+      };
+    },
+    reaches: async (origin) => (await trip()).reaches(origin),
+    close: () => closed.abort(new PosternError('network', 'the route is closed')),
+  };
+}
+
+/** With relays, a route of its own for each batch of tokens. A wrong `via` is an error at once. */
+export function detourFor(options: RouteOptions, carry: () => Carrier): Detour | undefined {
+  if (options.via === undefined) return undefined;
+  parseVia(options.via);
+  return ({ signal, onProgress }) => openRoute({ ...options, signal, onProgress }, carry);
+}
+
+function directRoute(carry: () => Carrier): Route {
+  return {
+    connect(_origin, hidden) {
+      if (hidden === undefined) return carry();
+      const message = 'a hidden directory can be reached only via relays';
+      throw new PosternError('invalid-argument', message);
+    },
+    reaches: async () => true,
+    close() {},
+  };
+}
+
+function tokensIn(storage: Storage): TakeToken {
+  return async (site) => {
+    const wallet = new Wallet(site, storage);
+    return wallet.take((await wallet.holdings()).map(({ key }) => key));
+  };
+}

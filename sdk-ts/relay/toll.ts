@@ -1,0 +1,47 @@
+/** What a client asks of its entry in the open: the list, and the price of a link. */
+
+import { withDeadline } from '../client/deadline.js';
+import { type Carrier, exchange, reasonIn } from '../client/transport.js';
+import { type ProveOptions, prove } from '../equix/prove.js';
+import { PosternError } from '../errors.js';
+import { RELAY_ROUTES } from '../wire/relay.js';
+import type { ListedRelay } from '../wire/relay-list.js';
+import { formatPayment, parseQuote, taskFor } from '../wire/work.js';
+
+/** Gives up a token of that site, if there is one. */
+export type TakeToken = (site: string) => Promise<string | undefined>;
+
+export interface TollTerms extends ProveOptions {
+  carrier: Carrier;
+  signal: AbortSignal;
+  takeToken?: TakeToken | undefined;
+}
+
+const READ_MS = 120_000;
+
+export async function readFromRelay(
+  url: URL,
+  { carrier, signal }: TollTerms,
+  maxBytes?: number,
+): Promise<string> {
+  const reply = await withDeadline(url, signal, READ_MS, (signal) =>
+    exchange(carrier, url, { signal }, maxBytes),
+  );
+  if (reply.status === 200) return new TextDecoder().decode(reply.body);
+  const verb = reply.status === 404 ? 'is no Postern relay' : 'refused';
+  throw new PosternError('network', `${url.host} ${verb}: ${reasonIn(reply)}`);
+}
+
+/** Resolves to what pays for a hello. Asking the price first saves a token from a relay that is down. */
+export async function askPrice(
+  { url, issuer }: ListedRelay,
+  terms: TollTerms,
+): Promise<(hello: Uint8Array) => Promise<string>> {
+  const quote = parseQuote(await readFromRelay(new URL(RELAY_ROUTES.work, url), terms));
+  return async (hello) => {
+    const token = issuer && (await terms.takeToken?.(issuer));
+    if (token) return `token ${token}`;
+    const proofs = await prove(taskFor(quote, hello, 1), terms);
+    return `work ${formatPayment({ ...quote, proofs })}`;
+  };
+}

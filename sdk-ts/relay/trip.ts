@@ -1,0 +1,100 @@
+/** One paid link to an entry, and a fresh session for each server that is reached over it. */
+
+import { hex } from '@scure/base';
+import { reasonIn, type Transport } from '../client/transport.js';
+import { messageOf, PosternError } from '../errors.js';
+import { lazy } from '../lazy.js';
+import { malformed } from '../wire/bytes.js';
+import { isGenuine, readNotice } from '../wire/notice.js';
+import { RELAY_ROUTES } from '../wire/relay.js';
+import type { ListedRelay } from '../wire/relay-list.js';
+import type { RelayedResponse } from '../wire/relayed.js';
+import { Atlas, fetchList } from './atlas.js';
+import { Caller } from './caller.js';
+import { Entry } from './entry.js';
+import { entropy, type Hornet, loadHornet } from './module.js';
+import { Session } from './session.js';
+import type { TollTerms } from './toll.js';
+import { relayedTransport } from './transport.js';
+import type { Via } from './via.js';
+
+export interface TripTerms extends TollTerms {
+  via: Via;
+}
+
+export class Trip {
+  readonly atlas: Atlas;
+  readonly #hornet: Hornet;
+  readonly #hops: number;
+  /** Not paid for until a destination has been found in the list. */
+  readonly #entry: () => Promise<Entry>;
+
+  static async start(terms: TripTerms): Promise<Trip> {
+    const { via } = terms;
+    const hornet = await loadHornet();
+    const list = await firstOf(via.entries, (entry) => fetchList(entry, via.signer, terms));
+    return new Trip(hornet, new Atlas(list, via), terms);
+  }
+
+  private constructor(hornet: Hornet, atlas: Atlas, terms: TripTerms) {
+    this.atlas = atlas;
+    this.#hornet = hornet;
+    this.#hops = terms.via.hops;
+    this.#entry = lazy(() => firstOf(atlas.entries, (relay) => Entry.open(hornet, relay, terms)));
+  }
+
+  reaches(origin: URL): boolean {
+    return !(this.atlas.exitFor(origin) instanceof PosternError);
+  }
+
+  /** With `hidden`, a directory's key, `origin` is its rendezvous. */
+  transportTo(origin: URL, hidden?: string): Transport {
+    const exit = hidden === undefined ? this.atlas.exitFor(origin) : this.atlas.relayAt(origin);
+    if (exit instanceof PosternError) throw exit;
+    return relayedTransport(async () => {
+      const session = await this.sessionTo(exit);
+      return hidden === undefined ? new Caller(session) : this.#callHidden(session, exit, hidden);
+    });
+  }
+
+  async sessionTo(exit: ListedRelay): Promise<Session> {
+    const entry = await this.#entry();
+    return Session.open({ hornet: this.#hornet, atlas: this.atlas, entry, hops: this.#hops }, exit);
+  }
+
+  async #callHidden(session: Session, rendezvous: ListedRelay, key: string): Promise<Caller> {
+    const path = `${RELAY_ROUTES.notice}?key=${key}`;
+    const request = { method: 'GET' as const, site: '', path, headers: {}, body: new Uint8Array() };
+    const response = await new Caller(session).ask(request);
+    if (response.status !== 200) throw refusedBy(rendezvous, response);
+    const notice = readNotice(response.body);
+    if (hex.encode(notice.key) !== key || !isGenuine(response.body, hex.decode(rendezvous.key))) {
+      throw malformed("the rendezvous gave a notice that is not the hidden directory's");
+    }
+    const channel = this.#hornet.Channel.call(notice.callee, entropy());
+    return new Caller(session, { channel, nested: notice.address, expires: notice.expires });
+  }
+}
+
+export function refusedBy({ url }: ListedRelay, response: RelayedResponse): PosternError {
+  const reason = reasonIn({ ...response, headers: new Headers(response.headers) });
+  return new PosternError('no-route', `the rendezvous ${new URL(url).host} refused: ${reason}`);
+}
+
+/** In order, and not all at once: each entry that is tried learns of the visitor. */
+async function firstOf<Item, Result>(
+  items: readonly Item[],
+  attempt: (item: Item) => Promise<Result>,
+): Promise<Result> {
+  const failures: string[] = [];
+  for (const item of items) {
+    try {
+      return await attempt(item);
+    } catch (error) {
+      const code = error instanceof PosternError && error.code;
+      if (code !== 'network' && code !== 'malformed' && code !== 'no-route') throw error;
+      failures.push(messageOf(error));
+    }
+  }
+  throw new PosternError('no-route', [...new Set(failures)].join('; '));
+}
