@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { type Directory, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
+import { type Directory, hiddenKeyOf, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../sdk-ts/onion/periods.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
@@ -64,17 +64,26 @@ export function tokenTypes(text: string): TokenType[] {
   return [...new Set([RISTRETTO255, ...types] as const)];
 }
 
+export function origin(text: string): URL {
+  const url = httpUrl(text);
+  if (url.href === `${url.origin}/`) return url;
+  throw new InvalidArgumentError('It must be a bare origin, such as http://NAME.onion.');
+}
+
 /** For a flag that may be repeated. */
-export function directoryUrls(text: string, earlier: URL[] = []): URL[] {
-  const { url } = directory(text);
+export function directoryUrls(text: string, earlier: URL[] = [], parse = directory): URL[] {
+  const { url } = parse(text);
   return earlier.some(({ href }) => href === url.href) ? earlier : [...earlier, url];
 }
 
 export function directory(text: string): Directory {
-  const url = httpUrl(text.replace(/#.*/s, ''));
-  if (url.href !== `${url.origin}/`) {
-    throw new InvalidArgumentError('It must be a bare origin, such as http://NAME.onion.');
-  }
+  const parsed = directoryOrHidden(text);
+  if (hiddenKeyOf(parsed) === undefined) return parsed;
+  throw new InvalidArgumentError('It is hidden, so only lookup and publish reach it, with --via.');
+}
+
+export function directoryOrHidden(text: string): Directory {
+  origin(text.replace(/#.*/s, ''));
   try {
     return parseDirectory(text);
   } catch (error) {
@@ -137,9 +146,9 @@ export function torControlOption(description: string): Option {
   return new Option('--tor-control <address>', description).argParser((text) => torControl(text));
 }
 
-export function directoriesOption(): Option {
+export function directoriesOption(parse = directory): Option {
   return new Option('--directory <url>', 'a directory; may be repeated')
-    .argParser(directoryUrls)
+    .argParser((text, earlier: URL[] | undefined) => directoryUrls(text, earlier, parse))
     .makeOptionMandatory();
 }
 

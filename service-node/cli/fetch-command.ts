@@ -6,11 +6,11 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { Postern } from '../../sdk-ts/index.js';
 import { httpUrl, socksOption } from './arguments.js';
 import { reportWork, withoutControls } from './terminal.js';
+import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 type Header = [name: string, value: string];
 
-interface Flags {
-  socks?: string;
+interface Flags extends ViaFlags {
   request?: string;
   header?: Header[];
   data?: string;
@@ -28,6 +28,8 @@ export function addFetchCommand(program: Command): void {
     .description('get a URL like curl, earning and spending a token if asked')
     .argument('<url>', 'what to get', httpUrl)
     .addOption(socksOption())
+    .addOption(viaOption('earn a token'))
+    .addOption(viaTokensOption())
     .option('-X, --request <method>', 'the method (default: GET, or POST with --data)')
     .option('-H, --header <line>', 'add a header, as "Name: value"; may be repeated', addHeader)
     .option('-d, --data <text>', 'send a body; @FILE reads a file, and @- standard input')
@@ -47,7 +49,12 @@ async function run(url: URL, flags: Flags): Promise<void> {
     headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
   }
 
-  const postern = new Postern({ origin: url, socks: flags.socks, claimGrants: false });
+  const postern = new Postern({
+    origin: url,
+    socks: flags.socks,
+    ...routeOptions(flags),
+    claimGrants: false,
+  });
   const response = await postern.fetch(`${url.origin}${url.pathname}${url.search}`, {
     method: flags.request ?? (body ? 'POST' : 'GET'),
     headers,

@@ -5,18 +5,19 @@ import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
 import { isForTests, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
+import { openRoute } from '../../sdk-ts/relay/route.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
 import { systemClock } from '../clock.js';
 import { parseTextFile } from '../text-file.js';
-import { directoriesOption, periodOption, socksOption } from './arguments.js';
+import { directoriesOption, directoryOrHidden, periodOption, socksOption } from './arguments.js';
 import { parseClientAuth } from './client-auth.js';
 import { descriptorIn } from './descriptor-file.js';
 import { asJson, asText } from './lookup-report.js';
 import { printable, reportWork, say } from './terminal.js';
+import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
-interface PublishFlags {
+interface PublishFlags extends ViaFlags {
   directory: URL[];
-  socks?: string;
 }
 
 interface LookupFlags extends PublishFlags {
@@ -33,16 +34,20 @@ export function addLookupCommands(program: Command): void {
     .command('publish')
     .description("hand an onion service's descriptor to directories")
     .argument('<file>', 'the descriptor, or - for standard input')
-    .addOption(directoriesOption())
+    .addOption(directoriesOption(directoryOrHidden))
     .addOption(socksOption())
+    .addOption(viaOption('publish'))
+    .addOption(viaTokensOption())
     .action(publish);
 
   program
     .command('lookup')
     .description('look an onion address up, without telling the directories which')
     .argument('<address>', 'the address, or a URL on it')
-    .addOption(directoriesOption())
+    .addOption(directoriesOption(directoryOrHidden))
     .addOption(socksOption())
+    .addOption(viaOption('ask'))
+    .addOption(viaTokensOption())
     .option('--client-auth <file>', "tor's .auth_private file, for a service that needs one")
     .addOption(periodOption())
     .option('--json', 'print the result as JSON')
@@ -50,7 +55,8 @@ export function addLookupCommands(program: Command): void {
     .action(printLookup);
 }
 
-async function publish(file: string, { directory, socks }: PublishFlags): Promise<void> {
+async function publish(file: string, flags: PublishFlags): Promise<void> {
+  const { directory, socks } = flags;
   const { Descriptor } = await loadOnion();
   // Checked here first, so that a file named by mistake never leaves this computer.
   const { key, text } = await parseTextFile(file, 2 * MAX_DESCRIPTOR_FILE_BYTES, (saved) =>
@@ -60,11 +66,14 @@ async function publish(file: string, { directory, socks }: PublishFlags): Promis
     })),
   );
   const work = reportWork();
-  const connect = (origin: URL): DirectoryClient =>
-    new DirectoryClient(origin, platform.createTransport(socks), work);
+  const route = openRoute({ ...routeOptions(flags), ...work }, () =>
+    platform.createTransport(socks),
+  );
+  const connect = (origin: URL, hidden?: string): DirectoryClient =>
+    new DirectoryClient(origin, route.connect(origin, hidden), work);
   // A wrong proxy is no single directory's failure.
   platform.createTransport(socks);
-  let failures = 0;
+  const failures: unknown[] = [];
   for (const url of directory) {
     try {
       const missed = await storeAt(
@@ -76,13 +85,14 @@ async function publish(file: string, { directory, socks }: PublishFlags): Promis
       for (const error of missed) say(printable(messageOf(error)));
       process.stdout.write(`published to ${url}\n`);
     } catch (error) {
-      if (directory.length === 1) throw error;
-      failures++;
-      say(printable(messageOf(error)));
+      failures.push(error);
+      if (directory.length > 1) say(printable(messageOf(error)));
     }
   }
-  if (failures > 0)
-    throw new Error(`${failures} of ${directory.length} directories do not have it`);
+  route.close();
+  if (failures.length === 0) return;
+  if (directory.length === 1) throw failures[0];
+  throw new Error(`${failures.length} of ${directory.length} directories do not have it`);
 }
 
 async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
@@ -92,7 +102,14 @@ async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
     clientAuth === undefined
       ? undefined
       : await parseTextFile(clientAuth, MAX_KEY_FILE_BYTES, (it) => parseClientAuth(it, address));
-  const options = { directories, socks, periodMinutes, clientKey, ...reportWork() };
+  const options = {
+    directories,
+    socks,
+    periodMinutes,
+    clientKey,
+    ...routeOptions(flags),
+    ...reportWork(),
+  };
   for (const { origin } of directories.map(parseDirectory).filter(isForTests)) {
     say(`with allow=simulated or root=, ${origin.host} may be able to read this lookup`);
   }

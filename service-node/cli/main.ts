@@ -13,6 +13,7 @@ import { addFetchCommand } from './fetch-command.js';
 import { addGateCommand } from './gate-command.js';
 import { addLookupCommands } from './lookup-commands.js';
 import { addProxyCommand } from './proxy-command.js';
+import { addRelayCommands } from './relay-commands.js';
 import { addRingCommands } from './ring-commands.js';
 import { say } from './terminal.js';
 import { addTokenCommands } from './token-commands.js';
@@ -39,6 +40,7 @@ addRingCommands(program);
 addLookupCommands(program);
 addCertifyCommand(program);
 addProxyCommand(program);
+addRelayCommands(program);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

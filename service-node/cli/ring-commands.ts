@@ -4,7 +4,7 @@ import { type RiskModel, riskBound, simulateRisk } from '../ring/risk.js';
 import { hex32, wholeNumber } from './arguments.js';
 import { wrongUsage } from './gate-sources.js';
 import { readSettingsFile } from './settings-file.js';
-import { say } from './terminal.js';
+import { dateOf, say } from './terminal.js';
 
 interface SignFlags {
   key: string;
@@ -63,10 +63,8 @@ async function sign(file: string, flags: SignFlags): Promise<void> {
     flags,
     now,
   );
-  const date = (seconds: number): string =>
-    new Date(seconds * 1000).toISOString().replace('.000', '');
   say(
-    `the list is in force from ${list.from > now ? date(list.from) : 'now'} until ${date(list.until)}`,
+    `the list is in force from ${list.from > now ? dateOf(list.from) : 'now'} until ${dateOf(list.until)}`,
   );
   const [first, ...others] = list.members.slice(0, SOURCES).map(({ url }) => url);
   const fallbacks = others.map((url) => `&or=${url.replace(/^http:\/\/|\/$/g, '')}`);

@@ -15,6 +15,10 @@ export function withoutControls(line: string): string {
   return line.replace(/(?!\t)\p{C}/gu, printable);
 }
 
+export function dateOf(unixSeconds: number): string {
+  return new Date(unixSeconds * 1000).toISOString().replace('.000', '');
+}
+
 export function say(message: string): void {
   process.stderr.write(`postern: ${message.split('\n').map(withoutControls).join('\n')}\n`);
 }

@@ -1,0 +1,154 @@
+/** Hands requests to this companion's own directory and issuer, on the routes that clients use. */
+
+import { type ClientRequest, request as httpRequest } from 'node:http';
+import { connect, type Socket } from 'node:net';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { concat } from '../../sdk-ts/wire/bytes.js';
+import { DIRECTORY_ROUTES } from '../../sdk-ts/wire/directory.js';
+import { ENCLAVE_ROUTES } from '../../sdk-ts/wire/enclave.js';
+import { MAX_RESPONSE_BYTES } from '../../sdk-ts/wire/frames.js';
+import { HEADERS, ROUTES } from '../../sdk-ts/wire/names.js';
+import { isPassPair, passIn } from '../../sdk-ts/wire/pass-cookie.js';
+import {
+  CARRIED_BACK,
+  carried,
+  type RelayedRequest,
+  type RelayedResponse,
+  textResponse,
+} from '../../sdk-ts/wire/relayed.js';
+import { RING_ROUTES } from '../../sdk-ts/wire/ring.js';
+import type { Endpoint } from '../gate/bind.js';
+import type { Log } from '../log.js';
+
+export const SERVICES = ['directory', 'issuer'] as const;
+export type Service = (typeof SERVICES)[number];
+
+export interface DeliveryTerms extends Partial<Record<Service, Endpoint | undefined>> {
+  /** Those that expect a PROXY line. */
+  proxyProtocol?: readonly Service[] | undefined;
+}
+
+const ISSUER_ROUTES = [
+  `GET ${ROUTES.directory}`,
+  `GET ${ROUTES.work}`,
+  `GET ${ROUTES.pass}`,
+  `POST ${ROUTES.issue}`,
+];
+/** Stands for any other. */
+const DIGEST = '0'.repeat(64);
+const CLIENT_ROUTES = {
+  issuer: new Set(ISSUER_ROUTES),
+  directory: new Set([
+    // A directory may have a gate of its own.
+    ...ISSUER_ROUTES,
+    `GET ${DIRECTORY_ROUTES.layout}`,
+    `POST ${DIRECTORY_ROUTES.query}`,
+    `POST ${DIRECTORY_ROUTES.publish}`,
+    `POST ${DIRECTORY_ROUTES.commit}`,
+    `GET ${RING_ROUTES.list}`,
+    `GET ${RING_ROUTES.offers}?database=${DIGEST}`,
+    `GET ${RING_ROUTES.index}?snapshot=${DIGEST}`,
+    `POST ${RING_ROUTES.query}?snapshot=${DIGEST}`,
+    `GET ${ENCLAVE_ROUTES.attestation}`,
+    `POST ${ENCLAVE_ROUTES.lookup}`,
+    `POST ${ENCLAVE_ROUTES.upload}`,
+  ]),
+};
+const MAX_AT_ONCE = 64;
+const TIMEOUT_MS = 170_000;
+
+export class Delivery {
+  readonly #terms: DeliveryTerms;
+  readonly #log: Log;
+  /** Each has its own cap, so that forged tokens cannot hold up those who have paid. */
+  readonly #lanes = { requests: new Set<ClientRequest>(), tokens: new Set<ClientRequest>() };
+
+  constructor(terms: DeliveryTerms, log: Log) {
+    this.#terms = terms;
+    this.#log = log;
+  }
+
+  /** `sites` has the name under which each service is known. */
+  async deliver(
+    request: RelayedRequest,
+    sites: Partial<Record<Service, string | undefined>>,
+  ): Promise<RelayedResponse> {
+    const { method, path, site, headers, body } = request;
+    const route = `${method} ${path.replace(/=[0-9a-f]{64}$/, `=${DIGEST}`)}`;
+    const service = SERVICES.find((it) => sites[it] === site && CLIENT_ROUTES[it].has(route));
+    if (service === undefined) return textResponse(403, 'This relay does not deliver there.');
+    const { cookie } = headers;
+    if ((method === 'GET' && body.length > 0) || (cookie && !isPassPair(cookie))) {
+      return textResponse(400, 'No Postern client sends such a request.');
+    }
+    return this.#send(service, request, this.#lanes.requests);
+  }
+
+  /** The gate keeps the spent set, so a token is as good here as there, and only once. */
+  async spend(token: string, site: string | undefined): Promise<string | undefined> {
+    if (site === undefined) return 'this relay takes no tokens';
+    const headers = { [HEADERS.token]: token };
+    const request = { site, path: ROUTES.pass, headers, body: new Uint8Array() };
+    const response = await this.#send('issuer', { ...request, method: 'POST' }, this.#lanes.tokens);
+    if (response.status === 204) return undefined;
+    return `the token was not taken: ${response.headers[HEADERS.refusal] ?? response.status}`;
+  }
+
+  close(): void {
+    for (const outgoing of [...this.#lanes.requests, ...this.#lanes.tokens]) outgoing.destroy();
+  }
+
+  async #send(
+    service: Service,
+    request: RelayedRequest,
+    lane: Set<ClientRequest>,
+  ): Promise<RelayedResponse> {
+    if (lane.size >= MAX_AT_ONCE) return textResponse(503, 'The relay is too busy.');
+    try {
+      const endpoint = this.#terms[service];
+      if (endpoint === undefined) throw new Error(`there is no --${service}`);
+      const outgoing = start(request, endpoint, this.#terms.proxyProtocol?.includes(service));
+      lane.add(outgoing);
+      return await responseTo(outgoing).finally(() => lane.delete(outgoing));
+    } catch (error) {
+      // The cause may have an address in it, so it goes to the operator alone.
+      this.#log(`cannot deliver to the ${service}: ${messageOf(error)}`);
+      return textResponse(502, `The ${service} behind this relay does not answer.`);
+    }
+  }
+}
+
+function start(
+  { method, path, site, headers, body }: RelayedRequest,
+  endpoint: Endpoint,
+  withProxyLine = false,
+): ClientRequest {
+  const createConnection = (): Socket => {
+    const socket = connect(endpoint);
+    if (withProxyLine) socket.write('PROXY UNKNOWN\r\n');
+    return socket;
+  };
+  const all = { ...headers, host: site, connection: 'close' };
+  return httpRequest({ method, path, headers: all, createConnection }).end(body);
+}
+
+function responseTo(outgoing: ClientRequest): Promise<RelayedResponse> {
+  return new Promise((resolve, reject) => {
+    outgoing.setTimeout(TIMEOUT_MS, () => outgoing.destroy(new Error('it is too slow')));
+    outgoing.on('error', reject).on('response', (incoming) => {
+      const chunks: Buffer[] = [];
+      let length = 0;
+      incoming.on('error', reject).on('data', (chunk: Buffer) => {
+        chunks.push(chunk);
+        length += chunk.length;
+        if (length > MAX_RESPONSE_BYTES) incoming.destroy(new Error('its answer is too long'));
+      });
+      const read = (name: string): string | undefined =>
+        name === 'set-cookie'
+          ? passIn(incoming.headers[name] ?? [])?.pair
+          : incoming.headers[name]?.toString();
+      const head = { status: incoming.statusCode ?? 502, headers: carried(CARRIED_BACK, read) };
+      incoming.on('end', () => resolve({ ...head, body: concat(chunks) }));
+    });
+  });
+}

@@ -1,0 +1,104 @@
+/** Serves a directory that nobody can find: it is a client of the relays, and listens nowhere. */
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hex } from '@scure/base';
+import { platform } from '#platform';
+import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { Caller } from '../../sdk-ts/relay/caller.js';
+import { entropy, loadHornet } from '../../sdk-ts/relay/module.js';
+import { refusedBy, Trip } from '../../sdk-ts/relay/trip.js';
+import type { Via } from '../../sdk-ts/relay/via.js';
+import { signNotice } from '../../sdk-ts/wire/notice.js';
+import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/quote-life.js';
+import { RELAY_ROUTES } from '../../sdk-ts/wire/relay.js';
+import { siteOf } from '../../sdk-ts/wire/site.js';
+import { systemClock } from '../clock.js';
+import type { Log } from '../log.js';
+import { Delivery, type DeliveryTerms } from './delivery.js';
+import { Responder } from './responder.js';
+
+export interface HiddenSettings extends Omit<DeliveryTerms, 'issuer'> {
+  via: Via;
+  rendezvous: URL;
+  secretKey: Uint8Array;
+  socks?: string | undefined;
+  /** Called each time that clients can reach it after they could not. */
+  onReachable(): void;
+  repostMs?: number;
+}
+
+/** It also shows that the paths still work, and tells a rendezvous that has restarted. */
+const REPOST_MS = 15_000;
+/** A session lasts ten minutes at least, so a notice is always good for five. */
+const SESSION_MS = 300_000;
+const REST_MS = { first: 1000, longest: 60_000 };
+
+/** Runs until `stop`. It fails only if its very first session does. */
+export async function serveHidden(
+  settings: HiddenSettings,
+  log: Log,
+  stop: AbortSignal,
+): Promise<void> {
+  const delivery = new Delivery(settings, log);
+  const sites = { directory: siteOf(settings.rendezvous.host) };
+  const responder = new Responder((request) => delivery.deliver(request, sites), systemClock);
+  let state: 'starting' | 'reachable' | 'cut off' = 'starting';
+  let restMs = REST_MS.first;
+  const onPosted = (): void => {
+    if (state !== 'reachable') settings.onReachable();
+    [state, restMs] = ['reachable', REST_MS.first];
+    responder.sweep();
+  };
+
+  while (!stop.aborted) {
+    try {
+      await serveOneSession(settings, { responder, onPosted, stop });
+    } catch (error) {
+      if (stop.aborted) break;
+      if (state === 'starting') throw error;
+      state = 'cut off';
+      log(`the hidden directory is cut off: ${messageOf(error)}`);
+      await sleep(restMs, undefined, { signal: stop }).catch(() => {});
+      restMs = Math.min(2 * restMs, REST_MS.longest);
+    }
+  }
+  delivery.close();
+}
+
+/** Resolves when it is time for the next. This one goes on answering until it expires. */
+async function serveOneSession(
+  { via, socks, secretKey, rendezvous: origin, repostMs = REPOST_MS }: HiddenSettings,
+  { responder, onPosted, stop }: { responder: Responder; onPosted(): void; stop: AbortSignal },
+): Promise<void> {
+  const ended = new AbortController();
+  const signal = AbortSignal.any([stop, ended.signal]);
+  try {
+    const [hornet, carrier] = [await loadHornet(), platform.createTransport(socks)];
+    const trip = await Trip.start({ via, carrier, signal, maxSeconds: MAX_WORK_SECONDS });
+    const rendezvous = trip.atlas.relayAt(origin);
+    if (rendezvous instanceof PosternError) throw rendezvous;
+    const session = await trip.sessionTo(rendezvous);
+    const { address, expires, channel } = session;
+    setTimeout(() => ended.abort(), (expires - systemClock()) * 1000).unref();
+
+    const callee = new hornet.Callee(entropy());
+    session.listen((payload) => {
+      const call = callee.answer(callee.caller(payload));
+      if (call) responder.receive(call, payload, (nested, reply) => session.send(reply, nested));
+    });
+
+    const notice = { poster: channel.id(), callee: callee.publicKey(), expires, address };
+    const body = signNotice(notice, hex.decode(rendezvous.key), secretKey);
+    const caller = new Caller(session);
+    for (const since = Date.now(); Date.now() - since < SESSION_MS; ) {
+      const path = RELAY_ROUTES.notice;
+      const response = await caller.ask({ method: 'POST', site: '', path, headers: {}, body });
+      if (response.status !== 204) throw refusedBy(rendezvous, response);
+      onPosted();
+      await sleep(repostMs, undefined, { signal });
+    }
+  } catch (error) {
+    ended.abort();
+    throw error;
+  }
+}

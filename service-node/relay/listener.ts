@@ -1,0 +1,105 @@
+/** The socket edge: two public documents, and WebSockets until they have said hello. */
+
+import { createServer, type RequestListener } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { type WebSocket, WebSocketServer } from 'ws';
+import type { Socket } from '../../sdk-ts/client/transport.js';
+import { asSocket } from '../../sdk-ts/platform/node-socket.js';
+import { bytesOf } from '../../sdk-ts/relay/link.js';
+import { REFUSED, RELAY_ROUTES, SEALED_PACKET_BYTES } from '../../sdk-ts/wire/relay.js';
+import { bind, type Endpoint } from '../gate/bind.js';
+import type { Log } from '../log.js';
+
+export interface Host {
+  list(): string;
+  quote(): string;
+  /** Resolves to why the socket was refused, or to undefined once it is a link. */
+  greet(socket: Socket, greeting: Uint8Array): Promise<string | undefined>;
+  log: Log;
+}
+
+export interface RelayListener {
+  address: string;
+  close(): Promise<void>;
+}
+
+/** Connections that are no link yet. The oldest makes room, so that idle ones keep nobody out. */
+const MAX_STRANGERS = 512;
+/** Time to read the longest list over a slow circuit. */
+const STRANGER_MS = 120_000;
+const MAX_REASON_LENGTH = 123;
+
+export async function listenForLinks(host: Host, at: Endpoint): Promise<RelayListener> {
+  const strangers = new Map<Duplex, NodeJS.Timeout>();
+  const forget = (connection: Duplex): void => {
+    clearTimeout(strangers.get(connection));
+    strangers.delete(connection);
+  };
+  const dismiss = (connection: Duplex): void => {
+    forget(connection);
+    connection.destroy();
+  };
+  const upgrader = new WebSocketServer({
+    noServer: true,
+    path: RELAY_ROUTES.link,
+    maxPayload: SEALED_PACKET_BYTES,
+    clientTracking: false,
+    // A pong for each ping would be memory that a stranger can grow.
+    autoPong: false,
+  });
+
+  function awaitHello(webSocket: WebSocket, connection: Duplex): void {
+    const socket = asSocket(webSocket);
+    socket.binaryType = 'arraybuffer';
+    socket.onmessage = async ({ data }) => {
+      socket.onmessage = () => dismiss(connection);
+      const refusal = await host.greet(socket, bytesOf(data));
+      if (refusal === undefined) forget(connection);
+      else socket.close(REFUSED, refusal.replace(/[^ -~]/g, '').slice(0, MAX_REASON_LENGTH));
+    };
+  }
+
+  const server = createServer({ requireHostHeader: false }, serveDocuments(host));
+  server.on('connection', (connection) => {
+    const [oldest] = strangers.keys();
+    if (oldest && strangers.size >= MAX_STRANGERS) dismiss(oldest);
+    strangers.set(
+      connection,
+      setTimeout(() => dismiss(connection), STRANGER_MS),
+    );
+    connection.once('close', () => forget(connection));
+  });
+  server.on('upgrade', (request, connection, head) =>
+    upgrader.handleUpgrade(request, connection, head, (it) => awaitHello(it, connection)),
+  );
+
+  const address = await bind(server, at);
+  server.on('error', (error) => host.log(`cannot accept a connection: ${error.message}`));
+  return {
+    address,
+    close() {
+      for (const connection of strangers.keys()) dismiss(connection);
+      return new Promise((resolve) => server.close(() => resolve()));
+    },
+  };
+}
+
+function serveDocuments({ list, quote }: Host): RequestListener {
+  const documents = new Map<string | undefined, () => string>([
+    [RELAY_ROUTES.list, list],
+    [RELAY_ROUTES.work, quote],
+  ]);
+  return ({ method, url }, response) => {
+    const text = method === 'GET' ? documents.get(url)?.() : undefined;
+    // The clock's skew could help to find this host.
+    response.sendDate = false;
+    response.writeHead(text === undefined ? 404 : 200, {
+      'access-control-allow-origin': '*',
+      'cache-control': 'no-store',
+      connection: 'close',
+      'content-type': 'text/plain; charset=utf-8',
+      'x-content-type-options': 'nosniff',
+    });
+    response.end(text ?? 'This is a Postern relay, and it has no such route.\n');
+  };
+}

@@ -1,0 +1,111 @@
+/** Another relay in the list: the link that we dial to it, and those that it dials to us. */
+
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import { hex } from '@scure/base';
+import type { Carrier } from '../../sdk-ts/client/transport.js';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { dial, type Link } from '../../sdk-ts/relay/link.js';
+import type { Identity } from '../../sdk-ts/relay/module.js';
+import { isSetup } from '../../sdk-ts/wire/relay.js';
+import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
+import type { Clock } from '../clock.js';
+import type { Log } from '../log.js';
+import { Bucket } from './bucket.js';
+
+export interface PeerParts {
+  identity: Identity;
+  /** Ours, in hexadecimal. */
+  id: string;
+  carry(): Carrier;
+  take(packet: Uint8Array): void;
+  setupsPerSecond: number;
+  clock: Clock;
+  log: Log;
+}
+
+const STEP_SECONDS = 300;
+const MAX_WAITING = 256;
+const REST_MS = 500;
+/** One is in use. The others may be dead ones that have not timed out yet. */
+const MAX_INCOMING = 3;
+
+export class Peer {
+  readonly relay: ListedRelay;
+  readonly #parts: PeerParts;
+  readonly #voucherKey: Uint8Array;
+  readonly #setups: Bucket;
+  readonly #hellos = new Bucket(2, 10);
+  readonly #incoming = new Set<Link>();
+  #dialling: AbortController | undefined;
+  #outgoing: Link | undefined;
+  /** There only while dialling. */
+  #waiting: Uint8Array[] | undefined;
+  #restingUntil = 0;
+
+  constructor(relay: ListedRelay, parts: PeerParts) {
+    this.relay = relay;
+    this.#parts = parts;
+    this.#voucherKey = parts.identity.voucherKey(hex.decode(relay.key));
+    this.#setups = new Bucket(parts.setupsPerSecond, parts.setupsPerSecond);
+  }
+
+  send(packet: Uint8Array): void {
+    if (this.#outgoing?.isOpen) {
+      this.#outgoing.send(packet);
+    } else if (this.#waiting) {
+      if (this.#waiting.length < MAX_WAITING) this.#waiting.push(packet);
+    } else if (performance.now() >= this.#restingUntil) {
+      void this.#dial([packet]);
+    }
+  }
+
+  /** Costs one hash, where the handshake that follows costs four X25519. */
+  vouchesFor(hello: Uint8Array, step: number, mac: Uint8Array): boolean {
+    const isTimely = Math.abs(step - this.#step()) <= 1;
+    return isTimely && timingSafeEqual(mac, this.#mac(hello, step)) && this.#hellos.take();
+  }
+
+  attach(link: Link): void {
+    this.#incoming.add(link);
+    link.onClose = () => this.#incoming.delete(link);
+    link.onPacket = (packet) => {
+      // Its clients have paid it, and not us, so only a rate bounds what it can cost.
+      if (!isSetup(packet) || this.#setups.take()) this.#parts.take(packet);
+    };
+    const [oldest] = this.#incoming;
+    if (this.#incoming.size > MAX_INCOMING) oldest?.close();
+  }
+
+  close(): void {
+    this.#dialling?.abort();
+    for (const link of [this.#outgoing, ...this.#incoming]) link?.close();
+  }
+
+  async #dial(waiting: Uint8Array[]): Promise<void> {
+    const { identity, id, carry, log } = this.#parts;
+    this.#dialling = new AbortController();
+    const { signal } = this.#dialling;
+    const pay = (hello: Uint8Array, step = this.#step()): string =>
+      `relay ${id} ${step} ${hex.encode(this.#mac(hello, step))}`;
+    this.#waiting = waiting;
+    try {
+      const [origin, key] = [new URL(this.relay.url), hex.decode(this.relay.key)];
+      const { link } = await dial({ identity, origin, key, carrier: carry(), signal, pay });
+      this.#outgoing = link;
+      if (signal.aborted) link.close();
+      for (const packet of waiting) link.send(packet);
+    } catch (error) {
+      if (!signal.aborted) log(messageOf(error));
+    }
+    this.#waiting = undefined;
+    this.#restingUntil = performance.now() + REST_MS;
+  }
+
+  #step(): number {
+    return Math.floor(this.#parts.clock() / STEP_SECONDS);
+  }
+
+  #mac(hello: Uint8Array, step: number): Buffer {
+    return createHmac('sha256', this.#voucherKey).update(hello).update(String(step)).digest();
+  }
+}

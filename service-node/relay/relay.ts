@@ -1,0 +1,143 @@
+/** A running relay, put together from its parts. */
+
+import { hex } from '@scure/base';
+import { platform } from '#platform';
+import type { Socket } from '../../sdk-ts/client/transport.js';
+import { loadEquix } from '../../sdk-ts/equix/module.js';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { Link } from '../../sdk-ts/relay/link.js';
+import { entropy, loadHornet } from '../../sdk-ts/relay/module.js';
+import type { Bytes } from '../../sdk-ts/wire/bytes.js';
+import { dayOf } from '../../sdk-ts/wire/relay-list.js';
+import { textResponse } from '../../sdk-ts/wire/relayed.js';
+import { type Clock, systemClock } from '../clock.js';
+import type { Endpoint } from '../gate/bind.js';
+import type { Log } from '../log.js';
+import { Delivery, type DeliveryTerms, SERVICES } from './delivery.js';
+import { Door, parseGreeting } from './door.js';
+import { listenForLinks, type RelayListener } from './listener.js';
+import { Notices } from './notices.js';
+import { Responder, type Serve } from './responder.js';
+import { type RosterTerms, readRoster } from './roster.js';
+import { Router } from './router.js';
+import { advanced, readSecret, replaceSecret } from './secret.js';
+
+export interface RelaySettings extends RosterTerms, DeliveryTerms {
+  listen: Endpoint;
+  data: string;
+  price: number;
+  rendezvous?: boolean | undefined;
+  /** From each other relay. */
+  setupsPerSecond?: number;
+  upkeepMs?: number;
+  clock?: Clock;
+}
+
+const SETUPS_PER_SECOND = 500;
+const UPKEEP_MS = 10_000;
+const EXPIRED = 'the list has expired, so this relay forwards nothing';
+
+export async function openRelay(settings: RelaySettings, log: Log): Promise<RelayListener> {
+  const { data, socks, price, clock = systemClock } = settings;
+  const { setupsPerSecond = SETUPS_PER_SECOND, rendezvous: isRendezvous = false } = settings;
+  const [hornet, equix] = await Promise.all([loadHornet(), loadEquix()]);
+  const carry = () => platform.createTransport(socks);
+  // A wrong proxy is an error now, and not at the first packet.
+  carry();
+  let secret = await readSecret(data);
+  const identity = new hornet.Identity(secret.identity);
+  const node = new hornet.Node(secret.day, secret.seed);
+  const key = identity.publicKey();
+  const idOf = (publicKey: Uint8Array): string => hex.encode(hornet.idOf(publicKey));
+  let roster = await readRoster(hornet, settings, { key: hex.encode(key), now: clock() });
+  for (const service of SERVICES) {
+    const [site, isGiven] = [roster.own[service], settings[service] !== undefined];
+    if (site && !isGiven)
+      throw new Error(`the list has this relay deliver to ${site}: give --${service}`);
+    if (isGiven && !site) log(`--${service} has no use until this relay's card names its site`);
+  }
+
+  const delivery = new Delivery(settings, log);
+  const notices = new Notices(key, clock);
+  const serve: Serve = async (request, asker) => {
+    if (request.site !== '') return delivery.deliver(request, roster.own);
+    return isRendezvous ? notices.serve(request, asker) : textResponse(404, 'It is no rendezvous.');
+  };
+  const responder = new Responder(serve, clock);
+  const parts = { hornet, identity, node, responder, carry, clock, log };
+  const router = new Router({ ...parts, id: idOf(key), isRendezvous, setupsPerSecond });
+  const door = new Door({
+    ...{ price, equix, clock },
+    peer: (id) => router.peer(id),
+    spend: (token) => delivery.spend(token, roster.own.issuer),
+  });
+
+  async function greet(socket: Socket, bytes: Uint8Array): Promise<string | undefined> {
+    if (roster.until <= clock()) return EXPIRED;
+    const greeting = parseGreeting(bytes);
+    const refusal = await door.refusalOf(greeting);
+    if (refusal !== undefined) return refusal;
+    if (socket.readyState !== socket.OPEN) return 'the caller has left';
+    const cipher = identity.accept(greeting.hello, entropy());
+    if (cipher === undefined) return 'the hello is not for this relay';
+    const id = idOf(cipher.dialler);
+    socket.send(cipher.welcome as Bytes);
+    const link = new Link(socket, cipher);
+    const peer = greeting.kind === 'relay' && greeting.id === id ? router.peer(id) : undefined;
+    if (peer) peer.attach(link);
+    else if (greeting.kind === 'relay') link.close();
+    else router.attachClient(id, link);
+    return undefined;
+  }
+
+  async function keepUp(): Promise<void> {
+    const now = clock();
+    responder.sweep();
+    notices.sweep();
+    const terms = { key: roster.own.key, now, known: roster };
+    roster = await readRoster(hornet, settings, terms).catch((error: unknown) => {
+      log(messageOf(error));
+      return roster;
+    });
+    if (isClosed) return;
+    if (roster.until <= now) {
+      log(EXPIRED);
+      return router.close();
+    }
+    router.setPeers(roster.others);
+    // Only while the list is in force, so that a clock far in the future cannot destroy the secret.
+    if (secret.day >= dayOf(now)) return;
+    const next = advanced(hornet, secret, dayOf(now));
+    node.advance(now);
+    await replaceSecret(data, next);
+    secret = next;
+  }
+
+  let isClosed = false;
+  await keepUp();
+  const listener = await listenForLinks(
+    {
+      list: () => roster.text,
+      quote: () => door.quote(),
+      greet: (socket, bytes) => greet(socket, bytes).catch(messageOf),
+      log,
+    },
+    settings.listen,
+  ).catch((cause: unknown) => {
+    throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
+  });
+  const upkeep = setInterval(
+    () => keepUp().catch((error: unknown) => log(messageOf(error))),
+    settings.upkeepMs ?? UPKEEP_MS,
+  );
+  return {
+    address: listener.address,
+    close() {
+      isClosed = true;
+      clearInterval(upkeep);
+      delivery.close();
+      router.close();
+      return listener.close();
+    },
+  };
+}

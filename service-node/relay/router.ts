@@ -1,0 +1,73 @@
+/** Where each packet goes: to a relay in the list, to a client on its own link, or no further. */
+
+import { hex } from '@scure/base';
+import type { Link } from '../../sdk-ts/relay/link.js';
+import { entropy, type Hornet, type Node } from '../../sdk-ts/relay/module.js';
+import { ID_BYTES, PAYLOAD_BYTES } from '../../sdk-ts/wire/relay.js';
+import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
+import { Clients } from './clients.js';
+import { Peer, type PeerParts } from './peer.js';
+import type { Post, Responder } from './responder.js';
+
+interface RouterParts extends Omit<PeerParts, 'take'> {
+  hornet: Hornet;
+  node: Node;
+  responder: Responder;
+  isRendezvous: boolean;
+}
+
+export class Router {
+  readonly #parts: RouterParts;
+  readonly #peers = new Map<string, Peer>();
+  readonly #clients = new Clients((packet) => this.#take(packet));
+
+  constructor(parts: RouterParts) {
+    this.#parts = parts;
+  }
+
+  peer(id: string): Peer | undefined {
+    return this.#peers.get(id);
+  }
+
+  /** Links to those that stay are kept. */
+  setPeers(listed: ReadonlyMap<string, ListedRelay>): void {
+    for (const [id, peer] of this.#peers) {
+      if (listed.get(id)?.url === peer.relay.url) continue;
+      peer.close();
+      this.#peers.delete(id);
+    }
+    const parts = { ...this.#parts, take: (packet: Uint8Array) => this.#take(packet) };
+    for (const [id, relay] of listed) {
+      if (!this.#peers.has(id)) this.#peers.set(id, new Peer(relay, parts));
+    }
+  }
+
+  attachClient(id: string, link: Link): void {
+    this.#clients.attach(id, link);
+  }
+
+  close(): void {
+    this.setPeers(new Map());
+    this.#clients.close();
+  }
+
+  #take(packet: Uint8Array): void {
+    const { hornet, node, responder, isRendezvous, clock } = this.#parts;
+    const { Forward, Rendezvous, Deliver } = hornet.Verdict;
+    const verdict = node.process(packet, clock());
+    if (verdict === Deliver) {
+      const channel = node.channel();
+      if (channel) responder.receive(channel, packet.subarray(-PAYLOAD_BYTES), this.#post);
+    } else if (verdict === Forward || (verdict === Rendezvous && isRendezvous)) {
+      const next = hex.encode(node.next());
+      const peer = this.#peers.get(next);
+      if (peer) peer.send(packet);
+      else this.#clients.send(next, packet);
+    }
+  }
+
+  readonly #post: Post = (address, payload) => {
+    const peer = this.#peers.get(hex.encode(address.subarray(0, ID_BYTES)));
+    peer?.send(this.#parts.hornet.packetTo(address, payload, entropy()));
+  };
+}

@@ -1,0 +1,57 @@
+/** All that a relay stores: its link key, and the seed of today's secrets. */
+
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { link, mkdir, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { hex } from '@scure/base';
+import type { Hornet } from '../../sdk-ts/relay/module.js';
+import { writePrivateFile } from '../store/private-file.js';
+import { parseTextFile } from '../text-file.js';
+
+export interface RelaySecret {
+  identity: Uint8Array;
+  day: number;
+  seed: Uint8Array;
+}
+
+const FILE = 'relay-secret';
+const PREFIX = 'postern-relay-secret-1';
+const FORM = new RegExp(`^${PREFIX} ([0-9a-f]{64}) (\\d{1,5}) ([0-9a-f]{64})$`);
+const LAST_DAY = 0xfffe;
+
+export function parseRelaySecret(text: string): RelaySecret {
+  const [, identity, day, seed] = FORM.exec(text.trim()) ?? [];
+  if (identity === undefined || seed === undefined || Number(day) > LAST_DAY) {
+    throw new Error("it is not a relay's secret, or has a newer format");
+  }
+  return { identity: hex.decode(identity), day: Number(day), seed: hex.decode(seed) };
+}
+
+export function readSecret(folder: string): Promise<RelaySecret> {
+  const path = join(folder, FILE);
+  if (existsSync(path)) return parseTextFile(path, 1024, parseRelaySecret);
+  return Promise.reject(new Error(`${folder} has no relay's secret: postern relay card makes one`));
+}
+
+export async function createSecretIfMissing(folder: string, day: number): Promise<void> {
+  if (existsSync(join(folder, FILE))) return;
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await write(folder, { identity: randomBytes(32), day, seed: randomBytes(32) }, link);
+}
+
+/** The steps go one way, so whoever takes the disk later cannot open the days before. */
+export function replaceSecret(folder: string, secret: RelaySecret): Promise<void> {
+  return write(folder, secret, rename);
+}
+
+export function advanced(hornet: Hornet, secret: RelaySecret, toDay: number): RelaySecret {
+  let { day, seed } = secret;
+  for (; day < toDay; day++) seed = hornet.nextSeed(seed);
+  return { ...secret, day, seed };
+}
+
+function write(folder: string, secret: RelaySecret, place: typeof link): Promise<void> {
+  const text = `${PREFIX} ${hex.encode(secret.identity)} ${secret.day} ${hex.encode(secret.seed)}\n`;
+  return writePrivateFile(join(folder, FILE), text, place);
+}
