@@ -1,10 +1,11 @@
 /** A lookup at the visitor's directories, with a limit on its time and on the work for their gates. */
 
-import type { Transport } from '../sdk-ts/client/transport.js';
+import type { Route } from '../sdk-ts/client/transport.js';
 import type { Progress } from '../sdk-ts/equix/prove.js';
 import { PosternError } from '../sdk-ts/errors.js';
-import { type LookupSettings, lookUp } from '../sdk-ts/lookup/look-up.js';
+import { type LookupSettings, lookUpBy } from '../sdk-ts/lookup/look-up.js';
 import type { LookupResult } from '../sdk-ts/lookup/result.js';
+import { openRoute } from '../sdk-ts/relay/route.js';
 import { transport } from './own-requests.js';
 import type { Settings } from './settings.js';
 import { workMeter } from './work-meter.js';
@@ -17,19 +18,11 @@ interface LookupTerms extends Pick<LookupSettings, 'signal' | 'clientKey'> {
 /** Nothing is decoded until every directory in `directories` has finished, or this has passed. */
 const TIMEOUT_MS = 120_000;
 
-export function askDirectories(
+export async function askDirectories(
   address: string,
-  { directories, periodMinutes, capSeconds }: Settings,
+  { directories, periodMinutes, capSeconds, via }: Settings,
   { charge, ...options }: LookupTerms,
 ): Promise<LookupResult> {
-  const deadline = AbortSignal.timeout(TIMEOUT_MS);
-  const connect = (): Transport => ({
-    ...transport,
-    send(url, init) {
-      const signal = AbortSignal.any([deadline, ...(init.signal ? [init.signal] : [])]);
-      return transport.send(url, { ...init, signal });
-    },
-  });
   const lap = workMeter();
   // Throwing here fails only the directory that wants the work. Aborting would fail them all.
   const onProgress = ({ fraction }: Progress): void => {
@@ -40,6 +33,24 @@ export function askDirectories(
       );
     }
   };
-  const limits = { maxSeconds: capSeconds, onProgress };
-  return lookUp(address, { ...options, ...limits, directories, periodMinutes }, connect);
+  const terms = { ...options, maxSeconds: capSeconds, onProgress };
+  const route = openRoute({ ...terms, via: via || undefined }, () => transport);
+  return lookUpBy(withTimeout(route), address, { ...terms, directories, periodMinutes });
+}
+
+function withTimeout(route: Route): Route {
+  const deadline = AbortSignal.timeout(TIMEOUT_MS);
+  return {
+    ...route,
+    connect(origin, hidden) {
+      const way = route.connect(origin, hidden);
+      return {
+        ...way,
+        send(url, init) {
+          const signal = AbortSignal.any([deadline, ...(init.signal ? [init.signal] : [])]);
+          return way.send(url, { ...init, signal });
+        },
+      };
+    },
+  };
 }

@@ -3,10 +3,12 @@
  * same for the life of an installation and would identify the visitor to every site.
  */
 
-import type { Transport } from '../sdk-ts/client/transport.js';
+import { platform } from '#platform';
+import type { Carrier } from '../sdk-ts/client/transport.js';
 import { ONION_SITES } from './settings.js';
 
 type Header = browser.webRequest._HttpHeaders;
+type OwnRequest = Pick<browser.webRequest._OnBeforeSendHeadersDetails, 'type' | 'requestHeaders'>;
 
 /** Long enough for a new circuit under attack; a gate that stalls cannot hold us longer. */
 const TIMEOUT_MS = 90_000;
@@ -15,23 +17,30 @@ export function isOwnRequest({ originUrl }: { originUrl?: string | undefined }):
   return originUrl?.startsWith(browser.runtime.getURL('')) ?? false;
 }
 
-export function withoutOrigin(headers: Header[]): Header[] {
-  return headers.filter(({ name }) => !/^(origin|referer)$/i.test(name));
+/** A WebSocket cannot be told to leave out cookies, and a relay could set one. */
+export function withoutMarks({ type, requestHeaders = [] }: OwnRequest): Header[] {
+  const marks = type === 'websocket' ? /^(origin|referer|cookie)$/i : /^(origin|referer)$/i;
+  return requestHeaders.filter(({ name }) => !marks.test(name));
 }
 
-function hasOnionAccess(): Promise<boolean> {
-  return browser.permissions.contains({ origins: [ONION_SITES] });
+/** Without the permission a request would still go out, but past the hook that cleans it. */
+async function requireOnionAccess(): Promise<void> {
+  if (await browser.permissions.contains({ origins: [ONION_SITES] })) return;
+  throw new Error('the permission for onion sites was withdrawn');
 }
 
-export const transport: Transport = {
+export const transport: Carrier = {
   followsRedirects: true,
   async send(url, init) {
-    // Without the permission the request would still go out, but past the hook that cleans it.
-    if (!(await hasOnionAccess())) throw new Error('the permission for onion sites was withdrawn');
+    await requireOnionAccess();
     const signal = AbortSignal.any([
       AbortSignal.timeout(TIMEOUT_MS),
       ...(init.signal ? [init.signal] : []),
     ]);
     return fetch(url, { ...init, signal });
+  },
+  async openSocket(url) {
+    await requireOnionAccess();
+    return platform.createTransport(undefined).openSocket(url);
   },
 };

@@ -1,4 +1,4 @@
-/** The options. They name no site but directories, and reach the disk only when one is changed. */
+/** The options. They name no site but directories and relays, and reach the disk only when one is changed. */
 
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../sdk-ts/onion/periods.js';
 
@@ -9,6 +9,8 @@ export interface Settings {
   capSeconds: number;
   /** Where to look addresses up, each as `http://NAME.onion/`, with a `#` part if it is a ring or an enclave. */
   directories: string[];
+  /** The relays that lookups and token requests go through, as `http://ENTRY.onion/#relays=KEY`. Empty for none. */
+  via: string;
   /** The length of the Tor network's time periods. */
   periodMinutes: number;
 }
@@ -17,6 +19,7 @@ export const DEFAULT_SETTINGS: Settings = {
   allSites: false,
   capSeconds: 60,
   directories: [],
+  via: '',
   periodMinutes: PUBLIC_PERIOD_MINUTES,
 };
 export const CAP_RANGE = { min: 1, max: 3600 };

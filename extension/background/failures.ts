@@ -36,6 +36,7 @@ const SUSPICIOUS: FailureCode[] = [
 /** These can be bad luck, so they get a second try. */
 const WORTH_A_RETRY: FailureCode[] = [
   'network',
+  'no-route',
   'issuance-refused',
   'no-current-key',
   'token-refused',

@@ -1,7 +1,7 @@
 /** The background page. Listeners are added at once, since Firefox wakes the page only for those. */
 
 import type { Message } from '../messages.js';
-import { isOwnRequest, withoutOrigin } from '../own-requests.js';
+import { isOwnRequest, withoutMarks } from '../own-requests.js';
 import { ONION_SITES } from '../settings.js';
 import { Answering } from './answering.js';
 import { Controls } from './controls.js';
@@ -47,7 +47,7 @@ webRequest.onBeforeRequest.addListener(
 webRequest.onBeforeSendHeaders.addListener(
   (request) =>
     isOwnRequest(request)
-      ? { requestHeaders: withoutOrigin(request.requestHeaders ?? []) }
+      ? { requestHeaders: withoutMarks(request) }
       : loaded.then(({ answering }) => answering.beforeSend(request)),
   onions,
   ['blocking', 'requestHeaders'],

@@ -7,6 +7,7 @@ import { unshared } from '../../sdk-ts/wallet/storage.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure, TabView } from '../messages.js';
 import { transport } from '../own-requests.js';
+import { detourThrough } from './detour.js';
 import {
   afterFailure,
   afterSuccess,
@@ -28,6 +29,7 @@ export interface SiteServices {
   workshop: Workshop;
   vault: Vault;
   lookups: KeyLookups;
+  via(): string;
   save(site: Site): void;
 }
 
@@ -217,7 +219,8 @@ export class Site {
   }
 
   #client(origin: string, guard?: KeyGuard): SiteClient {
-    return new SiteClient({ origin, transport, storage: this.#storage, guard });
+    const detour = detourThrough(this.#services.via());
+    return new SiteClient({ origin, transport, storage: this.#storage, guard, detour });
   }
 
   /** The answer may come after the wait for it has ended, and work has begun. */

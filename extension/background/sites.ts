@@ -55,6 +55,7 @@ export class Sites {
       workshop: this.workshop,
       vault: new Vault(browser.storage.local),
       lookups: new KeyLookups(this.#budget, () => this.#settings, session.unchosenLookups),
+      via: () => this.#settings.via,
       save: (site) => this.#save(site),
     };
   }

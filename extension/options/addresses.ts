@@ -1,21 +1,24 @@
+/** The addresses that the visitor types. What these throw is fit to show. */
+
 import { messageOf } from '../../sdk-ts/errors.js';
 import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
+import { parseVia } from '../../sdk-ts/relay/via.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { MAX_DIRECTORIES } from '../settings.js';
 import { text } from '../ui/page.js';
 
-/** One directory a line. What it throws is fit to show. */
+/** One directory a line. */
 export async function parseDirectories(typed: string): Promise<string[]> {
   const urls = new Set<string>();
   for (const [index, line] of typed.split('\n').entries()) {
     if (line.trim() === '') continue;
     try {
       const directory = parseDirectory(line);
-      for (const { hostname } of 'sources' in directory ? directory.sources : [directory.origin]) {
-        if (!isOnion(hostname)) throw new Error(text('directoryNotOnion'));
-        parseAddress(await loadOnion(), hostname);
-      }
+      await requireOnions(
+        'sources' in directory ? directory.sources : [directory.origin],
+        text('directoryNotOnion'),
+      );
       urls.add(directory.url.href);
     } catch (error) {
       throw new Error(text('directoryInvalid', index + 1, messageOf(error)));
@@ -23,4 +26,22 @@ export async function parseDirectories(typed: string): Promise<string[]> {
     if (urls.size > MAX_DIRECTORIES) throw new Error(text('directoriesTooMany', MAX_DIRECTORIES));
   }
   return [...urls];
+}
+
+export async function parseRelays(typed: string): Promise<string> {
+  if (typed.trim() === '') return '';
+  try {
+    const { url, entries } = parseVia(typed);
+    await requireOnions(entries, text('relayNotOnion'));
+    return url.href;
+  } catch (error) {
+    throw new Error(text('relaysInvalid', messageOf(error)));
+  }
+}
+
+async function requireOnions(urls: URL[], complaint: string): Promise<void> {
+  for (const { hostname } of urls) {
+    if (!isOnion(hostname)) throw new Error(complaint);
+    parseAddress(await loadOnion(), hostname);
+  }
 }

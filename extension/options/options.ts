@@ -2,11 +2,12 @@ import { messageOf } from '../../sdk-ts/errors.js';
 import { tell } from '../messages.js';
 import { CAP_RANGE, loadSettings, PERIOD_RANGE } from '../settings.js';
 import { element, preparePage, say, text } from '../ui/page.js';
-import { parseDirectories } from './directory-list.js';
+import { parseDirectories, parseRelays } from './addresses.js';
 
 const allSites = element<HTMLInputElement>('all-sites');
 const cap = element<HTMLInputElement>('cap');
 const directories = element<HTMLTextAreaElement>('directories');
+const via = element<HTMLInputElement>('via');
 const period = element<HTMLInputElement>('period');
 let saving = Promise.resolve();
 
@@ -15,6 +16,7 @@ async function show(): Promise<void> {
   allSites.checked = settings.allSites;
   cap.value = String(settings.capSeconds);
   directories.value = settings.directories.join('\n');
+  via.value = settings.via;
   period.value = String(settings.periodMinutes);
 }
 
@@ -30,6 +32,11 @@ async function save(): Promise<void> {
     const typed = directories.value;
     settings.directories = await parseDirectories(typed);
     if (directories.value === typed) directories.value = settings.directories.join('\n');
+  } catch (error) {
+    mistakes.push(messageOf(error));
+  }
+  try {
+    settings.via = await parseRelays(via.value);
   } catch (error) {
     mistakes.push(messageOf(error));
   }
@@ -55,8 +62,9 @@ const inTurn = (action: () => Promise<void>) => (): void => {
 
 Object.assign(cap, CAP_RANGE);
 Object.assign(period, PERIOD_RANGE);
-for (const field of [allSites, cap, directories, period]) field.onchange = inTurn(save);
+for (const field of [allSites, cap, directories, via, period]) field.onchange = inTurn(save);
 element('save-directories').onclick = inTurn(save);
+element('save-relays').onclick = inTurn(save);
 element('forget-all').onclick = inTurn(forgetEverything);
 element('open-lookup').onclick = () => browser.tabs.create({ url: 'lookup.html' });
 void preparePage();
