@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { testRoot } from '../../service-node/test/support/quotes.js';
 import { mutantsOf } from '../mutants.js';
 import { vector } from '../vector.js';
+import { hornetCalls } from './hornet-calls.js';
 
 const packages = new URL('../../dist/wasm-core/pkg/', import.meta.url);
 const modules = {};
@@ -58,6 +59,7 @@ const envelope = new attest.Envelope(KEY, 1, 'lookup', KEY, ENTROPY);
 
 /** Every export that takes arguments: a call of it, honest arguments, and the right answer. */
 const CALLS = {
+  hornet: hornetCalls(modules.hornet, now),
   attest: {
     verifyQuote: [
       (...args) => attest.verifyQuote(...args).measurement,
