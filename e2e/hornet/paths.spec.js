@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, test } from '@playwright/test';
 import { ROUTES } from '#sdk/wire/names.js';
 import { PACKET_BYTES, PACKET_KINDS } from '#sdk/wire/relay.js';
-import { sampleDescriptor } from '#service/demo/sample-descriptors.js';
+import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
 import {
   allowByClick,
   clickToolbarButton,
@@ -17,7 +17,6 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
-import { ONION } from '../../dist/e2e/support/servers.js';
 import { ask } from '../../service-node/test/support/http.js';
 import { arrival, NO_FAVICON } from '../extension/setting.js';
 import { eventually, startMesh } from './mesh.js';
@@ -162,6 +161,7 @@ test.describe('the extension', () => {
   /** Under a name that the browser holds no pass for. */
   let visits = 0;
   async function visit({ host }) {
+    await page.bringToFront();
     await page.goto(`http://visit${visits++}.${host}/`);
     return allowByClick(page);
   }
@@ -223,11 +223,12 @@ test.describe('the extension', () => {
   test('asks a site with no relay directly, but no such directory', async () => {
     const other = await startGuardedSite({ price: 1 });
     keep(other.close);
-    mesh.ports[ONION] = other.port;
+    const host = sampleIdentity().address;
+    mesh.ports[host] = other.port;
     await startAfresh(mesh.via(3));
-    await lookUp({ ...mesh.directory, url: ONION }, /no relay in the list delivers to/);
+    await lookUp({ ...mesh.directory, url: host }, /no relay in the list delivers to/);
     expect(other.atGate).toEqual([]);
-    await visit({ host: ONION });
+    await visit({ host });
     await arrival(page);
     expect(new Set(issuancesAt(other))).toEqual(new Set(['direct']));
   });
