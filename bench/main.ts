@@ -10,6 +10,9 @@ import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
 import { privateLookups } from './pir/index.js';
 import { tableThreads } from './pir/threads.js';
+import { hops } from './relays/hops.js';
+import { memory } from './relays/memory.js';
+import { overTor } from './relays/over-tor.js';
 import { forgeries, paidFlood, slowClients, soak } from './siege/other-floods.js';
 import { replicas } from './siege/replicas.js';
 import { calm, flood, floodAtStart } from './siege/tokenless.js';
@@ -32,6 +35,9 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['backends', otherLookups],
   ['ring-risk', ringRisk],
   ['directory', runningDirectory],
+  ['hornet-hops', hops],
+  ['hornet-memory', memory],
+  ['hornet-tor', overTor],
   ['tor-introductions', introductionCosts],
   ['tor-first-byte', firstByte],
   ['siege-calm', calm],

@@ -35,7 +35,9 @@ await script(async (args) => {
     await fetchCrates();
     await buildPeer('arti-equix', '');
     await buildPeer('spiral', '-Ctarget-cpu=native');
-    await buildPeer('xor-pass', WASM_FEATURES, '--target', WASM_TARGET);
+    for (const name of ['xor-pass', 'chacha']) {
+      await buildPeer(name, WASM_FEATURES, '--target', WASM_TARGET);
+    }
     await runOnLoopback([process.execPath, join(dist, 'bench/main.js'), ...args]);
   });
 });
