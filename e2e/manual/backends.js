@@ -7,11 +7,11 @@ import { blocksOf, commandsOf } from '../../dist/e2e/support/manual.js';
 import { reservePort } from '../../dist/e2e/support/ports.js';
 import { ENCLAVE } from '../../service-node/test/support/gramine.js';
 
-const blockLike = (page, pattern) => blocksOf(page).find(({ text }) => pattern.test(text));
-const commandLike = (page, pattern) => commandsOf(blockLike(page, pattern))[0];
+export const blockLike = (page, pattern) => blocksOf(page).find(({ text }) => pattern.test(text));
+export const commandLike = (page, pattern) => commandsOf(blockLike(page, pattern))[0];
 
 /** Gives each name an onion address and a port, behind a SOCKS port of this example's own. */
-async function giveAddresses(desk, names) {
+export async function giveAddresses(desk, names) {
   const sites = {};
   for (const name of names) {
     desk.places[name] = sampleIdentity().address;

@@ -8,6 +8,7 @@ import { BACKENDS } from './backends.js';
 import { COMMANDS } from './commands.js';
 import { MESSAGES } from './messages.js';
 import { PROGRAMS } from './programs.js';
+import { RELAYS } from './relays.js';
 import { openDesk, openWorld } from './world.js';
 
 /** `see` is the test that covers it instead, and words that are in that file. */
@@ -57,10 +58,15 @@ const NOT_RUN_HERE = [
     why: "it is a step of its page's lookup",
     see: ['e2e/manual/backends.js', 'publishAndLookUp'],
   },
+  {
+    is: /^postern relay /,
+    why: "it is a step of its page's lookup",
+    see: ['e2e/manual/relays.js', 'postern relay hide'],
+  },
   { is: /^gramine-manifest /, why: 'it needs Gramine and SGX, and has never been run' },
   { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
 ];
-const RECIPES = [...BACKENDS, ...COMMANDS, ...PROGRAMS, ...MESSAGES];
+const RECIPES = [...BACKENDS, ...RELAYS, ...COMMANDS, ...PROGRAMS, ...MESSAGES];
 const BLOCKS = PAGES.flatMap(blocksOf);
 
 function fits({ page, language, is }, block) {

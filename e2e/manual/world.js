@@ -47,6 +47,7 @@ export async function openWorld(keep) {
   const directory = await started(openDirectory(settings, console.error));
   const { port } = await started(listenOnLoopback(directory.handle));
   const origin = `http://127.0.0.1:${port}`;
+  world.directoryPort = String(port);
   world.find = async (address) => {
     await directory.settled();
     return lookup(address, { directories: [origin] });
