@@ -29,7 +29,7 @@ export class Link {
     socket.onclose = () => this.close();
     socket.onmessage = ({ data }) => {
       const packet = this.#cipher?.open(bytesOf(data));
-      if (packet === undefined) return this.close();
+      if (packet?.length !== PACKET_BYTES) return this.close();
       this.#silentBeats = 0;
       this.onPacket(packet);
     };

@@ -59,7 +59,9 @@ export async function listenForLinks(host: Host, at: Endpoint): Promise<RelayLis
     };
   }
 
-  const server = createServer({ requireHostHeader: false }, serveDocuments(host));
+  const serve = serveDocuments(host);
+  // Node's own answer to an `Expect` header has a `Date`.
+  const server = createServer({ requireHostHeader: false }, serve).on('checkExpectation', serve);
   server.on('connection', (connection) => {
     const [oldest] = strangers.keys();
     if (oldest && strangers.size >= MAX_STRANGERS) dismiss(oldest);
