@@ -7,7 +7,7 @@ import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
 import { equalPublic, malformed, toBase64url } from '../wire/bytes.js';
 import { offersTokens, parseOffers, siteChallenge } from '../wire/challenge.js';
-import { HEADERS, ROUTES } from '../wire/names.js';
+import { HEADERS, NO_TOKEN, ROUTES } from '../wire/names.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
@@ -115,7 +115,7 @@ export class SiteClient implements Gate {
     const fresh =
       (await this.wallet.take(keys, earned)) ??
       // The site may have moved on to a new key since it sent the challenge.
-      (await this.wallet.take(await this.#keysNamedNow(options.signal)));
+      (await this.wallet.take(await this.#keysNamedNow(options)));
     if (fresh !== undefined) return fresh;
     const message = 'the site issued a token under a key that its challenge does not name';
     throw new PosternError('no-current-key', message);
@@ -155,9 +155,16 @@ export class SiteClient implements Gate {
     );
   }
 
-  async #keysNamedNow(signal: AbortSignal | undefined): Promise<string[]> {
-    const url = new URL(ROUTES.pass, this.origin);
-    const header = challengeIn(await exchange(this.transport, url, { signal: signal ?? null }));
+  /** By the detour too, or a site could bring this request about and tie it to the issuance. */
+  async #keysNamedNow(options: WorkOptions): Promise<string[]> {
+    const route = this.detour?.(options);
+    const transport = route?.connect(this.origin) ?? this.transport;
+    const asking = exchange(transport, new URL(ROUTES.pass, this.origin), {
+      // Relays carry nothing else that would get it a 401.
+      headers: { [HEADERS.token]: NO_TOKEN },
+      signal: options.signal ?? null,
+    });
+    const header = challengeIn(await asking.finally(route?.close));
     return header === undefined ? [] : this.acceptChallenge(header);
   }
 }
