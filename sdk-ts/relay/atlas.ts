@@ -1,8 +1,9 @@
 /** The list of relays as a client uses it: who delivers where, and the paths to them. */
 
+import { sha256 } from '@noble/hashes/sha2.js';
 import { hex } from '@scure/base';
 import { PosternError } from '../errors.js';
-import { concat, randomBytes, readUint32 } from '../wire/bytes.js';
+import { concat, randomBytes, readUint32, utf8 } from '../wire/bytes.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
 import {
   dayOf,
@@ -18,6 +19,8 @@ import { readFromRelay, type TollTerms } from './toll.js';
 import type { Via } from './via.js';
 
 const FRESH_MS = 600_000;
+/** So many of a trip's middles may be down. */
+const SPARE_MIDDLES = 2;
 
 /** Only an entry could tell that we have a list already, and it knows us anyway. */
 let latest: { from: string; list: RelayList; at: number } | undefined;
@@ -40,8 +43,11 @@ export class Atlas {
   readonly entries: ListedRelay[];
   readonly #list: RelayList;
   readonly #hops: number;
+  readonly #seed: Uint8Array;
 
-  constructor(list: RelayList, { entries, hops }: Via) {
+  /** The same secret `seed` gives the same few middles. */
+  constructor(list: RelayList, { entries, hops }: Via, seed: Uint8Array = randomBytes(32)) {
+    this.#seed = seed;
     this.#list = list;
     this.#hops = hops;
     this.entries = entries.flatMap(({ href }) => list.relays.find(({ url }) => url === href) ?? []);
@@ -83,16 +89,30 @@ export class Atlas {
     return [concat(out.map(encode)), concat(back.map(encode))];
   }
 
-  /** Families are drawn first, so that a party gains nothing by running many relays. */
+  /**
+   * Drawn from a few, however often it is asked. A last relay that forced retry after retry would
+   * otherwise meet every relay but the entry, or wait until an accomplice came next to the entry.
+   * Families are ranked first, so that a party gains nothing by running many relays.
+   */
   middles(entry: ListedRelay, exit: ListedRelay): ListedRelay[] {
     const { relays } = this.#list;
     const families = [...new Set(relays.map(({ family }) => family))].filter(
       (family) => family !== entry.family && family !== exit.family,
     );
-    return Array.from({ length: this.#hops - 2 }, () => {
-      const family = draw(families);
-      return draw(relays.filter((relay) => relay.family === family));
+    const count = this.#hops - 2;
+    const few = this.#ranked(families, (family) => family).slice(0, count + SPARE_MIDDLES);
+    return Array.from({ length: count }, () => draw(few)).flatMap((family) => {
+      const members = relays.filter((relay) => relay.family === family);
+      return this.#ranked(members, ({ key }) => key).slice(0, 1);
     });
+  }
+
+  /** In an order that only the seed decides, and that a change of the list leaves as it was. */
+  #ranked<Item>(items: Item[], nameOf: (item: Item) => string): Item[] {
+    return items
+      .map((item) => ({ item, rank: readUint32(sha256(concat([this.#seed, utf8(nameOf(item))]))) }))
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ item }) => item);
   }
 
   /** Every entry that is named may see the visitor, whichever of them is used. */

@@ -20,6 +20,8 @@ import type { Via } from './via.js';
 
 export interface TripTerms extends TollTerms {
   via: Via;
+  /** For whoever can be recognised from one trip to the next, and so must keep its middles. */
+  seed?: Uint8Array;
 }
 
 export class Trip {
@@ -33,7 +35,7 @@ export class Trip {
     const { via } = terms;
     const hornet = await loadHornet();
     const list = await firstOf(via.entries, (entry) => fetchList(entry, via.signer, terms));
-    return new Trip(hornet, new Atlas(list, via), terms);
+    return new Trip(hornet, new Atlas(list, via, terms.seed), terms);
   }
 
   private constructor(hornet: Hornet, atlas: Atlas, terms: TripTerms) {

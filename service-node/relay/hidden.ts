@@ -1,5 +1,6 @@
 /** Serves a directory that nobody can find: it is a client of the relays, and listens nowhere. */
 
+import { createHmac } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hex } from '@scure/base';
 import { platform } from '#platform';
@@ -74,7 +75,8 @@ async function serveOneSession(
   const signal = AbortSignal.any([stop, ended.signal]);
   try {
     const [hornet, carrier] = [await loadHornet(), platform.createTransport(socks)];
-    const trip = await Trip.start({ via, carrier, signal, maxSeconds: MAX_WORK_SECONDS });
+    const seed = createHmac('sha256', secretKey).update('Postern middles v1').digest();
+    const trip = await Trip.start({ via, carrier, signal, seed, maxSeconds: MAX_WORK_SECONDS });
     const rendezvous = trip.atlas.relayAt(origin);
     if (rendezvous instanceof PosternError) throw rendezvous;
     const session = await trip.sessionTo(rendezvous);

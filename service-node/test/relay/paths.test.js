@@ -1,29 +1,54 @@
 /** How a client chooses its way, and what it says when there is none. */
 
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { platform } from '#platform';
+import { SiteClient } from '#sdk/client/site-client.js';
 import { Postern } from '#sdk/index.js';
 import { Atlas } from '#sdk/relay/atlas.js';
+import { Link } from '#sdk/relay/link.js';
+import { detourFor } from '#sdk/relay/route.js';
 import { parseVia } from '#sdk/relay/via.js';
+import { ROUTES } from '#sdk/wire/names.js';
 import { startGate } from '../support/gate.js';
-import { startFilledDirectory, startRelays } from './setting.js';
+import { ask, until } from '../support/http.js';
+import { SITE } from '../support/tokens.js';
+import { linkTo, setUpBy, startFilledDirectory, startRelays } from './setting.js';
 
 const KEY = 'ab'.repeat(32);
 
-function atlasOf(families, hops) {
-  const relays = families.map((family, at) => ({ url: `http://r${at}.test/`, family }));
-  return { relays, atlas: new Atlas({ relays }, parseVia(`r0.test#relays=${KEY}&hops=${hops}`)) };
+function atlasOf(families, hops, seed) {
+  const relays = families.map((family, at) => ({
+    url: `http://r${at}.test/`,
+    key: `${at}`,
+    family,
+  }));
+  return {
+    relays,
+    atlas: new Atlas({ relays }, parseVia(`r0.test#relays=${KEY}&hops=${hops}`), seed),
+  };
 }
 
 test('no path has two relays of a family, and a large family is chosen no more often', () => {
-  const { relays, atlas } = atlasOf([...'abab', ...'cde', ...'f'.repeat(100)], 4);
   const counts = {};
   for (let round = 0; round < 2000; round++) {
+    const { relays, atlas } = atlasOf([...'abab', ...'cdefghi', ...'j'.repeat(30)], 4);
     const families = atlas.middles(relays[0], relays[1]).map(({ family }) => family);
     expect(new Set(['a', 'b', ...families]).size).toBe(4);
     for (const family of families) counts[family] = (counts[family] ?? 0) + 1;
   }
-  // Nine standard deviations either way.
-  for (const family of 'cdef') expect(Math.abs(counts[family] - 1000)).toBeLessThan(200);
+  // Seven standard deviations either way.
+  for (const family of 'cdefghij') expect(Math.abs(counts[family] - 500)).toBeLessThan(140);
+});
+
+test('retries meet only two more middles than a path needs, and a seed keeps the same ones', () => {
+  function metWith(seed) {
+    const { relays, atlas } = atlasOf([...'abcdefghijklmnop'.repeat(2)], 3, seed);
+    const met = Array.from({ length: 200 }, () => atlas.middles(relays[0], relays[1])[0].key);
+    return [...new Set(met)].sort();
+  }
+  expect(metWith()).toHaveLength(3);
+  expect(metWith(Buffer.of(1))).toEqual(metWith(Buffer.of(1)));
+  expect(metWith(Buffer.of(1))).not.toEqual(metWith(Buffer.of(2)));
 });
 
 test('a path is never shorter than was asked for', () => {
@@ -73,4 +98,28 @@ test('a server that the relays cannot reach privately is not asked at all', asyn
     });
   }
   expect(await refusalAt(kin, mesh.via(2, mesh.relays[2]))).toBe(1);
+});
+
+test('a site that changes its key during an issuance gets no direct request by it', async () => {
+  const [gate, earlier] = [await startGate(), await startGate()];
+  const mesh = await startRelays({}, { issuer: { ...gate, name: SITE } });
+  const { headers } = await ask(earlier, ROUTES.pass, { headers: { host: SITE } });
+  const detour = detourFor({ via: mesh.via() }, () => platform.createTransport());
+  const transport = { send: () => expect.unreachable() };
+  const client = new SiteClient({ origin: `http://${SITE}`, transport, detour });
+  expect(await client.answer(headers['www-authenticate'])).toMatch(/^[\w-]{64}/);
+});
+
+test('an entry that sends a packet of another size loses its link, and no more', async () => {
+  const [entry, exit] = (await startRelays({}, {})).relays;
+  const link = await linkTo(entry);
+  const { send } = Link.prototype;
+  let hop = 0;
+  const spy = vi.spyOn(Link.prototype, 'send').mockImplementation(function (packet) {
+    send.call(this, ++hop === 4 ? packet.subarray(0, 10) : packet);
+  });
+  onTestFinished(() => spy.mockRestore());
+  link.send(setUpBy([entry, exit], [entry], link).packet());
+  await until(() => !link.isOpen);
+  expect([hop, link.received]).toEqual([4, []]);
 });

@@ -110,8 +110,8 @@ export function clientTerms() {
   return { carrier: platform.createTransport(), signal: ended.signal, maxSeconds: 30 };
 }
 
-export function startTrip(via) {
-  return Trip.start({ ...clientTerms(), via: parseVia(via) });
+export function startTrip(via, terms) {
+  return Trip.start({ ...clientTerms(), via: parseVia(via), ...terms });
 }
 
 /** A link on which the test chooses every packet. `received` holds those that came back. */
