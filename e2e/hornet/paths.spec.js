@@ -233,9 +233,8 @@ test.describe('the extension', () => {
     expect(new Set(issuancesAt(other))).toEqual(new Set(['direct']));
   });
 
-  test('asks no site for tokens while the relays cannot be reached', async () => {
-    await startAfresh(mesh.via(3));
-    mesh.ports[mesh.entry.host] = undefined;
+  test('asks no site for tokens while it cannot get the list of relays', async () => {
+    await startAfresh(mesh.via(3).replace(mesh.entry.host, sampleIdentity().address));
     issuancesAt(mesh.site);
     const popup = await visit(mesh.site);
     await eventually(() => popup.text()).toMatch(/relays in your options cannot be used/);

@@ -1,8 +1,8 @@
 /** A client's link to its first relay. When it breaks or is used up, it is paid for again. */
 
 import { hex } from '@scure/base';
-import { PosternError } from '../errors.js';
-import { ALLOWANCE, isSetup } from '../wire/relay.js';
+import { messageOf, PosternError } from '../errors.js';
+import { ALLOWANCE, isSetup, TOKEN_REFUSED } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
 import { dial, type Link } from './link.js';
 import { entropy, type Hornet, type Identity } from './module.js';
@@ -50,13 +50,16 @@ export class Entry {
 
   send(packet: Uint8Array): void {
     const setups = Number(isSetup(packet));
+    const link = this.#link?.isOpen && this.#left.packets > 0 ? this.#link : undefined;
+    // Set-ups towards dead relays must not end the sessions that work.
+    const isWorthKeeping = link && this.#payments >= MAX_PAYMENTS;
     if (this.#waiting) {
       if (this.#waiting.length < MAX_WAITING) this.#waiting.push(packet);
-    } else if (this.#link?.isOpen && this.#left.packets > 0 && this.#left.setups >= setups) {
+    } else if (link && this.#left.setups >= setups) {
       this.#left.packets -= 1;
       this.#left.setups -= setups;
-      this.#link.send(packet);
-    } else if (!this.signal.aborted) {
+      link.send(packet);
+    } else if (!isWorthKeeping && !this.signal.aborted) {
       void this.#redial([packet]);
     }
   }
@@ -74,16 +77,21 @@ export class Entry {
     for (const packet of waiting) this.send(packet);
   }
 
-  async #dial(): Promise<void> {
+  async #dial(terms = this.#terms): Promise<void> {
     const { url, key } = this.relay;
     const origin = new URL(url);
-    if (this.#payments === MAX_PAYMENTS) {
+    if (this.#payments >= MAX_PAYMENTS) {
       throw new PosternError('no-route', `the relay ${origin.host} has been paid too many times`);
     }
-    const pay = await askPrice(this.relay, this.#terms);
+    const pay = await askPrice(this.relay, terms);
     this.#payments += 1;
-    const call = { ...this.#terms, identity: this.#identity, origin, key: hex.decode(key), pay };
-    const { link, rttMs } = await dial(call);
+    const call = { ...terms, identity: this.#identity, origin, key: hex.decode(key), pay };
+    const dialled = await dial(call).catch((error: unknown) => {
+      if (!terms.takeToken || !messageOf(error).includes(TOKEN_REFUSED)) throw error;
+    });
+    // The token may be stale, or the gate that checks it busy or down.
+    if (dialled === undefined) return this.#dial({ ...terms, takeToken: undefined });
+    const { link, rttMs } = dialled;
     link.onPacket = (packet) => {
       for (const listener of this.listeners) listener(packet);
     };

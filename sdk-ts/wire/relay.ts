@@ -27,8 +27,10 @@ export const HELLO_BYTES = 96;
 
 /** The close code of a link that was not let in. */
 export const REFUSED = 4000;
-/** What one payment buys. */
-export const ALLOWANCE = { setups: 8, packets: 16_384 };
+/** How its reason starts if work might still pay. */
+export const TOKEN_REFUSED = 'the token was not taken';
+/** What one payment buys. A client gives up on a relay before it has used these set-ups. */
+export const ALLOWANCE = { setups: 32, packets: 16_384 };
 export const LONGEST_SESSION_SECONDS = 1200;
 export const DAY_SECONDS = 86_400;
 

@@ -20,7 +20,7 @@ type HideFlags = Pick<HiddenSettings, 'via' | 'rendezvous' | 'directory' | 'sock
   proxyProtocol?: boolean;
 };
 
-/** A fraction of a second in a browser, and far more than its set-ups cost the relays. */
+/** A fraction of a second in a browser, and more than its set-ups cost the relays. */
 const DEFAULT_PRICE = 64;
 const MAX_LIST_DAYS = 90;
 

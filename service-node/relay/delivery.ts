@@ -9,6 +9,7 @@ import { ENCLAVE_ROUTES } from '../../sdk-ts/wire/enclave.js';
 import { MAX_RESPONSE_BYTES } from '../../sdk-ts/wire/frames.js';
 import { HEADERS, ROUTES } from '../../sdk-ts/wire/names.js';
 import { isPassPair, passIn } from '../../sdk-ts/wire/pass-cookie.js';
+import { TOKEN_REFUSED } from '../../sdk-ts/wire/relay.js';
 import {
   CARRIED_BACK,
   carried,
@@ -91,7 +92,7 @@ export class Delivery {
     const request = { site, path: ROUTES.pass, headers, body: new Uint8Array() };
     const response = await this.#send('issuer', { ...request, method: 'POST' }, this.#lanes.tokens);
     if (response.status === 204) return undefined;
-    return `the token was not taken: ${response.headers[HEADERS.refusal] ?? response.status}`;
+    return `${TOKEN_REFUSED}: ${response.headers[HEADERS.refusal] ?? response.status}`;
   }
 
   close(): void {

@@ -1,9 +1,14 @@
 /** Where requests may go, and every kind of server behind a relay. */
 
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { platform } from '#platform';
 import { Postern } from '#sdk/index.js';
+import { DirectoryClient } from '#sdk/lookup/directory-client.js';
+import { parseDirectory } from '#sdk/lookup/directory-url.js';
 import { lookup } from '#sdk/lookup/index.js';
+import { publishDescriptor, storeAt } from '#sdk/lookup/publish.js';
 import { Caller } from '#sdk/relay/caller.js';
+import { openRoute } from '#sdk/relay/route.js';
 import { MAX_RESPONSE_BYTES } from '#sdk/wire/frames.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { startSealed } from '../enclave/setting.js';
@@ -24,6 +29,13 @@ async function callerTo(kind) {
     return { ...reply, text: Buffer.from(reply.body).toString() };
   }
   return { ask, exit: mesh.relays[1] };
+}
+
+function publishVia(via, url, { blindedKey, text }) {
+  const route = openRoute({ via }, () => platform.createTransport());
+  const reach = { connect: (to) => new DirectoryClient(to, route.connect(to)), clock: () => NOW };
+  const publish = (depot) => publishDescriptor(depot, text);
+  return storeAt(parseDirectory(url), blindedKey, reach, publish).finally(route.close);
 }
 
 /** The ring's and the enclave's settings keep their clocks at `NOW`. */
@@ -103,9 +115,9 @@ test('a directory behind a gate of its own is paid in the same session', async (
 test("a ring's members are each reached through their own relay", async () => {
   atTheirTime();
   const [ring, record] = [await startRing(3, { servers: 3, threshold: 1 }), sample()];
-  await ring.publish(record);
-  await eventually(() => ring.served(record).catch(String)).toBe(record.text);
   const mesh = await startRelays({}, ...ring.members.map((directory) => ({ directory })));
+  await publishVia(mesh.via(3), ring.url, record);
+  await eventually(() => ring.served(record).catch(String)).toBe(record.text);
   const agents = new Set();
   for (const member of ring.members) {
     member.intercept = ({ url, headers }) => {
@@ -119,13 +131,13 @@ test("a ring's members are each reached through their own relay", async () => {
 test('an enclave is reached through its relay', async () => {
   atTheirTime();
   const [sealed, record] = [await startSealed(), sample()];
-  await sealed.publish(record);
-  await sealed.find(record);
   const mesh = await startRelays(
     {},
     { directory: named({ url: new URL(sealed.origin) }, 'sealed.test') },
   );
   const url = `http://sealed.test/${new URL(sealed.url).hash}`;
+  await publishVia(mesh.via(), url, record);
+  await sealed.find(record);
   const found = await lookup(record.address, { directories: [url], via: mesh.via() });
   expect(found.descriptor.text).toBe(record.text);
 });

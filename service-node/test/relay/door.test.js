@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { platform } from '#platform';
 import { Postern } from '#sdk/index.js';
+import { Entry } from '#sdk/relay/entry.js';
 import { entropy } from '#sdk/relay/module.js';
 import { ALLOWANCE, PACKET_BYTES, PACKET_KINDS } from '#sdk/wire/relay.js';
 import { formatPayment, parseQuote, taskFor } from '#sdk/wire/work.js';
@@ -19,6 +20,7 @@ import { mintTokens, solve, spend } from '../support/tokens.js';
 import {
   answersTo,
   bytesOf,
+  clientTerms,
   complete,
   echo,
   hornet,
@@ -106,6 +108,37 @@ test('the SDK and the command each pay with one of the tokens that they are give
   const wrong = await postern([...words, '--via', mesh.via(), '--via-tokens', file]);
   expect(wrong.stderr).toContain('it must hold tokens');
   expect(readFileSync(file, 'utf8')).toBe('my notes');
+});
+
+test('work pays when a token is refused', async () => {
+  const mesh = await startRelays({ issuer: await startGate() }, {});
+  const tokens = await mintTokens(await startGate(), 2);
+  const trip = await startTrip(mesh.via(), { takeToken: async () => tokens.pop() });
+  await trip.sessionTo(mesh.list.relays[1]);
+  expect(tokens).toHaveLength(1);
+});
+
+test('a client pays eight times at most, and keeps its last link for the sessions that it has', async () => {
+  const gate = await startGate();
+  const mesh = await startRelays({ issuer: gate }, {});
+  const tokens = await mintTokens(gate, 10);
+  const terms = { ...clientTerms(), takeToken: async () => tokens.pop() };
+  const entry = await Entry.open(hornet, mesh.list.relays[0], terms);
+  const link = { id: entry.id, received: [], send: (packet) => entry.send(packet) };
+  entry.listeners.add((packet) => link.received.push(packet));
+  const session = await complete(link, setUpBy(mesh.relays, [mesh.relays[0]], link));
+
+  const lost = new Uint8Array(PACKET_BYTES).fill(PACKET_KINDS.setupOut);
+  for (let sent = 0; sent < 10 * ALLOWANCE.setups; sent++) entry.send(lost);
+  await echo(link, session);
+  expect([tokens.length, entry.signal.aborted]).toEqual([2, false]);
+});
+
+test('a relay sends no date', async () => {
+  const [relay] = (await startRelays({})).relays;
+  for (const headers of [{}, { expect: 'more' }]) {
+    expect((await ask(relay, '/relay/1/list', { headers })).headers).not.toHaveProperty('date');
+  }
 });
 
 test('only a relay in the list gets a link for nothing', async () => {
