@@ -15,7 +15,7 @@ async function stockUp(secondsNeeded) {
   const site = new Site(
     new URL(gate.origin).host,
     {},
-    { workshop, lookups: { directories: [] }, save: async () => {} },
+    { workshop, lookups: { directories: [] }, via: () => '', save: async () => {} },
   );
   await site.stocking.fill(gate.origin);
   return { site, gate };
