@@ -150,10 +150,16 @@ test('sixty images that are refused together share one token', async () => {
   await stockUp(page);
   const picture = site.atSite.find(({ url }) => url.endsWith('.png')).url;
   site.gate.policy.mode = 'siege';
-  await page.evaluate((path) => {
-    const load = (_, n) => Object.assign(new Image(), { src: `${path}?${n}` }).decode();
+  const widths = await page.evaluate((path) => {
+    // On a busy machine, `decode()` also rejects for images that have arrived whole.
+    const load = (_, n) =>
+      new Promise((resolve) => {
+        const end = ({ target }) => resolve(target.naturalWidth);
+        Object.assign(new Image(), { src: `${path}?${n}`, onload: end, onerror: end });
+      });
     return Promise.all(Array.from({ length: 60 }, load));
   }, picture);
+  expect(widths.filter((width) => width > 0)).toHaveLength(60);
   expect(site.atSite.filter(({ url }) => url.startsWith(`${picture}?`))).toHaveLength(60);
   expect(withTokens(site.atGate)).toHaveLength(1);
 });

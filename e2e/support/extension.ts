@@ -43,10 +43,14 @@ export async function launchWithExtension(options: ExtensionOptions): Promise<Te
     },
   });
   // After a restart the background page stays asleep until its first event.
-  const ready = earlierProfile ? ['running', 'stopped'] : ['running'];
-  await until('the extension has started', async () =>
-    ready.includes(await backgroundState(browser.page)),
-  );
+  const isReady = async (): Promise<boolean> => {
+    const state = await backgroundState(browser.page);
+    if (state !== 'stopped') return state === 'running';
+    // With a short idle timeout, it may have run and gone to sleep before we looked.
+    if (!earlierProfile) await inBrowserUi(browser.page, `void ${EXTENSION}.wakeupBackground?.()`);
+    return earlierProfile !== undefined;
+  };
+  await until('the extension has started', isReady);
   return browser;
 }
 
