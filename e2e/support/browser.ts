@@ -19,12 +19,14 @@ export interface TestBrowser {
 
 export async function withFreshProfile(
   launch: (profile: string) => Promise<BrowserContext>,
+  afterExit?: (profile: string) => Promise<void>,
 ): Promise<TestBrowser> {
   const profile = await mkdtemp(join(tmpdir(), 'postern-browser-'));
   let context: BrowserContext | undefined;
   const close = async () => {
     try {
       await context?.close();
+      await afterExit?.(profile);
     } finally {
       await rm(profile, { recursive: true, force: true, maxRetries: 5 });
     }

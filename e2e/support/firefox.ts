@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { firefox } from '@playwright/test';
 import { LAUNCH_TIMEOUT_MS, type TestBrowser, withFreshProfile } from './browser.js';
 import { requireProgram } from './programs.js';
+import { addStartupCache, keepStartupCache } from './startup-cache.js';
 
 // Relative to the built file, in dist/e2e/support.
 const PREFS_FILE = new URL('../../../e2e/vectors/tor-browser-prefs.json', import.meta.url);
@@ -14,6 +15,8 @@ const HARNESS_PREFS: Prefs = {
   'dom.confirm_repost.testing.always_accept': true,
   // Otherwise stock Firefox asks for the images of an http onion page over https.
   'security.mixed_content.upgrade_display_content': false,
+  // Most tests would never use the three processes that it starts ahead.
+  'dom.ipc.processPrelaunch.enabled': false,
 };
 
 /** Resisting fingerprinting forces the light scheme, so keep every part of it but that one. */
@@ -58,6 +61,7 @@ export async function launchFirefox(options: FirefoxOptions): Promise<TestBrowse
   // Screenshots would wait for ever on the promise `document.fonts.ready`.
   if (level === 'safest') process.env.PW_TEST_SCREENSHOT_NO_FONTS_READY = '1';
   return withFreshProfile(async (profile) => {
+    await addStartupCache(profile);
     await options.prepareProfile?.(profile);
     return firefox.launchPersistentContext(profile, {
       args,
@@ -73,5 +77,5 @@ export async function launchFirefox(options: FirefoxOptions): Promise<TestBrowse
         ...prefs,
       },
     });
-  });
+  }, keepStartupCache);
 }
