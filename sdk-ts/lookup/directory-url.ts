@@ -56,7 +56,7 @@ export function parseDirectory(directory: string | URL): Directory {
   if (fragment === undefined) return { kind: 'lattice', url: origin, origin };
 
   const url = new URL(`#${fragment}`, origin);
-  const parameters = new URLSearchParams(fragment);
+  const parameters = new URLSearchParams(url.hash.slice(1));
   if (parameters.has('hidden')) {
     onlyThese(parameters, ['hidden']);
     return { kind: 'lattice', url, origin, hidden: hexadecimal(parameters, 'hidden') };

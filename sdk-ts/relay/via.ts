@@ -21,13 +21,15 @@ const DEFAULT_HOPS = '3';
 export function parseVia(via: string | URL): Via {
   const [, place = '', fragment = ''] = /^([^#]*)#?(.*)$/s.exec(String(via).trim()) ?? [];
   const origin = bareOrigin(place, 'a relay');
-  const parameters = new URLSearchParams(fragment);
+  const url = new URL(`#${fragment}`, origin);
+  // As the URL has it, with no line breaks, since that is what is stored and read again.
+  const parameters = new URLSearchParams(url.hash.slice(1));
   if (!parameters.has('relays')) throw invalid("after a relay's address comes #relays=KEY");
   onlyThese(parameters, ['relays', 'or', 'hops']);
   const hops = parameters.has('hops') ? parameters.getAll('hops').join() : DEFAULT_HOPS;
   if (!/^[2-7]$/.test(hops)) throw invalid('hops must be given once, from 2 to 7');
   return {
-    url: new URL(`#${fragment}`, origin),
+    url,
     signer: hexadecimal(parameters, 'relays'),
     entries: withOthers(origin, parameters, 'a relay'),
     hops: Number(hops),

@@ -123,3 +123,8 @@ test('an entry that sends a packet of another size loses its link, and no more',
   await until(() => !link.isOpen);
   expect([hop, link.received]).toEqual([4, []]);
 });
+
+test('an address that was pasted over two lines reads as it will when it is stored', () => {
+  const { url, signer } = parseVia(`a.test#relays=${KEY.slice(0, 40)}\r\n${KEY.slice(40)}`);
+  expect([signer, url.href]).toEqual([KEY, `http://a.test/#relays=${KEY}`]);
+});
