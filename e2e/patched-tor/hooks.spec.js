@@ -261,6 +261,11 @@ test('what times out shares the small rate, and a controller that stops renewing
   expect([...launches.values()].at(-1) - shown[0]).toBeGreaterThan(4000);
 
   await sleep(renewed + 12_500 - Date.now());
+  // If the stream gave up before its rendezvous was done, the next would use that and not introduce.
+  const circuits = await town.stranger.control.getInfo('circuit-status');
+  for (const [, id] of circuits.matchAll(/^(\d+) .* PURPOSE=HS_CLIENT_REND /gm)) {
+    await town.stranger.control.command(`CLOSECIRCUIT ${id}`);
+  }
   const shownBefore = shown.length;
   (await introduce(town.stranger.socksPort, randomBytes(99)))();
   expect(shown).toHaveLength(shownBefore);
