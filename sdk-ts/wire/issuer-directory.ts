@@ -11,6 +11,8 @@ export type KeyClass = (typeof KEY_CLASSES)[number];
 /** Clients stop dealing with a site that names more keys than these. */
 export const MAX_KEYS_AT_ONCE = 4;
 export const MAX_KEYS_A_DAY = 8;
+/** A committed key that is current for less than this could be meant for one visitor. */
+export const MIN_KEY_SECONDS = 3600;
 
 export interface ListedKey {
   type: number;

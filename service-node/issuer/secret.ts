@@ -7,7 +7,7 @@ import { writePrivateFile } from '../store/private-file.js';
 
 const SECRET_BYTES = 32;
 
-type Purpose = 'token-key' | 'quote' | 'pass' | 'grant' | 'subject' | 'ticket' | 'admin' | 'store';
+type Purpose = 'token-key' | 'quote' | 'pass' | 'grant' | 'subject' | 'ticket' | 'clock' | 'store';
 
 export class Secret {
   readonly #key: KeyObject;
