@@ -2,7 +2,7 @@ import { platform } from '#platform';
 import type { WorkOptions } from '../equix/prove.js';
 import { messageOf, PosternError } from '../errors.js';
 import { detourFor, type ViaOptions } from '../relay/route.js';
-import type { Storage } from '../wallet/storage.js';
+import { type Storage, type StorageOption, storageFrom } from '../wallet/storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
 import { NO_TOKEN } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
@@ -20,7 +20,7 @@ export interface PosternOptions extends ViaOptions {
   /** Node only: Tor's SOCKS port as `HOST:PORT`. An onion address needs it. */
   socks?: string | undefined;
   /** Where to keep tokens. By default they stay in memory. */
-  storage?: Storage | undefined;
+  storage?: StorageOption | undefined;
   /** The longest that one batch of tokens may take. At most 280, which is the default. */
   maxSeconds?: number | undefined;
   /** Whether `fetch` claims the grants that it meets while member tokens are low. By default it does. */
@@ -34,13 +34,13 @@ const TOKENS_PER_REQUEST = 2;
 
 /** A client for one site behind a Postern gate. */
 export class Postern {
-  readonly #options: PosternOptions;
+  readonly #options: PosternOptions & { storage: Storage };
   readonly #client: SiteClient;
   readonly #purchases = new PassPurchases();
   readonly #claims = new Claims();
 
   constructor(options: PosternOptions) {
-    this.#options = { ...options, storage: options?.storage ?? new Map() };
+    this.#options = { ...options, storage: storageFrom(options?.storage) };
     this.#client = this.#connect();
   }
 

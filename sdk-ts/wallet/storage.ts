@@ -4,6 +4,13 @@ export interface Storage {
   set(key: string, value: string): unknown;
 }
 
+/** What a user may pass as `storage`. */
+export type StorageOption = Storage;
+
+export function storageFrom(given: StorageOption | undefined): Storage {
+  return given ?? new Map();
+}
+
 const queues = new WeakMap<Storage, Promise<unknown>>();
 const unsharedStorages = new WeakSet<Storage>();
 
