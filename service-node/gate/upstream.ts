@@ -24,6 +24,8 @@ interface UpstreamOptions {
   log: Log;
 }
 
+type Target = http.RequestOptions & { agent: http.Agent };
+
 /** Under the five seconds after which common servers close an idle connection. */
 const IDLE_CONNECTION_MS = 4000;
 const UPGRADE = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
@@ -31,8 +33,9 @@ const UPGRADE = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
 export class Upstream {
   readonly #options: UpstreamOptions;
   readonly #protocol: typeof http | typeof https;
-  readonly #target: http.RequestOptions & { agent: http.Agent };
-  readonly #unpooled: http.Agent;
+  readonly #pooled: Target;
+  /** A new connection, which says `Connection: close` and carries nothing else. */
+  readonly #unpooled: Target;
 
   constructor(options: UpstreamOptions) {
     this.#options = options;
@@ -41,21 +44,25 @@ export class Upstream {
     const socketPath = options.url.protocol === 'unix:' && decodeURIComponent(options.url.pathname);
     const address = socketPath ? { socketPath } : { hostname, port };
     const agent = new this.#protocol.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
-    this.#unpooled = new this.#protocol.Agent();
-    this.#target = { ...address, agent, timeout: options.timeoutSeconds * 1000 };
+    this.#pooled = { ...address, agent, timeout: options.timeoutSeconds * 1000 };
+    this.#unpooled = { ...this.#pooled, agent: new this.#protocol.Agent() };
   }
 
-  readonly forward: Forward = (visit, permit) => this.#send(visit, permit, this.#target);
+  readonly forward: Forward = (visit, permit) => {
+    const isShared = mayShareConnection(visit.request);
+    this.#send(visit, permit, isShared ? this.#pooled : this.#unpooled);
+  };
 
   close(): void {
-    this.#target.agent.destroy();
-    this.#unpooled.destroy();
+    this.#pooled.agent.destroy();
+    this.#unpooled.agent.destroy();
   }
 
-  #send(visit: Visit, permit: Permit | undefined, target: http.RequestOptions): void {
+  #send(visit: Visit, permit: Permit | undefined, target: Target): void {
     const { request, response } = visit;
     const headers = headersForSite(request);
     if (isWebSocket(request)) headers.push(...UPGRADE);
+    else if (target === this.#unpooled) headers.push('Connection', 'close');
     const options = { method: request.method, path: request.url, headers };
     const outgoing = this.#protocol.request(Object.assign(options, target));
 
@@ -83,14 +90,14 @@ export class Upstream {
     outgoing.on('timeout', () => fail(new Refusal('site-slow'), 'timed out'));
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
       if (request.socket.destroyed) return;
-      if (settled || !mayRepeat(request, outgoing, error)) {
+      if (settled || !mayRepeat(outgoing, error)) {
         fail(new Refusal('site-down'), error.code ?? 'no valid response');
         return;
       }
       settled = true;
       response.off('close', onClose);
       // On a new connection, or a request that makes the site hang up would go round the whole pool.
-      this.#send(visit, permit, { ...target, agent: this.#unpooled });
+      this.#send(visit, permit, this.#unpooled);
     });
     outgoing.on('response', (answer) => {
       permit?.answered(answer.statusCode ?? 0);
@@ -148,14 +155,19 @@ function waitOut(outgoing: ClientRequest, permit: Permit): void {
   outgoing.once('response', hangUp).once('timeout', hangUp).once('close', permit.leave);
 }
 
-/** The site may close an idle connection just as we reuse it. */
-function mayRepeat(
-  request: IncomingMessage,
-  outgoing: ClientRequest,
-  error: NodeJS.ErrnoException,
-): boolean {
-  const harmless = /^(GET|HEAD)$/.test(request.method ?? '') && !hasBody(request);
-  return harmless && outgoing.reusedSocket && error.code === 'ECONNRESET';
+/**
+ * Only a plain GET leaves nothing behind for the next visitor. A site may leave a body unread, and take
+ * it for the start of their request; answer HEAD with a body; or bind a login to the connection.
+ */
+function mayShareConnection(request: IncomingMessage): boolean {
+  if (request.method !== 'GET' || hasBody(request) || isWebSocket(request)) return false;
+  const logins = request.headers.authorization && request.headersDistinct.authorization;
+  return !(logins && logins.some((login) => /^(ntlm|negotiate)\b/i.test(login)));
+}
+
+/** The site may close an idle connection just as we reuse it. Only a GET is sent on one. */
+function mayRepeat(outgoing: ClientRequest, error: NodeJS.ErrnoException): boolean {
+  return outgoing.reusedSocket && error.code === 'ECONNRESET';
 }
 
 function relay(

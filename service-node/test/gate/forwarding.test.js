@@ -7,6 +7,7 @@ import { startRawSite, startSite } from '../support/site.js';
 import { altered, bearing, buyPass, mintTokens, spend } from '../support/tokens.js';
 
 const KEEP_ALIVE = 'Connection: keep-alive';
+const CLOSE = 'Connection: close';
 const GATE_HOP = [KEEP_ALIVE, 'Keep-Alive: timeout=120'];
 
 /** Sends a request through a gate, and returns both ends and the head that the site got. */
@@ -30,7 +31,7 @@ describe('a request', () => {
     'OPTIONS *',
   ])('keeps its target byte for byte: %j', async (line) => {
     const { gate, received } = await through((gate) => requestTo(gate, line));
-    expect(received).toBe(requestTo(gate, line, KEEP_ALIVE));
+    expect(received).toBe(requestTo(gate, line, line.startsWith('GET') ? KEEP_ALIVE : CLOSE));
   });
 
   test("with raw high bytes in its target, which Node's parser rejects, is told why", async () => {
@@ -52,7 +53,7 @@ describe('a request', () => {
       'X-Bytes: \xc3\xa9\xff',
     ];
     const { received, site } = await through(() => `${head(...lines)}ok`);
-    expect(received).toBe(head(...lines, KEEP_ALIVE));
+    expect(received).toBe(head(...lines, CLOSE));
     expect(await site.read('ok')).toBe('ok');
   });
 
@@ -75,7 +76,7 @@ describe('a request', () => {
     const { gate, received } = await through(
       (gate) => `${requestTo(gate, 'GET /', ...hop, 'Content-Length: 1')}x`,
     );
-    expect(received).toBe(requestTo(gate, 'GET /', 'Content-Length: 1', KEEP_ALIVE));
+    expect(received).toBe(requestTo(gate, 'GET /', 'Content-Length: 1', CLOSE));
   });
 
   test.each([
@@ -85,7 +86,7 @@ describe('a request', () => {
     const { gate, received, site } = await through(
       (gate) => requestTo(gate, `${method} /`, ...headers) + body,
     );
-    expect(received).toBe(requestTo(gate, `${method} /`, framing, KEEP_ALIVE));
+    expect(received).toBe(requestTo(gate, `${method} /`, framing, CLOSE));
     expect(await site.read(body)).toBe(body);
   });
 
@@ -182,7 +183,7 @@ test.each(['caf\xc3\xa9', '\xe6\x97\xa5', '\xff'])(
     const { gate, visitor, site, received } = await through(
       (gate) => `${requestTo(gate, 'PUT /', length, file)}x`,
     );
-    expect(received).toBe(requestTo(gate, 'PUT /', file, length, KEEP_ALIVE));
+    expect(received).toBe(requestTo(gate, 'PUT /', file, length, CLOSE));
     site.send(`${head('HTTP/1.1 200 OK', length, file)}x`);
     expect(await visitor.read()).toBe(head('HTTP/1.1 200 OK', file, length, ...GATE_HOP));
   },

@@ -138,7 +138,7 @@ describe('no other tunnel opens', () => {
     );
     const site = await gate.site.accept();
     expect(await site.read(`\r\n\r\n${body}`)).toBe(
-      requestTo(gate, `${method} /`, length, 'Connection: keep-alive') + body,
+      requestTo(gate, `${method} /`, length, `Connection: ${body ? 'close' : 'keep-alive'}`) + body,
     );
     await site.send(head('HTTP/1.1 204 No Content'));
     expect(await visitor.read()).toMatch(/^HTTP\/1.1 204/);

@@ -1,0 +1,44 @@
+/** No visitor's bytes follow another's body on a connection to the site. */
+
+import { createServer } from 'node:net';
+import { expect, test } from 'vitest';
+import { startGate } from '../support/gate.js';
+import { ask, head } from '../support/http.js';
+import { serve } from '../support/site.js';
+
+/** It answers at the end of the first head, reads no body, and keeps every connection open. */
+async function startCarelessSite() {
+  const received = [];
+  const server = createServer((socket) => {
+    const at = received.push('') - 1;
+    socket.on('error', () => {});
+    socket.on('data', (bytes) => {
+      received[at] += bytes;
+      if (/^[A-Z]+ \//.test(bytes)) socket.write(head('HTTP/1.1 200 OK', 'Content-Length: 0'));
+    });
+  });
+  return { ...(await serve(server)), received };
+}
+
+const body = 'the start of a request';
+const length = { 'content-length': body.length };
+
+test.each([
+  ['GET with a length', { headers: length, body }],
+  ['GET in chunks', { headers: { 'transfer-encoding': 'chunked' }, body }],
+  ['POST', { method: 'POST', body }],
+  ['DELETE', { method: 'DELETE', headers: length, body }],
+  ['OPTIONS in chunks', { method: 'OPTIONS', headers: { 'transfer-encoding': 'chunked' }, body }],
+  ['HEAD', { method: 'HEAD' }],
+  ['a declined WebSocket', { headers: { connection: 'upgrade', upgrade: 'websocket' } }],
+  ['a login for the connection', { headers: { authorization: 'NTLM TlRMTVNTUAAD' } }],
+])('%s has a connection to itself', async (_name, options) => {
+  const site = await startCarelessSite();
+  const gate = await startGate({ site, mode: 'auto' });
+  for (const [path, how] of [['/before'], ['/alone', options], ['/after']]) {
+    expect((await ask(gate, path, how)).status).toBe(200);
+  }
+  const paths = site.received.map((text) => text.match(/\/(before|alone|after)/g));
+  expect(paths).toEqual([['/before', '/after'], ['/alone']]);
+  expect(site.received[1]).toMatch(/^Connection: (close|Upgrade)\r$/m);
+});
