@@ -40,6 +40,40 @@ const holdingIssuance = (gate) => (request, response) => {
   if (!request.url.endsWith('/issue')) gate(request, response);
 };
 
+test('in Chromium, a challenged link from another site gains no Strict cookie', async () => {
+  const pages = createServer((request, response) => {
+    if (request.url === '/login') response.setHeader('set-cookie', 'session=1; SameSite=Strict');
+    response.setHeader('content-type', 'text/html').end('<h2>The site</h2>');
+  });
+  const rules = [{ path: '/login', token: 'exempt' }];
+  const { page, context, origin, site } = await inChromium({}, { site: pages, price: 1, rules });
+  const linking = createServer((request, response) =>
+    response
+      .setHeader('content-type', 'text/html')
+      .end(`<a href="${origin}${decodeURIComponent(request.url)}">Go</a>`),
+  );
+  const elsewhere = `http://localhost:${closingLater(await listenOnLoopback(linking)).port}`;
+  const arrivalAt = async (path) => {
+    await page.locator('h2').waitFor();
+    expect(page.url()).toBe(origin + path);
+    await context.clearCookies({ name: 'postern' });
+    const { headers } = site.atSite.find(({ url }) => url === path.replace(/#.*/, ''));
+    return [headers.cookie, headers['sec-fetch-site']];
+  };
+
+  await page.goto(`${origin}/login`);
+  await page.goto(`${origin}/typed`);
+  expect((await arrivalAt('/typed'))[0]).toBe('session=1');
+  await page.evaluate('sessionStorage.clear()');
+  for (const path of ['/linked?a=1', '/linked#place']) {
+    await page.goto(`${elsewhere}/${encodeURIComponent(path.slice(1))}`);
+    await page.evaluate('document.querySelector("a").click()');
+    expect(await arrivalAt(path)).toEqual([undefined, 'cross-site']);
+    // Or the next page would take the missing pass for one that has just failed.
+    await page.evaluate('sessionStorage.clear()');
+  }
+});
+
 for (const [name, open] of Object.entries({ Firefox: inFirefox, Chromium: inChromium })) {
   for (const colorScheme of ['light', 'dark']) {
     test(`${name} shows progress, ${colorScheme}, wide and narrow`, async () => {

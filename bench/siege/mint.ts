@@ -11,10 +11,13 @@ export interface Mint {
   tokens(count: number, keyClass?: string): string[];
 }
 
-/** Real tokens, issued with the secret in `data`. Paying for 10,000 would take hours. */
-export async function openMint(data: string, site = SITE_NAME): Promise<Mint> {
-  const [core, blind] = await Promise.all([openCore({ data }, console.error), loadArithmetic()]);
-  const keys = core.issuer.keyring.live();
+/** Real tokens, issued with the secret in `data` and the rotations in its store. Paying for 10,000 would take hours. */
+export async function openMint(data: string, site = SITE_NAME, store?: string): Promise<Mint> {
+  const [core, blind] = await Promise.all([
+    openCore({ data, store }, console.error),
+    loadArithmetic(),
+  ]);
+  const keys = core.issuer.keyring.live(site);
   await core.close();
 
   const keyOf = (keyClass: string): (typeof keys)[number] => {

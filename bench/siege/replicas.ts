@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ROUTES } from '../../sdk-ts/wire/names.js';
 import { freePort, startRedis } from '../../service-node/store/private-redis.js';
 import type { Result } from '../measure.js';
+import { openMint } from './mint.js';
 import { verdict } from './results.js';
 import { Stage } from './stage.js';
 import { ask } from './visitors.js';
@@ -30,9 +31,9 @@ export async function* replicas(): AsyncGenerator<Result> {
 
 /** How often each token bought a pass. */
 async function race(stage: Stage): Promise<number[]> {
-  const tokens = stage.mint.tokens(TOKENS);
-  const admissions = tokens.map(() => 0);
   const [redis, ports] = [await startRedis(), [await freePort(), await freePort()]];
+  const tokens = (await openMint(stage.folder, undefined, redis.url)).tokens(TOKENS);
+  const admissions = tokens.map(() => 0);
   const start = (port = 0): ReturnType<Stage['startGate']> =>
     stage.startGate(port, '--store', redis.url);
   const gates = [await start(ports[0]), await start(ports[1])];

@@ -25,10 +25,12 @@ const TICKET = 'AQBrSdIAh-NewVfIIkUtUA5nsPkyOMf5MkCccKuWN7nUQXC4SvDOXYLo';
 const GRANT =
   '9; sealed="ASpkKcc_REsPpgUSDs937cr8uOIYEXdMU4LhW_QRZQhDwbbbFs0Q7kQ3sCnqllQnHOdagrgfPXE="';
 
-const passes = new Passes(secret, clock, { passRequests: 9, passConcurrency: 1, maxPasses: 9 });
-const tickets = new Tickets(secret, clock);
-const store = { record: async () => 'recorded' };
-const grants = new Grants({ secret, clock, store, settings: { memberTokens: 300 } });
+const clocks = () => ({ now: clock });
+const store = { record: async () => 'recorded', tally: async () => 0 };
+const settings = { passRequests: 9, passConcurrency: 1, maxPasses: 9 };
+const passes = new Passes({ secret, store, clock, clocks, settings });
+const tickets = new Tickets(secret, clocks);
+const grants = new Grants({ secret, clocks, store, settings: { memberTokens: 300 } });
 
 const isTorError = (error) => error instanceof TorError;
 const repliesIn = (chunks, parser = new ReplyParser()) =>
@@ -78,8 +80,9 @@ export const gate = {
   'sealed-grant': {
     samples: [GRANT],
     async parse(header) {
-      const key = { id: Buffer.alloc(32) };
-      const refusal = await grants.charge({ header, site: SITE, key, body: key.id, tokens: 1 });
+      const key = { id: Buffer.alloc(32), termId: Buffer.alloc(32) };
+      const claim = { header, site: SITE, key, body: key.id, tokens: 1 };
+      const refusal = await grants.charge(claim, async () => undefined);
       if (refusal === undefined) return parseGrant(header).sealed;
       equal(refusal.code, 'grant-invalid');
     },

@@ -9,6 +9,7 @@ import { Vault } from '#extension/background/vault.js';
 import { parseContents } from '#sdk/wallet/contents.js';
 import { RotationLog } from '#service/issuer/rotation-log.js';
 import { readSigners } from '#service/publisher/signers.js';
+import { GateState } from '#service/store/gate-state.js';
 import { coded, worded } from '../target.js';
 import { vector } from '../vector.js';
 
@@ -72,9 +73,16 @@ export const stored = {
       }),
     ],
     async parse(text) {
-      const store = { read: async () => text };
-      const log = new RotationLog(store, { work: 86_400, member: 2_592_000 });
-      await log.watch(() => {}).finally(() => log.close());
+      const inspection = { values: { 'key-rotations': text }, forgottenUntil: 0 };
+      const log = new RotationLog({
+        store: { read: async () => text, inspect: async () => inspection, swap: async () => true },
+        state: new GateState(),
+        epochSeconds: { work: 86_400, member: 2_592_000 },
+        clock: () => NOW,
+        log() {},
+        onInspection() {},
+      });
+      await log.watch().finally(() => log.close());
       ok(log.schedule);
       return log.schedule;
     },

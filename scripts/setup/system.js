@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { listFiles } from '../lib/files.js';
 import { isOnPath } from '../lib/programs.js';
 import { Failure, failureOf, isCi, say, shout } from '../lib/script.js';
@@ -10,6 +11,7 @@ export const TEST_PROGRAMS = [
   'chromium',
   'redis-server',
   'nginx',
+  'caddy',
   'valgrind',
 ];
 
@@ -32,7 +34,7 @@ export async function withSystemPrograms(programs, job) {
   const warning = [
     `MISSING: ${missing.join(', ')}. Whatever needs one of these is skipped.`,
     `On Debian: sudo apt install ${missing.join(' ')}`,
-    'Debian also starts tor, Redis and nginx as services; those can be stopped and disabled.',
+    'Debian also starts tor, Redis, nginx and Caddy as services; those can be stopped and disabled.',
   ];
   shout(warning);
   try {
@@ -43,11 +45,14 @@ export async function withSystemPrograms(programs, job) {
   if (isCi()) throw new Failure(`under CI nothing may be missing: ${missing.join(', ')}`);
 }
 
-/** Packages for the loopback-only network, for test certificates, and for text in screenshots. */
+/** Packages for the loopback-only network, for the nginx example, for test certificates, and for text in screenshots. */
 function missingSupport() {
   const present = {
     iproute2: isOnPath('ip'),
     'util-linux': isOnPath('unshare'),
+    'libnginx-mod-http-headers-more-filter': existsSync(
+      '/usr/lib/nginx/modules/ngx_http_headers_more_filter_module.so',
+    ),
     openssl: isOnPath('openssl'),
     'fonts-dejavu-core': listFiles('/usr/share/fonts').some((file) => /\.[ot]tf$/.test(file)),
   };

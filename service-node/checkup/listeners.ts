@@ -53,7 +53,11 @@ async function checkHolder(at: Endpoint, proxyLine: boolean): Promise<Finding> {
 }
 
 function isFromGate(outcome: Outcome): boolean {
-  return outcome.kind === 'answer' && HEADERS.refusal in outcome.headers;
+  if (outcome.kind !== 'answer') return false;
+  // A gate that knows its site's name says nothing more to any other.
+  const isBare =
+    outcome.status === 421 && !('date' in outcome.headers || 'server' in outcome.headers);
+  return isBare || HEADERS.refusal in outcome.headers;
 }
 
 export async function checkAdmin({ admin, listen, data }: Plan): Promise<Finding[]> {

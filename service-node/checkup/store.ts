@@ -23,8 +23,8 @@ export async function checkStore(plan: Plan): Promise<Finding[]> {
   const path = join(plan.data, 'spent.mdb');
   if (await statIfThere(path)) return [await checkFile(path)];
   if (!secret) return [ok(`${path} will be made`)];
-  const text = `${path} is missing, so any token spent under this secret will work once more`;
-  return [warn(text, 'If a gate has used the secret, replace it')];
+  const text = `${path} is missing, so the gate will void any tokens of this secret`;
+  return [warn(text, 'If you are moving a gate, bring its whole data folder')];
 }
 
 /** It reads a copy: to open the file itself would write a lock file, and hold up a running gate. */

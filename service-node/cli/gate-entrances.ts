@@ -1,13 +1,16 @@
 /** The ways in to a gate: the address that it is given, and a tor of its own. */
 
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import type { RequestListener } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../sdk-ts/errors.js';
+import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../gate/bind.js';
 import type { Gate } from '../gate/gate.js';
 import { type Listener, listen } from '../gate/listener.js';
+import { misdirect } from '../gate/respond.js';
 import type { Log } from '../log.js';
 import { parseTextFile } from '../text-file.js';
 import { CircuitCloser } from '../tor/circuit-closer.js';
@@ -17,6 +20,7 @@ import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
 import { withPassword } from '../tor/password.js';
 import type { Checked } from './gate-checks.js';
 import type { TorAccess } from './gate-publishing.js';
+import { siteOfService } from './gate-site.js';
 import { say } from './terminal.js';
 
 const MAX_EXTRA_BYTES = 1024 * 1024;
@@ -49,6 +53,8 @@ export class Entrances {
   }
 
   async open(given: Checked, signal: AbortSignal): Promise<void> {
+    const { names } = this.#gate.issuer;
+    if (given.onion) names.own ??= await siteOfService(join(given.data, 'onion'));
     if (given.listen) await this.#openGiven(given.listen, given);
     if (given.onion) await this.#openOnion(given, signal);
   }
@@ -73,7 +79,11 @@ export class Entrances {
     if (torControl && !proxyProtocol && !publishTo) {
       say('without --proxy-protocol the gate knows no circuits, so --tor-control closes none');
     }
-    const { address, follow } = await this.#listen(at, proxyProtocol);
+    // A second way in must not answer to the own tor's address, or anyone could test for it there.
+    const isSecond = given.onion && given.site === undefined;
+    const serves = (site: string): boolean => !isOnion(site) || site === given.onionAddress;
+    const handle = isSecond ? this.#servingOnly(serves) : this.#gate.handle;
+    const { address, follow } = await this.#listen(at, proxyProtocol, handle);
     if (torControl && proxyProtocol) follow(torControl, given.onionAddress);
     this.places.push('path' in at ? address : `http://${address}`);
     this.tor = { torControl };
@@ -84,16 +94,26 @@ export class Entrances {
     const [folder, keys] = [join(data, 'tor'), join(data, 'onion')];
     const sockets = await this.#folderForSockets(folder);
     const [gateSocket, controlSocket] = [join(sockets, 'gate'), join(sockets, 'control')];
-    const { follow } = await this.#listen({ path: gateSocket }, true);
+    const { names } = this.#gate.issuer;
+    const handle = this.#servingOnly((site) => site === names.own);
+    const { follow } = await this.#listen({ path: gateSocket }, true, handle);
     const paths = { folder, keys, gateSocket, controlSocket };
     const wantsSocks = publishTo !== undefined;
     const tor = await startOwnTor({ ...paths, wantsSocks, extra, log: say, signal });
     this.#defer(() => tor.stop());
+    names.own ??= tor.address;
     const torControl = { path: controlSocket };
     follow(torControl, tor.address);
     this.places.push('a socket for its own tor');
     this.tor = { onionKeys: keys, socks: tor.socks, torControl };
     this.ownTor = tor;
+  }
+
+  #servingOnly(serves: (site: string) => boolean): RequestListener {
+    return (request, response) => {
+      if (serves(siteOf(request.headers.host ?? '') ?? '')) this.#gate.handle(request, response);
+      else misdirect(response, this.#log);
+    };
   }
 
   async #folderForSockets(preferred: string): Promise<string> {
@@ -110,11 +130,12 @@ export class Entrances {
   async #listen(
     at: Endpoint,
     proxyProtocol: boolean,
+    handle: RequestListener,
   ): Promise<{ address: string; follow(control: ControlAddress, site?: string): void }> {
     let closer: CircuitCloser | undefined;
     const closeCircuit = (id: number): void => closer?.closeCircuit(id);
     const options = { ...at, proxyProtocol, closeCircuit, log: this.#log };
-    const listener = await listen(this.#gate.handle, options).catch((cause: unknown) => {
+    const listener = await listen(handle, options).catch((cause: unknown) => {
       throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
     });
     this.#listeners.push(listener);

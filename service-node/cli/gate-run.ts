@@ -10,6 +10,7 @@ import { type Defer, Entrances } from './gate-entrances.js';
 import { publishingSettings } from './gate-publishing.js';
 import { Reloader } from './gate-reload.js';
 import { USUAL } from './gate-settings.js';
+import { impliedSite } from './gate-site.js';
 import { say, untilStopped } from './terminal.js';
 
 interface Signals {
@@ -47,7 +48,7 @@ async function serve(
   const log = throttled(say);
   // Before tor is started, which takes a while.
   if (given.admin) loopbackAddress(given.admin.host);
-  const gate = await open(given, log);
+  const gate = await open({ ...given, site: await impliedSite(given) }, log);
   defer(() => gate.close());
   const entrances = new Entrances(gate, log, defer);
   await entrances.open(given, stop);
@@ -56,7 +57,7 @@ async function serve(
   const publishing = publishingSettings(given, entrances.tor);
   if (publishing) {
     const { openPublisher } = await import('../publisher/open.js');
-    publisher = await openPublisher(publishing, gate.issuer.keyring, log);
+    publisher = await openPublisher(publishing, gate.issuer.keyring, log, gate.clocks('').now);
     defer(() => publisher?.close());
   }
 

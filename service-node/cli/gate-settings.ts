@@ -7,6 +7,7 @@ import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../sdk-ts/onion/pe
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import type { Rule } from '../gate/rules.js';
 import { DEFAULTS } from '../gate/settings.js';
+import { parseSite } from '../gate/visit.js';
 import { MODES } from '../policy/policy.js';
 import { parseRedisUrl } from '../store/redis-url.js';
 import * as parse from './arguments.js';
@@ -56,6 +57,12 @@ function directories(given: string): URL[] {
   return items.reduce<URL[]>((earlier, item) => parse.directoryUrls(item, earlier), []);
 }
 
+function siteName(given: string): string {
+  const site = parseSite(given);
+  if (site === undefined) throw new InvalidArgumentError('It must be a name such as NAME.onion.');
+  return site;
+}
+
 function storeUrl(given: string, base: string): string {
   const { socket } = parseRedisUrl(given);
   if (!('path' in socket)) return given;
@@ -66,6 +73,8 @@ const PLACES = {
   upstream: text('url', parse.upstreamUrl, 'the site: http://127.0.0.1:3000, or unix:PATH'),
   check: toggle("in place of --upstream: answer nginx's or Caddy's checks"),
   listen: text('address', parse.endpoint, 'where tor sends visitors: HOST:PORT or unix:PATH'),
+  site: text('name', siteName, 'the one name to serve, such as NAME.onion; others get 421'),
+  trustForwarded: live(toggle('the peer is your own proxy: pass its X-Forwarded-* headers on')),
   data: path('folder', 'where to keep the secret and the spent tokens'),
   secretFile: path('file', 'made if missing (default: "secret" in the data folder)'),
   store: text('url', storeUrl, 'a Redis or Valkey server that replicas share'),

@@ -38,7 +38,7 @@ export function optionFor(name: Name, help = SETTINGS[name].help): Option {
   const usual = Object.entries(USUAL).find(([it]) => it === name)?.[1];
   const option = new Option(
     value ? `${flagOf(name)} <${value}>` : flagOf(name),
-    usual === undefined ? help : `${help} (default: ${usual})`,
+    usual === undefined || usual === false ? help : `${help} (default: ${usual})`,
   );
   const append = (text: string, earlier?: string): string =>
     earlier ? `${earlier},${text}` : text;

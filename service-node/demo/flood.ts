@@ -80,7 +80,7 @@ export class Flood implements Drill {
 async function stock({ issuer }: Gate, site: string, keyClass: string): Promise<string[]> {
   const blind = await loadArithmetic();
   const key = issuer.keyring
-    .live()
+    .live(site)
     .find((key) => key.issues && key.keyClass === keyClass && key.type === RISTRETTO255);
   if (key === undefined) throw new Error(`the gate has no ${keyClass} key`);
   const order = placeOrder(blind, site, key.publicKey, TOKENS_EACH);

@@ -4,11 +4,11 @@
  */
 
 import { IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
-import { GATE_PREFIX, ROUTES } from '../../sdk-ts/wire/names.js';
-import type { Clock, Stopwatch } from '../clock.js';
-import { type Core, openCore } from '../gate/core.js';
-import { headersForSite } from '../gate/forwarded-headers.js';
+import { GATE_PREFIX, HEADERS, ROUTES } from '../../sdk-ts/wire/names.js';
+import { type Core, openCore, type Timekeeping } from '../gate/core.js';
+import { headersForSite, OURS } from '../gate/forwarded-headers.js';
 import type { Gate } from '../gate/gate.js';
+import { isUntrusted, PROXY_HEADERS } from '../gate/proxy-headers.js';
 import type { CoreSettings, Tuning } from '../gate/settings.js';
 import { audienceOf, headerOf, pathOf, type Visit, visitOf } from '../gate/visit.js';
 import type { Log } from '../log.js';
@@ -30,11 +30,10 @@ const OF_THE_CHECK = /^(host|connection|content-length|transfer-encoding|expect)
 export async function openCheck(
   { maxRate = DEFAULT_RATE, ...settings }: CoreSettings & Rate,
   log: Log,
-  clock?: Clock,
-  stopwatch?: Stopwatch,
+  ...timekeeping: Timekeeping
 ): Promise<Gate> {
   let pace = paceFor(maxRate);
-  const core = await openCore({ ...settings, maxInFlight: pace.slots }, log, clock, stopwatch);
+  const core = await openCore({ ...settings, maxInFlight: pace.slots }, log, ...timekeeping);
   const answers = new Answers(core.stopwatch);
 
   const check: RequestListener = (request, response) => {
@@ -49,7 +48,13 @@ export async function openCheck(
       const refusal = new Refusal('bad-request', 'the front server did not describe it');
       return core.refuse(visitOf(request, refused), refusal);
     }
-    core.serve(visitOf(original, refused), (visit, permit) => {
+    const asked = visitOf(original, refused);
+    response.setHeader('date', core.dates.now(asked.site));
+    if (hasUnusualProxyHeader(original, core.settings.trustForwarded)) {
+      log('a request was refused for an unusual X-Forwarded-* header, or one like it');
+      return core.refuse(asked, new Refusal('bad-request', 'it has a header that is for proxies'));
+    }
+    core.serve(asked, (visit, permit) => {
       allow(core, visit, response);
       if (permit) setTimeout(permit.leave, pace.holdMs).unref();
     });
@@ -65,10 +70,12 @@ export async function openCheck(
     ...core,
     handle(request, response) {
       standApart(request, response);
-      const path = pathOf(request.url ?? '');
+      const [path, visit] = [pathOf(request.url ?? ''), visitOf(request, response)];
+      // Or the front server would add one by the host's clock.
+      if (path !== '/check') response.setHeader('date', core.dates.now(visit.site));
       if (path === '/check') check(request, response);
       else if (path === '/check/answer') sendAnswer(request, response);
-      else serveOwnRoute(core, visitOf(request, response), path);
+      else serveOwnRoute(core, visit, path);
     },
     retune(tuning: Partial<Tuning> & Rate) {
       pace = paceFor(tuning.maxRate ?? DEFAULT_RATE);
@@ -121,9 +128,18 @@ function originalOf(check: IncomingMessage): IncomingMessage | undefined {
   return original;
 }
 
+/** A front server removes the usual ones by name. It would pass any other on to the site. */
+function hasUnusualProxyHeader({ headers }: IncomingMessage, trustForwarded: boolean): boolean {
+  return Object.keys(headers).some(
+    (name) =>
+      (OURS.test(name) && name !== HEADERS.token) ||
+      (!PROXY_HEADERS.has(name) && isUntrusted(name, trustForwarded)),
+  );
+}
+
 /** Says yes, with the headers that the front server should give the site and the visitor. */
 function allow({ addHeaders }: Core, visit: Visit, response: ServerResponse): void {
-  const forSite = pairsOf(headersForSite(visit.request));
+  const forSite = pairsOf(headersForSite(visit.request, false));
   const valuesOf = (wanted: string): string[] =>
     forSite.flatMap(([name, value]) => (name.toLowerCase() === wanted ? [value] : []));
   response.setHeader('postern-site-cookie', valuesOf('cookie').join('; '));

@@ -2,7 +2,7 @@
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { mediaTypeOf } from '../../sdk-ts/wire/names.js';
-import type { AddHeaders } from '../gate/additions.js';
+import type { Core } from '../gate/core.js';
 import { OURS } from '../gate/forwarded-headers.js';
 import type { Permit } from '../gate/permit.js';
 import { hasBody, type Visit } from '../gate/visit.js';
@@ -11,11 +11,22 @@ import { beforeHead, pairsOf } from './head.js';
 /** How long an app that never answers a visitor who has gone may keep the pass's turn. */
 const ABANDONED_MS = 10_000;
 
-export function amendHead(visit: Visit, addHeaders: AddHeaders): void {
+export function amendHead(
+  visit: Visit,
+  { addHeaders, dates }: Pick<Core, 'addHeaders' | 'dates'>,
+): void {
   const { response } = visit;
   beforeHead(response, (status) => {
     const added = addHeaders(visit, status, (name) => response.getHeader(name)?.toString());
-    for (const name of response.getHeaderNames()) if (OURS.test(name)) response.removeHeader(name);
+    const mask = dates.forResponse(visit.site, response.getHeader('date')?.toString());
+    for (const name of response.getHeaderNames()) {
+      const given = [response.getHeader(name)].flat().map(String);
+      const shown = OURS.test(name) ? [] : given.flatMap((value) => mask(name, value) ?? []);
+      if (shown.length === given.length && shown.every((value, at) => value === given[at]))
+        continue;
+      if (shown.length === 0) response.removeHeader(name);
+      else response.setHeader(name, shown);
+    }
     for (const [name, value] of pairsOf(added)) {
       // Not `appendHeader`: it would add a pass to a list that the app may use for every visitor.
       const own = response.getHeader(name);

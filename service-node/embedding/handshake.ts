@@ -1,7 +1,7 @@
 /** A WebSocket handshake, which Node hands over as a bare socket with no response. */
 
 import type { Socket } from 'node:net';
-import type { AddHeaders } from '../gate/additions.js';
+import type { Core } from '../gate/core.js';
 import { OURS } from '../gate/forwarded-headers.js';
 import type { Permit } from '../gate/permit.js';
 import type { Visit } from '../gate/visit.js';
@@ -13,7 +13,7 @@ const WHOLE_HEAD = /^(HTTP\/1\.1 (\d{3})[^\r]*)((?:\r\n[^\r]+)*)\r\n\r\n/;
 export function followHandshake(
   visit: Visit,
   permit: Permit | undefined,
-  addHeaders: AddHeaders,
+  { addHeaders, dates }: Pick<Core, 'addHeaders' | 'dates'>,
 ): void {
   const { socket } = visit.request;
   const { write } = socket;
@@ -28,7 +28,13 @@ export function followHandshake(
       const header = (name: string): string | undefined =>
         lines.find((line) => line.toLowerCase().startsWith(`${name}:`))?.replace(/^.*?:\s*/, '');
       const added = pairsOf(addHeaders(visit, status, header)).map((pair) => pair.join(': '));
-      return [first, ...lines.filter((line) => !OURS.test(line)), ...added, '', ''].join('\r\n');
+      const mask = dates.forResponse(visit.site, header('date'));
+      const kept = lines.flatMap((line) => {
+        const [, name = '', gap, given = ''] = /^([^:]*)(:\s*)(.*)/s.exec(line) ?? [];
+        const value = OURS.test(name) ? undefined : mask(name.toLowerCase(), given);
+        return value === undefined ? [] : value === given ? [line] : [name + gap + value];
+      });
+      return [first, ...kept, ...added, '', ''].join('\r\n');
     });
     permit?.answered(status);
     permit?.becomeStream();

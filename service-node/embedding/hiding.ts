@@ -1,24 +1,29 @@
 import type { IncomingMessage } from 'node:http';
-import { headersForSite, OURS } from '../gate/forwarded-headers.js';
+import { addressHeaders, valueForSite } from '../gate/forwarded-headers.js';
 import { pairsOf } from './head.js';
 
-const CARRIERS = /^(cookie|authorization)$/i;
-
 /**
- * Takes tokens, passes and `Postern-*` headers out of each of the request's three views of them.
- * Returns a stand-in that still has them, for the gate.
+ * Leaves in each of the request's three views of its headers what the proxy would give a site.
+ * Returns a stand-in that still has them all, for the gate.
  */
-export function hideFromApp(request: IncomingMessage): IncomingMessage {
+export function hideFromApp(request: IncomingMessage, trustForwarded: boolean): IncomingMessage {
   const { headers, headersDistinct, rawHeaders } = request;
-  const isCarrier = ([name]: [string, unknown]): boolean => CARRIERS.test(name);
-  const isKept = ([name]: [string, unknown]): boolean => !OURS.test(name) && !CARRIERS.test(name);
-  const cleaned = pairsOf(headersForSite(request)).filter(isCarrier);
+  const changed = new Set<string>();
+  const kept = pairsOf(rawHeaders).flatMap(([name, given]) => {
+    const value = valueForSite(name.toLowerCase(), given, trustForwarded);
+    if (value !== given) changed.add(name.toLowerCase());
+    return value === undefined ? [] : [name, value];
+  });
+  const added = addressHeaders(kept, trustForwarded);
+  for (const [name] of pairsOf(added)) changed.add(name.toLowerCase());
 
-  request.rawHeaders = [...pairsOf(rawHeaders).filter(isKept), ...cleaned].flat();
-  request.headers = Object.fromEntries(Object.entries(headers).filter(isKept));
-  request.headersDistinct = Object.fromEntries(Object.entries(headersDistinct).filter(isKept));
-  for (const [rawName, value] of cleaned) {
+  const isSame = ([name]: [string, unknown]): boolean => !changed.has(name);
+  request.rawHeaders = [...kept, ...added];
+  request.headers = Object.fromEntries(Object.entries(headers).filter(isSame));
+  request.headersDistinct = Object.fromEntries(Object.entries(headersDistinct).filter(isSame));
+  for (const [rawName, value] of pairsOf(request.rawHeaders)) {
     const name = rawName.toLowerCase();
+    if (!changed.has(name)) continue;
     const values = [...(request.headersDistinct[name] ?? []), value];
     request.headersDistinct[name] = values;
     request.headers[name] = name === 'cookie' ? values.join('; ') : values[0];

@@ -14,6 +14,7 @@ import { amendHead, followResponse, followUpload } from './following.js';
 import { followHandshake } from './handshake.js';
 import { hideFromApp } from './hiding.js';
 import { checkOptions, type GateOptions } from './options.js';
+import { UndatedServers } from './undated.js';
 
 export interface GateMiddleware {
   /** Answers the request itself, or calls `next` with no argument when the app may have it. */
@@ -32,6 +33,7 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
     throw new PosternError('storage', messageOf(cause), { cause });
   });
   const admitted = new WeakSet<IncomingMessage>();
+  const undated = new UndatedServers();
   let closing: Promise<void> | undefined;
 
   function guard(
@@ -53,7 +55,7 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
       setImmediate(() => {
         if (request.socket.destroyed) return permit?.leave();
         request.url = url;
-        visit.request = hideFromApp(request);
+        visit.request = hideFromApp(request, core.settings.trustForwarded);
         admitted.add(request);
         follow(visit, permit);
         next();
@@ -63,8 +65,9 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
 
   const middleware = (request: IncomingMessage, response: ServerResponse, next: () => void) => {
     if (admitted.has(request)) return next();
+    undated.cover(response);
     const follow: Forward = (visit, permit) => {
-      amendHead(visit, core.addHeaders);
+      amendHead(visit, core);
       if (permit === undefined) return;
       followUpload(request, permit);
       followResponse(response, permit);
@@ -77,14 +80,17 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
   return Object.assign(middleware, {
     upgrade(request: IncomingMessage, next: () => void): void {
       const borrowed = borrowSocket(request);
-      if (borrowed === undefined || refusesTunnel(core, request, borrowed.response)) return;
+      if (borrowed === undefined) return;
+      undated.cover(borrowed.response);
+      if (refusesTunnel(core, request, borrowed.response)) return;
       const follow: Forward = (visit, permit) => {
         borrowed.giveBack();
-        followHandshake(visit, permit, core.addHeaders);
+        followHandshake(visit, permit, core);
       };
       guard(request, borrowed.response, follow, AsyncResource.bind(next));
     },
     close(): Promise<void> {
+      undated.close();
       closing ??= core.close();
       return closing;
     },

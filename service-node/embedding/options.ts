@@ -3,6 +3,7 @@ import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import type { Rule } from '../gate/rules.js';
 import { DEFAULTS } from '../gate/settings.js';
+import { parseSite } from '../gate/visit.js';
 import { MODES, type Mode } from '../policy/policy.js';
 import { parseRedisUrl } from '../store/redis-url.js';
 
@@ -13,6 +14,10 @@ export interface GateOptions {
   secretFile?: string | undefined;
   /** A Redis URL, for gates on several hosts. */
   store?: string | undefined;
+  /** The one name that is served. Any other gets 421. */
+  site?: string | undefined;
+  /** The server is behind your own proxy, whose `X-Forwarded-*` headers the app may see. */
+  trustForwarded?: boolean;
   mode?: Mode;
   rules?: readonly Rule[];
   price?: number | undefined;
@@ -51,10 +56,14 @@ const RULE = fields({
   cost: whole(1),
 });
 
+const SITE = 'must be a name such as NAME.onion';
+
 const OPTIONS = fields({
   data: text('must be a path'),
   secretFile: v.optional(text('must be a path')),
   store: v.optional(text('must be a URL')),
+  site: v.optional(v.pipe(text(SITE), v.transform(parseSite), v.string(SITE))),
+  trustForwarded: v.optional(v.boolean('must be true or false')),
   mode: v.optional(v.picklist(MODES, `must be one of ${MODES.join(', ')}`)),
   rules: v.optional(v.array(RULE, 'must be a list')),
   price: whole(0, MAX_PRICE),

@@ -23,7 +23,7 @@ export class Admission {
     const bought = await this.buyPass(visit);
     if (!(bought instanceof Refusal) || bought.isForgery) return bought;
     // A browser repeats the spent token when it follows a redirect; the pass is good all the same.
-    const held = this.heldPass(visit);
+    const held = await this.heldPass(visit);
     return held instanceof Refusal ? bought : held;
   }
 
@@ -42,11 +42,14 @@ export class Admission {
     return pass;
   }
 
-  heldPass({ request, site }: Visit): Pass | Refusal {
+  /** A promise only for a pass that is new to this process, whose use the store may know. */
+  heldPass(visit: Visit): Pass | Refusal | Promise<Pass | Refusal> {
+    const { request, site } = visit;
     let outcome: Pass | Refusal = TOKEN_NEEDED;
     for (const value of passesIn(request)) {
       outcome = this.#passes.open(site, value);
-      if (!(outcome instanceof Refusal)) return outcome;
+      if (outcome instanceof Refusal) continue;
+      return outcome.recalling?.then(() => this.heldPass(visit)) ?? outcome;
     }
     const { introduction } = circuitOf(request.socket);
     return introduction ? this.#passes.openForIntroduction(site, introduction) : outcome;

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Clock, type Stopwatch, systemClock, systemStopwatch } from '../clock.js';
+import { type Clock, preciseClock, type Stopwatch, systemStopwatch } from '../clock.js';
 import { type Issuer, openIssuer } from '../issuer/issuer.js';
 import { loadSecret, type Secret } from '../issuer/secret.js';
 import type { Log } from '../log.js';
@@ -11,30 +11,37 @@ import { loadAssets } from '../pages/assets.js';
 import { Policy } from '../policy/policy.js';
 import { Refusal, type RefusalCode } from '../refusal.js';
 import { cannotUse } from '../store/cannot-use.js';
-import { openStore } from '../store/open.js';
+import { GateState } from '../store/gate-state.js';
+import { openStore, storeIdOf } from '../store/open.js';
 import { reportingFailures } from '../store/reporting.js';
 import type { Store } from '../store/store.js';
 import { type AddHeaders, createAdditions } from './additions.js';
 import { Admission } from './admission.js';
 import { Challenges } from './challenges.js';
 import { circuitOf } from './circuits.js';
+import { DateMask } from './dates.js';
 import { Introductions } from './introductions.js';
 import { Passes } from './passes.js';
-import { createRefuse, type Refuse } from './respond.js';
-import { createRouter } from './routes.js';
+import { createRefuse, misdirect, type Refuse } from './respond.js';
+import { createRouter, isForTokens } from './routes.js';
 import { type CoreSettings, type Settings, type Tuning, withDefaults } from './settings.js';
+import { maskedClocks, type SiteClocks } from './site-clocks.js';
+import { isHiddenStatusPage } from './status-pages.js';
 import { startTimers } from './timers.js';
 import { type Forward, Traffic } from './traffic.js';
-import { checkForm, type Visit } from './visit.js';
+import { audienceOf, checkForm, type Visit } from './visit.js';
 
 /** What the gate is made of. `settings` is one object that changes when they are reloaded. */
 export interface Parts {
   settings: Settings;
   log: Log;
+  /** The host's own. Whatever a visitor can see or probe goes by `clocks`. */
   clock: Clock;
+  clocks: SiteClocks;
   stopwatch: Stopwatch;
   secret: Secret;
   store: Store;
+  state: GateState;
   policy: Policy;
   issuer: Issuer;
   passes: Passes;
@@ -49,6 +56,7 @@ export interface Core extends Parts {
   introductions: Introductions;
   refuse: Refuse;
   addHeaders: AddHeaders;
+  dates: DateMask;
   /** Answers the request, or calls `forward` when it may go to the site. */
   serve(visit: Visit, forward: Forward): void;
   /** Settings that are left out go back to their defaults. The mode is left alone. */
@@ -56,22 +64,30 @@ export interface Core extends Parts {
   close(): Promise<void>;
 }
 
+/** For a simulation. `time` keeps the fraction of a second. */
+export type Timekeeping = [time?: Clock, stopwatch?: Stopwatch, openClocks?: typeof maskedClocks];
+
+const STATUS_PAGE =
+  'a request for a status page such as /server-status was refused: a rule that names it opens it';
+
 export async function openCore(
   given: CoreSettings,
   log: Log,
-  clock: Clock = systemClock,
-  stopwatch: Stopwatch = systemStopwatch,
+  ...[time = preciseClock, stopwatch = systemStopwatch, openClocks = maskedClocks]: Timekeeping
 ): Promise<Core> {
   const settings = withDefaults(given);
   const assets = await loadAssets();
-  const { secret, store } = await openData(settings, log);
+  const clock: Clock = () => Math.floor(time());
+  const { secret, store, state } = await openData(settings, clock, log);
+  const clocks = openClocks(secret, time);
+  const closeData = (): Promise<void> => store.close().finally(() => state.close());
   const policy = new Policy(stopwatch, settings);
-  const base = { settings, log, clock, stopwatch, secret, store, policy };
+  const base = { settings, log, clock, clocks, stopwatch, secret, store, state, policy };
   const issuer = await openIssuer(base).catch(async (error: unknown) => {
-    await store.close();
+    await closeData();
     throw error;
   });
-  const passes = new Passes(secret, clock, settings);
+  const passes = new Passes(base);
   const parts: Parts = {
     ...base,
     issuer,
@@ -86,11 +102,23 @@ export async function openCore(
 
   /** No promise unless it waits for something: a flood's requests never do. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
+    const { request, site } = visit;
+    if (site !== (settings.site ?? site)) return misdirect(visit.response, log);
     const malformed = checkForm(visit);
     if (malformed) return refuse(visit, malformed);
-    const route = routeFor(visit.request);
-    if (route === undefined) return traffic.serve(visit, forward);
-    const isTooOften = circuitOf(visit.request.socket).countAnswer(stopwatch());
+    const route = routeFor(request);
+    // Not a health check, which has no wallet and may use any name.
+    if (issuer.names.needsHeir && (isForTokens(request) || audienceOf(request) !== 'other')) {
+      issuer.names.offerInheritance(site);
+    }
+    if (route === undefined) {
+      if (!isHiddenStatusPage(settings.rules, request.method ?? '', request.url ?? '')) {
+        return traffic.serve(visit, forward);
+      }
+      log(STATUS_PAGE);
+      return refuse(visit, new Refusal('not-found'));
+    }
+    const isTooOften = circuitOf(request.socket).countAnswer(stopwatch());
     return isTooOften ? refuse(visit, new Refusal('gate-busy')) : route(visit);
   }
 
@@ -109,6 +137,7 @@ export async function openCore(
     introductions: new Introductions(parts),
     refuse,
     addHeaders: createAdditions(parts),
+    dates: new DateMask(clocks, clock),
     serve(visit, forward) {
       try {
         answer(visit, forward)?.catch((error: unknown) => fail(visit, error));
@@ -117,24 +146,31 @@ export async function openCore(
       }
     },
     retune(tuning) {
-      const { data, secretFile, store, tokenTypes, keyHours, memberKeyDays } = settings;
-      const fixed = { data, secretFile, store, tokenTypes, keyHours, memberKeyDays };
+      const { data, secretFile, store, site, tokenTypes, keyHours, memberKeyDays } = settings;
+      const fixed = { data, secretFile, store, site, tokenTypes, keyHours, memberKeyDays };
       const unpinned = { price: undefined, maxInFlight: undefined };
       policy.configure(Object.assign(settings, unpinned, withDefaults(tuning), fixed));
     },
     async close() {
       await stopTimers();
+      await passes.saveUse();
       await issuer.close();
-      await store.close();
+      await closeData();
     },
   };
 }
 
-async function openData(settings: Settings, log: Log): Promise<{ secret: Secret; store: Store }> {
+async function openData(
+  settings: Settings,
+  clock: Clock,
+  log: Log,
+): Promise<Pick<Parts, 'secret' | 'store' | 'state'>> {
   const { data, secretFile = join(data, 'secret') } = settings;
   await mkdir(data, { recursive: true, mode: 0o700 }).catch(cannotUse(`the data folder ${data}`));
   const isSecretOld = existsSync(secretFile);
   const secret = await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`));
-  const store = await openStore({ data, url: settings.store, secret, isSecretOld, log });
-  return { secret, store: reportingFailures(store, log) };
+  const state = await GateState.open(join(data, 'state.json'), storeIdOf(secret));
+  const history = { state, isSecretOld, clock };
+  const store = await openStore({ data, url: settings.store, secret, log, ...history });
+  return { secret, state, store: reportingFailures(store, log) };
 }

@@ -2,6 +2,8 @@
 
 import type { IncomingMessage } from 'node:http';
 import { isTokenAuthorization } from '../../sdk-ts/wire/token.js';
+import type { MaskHeader } from './dates.js';
+import { isUntrusted, VISITOR_ADDRESS } from './proxy-headers.js';
 import { withoutPass } from './visit.js';
 
 /** Names and values in turn, as Node's `rawHeaders`. */
@@ -22,17 +24,38 @@ const HOP_BY_HOP = new Set([
 /** `Connection` may not strike these: without its length, a body would pass for a request. */
 const ESSENTIAL = new Set(['host', 'content-length']);
 
-/** With an underscore too, which CGI and its heirs cannot tell from a hyphen. */
-export const OURS = /^postern[-_]/i;
+/** With any punctuation, which CGI and its heirs cannot tell from a hyphen. */
+export const OURS = /^postern[^a-z0-9]/i;
+/** A site that took one of these for the real thing would wait for a body. */
+const MISSPELLED_FRAMING = /^(content[^a-z0-9-]length|transfer[^a-z0-9-]encoding)$/;
+
+const GIVES_ADDRESS = /^(x-forwarded-for|x-real-ip|forwarded)$/i;
+const FIXED_ADDRESS = ['X-Forwarded-For', VISITOR_ADDRESS, 'X-Real-IP', VISITOR_ADDRESS];
 
 const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 
-/** The site sees no token, no pass and no `Postern-*` header. */
-export function headersForSite(request: IncomingMessage): RawHeaders {
-  const headers = endToEnd(request, (name, value) => {
-    if (name === 'authorization') return isTokenAuthorization(value) ? undefined : value;
-    return name === 'cookie' ? withoutPass(value) || undefined : value;
-  });
+/** A request header as the site may see it: no token, no pass, and nothing in a proxy's voice. */
+export function valueForSite(
+  name: string,
+  value: string,
+  trustForwarded: boolean,
+): string | undefined {
+  if (name === 'authorization') return isTokenAuthorization(value) ? undefined : value;
+  if (name === 'cookie') return withoutPass(value) || undefined;
+  const isDropped =
+    OURS.test(name) || MISSPELLED_FRAMING.test(name) || isUntrusted(name, trustForwarded);
+  return isDropped ? undefined : value;
+}
+
+/** What to add to the headers that are `kept`, unless a trusted proxy has given an address. */
+export function addressHeaders(kept: RawHeaders, trustForwarded: boolean): RawHeaders {
+  const isAddress = (name: string, at: number): boolean => at % 2 === 0 && GIVES_ADDRESS.test(name);
+  return trustForwarded && kept.some(isAddress) ? [] : FIXED_ADDRESS;
+}
+
+export function headersForSite(request: IncomingMessage, trustForwarded: boolean): RawHeaders {
+  const headers = endToEnd(request, (name, value) => valueForSite(name, value, trustForwarded));
+  headers.push(...addressHeaders(headers, trustForwarded));
   if (request.headers['transfer-encoding'] !== undefined) {
     headers.push('Transfer-Encoding', 'chunked');
   } else if (
@@ -44,8 +67,8 @@ export function headersForSite(request: IncomingMessage): RawHeaders {
   return headers;
 }
 
-export function headersForVisitor(response: IncomingMessage): RawHeaders {
-  return endToEnd(response, (_name, value) => value);
+export function headersForVisitor(response: IncomingMessage, mask: MaskHeader): RawHeaders {
+  return endToEnd(response, mask);
 }
 
 function endToEnd(

@@ -1,9 +1,8 @@
 /** The gate as a reverse proxy. */
 
 import type { RequestListener } from 'node:http';
-import type { Clock, Stopwatch } from '../clock.js';
 import type { Log } from '../log.js';
-import { type Core, openCore } from './core.js';
+import { type Core, openCore, type Timekeeping } from './core.js';
 import type { CoreSettings } from './settings.js';
 import { Upstream } from './upstream.js';
 import { visitOf } from './visit.js';
@@ -22,12 +21,10 @@ export interface Gate extends Core {
 export async function openGate(
   { upstream: url, upstreamSeconds: timeoutSeconds = 120, ...settings }: GateSettings,
   log: Log,
-  clock?: Clock,
-  stopwatch?: Stopwatch,
+  ...timekeeping: Timekeeping
 ): Promise<Gate> {
-  const core = await openCore(settings, log, clock, stopwatch);
-  const { refuse, addHeaders } = core;
-  const upstream = new Upstream({ url, timeoutSeconds, refuse, addHeaders, log });
+  const core = await openCore(settings, log, ...timekeeping);
+  const upstream = new Upstream({ ...core, url, timeoutSeconds });
   return {
     ...core,
     handle: (request, response) => core.serve(visitOf(request, response), upstream.forward),

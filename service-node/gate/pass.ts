@@ -19,7 +19,11 @@ export class Pass {
   readonly expires: number;
   /** How it queues. It is its own flow, unless it shares that of a member. */
   applicant: { standing: Standing; flow: unknown };
-  #requestsLeft: number;
+  /** Settles when the store has said how much of it was used before. */
+  recalling: Promise<void> | undefined;
+  /** Called after each request that it pays for. */
+  onUse: (() => void) | undefined;
+  requestsLeft: number;
   #freeSlots: number;
   #streams = 0;
   #waiting: Set<() => void> | undefined;
@@ -27,19 +31,20 @@ export class Pass {
   constructor(standing: Standing, expires: number, requests: number, concurrency: number) {
     this.applicant = { standing, flow: this };
     this.expires = expires;
-    this.#requestsLeft = requests;
+    this.requestsLeft = requests;
     this.#freeSlots = concurrency;
   }
 
   get isUsedUp(): boolean {
-    return this.#requestsLeft <= 0;
+    return this.requestsLeft <= 0;
   }
 
   /** Counts `cost` requests, or as many as are left, and calls `start` as soon as the pass has a slot free. */
   enter(cost: number, start: (turn: Turn) => void): Turn | Refusal {
     if (this.isUsedUp) return new Refusal('pass-used-up');
     if (this.#waiting?.size === MAX_WAITING) return new Refusal('pass-busy');
-    this.#requestsLeft -= cost;
+    this.requestsLeft -= cost;
+    this.onUse?.();
 
     let holds: 'slot' | 'stream' | undefined;
     const begin = (): void => {

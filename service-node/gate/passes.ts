@@ -3,17 +3,20 @@
  *
  *     version (1), lane (1), expiry (6, big-endian), random id (16), seal (24)
  *
- * The seal covers the rest and the site, so the cookie outlives the process; the counter does not.
+ * The seal covers the rest and the site, so the cookie outlives the process. The counter is in memory,
+ * and the store learns only of a pass's last requests.
  */
 
-import { randomFillSync } from 'node:crypto';
+import { createHash, randomFillSync } from 'node:crypto';
 import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
 import type { Clock } from '../clock.js';
 import { Sealer } from '../issuer/sealer.js';
 import type { Secret } from '../issuer/secret.js';
 import { Refusal } from '../refusal.js';
+import { briefLedger, type Store } from '../store/store.js';
 import { Pass } from './pass.js';
 import type { PassSettings } from './settings.js';
+import type { SiteClocks } from './site-clocks.js';
 
 const VERSION = 1;
 /** By the cookie's lane byte. */
@@ -25,14 +28,28 @@ const ALLOWANCE_WITHOUT_COUNTER = 30;
 
 type PassKind = (typeof STANDINGS)[number];
 
+interface PassParts {
+  secret: Secret;
+  store: Pick<Store, 'tally'>;
+  clock: Clock;
+  clocks: SiteClocks;
+  settings: PassSettings;
+}
+
 export class Passes {
   readonly #sealer: Sealer;
   readonly #clock: Clock;
+  readonly #clocks: SiteClocks;
+  readonly #store: PassParts['store'];
   readonly #settings: PassSettings;
   /** A counter stays until its pass expires: evicting it early would refill the pass. */
   readonly #counters = new Map<string, Pass>();
+  /** The ids of those that have less left than the store knows. */
+  readonly #unsaved = new Map<Pass, string>();
 
-  constructor(secret: Secret, clock: Clock, settings: PassSettings) {
+  constructor({ secret, store, clock, clocks, settings }: PassParts) {
+    this.#store = store;
+    this.#clocks = clocks;
     this.#sealer = new Sealer(secret.derive('pass'), VERSION, SEAL_AT);
     this.#clock = clock;
     this.#settings = settings;
@@ -53,7 +70,7 @@ export class Passes {
     requests = this.#settings.passRequests,
   ): { pass: Pass; setCookie: string } {
     const { passSeconds } = this.#settings;
-    const expires = this.#clock() + passSeconds;
+    const expires = this.#clocks(site).now() + passSeconds;
     const bytes = this.#sealer.blank();
     bytes.writeUInt8(STANDINGS.indexOf(kind), LANE_AT);
     bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
@@ -67,13 +84,15 @@ export class Passes {
   /** A pass with no cookie, for the circuit that tor builds for an admitted introduction. */
   mintForIntroduction(site: string, id: string, kind: PassKind): void {
     const { passSeconds, passRequests, passConcurrency } = this.#settings;
-    const pass = new Pass(kind, this.#clock() + passSeconds, passRequests, passConcurrency);
+    const expires = this.#clocks(site).now() + passSeconds;
+    const pass = new Pass(kind, expires, passRequests, passConcurrency);
     this.#counters.set(`${site} ${id}`, pass);
   }
 
   openForIntroduction(site: string, id: string): Pass | Refusal {
     const pass = this.#counters.get(`${site} ${id}`);
-    if (pass === undefined || pass.expires <= this.#clock()) return new Refusal('pass-expired');
+    if (pass === undefined || pass.expires <= this.#clocks(site).now())
+      return new Refusal('pass-expired');
     return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
   }
 
@@ -82,19 +101,32 @@ export class Passes {
     const bytes = this.#sealer.open(value, site);
     if (bytes === undefined) return new Refusal('pass-invalid');
     const expires = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT);
-    if (expires <= this.#clock()) return new Refusal('pass-expired');
+    if (expires <= this.#clocks(site).now()) return new Refusal('pass-expired');
 
     const pass = this.#counters.get(idOf(bytes));
     if (pass) return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
     if (this.isFull) return new Refusal('gate-full');
     const allowance = Math.min(ALLOWANCE_WITHOUT_COUNTER, this.#settings.passRequests);
-    return this.#startCounter(bytes, expires, allowance);
+    const unknown = this.#startCounter(bytes, expires, allowance);
+    // While the store is away, passes go on working.
+    unknown.recalling = this.#tally(unknown, idOf(bytes), 0).then((used = 0) => {
+      unknown.requestsLeft = Math.min(allowance, ALLOWANCE_WITHOUT_COUNTER - used);
+      unknown.recalling = undefined;
+    });
+    return unknown;
+  }
+
+  /** Tells the store of the passes that are nearly used up, so that a restart does not refill them. */
+  async saveUse(): Promise<void> {
+    await Promise.all(Array.from(this.#unsaved, ([pass, id]) => this.#save(pass, id)));
   }
 
   forgetExpired(): void {
     const now = this.#clock();
     for (const [id, pass] of this.#counters) {
-      if (pass.expires <= now) this.#counters.delete(id);
+      if (pass.expires > now) continue;
+      this.#counters.delete(id);
+      this.#unsaved.delete(pass);
     }
   }
 
@@ -105,8 +137,26 @@ export class Passes {
       requests,
       this.#settings.passConcurrency,
     );
-    this.#counters.set(idOf(bytes), pass);
+    const id = idOf(bytes);
+    pass.onUse = () => {
+      if (pass.isUsedUp) void this.#save(pass, id);
+      else if (pass.requestsLeft < ALLOWANCE_WITHOUT_COUNTER) this.#unsaved.set(pass, id);
+    };
+    this.#counters.set(id, pass);
     return pass;
+  }
+
+  async #save(pass: Pass, id: string): Promise<void> {
+    this.#unsaved.delete(pass);
+    const used = await this.#tally(pass, id, ALLOWANCE_WITHOUT_COUNTER - pass.requestsLeft);
+    if (used === undefined) this.#unsaved.set(pass, id);
+  }
+
+  /** How much of the allowance is used. Undefined if the store fails. */
+  #tally({ expires }: Pass, id: string, atLeast: number): Promise<number | undefined> {
+    const ledger = briefLedger('pass', expires, this.#settings.maxPasses);
+    const name = createHash('sha256').update(id).digest();
+    return this.#store.tally(ledger, name, atLeast).catch(() => undefined);
   }
 }
 

@@ -1,7 +1,8 @@
 /** The gate's own responses. */
 
-import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
+import type { Log } from '../log.js';
 import type { Assets } from '../pages/assets.js';
 import { ChallengePages, type PageKind } from '../pages/challenge-page.js';
 import type { Resource } from '../pages/resource.js';
@@ -10,7 +11,13 @@ import { mayRefresh } from '../waiting/refreshing.js';
 import { circuitOf } from './circuits.js';
 import type { Parts } from './core.js';
 import { Pacer } from './pacer.js';
-import { audienceOf, comesFromAnotherOrigin, hasBody, type Visit } from './visit.js';
+import {
+  audienceOf,
+  comesFromAnotherOrigin,
+  hasBody,
+  mayBeForeignLink,
+  type Visit,
+} from './visit.js';
 
 const RETRY_AFTER_SECONDS = '30';
 
@@ -71,10 +78,17 @@ export function discardBody(request: IncomingMessage): void {
   request.resume();
 }
 
+/** For a name that is not served. It says nothing, not even that there is a gate. */
+export function misdirect(response: ServerResponse, log: Log): void {
+  log("a request for another name got 421: if that name is this site's, give it as --site");
+  if (hasBody(response.req)) discardBody(response.req);
+  response.writeHead(421, { 'content-length': '0' }).end();
+}
+
 export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
 
 export function createRefuse(parts: Parts, assets: Assets): Refuse {
-  const { challenges, refusals, stopwatch, policy } = parts;
+  const { challenges, refusals, stopwatch, policy, settings, log } = parts;
   const pages = new ChallengePages(assets.script);
   const pacer = new Pacer();
   const refuse: Refuse = (visit, refusal, extraHeaders) => {
@@ -83,7 +97,8 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
     const headers: OutgoingHttpHeaders = {};
     headers[HEADERS.refusal] = refusal.code;
     Object.assign(headers, extraHeaders);
-    if (site !== '') headers['www-authenticate'] = challenges.headerFor(site);
+    const challenge = site !== '' && challenges.headerFor(site);
+    if (challenge) headers['www-authenticate'] = challenge;
 
     const circuit = circuitOf(request.socket);
     const isTooOften = circuit.countAnswer(stopwatch()) || (refusal.isStale && circuit.strike());
@@ -95,7 +110,11 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
 
     const audience = audienceOf(request);
     if (refusal.status === 401 && audience === 'navigation') {
-      const circumstances = { isCalm: !policy.isEngaged, mayRefresh: mayRefresh(request) };
+      const circumstances = {
+        isCalm: !policy.isEngaged,
+        mayRefresh: mayRefresh(request),
+        mayBeForeign: mayBeForeignLink(request),
+      };
       respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, circumstances), headers);
       return;
     }
@@ -106,6 +125,7 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
     respond(visit, status, headers, `${refusal.text}\n`);
   };
   return (visit, refusal, headers) => {
+    if (visit.site !== (settings.site ?? visit.site)) return misdirect(visit.response, log);
     if (refusal.isForgery) return refuse(visit, refusal, headers);
     pacer.send(visit.request.socket, () => {
       // Middleware shares the response with an app, whose own time limit may have answered it.

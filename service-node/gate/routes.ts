@@ -33,6 +33,10 @@ const ISSUANCE_TYPES = new Map<string, [Framing, string]>([
   [MEDIA_TYPES.batchRequest, ['batch', MEDIA_TYPES.batchResponse]],
 ]);
 
+export function isForTokens({ url = '' }: IncomingMessage): boolean {
+  return Object.values<string>(ROUTES).includes(pathOf(url));
+}
+
 /** Returns a function that finds the handler for a request, if the request is for the gate. */
 export function createRouter(parts: RouteParts): (request: IncomingMessage) => Handler | undefined {
   const routes = routeTable(parts);
@@ -57,12 +61,15 @@ function routeTable(parts: RouteParts): Map<string, Route> {
   const { issuer, admission, policy, assets, refuse } = parts;
   const { keyring, cashier } = issuer;
   const directory: Handler = (visit) => {
-    const body = formatDirectory({ requestUri: ROUTES.issue, keys: keyring.live() });
+    const keys = keyring.live(visit.site);
+    if (keys.length === 0) return refuse(visit, keyring.absence);
+    const body = formatDirectory({ requestUri: ROUTES.issue, keys });
     respond(visit, 200, { 'content-type': MEDIA_TYPES.directory }, body);
   };
 
   const quote: Handler = (visit) => {
-    respond(visit, 200, { 'content-type': 'application/json' }, formatQuote(cashier.quote()));
+    const body = formatQuote(cashier.quote(visit.site));
+    respond(visit, 200, { 'content-type': 'application/json' }, body);
   };
 
   const issuance: Handler = async (visit) => {
@@ -103,7 +110,7 @@ function routeTable(parts: RouteParts): Map<string, Route> {
     [
       ROUTES.pass,
       {
-        GET: (visit) => reportPass(visit, admission.heldPass(visit)),
+        GET: async (visit) => reportPass(visit, await admission.heldPass(visit)),
         POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
       },
     ],

@@ -17,9 +17,9 @@ export type Terms = Pick<Rule, 'token' | 'cost'>;
 
 const USUAL: Terms = {};
 /** Sites differ in how many times they decode. */
-const DECODINGS = 3;
+export const DECODINGS = 3;
 /** Reading a longer one in every way would take milliseconds, before any challenge or ration. */
-const MAX_READ_PATH = 1024;
+export const MAX_READ_PATH = 1024;
 /** Nothing that any site could read as another path. A stray `%` is an escape once decoded. */
 const PLAIN =
   /^(?!.*(?:\/\/|\/\.\.?(?:\/|$)|%(?:2[35ef]|3[bf]|5c|[01].|(?![0-9a-f]{2}))))[^\\;#]*$/i;
@@ -31,14 +31,9 @@ const PLAIN =
 export function termsFor(rules: readonly Rule[], method: string, target: string): Terms {
   if (rules.length === 0) return USUAL;
   const path = pathOf(target);
-  // A site does the same work for HEAD as for GET.
-  const isNamed = (it: string): boolean => it === method || (it === 'GET' && method === 'HEAD');
-  const forMethod = rules.filter(({ methods }) => methods?.some(isNamed) ?? true);
+  const forMethod = rules.filter((rule) => isForMethod(rule, method));
   if (path.length > MAX_READ_PATH) return strictestOf(forMethod);
-  // A site that calls `new URL(target, base)` takes the `a` of `//a/b` for a host.
-  const withoutHost = path.replace(/^[/\\]{2,}[^/\\#]*/, '');
-  const parsed = [path, withoutHost].flatMap((it) => [it, it.replace(/#.*/s, '')]);
-  const readings = [...new Set(parsed)].flatMap(readingsOf);
+  const readings = readingsOfPath(path);
   const guarding = forMethod.filter(({ token }) => token !== 'exempt');
   const loose = guarding.map((rule) => decode(rule.path).toLowerCase());
   const ruleFor = (reading: string): Rule | undefined =>
@@ -53,6 +48,19 @@ export function termsFor(rules: readonly Rule[], method: string, target: string)
   return rivals.length > 1 ? strictestOf(rivals) : (rivals[0] ?? USUAL);
 }
 
+/** A site does the same work for HEAD as for GET. */
+export function isForMethod({ methods }: Rule, method: string): boolean {
+  return methods?.some((it) => it === method || (it === 'GET' && method === 'HEAD')) ?? true;
+}
+
+/** Every path, in lower case, that some site could take this one for. */
+export function readingsOfPath(path: string): string[] {
+  // A site that calls `new URL(target, base)` takes the `a` of `//a/b` for a host.
+  const withoutHost = path.replace(/^[/\\]{2,}[^/\\#]*/, '');
+  const parsed = [path, withoutHost].flatMap((it) => [it, it.replace(/#.*/s, '')]);
+  return [...new Set(parsed)].flatMap(readingsOf);
+}
+
 function strictestOf(rules: readonly Rule[]): Terms {
   return {
     token: rules.some(({ token }) => token === 'required') ? 'required' : undefined,
@@ -60,7 +68,7 @@ function strictestOf(rules: readonly Rule[]): Terms {
   };
 }
 
-function matches(pattern: string, path: string): boolean {
+export function matches(pattern: string, path: string): boolean {
   return pattern.endsWith('*') ? path.startsWith(pattern.slice(0, -1)) : path === pattern;
 }
 

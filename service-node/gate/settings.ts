@@ -12,6 +12,8 @@ export interface PassSettings {
 /** What can be changed while the gate runs. */
 export interface Tuning extends PassSettings, PolicySettings {
   rules: readonly Rule[];
+  /** The peer is the operator's own proxy. */
+  trustForwarded: boolean;
   /** The most member tokens for one subject under one key. */
   memberTokens: number;
   /** With a patched tor, while engaged: circuits a second for introductions without a token. */
@@ -30,6 +32,10 @@ export interface CoreSettings extends Partial<Tuning>, Partial<KeySettings> {
   secretFile?: string | undefined;
   /** A `redis:` URL. By default the store is a file in the data folder. */
   store?: string | undefined;
+  /** The one name that is served. By default, any. */
+  site?: string | undefined;
+  /** The directories that list the keys. */
+  publishTo?: readonly unknown[] | undefined;
 }
 
 export const DEFAULTS: Tuning & KeySettings = {
@@ -37,6 +43,7 @@ export const DEFAULTS: Tuning & KeySettings = {
   priceFloor: 200,
   priceCeiling: 10_000,
   rules: [],
+  trustForwarded: false,
   tokenTypes: [RISTRETTO255],
   keyHours: 24,
   memberKeyDays: 30,

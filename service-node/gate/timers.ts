@@ -4,6 +4,8 @@ import { TICK_MS } from '../policy/policy.js';
 import type { Parts } from './core.js';
 
 const HOUSEKEEPING_MS = 15_000;
+/** An hour's worth. A clock that runs ahead for less than that costs no record, and so no token. */
+const READINGS = 240;
 
 /** Returns a function that stops them. */
 export function startTimers({
@@ -27,10 +29,15 @@ export function startTimers({
   }, TICK_MS).unref();
 
   let pruning: Promise<void> = Promise.resolve();
+  let readings = [clock()];
   const housekeeping = setInterval(() => {
     passes.forgetExpired();
+    readings = [...readings, clock()].slice(-READINGS);
     // A failure is logged by the store, and the next round tries again.
-    pruning = pruning.then(() => store.prune(clock())).catch(() => {});
+    pruning = pruning
+      .then(() => passes.saveUse())
+      .then(() => store.prune(Math.min(...readings)))
+      .catch(() => {});
   }, HOUSEKEEPING_MS).unref();
 
   return () => {

@@ -61,7 +61,10 @@ export class Traffic {
     }
 
     const pass = admission.heldPass(visit);
-    if (pass instanceof Refusal) {
+    if (pass instanceof Promise) {
+      const again = (): unknown => request.socket.destroyed || this.serve(visit, forward);
+      pass.then(again).catch((error: unknown) => fail(visit, error));
+    } else if (pass instanceof Refusal) {
       const stranger = this.#asStranger(visit, terms);
       if (stranger) this.#queue(visit, forward, stranger);
       else refuse(visit, pass);

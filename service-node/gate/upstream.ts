@@ -9,9 +9,11 @@ import { mediaTypeOf } from '../../sdk-ts/wire/names.js';
 import type { Log } from '../log.js';
 import { Refusal } from '../refusal.js';
 import type { AddHeaders } from './additions.js';
+import type { DateMask } from './dates.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
 import type { Permit } from './permit.js';
 import { discardBody, type Refuse } from './respond.js';
+import type { Tuning } from './settings.js';
 import type { Forward } from './traffic.js';
 import { isWebSocket } from './upgrades.js';
 import { hasBody, inviteBody, type Visit } from './visit.js';
@@ -21,6 +23,8 @@ interface UpstreamOptions {
   timeoutSeconds: number;
   refuse: Refuse;
   addHeaders: AddHeaders;
+  dates: DateMask;
+  settings: Pick<Tuning, 'trustForwarded'>;
   log: Log;
 }
 
@@ -60,7 +64,7 @@ export class Upstream {
 
   #send(visit: Visit, permit: Permit | undefined, target: Target): void {
     const { request, response } = visit;
-    const headers = headersForSite(request);
+    const headers = headersForSite(request, this.#options.settings.trustForwarded);
     if (isWebSocket(request)) headers.push(...UPGRADE);
     else if (target === this.#unpooled) headers.push('Connection', 'close');
     const options = { method: request.method, path: request.url, headers };
@@ -133,7 +137,8 @@ export class Upstream {
   #headersFor(visit: Visit, answer: IncomingMessage): RawHeaders {
     const header = (name: string): string | undefined => answer.headers[name]?.toString();
     const added = this.#options.addHeaders(visit, answer.statusCode ?? 0, header);
-    return headersForVisitor(answer).concat(added);
+    const mask = this.#options.dates.forResponse(visit.site, answer.headers.date);
+    return headersForVisitor(answer, mask).concat(added);
   }
 }
 
@@ -161,8 +166,8 @@ function waitOut(outgoing: ClientRequest, permit: Permit): void {
  */
 function mayShareConnection(request: IncomingMessage): boolean {
   if (request.method !== 'GET' || hasBody(request) || isWebSocket(request)) return false;
-  const logins = request.headers.authorization && request.headersDistinct.authorization;
-  return !(logins && logins.some((login) => /^(ntlm|negotiate)\b/i.test(login)));
+  if (request.headers.authorization === undefined) return true;
+  return !request.headersDistinct.authorization?.some((it) => /^(ntlm|negotiate)\b/i.test(it));
 }
 
 /** The site may close an idle connection just as we reuse it. Only a GET is sent on one. */

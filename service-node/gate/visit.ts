@@ -31,6 +31,11 @@ export function visitOf(request: IncomingMessage, response: ServerResponse): Vis
   return { request, response, site: siteOf(request.headers.host ?? '') ?? '' };
 }
 
+/** A site's name as an operator may type it: bare, or as its origin. */
+export function parseSite(text: string): string | undefined {
+  return siteOf(text.trim().replace(/^https?:\/\/|\/$/gi, ''));
+}
+
 /** Refuses what the gate and the site could read in two ways. */
 export function checkForm({ request, site }: Visit): Refusal | undefined {
   const hosts = request.rawHeaders.filter(
@@ -115,4 +120,11 @@ export function comesFromAnotherOrigin({ headers }: IncomingMessage): boolean {
   const { origin, host, 'sec-fetch-site': relation } = headers;
   if (relation !== undefined) return relation !== 'same-origin' && relation !== 'none';
   return origin !== undefined && origin.replace(/^https?:\/\//, '') !== host;
+}
+
+/** Browsers send no `Sec-Fetch-Site` to what they deem insecure, and a link can hide its referrer. */
+export function mayBeForeignLink(request: IncomingMessage): boolean {
+  const { host, referer = '', 'sec-fetch-site': relation } = request.headers;
+  if (relation !== undefined) return comesFromAnotherOrigin(request);
+  return !referer.replace(/^https?:\/\//, '').startsWith(`${host}/`);
 }

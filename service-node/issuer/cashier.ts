@@ -3,38 +3,40 @@
 import { createHash } from 'node:crypto';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { type Payment, parsePayment, type Quote } from '../../sdk-ts/wire/work.js';
+import type { SiteClocks } from '../gate/site-clocks.js';
 import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
-import type { Outcome, Store } from '../store/store.js';
+import { briefLedger, type Outcome, type Store } from '../store/store.js';
 import { Quotes, type QuotesOptions } from './quotes.js';
+import type { Secret } from './secret.js';
+import type { SiteNames } from './site-names.js';
 
-interface CashierOptions extends QuotesOptions {
+interface CashierOptions extends Omit<QuotesOptions, 'clock'> {
   store: Store;
   policy: Policy;
+  clocks: SiteClocks;
+  names: SiteNames;
 }
 
 /** A repeat yields the same tokens, so it mints nothing; it lets a lost reply be fetched again. */
 export const ANSWERS_PER_PAYMENT = 3;
-const LEDGER_NAME = Buffer.from('work');
-const LEDGER_SECONDS = 60;
 const LEDGER_CAPACITY = 100_000;
 const BUSY = new Refusal('gate-busy');
 
 export class Cashier {
   readonly #options: CashierOptions;
-  readonly #quotes: Quotes;
 
   constructor(options: CashierOptions) {
     this.#options = options;
-    this.#quotes = new Quotes(options);
   }
 
-  quote(): Quote {
-    return this.#quotes.at(this.#options.policy.market.price);
+  quote(site: string): Quote {
+    return this.#quotesFor(site).at(this.#options.policy.market.price);
   }
 
   /** Resolves to the price that was paid, if `header` pays for the `tokens` that `body` asks for. */
   async charge(
+    site: string,
     header: string | undefined,
     body: Uint8Array,
     tokens: number,
@@ -48,12 +50,13 @@ export class Cashier {
     } catch (error) {
       return new Refusal('work-malformed', messageOf(error));
     }
-    const flaw = await rations.proofs.spendOn(() => this.#quotes.check(payment, body, tokens));
+    const quotes = this.#quotesFor(site);
+    const flaw = await rations.proofs.spendOn(() => quotes.check(payment, body, tokens));
     if (flaw) return flaw === 'turned-away' ? BUSY : flaw;
 
     const rationed = market.isPinned ? 0 : tokens;
     if (rationed > 0 && !(await market.sales.take(rationed, payment.price))) return BUSY;
-    const outcome = await this.#record(payment, body);
+    const outcome = await this.#record(quotes.seed(payment), payment, body);
     // Only new tokens are demand. Anything else could raise the price for nothing.
     if (outcome === 'recorded') market.noteSale(tokens, payment.price);
     else market.sales.refund(rationed);
@@ -63,12 +66,20 @@ export class Cashier {
     return new Refusal(outcome === 'ledger-full' ? 'gate-full' : 'store-failed');
   }
 
-  #record(payment: Payment, body: Uint8Array): Promise<Outcome | undefined> {
-    const expires = Math.ceil(payment.expires / LEDGER_SECONDS) * LEDGER_SECONDS;
+  /** Each name has its own clock and seeds, since equal quotes would link two names. */
+  #quotesFor(site: string): Quotes {
+    const { secret, equix, clocks, names } = this.#options;
+    const label = names.labelOf(site);
+    const derive: Secret['derive'] = (...context) =>
+      label === undefined ? secret.derive(...context) : secret.derive(...context, label);
+    return new Quotes({ secret: { derive }, equix, clock: clocks(site).now });
+  }
+
+  #record(seed: Uint8Array, payment: Payment, body: Uint8Array): Promise<Outcome | undefined> {
     // Forgotten work mints nothing new, so a clock that is set back need not stop issuance.
-    const ledger = { name: LEDGER_NAME, expires, capacity: LEDGER_CAPACITY, staysExpired: false };
+    const ledger = briefLedger('work', payment.expires, LEDGER_CAPACITY);
     // Not by the proofs themselves, which could be shuffled to look new.
-    const id = createHash('sha256').update(this.#quotes.seed(payment)).update(body).digest();
+    const id = createHash('sha256').update(seed).update(body).digest();
     return this.#options.store.record(ledger, id, ANSWERS_PER_PAYMENT).catch(() => undefined);
   }
 }

@@ -10,10 +10,10 @@ import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:
 import { formatGrant, parseGrant } from '../../sdk-ts/wire/grant.js';
 import { MAX_BATCH } from '../../sdk-ts/wire/work.js';
 import { Refusal } from '../refusal.js';
-import type { Ledger, Outcome } from '../store/store.js';
+import { briefLedger, type Ledger, type Outcome } from '../store/store.js';
 import { ANSWERS_PER_PAYMENT } from './cashier.js';
 import type { IssuerParts } from './issuer.js';
-import type { TokenKey } from './keyring.js';
+import type { TokenKey } from './key-derivation.js';
 
 export interface Grant {
   tokens: number;
@@ -34,18 +34,21 @@ interface Claim {
   tokens: number;
 }
 
+type Evaluate = () => Promise<Uint8Array | Refusal>;
+
 const VERSION = 1;
 const [NONCE_AT, TEXT_AT, TAG_AT, LENGTH] = [1, 17, 40, 56];
 const [EXPIRY_AT, SUBJECT_AT, SUBJECT_BYTES] = [1, 7, 16];
 const IV = Buffer.alloc(12);
 const GRANT_SECONDS = 300;
-const LEDGER_SECONDS = 60;
 const LEDGER_CAPACITY = 100_000;
 
 const FROM_SITE = /^([1-9]\d{0,5})[ \t]*;[ \t]*subject="([ !#-[\]-~]{1,256})"$/;
 
 export class Grants {
   readonly #parts: IssuerParts;
+  /** The last claim of each grant that is under way. */
+  readonly #underWay = new Map<string, Promise<unknown>>();
 
   constructor(parts: IssuerParts) {
     this.#parts = parts;
@@ -67,55 +70,77 @@ export class Grants {
   seal({ tokens, subject }: Grant, site: string): string {
     const text = Buffer.concat([Buffer.alloc(SUBJECT_AT), subject]);
     text.writeUInt8(tokens);
-    text.writeUIntBE(this.#parts.clock() + GRANT_SECONDS, EXPIRY_AT, SUBJECT_AT - EXPIRY_AT);
+    const expires = this.#parts.clocks(site).now() + GRANT_SECONDS;
+    text.writeUIntBE(expires, EXPIRY_AT, SUBJECT_AT - EXPIRY_AT);
     const nonce = randomBytes(TEXT_AT - NONCE_AT);
     const cipher = createCipheriv('aes-256-gcm', this.#keyFor(nonce, site), IV);
     const parts = [nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()];
     return formatGrant({ tokens, sealed: Buffer.concat([Buffer.of(VERSION), ...parts]) });
   }
 
-  /** Resolves to nothing once the grant is on record as having paid for this very batch. */
-  async charge(claim: Claim): Promise<Refusal | undefined> {
+  /**
+   * Has `evaluate` make the tokens, and gives them once the member's allowance is charged. That comes
+   * last, so a batch that is refused for any reason costs none.
+   */
+  async charge(claim: Claim, evaluate: Evaluate): Promise<Uint8Array | Refusal> {
     const grant = this.#open(claim.header, claim.site);
     if (grant === undefined) return new Refusal('grant-invalid');
-    if (grant.expires <= this.#parts.clock()) return new Refusal('grant-expired');
+    if (grant.expires <= this.#parts.clocks(claim.site).now()) return new Refusal('grant-expired');
     if (claim.tokens > grant.tokens) {
       return new Refusal('batch-too-large', `the grant is for ${grant.tokens} tokens`);
     }
-    return this.#record(grant, claim).catch(() => new Refusal('store-failed'));
+    // Copies of a request take turns, or each would be charged.
+    const name = grant.nonce.toString('hex');
+    const answer = Promise.resolve(this.#underWay.get(name))
+      .then(() => this.#pay(grant, claim, evaluate))
+      .catch(() => new Refusal('store-failed'));
+    this.#underWay.set(name, answer);
+    return answer.finally(() => {
+      if (this.#underWay.get(name) === answer) this.#underWay.delete(name);
+    });
   }
 
-  async #record(grant: Opened, { key, body, tokens }: Claim): Promise<Refusal | undefined> {
+  async #pay(grant: Opened, claim: Claim, evaluate: Evaluate): Promise<Uint8Array | Refusal> {
     const { store, settings } = this.#parts;
+    const { key, body, tokens } = claim;
     // A grant that is forgotten early, as when the clock is set back, still counts against its subject.
-    const grants: Ledger = {
-      name: Buffer.from('grant'),
-      expires: Math.ceil(grant.expires / LEDGER_SECONDS) * LEDGER_SECONDS,
-      capacity: LEDGER_CAPACITY,
-      staysExpired: false,
-    };
-    const answer = hashOf(grant.nonce, key.id, body);
-    // With no capacity this counts a repeat but records nothing new: that has to be paid for first.
-    const before = await store.record({ ...grants, capacity: 0 }, answer, ANSWERS_PER_PAYMENT);
-    if (before !== 'ledger-full') return refusalFor(before, 'grant-used');
-    const used = refusalFor(await store.record(grants, hashOf(grant.nonce), 1), 'grant-used');
-    if (used) return used;
+    const grants = briefLedger('grant', grant.expires, LEDGER_CAPACITY);
+    const paid = hashOf(grant.nonce, key.id, body);
+    if ((await store.tally(grants, paid)) > 0) {
+      const repeat = await store.record(grants, paid, ANSWERS_PER_PAYMENT);
+      return refusalFor(repeat, 'grant-used') ?? evaluate();
+    }
 
+    const tried = hashOf(paid);
+    const isFirstTry = (await store.tally(grants, tried)) === 0;
+    if (isFirstTry && (await store.tally(grants, hashOf(grant.nonce))) > 0) {
+      return new Refusal('grant-used');
+    }
     const subjects: Ledger = {
-      name: hashOf(Buffer.from('subjects'), key.id).subarray(0, 8),
+      name: hashOf(Buffer.from('subjects'), key.termId).subarray(0, 8),
       expires: key.notAfter,
       capacity: settings.spendsPerKey,
       staysExpired: true,
     };
-    const subject = hashOf(grant.subject, key.id);
-    const outcomes = await Promise.all(
-      Array.from({ length: tokens }, () => store.record(subjects, subject, settings.memberTokens)),
-    );
-    const over = outcomes.map((outcome) => refusalFor(outcome, 'member-limit')).find(Boolean);
+    const subject = hashOf(grant.subject, key.termId);
+    // Before the grant is used, so that it stays good for a smaller batch.
+    if ((await store.tally(subjects, subject)) + tokens > settings.memberTokens) {
+      return new Refusal('member-limit');
+    }
+    const used =
+      (isFirstTry &&
+        refusalFor(await store.record(grants, hashOf(grant.nonce), 1), 'grant-used')) ||
+      refusalFor(await store.record(grants, tried, ANSWERS_PER_PAYMENT), 'grant-used');
+    if (used) return used;
+
+    const answer = await evaluate();
+    if (answer instanceof Refusal) return answer;
+    const charge = await store.record(subjects, subject, settings.memberTokens, tokens);
+    const over = refusalFor(charge, 'member-limit');
     if (over) return over;
-    // The tokens are paid for. If this fails, all that is lost is the right to a repeat.
-    await store.record(grants, answer, ANSWERS_PER_PAYMENT).catch(() => {});
-    return undefined;
+    // The tokens are paid for. If this fails, a repeat is charged again.
+    await store.record(grants, paid, ANSWERS_PER_PAYMENT).catch(() => {});
+    return answer;
   }
 
   #open(header: string, site: string): Opened | undefined {

@@ -12,9 +12,11 @@ import { Redeemer } from './redeemer.js';
 import { RotationLog } from './rotation-log.js';
 import type { Schedule } from './schedule.js';
 import { loadKeyDerivation } from './secret-key.js';
+import { SiteNames } from './site-names.js';
 
 export interface Issuer {
   keyring: Keyring;
+  names: SiteNames;
   keys: Keys;
   cashier: Cashier;
   grants: Grants;
@@ -23,29 +25,41 @@ export interface Issuer {
   close(): Promise<void>;
 }
 
-export type IssuerParts = Pick<Parts, 'settings' | 'secret' | 'store' | 'clock' | 'policy' | 'log'>;
+export type IssuerParts = Pick<
+  Parts,
+  'settings' | 'secret' | 'store' | 'state' | 'clock' | 'clocks' | 'stopwatch' | 'policy' | 'log'
+>;
 
 export async function openIssuer(parts: IssuerParts): Promise<Issuer> {
-  const { settings, secret, store, clock, policy, log } = parts;
+  const { settings, clock, policy } = parts;
   const [equix, deriveKey] = await Promise.all([loadEquix(), loadKeyDerivation()]);
-  const { tokenTypes, keyHours, memberKeyDays } = settings;
-  const rotations = new RotationLog(store, {
-    work: keyHours * 3600,
-    member: memberKeyDays * 86_400,
+  const { tokenTypes, keyHours, memberKeyDays, publishTo = [] } = settings;
+  const names = new SiteNames(parts);
+  names.own = settings.site;
+  const rotations = new RotationLog({
+    ...parts,
+    epochSeconds: { work: keyHours * 3600, member: memberKeyDays * 86_400 },
+    isPublishing: publishTo.length > 0,
+    onInspection: (inspection) => names.learn(inspection),
   });
-  await rotations.watch(log);
+  await rotations.watch();
   const schedule = (): Schedule | undefined => rotations.schedule;
-  const keyring = new Keyring({ secret, deriveKey, clock, tokenTypes, schedule });
-  const cashier = new Cashier({ ...parts, equix });
+  const keyring = new Keyring({ ...parts, deriveKey, names, tokenTypes, schedule });
+  const cashier = new Cashier({ ...parts, equix, names });
   const grants = new Grants(parts);
-  const ration = policy.rations.issuance;
+  const issuing = { keyring, cashier, grants, names, ration: policy.rations.issuance };
   return {
     keyring,
-    keys: new Keys(keyring, rotations, clock),
+    names,
+    keys: new Keys(keyring, rotations, clock, names),
     cashier,
     grants,
-    redeemer: new Redeemer(keyring, parts),
-    issue: (issuance) => issue({ keyring, cashier, grants, ration }, issuance),
+    redeemer: new Redeemer(keyring, names, parts),
+    async issue(issuance) {
+      // So that no token is sold under a key that the store has just stopped vouching for.
+      await rotations.poll();
+      return issue(issuing, issuance);
+    },
     close: () => rotations.close(),
   };
 }

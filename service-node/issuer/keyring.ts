@@ -1,82 +1,123 @@
-/** The token keys. None is stored: each derives from the secret and its place in the schedule. */
+/** Each site's live keys. A stranger chooses the `Host` header, so deriving and keeping them is capped. */
 
 import { KEY_CLASSES, type KeyClass, type ListedKey } from '../../sdk-ts/wire/issuer-directory.js';
-import { keyIdOf, RISTRETTO255, type TokenType, truncateKeyId } from '../../sdk-ts/wire/token.js';
-import type { Clock } from '../clock.js';
+import { RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
+import type { Clock, Stopwatch } from '../clock.js';
+import type { SiteClocks } from '../gate/site-clocks.js';
+import type { Log } from '../log.js';
+import { Ration } from '../policy/ration.js';
+import { Refusal } from '../refusal.js';
+import { deriveKeyPair, type KeyPair, type TokenKey } from './key-derivation.js';
 import type { Schedule, Term } from './schedule.js';
 import type { Secret } from './secret.js';
-import type { DeriveKey, SecretKey } from './secret-key.js';
-
-export interface KeyInfo extends ListedKey {
-  type: TokenType;
-  keyClass: KeyClass;
-  generation: number;
-  /** False once a newer key has taken over. Its tokens are still accepted until `notAfter`. */
-  issues: boolean;
-}
-
-export interface TokenKey extends KeyInfo {
-  id: Uint8Array;
-  /** Left to the garbage collector, since a check that waits in a queue may still hold it. */
-  secretKey: SecretKey;
-}
+import type { DeriveKey } from './secret-key.js';
+import type { SiteNames } from './site-names.js';
 
 interface KeyringOptions {
   secret: Secret;
   deriveKey: DeriveKey;
   clock: Clock;
+  clocks: SiteClocks;
+  stopwatch: Stopwatch;
+  names: SiteNames;
+  log: Log;
   tokenTypes: readonly TokenType[];
   /** The same object until there is a rotation. Undefined while the rotations are not known. */
   schedule(): Schedule | undefined;
 }
 
-/**
- * Keys that are live together, or one after the other, must differ in their truncated id.
- * Derivation retries until the id falls in the key's own slot, which needs no knowledge of the
- * other keys. The keys of a class take turns in four of the eight slots.
- */
-const SLOTS = 8;
-const SLOTS_PER_CLASS = 4;
+interface Entry {
+  schedule: Schedule;
+  /** The heir when it was made. */
+  heir: string | undefined;
+  clock: ReturnType<SiteClocks>;
+  from: number;
+  until: number;
+  keys: readonly TokenKey[];
+  /** Asked for since the cache last passed over it. */
+  isInDemand: boolean;
+}
+
+const MAX_SITES = 1024;
+const MAX_TERMS = 64;
+/** In sets of type 5 keys, each about 15 ms. With type 1, a set takes eight times as long. */
+const RATION = { perSecond: 4, burst: 64, queue: 0, patienceMs: 0 };
+const COST_WITH_TYPE_1 = 8;
+const TOO_MANY_NAMES =
+  'requests bring more names than the gate makes keys for: give it its own name, with --site';
 const NO_KEYS: readonly TokenKey[] = [];
 
 export class Keyring {
   readonly #options: KeyringOptions;
-  #cached: { schedule: Schedule; from: number; until: number; keys: TokenKey[] } | undefined;
+  readonly #sites = new Map<string, Entry>();
+  readonly #unnamed = new Map<string, KeyPair>();
+  /** Apart, so that a flood of new names cannot keep a site from its next keys. */
+  readonly #rations: Record<'newcomers' | 'cached', Ration>;
 
   constructor(options: KeyringOptions) {
     this.#options = options;
+    const ration = (): Ration => new Ration(options.stopwatch, RATION);
+    this.#rations = { newcomers: ration(), cached: ration() };
+  }
+
+  get size(): number {
+    return this.#sites.size;
+  }
+
+  /** Another object after each rotation. */
+  get schedule(): Schedule | undefined {
+    return this.#options.schedule();
   }
 
   /**
    * Work keys before member keys, and the current before the previous. The same array until they
-   * change. Empty while the rotations are not known, since any guess might be a void key.
+   * change. Empty while the rotations are not known, since any guess might be a void key, and for a
+   * new name while too many come.
    */
-  live(): readonly TokenKey[] {
-    const [schedule, now] = [this.#options.schedule(), this.#options.clock()];
+  live(site: string): readonly TokenKey[] {
+    const { names, tokenTypes, log } = this.#options;
+    const schedule = this.schedule;
     if (schedule === undefined) return NO_KEYS;
-    const cached = this.#cached;
-    if (cached?.schedule === schedule && now >= cached.from && now < cached.until) {
-      return cached.keys;
+    const cached = this.#sites.get(site);
+    if (cached) {
+      cached.isInDemand = true;
+      const now = cached.clock.now();
+      const isSame = cached.schedule === schedule && cached.heir === names.heir;
+      if (isSame && now >= cached.from && now < cached.until) return cached.keys;
     }
-    const keys = KEY_CLASSES.flatMap((keyClass) =>
-      this.typesOf(keyClass).flatMap((type) =>
-        schedule.live(keyClass, now).map((term, at) => this.#derive(schedule, type, term, !at)),
-      ),
-    );
-    const until = Math.min(...KEY_CLASSES.map((keyClass) => schedule.nextChange(keyClass, now)));
-    this.#cached = { schedule, from: now, until, keys };
-    return keys;
+    const cost = tokenTypes.length > 1 ? COST_WITH_TYPE_1 : 1;
+    if (names.isEstablished(site) || this.#rations[cached ? 'cached' : 'newcomers'].takeNow(cost)) {
+      return this.#fill(site, schedule);
+    }
+    log(TOO_MANY_NAMES);
+    return NO_KEYS;
+  }
+
+  /** Why `live` gave no key. */
+  get absence(): Refusal {
+    return new Refusal(this.schedule === undefined ? 'store-failed' : 'gate-busy');
+  }
+
+  /** The live keys, and any that every name had before the store was upgraded. */
+  accepted(site: string): readonly TokenKey[] {
+    const { names, clocks } = this.#options;
+    const [schedule, live, { upgradedAt }] = [this.schedule, this.live(site), names];
+    if (schedule === undefined || upgradedAt === undefined || live.length === 0) return live;
+    const inherited = this.#termsAt(schedule, clocks(site).now())
+      .filter(({ term }) => term.notBefore <= upgradedAt && term.of.at <= upgradedAt)
+      .map(({ term, type }) => this.#key(schedule, term, type, site, undefined));
+    return [...live, ...inherited];
   }
 
   /** Every key that is or may become live from `from` to just before `until`, oldest first. */
-  liveBetween(from: number, until: number): ListedKey[] {
-    const schedule = this.#options.schedule();
+  liveBetween(site: string, from: number, until: number): ListedKey[] {
+    const schedule = this.schedule;
     if (schedule === undefined) throw new Error('the store has not said which keys are in force');
+    const label = this.#options.names.labelOf(site);
     return schedule.toCommit(from, until, this.#options.clock()).flatMap((term) =>
       this.typesOf(term.keyClass).map((type) => {
-        const { secretKey, publicKey } = this.#derive(schedule, type, term, false);
-        secretKey.free();
-        const { keyClass, notBefore, notAfter } = term;
+        const key = this.#key(schedule, term, type, site, label);
+        const { keyClass, notBefore, notAfter, publicKey } = key;
         return { type, keyClass, notBefore, notAfter, publicKey };
       }),
     );
@@ -87,25 +128,72 @@ export class Keyring {
     return keyClass === 'work' ? this.#options.tokenTypes : [RISTRETTO255];
   }
 
-  #derive(schedule: Schedule, type: TokenType, term: Term, issues: boolean): TokenKey {
-    const { secret, deriveKey } = this.#options;
-    const { keyClass, epoch, notBefore, notAfter } = term;
-    const { generation, at } = term.of;
-    const turn = (epoch + generation) % SLOTS_PER_CLASS;
-    const slot = KEY_CLASSES.indexOf(keyClass) * SLOTS_PER_CLASS + turn;
-    // With its end in the seed, a key cannot outlive its spent records if the period is changed.
-    const context = [type, keyClass, epoch * schedule.epochSeconds[keyClass], notAfter, generation];
-    // With its time, a rotation gives new keys even if a lost store has reset the count.
-    if (generation > 0) context.push(at);
-    for (let attempt = 0; ; attempt++) {
-      const secretKey = deriveKey(type, secret.derive('token-key', ...context, attempt));
-      const publicKey = secretKey.publicKey();
-      const id = keyIdOf(publicKey);
-      if (truncateKeyId(id) % SLOTS === slot) {
-        const info = { type, keyClass, generation, notBefore, notAfter, issues, publicKey };
-        return { ...info, id, secretKey };
-      }
-      secretKey.free();
+  #fill(site: string, schedule: Schedule): readonly TokenKey[] {
+    const { clocks, names } = this.#options;
+    const [clock, label] = [clocks(site), names.labelOf(site)];
+    const from = clock.now();
+    const keys = this.#termsAt(schedule, from).map(({ term, type }) => ({
+      ...this.#key(schedule, term, type, site, label),
+      issues: term.epoch === schedule.epochAt(term.keyClass, from),
+    }));
+    if (!this.#sites.has(site)) this.#makeRoom();
+    if (site !== '') names.lastDerived = site;
+    const until = schedule.steadyUntil(from);
+    const isInDemand = false;
+    this.#sites.set(site, { schedule, heir: names.heir, clock, from, until, keys, isInDemand });
+    return keys;
+  }
+
+  /** Second-chance eviction: the oldest goes that nobody has asked for since its last turn. */
+  #makeRoom(): void {
+    for (const [site, entry] of this.#sites) {
+      if (this.#sites.size < MAX_SITES) return;
+      this.#sites.delete(site);
+      if (entry.isInDemand) this.#sites.set(site, { ...entry, isInDemand: false });
     }
+  }
+
+  #termsAt(schedule: Schedule, now: number): { term: Term; type: TokenType }[] {
+    return KEY_CLASSES.flatMap((keyClass) =>
+      this.typesOf(keyClass).flatMap((type) =>
+        schedule.live(keyClass, now).map((term) => ({ term, type })),
+      ),
+    );
+  }
+
+  #key(
+    schedule: Schedule,
+    term: Term,
+    type: TokenType,
+    site: string,
+    label: string | undefined,
+  ): TokenKey {
+    const unnamed = this.#unnamedKey(schedule, term, type);
+    const pair =
+      label === undefined ? unnamed : deriveKeyPair(this.#options, schedule, term, type, label);
+    const { keyClass, notAfter, of } = term;
+    const notBefore = this.#shownStart(schedule, term, site);
+    const info = { type, keyClass, generation: of.generation, notBefore, notAfter, issues: false };
+    return { ...info, ...pair, termId: unnamed.id };
+  }
+
+  /** A rotation's time would be the same under every name, and by the host's clock. */
+  #shownStart(schedule: Schedule, { keyClass, notBefore }: Term, site: string): number {
+    const { clocks, names } = this.#options;
+    const isScheduled = notBefore % schedule.epochSeconds[keyClass] === 0;
+    const mayBeCommitted = notBefore <= (names.upgradedAt ?? 0) && !names.labelOf(site);
+    if (isScheduled || mayBeCommitted) return notBefore;
+    return Math.min(clocks(site).at(notBefore), schedule.nextChange(keyClass, notBefore) - 1);
+  }
+
+  #unnamedKey(schedule: Schedule, term: Term, type: TokenType): KeyPair {
+    const name = [type, term.keyClass, term.epoch, term.of.generation, term.of.at].join();
+    let pair = this.#unnamed.get(name);
+    if (pair === undefined) {
+      if (this.#unnamed.size >= MAX_TERMS) this.#unnamed.clear();
+      pair = deriveKeyPair(this.#options, schedule, term, type, undefined);
+      this.#unnamed.set(name, pair);
+    }
+    return pair;
   }
 }

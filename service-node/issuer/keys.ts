@@ -5,30 +5,35 @@ import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { Periods } from '../../sdk-ts/onion/periods.js';
 import { KEY_CLASSES, type KeyClass } from '../../sdk-ts/wire/issuer-directory.js';
 import type { Clock } from '../clock.js';
-import type { KeyInfo, Keyring } from './keyring.js';
+import type { KeyInfo } from './key-derivation.js';
+import type { Keyring } from './keyring.js';
 import { objectionTo, type Publishing } from './rotation-limits.js';
 import type { RotationLog } from './rotation-log.js';
-import { isAbandoned, PROPOSAL_SECONDS, type Rotation, type Schedule } from './schedule.js';
+import { isAbandoned, PROPOSAL_SECONDS, type Rotation } from './schedule.js';
+import type { SiteNames } from './site-names.js';
 
 /** Commits to the keyring's keys in every directory, and resolves to a line for each failure. */
 type Publish = () => Promise<string[]>;
-
-/** Longer than any list of commitments reaches back. */
-const REMEMBERED_SECONDS = 14 * 86_400;
 
 export class Keys {
   readonly #keyring: Keyring;
   readonly #log: RotationLog;
   readonly #clock: Clock;
+  readonly #names: SiteNames;
 
-  constructor(keyring: Keyring, log: RotationLog, clock: Clock) {
+  constructor(keyring: Keyring, log: RotationLog, clock: Clock, names: SiteNames) {
+    this.#names = names;
     this.#keyring = keyring;
     this.#log = log;
     this.#clock = clock;
   }
 
-  list(): KeyInfo[] {
-    return this.#keyring.live().map(({ id, secretKey, ...info }) => info);
+  /** With no site to go by, the terms are right but the public keys are empty. */
+  list(site = this.#names.usual): KeyInfo[] {
+    return this.#keyring.live(site ?? '').map(({ id, termId, secretKey, publicKey, ...info }) => ({
+      ...info,
+      publicKey: site === undefined ? new Uint8Array() : publicKey,
+    }));
   }
 
   /** Gives a class a new key, and voids every token of that class. Rejects with the reason. */
@@ -72,11 +77,13 @@ export class Keys {
       if (schedule.rotations.some((it) => it.state === 'proposed' && !isAbandoned(it, now))) {
         throw new Error('another rotation is under way');
       }
-      const [current] = schedule.live(keyClass, now);
-      at = Math.max(now, current.notBefore + 1, (schedule.rotations.at(-1)?.at ?? 0) + 1);
+      const [current] = schedule.terms(keyClass, now);
+      at = current.of.from === undefined ? Math.max(now, current.notBefore + 1) : now;
+      while (schedule.rotations.some((it) => it.at === at)) at += 1;
+      const generation = schedule.lastGeneration(keyClass) + 1;
       const state = publishing ? 'proposed' : 'done';
-      const rotation: Rotation = { keyClass, generation: current.of.generation + 1, at, state };
-      const rotations = [...stillNeeded(schedule, now), rotation];
+      const rotation: Rotation = { keyClass, generation, at, state };
+      const rotations = [...schedule.stillNeeded(now), rotation];
       const objection = objectionTo(schedule.with(rotations), rotation, now, publishing);
       if (objection) throw new Error(objection);
       return rotations;
@@ -100,13 +107,4 @@ export class Keys {
 async function allTake(publish: Publish): Promise<void> {
   const failures = await publish();
   if (failures.length > 0) throw new Error(failures.join('; '));
-}
-
-/** The recent rotations, and for each class the one that was in force before them. */
-function stillNeeded({ rotations }: Schedule, now: number): Rotation[] {
-  const old = rotations.filter(({ at }) => at < now - REMEMBERED_SECONDS);
-  const inForce = KEY_CLASSES.map((keyClass) =>
-    old.findLast((it) => it.keyClass === keyClass && it.state === 'done'),
-  );
-  return rotations.filter((it) => !old.includes(it) || inForce.includes(it));
 }

@@ -14,7 +14,7 @@ import { Refusal } from '../refusal.js';
 import type { Secret } from './secret.js';
 
 export interface QuotesOptions {
-  secret: Secret;
+  secret: Pick<Secret, 'derive'>;
   equix: Equix;
   clock: Clock;
 }

@@ -1,7 +1,13 @@
 /** What a rotation must not do to clients and directories. */
 
 import { MAX_COMMITTED_KEYS } from '../../sdk-ts/wire/committed-keys.js';
-import { KEY_CLASSES, type KeyClass, MAX_KEYS_A_DAY } from '../../sdk-ts/wire/issuer-directory.js';
+import {
+  KEY_CLASSES,
+  type KeyClass,
+  MAX_KEYS_A_DAY,
+  MIN_KEY_SECONDS,
+} from '../../sdk-ts/wire/issuer-directory.js';
+import { MAX_OFFSET_SECONDS } from '../masked-clock.js';
 import { isAbandoned, type Rotation, type Schedule, SETTLING_SECONDS } from './schedule.js';
 
 const DAY = 86_400;
@@ -27,9 +33,9 @@ export function objectionTo(
     return `the site would name ${named} keys within a day, and clients stop at more than ${MAX_KEYS_A_DAY}: try again later`;
   }
   if (publishing === undefined) return undefined;
-  // Directories would have replaced the scheduled key while it is in use.
+  // Clients distrust a key that is current only briefly.
   const secondsLeft = schedule.nextChange(keyClass, now) - now;
-  if (secondsLeft <= SETTLING_SECONDS) {
+  if (secondsLeft - (at - now) < MIN_KEY_SECONDS + MAX_OFFSET_SECONDS) {
     return `a scheduled change is due in ${secondsLeft} seconds: try again after it`;
   }
   const entries = Math.max(
@@ -42,8 +48,9 @@ export function objectionTo(
 }
 
 /** The count rises only when a key starts, so only the days that end at such a moment matter. */
-function mostKeysInADay(schedule: Schedule, at: number, now: number): number {
-  const ends = [at];
+export function mostKeysInADay(schedule: Schedule, at: number, now: number): number {
+  const putOff = schedule.rotations.flatMap(({ from = 0 }) => (from > at ? [from] : []));
+  const ends = [at, ...putOff];
   for (const keyClass of KEY_CLASSES) {
     let end = schedule.nextChange(keyClass, at);
     for (; end <= at + DAY + SETTLING_SECONDS; end = schedule.nextChange(keyClass, end)) {

@@ -4,8 +4,11 @@ import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { KEY_CLASSES, type KeyClass } from '../../sdk-ts/wire/issuer-directory.js';
 import { parseJson, unixTime } from '../../sdk-ts/wire/json.js';
+import type { Clock } from '../clock.js';
 import type { Log } from '../log.js';
-import type { Store } from '../store/store.js';
+import type { GateState } from '../store/gate-state.js';
+import type { Inspection, Store } from '../store/store.js';
+import { planRecovery } from './recovery.js';
 import { type Rotation, Schedule } from './schedule.js';
 
 const NAME = 'key-rotations';
@@ -21,9 +24,22 @@ const schema = v.object({
       generation: count,
       at: unixTime,
       state: v.picklist(['proposed', 'done', 'withdrawn']),
+      from: v.optional(unixTime),
+      until: v.optional(unixTime),
     }),
   ),
 });
+
+interface RotationLogParts {
+  store: Pick<Store, 'read' | 'inspect' | 'swap'>;
+  state: GateState;
+  clock: Clock;
+  log: Log;
+  epochSeconds: Record<KeyClass, number>;
+  isPublishing: boolean;
+  /** Called with each look at the store, before its rotations take effect. */
+  onInspection(inspection: Inspection): void;
+}
 
 interface Known {
   text: string | undefined;
@@ -34,73 +50,102 @@ interface Known {
 class Unreadable extends Error {}
 
 export class RotationLog {
-  readonly #store: Store;
+  readonly #parts: RotationLogParts;
   readonly #unrotated: Schedule;
-  #known: Known | undefined;
+  #known: Known;
+  #isTrusted = false;
   #timer: NodeJS.Timeout | undefined;
-  #polling: Promise<void> | undefined;
+  #refreshing: Promise<Known> | undefined;
 
-  constructor(store: Store, epochSeconds: Record<KeyClass, number>) {
-    this.#store = store;
-    this.#unrotated = new Schedule(epochSeconds, []);
+  constructor(parts: RotationLogParts) {
+    this.#parts = parts;
+    this.#unrotated = new Schedule(parts.epochSeconds, []);
+    this.#known = this.#parse(parts.state.contents.rotations);
   }
 
-  /** Undefined until the store has answered once. */
+  /** Undefined until the store has answered once, and while keys are being replaced. */
   get schedule(): Schedule | undefined {
-    return this.#known?.schedule;
+    return this.#isTrusted ? this.#known.schedule : undefined;
   }
 
   /** Follows the store from now on. Rejects if its record is unreadable, but not if it is silent. */
-  async watch(log: Log): Promise<void> {
+  async watch(): Promise<void> {
+    // An inspection may write, and a store with a newer record is to be left untouched.
+    const reading = this.#parts.store.read(NAME).then((text) => this.#parse(text));
+    await reading
+      .then(() => this.#refresh())
+      .catch((error: unknown) => {
+        if (error instanceof Unreadable) throw error;
+        this.#parts.log(
+          'no token is issued or accepted until the store says which keys are in force',
+        );
+      });
+    this.#timer = setInterval(() => void this.poll(), POLL_MS).unref();
+  }
+
+  /** While the store is silent, the keys last known stay. No token can be spent without it. */
+  async poll(): Promise<void> {
     await this.#refresh().catch((error: unknown) => {
-      if (error instanceof Unreadable) throw error;
-      log('no token is issued or accepted until the store says which keys are in force');
+      if (!(error instanceof Unreadable) || !this.#isTrusted) return;
+      this.#isTrusted = false;
+      this.#parts.log(`${error.message}, so tokens are refused`);
     });
-    const onFailure = (error: unknown): void => {
-      // While the store is silent, the keys last known stay. No token can be spent without it.
-      if (!(error instanceof Unreadable) || this.#known === undefined) return;
-      this.#known = undefined;
-      log(`${error.message}, so tokens are refused`);
-    };
-    this.#timer = setInterval(() => {
-      this.#polling ??= this.#refresh()
-        .then(() => {}, onFailure)
-        .finally(() => {
-          this.#polling = undefined;
-        });
-    }, POLL_MS).unref();
   }
 
   /** Stores what `change` makes of the latest schedule. Rejects if another writer came between. */
   async update(change: (schedule: Schedule) => Rotation[]): Promise<void> {
     const { text, revision, schedule } = await this.#refresh();
-    const rotations = change(schedule);
-    const next = JSON.stringify({ version: FORMAT_VERSION, revision: revision + 1, rotations });
-    if (!(await this.#store.swap(NAME, text, next))) {
+    const next = format(revision + 1, change(schedule));
+    if (!(await this.#parts.store.swap(NAME, text, next))) {
       throw new Error('another rotation is under way');
     }
-    this.#learn(this.#parse(next));
+    this.#learn(next);
   }
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    await this.#polling;
+    await this.#refreshing?.catch(() => {});
   }
 
-  async #refresh(): Promise<Known> {
-    const stored = this.#parse(await this.#store.read(NAME));
-    const known = this.#learn(stored);
-    // A store that has lost its data must not bring void keys back.
-    if (known.text !== undefined && known.revision > stored.revision) {
-      await this.#store.swap(NAME, stored.text, known.text);
+  /** One at a time, since any stranger's request for tokens causes one. */
+  #refresh(): Promise<Known> {
+    this.#refreshing ??= this.#reconcile().finally(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
+  }
+
+  async #reconcile(): Promise<Known> {
+    const { store, clock, log, isPublishing, onInspection } = this.#parts;
+    const inspection = await store.inspect();
+    onInspection(inspection);
+    const { values, forgottenUntil } = inspection;
+    const stored = values[NAME];
+    const { text, revision, schedule } = this.#learn(stored);
+    const now = clock();
+    const recovery = planRecovery(schedule, { forgottenUntil, now, isPublishing });
+    if (recovery) {
+      this.#isTrusted = false;
+      // By the time, so that it outranks any record that another gate remembers from before a loss.
+      const next = format(Math.max(revision + 1, now), recovery.rotations);
+      // If another gate came first, its record is the one to follow.
+      if (!(await store.swap(NAME, stored, next, forgottenUntil))) return this.#reconcile();
+      this.#learn(next);
+      for (const line of recovery.news) log(line);
+    } else if (text !== undefined && text !== stored) {
+      // A store that has lost a rotation must not bring void keys back.
+      await store.swap(NAME, stored, text);
     }
-    return known;
+    this.#isTrusted = true;
+    return this.#known;
   }
 
-  #learn(news: Known): Known {
-    const known = this.#known;
-    if (known && (known.text === news.text || known.revision > news.revision)) return known;
+  #learn(text: string | undefined): Known {
+    if (text === this.#known.text) return this.#known;
+    const news = this.#parse(text);
+    if (news.revision < this.#known.revision) return this.#known;
     this.#known = news;
+    this.#parts.state.update({ rotations: text });
     return news;
   }
 
@@ -117,4 +162,8 @@ export class RotationLog {
       throw new Unreadable(`cannot read the store's record of key rotations: ${messageOf(cause)}`);
     }
   }
+}
+
+function format(revision: number, rotations: readonly Rotation[]): string {
+  return JSON.stringify({ version: FORMAT_VERSION, revision, rotations });
 }

@@ -3,6 +3,7 @@
 import type { RefusalCode } from '../refusal.js';
 import { ASK_SECONDS, type Sequel, WAIT_ROUTE } from '../waiting/names.js';
 import { hashSource, htmlDocument, themed } from './document.js';
+import { REOPEN_SCRIPT } from './reopening.js';
 import type { Resource } from './resource.js';
 import { WAITING_ADVICE } from './waiting-words.js';
 
@@ -14,6 +15,8 @@ interface Circumstances {
   isCalm?: boolean;
   /** Without script, the page may refresh itself. One that answers a form never does. */
   mayRefresh?: boolean;
+  /** It may have come by a link from another site. */
+  mayBeForeign?: boolean;
 }
 
 // The gateway is drawn with borders, because Tor Browser's Safest level has no SVG.
@@ -40,7 +43,7 @@ footer { margin-top: 2.2rem; padding-top: 1rem; border-top: 1px solid var(--line
 const WITHOUT_SCRIPT = "let n=document.querySelector('noscript');n.outerHTML=n.textContent";
 
 const ALLOWED = [
-  `script-src 'self' 'wasm-unsafe-eval' 'unsafe-hashes' ${hashSource(WITHOUT_SCRIPT)}`,
+  `script-src 'self' 'wasm-unsafe-eval' 'unsafe-hashes' ${hashSource(WITHOUT_SCRIPT)} ${hashSource(REOPEN_SCRIPT)}`,
   "connect-src 'self'",
   "frame-src 'self'",
 ];
@@ -95,13 +98,14 @@ export class ChallengePages {
   }
 
   page(kind: PageKind, reason: RefusalCode, circumstances: Circumstances = {}): Resource {
-    const { isCalm = false, mayRefresh = false } = circumstances;
+    const { isCalm = false, mayRefresh = false, mayBeForeign = false } = circumstances;
     const sequel = kind !== 'page' ? 'resend' : mayRefresh ? 'refresh' : 'reload';
-    const key = `${kind} ${reason} ${isCalm} ${sequel}`;
+    const foreign = kind === 'page' && mayBeForeign ? ' data-foreign' : '';
+    const key = `${kind} ${reason} ${isCalm} ${sequel}${foreign}`;
     let page = this.#rendered.get(key);
     if (page === undefined) {
       const { title, lead } = wordsFor(kind, isCalm);
-      const body = `<main data-kind="${kind}" data-reason="${reason}">
+      const body = `<main data-kind="${kind}" data-reason="${reason}"${foreign}>
 <h1>${title}</h1>
 <p>${lead}</p>
 ${kind === 'foreign-form' ? '' : waysIn(sequel, this.#script)}

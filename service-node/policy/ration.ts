@@ -64,6 +64,14 @@ export class Ration {
     });
   }
 
+  /** Without the queue. */
+  takeNow(cost: number): boolean {
+    this.#serve();
+    const isThere = cost <= this.#balance;
+    if (isThere) this.#balance -= cost;
+    return isThere;
+  }
+
   refund(amount: number): void {
     this.#balance += amount;
   }

@@ -15,8 +15,10 @@ import type { SignerSource } from './signer-source.js';
 import { utc } from './signers.js';
 
 export interface KeySource {
+  /** Another value after each rotation. */
+  readonly schedule?: unknown;
   /** Every key that is live at some time from `from` to just before `until`, oldest first. */
-  liveBetween(from: number, until: number): readonly ListedKey[];
+  liveBetween(site: string, from: number, until: number): readonly ListedKey[];
 }
 
 /** Resolves to the text that a relay gave, or to all that a patched tor has made so far. */
@@ -57,6 +59,7 @@ export class Publisher {
   /** By period, one for each directory. */
   readonly #committing = new Map<number, Errand[]>();
   #timer: NodeJS.Timeout | undefined;
+  #schedule: unknown;
 
   constructor(parts: PublisherParts) {
     const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
@@ -81,7 +84,11 @@ export class Publisher {
   }
 
   publishDue(): Promise<string[]> {
-    const errands = [...this.#commitErrands(), ...this.#fetching, ...this.#sending, this.#warning];
+    const commits = this.#commitErrands();
+    // Another replica may have rotated, or this gate after a loss.
+    if (this.#schedule !== this.#parts.keys.schedule) for (const it of commits) it.hasten();
+    this.#schedule = this.#parts.keys.schedule;
+    const errands = [...commits, ...this.#fetching, ...this.#sending, this.#warning];
     return failuresOf(errands.map((errand) => errand.runIfDue()));
   }
 
@@ -129,7 +136,7 @@ export class Publisher {
     const { onion, periods, signers, clock } = this.#parts;
     const signer = await signers.signerFor(period);
     const { from, until } = periods.span(period);
-    const keys = this.#parts.keys.liveBetween(from, until);
+    const keys = this.#parts.keys.liveBetween(signers.address, from, until);
     const service = new onion.Service(signers.address, period, periods.minutes);
     try {
       await to.store(service.blindedKey(), (depot) =>

@@ -5,8 +5,15 @@ import { open, type RootDatabase } from 'lmdb';
 /** The library takes this, though its types do not say so. */
 export const PRIVATE: object = { permissionsMode: 0o600 };
 
-/** Makes the file if it is missing. Refuses another format, which is "version" in the table "meta". */
-export function openLmdb(path: string, format: number): RootDatabase {
+/**
+ * Makes the file if it is missing, with `initial` in the table "meta". Refuses another format, which
+ * is "version" there.
+ */
+export function openLmdb(
+  path: string,
+  format: number,
+  initial: Record<string, number> = {},
+): RootDatabase {
   const root = open({
     path,
     noSubdir: true,
@@ -19,7 +26,10 @@ export function openLmdb(path: string, format: number): RootDatabase {
   const meta = root.openDB<number, string>({ name: 'meta' });
   const version = meta.get('version');
   if (version === undefined) {
-    meta.putSync('version', format);
+    root.transactionSync(() => {
+      if (meta.get('version') !== undefined) return;
+      for (const entry of Object.entries({ ...initial, version: format })) meta.putSync(...entry);
+    });
   } else if (version !== format) {
     void root.close();
     throw new Error(`it has format ${version}, and this Postern reads format ${format}`);

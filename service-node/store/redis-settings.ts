@@ -20,7 +20,7 @@ export async function warningAbout(connection: RedisConnection): Promise<string 
     if (value !== wanted) (value === undefined ? unread : wrong).push(`"${name} ${wanted}"`);
   }
   if (wrong.length > 0) {
-    return `can forget spent tokens, which would then work again: set ${wrong.join(', ')}`;
+    return `can forget spent tokens, and the gate must then void all tokens: set ${wrong.join(', ')}`;
   }
   if (unread.length > 0) return `does not show its settings: see that it has ${unread.join(', ')}`;
   return undefined;

@@ -7,15 +7,16 @@ import { type Argument, RedisConnection, Rejection } from './redis-connection.js
 import { SCRIPTS } from './redis-scripts.js';
 import { warningAbout } from './redis-settings.js';
 import type { RedisAddress } from './redis-url.js';
-import type { Ledger, Outcome, Store } from './store.js';
+import type { History, Inspection, Ledger, Outcome, Store } from './store.js';
 
-interface RedisOptions {
+interface RedisOptions extends History {
   address: RedisAddress;
   /** The same for gates that share a secret, and for no others. */
   id: string;
-  isSecretOld: boolean;
   log: Log;
 }
+
+type Script = keyof typeof SCRIPTS;
 
 /** Between looks at a connection, and between attempts to make one. */
 const WATCH_MS = 500;
@@ -27,12 +28,10 @@ export class RedisStore implements Store {
   #connection: RedisConnection | undefined;
   /** Why the connection cannot be used. */
   #trouble: string | undefined = 'not connected yet';
-  #mayHaveRecords: boolean;
 
   private constructor(options: RedisOptions) {
     this.#options = options;
     this.#prefix = `postern:{${options.id}}:`;
-    this.#mayHaveRecords = options.isSecretOld;
   }
 
   /** Rejects if the server refuses us. One that is only out of reach is waited for. */
@@ -51,19 +50,37 @@ export class RedisStore implements Store {
     return store;
   }
 
-  async record(ledger: Ledger, id: Uint8Array, limit: number): Promise<Outcome> {
-    const { name, expires, staysExpired, capacity } = ledger;
-    const key = `uses:${expires}:${Buffer.from(name).toString('hex')}:${+staysExpired}`;
-    return (await this.#run('record', [Buffer.from(id), expires, capacity, limit], key)) as Outcome;
+  async record(ledger: Ledger, id: Uint8Array, limit: number, uses = 1): Promise<Outcome> {
+    return (await this.#runOn('record', ledger, id, limit, uses)) as Outcome;
+  }
+
+  async tally(ledger: Ledger, id: Uint8Array, atLeast = 0): Promise<number> {
+    return (await this.#runOn('tally', ledger, id, atLeast)) as number;
   }
 
   async read(name: string): Promise<string | undefined> {
     return ((await this.#run('read', [name])) as string | null) ?? undefined;
   }
 
-  async swap(name: string, expected: string | undefined, next: string): Promise<boolean> {
-    const values = expected === undefined ? [name, next] : [name, next, expected];
-    return (await this.#run('swap', values)) === 1;
+  async inspect(): Promise<Inspection> {
+    const reply = await this.#run('inspect', [+this.#options.isSecretOld]);
+    const [list, forgottenUntil, upgradedAt] = reply as [string[], number, number];
+    const pairs = list.flatMap((value, at) => (at % 2 === 1 ? [[list[at - 1], value]] : []));
+    return {
+      values: Object.fromEntries(pairs),
+      forgottenUntil,
+      upgradedAt: upgradedAt || undefined,
+    };
+  }
+
+  async swap(
+    name: string,
+    expected: string | undefined,
+    next: string,
+    forgottenUntil?: number,
+  ): Promise<boolean> {
+    const values = [name, next, forgottenUntil ?? ''];
+    return (await this.#run('swap', expected === undefined ? values : [...values, expected])) === 1;
   }
 
   async prune(now: number): Promise<void> {
@@ -75,15 +92,29 @@ export class RedisStore implements Store {
     this.#connection?.end(new Error('the store is closed'));
   }
 
-  #run(script: keyof typeof SCRIPTS, values: Argument[], ...keys: string[]): Promise<unknown> {
+  #runOn(script: Script, ledger: Ledger, id: Uint8Array, ...values: number[]): Promise<unknown> {
+    const { name, expires, staysExpired, capacity } = ledger;
+    const key = `uses:${expires}:${Buffer.from(name).toString('hex')}:${+staysExpired}`;
+    return this.#run(script, [Buffer.from(id), expires, capacity, ...values], key);
+  }
+
+  #run(script: Script, values: Argument[], ...keys: string[]): Promise<unknown> {
+    if (this.#trouble !== undefined) return Promise.reject(new Error(this.#trouble));
+    return this.#send(script, values, ...keys);
+  }
+
+  async #send(script: Script, values: Argument[], ...keys: string[]): Promise<unknown> {
     const connection = this.#connection;
-    if (connection === undefined || (this.#trouble !== undefined && script !== 'open')) {
-      return Promise.reject(new Error(this.#trouble));
-    }
+    if (connection === undefined) throw new Error(this.#trouble);
+    const { state, clock } = this.#options;
+    const { id, era, records } = state.contents;
     const all = ['meta', 'ledgers', 'values', ...keys].map((key) => this.#prefix + key);
     // The whole script each time: it is short, and a server may drop the ones that it has cached.
     const head = [SCRIPTS[script], all.length, ...all, connection.deadline];
-    return connection.call('EVAL', ...head, ...values);
+    const reply = await connection.call('EVAL', ...head, id, era, records, clock(), ...values);
+    const [result, newEra, newRecords = 0] = reply as [unknown, number?, number?];
+    if (newEra !== undefined) state.advance(newEra, newRecords);
+    return result;
   }
 
   async #connect(): Promise<void> {
@@ -91,12 +122,9 @@ export class RedisStore implements Store {
     this.#connection = connection;
     await connection.open();
     const warning = await warningAbout(connection);
-    const isNew = (await this.#run('open', [])) === 1;
+    // It fails on a newer format.
+    await this.#send('read', []);
     if (warning !== undefined) this.#say(warning);
-    if (isNew && this.#mayHaveRecords) {
-      this.#say('has no records for this secret: any token spent before will work once more');
-    }
-    this.#mayHaveRecords = true;
     this.#trouble = undefined;
   }
 

@@ -13,19 +13,19 @@ export function reportingFailures(store: Store, log: Log): Store {
     log(`the store cannot write, so tokens are refused: ${messageOf(error)}`);
     throw error;
   };
+  async function writing<Result>(write: () => Promise<Result>): Promise<Result> {
+    if (performance.now() - failedAt < REST_AFTER_FAILURE_MS) {
+      throw new Error('the store failed a moment ago');
+    }
+    return write().catch(report);
+  }
   return {
-    async record(ledger, id, limit) {
-      if (performance.now() - failedAt < REST_AFTER_FAILURE_MS) {
-        throw new Error('the store failed a moment ago');
-      }
-      const outcome = await store.record(ledger, id, limit).catch(report);
-      if (outcome === 'ledger-expired') {
-        log('the store has forgotten records that are needed again: was the clock set back?');
-      }
-      return outcome;
-    },
+    record: (...values) => writing(() => store.record(...values)),
+    tally: (ledger, id, atLeast) =>
+      atLeast ? writing(() => store.tally(ledger, id, atLeast)) : store.tally(ledger, id),
     read: (name) => store.read(name),
-    swap: (name, expected, next) => store.swap(name, expected, next),
+    inspect: () => store.inspect(),
+    swap: (...values) => store.swap(...values),
     prune: (now) => store.prune(now).catch(report),
     close: () => store.close(),
   };

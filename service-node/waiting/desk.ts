@@ -1,5 +1,6 @@
 /** The route that gives out tickets, and passes for them. The challenge page frames or fetches it. */
 
+import { createHash } from 'node:crypto';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { circuitOf } from '../gate/circuits.js';
 import type { Parts } from '../gate/core.js';
@@ -7,11 +8,12 @@ import { respondWith } from '../gate/respond.js';
 import type { Visit } from '../gate/visit.js';
 import { waitingFrame } from '../pages/waiting-frame.js';
 import { Refusal } from '../refusal.js';
+import { briefLedger } from '../store/store.js';
 import { CLEAR_BOTH, hasMark, SET_MARK, setTicket, ticketsIn } from './cookies.js';
-import { Line, type Ticket } from './line.js';
+import { Line, MAX_USED, TICKET_SECONDS } from './line.js';
 import { ASK_SECONDS, SEQUELS, WAIT_HEADER, type WaitState } from './names.js';
 import { passesPerSecond, WAITED_REQUESTS } from './pace.js';
-import { Tickets } from './tickets.js';
+import { type OpenTicket, Tickets } from './tickets.js';
 
 interface Answer {
   state: WaitState;
@@ -30,16 +32,16 @@ export class Desk {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#tickets = new Tickets(parts.secret, parts.clock);
+    this.#tickets = new Tickets(parts.secret, parts.clocks);
     this.#line = new Line(parts.clock, parts.stopwatch);
   }
 
-  readonly serve = (visit: Visit): void => {
+  readonly serve = async (visit: Visit): Promise<void> => {
     const query = new URLSearchParams(visit.request.url?.replace(/^[^?]*/, ''));
     const sequel = SEQUELS.find((known) => known === query.get('then')) ?? 'refresh';
-    const now = this.#parts.clock();
+    const now = this.#parts.clocks(visit.site).now();
     const hasJustAsked = now - Number(query.get('asked')) < RECENT_SECONDS;
-    const { state, cookies } = this.#answer(visit, hasJustAsked);
+    const { state, cookies } = await this.#answer(visit, hasJustAsked);
 
     const headers: OutgoingHttpHeaders = { [WAIT_HEADER]: state, 'set-cookie': cookies };
     // In a page that refreshes, a second timer could ask just as the first cuts off the answer.
@@ -49,32 +51,43 @@ export class Desk {
     respondWith(visit, 200, waitingFrame(state, sequel), headers);
   };
 
-  #answer(visit: Visit, hasJustAsked: boolean): Answer {
-    const { policy, settings, admission, passes } = this.#parts;
+  async #answer(visit: Visit, hasJustAsked: boolean): Promise<Answer> {
+    const { policy, settings, admission, passes, clock } = this.#parts;
     const { request, site } = visit;
     const isPassAsked =
       policy.isEngaged ||
       (policy.mode !== 'open' && settings.rules.some(({ token }) => token === 'required'));
     const shown = ticketsIn(request);
     const hasCookies = shown.length > 0 || hasMark(request);
-    if (!isPassAsked || !(admission.heldPass(visit) instanceof Refusal)) {
+    if (!isPassAsked || !((await admission.heldPass(visit)) instanceof Refusal)) {
       return { state: 'ready', cookies: hasCookies ? CLEAR_BOTH : [] };
     }
     if (hasJustAsked && !hasCookies) return { state: 'no-cookies', cookies: [] };
 
     const circuit = accountableCircuit(request);
     const ticket = shown.map((value) => this.#open(site, value)).find(Boolean);
-    if (ticket === undefined) {
-      return { state: 'early', cookies: [setTicket(this.#ticketFor(site, circuit)), SET_MARK] };
-    }
+    const startAgain = (): Answer => ({
+      state: 'early',
+      cookies: [setTicket(this.#ticketFor(site, circuit)), SET_MARK],
+    });
+    if (ticket === undefined) return startAgain();
     const perSecond = passes.isFull ? 0 : passesPerSecond(policy.lanes, settings);
-    const state = this.#line.ask(ticket, circuit, perSecond);
+    const place = { id: ticket.id, issued: clock() - ticket.age };
+    const state = this.#line.ask(place, circuit, perSecond);
     if (state !== 'ready') return { state, cookies: [SET_MARK] };
+    if (await this.#wasUsedElsewhere(ticket)) return startAgain();
     const requests = Math.min(WAITED_REQUESTS, settings.passRequests);
     return { state, cookies: [passes.mint(site, 'waited', requests).setCookie, ...CLEAR_BOTH] };
   }
 
-  #open(site: string, value: string): Ticket | undefined {
+  /** Before a restart, or at a replica. While the store is away, the line goes on without it. */
+  async #wasUsedElsewhere({ id, issued }: OpenTicket): Promise<boolean> {
+    const ledger = briefLedger('ticket', issued + TICKET_SECONDS, MAX_USED);
+    const name = createHash('sha256').update(id).digest();
+    return (await this.#parts.store.record(ledger, name, 1).catch(() => {})) === 'limit-reached';
+  }
+
+  #open(site: string, value: string): OpenTicket | undefined {
     const ticket = this.#tickets.open(site, value);
     return ticket && !this.#line.isUsed(ticket) ? ticket : undefined;
   }

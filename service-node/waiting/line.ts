@@ -27,7 +27,7 @@ const ABSENCE_SECONDS = 20;
 const LEAST_SAVED = 4;
 /** Nobody further back than the most turns that can be saved could be let in. */
 const FRONT = MAX_PER_SECOND * ABSENCE_SECONDS;
-const MAX_USED = MAX_PER_SECOND * TICKET_SECONDS + FRONT;
+export const MAX_USED = MAX_PER_SECOND * TICKET_SECONDS + FRONT;
 
 export class Line {
   readonly #clock: Clock;
@@ -52,7 +52,7 @@ export class Line {
     return this.#front.length + this.#used.size;
   }
 
-  isUsed({ id }: Ticket): boolean {
+  isUsed({ id }: Pick<Ticket, 'id'>): boolean {
     return this.#used.has(id);
   }
 

@@ -1,12 +1,12 @@
 /** Whether a challenge page without script may refresh itself until the wait is over. */
 
 import type { IncomingMessage } from 'node:http';
-import { comesFromAnotherOrigin, passesIn } from '../gate/visit.js';
+import { mayBeForeignLink, passesIn } from '../gate/visit.js';
 import { hasMark } from './cookies.js';
 
 export function mayRefresh(request: IncomingMessage): boolean {
   // A refresh counts as the site's own request, to its CSRF checks and to the extension's limits.
-  if (comesFromAnotherOrigin(request)) return false;
+  if (mayBeForeignLink(request)) return false;
   // One that comes back without our cookies would do so for ever.
   return !looksRefreshed(request) || hasMark(request) || passesIn(request).length > 0;
 }

@@ -7,36 +7,44 @@
  */
 
 import { randomFillSync } from 'node:crypto';
-import type { Clock } from '../clock.js';
+import type { SiteClocks } from '../gate/site-clocks.js';
 import { Sealer } from '../issuer/sealer.js';
 import type { Secret } from '../issuer/secret.js';
-import { TICKET_SECONDS, type Ticket } from './line.js';
+import { TICKET_SECONDS } from './line.js';
 
 const VERSION = 1;
 const [ISSUED_AT, ID_AT, SEAL_AT] = [1, 6, 18];
 
+export interface OpenTicket {
+  id: string;
+  /** By the site's clock. */
+  issued: number;
+  age: number;
+}
+
 export class Tickets {
   readonly #sealer: Sealer;
-  readonly #clock: Clock;
+  readonly #clocks: SiteClocks;
 
-  constructor(secret: Secret, clock: Clock) {
+  constructor(secret: Secret, clocks: SiteClocks) {
     this.#sealer = new Sealer(secret.derive('ticket'), VERSION, SEAL_AT);
-    this.#clock = clock;
+    this.#clocks = clocks;
   }
 
   issue(site: string): string {
     const bytes = this.#sealer.blank();
-    bytes.writeUIntBE(this.#clock(), ISSUED_AT, ID_AT - ISSUED_AT);
+    bytes.writeUIntBE(this.#clocks(site).now(), ISSUED_AT, ID_AT - ISSUED_AT);
     randomFillSync(bytes, ID_AT, SEAL_AT - ID_AT);
     return this.#sealer.seal(bytes, site);
   }
 
   /** Undefined if it is forged, expired or another site's. */
-  open(site: string, value: string): Ticket | undefined {
+  open(site: string, value: string): OpenTicket | undefined {
     const bytes = this.#sealer.open(value, site);
     if (bytes === undefined) return undefined;
     const issued = bytes.readUIntBE(ISSUED_AT, ID_AT - ISSUED_AT);
-    if (issued + TICKET_SECONDS <= this.#clock()) return undefined;
-    return { id: bytes.toString('latin1', ID_AT, SEAL_AT), issued };
+    const age = this.#clocks(site).now() - issued;
+    if (age >= TICKET_SECONDS) return undefined;
+    return { id: bytes.toString('latin1', ID_AT, SEAL_AT), issued, age };
   }
 }

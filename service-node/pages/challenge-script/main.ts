@@ -7,10 +7,12 @@ import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { loadArithmetic } from '../../../sdk-ts/tokens/arithmetic.js';
 import { hasWebAssembly } from '../../../sdk-ts/webassembly.js';
 import { COOKIES_BLOCKED, wordsWhileWaiting } from '../waiting-words.js';
+import { askAgain } from './reload.js';
 import {
   type Action,
   explainWaiting,
   isForm,
+  mayBeForeign,
   reason,
   show,
   showLast,
@@ -57,7 +59,7 @@ function passJustFailed(): boolean {
   const reloadedAt = Number(sessionStorage.getItem(RELOADED_AT));
   sessionStorage.removeItem(RELOADED_AT);
   const [navigation] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
-  const isReload = (navigation?.type ?? 'reload') === 'reload';
+  const isReload = mayBeForeign || (navigation?.type ?? 'reload') === 'reload';
   const ranOut = reason === 'pass-used-up' || reason === 'pass-expired';
   return isReload && !ranOut && Date.now() - reloadedAt < LOOP_WINDOW_MS;
 }
@@ -136,7 +138,7 @@ function reload(): void {
   } else {
     showLast('Your browser was asked to open the page', ifItStays);
   }
-  location.reload();
+  askAgain();
 }
 
 function failureOf(error: unknown): string {

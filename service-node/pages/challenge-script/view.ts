@@ -21,6 +21,8 @@ const advice = Object.assign(document.createElement('p'), {
 });
 
 export const isForm = main.dataset.kind === 'form';
+/** Nothing shows that the refused request began on this site or with the visitor. */
+export const mayBeForeign = main.dataset.foreign !== undefined;
 /** Why the gate refused: the code of `Postern-Refusal`. */
 export const reason = main.dataset.reason;
 

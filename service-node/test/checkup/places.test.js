@@ -66,7 +66,7 @@ test('a secret must be private and well formed, and is never shown', async () =>
   const secretFile = join(scratchFolder(), 'secret');
   await loadSecret(secretFile);
   expect(await findings('secret', { secretFile })).toMatch(/^ok /);
-  expect(await findings('store', { secretFile })).toMatch(/^warn .*will work once more/);
+  expect(await findings('store', { secretFile })).toMatch(/^warn .*will void any tokens/);
   chmodSync(secretFile, 0o640);
   expect(await findings('secret', { secretFile })).toMatch(/^warn .*its group/);
   chmodSync(secretFile, 0o644);

@@ -52,7 +52,7 @@ async function repeat(gate, { body, header }, name) {
 }
 
 async function claim(gate, grant) {
-  const key = (await keysOf(gate)).find(({ keyClass }) => keyClass === 'member');
+  const key = (await keysOf(gate, SITE)).find(({ keyClass }) => keyClass === 'member');
   const order = await orderFrom(gate, 2, { site: SITE, key });
   return outcomeOf(await submit(gate, order, undefined, { host, 'postern-grant': grant }));
 }
@@ -65,12 +65,14 @@ describe.each([
 ])("a gate's secret, with the store in %s", (_name, start, isMissing) => {
   test.skipIf(isMissing)('gives the same keys, and remembers all that was used', async () => {
     const gate = await start({ memberTokens: 3, spendsPerKey: 2 });
-    const keys = (await keysOf(gate)).map((it) => ({
+    const keys = (await keysOf(gate, SITE)).map((it) => ({
       ...it,
       publicKey: toBase64url(it.publicKey),
     }));
     expect(keys).toEqual(GIVEN.keys);
-    expect(gate.core.issuer.keys.list().map(({ generation }) => generation)).toEqual([1, 1, 0, 0]);
+    expect(gate.core.issuer.keys.list(SITE).map(({ generation }) => generation)).toEqual([
+      1, 1, 0, 0,
+    ]);
 
     const unspent = JSON.parse(storedWallet().get(`postern:${SITE}`)).purses[0].tokens;
     const outcomes = [];
@@ -125,6 +127,16 @@ test('a pass, a grant, a ticket and every token in a wallet are still taken', as
   expect((await wait()).headers['postern-wait']).toBe('early');
   gate.now += 1;
   expect((await wait()).headers['postern-wait']).toBe('ready');
+});
+
+test("a gate's state still gives its rotations and the names in use", async () => {
+  const { core } = await gateWith({ data: folderWith('secret', 'state.json') });
+  // The store is missing, so one more rotation follows the one that is remembered.
+  expect(core.issuer.keys.list(SITE).map(({ generation }) => generation)).toEqual([2, 2]);
+  expect([SITE, 'other.test'].map((it) => core.issuer.names.isEstablished(it))).toEqual([
+    true,
+    false,
+  ]);
 });
 
 test('a wallet keeps its tokens, the keys that it has seen and its recent spend', async () => {

@@ -1,5 +1,5 @@
 /**
- * What Postern 0.1.0 stored and gave out, in `vectors/`. Every later release must open these files,
+ * What each format's first release stored and gave out, in `vectors/`. Every later release must open these files,
  * so never write them again: a new format gets new ones beside them.
  *
  * The gate rotated its work key, sold three tokens for work and took one, and gave the member

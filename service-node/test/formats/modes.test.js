@@ -38,8 +38,17 @@ test.each(['000', '022', '277'])('under umask %s, each secret has mode 600', asy
 test("a gate's and a directory's data are private, whatever the umask allows", async () => {
   const [gate, directory] = ['gate', 'directory'].map((name) => join(scratchFolder(), name));
   setUmask(0);
-  await Promise.all([startGate({ data: gate }), startDirectory({ data: directory })]);
+  const [started] = await Promise.all([
+    startGate({ data: gate }),
+    startDirectory({ data: directory }),
+  ]);
+  await started.stop();
   expect([gate, directory].map(modeOf)).toEqual(['700', '700']);
-  expect(modesIn(gate)).toEqual({ secret: '600', 'spent.mdb': '600', 'spent.mdb-lock': '600' });
+  expect(modesIn(gate)).toEqual({
+    secret: '600',
+    'spent.mdb': '600',
+    'spent.mdb-lock': '600',
+    'state.json': '600',
+  });
   expect(modesIn(directory)).toMatchObject({ 'quote-secret': '600', 'records.mdb': '600' });
 });

@@ -48,6 +48,7 @@ const certify = (data) => writeSigners(join(data, 'signers.json'), jsonOf('publi
 test.each([
   ["a gate's store", 'spent.mdb', raiseLmdb, gate],
   ['the rotations', 'spent.mdb', raiseRotations, gate],
+  ["the gate's state", 'state.json', raiseFile, gate],
   ['the secret', 'secret', raiseSecret, gate],
   ["a directory's records", 'records.mdb', raiseLmdb, directory],
   ['the signers, when read', 'signers.json', raiseFile, signers],
@@ -83,7 +84,7 @@ test('a pass, a ticket or a grant, though a newer replica sealed it with the sam
   };
   const passes = [1, 2].map((version) => core.passes.open(SITE, resealed('pass', version)));
   expect(passes).toMatchObject([{ expires: THEN + 600 }, { code: 'pass-invalid' }]);
-  const tickets = new Tickets(core.secret, core.clock);
+  const tickets = new Tickets(core.secret, core.clocks);
   const opened = [1, 2].map((version) => tickets.open(SITE, resealed('ticket', version)));
   expect(opened).toMatchObject([{ issued: THEN }, undefined]);
 

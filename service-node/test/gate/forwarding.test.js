@@ -8,6 +8,7 @@ import { altered, bearing, buyPass, mintTokens, spend } from '../support/tokens.
 
 const KEEP_ALIVE = 'Connection: keep-alive';
 const CLOSE = 'Connection: close';
+const ADDRESS = ['X-Forwarded-For: 192.0.2.1', 'X-Real-IP: 192.0.2.1'];
 const GATE_HOP = [KEEP_ALIVE, 'Keep-Alive: timeout=120'];
 
 /** Sends a request through a gate, and returns both ends and the head that the site got. */
@@ -31,7 +32,9 @@ describe('a request', () => {
     'OPTIONS *',
   ])('keeps its target byte for byte: %j', async (line) => {
     const { gate, received } = await through((gate) => requestTo(gate, line));
-    expect(received).toBe(requestTo(gate, line, line.startsWith('GET') ? KEEP_ALIVE : CLOSE));
+    expect(received).toBe(
+      requestTo(gate, line, ...ADDRESS, line.startsWith('GET') ? KEEP_ALIVE : CLOSE),
+    );
   });
 
   test("with raw high bytes in its target, which Node's parser rejects, is told why", async () => {
@@ -41,7 +44,7 @@ describe('a request', () => {
     expect(gate.site.sockets).toEqual([]);
   });
 
-  test('keeps Host, the case, order, repeats and bytes of headers, and gains none', async () => {
+  test('keeps Host, the case, order, repeats and bytes of headers, and gains only an address', async () => {
     const lines = [
       'POST / HTTP/1.1',
       'x-LOWER: 1',
@@ -53,14 +56,14 @@ describe('a request', () => {
       'X-Bytes: \xc3\xa9\xff',
     ];
     const { received, site } = await through(() => `${head(...lines)}ok`);
-    expect(received).toBe(head(...lines, CLOSE));
+    expect(received).toBe(head(...lines, ...ADDRESS, CLOSE));
     expect(await site.read('ok')).toBe('ok');
   });
 
   test('keeps all of 2,500 headers', async () => {
     const many = Array(2500).fill('a: b');
     const { gate, received } = await through((gate) => requestTo(gate, 'GET /', ...many));
-    expect(received).toBe(requestTo(gate, 'GET /', ...many, KEEP_ALIVE));
+    expect(received).toBe(requestTo(gate, 'GET /', ...many, ...ADDRESS, KEEP_ALIVE));
   });
 
   test('loses hop-by-hop headers, but Connection cannot strike Host or the length', async () => {
@@ -76,7 +79,7 @@ describe('a request', () => {
     const { gate, received } = await through(
       (gate) => `${requestTo(gate, 'GET /', ...hop, 'Content-Length: 1')}x`,
     );
-    expect(received).toBe(requestTo(gate, 'GET /', 'Content-Length: 1', CLOSE));
+    expect(received).toBe(requestTo(gate, 'GET /', 'Content-Length: 1', ...ADDRESS, CLOSE));
   });
 
   test.each([
@@ -86,7 +89,7 @@ describe('a request', () => {
     const { gate, received, site } = await through(
       (gate) => requestTo(gate, `${method} /`, ...headers) + body,
     );
-    expect(received).toBe(requestTo(gate, `${method} /`, framing, CLOSE));
+    expect(received).toBe(requestTo(gate, `${method} /`, ...ADDRESS, framing, CLOSE));
     expect(await site.read(body)).toBe(body);
   });
 
@@ -112,7 +115,7 @@ describe('a request', () => {
         { mode },
       );
       const own = ['Authorization: Basic dTpw', 'Cookie: a=1; notpostern=2', 'Cookie: b=postern=3'];
-      expect(received).toBe(requestTo(gate, 'GET /', ...own, KEEP_ALIVE));
+      expect(received).toBe(requestTo(gate, 'GET /', ...own, ...ADDRESS, KEEP_ALIVE));
     },
   );
 });
@@ -183,7 +186,7 @@ test.each(['caf\xc3\xa9', '\xe6\x97\xa5', '\xff'])(
     const { gate, visitor, site, received } = await through(
       (gate) => `${requestTo(gate, 'PUT /', length, file)}x`,
     );
-    expect(received).toBe(requestTo(gate, 'PUT /', file, length, CLOSE));
+    expect(received).toBe(requestTo(gate, 'PUT /', file, length, ...ADDRESS, CLOSE));
     site.send(`${head('HTTP/1.1 200 OK', length, file)}x`);
     expect(await visitor.read()).toBe(head('HTTP/1.1 200 OK', file, length, ...GATE_HOP));
   },

@@ -169,7 +169,7 @@ describe('a circuit', () => {
 
   test('is closed for many spent tokens, though each comes on a new connection', async () => {
     const { gate, closed, on } = await behindTor();
-    const plain = await startGate({ secretFile: `${gate.data}/secret` });
+    const plain = await startGate({ data: gate.data });
     const [token] = await mintTokens(plain, 1, { site: gate.host });
     const request = requestTo(gate, 'GET /', `Postern-Token: ${token}`, 'Connection: close');
     for (let sent = 0; sent < 17; sent++) await (await on(7, request)).rest();

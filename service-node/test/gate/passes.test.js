@@ -263,18 +263,19 @@ describe('housekeeping', () => {
     expect(gate.log).toEqual([]);
   });
 
-  test('a clock set back after pruning revives no token, and the log asks about it', async () => {
+  test('a clock set back after pruning revives no token, and the log says so', async () => {
     const keepHouse = holdHousekeeping();
     const before = await startGate();
     const { now, data } = before;
     const [token] = await mintTokens(before, 1, { site: SITE });
     await spend(before, token, { host: SITE });
     before.now += 2 * DAY;
-    keepHouse();
+    // Records are dropped once the clock has said so for an hour.
+    for (let round = 0; round < 240; round++) keepHouse();
     await before.stop();
 
     const gate = await startGate({ now, data });
     expect((await spend(gate, token, { host: SITE })).code).toBe('token-expired');
-    expect(gate.log).toEqual([expect.stringContaining('was the clock set back?')]);
+    expect(gate.log).toEqual([expect.stringContaining('the clock has jumped')]);
   });
 });

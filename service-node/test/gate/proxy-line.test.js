@@ -84,7 +84,14 @@ describe('a gate that expects the line', () => {
     expect(await visitor.read(GREETING)).toMatch(/^HTTP\/1.1 200/);
     await visitor.send(requestTo(gate, 'GET /'));
     expect(await visitor.read(GREETING)).toMatch(/^HTTP\/1.1 200/);
-    expect(gate.site.seen[0].rawHeaders).toEqual(['Host', gate.host, 'Connection', 'keep-alive']);
+    const address = ['X-Forwarded-For', '192.0.2.1', 'X-Real-IP', '192.0.2.1'];
+    expect(gate.site.seen[0].rawHeaders).toEqual([
+      'Host',
+      gate.host,
+      ...address,
+      'Connection',
+      'keep-alive',
+    ]);
   });
 
   test('keeps the order of a large upload that starts in the same read', async () => {
@@ -168,14 +175,14 @@ describe('circuits', () => {
     const replica = await startGate();
     const [[token], order] = [
       await mintTokens(replica, 1, { site: SITE }),
-      await orderFrom(replica),
+      await orderFrom(replica, 1, { site: SITE }),
     ];
     const { now, data } = replica;
     const gate = await startGate({
       proxyProtocol: true,
       price: 1,
       now,
-      secretFile: `${data}/secret`,
+      data,
     });
     return { token, order, now, open: async (line) => expectOpen(await dial(gate, line)) };
   }

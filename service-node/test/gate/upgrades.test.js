@@ -9,6 +9,7 @@ import { bearing, buyPass, mintTokens } from '../support/tokens.js';
 
 const UPGRADE = ['Connection: Upgrade', 'Upgrade: websocket'];
 const SWITCHING = head('HTTP/1.1 101 Switching Protocols', ...UPGRADE);
+const ADDRESS = ['X-Forwarded-For: 192.0.2.1', 'X-Real-IP: 192.0.2.1'];
 
 describe('a WebSocket', () => {
   async function echoGate(settings) {
@@ -64,7 +65,7 @@ describe('a WebSocket', () => {
     const gate = await startGate({ site: await startRawSite(), mode: 'open' });
     const visitor = await dial(gate, requestTo(gate, 'GET /', ...UPGRADE) + following);
     const site = await gate.site.accept();
-    expect(await site.read()).toBe(requestTo(gate, 'GET /', ...UPGRADE));
+    expect(await site.read()).toBe(requestTo(gate, 'GET /', ...ADDRESS, ...UPGRADE));
     return { visitor, site };
   }
 
@@ -138,7 +139,13 @@ describe('no other tunnel opens', () => {
     );
     const site = await gate.site.accept();
     expect(await site.read(`\r\n\r\n${body}`)).toBe(
-      requestTo(gate, `${method} /`, length, `Connection: ${body ? 'close' : 'keep-alive'}`) + body,
+      requestTo(
+        gate,
+        `${method} /`,
+        length,
+        ...ADDRESS,
+        `Connection: ${body ? 'close' : 'keep-alive'}`,
+      ) + body,
     );
     await site.send(head('HTTP/1.1 204 No Content'));
     expect(await visitor.read()).toMatch(/^HTTP\/1.1 204/);

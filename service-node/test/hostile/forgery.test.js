@@ -66,7 +66,7 @@ describe("a visitor's own PROXY line", () => {
     const [replica, closed] = [await startGate(), []];
     const [token] = await mintTokens(replica, 1, { site: SITE });
     const gate = await startGate({
-      ...{ rules, now: replica.now, secretFile: `${replica.data}/secret` },
+      ...{ rules, now: replica.now, data: replica.data },
       ...{ proxyProtocol: true, closeCircuit: (id) => closed.push(id) },
     });
     const forgery = (...more) =>

@@ -153,7 +153,8 @@ describe('between the proxy and the site', () => {
     const trailers = head('0', 'Postern-Grant: 10', 'Host: other.test');
     await dial(gate, `${carrier(CHUNKED, 'Trailer: Host')}001;a="b"\r\nx\r\n${trailers}`);
     const sent = await (await gate.site.accept()).read(`\r\n${END}`);
-    expect(sent).toBe(carrier(CHUNKED, 'Connection: close') + chunk('x') + END);
+    const address = ['X-Forwarded-For: 192.0.2.1', 'X-Real-IP: 192.0.2.1'];
+    expect(sent).toBe(carrier(...address, CHUNKED, 'Connection: close') + chunk('x') + END);
   });
 
   test('a response with both a length and chunks gives 502', async () => {

@@ -16,9 +16,9 @@ const logIn = (gate, subject = 'alice', headers = {}) =>
 
 const grantFor = async (...given) => (await logIn(...given)).headers['postern-grant'];
 
-async function memberOrder(gate, count) {
-  const key = (await keysOf(gate)).find(({ keyClass }) => keyClass === 'member');
-  return orderFrom(gate, count, { key });
+async function memberOrder(gate, count, site = gate.host) {
+  const key = (await keysOf(gate, site)).find(({ keyClass }) => keyClass === 'member');
+  return orderFrom(gate, count, { key, site });
 }
 
 const claim = (gate, order, grant, headers) =>
@@ -98,7 +98,7 @@ describe('a grant', () => {
       await submit(gate, order),
       await claim(gate, await orderFrom(gate), grant),
       await claim(gate, await memberOrder(gate, 11), raised),
-      await claim(gate, order, grant, { host: 'other.test' }),
+      await claim(gate, await memberOrder(gate, 1, 'other.test'), grant),
       await claim(
         gate,
         order,
@@ -117,11 +117,38 @@ describe('a grant', () => {
     expect((await claim(gate, await memberOrder(gate, 1), grant)).code).toBe('grant-expired');
   });
 
+  test('costs no allowance when its batch is refused, for whatever reason', async () => {
+    const gate = await memberGate({ memberTokens: 24 });
+    const attempt = async (order, grant) =>
+      (await claim(gate, order, grant ?? (await grantFor(gate)))).code ?? 'issued';
+    const ten = () => memberOrder(gate, 10);
+    expect(await attempt(await ten())).toBe('issued');
+
+    const noPoints = await ten();
+    noPoints.body.fill(0xff, -32);
+    expect(await attempt(noPoints)).toBe('batch-malformed');
+    const ration = gate.core.policy.rations.issuance;
+    vi.spyOn(ration, 'enter').mockImplementationOnce(({ turnAway }) => turnAway());
+    expect(await attempt(await ten())).toBe('gate-busy');
+
+    // Copies of one request are charged once.
+    const [order, shared] = [await ten(), await grantFor(gate)];
+    const copies = await Promise.all([1, 2].map(() => attempt(order, shared)));
+    expect(copies).toEqual(['issued', 'issued']);
+
+    const grant = await grantFor(gate);
+    expect(await attempt(await ten(), grant)).toBe('member-limit');
+    expect(await attempt(await memberOrder(gate, 4), grant)).toBe('issued');
+    expect(await attempt(await memberOrder(gate, 1))).toBe('member-limit');
+  });
+
   test('is limited by subject and key, whatever the host, and across a restart', async () => {
     const first = await memberGate({ memberTokens: 14 });
     const attempt = async (gate, subject, count, headers) => {
       const grant = await grantFor(gate, subject, headers);
-      return (await claim(gate, await memberOrder(gate, count), grant, headers)).code ?? 'issued';
+      return (
+        (await claim(gate, await memberOrder(gate, count, headers?.host), grant)).code ?? 'issued'
+      );
     };
     expect([await attempt(first, 'alice', 10), await attempt(first, 'alice', 4)]).toEqual([
       'issued',
@@ -154,7 +181,7 @@ test.skipIf(lacks('redis-server'))(
       await claim(one, order, grant),
       await claim(two, order, grant, host),
       await claim(two, other, grant, host),
-      await claim(two, other, await grantFor(two)),
+      await claim(two, other, await grantFor(two, 'alice', host)),
     ];
     expect(replies.map(({ code, status }) => code ?? status)).toEqual([
       200,

@@ -23,6 +23,9 @@ describe('the keyring', () => {
       tokenTypes: [5],
       schedule: () => schedule,
       clock,
+      clocks: () => ({ now: clock }),
+      stopwatch: () => 0,
+      names: { labelOf: (site) => site, isEstablished: () => true },
       ...options,
     });
   };
@@ -34,9 +37,9 @@ describe('the keyring', () => {
     let day = TODAY;
     const keyring = await keyringAt(() => day * DAY, { tokenTypes: [type] });
     const seen = new Set();
-    for (let [yesterday] = keyring.live(); day++ < TODAY + epochs; ) {
-      const [current, previous] = keyring.live();
-      expect(new Set(keyring.live().map(({ id }) => id.at(-1))).size).toBe(4);
+    for (let [yesterday] = keyring.live(SITE); day++ < TODAY + epochs; ) {
+      const [current, previous] = keyring.live(SITE);
+      expect(new Set(keyring.live(SITE).map(({ id }) => id.at(-1))).size).toBe(4);
       expect(previous.id).toEqual(yesterday.id);
       seen.add(`${current.id}`);
       yesterday = current;
@@ -47,17 +50,18 @@ describe('the keyring', () => {
   test('another secret or another period shares no key', async () => {
     const variants = [{}, { secret: new Secret(Buffer.alloc(32, 8)) }, { work: 2 * DAY }];
     const keyrings = await Promise.all(variants.map((v) => keyringAt(() => TODAY * DAY, v)));
-    const ids = keyrings.flatMap((keyring) => keyring.live().map(({ id }) => `${id}`));
+    const ids = keyrings.flatMap((keyring) => keyring.live(SITE).map(({ id }) => `${id}`));
     expect(new Set(ids).size).toBe(12);
   });
 
   test('restarts and replicas agree', async () => {
     const first = await startGate();
-    const [keys, tokens] = [await keysOf(first), await mintTokens(first, 2, { site: SITE })];
+    const [keys, tokens] = [await keysOf(first, SITE), await mintTokens(first, 2, { site: SITE })];
     await first.stop();
-    for (const shared of [{ data: first.data }, { secretFile: join(first.data, 'secret') }]) {
-      const gate = await startGate({ ...shared, now: first.now });
-      expect(await keysOf(gate)).toEqual(keys);
+    // The second starts while the first runs.
+    while (tokens.length > 0) {
+      const gate = await startGate({ data: first.data, now: first.now });
+      expect(await keysOf(gate, SITE)).toEqual(keys);
       expect((await spend(gate, tokens.pop(), { host: SITE })).status).toBe(200);
     }
   });
@@ -93,7 +97,7 @@ describe('the keyring', () => {
       const { headers } = await ask(gate, '/', { headers: { host } });
       const challenge = siteChallenge(5, host);
       expect(parseOffers(headers['www-authenticate'], 5)).toEqual(
-        (await keysOf(gate)).map(({ publicKey }) => ({ challenge, publicKey })),
+        (await keysOf(gate, host)).map(({ publicKey }) => ({ challenge, publicKey })),
       );
       if (host !== SITE) gate.now += DAY;
     }

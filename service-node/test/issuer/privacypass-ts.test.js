@@ -12,12 +12,12 @@ import { expect, test } from 'vitest';
 import { startGateCommand } from '../support/command.js';
 import { ask, SCRIPT } from '../support/http.js';
 import { GREETING } from '../support/site.js';
-import { keysOf, SITE, submit } from '../support/tokens.js';
+import { keysOf, submit } from '../support/tokens.js';
 
 const BOTH_TYPES = ['--price', 0, '--token-types', '5,1'];
 
 async function challengesOf(gate) {
-  const { headers } = await ask(gate, '/', { headers: { ...SCRIPT, host: SITE } });
+  const { headers } = await ask(gate, '/', { headers: SCRIPT });
   return WWWAuthenticateHeader.parse(headers['www-authenticate']);
 }
 
@@ -26,7 +26,7 @@ async function getToken(gate) {
   // The library's own helpers take the first challenge, whatever its type.
   const [{ challenge, tokenKey }] = await challengesOf(gate);
   expect(challenge.tokenType).toBe(1);
-  expect(challenge.issuerName).toBe(SITE);
+  expect(challenge.issuerName).toBe(gate.host);
 
   const listing = await fetch(gate.origin + PRIVATE_TOKEN_ISSUER_DIRECTORY);
   expect(listing.headers.get('content-type')).toBe(MediaType.PRIVATE_TOKEN_ISSUER_DIRECTORY);
@@ -38,7 +38,10 @@ async function getToken(gate) {
   const request = (await client.createTokenRequest(challenge, tokenKey)).serialize();
   const response = await sendTokenRequest(request, gate.origin + directory['issuer-request-uri']);
   const token = await client.finalize(client.deserializeTokenResponse(response));
-  return { request, headers: { host: SITE, authorization: `${new AuthorizationHeader(token)}` } };
+  return {
+    request,
+    headers: { host: gate.host, authorization: `${new AuthorizationHeader(token)}` },
+  };
 }
 
 test('privacypass-ts, unmodified, gets a type 0x0001 token and spends it once', async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { statusOfIssuing, statusOfNamed } from '#sdk/lookup/key-status.js';
 import { toBase64url } from '#sdk/wire/bytes.js';
+import { keyIdOf } from '#sdk/wire/token.js';
 import { openIssuer } from '#service/issuer/issuer.js';
 import { Secret } from '#service/issuer/secret.js';
 import { openPublisher } from '#service/publisher/open.js';
@@ -14,7 +15,7 @@ const MIDNIGHT = 20_800 * DAY;
 const EVENING = MIDNIGHT + 18 * HOUR;
 
 const named = (keys) => keys.map(({ publicKey }) => toBase64url(publicKey));
-const ofClass = ({ keys }, wanted) => keys.list().filter(({ keyClass }) => keyClass === wanted);
+const ofClass = ({ keys }, wanted) => keys.list(SITE).filter(({ keyClass }) => keyClass === wanted);
 
 /** A second issuer on a gate's store. */
 async function replicaOf(gate, parts) {
@@ -23,15 +24,16 @@ async function replicaOf(gate, parts) {
   return issuer;
 }
 
-test('keys that were never rotated derive as they always have', async () => {
+test('the keys that name the records derive as they always have', async () => {
   const gate = await startGate({ now: MIDNIGHT });
   const issuer = await replicaOf(gate, { secret: new Secret(Buffer.alloc(32, 7)) });
-  expect(
-    ofClass(issuer, 'work').map(({ publicKey }) => Buffer.from(publicKey).toString('hex')),
-  ).toEqual([
-    'ea5c9f91e9cc6e5702e261b358059bc000bb7b5f1e6c9ddd794e4d0735c2874f',
-    '04a0bfdc1b1cf978cb7ddb7e919736ea22a984f2276f80c69bc0c411b28a5026',
-  ]);
+  const [current, previous] = issuer.keyring.live(SITE);
+  expect([current, previous].map(({ termId }) => Buffer.from(termId))).toEqual(
+    [
+      'ea5c9f91e9cc6e5702e261b358059bc000bb7b5f1e6c9ddd794e4d0735c2874f',
+      '04a0bfdc1b1cf978cb7ddb7e919736ea22a984f2276f80c69bc0c411b28a5026',
+    ].map((key) => Buffer.from(keyIdOf(Buffer.from(key, 'hex')))),
+  );
 });
 
 test('a rotation voids one class for good, across restarts and changes of clock', async () => {
@@ -48,7 +50,7 @@ test('a rotation voids one class for good, across restarts and changes of clock'
   const gate = await startGate({ data: first.data, now: EVENING });
   const work = { keyClass: 'work', type: 5, generation: 1, issues: true };
   const term = { notBefore: EVENING, notAfter: MIDNIGHT + 2 * DAY, publicKey: expect.anything() };
-  expect(gate.core.issuer.keys.list()).toEqual([{ ...work, ...term }, ...members]);
+  expect(gate.core.issuer.keys.list(SITE)).toEqual([{ ...work, ...term }, ...members]);
   for (gate.now of [EVENING - DAY, EVENING, EVENING + DAY]) {
     for (const token of [older, newer]) {
       expect((await spend(gate, token, { host: SITE })).code).toBe('token-expired');
@@ -61,7 +63,7 @@ test('a rotation voids one class for good, across restarts and changes of clock'
   expect((await spend(gate, fresh, { host: SITE })).status).toBe(200);
 });
 
-test('a check that waits in the queue outlives its key', async () => {
+test('a token whose key is voided while its check waits is refused, and nothing crashes', async () => {
   const gate = await startGate({ now: EVENING });
   const [token] = await mintTokens(gate);
   const { issuer, policy } = gate.core;
@@ -69,10 +71,10 @@ test('a check that waits in the queue outlives its key', async () => {
   const reply = spend(gate, token);
   await until(() => enter.mock.calls.length === 1);
   await issuer.keys.rotate('work');
-  issuer.keyring.liveBetween(EVENING - DAY, EVENING + DAY);
+  issuer.keyring.liveBetween(SITE, EVENING - DAY, EVENING + DAY);
   await keysOf(gate);
   enter.mock.calls[0][0].start();
-  expect((await reply).status).toBe(200);
+  expect((await reply).code).toBe('token-expired');
 });
 
 test.each([
@@ -106,7 +108,7 @@ describe('a replica', () => {
     expect(replica.keys.list()).toEqual(issuer.keys.list());
 
     const kept = await store.read('key-rotations');
-    vi.spyOn(store, 'read').mockResolvedValue(undefined);
+    vi.spyOn(store, 'inspect').mockResolvedValue({ values: {}, forgottenUntil: 0 });
     const swap = vi.spyOn(store, 'swap');
     await until(() => swap.mock.calls.length === 2);
     expect(swap).toHaveBeenLastCalledWith('key-rotations', undefined, kept);
@@ -117,14 +119,18 @@ describe('a replica', () => {
     const gate = await startGate({ now: EVENING });
     const [[token], { body }] = [await mintTokens(gate), await orderFrom(gate)];
     await gate.core.issuer.keys.rotate('work');
-    const read = vi.spyOn(gate.core.store, 'read').mockRejectedValue(new Error('no route'));
+    const spies = ['read', 'inspect'].map((it) =>
+      vi.spyOn(gate.core.store, it).mockRejectedValue(new Error('no route')),
+    );
     const replica = await replicaOf(gate);
     expect(replica.keys.list()).toEqual([]);
     expect((await replica.redeemer.redeem(gate.host, token)).code).toBe('store-failed');
-    expect((await replica.issue({ framing: 'batch', body })).code).toBe('store-failed');
-    expect(() => replica.keyring.liveBetween(EVENING, EVENING + 1)).toThrow(/store/);
+    expect((await replica.issue({ framing: 'batch', body, site: gate.host })).code).toBe(
+      'store-failed',
+    );
+    expect(() => replica.keyring.liveBetween(SITE, EVENING, EVENING + 1)).toThrow(/store/);
     await expect(replica.keys.rotate('work')).rejects.toThrow(/no route/);
-    read.mockRestore();
+    for (const spy of spies) spy.mockRestore();
     await until(() => replica.keys.list().length > 0);
     expect((await replica.redeemer.redeem(gate.host, token)).code).toBe('token-expired');
   });
@@ -146,6 +152,7 @@ describe('with directories', async () => {
   async function publishing(options) {
     gate = await startGate({ now: EVENING, ...options });
     const [service, { keys, keyring }] = [onionService(), gate.core.issuer];
+    gate.core.issuer.names.own = service.address;
     const doors = await Promise.all(directories.map(({ door }) => door()));
     const settings = { directories: doors.map(({ url }) => url), signWith: service };
     const publisher = await openPublisher(settings, keyring, () => {}, clock);
@@ -192,8 +199,8 @@ describe('with directories', async () => {
       `token keys to 127.0.0.1:${doors[1].port}`,
     );
     doors[1].handle = directories[1].handle;
-    gate.now = MIDNIGHT + DAY - 60;
-    await expect(keys.rotate('work', publish)).rejects.toThrow(/due in 60 seconds/);
+    gate.now = MIDNIGHT + DAY - HOUR;
+    await expect(keys.rotate('work', publish)).rejects.toThrow(/due in 3600 seconds/);
     expect((await lists()).map(({ length }) => length)).toEqual([5, 5]);
   });
 

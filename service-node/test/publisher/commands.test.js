@@ -49,7 +49,9 @@ test('a gate publishes its keys and descriptor with no more than certify gave it
   const { text } = sampleDescriptor({ identity: service });
   const flags = ['--publish-to', (await door()).url, '--signers', out];
   const gate = await startGateCommand({ flags: [...flags, '--tor-control', await torWith(text)] });
-  const keys = (await keysOf(gate)).map(({ publicKey }) => ({ key: toBase64url(publicKey) }));
+  const keys = (await keysOf(gate, service.address)).map(({ publicKey }) => ({
+    key: toBase64url(publicKey),
+  }));
   await expect
     .poll(() => find(service), { timeout: 50_000, interval: 500 })
     .toMatchObject({

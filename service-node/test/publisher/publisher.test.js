@@ -36,11 +36,16 @@ const { handle, door, find } = await sharedDirectory(clock);
 function keyring({ tokenTypes = [5], epochSeconds = DAY } = {}) {
   const schedule = new Schedule({ work: epochSeconds, member: 30 * DAY }, []);
   const secret = new Secret(randomBytes(32));
-  const ring = new Keyring({ secret, deriveKey, clock, tokenTypes, schedule: () => schedule });
+  const ring = new Keyring({
+    ...{ secret, deriveKey, clock, tokenTypes, schedule: () => schedule },
+    clocks: () => ({ now: clock }),
+    stopwatch: () => 0,
+    names: { labelOf: () => undefined, isEstablished: () => true },
+  });
   const work = (keys) => keys.filter(({ keyClass }) => keyClass === 'work');
   return {
-    live: () => work(ring.live()),
-    liveBetween: (from, until) => work(ring.liveBetween(from, until)),
+    live: () => work(ring.live('')),
+    liveBetween: (...values) => work(ring.liveBetween(...values)),
   };
 }
 
@@ -87,7 +92,7 @@ describe('commitments', () => {
   test('continue the held list after a change of secret, and a change back', async () => {
     const [service, to] = [onionService(), await door()];
     const [first, second] = [keyring(), keyring()];
-    const all = (keys) => named(keys.liveBetween(START - HOUR, START + 28 * HOUR));
+    const all = (keys) => named(keys.liveBetween('', START - HOUR, START + 28 * HOUR));
     // Each is a new process, which knows nothing of the last.
     for (const keys of [first, first, second, second, first, first]) {
       expect(await (await publisherOf(service, [to], { keys })).publishKeys()).toEqual([]);
@@ -98,9 +103,19 @@ describe('commitments', () => {
     expect(statusOfIssuing([tokenKeys], issuing, now)).toBe('confirmed');
   });
 
+  test('are sent again as soon as the schedule changes', async () => {
+    const [service, keys] = [onionService(), { ...keyring(), schedule: 'before' }];
+    const publisher = await publisherOf(service, [await door()], { keys });
+    await publisher.publishDue();
+    const { length } = (await find(service)).tokenKeys;
+    Object.assign(keys, keyring(), { schedule: 'after' });
+    await publisher.publishDue();
+    expect((await find(service)).tokenKeys).toHaveLength(2 * length);
+  });
+
   test('take a rotated key at once, and only once', async () => {
     const service = onionService();
-    const live = keyring().liveBetween(now, now + 1);
+    const live = keyring().liveBetween('', now, now + 1);
     const publisher = await publisherOf(service, [await door()], {
       keys: { liveBetween: () => live },
     });

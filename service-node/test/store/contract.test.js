@@ -33,6 +33,7 @@ function contract(newPlace) {
   async function storeAt(place = newPlace()) {
     const store = await openStore({ ...place, isSecretOld: false, log() {} });
     onTestFinished(() => store.close());
+    await store.inspect();
     return store;
   }
 
@@ -43,6 +44,28 @@ function contract(newPlace) {
     );
     const taken = outcomes.filter((outcome) => outcome !== 'limit-reached');
     expect(taken).toEqual(['recorded', 'repeated', 'repeated'].slice(0, limit));
+  });
+
+  test('a batch is counted whole or not at all, and a tally only rises', async () => {
+    const [store, ledger] = [await storeAt(), ledgerOf('key')];
+    const outcomes = [];
+    for (const uses of [16, 16, 12]) outcomes.push(await store.record(ledger, A, 28, uses));
+    expect(outcomes).toEqual(['recorded', 'limit-reached', 'repeated']);
+    const tallies = [];
+    for (const least of [undefined, 5, 3]) tallies.push(await store.tally(ledger, B, least));
+    expect([...tallies, await store.tally(ledger, A)]).toEqual([0, 5, 5, 28]);
+  });
+
+  test('once reopened, it takes no lasting record from a gate that has not looked again', async () => {
+    const place = newPlace();
+    const [one, other] = [await storeAt(place), await storeAt(place)];
+    await one.record(ledgerOf('key'), A, 1);
+    await one.prune(NOW);
+    expect(await one.swap('name', undefined, 'new keys', NOW - 1)).toBe(false);
+    expect(await one.swap('name', undefined, 'new keys', NOW)).toBe(true);
+    expect(await other.record(ledgerOf('key'), A, 1)).toBe('unverified');
+    expect(await other.inspect()).toEqual({ values: { name: 'new keys' }, forgottenUntil: 0 });
+    expect(await other.record(ledgerOf('new key'), A, 1)).toBe('recorded');
   });
 
   test('ledgers that differ in name or expiry share nothing', async () => {

@@ -137,6 +137,7 @@ describe('a damaged store', () => {
     const data = scratchFolder();
     const path = join(data, 'spent.mdb');
     const store = await openFile(path);
+    await store.inspect();
     await Promise.all(ids.map((id) => store.record(ledger, id, 1)));
     await store.close();
     const damaged = damage(readFileSync(path));
@@ -154,6 +155,6 @@ describe('a damaged store', () => {
     expect(gate.log).toEqual([]);
     rmSync(join(gate.data, 'spent.mdb'));
     const { log } = await startGate({ data: gate.data });
-    expect(log).toEqual([expect.stringContaining('the store is new but the secret is not')]);
+    expect(log).toEqual([expect.stringContaining('the store has lost records')]);
   });
 });

@@ -20,6 +20,7 @@ const newPath = () => join(scratchFolder(), 'spent.mdb');
 async function storeAt(path = newPath()) {
   const store = await openFile(path);
   onTestFinished(() => store.close());
+  await store.inspect();
   return store;
 }
 

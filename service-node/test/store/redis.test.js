@@ -29,6 +29,7 @@ async function redisWith(settings) {
 async function storeAt(url, log = []) {
   const store = await openStore({ url, secret: SECRET, log: (line) => log.push(line) });
   onTestFinished(() => store.close());
+  await store.inspect().catch(() => {});
   return store;
 }
 
@@ -148,15 +149,13 @@ describe.skipIf(lacks('redis-server'))('on a real server', () => {
     expect(await store.record(LEDGER, ids[0], 1)).toBe('recorded');
   });
 
-  test('unsafe settings and lost records are reported', async () => {
+  test('unsafe settings are reported', async () => {
     const redis = await redisWith({ appendonly: 'no', 'maxmemory-policy': 'allkeys-lru' });
     const log = [];
     await storeAt(redis.url, log);
     expect(log).toEqual([
-      `the store ${redis.url} can forget spent tokens, which would then work again: set "appendonly yes", "maxmemory-policy noeviction"`,
+      `the store ${redis.url} can forget spent tokens, and the gate must then void all tokens: set "appendonly yes", "maxmemory-policy noeviction"`,
     ]);
-    await redis.restart();
-    await until(() => log.join().includes('has no records for this secret'));
   });
 
   test('a clock that runs ahead prunes nothing, and a newer format is left untouched', async () => {

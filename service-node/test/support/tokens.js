@@ -14,18 +14,18 @@ import { ask } from './http.js';
 /** A `Host` that stays the same when a gate restarts on another port. */
 export const SITE = 'site.test';
 
-export async function keysOf(gate) {
-  return parseDirectory((await ask(gate, ROUTES.directory)).text).keys;
+export async function keysOf(gate, host = gate.host) {
+  return parseDirectory((await ask(gate, ROUTES.directory, { headers: { host } })).text).keys;
 }
 
-export async function quoteOf(gate) {
-  return parseQuote((await ask(gate, ROUTES.work)).text);
+export async function quoteOf(gate, host = gate.host) {
+  return parseQuote((await ask(gate, ROUTES.work, { headers: { host } })).text);
 }
 
 /** A blinded batch: `body` to send, and `complete(response)` for the tokens. */
 export async function orderFrom(gate, count = 1, { site = gate.host, key } = {}) {
-  const { publicKey } = key ?? (await keysOf(gate))[0];
-  return { ...placeOrder(await loadArithmetic(), site, publicKey, count), count };
+  const { publicKey } = key ?? (await keysOf(gate, site))[0];
+  return { ...placeOrder(await loadArithmetic(), site, publicKey, count), count, site };
 }
 
 /** Solves on this thread, keeping only the proofs that `accept` likes. */
@@ -43,10 +43,11 @@ export async function payFor({ body, count }, quote) {
   return { price: quote.price, expires: quote.expires, proofs };
 }
 
-export function submit(gate, { body }, payment, headers) {
+export function submit(gate, { body, site = gate.host }, payment, headers) {
   return ask(gate, ROUTES.issue, {
     method: 'POST',
     headers: {
+      host: site,
       'content-type': MEDIA_TYPES.batchRequest,
       ...(payment && { 'postern-work': formatPayment(payment) }),
       ...headers,
@@ -57,7 +58,7 @@ export function submit(gate, { body }, payment, headers) {
 
 export async function mintTokens(gate, count = 1, options) {
   const order = await orderFrom(gate, count, options);
-  const reply = await submit(gate, order, await payFor(order, await quoteOf(gate)));
+  const reply = await submit(gate, order, await payFor(order, await quoteOf(gate, order.site)));
   expect(reply.status, reply.text).toBe(200);
   return order.complete(reply.body);
 }

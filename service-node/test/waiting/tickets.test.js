@@ -42,6 +42,16 @@ test('a ticket leads to a small pass, and when that runs out the wait starts aga
   expect(await askDesk(gate, pass)).toMatchObject({ state: 'early', ticket: expect.any(String) });
 });
 
+test('a used ticket stays used over a restart', async () => {
+  const [first, host] = [await startGate(), 'site.test'];
+  const ticket = await ripeTicket(first, { host });
+  expect((await askDesk(first, ticket, { host })).state).toBe('ready');
+  await first.stop();
+  const gate = await startGate({ data: first.data, now: first.now });
+  const again = await askDesk(gate, ticket, { host });
+  expect(again).toMatchObject({ state: 'early', pass: undefined, ticket: expect.any(String) });
+});
+
 test('a ticket that is forged, used, expired or for another site goes to the back', async () => {
   const gate = await startGate();
   const goesToTheBack = async (ticket) => {

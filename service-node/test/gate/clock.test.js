@@ -1,0 +1,81 @@
+/** A stranger sees only a clock with a secret, wandering offset. */
+
+import { expect, test } from 'vitest';
+import { DateMask } from '#service/gate/dates.js';
+import { MAX_OFFSET_SECONDS, MaskedClock } from '#service/masked-clock.js';
+import { WAIT_ROUTE } from '#service/waiting/names.js';
+import { DAY, startGate } from '../support/gate.js';
+import { ask } from '../support/http.js';
+import { buyPass, keysOf, quoteOf, SITE } from '../support/tokens.js';
+
+const MIDNIGHT = 20_800 * DAY;
+const KEYS = Array.from({ length: 20 }, (_, byte) => Buffer.alloc(32, byte));
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+test('the offset stays in bounds, and the clock never runs backwards', () => {
+  for (const key of KEYS) {
+    const clock = new MaskedClock(key);
+    const times = Array.from({ length: 200 }, (_, step) => MIDNIGHT + step * 40_009);
+    const offsets = times.map((time) => clock.offsetAt(time));
+    expect(Math.min(...offsets)).toBeGreaterThan(10);
+    expect(Math.max(...offsets)).toBeLessThan(MAX_OFFSET_SECONDS);
+    const slopes = times.map((time, at) => Math.abs(clock.offsetAt(time + 1) - offsets[at]));
+    expect(Math.max(...slopes)).toBeLessThan(0.01);
+  }
+});
+
+test.each([60, 3600, DAY])(
+  "over %i seconds its rate errs by more than a crystal's does",
+  (span) => {
+    const partsPerMillion = KEYS.map((key) => {
+      const clock = new MaskedClock(key);
+      return (1e6 * Math.abs(clock.offsetAt(MIDNIGHT + span) - clock.offsetAt(MIDNIGHT))) / span;
+    });
+    expect(median(partsPerMillion)).toBeGreaterThan(50);
+  },
+);
+
+test("quotes, tickets and passes show their name's clock, which a restart keeps", async () => {
+  const first = await startGate({ masksClock: true, now: MIDNIGHT + 0.5 });
+  const bytesOf = (cookie) => Buffer.from(/=([\w-]+)/.exec(cookie)[1], 'base64url');
+  const { headers } = await ask(first, `${WAIT_ROUTE}?then=reload`, { headers: { host: SITE } });
+  const shown = (await quoteOf(first, SITE)).expires - 300;
+  expect([
+    bytesOf(headers['set-cookie'][0]).readUIntBE(1, 5),
+    Number(/asked=(\d+)/.exec(headers.refresh)[1]),
+    bytesOf(await buyPass(first, SITE)).readUIntBE(2, 6) - 600,
+  ]).toEqual([shown, shown, shown]);
+  expect(shown - MIDNIGHT).toBeGreaterThan(10);
+  await first.stop();
+
+  const gate = await startGate({ masksClock: true, now: first.now, data: first.data });
+  expect((await quoteOf(gate, SITE)).expires - 300).toBe(shown);
+  const others = await Promise.all([...'abcdefgh'].map((name) => quoteOf(gate, name)));
+  expect(new Set(others.map(({ expires }) => expires)).size).toBeGreaterThan(1);
+});
+
+test("a quote ticks, and keys change, by that clock and not by the host's", async () => {
+  const gate = await startGate({ masksClock: true });
+  const clock = gate.core.clocks(SITE);
+  const midnight = MIDNIGHT - clock.offsetAt(MIDNIGHT - clock.offsetAt(MIDNIGHT));
+  const seen = [];
+  for (gate.now of [midnight - 0.01, midnight + 0.01]) {
+    seen.push([(await quoteOf(gate, SITE)).expires - 300, (await keysOf(gate, SITE))[0].notBefore]);
+  }
+  expect(seen).toEqual([
+    [MIDNIGHT - 1, MIDNIGHT - DAY],
+    [MIDNIGHT, MIDNIGHT],
+  ]);
+});
+
+test("an expiry that the site repeats stays put, so that it does not count the host's seconds", () => {
+  const text = (seconds) => new Date(seconds * 1000).toUTCString();
+  let time = MIDNIGHT;
+  const clock = new MaskedClock(KEYS[0], () => time);
+  const dates = new DateMask(() => clock);
+  const shown = new Set();
+  for (; time < MIDNIGHT + 20_000; time += 1000) {
+    shown.add(dates.forResponse(SITE, text(time))('expires', text(MIDNIGHT + DAY)));
+  }
+  expect(shown.size).toBe(1);
+});
