@@ -130,8 +130,9 @@ export class Upstream {
     });
 
     inviteBody(visit);
-    if (!hasBody(request)) outgoing.end();
-    else (permit ? request.pipe(holdingBackEnd(request, permit)) : request).pipe(outgoing);
+    if (!hasBody(request)) return void outgoing.end();
+    outgoing.once('socket', readOnAfterHangUp);
+    (permit ? request.pipe(holdingBackEnd(request, permit)) : request).pipe(outgoing);
   }
 
   #headersFor(visit: Visit, answer: IncomingMessage): RawHeaders {
@@ -152,6 +153,21 @@ function holdingBackEnd({ headers }: IncomingMessage, permit: Permit): Transform
     },
     flush: (done) => permit.beforeEndOfUpload(done),
   });
+}
+
+/**
+ * A site may answer an upload early and close. Node would end the socket at the next failed write,
+ * with the answer still unread. If there is no answer, reading fails in its turn.
+ */
+function readOnAfterHangUp(socket: Socket): void {
+  type Done = (error?: NodeJS.ErrnoException | null) => void;
+  const forgiving =
+    (done: Done): Done =>
+    (error) =>
+      done(error?.code === 'EPIPE' || error?.code === 'ECONNRESET' ? null : error);
+  const { _write: write, _writev: writeMany } = socket;
+  socket._write = (chunk, encoding, done) => write.call(socket, chunk, encoding, forgiving(done));
+  socket._writev = (chunks, done) => writeMany?.call(socket, chunks, forgiving(done));
 }
 
 /** Most sites work on after a visitor hangs up, so hanging up must not free the slot. */

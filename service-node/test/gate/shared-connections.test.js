@@ -1,7 +1,9 @@
 /** No visitor's bytes follow another's body on a connection to the site. */
 
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { startGate } from '../support/gate.js';
 import { ask, head } from '../support/http.js';
 import { serve } from '../support/site.js';
@@ -41,4 +43,18 @@ test.each([
   const paths = site.received.map((text) => text.match(/\/(before|alone|after)/g));
   expect(paths).toEqual([['/before', '/after'], ['/alone']]);
   expect(site.received[1]).toMatch(/^Connection: (close|Upgrade)\r$/m);
+});
+
+test('an early answer arrives, though the site then closes on the rest of the upload', async () => {
+  // In a process of its own, so that it closes while the gate is writing.
+  const script = `require('http').createServer((_, response) => response.writeHead(413).end('too big'))
+    .listen(0, '127.0.0.1', function () { console.log(this.address().port); });`;
+  const child = spawn(process.execPath, ['-e', script]);
+  onTestFinished(() => child.kill());
+  const url = new URL(`http://127.0.0.1:${Number(String(await once(child.stdout, 'data')))}`);
+  const gate = await startGate({ site: { url }, mode: 'auto' });
+  for (let count = 0; count < 10; count++) {
+    const reply = await ask(gate, '/', { method: 'POST', body: Buffer.alloc(4e6) });
+    expect([reply.status, reply.text]).toEqual([413, 'too big']);
+  }
 });
