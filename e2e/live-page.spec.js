@@ -1,5 +1,6 @@
 // The admin listener's live page, and the demo's flood button on it.
 
+import { createServer } from 'node:http';
 import { expect, test } from '@playwright/test';
 import { screenshots } from '../dist/e2e/support/browser.js';
 import { launchChromium } from '../dist/e2e/support/chromium.js';
@@ -13,9 +14,12 @@ test('the live page shows a flood engage the gate while holders are served', asy
   const demo = await startPostern(['demo', '--listen', '127.0.0.1:0'], PRINTED);
   const [, site, liveUrl, secret] = demo.match;
   const { page, close } = await launchChromium();
+  const impostor = createServer();
   try {
     const [sent, complaints] = [[], []];
-    page.on('request', (request) => sent.push(`${request.url()} ${request.headers().referer}`));
+    page.on('request', (request) =>
+      sent.push(`${request.url()} ${Object.values(request.headers())}`),
+    );
     page.on('pageerror', (error) => complaints.push(error.message));
     page.on(
       'console',
@@ -58,10 +62,22 @@ test('the live page shows a flood engage the gate while holders are served', asy
 
     expect(await demo.stop()).toBe(0);
     await expect(page.getByRole('alert')).toHaveText('The gate does not answer.');
+
+    // Whoever takes the port is asked for a proof, and after a reload can read the tab's storage.
+    const heard = [];
+    impostor.on('request', (request, response) => {
+      heard.push(request.headers.authorization);
+      response.end(JSON.stringify({ run: 'a', ticket: '1-a', proof: '0'.repeat(64) }));
+    });
+    expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain(secret);
+    impostor.listen(new URL(liveUrl).port, '127.0.0.1');
+    await expect(page.getByLabel('Admin secret')).toBeVisible();
+    expect(heard).toEqual([undefined]);
     expect(complaints).toEqual([]);
     expect(sent.filter((line) => !line.startsWith(liveUrl) || line.includes(secret))).toEqual([]);
   } finally {
     await close();
+    impostor.close();
     await demo.stop();
   }
 });

@@ -5,8 +5,8 @@ import { existsSync } from 'node:fs';
 import { chmod, link, rename } from 'node:fs/promises';
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { messageOf } from '../sdk-ts/errors.js';
+import { parseSecretFile } from './secret-file.js';
 import { writePrivateFile } from './store/private-file.js';
-import { parseTextFile } from './text-file.js';
 
 export interface SigningKey {
   secretKey: Uint8Array;
@@ -23,7 +23,7 @@ export async function loadSigningKey(
   if (mayCreate && !existsSync(file)) {
     await writing(file, `${prefix} ${randomBytes(32).toString('hex')}\n`, link);
   }
-  const secretKey = await parseTextFile(file, 1024, (text) => {
+  const secretKey = await parseSecretFile(file, (text) => {
     const digits = new RegExp(`^${prefix} ([0-9a-f]{64})$`).exec(text.trim())?.[1];
     if (digits === undefined) throw new Error(`it is not a ${kind} key, or has a newer format`);
     return Buffer.from(digits, 'hex');

@@ -18,14 +18,14 @@ export async function parseTextFile<Result>(
       if (length > maxBytes) throw new Error(`it is longer than ${maxBytes} bytes`);
       chunks.push(chunk);
     }
-    return parse(decode(Buffer.concat(chunks)));
+    return parse(decodeText(Buffer.concat(chunks)));
   } catch (cause) {
     const name = path === '-' ? 'standard input' : path;
     throw new Error(`cannot use ${name}: ${messageOf(cause)}`, { cause });
   }
 }
 
-function decode(bytes: Buffer): string {
+export function decodeText(bytes: Buffer): string {
   const mark = bytes.toString('hex', 0, 2);
   const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
   return new TextDecoder(encoding).decode(bytes);

@@ -207,7 +207,7 @@ export const COMMANDS = [
       await startServer(desk, commandBeside(block, /--admin /));
       const [, file] = /credentials_file: ([^\s}]+)/.exec(block.text);
       const [, target] = /targets: \["(.+?)"\]/.exec(block.text);
-      await desk.write(file, await desk.read('/var/lib/postern/admin-secret'));
+      await desk.write(file, await desk.read('/var/lib/postern/metrics-secret'));
       const headers = { authorization: `Bearer ${(await desk.read(file)).trim()}` };
       const metrics = await fetch(desk.localize(`http://${target}/metrics`), { headers });
       expect(await metrics.text()).toMatch(/^postern_engaged 0$/m);

@@ -45,6 +45,15 @@ export const Keys = v.array(
   }),
 );
 
+/** What tells apart the gates that share a data folder. */
+export const About = v.object({
+  /** The `HOST:PORT` of its admin listener. */
+  listener: v.nullable(v.string()),
+  publishes: v.boolean(),
+  uptimeSeconds: v.number(),
+});
+
+export type About = v.InferOutput<typeof About>;
 export type LaneStatus = v.InferOutput<typeof LaneStatus>;
 export type Status = v.InferOutput<typeof Status>;
 export type Keys = v.InferOutput<typeof Keys>;

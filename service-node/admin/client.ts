@@ -1,60 +1,89 @@
-/** Asks a running gate's admin listener. */
+/** Reaches running gates: by the sockets in a data folder, or at an admin listener. */
 
-import { once } from 'node:events';
-import { request } from 'node:http';
-import * as v from 'valibot';
-import { messageOf } from '../../sdk-ts/errors.js';
+import { join } from 'node:path';
 import { formatEndpoint } from '../gate/bind.js';
-import { type Address, readSecret } from './files.js';
+import { cannotUse } from '../store/cannot-use.js';
+import { About } from './answers.js';
+import { answerIn, exchange, type Question, unexpected } from './exchange.js';
+import { type Address, findAddress, readSecret } from './files.js';
 import { loopbackAddress } from './loopback.js';
-import type { Route } from './routes.js';
+import { authorize, challengePath, parseChallenge, runKey } from './page-script/proof.js';
+import { isAbandoned, openSocketFolder, type SocketFolder } from './socket-folder.js';
 
-export interface Question<Answer> {
-  method: Route['method'];
-  path: string;
-  body?: string;
-  schema: v.GenericSchema<unknown, Answer>;
-  seconds?: number;
+export type Ask = <Answer>(question: Question<Answer>) => Promise<Answer>;
+
+export interface RunningGate {
+  ask: Ask;
+  /** Undefined if it did not say. Asking it again will show why. */
+  about: About | undefined;
 }
 
-const MAX_ANSWER_LENGTH = 65_536;
+const ABOUT = { method: 'GET', path: '/about', schema: About, seconds: 5 } as const;
 
-export async function askAdmin<Answer>(
-  address: Address,
-  secretFile: string,
-  question: Question<Answer>,
-): Promise<Answer> {
-  const where = formatEndpoint({ host: loopbackAddress(address.host), port: address.port });
-  const { status, text } = await exchange(where, await readSecret(secretFile), question);
-  if (status === 401) throw new Error(`${where} does not accept the secret in ${secretFile}`);
-  if (status === 409) throw new Error(text.trim().replace(/\p{C}/gu, ' '));
-  const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), question.schema), text);
-  if (status === 200 && answer.success) return answer.output;
-  throw new Error(`${where} did not answer as a gate's admin listener does (status ${status})`);
+/**
+ * The best one to ask comes first: one that publishes, since it must be the one to rotate keys, then
+ * one with an admin listener, then the newest.
+ */
+export async function gatesIn(data: string): Promise<RunningGate[]> {
+  const names = await inFolder(data, liveSockets).catch((error: NodeJS.ErrnoException) =>
+    error.code === 'ENOENT' ? [] : cannotUse(`the data folder ${data}`)(error),
+  );
+  const gates = await Promise.all(
+    names.map(async (name) => {
+      const ask = throughSocket(data, name);
+      return { ask, about: await ask(ABOUT).catch(() => undefined) };
+    }),
+  );
+  const rank = ({ about }: RunningGate): number =>
+    about ? 1 + Number(about.listener !== null) + 2 * Number(about.publishes) : 0;
+  const age = ({ about }: RunningGate): number => about?.uptimeSeconds ?? 0;
+  return gates.sort((a, b) => rank(b) - rank(a) || age(a) - age(b));
 }
 
-async function exchange(
-  where: string,
-  secret: string,
-  { method, path, body, seconds = 10 }: Question<unknown>,
-): Promise<{ status: number; text: string }> {
-  const signal = AbortSignal.timeout(seconds * 1000);
-  try {
-    const headers = { authorization: `Bearer ${secret}` };
-    // Not the global agent, which could hand the secret to a proxy from the environment.
-    const outgoing = request(`http://${where}${path}`, { method, headers, signal, agent: false });
-    const [response] = await once(outgoing.on('error', () => {}).end(body), 'response');
-    let text = '';
-    for await (const piece of response.setEncoding('utf8')) {
-      text += piece;
-      if (text.length > MAX_ANSWER_LENGTH) throw new Error('the answer is too long');
+/** The noted port is never tried unasked: in a copied folder it is another gate's. */
+export async function noGateIn(data: string): Promise<Error> {
+  const noted = await findAddress(data);
+  const hint =
+    noted && `. If one could not make its socket there, add --admin ${formatEndpoint(noted)}`;
+  return new Error(`no gate is running from ${data}${hint ?? ''}`);
+}
+
+export function throughListener({ host, port }: Address, secretFile: string): Ask {
+  const at = { host: loopbackAddress(host), port };
+  const target = { name: formatEndpoint(at), at };
+  return async (question) => {
+    const [secret, path] = [await readSecret(secretFile), challengePath()];
+    const response = await exchange(target, { method: 'GET', path });
+    const challenge = parseChallenge(response.text);
+    if (challenge === undefined) throw unexpected(target, response);
+    const key = await runKey(secret, challenge.run);
+    const authorization = await authorize(key, path, challenge, question);
+    if (authorization === undefined) {
+      const fault = `${target.name} does not accept the secret in ${secretFile}, or is not the gate`;
+      throw new Error(`${fault}. The secret was not sent`);
     }
-    return { status: response.statusCode, text };
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === 'ECONNREFUSED') {
-      throw new Error(`no gate is running with an admin listener at ${where}`, { cause });
-    }
-    const reason = signal.aborted ? `no answer in ${seconds} seconds` : messageOf(cause);
-    throw new Error(`cannot ask ${where}: ${reason}`, { cause });
-  }
+    return answerIn(target, question, await exchange(target, question, { authorization }));
+  };
+}
+
+function throughSocket(data: string, name: string): Ask {
+  return (question) =>
+    inFolder(data, async (folder) => {
+      const target = { name: join(data, name), at: { socketPath: folder.pathOf(name) } };
+      return answerIn(target, question, await exchange(target, question));
+    });
+}
+
+async function liveSockets(folder: SocketFolder): Promise<string[]> {
+  const names = await folder.names();
+  const abandoned = await Promise.all(names.map((name) => isAbandoned(folder.pathOf(name))));
+  return names.filter((_, at) => !abandoned[at]);
+}
+
+async function inFolder<Result>(
+  data: string,
+  use: (folder: SocketFolder) => Promise<Result>,
+): Promise<Result> {
+  const folder = await openSocketFolder(data);
+  return use(folder).finally(folder.close);
 }

@@ -1,10 +1,11 @@
-/** The two files in the data folder by which commands find a running gate. */
+/** The admin listener's files in the data folder: its two secrets, and a note of its address. */
 
 import { readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { digitsOfSecret, loadSecret } from '../issuer/secret.js';
+import { readDigits } from '../issuer/secret.js';
+import type { Log } from '../log.js';
 import { cannotUse } from '../store/cannot-use.js';
 import { writePrivateFile } from '../store/private-file.js';
 
@@ -17,32 +18,34 @@ const VERSION = 1;
 const Note = v.object({ version: v.literal(VERSION), host: v.string(), port: v.number() });
 const Newer = v.object({ version: v.pipe(v.number(), v.gtValue(VERSION)) });
 
+/** Each is apart from the gate's secret, so that it can be shared or replaced without voiding tokens. */
 export const secretFileIn = (data: string): string => join(data, 'admin-secret');
-const noteFileIn = (data: string): string => join(data, 'admin.json');
+export const metricsSecretFileIn = (data: string): string => join(data, 'metrics-secret');
+export const noteFileIn = (data: string): string => join(data, 'admin.json');
 
-/** It is apart from the gate's secret, so that it can be shared or replaced without voiding tokens. */
-export async function ensureSecret(data: string): Promise<string> {
-  const path = secretFileIn(data);
-  await loadSecret(path).catch(cannotUse(`the admin secret ${path}`));
-  return readSecret(path);
+export function readSecret(path: string, log?: Log): Promise<string> {
+  const kind = path.endsWith('metrics-secret') ? 'metrics' : 'admin';
+  return readDigits(path, log).catch(cannotUse(`the ${kind} secret ${path}`));
 }
 
-export function readSecret(path: string): Promise<string> {
-  return readFile(path, 'utf8')
-    .then(digitsOfSecret)
-    .catch(cannotUse(`the admin secret ${path}`));
-}
-
-/** Resolves to a function that takes the note away, unless another gate has replaced it. */
+/** For scripts. Resolves to a function that takes the note away, unless another gate has replaced it. */
 export async function noteAddress(data: string, address: Address): Promise<() => Promise<void>> {
   const [path, text] = [noteFileIn(data), `${JSON.stringify({ version: VERSION, ...address })}\n`];
-  await writePrivateFile(path, text, rename);
+  const isOurs = async (): Promise<boolean> =>
+    (await readFile(path, 'utf8').catch(() => {})) === text;
+  const write = (): Promise<void> => writePrivateFile(path, text, rename);
+  if (!(await isOurs())) {
+    // An old note would send scripts to a port that is no longer ours, and its room may be enough.
+    await write().catch(() => rm(path, { force: true }).then(write));
+  }
   return async () => {
-    if ((await readFile(path, 'utf8').catch(() => {})) === text) await rm(path, { force: true });
+    // On a disk that has become read-only it has to stay.
+    if (await isOurs()) await rm(path, { force: true }).catch(() => {});
   };
 }
 
-export async function findAddress(data: string): Promise<Address> {
+/** Undefined if there is no note. A killed gate leaves one behind, so the port may be anybody's. */
+export async function findAddress(data: string): Promise<Address | undefined> {
   const path = noteFileIn(data);
   try {
     const note: unknown = JSON.parse(await readFile(path, 'utf8'));
@@ -50,10 +53,7 @@ export async function findAddress(data: string): Promise<Address> {
     if (!v.is(Note, note)) throw new Error('it is damaged');
     return { host: note.host, port: note.port };
   } catch (cause) {
-    const message =
-      (cause as NodeJS.ErrnoException).code === 'ENOENT'
-        ? `no gate is running from ${data}, or it was started without --admin`
-        : `cannot use ${path}: ${messageOf(cause)}`;
-    throw new Error(message, { cause });
+    if ((cause as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    throw new Error(`cannot use ${path}: ${messageOf(cause)}`, { cause });
   }
 }

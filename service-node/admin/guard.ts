@@ -17,9 +17,9 @@ export function comesFromAnotherPage({ headers }: IncomingMessage): boolean {
 }
 
 /** Never a cookie, which a browser would send by itself, and to every port of this host. */
-export function bearsSecret({ headers }: IncomingMessage, secret: string): boolean {
+export function bearsSecret({ headers }: IncomingMessage, secret: string | undefined): boolean {
   const [, given = ''] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
-  return timingSafeEqual(digest(given), digest(secret));
+  return secret !== undefined && timingSafeEqual(digest(given), digest(secret));
 }
 
 function digest(text: string): Buffer {

@@ -8,7 +8,7 @@ import { STYLE } from './page-style.js';
 import { content, type Reply } from './reply.js';
 
 /** Served as the compiler left them. On loopback a bundle would save nothing. */
-const SCRIPTS = ['main.js', 'view.js', 'chart.js'];
+const SCRIPTS = ['main.js', 'view.js', 'chart.js', 'proof.js'];
 
 const POLICY = [
   "default-src 'none'",
@@ -69,7 +69,7 @@ function markup(hasDrill: boolean): string {
 <p id="problem" role="alert"></p>
 <form id="unlock" hidden>
   <label for="secret">Admin secret</label>
-  <p id="hint">It is in the file <code>admin-secret</code> in the gate's data folder. This tab keeps it until you close it.</p>
+  <p id="hint">It is in the file <code>admin-secret</code> in the gate's data folder. This page proves that it has the secret, and neither sends nor stores it.</p>
   <input id="secret" type="password" autocomplete="off" aria-describedby="hint" required pattern="\\s*[0-9a-fA-F]{64}\\s*" title="64 hexadecimal digits">
   <button>Show the gate</button>
 </form>

@@ -1,4 +1,4 @@
-/** What a holder of the admin secret can read and do. */
+/** What a gate's operator can read and do. */
 
 import { messageOf } from '../../sdk-ts/errors.js';
 import { toBase64url } from '../../sdk-ts/wire/bytes.js';
@@ -6,9 +6,8 @@ import { KEY_CLASSES } from '../../sdk-ts/wire/issuer-directory.js';
 import type { Core } from '../gate/core.js';
 import { MODES } from '../policy/policy.js';
 import type { Keys, Status } from './answers.js';
-import type { History, Sample } from './history.js';
-import { formatMetrics, METRICS_TYPE } from './metrics.js';
-import { content, json, line, type Reply } from './reply.js';
+import type { Sample } from './history.js';
+import { json, line, type Reply } from './reply.js';
 import { readStatus, type Surroundings } from './status.js';
 
 export interface Route {
@@ -36,15 +35,12 @@ export interface Live {
   drill: Drill['progress'] | undefined;
 }
 
-export function createRoutes(
-  core: Core,
-  history: History,
-  options: RouteOptions,
-): Map<string, Route> {
-  const { publishKeys, isDraining, drill } = options;
+export const get = (answer: Route['answer']): Route => ({ method: 'GET', answer });
+
+/** Those that the socket and the listener both have. */
+export function createRoutes(core: Core, options: RouteOptions): Map<string, Route> {
+  const { publishKeys, isDraining } = options;
   const status = (): Status => readStatus(core, options);
-  const live = (): Live => ({ status: status(), samples: history.samples, drill: drill?.progress });
-  const get = (answer: Route['answer']): Route => ({ method: 'GET', answer });
 
   function setMode(name: string): Reply {
     const mode = MODES.find((mode) => mode === name);
@@ -56,21 +52,13 @@ export function createRoutes(
     return json(status());
   }
 
-  const routes = new Map<string, Route>([
-    ['/metrics', get(async () => content(METRICS_TYPE, await formatMetrics(status())))],
+  return new Map<string, Route>([
     ['/health', get(() => (isDraining?.() ? line(503, 'draining') : line(200, 'ok')))],
     ['/status', get(() => json(status()))],
     ['/mode', { method: 'PUT', answer: setMode }],
     ['/keys', get(() => json(listKeys(core)))],
     ['/keys/rotate', { method: 'POST', answer: (name) => rotate(core, name, publishKeys) }],
-    ['/page/live', get(() => json(live()))],
   ]);
-  if (drill) {
-    const answer = (): Reply =>
-      drill.start() ? line(202, 'started') : line(409, 'a flood is running already');
-    routes.set('/page/flood', { method: 'POST', answer });
-  }
-  return routes;
 }
 
 function listKeys({ issuer }: Core): Keys {

@@ -1,6 +1,7 @@
 /** Tests what is around a gate, whether or not it runs, and changes nothing. */
 
 import { messageOf } from '../../sdk-ts/errors.js';
+import { withoutTightening } from '../secret-file.js';
 import { checkData, checkSecrets } from './files.js';
 import type { Finding } from './finding.js';
 import { checkAdmin, checkListen } from './listeners.js';
@@ -24,9 +25,9 @@ const CHECKS: Record<string, (plan: Plan) => Promise<Finding[]>> = {
 
 export async function* checkUp(plan: Plan): AsyncGenerator<Finding & { subject: string }> {
   for (const [subject, check] of Object.entries(CHECKS)) {
-    const findings = await check(plan).catch((error: unknown): Finding[] => [
-      { level: 'fail', text: messageOf(error) },
-    ]);
+    const findings = await withoutTightening(() => check(plan)).catch(
+      (error: unknown): Finding[] => [{ level: 'fail', text: messageOf(error) }],
+    );
     for (const finding of findings) yield { subject, ...finding };
   }
 }

@@ -2,8 +2,10 @@ import type { Stats } from 'node:fs';
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { secretFileIn } from '../admin/files.js';
+import { metricsSecretFileIn, readSecret, secretFileIn } from '../admin/files.js';
+import { adviceFor, canChangeMode, exposureOf } from '../file-privacy.js';
 import { loadSecret, type Secret } from '../issuer/secret.js';
+import { identityFileIn } from '../publisher/identity.js';
 import { type Finding, fail, ok, warn } from './finding.js';
 import type { Plan } from './plan.js';
 
@@ -20,14 +22,26 @@ export async function checkData({ data }: Plan): Promise<Finding[]> {
 }
 
 export async function checkSecrets(plan: Plan): Promise<Finding[]> {
-  const others = [
-    plan.admin && secretFileIn(plan.data),
-    plan.torPasswordFile,
-    plan.publishing && 'file' in plan.publishing.signWith && plan.publishing.signWith.file,
-  ].filter((path) => typeof path === 'string');
-  const exposed = (await Promise.all([secretPath(plan), ...others].map(exposure))).flat();
+  const { admin, data, torPasswordFile, publishing, secretSettings = [] } = plan;
+  const listeners = admin ? [secretFileIn(data), metricsSecretFileIn(data)] : [];
+  const signWith = publishing?.signWith;
+  const signing =
+    signWith && ('file' in signWith ? signWith.file : identityFileIn(signWith.folder));
+  const paths = [secretPath(plan), ...listeners, torPasswordFile, signing, ...secretSettings];
+  const faults = await Promise.all([
+    ...listeners.map(checkListenerSecret),
+    ...paths.filter((path) => path !== undefined).map(checkPrivacy),
+  ]).then((findings) => findings.flat());
   const own = await checkOwnSecret(plan);
-  return own.level === 'ok' && exposed.length > 0 ? exposed : [own, ...exposed];
+  return own.level === 'ok' && faults.length > 0 ? faults : [own, ...faults];
+}
+
+async function checkListenerSecret(path: string): Promise<Finding[]> {
+  if (!(await statIfThere(path))) return [];
+  return readSecret(path).then(
+    () => [],
+    (error: unknown) => [fail(messageOf(error), 'Delete it, and the gate makes another')],
+  );
 }
 
 async function checkOwnSecret(plan: Plan): Promise<Finding> {
@@ -52,11 +66,17 @@ export async function existingSecret(plan: Plan): Promise<Secret | undefined> {
   return (await statIfThere(secretPath(plan))) && loadSecret(secretPath(plan));
 }
 
-/** The group is let off with a warning, since it may hold only the gate. */
-async function exposure(path: string): Promise<Finding[]> {
-  const mode = (await stat(path).catch(() => undefined))?.mode ?? 0;
-  if (mode & 0o006) return [fail(`${path} is open to other users`, `Run: chmod 600 ${path}`)];
-  return mode & 0o060 ? [warn(`${path} is open to its group`, `Run: chmod 600 ${path}`)] : [];
+/** It fails where the gate would refuse to start. */
+async function checkPrivacy(path: string): Promise<Finding[]> {
+  const found = await stat(path).catch(() => undefined);
+  const exposure = found && exposureOf(found);
+  if (!found || !exposure) return [];
+  const advice = adviceFor(path, exposure);
+  if (exposure.to === 'group') return [warn(`${path} is open to its group`, advice)];
+  const fault = `${path} is open to other users`;
+  return (await canChangeMode(path, found))
+    ? [warn(`${fault}, until a gate that runs as you tightens it`, advice)]
+    : [fail(`${fault}, and the gate cannot tighten it`, advice)];
 }
 
 /** Why this user could neither write in a folder nor make it. */

@@ -6,8 +6,7 @@ import { dirname } from 'node:path';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { GATE_PREFIX, HEADERS } from '../../sdk-ts/wire/names.js';
 import { Status } from '../admin/answers.js';
-import { askAdmin } from '../admin/client.js';
-import { secretFileIn } from '../admin/files.js';
+import { gatesIn } from '../admin/client.js';
 import { isLoopback, loopbackAddress } from '../admin/loopback.js';
 import { type Endpoint, formatEndpoint } from '../gate/bind.js';
 import { leadsTo } from './endpoints.js';
@@ -65,10 +64,10 @@ export async function checkAdmin({ admin, listen, data }: Plan): Promise<Finding
   }
   const obstacle = await obstacleToListening(at, '');
   if (!obstacle) return [ok(`${name} is free`)];
-  return askAdmin(at, secretFileIn(data), { method: 'GET', path: '/status', schema: Status }).then(
-    ({ mode }) => [ok(`this gate answers on ${name}, in ${mode} mode`)],
-    () => [cannotListen(at, obstacle, '--admin')],
-  );
+  const gate = (await gatesIn(data)).find(({ about }) => about?.listener === name);
+  if (gate === undefined) return [cannotListen(at, obstacle, '--admin')];
+  const { mode } = await gate.ask({ method: 'GET', path: '/status', schema: Status });
+  return [ok(`this gate answers on ${name}, in ${mode} mode`)];
 }
 
 function cannotListen(at: Endpoint, obstacle: string, flag: string): Finding {

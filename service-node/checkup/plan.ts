@@ -6,6 +6,8 @@ import type { ControlAddress } from '../tor/control.js';
 export interface Plan {
   data: string;
   secretFile?: string;
+  /** The settings file, if it holds a password. */
+  secretSettings?: Iterable<string>;
   store?: string;
   /** There is none if a front server asks the gate about each request. */
   upstream?: URL;

@@ -1,15 +1,16 @@
-/** Commands that ask or tell a running gate, through its admin listener. */
+/** Commands that ask or tell a running gate, through its socket or its admin listener. */
 
 import { Argument, type Command, Option } from 'commander';
-import { PosternError } from '../../sdk-ts/errors.js';
+import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { KEY_CLASSES } from '../../sdk-ts/wire/issuer-directory.js';
 import { Keys, Status } from '../admin/answers.js';
-import { askAdmin, type Question } from '../admin/client.js';
-import { type Address, findAddress, secretFileIn } from '../admin/files.js';
+import { type Ask, gatesIn, noGateIn, throughListener } from '../admin/client.js';
+import type { Question } from '../admin/exchange.js';
+import { type Address, secretFileIn } from '../admin/files.js';
 import { describeMode, keyLines, statusLines } from '../admin/report.js';
 import { MODES } from '../policy/policy.js';
 import { address } from './arguments.js';
-import { printable } from './terminal.js';
+import { printable, say } from './terminal.js';
 
 interface Flags {
   data?: string;
@@ -34,8 +35,17 @@ export function addAdminCommands(program: Command): void {
     .description("switch a running gate's mode")
     .addArgument(new Argument('<mode>', 'when to challenge').choices(MODES))
     .action(async (body: string, flags: Flags) => {
-      const status = await ask(flags, { method: 'PUT', path: '/mode', body, schema: Status });
-      print([describeMode(status)]);
+      const question = { method: 'PUT', path: '/mode', body, schema: Status } as const;
+      const gates = await reach(flags);
+      // One gate that hangs must not keep the others from being switched.
+      for (const outcome of await Promise.allSettled(gates.map((gate) => gate(question)))) {
+        if (outcome.status === 'fulfilled') {
+          print([describeMode(outcome.value)]);
+        } else {
+          say(messageOf(outcome.reason));
+          process.exitCode = 1;
+        }
+      }
     });
 
   const keys = program.command('keys').description("list or replace a running gate's token keys");
@@ -60,19 +70,34 @@ export function addAdminCommands(program: Command): void {
 function withGateOptions(command: Command): Command {
   return command
     .addOption(new Option('--data <folder>', "the gate's data folder").env('POSTERN_DATA'))
-    .option('--admin <host:port>', 'its admin listener (default: as noted in that folder)', address)
-    .option('--admin-secret-file <file>', '(default: "admin-secret" in that folder)');
+    .option(
+      '--admin <host:port>',
+      'its admin listener, in place of the socket in that folder',
+      address,
+    )
+    .option('--admin-secret-file <file>', 'for --admin (default: "admin-secret" in that folder)');
+}
+
+/** The gate that `--admin` names, or else all that run from the data folder. */
+async function reach({ data, admin, adminSecretFile }: Flags): Promise<[Ask, ...Ask[]]> {
+  const secretFile = adminSecretFile ?? (data && secretFileIn(data));
+  if (admin && secretFile) return [throughListener(admin, secretFile)];
+  if (!data) {
+    const advice = 'name the gate with --data, or with both --admin and --admin-secret-file';
+    throw new PosternError('invalid-argument', advice);
+  }
+  const [first, ...others] = (await gatesIn(data)).map(({ ask }) => ask);
+  if (first === undefined) throw await noGateIn(data);
+  return [first, ...others];
 }
 
 async function ask<Answer>(flags: Flags, question: Question<Answer>): Promise<Answer> {
-  const data = (): string => {
-    if (flags.data) return flags.data;
-    const advice = 'name the gate with --data, or with both --admin and --admin-secret-file';
-    throw new PosternError('invalid-argument', advice);
-  };
-  const secretFile = flags.adminSecretFile ?? secretFileIn(data());
-  const listener = flags.admin ?? (await findAddress(data()));
-  return askAdmin(listener, secretFile, question);
+  const [first, ...others] = await reach(flags);
+  // Keys are the same at all of them.
+  if (others.length > 0 && question.path === '/status') {
+    say(`this is one of ${others.length + 1} gates on that folder: --admin names another`);
+  }
+  return first(question);
 }
 
 function jsonLines(value: unknown): string[] {

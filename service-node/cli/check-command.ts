@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { loopbackAddress } from '../admin/loopback.js';
 import type { Finding } from '../checkup/finding.js';
+import { withoutTightening } from '../secret-file.js';
 import { checkTogether } from './gate-checks.js';
 import { publishingSettings } from './gate-publishing.js';
 import { addGateOptions, type Flags, readSettings, wrongUsage } from './gate-sources.js';
@@ -16,14 +17,15 @@ export function addCheckCommand(program: Command): void {
 }
 
 async function run({ torrc, ...flags }: Flags & { torrc?: string }): Promise<void> {
-  const given = checkTogether(await readSettings(flags));
+  const secretSettings = new Set<string>();
+  const given = checkTogether(await withoutTightening(() => readSettings(flags), secretSettings));
   if (given.admin) loopbackAddress(given.admin.host);
   if (torrc !== undefined && !given.listen) throw wrongUsage('--torrc has no use without --listen');
   print('settings', { level: 'ok', text: 'they are valid, and go together' });
 
   // Loaded here, so that the client commands start without the store's native code.
   const { checkUp } = await import('../checkup/checkup.js');
-  const plan = { ...given, torrc, publishing: publishingSettings(given, {}) };
+  const plan = { ...given, torrc, secretSettings, publishing: publishingSettings(given, {}) };
   let failures = 0;
   for await (const finding of checkUp(plan)) {
     print(finding.subject, finding);

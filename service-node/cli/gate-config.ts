@@ -2,6 +2,7 @@
 
 import { METHODS } from 'node:http';
 import type { Rule } from '../gate/rules.js';
+import { parseRedisUrl } from '../store/redis-url.js';
 import { wholeNumber } from './arguments.js';
 import { type Given, keyOf, NAMES, oneOf, SETTINGS } from './gate-settings.js';
 import { type Field, Mistake, readTable, readToml } from './settings-file.js';
@@ -25,6 +26,10 @@ export function parseConfig(text: string, base: string): Given {
       rules: rules(rule),
     };
   });
+}
+
+export function holdsPassword({ store }: Given): boolean {
+  return store !== undefined && parseRedisUrl(store).password !== '';
 }
 
 function rules(tables: unknown): Rule[] {

@@ -2,6 +2,8 @@
 
 import { setFlagsFromString } from 'node:v8';
 import { loopbackAddress } from '../admin/loopback.js';
+import type { RouteOptions } from '../admin/routes.js';
+import { openAdminSocket } from '../admin/socket.js';
 import { type Gate, openGate } from '../gate/gate.js';
 import { type Log, throttled } from '../log.js';
 import type { Publisher } from '../publisher/publisher.js';
@@ -60,17 +62,21 @@ async function serve(
     defer(() => publisher?.close());
   }
 
+  const steering: RouteOptions = {
+    ...(publisher && { publishKeys: publisher.publishKeys.bind(publisher) }),
+    circuitsClosed: () => entrances.circuitsClosed,
+    isDraining: () => entrances.isDraining,
+  };
+  let listener: string | undefined;
   if (given.admin) {
     const { openAdmin } = await import('../admin/admin.js');
-    const admin = await openAdmin(gate, {
-      ...given.admin,
-      ...(publisher && { publishKeys: publisher.publishKeys.bind(publisher) }),
-      circuitsClosed: () => entrances.circuitsClosed,
-      isDraining: () => entrances.isDraining,
-    });
+    const admin = await openAdmin(gate, { ...given.admin, ...steering });
     defer(() => admin.close());
-    say(`admin listener on http://${admin.address}`);
+    listener = admin.address;
+    say(`admin listener on http://${listener}`);
   }
+  const socket = await openAdminSocket(gate, { ...steering, listener });
+  defer(() => socket.close());
 
   say(`gate listening on ${entrances.places.join(' and ')} in ${gate.policy.mode} mode`);
   const { address, settled, ended = new Promise<never>(() => {}) } = entrances.ownTor ?? {};

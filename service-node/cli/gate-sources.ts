@@ -2,7 +2,7 @@
 
 import { type Command, Option } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
-import { parseConfig } from './gate-config.js';
+import { holdsPassword, parseConfig } from './gate-config.js';
 import {
   flagOf,
   type Given,
@@ -52,7 +52,7 @@ export function wrongUsage(message: string): PosternError {
 export async function readSettings(flags: Flags, environment = process.env): Promise<Given> {
   const file = flags.config ?? (environment.POSTERN_CONFIG || undefined);
   return {
-    ...(file === undefined ? {} : await readSettingsFile(file, parseConfig)),
+    ...(file === undefined ? {} : await readSettingsFile(file, parseConfig, holdsPassword)),
     // Service managers often pass on an unset variable as an empty one.
     ...fromTexts((name) => environment[variableOf(name)] || undefined, variableOf),
     ...fromTexts((name) => flags[name]?.toString(), flagOf),

@@ -3,7 +3,7 @@
 import { dirname, resolve } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
-import { parseTextFile } from '../text-file.js';
+import { parseSecretFile } from '../secret-file.js';
 import { nearest } from './spelling.js';
 
 /** The way from the top of the file to a value. */
@@ -34,17 +34,28 @@ export class Mistake extends Error {
   }
 }
 
+/** If `isSecret` says so of the settings, their file is held to the rules for a secret's. */
 export async function readSettingsFile<Result>(
   file: string,
   read: (text: string, base: string) => Result,
+  isSecret: (settings: Result) => boolean = () => false,
 ): Promise<Result> {
   const path = resolve(file);
-  const text = await parseTextFile(path, MAX_FILE_BYTES, String);
-  try {
-    return read(text, dirname(path));
-  } catch (error) {
-    throw new PosternError('invalid-argument', `${path}, ${messageOf(error)}`);
-  }
+  const parseText = (text: string): { settings: Result } | { mistake: string } => {
+    if (Buffer.byteLength(text) > MAX_FILE_BYTES) {
+      throw new Error(`it is longer than ${MAX_FILE_BYTES} bytes`);
+    }
+    try {
+      return { settings: read(text, dirname(path)) };
+    } catch (error) {
+      return { mistake: messageOf(error) };
+    }
+  };
+  const outcome = await parseSecretFile(path, parseText, {
+    isSecret: (it) => 'settings' in it && isSecret(it.settings),
+  });
+  if ('settings' in outcome) return outcome.settings;
+  throw new PosternError('invalid-argument', `${path}, ${outcome.mistake}`);
 }
 
 /** A `Mistake` that `read` throws is given its line. */

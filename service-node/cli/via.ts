@@ -1,11 +1,13 @@
 /** The flags that send a command's requests through relays. */
 
-import { readFile, rename } from 'node:fs/promises';
+import { rename } from 'node:fs/promises';
 import { InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { RouteOptions } from '../../sdk-ts/relay/route.js';
 import { parseVia, type Via } from '../../sdk-ts/relay/via.js';
+import { readSecretFile } from '../secret-file.js';
 import { writePrivateFile } from '../store/private-file.js';
+import { decodeText } from '../text-file.js';
 import { wrongUsage } from './gate-sources.js';
 
 export interface ViaFlags {
@@ -43,14 +45,16 @@ export function routeOptions({ via, viaTokens }: ViaFlags): RouteOptions {
 /** It leaves the file before it is spent, so that it is never offered twice. */
 async function takeFrom(file: string): Promise<string | undefined> {
   try {
-    const tokens = (await readFile(file, 'utf8')).match(/\S+/g) ?? [];
-    if (!tokens.every((token) => /^[\w-]{64,512}={0,2}$/.test(token))) {
-      throw new Error('it must hold tokens, one a line, and nothing else');
-    }
-    const [first, ...rest] = tokens;
+    const [first, ...rest] = await readSecretFile(file, tokensIn);
     if (first) await writePrivateFile(file, rest.map((token) => `${token}\n`).join(''), rename);
     return first;
   } catch (cause) {
     throw new Error(`cannot use ${file}: ${messageOf(cause)}`, { cause });
   }
+}
+
+function tokensIn(bytes: Buffer): string[] {
+  const tokens = decodeText(bytes).match(/\S+/g) ?? [];
+  if (tokens.every((token) => /^[\w-]{64,512}={0,2}$/.test(token))) return tokens;
+  throw new Error('it must hold tokens, one a line, and nothing else');
 }

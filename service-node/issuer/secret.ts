@@ -1,9 +1,12 @@
 /** The one stored secret. Every key and seal derives from it, so restarts and replicas agree. */
 
 import { createHmac, createSecretKey, type KeyObject, randomBytes } from 'node:crypto';
-import { link, mkdir, readFile } from 'node:fs/promises';
+import { link, mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import type { Log } from '../log.js';
+import { readSecretFile } from '../secret-file.js';
 import { writePrivateFile } from '../store/private-file.js';
+import { decodeText } from '../text-file.js';
 
 const SECRET_BYTES = 32;
 
@@ -24,17 +27,21 @@ export class Secret {
 }
 
 /** Reads the file, 64 hexadecimal digits, after making it if it is missing. */
-export async function loadSecret(path: string): Promise<Secret> {
-  const text = await readFile(path, 'utf8').catch(async (error: NodeJS.ErrnoException) => {
+export async function loadSecret(path: string, log?: Log): Promise<Secret> {
+  const digits = await readDigits(path, log).catch(async (error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOENT') throw error;
     await createSecretFile(path);
-    return readFile(path, 'utf8');
+    return readDigits(path, log);
   });
-  return new Secret(Buffer.from(digitsOfSecret(text), 'hex'));
+  return new Secret(Buffer.from(digits, 'hex'));
+}
+
+export function readDigits(path: string, log?: Log): Promise<string> {
+  return readSecretFile(path, (bytes) => digitsOfSecret(decodeText(bytes)), { log });
 }
 
 /** Format 1 is the bare digits, so that any tool can make one. Later ones begin `v2:` and so on. */
-export function digitsOfSecret(text: string): string {
+function digitsOfSecret(text: string): string {
   const digits = text.trim();
   const format = /^v([2-9]|[1-9]\d):/.exec(digits)?.[1];
   if (format) throw new Error(`it has format ${format}, and this Postern reads format 1`);
@@ -45,7 +52,7 @@ export function digitsOfSecret(text: string): string {
 }
 
 /** The file appears whole or not at all, and of two gates that start together one wins. */
-async function createSecretFile(path: string): Promise<void> {
+export async function createSecretFile(path: string): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   const text = `${randomBytes(SECRET_BYTES).toString('hex')}\n`;
   await writePrivateFile(path, text, link).catch((error: NodeJS.ErrnoException) => {

@@ -5,13 +5,15 @@
  */
 
 import { existsSync } from 'node:fs';
-import { readFile, rename } from 'node:fs/promises';
+import { rename } from 'node:fs/promises';
 import * as v from 'valibot';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { Onion } from '../../sdk-ts/onion/module.js';
 import { fromBase64url, toBase64url } from '../../sdk-ts/wire/bytes.js';
+import { readSecretFile } from '../secret-file.js';
 import { cannotUse } from '../store/cannot-use.js';
 import { writePrivateFile } from '../store/private-file.js';
+import { decodeText } from '../text-file.js';
 import { withIdentity } from './identity.js';
 
 export interface Signers {
@@ -50,21 +52,23 @@ export function certify(
 }
 
 export function readSigners(path: string): Promise<Signers> {
-  return readFile(path, 'utf8')
-    .then(parse)
-    .catch(cannotUse(`the signers in ${path}`));
+  return read(path).catch(cannotUse(`the signers in ${path}`));
 }
 
 /** Replaces only an earlier file of the same service, and does so whole or not at all. */
 export async function writeSigners(path: string, signers: Signers): Promise<void> {
   try {
-    if (existsSync(path) && parse(await readFile(path, 'utf8')).address !== signers.address) {
+    if (existsSync(path) && (await read(path)).address !== signers.address) {
       throw new Error('it holds the signers of another address');
     }
     await writePrivateFile(path, format(signers), rename);
   } catch (cause) {
     throw new Error(`cannot write to ${path}: ${messageOf(cause)}`, { cause });
   }
+}
+
+function read(path: string): Promise<Signers> {
+  return readSecretFile(path, (bytes) => parse(decodeText(bytes)));
 }
 
 function format({ address, periodMinutes, firstPeriod, secrets }: Signers): string {

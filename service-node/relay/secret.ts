@@ -6,8 +6,8 @@ import { link, mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hex } from '@scure/base';
 import type { Hornet } from '../../sdk-ts/relay/module.js';
+import { parseSecretFile } from '../secret-file.js';
 import { writePrivateFile } from '../store/private-file.js';
-import { parseTextFile } from '../text-file.js';
 
 export interface RelaySecret {
   identity: Uint8Array;
@@ -30,7 +30,7 @@ export function parseRelaySecret(text: string): RelaySecret {
 
 export function readSecret(folder: string): Promise<RelaySecret> {
   const path = join(folder, FILE);
-  if (existsSync(path)) return parseTextFile(path, 1024, parseRelaySecret);
+  if (existsSync(path)) return parseSecretFile(path, parseRelaySecret);
   return Promise.reject(new Error(`${folder} has no relay's secret: postern relay card makes one`));
 }
 

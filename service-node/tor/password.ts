@@ -1,7 +1,5 @@
-import { parseTextFile } from '../text-file.js';
+import { parseSecretFile } from '../secret-file.js';
 import type { ControlAddress } from './control.js';
-
-const MAX_PASSWORD_BYTES = 4096;
 
 interface Access {
   torControl?: ControlAddress | undefined;
@@ -13,7 +11,7 @@ export async function withPassword(access: Access): Promise<ControlAddress | und
   const { torControl, torPasswordFile: file } = access;
   if (torControl === undefined) return undefined;
   const password = file
-    ? await parseTextFile(file, MAX_PASSWORD_BYTES, parsePassword)
+    ? await parseSecretFile(file, parsePassword)
     : process.env.POSTERN_TOR_PASSWORD || undefined;
   return { ...torControl, password };
 }

@@ -1,45 +1,75 @@
 /** The live page's script: holds the secret, asks the gate each second, and passes on clicks. */
 
 import type { Live } from '../routes.js';
+import { authorize, challengePath, parseChallenge, runKey } from './proof.js';
 import { byId, setText, show } from './view.js';
 
 const POLL_MS = 1000;
 const TIMEOUT_MS = 10_000;
-/** In `sessionStorage`, which belongs to this tab and this port alone. */
-const SECRET = 'postern-admin-secret';
+/**
+ * In `sessionStorage`, so that a reload needs no secret. Whoever has the port at a reload can read
+ * that, so it holds only a key that ends with the gate's process.
+ */
+const RUN_KEY = 'postern-run-key';
 
+let secret: string | undefined;
 /** Why the last click had no effect. It stays until the next one. */
 let failedOrder = '';
 let latest: Live | undefined;
 
+const isLocked = (): boolean => secret === undefined && sessionStorage.getItem(RUN_KEY) === null;
+
 /** A fragment is never sent, in a request or a Referer. It is taken out of the address at once. */
 function takeSecretFromAddress(): void {
-  const secret = location.hash.slice(1);
-  if (/^[0-9a-f]{64}$/i.test(secret)) sessionStorage.setItem(SECRET, secret);
+  const given = location.hash.slice(1);
+  if (/^[0-9a-f]{64}$/i.test(given)) secret = given;
   history.replaceState(null, '', location.pathname);
 }
 
-async function ask(method: string, path: string, body?: string): Promise<Response> {
-  const secret = sessionStorage.getItem(SECRET);
-  const headers = { authorization: `Bearer ${secret}` };
+function send(path: string, init?: RequestInit): Promise<Response> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const response = await fetch(path, { method, headers, body, signal }).catch(() => {
+  return fetch(path, { ...init, signal, redirect: 'error' }).catch(() => {
     throw new Error('The gate does not answer.');
   });
-  if (response.ok) return response;
-  if (response.status !== 401) throw new Error(`The gate refused: ${await response.text()}`);
-  if (sessionStorage.getItem(SECRET) === secret) sessionStorage.removeItem(SECRET);
-  throw new Error("That is not this gate's admin secret.");
 }
 
-function setLocked(isLocked: boolean): void {
-  byId('unlock').hidden = !isLocked;
-  byId('board').hidden = isLocked;
-  byId('modes').hidden = isLocked;
+/** The `Authorization` for one request, once the listener has proved itself. */
+async function authorizationFor(method: string, path: string, body?: string): Promise<string> {
+  const [used, question] = [secret, challengePath()];
+  const challenge = parseChallenge(await (await send(question)).text());
+  if (challenge === undefined) throw new Error('What answers on this port is not the gate.');
+  const key = used ? await runKey(used, challenge.run) : (sessionStorage.getItem(RUN_KEY) ?? '');
+  const authorization = await authorize(key, question, challenge, { method, path, body });
+  if (authorization !== undefined) {
+    sessionStorage.setItem(RUN_KEY, key);
+    return authorization;
+  }
+  if (secret === used) {
+    secret = undefined;
+    sessionStorage.removeItem(RUN_KEY);
+  }
+  throw new Error(
+    used
+      ? "That is not this gate's admin secret."
+      : 'The gate has restarted. Give the secret again.',
+  );
+}
+
+async function ask(method: string, path: string, body?: string): Promise<Response> {
+  const headers = { authorization: await authorizationFor(method, path, body) };
+  const response = await send(path, { method, headers, body });
+  if (response.ok) return response;
+  throw new Error(`The gate refused: ${await response.text()}`);
+}
+
+function setLocked(locked: boolean): void {
+  byId('unlock').hidden = !locked;
+  byId('board').hidden = locked;
+  byId('modes').hidden = locked;
 }
 
 async function refresh(): Promise<void> {
-  if (sessionStorage.getItem(SECRET) === null) return setLocked(true);
+  if (isLocked()) return setLocked(true);
   try {
     const live: Live = await (await ask('GET', '/page/live')).json();
     setLocked(false);
@@ -48,7 +78,7 @@ async function refresh(): Promise<void> {
     byId('board').className = '';
     setText('problem', failedOrder);
   } catch (error) {
-    if (sessionStorage.getItem(SECRET) === null) setLocked(true);
+    if (isLocked()) setLocked(true);
     byId('board').className = 'stale';
     document.title = 'Postern';
     setText('problem', (error as Error).message);
@@ -66,7 +96,7 @@ async function order(method: string, path: string, body?: string): Promise<void>
 byId('unlock').addEventListener('submit', (event) => {
   event.preventDefault();
   const input = byId('secret') as HTMLInputElement;
-  sessionStorage.setItem(SECRET, input.value.trim());
+  secret = input.value.trim();
   input.value = '';
   void refresh();
 });

@@ -1,8 +1,11 @@
 /** `postern status`, `mode` and `keys`, against a real `postern gate --admin`. */
 
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { findings } from '../checkup/findings.js';
 import { postern, startGateCommand } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 import { ask } from '../support/http.js';
@@ -17,7 +20,7 @@ const failure = (status, pattern) => ({
 
 function strangeSecretFile() {
   const path = join(scratchFolder(), 'secret');
-  writeFileSync(path, 'a'.repeat(64));
+  writeFileSync(path, 'a'.repeat(64), { mode: 0o600 });
   return path;
 }
 
@@ -54,7 +57,21 @@ test('the commands find a running gate, steer it, and say when it is gone', asyn
 
   const { stderr } = await gate.stop('SIGKILL');
   expect(stderr).not.toContain(readFileSync(secretFile, 'utf8').trim());
+
+  const heard = [];
+  const impostor = createServer((request, response) => {
+    heard.push(`${request.url} ${Object.keys(request.headers).sort()}`);
+    response.end(JSON.stringify({ run: 'a', ticket: '1-a', proof: '0'.repeat(64) }));
+  });
+  await once(impostor.listen(port, '127.0.0.1'), 'listening');
+  onTestFinished(() => void impostor.close());
   expect(await postern(['status', '--data', gate.data])).toEqual(failure(1, /no gate is running/));
+  expect(await findings('admin', { data: gate.data, admin: { host: '127.0.0.1', port } })).toMatch(
+    /^fail .*EADDRINUSE/,
+  );
+  expect(heard).toEqual([]);
+  expect(await directly(secretFile)).toEqual(failure(1, /is not the gate/));
+  expect(heard).toEqual([expect.stringMatching(/^\/challenge\?nonce=\w{32} connection,host$/)]);
 });
 
 test('each way of naming no gate has its own message', async () => {
@@ -65,7 +82,7 @@ test('each way of naming no gate has its own message', async () => {
     [['status'], failure(2, /--data, or with both --admin and --admin-secret-file/)],
     [['mode', 'panic'], failure(2, /auto, open, siege/)],
     [['status', '--admin', 'gate.invalid:1', ...secret], failure(2, /must be on loopback/)],
-    [['status', '--data', scratchFolder()], failure(1, /no gate is running .* without --admin/)],
+    [['status', '--data', scratchFolder()], failure(1, /no gate is running from/)],
     [['status', '--data', newer], failure(1, /from a newer Postern/)],
     [['status', '--admin', site.port, ...secret], failure(1, /did not answer as a gate's admin/)],
   ];

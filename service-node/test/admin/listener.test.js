@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openAdmin } from '#service/admin/admin.js';
 import { History } from '#service/admin/history.js';
+import { authorize, challengePath, runKey } from '#service/admin/page-script/proof.js';
 import { addressOf, startGate } from '../support/gate.js';
 import { ask, NAVIGATION, until } from '../support/http.js';
 import { startSite } from '../support/site.js';
@@ -89,6 +90,43 @@ describe('access', () => {
 
     const tunnel = { host: 'localhost:1234', origin: 'http://localhost:1234' };
     expect((await admin.send('GET /health', undefined, tunnel)).status).toBe(200);
+  });
+
+  test('by the metrics secret reads metrics and health, and nothing else', async () => {
+    const gate = await startGate();
+    const admin = await startAdmin(gate);
+    const file = join(gate.data, 'metrics-secret');
+    const authorization = `Bearer ${readFileSync(file, 'utf8').trim()}`;
+    const statuses = [];
+    for (const route of ROUTES) {
+      const body = { 'PUT /mode': 'open', 'POST /keys/rotate': 'work' }[route];
+      statuses.push((await admin.send(route, body, { authorization })).status);
+    }
+    expect(statuses).toEqual([200, 200, 403, 403, 403, 403, 403]);
+    expect(gate.core.policy.mode).toBe('siege');
+  });
+
+  test('by a signature is for one request, once, at one process', async () => {
+    const gate = await startGate();
+    const [admin, other] = [await startAdmin(gate), await startAdmin(gate)];
+    const order = { method: 'PUT', path: '/mode', body: 'auto' };
+    const question = challengePath();
+    const challenge = JSON.parse((await ask(admin, question)).text);
+    const key = await runKey(admin.secret, challenge.run);
+    expect(await authorize(key, challengePath(), challenge, order)).toBeUndefined();
+
+    const headers = { authorization: await authorize(key, question, challenge, order) };
+    const reflected = { authorization: `Postern ${challenge.ticket}.${challenge.proof}` };
+    for (const [status, at, ...request] of [
+      [401, admin, 'PUT /mode', 'auto', reflected],
+      [401, admin, 'PUT /mode', 'open', headers],
+      [401, admin, 'POST /keys/rotate', 'auto', headers],
+      [401, other, 'PUT /mode', 'auto', headers],
+      [200, admin, 'PUT /mode', 'auto', headers],
+      [401, admin, 'PUT /mode', 'auto', headers],
+    ]) {
+      expect((await at.send(...request)).status).toBe(status);
+    }
   });
 
   test('gives the bare page to anyone local, and has no flood outside the demo', async () => {

@@ -70,7 +70,9 @@ test('a secret must be private and well formed, and is never shown', async () =>
   chmodSync(secretFile, 0o640);
   expect(await findings('secret', { secretFile })).toMatch(/^warn .*its group/);
   chmodSync(secretFile, 0o644);
-  expect(await findings('secret', { secretFile })).toMatch(/^fail .*other users.*chmod 600/);
+  expect(await findings('secret', { secretFile })).toMatch(
+    /^warn .*other users.*tightens it.*chmod 600/,
+  );
   writeFileSync(secretFile, 'hunter2');
   expect(await findings('secret', { secretFile })).toMatch(/^fail (?!.*hunter2).*64 hexadecimal/s);
 });

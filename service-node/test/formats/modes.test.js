@@ -1,7 +1,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { ensureSecret, noteAddress } from '#service/admin/files.js';
+import { noteAddress } from '#service/admin/files.js';
+import { loadSecrets } from '#service/admin/secrets.js';
+import { Upkeep } from '#service/admin/upkeep.js';
 import { loadSecret } from '#service/issuer/secret.js';
 import { readSigners, writeSigners } from '#service/publisher/signers.js';
 import { startDirectory } from '../support/directory.js';
@@ -24,12 +26,13 @@ test.each(['000', '022', '277'])('under umask %s, each secret has mode 600', asy
   const signers = join(data, 'signers.json');
   setUmask(mask);
   await loadSecret(join(data, 'secret'));
-  await ensureSecret(data);
+  await loadSecrets(data, new Upkeep(() => {}), () => {});
   await noteAddress(data, { host: '127.0.0.1', port: 1 });
   await writeSigners(signers, await readSigners(signers));
   expect(modesIn(data)).toEqual({
     secret: '600',
     'admin-secret': '600',
+    'metrics-secret': '600',
     'admin.json': '600',
     'signers.json': '600',
   });
