@@ -20,7 +20,7 @@ const TIMEOUT_MS = 120_000;
 
 export async function askDirectories(
   address: string,
-  { directories, periodMinutes, capSeconds, via }: Settings,
+  { directories, periodMinutes, capSeconds, via, allowTcb, attestationRoot }: Settings,
   { charge, ...options }: LookupTerms,
 ): Promise<LookupResult> {
   const lap = workMeter();
@@ -35,7 +35,9 @@ export async function askDirectories(
   };
   const terms = { ...options, maxSeconds: capSeconds, onProgress };
   const route = openRoute({ ...terms, via: via || undefined }, () => transport);
-  return lookUpBy(withTimeout(route), address, { ...terms, directories, periodMinutes });
+  const attestation = { allowTcb, attestationRoot: attestationRoot || undefined };
+  const settings = { ...terms, ...attestation, directories, periodMinutes };
+  return lookUpBy(withTimeout(route), address, settings);
 }
 
 function withTimeout(route: Route): Route {

@@ -1,5 +1,6 @@
 /** The options. They name no site but directories and relays, and reach the disk only when one is changed. */
 
+import type { TcbStatus } from '../sdk-ts/lookup/leniency.js';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../sdk-ts/onion/periods.js';
 
 export interface Settings {
@@ -13,6 +14,10 @@ export interface Settings {
   via: string;
   /** The length of the Tor network's time periods. */
   periodMinutes: number;
+  /** The statuses besides `UpToDate` that an enclave's machine may have. */
+  allowTcb: TcbStatus[];
+  /** For tests: the digest of a root certificate to trust in place of Intel's. Empty for none. */
+  attestationRoot: string;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -21,6 +26,8 @@ export const DEFAULT_SETTINGS: Settings = {
   directories: [],
   via: '',
   periodMinutes: PUBLIC_PERIOD_MINUTES,
+  allowTcb: [],
+  attestationRoot: '',
 };
 export const CAP_RANGE = { min: 1, max: 3600 };
 export const PERIOD_RANGE = { min: 1, max: MAX_PERIOD_MINUTES };
@@ -31,7 +38,26 @@ export const ONION_SITES = '*://*.onion/*';
 
 export async function loadSettings(): Promise<Settings> {
   const { settings } = await browser.storage.local.get('settings');
-  return { ...DEFAULT_SETTINGS, ...settings };
+  const stored: Settings = { ...DEFAULT_SETTINGS, ...settings };
+  return { ...stored, directories: [...new Set(stored.directories.map(withoutLeniency))] };
+}
+
+/**
+ * Leaves out the parts that would weaken attestation. Stored addresses may have them, and since
+ * those were pasted, they are not carried over to the options.
+ */
+export function withoutLeniency(address: string): string {
+  const [, place, fragment] = /^([^#]*#)(.*)$/s.exec(address) ?? [];
+  if (fragment === undefined) return address;
+  const weakens = (part: string): boolean =>
+    ['allow', 'root', 'tcb'].some((name) => new URLSearchParams(part).has(name));
+  return (
+    place +
+    fragment
+      .split('&')
+      .filter((part) => !weakens(part))
+      .join('&')
+  );
 }
 
 export function saveSettings(settings: Settings): Promise<void> {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from '@playwright/test';
 import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { ENCLAVE, MEASUREMENT } from '../../service-node/test/support/gramine.js';
-import { eventually, ROOT, useTown, whichAre } from './setting.js';
+import { eventually, TEST_ROOT, useTown, whichAre } from './setting.js';
 
 const openTown = useTown(test.afterEach);
 const service = sampleDescriptor({ introductionPoints: 20 });
@@ -15,7 +15,7 @@ test('a lookup works under the test root, after kill -9 too, and under no other 
   await server.start(...town.machine());
   expect(server.run.output()).toContain(`the enclave has the measurement ${MEASUREMENT}`);
   const pinned = `${server.url}#enclave=${MEASUREMENT}`;
-  const { publish, command, find } = town.clientOf(`${pinned}&root=${ROOT.digest}`);
+  const { publish, command, find } = town.clientOf(pinned, TEST_ROOT);
   await publish(service);
   await server.run.stop('SIGKILL');
   await server.start();
@@ -34,8 +34,10 @@ test('a simulated enclave says so, and is refused unless it is allowed by name',
   await server.start('--enclave', `${ENCLAVE} simulated ${join(server.data, 'key')}`);
   const [, measurement] = /SIMULATED.* ([0-9a-f]{64})/.exec(server.run.output());
   const pinned = `${server.url}#enclave=${measurement}`;
-  const [wary, willing] = [town.clientOf(pinned), town.clientOf(`${pinned}&allow=simulated`)];
+  const [wary, willing] = [town.clientOf(pinned), town.clientOf(pinned, { allowSimulated: true })];
 
+  const pasted = town.clientOf(`${pinned}&allow=simulated`);
+  await expect(pasted.publish(service)).rejects.toThrow('use the flag --allow-simulated');
   await expect(wary.publish(service)).rejects.toThrow('it is simulated');
   await willing.publish(service);
   await expect(wary.command('lookup', service.address)).rejects.toThrow('it is simulated');
@@ -60,6 +62,6 @@ test('in a ring that requires enclaves, clients and members both shun one in deb
   );
 
   // Without the test root no member is trusted, and the list cannot say otherwise.
-  const strict = town.clientOf(ring.url.replace(/&root=\w+/, ''));
+  const strict = town.clientOf(ring.url);
   await expect(strict.find(service)).rejects.toMatchObject({ code: 'attestation-failed' });
 });

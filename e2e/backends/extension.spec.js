@@ -11,7 +11,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { MEASUREMENT } from '../../service-node/test/support/gramine.js';
-import { eventually, ROOT, useTown } from './setting.js';
+import { eventually, ROOT, TEST_ROOT, useTown } from './setting.js';
 
 skipWithout(test, 'firefox-esr');
 const openTown = useTown(test.afterEach);
@@ -28,9 +28,9 @@ test('it finds a descriptor at both, names a liar, and says why it trusts no oth
     sampleDescriptor(),
   ];
   await server.start(...town.machine());
-  const pinned = (measurement) => `${server.url}#enclave=${measurement}&root=${ROOT.digest}`;
+  const pinned = (measurement) => `${server.url}#enclave=${measurement}`;
   await ring.publish(service);
-  await town.clientOf(pinned(MEASUREMENT)).publish(service);
+  await town.clientOf(pinned(MEASUREMENT), TEST_ROOT).publish(service);
   const { page, close } = await launchWithExtension({
     level: 'safest',
     socksPort: town.tor.socksPort,
@@ -40,6 +40,10 @@ test('it finds a descriptor at both, names a liar, and says why it trusts no oth
   const options = await openOptions(page);
   await enter(options, '#directories', `${ring.url}&or=example.org`, '#save-directories');
   await eventually(() => options.text()).toMatch(/must be at an onion address/);
+  const lenient = `${pinned(MEASUREMENT)}&root=${ROOT.digest}`;
+  await enter(options, '#directories', lenient, '#save-directories');
+  await eventually(() => options.text()).toMatch(/an address may not have/);
+  await enter(options, '#attestation-root', ROOT.digest, '#save-directories');
   const lines = [ring.url, pinned(MEASUREMENT), pinned('00'.repeat(32))];
   await enter(options, '#directories', lines.join('\n'), '#save-directories');
   await eventually(() => options.text()).toMatch(/Saved/);
@@ -54,9 +58,9 @@ test('it finds a descriptor at both, names a liar, and says why it trusts no oth
   await enter(form, '#address', service.address, '#look-up');
   const reports = () =>
     form.evaluate(`[...document.querySelectorAll('#reports li')].map((it) => it.textContent)`);
-  const warning = 'Its address has a setting for tests, so it may be able to read your lookups';
+  const warning = 'A test root is set in the options, so it may be able to read your lookups';
   await eventually(reports).toEqual([
-    `Has a record${ring.members[0].host}A server in this ring gave a false answer${liar.host}`,
+    `Has a record${ring.members[0].host}${warning}A server in this ring gave a false answer${liar.host}`,
     `Has a record${server.host}${warning}`,
     expect.stringMatching(/^Failed: .*cannot be trusted: it runs another program/),
   ]);

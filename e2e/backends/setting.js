@@ -15,6 +15,7 @@ import { MEASUREMENT, mockGramine } from '../../service-node/test/support/gramin
 import { testRoot } from '../../service-node/test/support/quotes.js';
 
 export const ROOT = testRoot(Math.floor(Date.now() / 1000));
+export const TEST_ROOT = { attestationRoot: ROOT.digest };
 export const eventually = (read) => expect.poll(read, { intervals: [300] });
 
 /** `hook` is `test.afterEach` or `test.afterAll`. */
@@ -73,25 +74,28 @@ async function openTown(keep) {
       settings,
       [...lines, ...members.map(({ url }) => `[[member]]\nurl = "${url}"`)].join('\n'),
     );
-    const printed = (
+    const url = (
       await runPostern('ring', 'sign', settings, '--key', key, '--out', out)
     ).stdout.trim();
-    const url = machines ? `${printed}&root=${ROOT.digest}` : printed;
+    const trust = machines ? TEST_ROOT : {};
     await Promise.all(
       members.map((member, at) => {
         const flags = ['--ring', out, '--member', member.url + new URL(url).hash, '--socks', socks];
-        return member.start(...flags, ...(machines ? machine(machines[at]) : []));
+        return member.start(
+          ...flags,
+          ...(machines ? [...machine(machines[at]), ...flagsFor(trust)] : []),
+        );
       }),
     );
-    return { members, ...clientOf(url) };
+    return { members, ...clientOf(url, trust) };
   }
 
-  function clientOf(url) {
-    const via = ['--directory', url, '--socks', socks];
+  function clientOf(url, trust = {}) {
+    const via = ['--directory', url, '--socks', socks, ...flagsFor(trust)];
     return {
       url,
       command: (...words) => runPostern(...words, ...via),
-      find: ({ address }) => lookup(address, { directories: [url], socks }),
+      find: ({ address }) => lookup(address, { directories: [url], socks, ...trust }),
       async publish({ address, text }) {
         const file = join(folder, `${address}.descriptor`);
         await writeFile(file, text);
@@ -101,6 +105,13 @@ async function openTown(keep) {
   }
 
   return { folder, keep, sites, tor, socks, newServer, machine, startRing, clientOf };
+}
+
+function flagsFor({ attestationRoot, allowSimulated }) {
+  return [
+    ...(attestationRoot ? ['--attestation-root', attestationRoot] : []),
+    ...(allowSimulated ? ['--allow-simulated'] : []),
+  ];
 }
 
 async function relay(port, request, response, lie) {

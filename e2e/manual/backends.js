@@ -58,8 +58,8 @@ export const BACKENDS = [
       const command = commandLike(page, / simulated /).replace('enclave/postern-enclave', ENCLAVE);
       const server = desk.start(command.replace('8090', portOf('DIRECTORY.onion')));
       const [, measurement] = await server.says(/measurement (\w+)\n.*listening/);
-      desk.places.MEASUREMENT = `${measurement}&allow=simulated`;
-      await publishAndLookUp(desk, text);
+      desk.places.MEASUREMENT = measurement;
+      await publishAndLookUp(desk, `${text.trim()} --allow-simulated`);
     },
   },
   {

@@ -1,4 +1,6 @@
 import { messageOf } from '../../sdk-ts/errors.js';
+import { isTcbStatus } from '../../sdk-ts/lookup/leniency.js';
+import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
 import { tell } from '../messages.js';
 import { CAP_RANGE, loadSettings, PERIOD_RANGE } from '../settings.js';
 import { element, preparePage, say, text } from '../ui/page.js';
@@ -9,6 +11,8 @@ const cap = element<HTMLInputElement>('cap');
 const directories = element<HTMLTextAreaElement>('directories');
 const via = element<HTMLInputElement>('via');
 const period = element<HTMLInputElement>('period');
+const allowTcb = element<HTMLInputElement>('allow-tcb');
+const root = element<HTMLInputElement>('attestation-root');
 let saving = Promise.resolve();
 
 async function show(): Promise<void> {
@@ -18,6 +22,8 @@ async function show(): Promise<void> {
   directories.value = settings.directories.join('\n');
   via.value = settings.via;
   period.value = String(settings.periodMinutes);
+  allowTcb.value = settings.allowTcb.join(', ');
+  root.value = settings.attestationRoot;
 }
 
 /** One mistyped option must not keep the visitor from changing the others. */
@@ -28,6 +34,11 @@ async function save(): Promise<void> {
   else mistakes.push(text('capInvalid', CAP_RANGE.min, CAP_RANGE.max));
   if (period.validity.valid) settings.periodMinutes = period.valueAsNumber;
   else mistakes.push(text('periodInvalid', PERIOD_RANGE.min, PERIOD_RANGE.max));
+  const statuses = allowTcb.value.split(/[\s,]+/).filter((word) => word !== '');
+  if (statuses.every(isTcbStatus)) settings.allowTcb = statuses;
+  else mistakes.push(text('allowTcbInvalid', TCB_STATUSES.join(', ')));
+  if (root.validity.valid) settings.attestationRoot = root.value.trim();
+  else mistakes.push(text('attestationRootInvalid'));
   try {
     const typed = directories.value;
     settings.directories = await parseDirectories(typed);
@@ -62,7 +73,8 @@ const inTurn = (action: () => Promise<void>) => (): void => {
 
 Object.assign(cap, CAP_RANGE);
 Object.assign(period, PERIOD_RANGE);
-for (const field of [allSites, cap, directories, via, period]) field.onchange = inTurn(save);
+for (const field of [allSites, cap, directories, via, period, allowTcb, root])
+  field.onchange = inTurn(save);
 element('save-directories').onclick = inTurn(save);
 element('save-relays').onclick = inTurn(save);
 element('forget-all').onclick = inTurn(forgetEverything);

@@ -54,10 +54,7 @@ const leavesModuleWhole = (error) =>
 
 export const backends = {
   'directory-kind': {
-    samples: [
-      `a.example#ring=${DIGITS}&or=b.example&allow=simulated`,
-      `https://a.example/#enclave=${DIGITS}&tcb=OutOfDate&root=${DIGITS}`,
-    ],
+    samples: [`a.example#ring=${DIGITS}&or=b.example`, `https://a.example/#enclave=${DIGITS}`],
     parse: parseDirectory,
     refusal: coded('invalid-argument'),
     check: (directory) =>

@@ -2,7 +2,7 @@
 
 import { sha256 } from '@noble/hashes/sha2.js';
 import { base64, hex } from '@scure/base';
-import type { Leniency } from '../lookup/directory-url.js';
+import type { Leniency } from '../lookup/leniency.js';
 import { withFreed } from '../onion/module.js';
 import { equalPublic, fromBase64url } from '../wire/bytes.js';
 import { type Attestation, type EnclaveTerms, epochAt } from '../wire/enclave.js';
@@ -47,7 +47,7 @@ export function verifyAttestation(
 function genuineClaims(
   attest: Attest,
   { quote, collateral = {} }: Attestation,
-  { terms, leniency: { root } }: Policy,
+  { terms, leniency: { root, tcb = [] } }: Policy,
   now: number,
 ): Claims {
   const anchor = root === undefined ? undefined : rootIn(collateral.tcb_info_issuer_chain, root);
@@ -55,8 +55,10 @@ function genuineClaims(
   return withFreed(
     attest.verifyQuote(bytes, JSON.stringify(collateral), anchor, now),
     ({ measurement, reportData, status }) => {
-      if (['UpToDate', ...terms.tcb].includes(status)) return { measurement, reportData };
-      throw new Error(`its machine's status is ${status}, which tcb does not allow`);
+      if (['UpToDate', ...terms.tcb, ...tcb].includes(status)) return { measurement, reportData };
+      throw new Error(
+        `its machine's status is ${status}, which only --allow-tcb or allowTcb accepts`,
+      );
     },
   );
 }
@@ -64,7 +66,9 @@ function genuineClaims(
 /** The measurement and the report data, signed by nobody. */
 function simulatedClaims({ quote }: Attestation, { leniency }: Policy): Claims {
   if (!leniency.allowsSimulated) {
-    throw new Error('it is simulated, which hides nothing; allow=simulated accepts that');
+    throw new Error(
+      'it is simulated, which hides nothing; only --allow-simulated or allowSimulated accepts that',
+    );
   }
   const bytes = fromBase64url(quote, 'its quote');
   return { measurement: bytes.subarray(0, 32), reportData: bytes.subarray(32) };

@@ -3,12 +3,15 @@
  *
  *     http://NAME.onion
  *     http://NAME.onion/#ring=KEY&or=OTHER.onion
- *     http://NAME.onion/#enclave=MEASUREMENT&tcb=SWHardeningNeeded
+ *     http://NAME.onion/#enclave=MEASUREMENT
  *     http://RENDEZVOUS.onion/#hidden=KEY
  */
 
-import { type EnclaveTerms, TCB_STATUSES } from '../wire/enclave.js';
+import type { EnclaveTerms } from '../wire/enclave.js';
 import { bareOrigin, hexadecimal, invalid, onlyThese, withOthers } from '../wire/fragment.js';
+import { type AttestationOptions, type Leniency, leniencyOf, refuseLeniency } from './leniency.js';
+
+export type { Leniency };
 
 export type Directory = LatticeDirectory | RingDirectory | EnclaveDirectory;
 
@@ -38,25 +41,20 @@ export interface EnclaveDirectory extends Named {
   leniency: Leniency;
 }
 
-/** For tests. Only the user can grant these, never a server or a ring's list. */
-export interface Leniency {
-  allowsSimulated: boolean;
-  /** The SHA-256 of a root certificate to trust in place of Intel's, in hexadecimal. */
-  root: string | undefined;
-}
+const PARAMETERS = { ring: ['ring', 'or'], enclave: ['enclave'] };
 
-const PARAMETERS = {
-  ring: ['ring', 'or', 'allow', 'root'],
-  enclave: ['enclave', 'tcb', 'allow', 'root'],
-};
-
-export function parseDirectory(directory: string | URL): Directory {
+export function parseDirectory(
+  directory: string | URL,
+  options: AttestationOptions = {},
+): Directory {
+  const leniency = leniencyOf(options);
   const [, place = '', fragment] = /^([^#]*)(?:#(.*))?$/s.exec(String(directory).trim()) ?? [];
   const origin = directoryOrigin(place);
   if (fragment === undefined) return { kind: 'lattice', url: origin, origin };
 
   const url = new URL(`#${fragment}`, origin);
   const parameters = new URLSearchParams(url.hash.slice(1));
+  refuseLeniency(parameters);
   if (parameters.has('hidden')) {
     onlyThese(parameters, ['hidden']);
     return { kind: 'lattice', url, origin, hidden: hexadecimal(parameters, 'hidden') };
@@ -66,13 +64,9 @@ export function parseDirectory(directory: string | URL): Directory {
     throw invalid('after # comes ring=KEY or enclave=MEASUREMENT or hidden=KEY');
   }
   onlyThese(parameters, PARAMETERS[kind]);
-  const leniency = {
-    allowsSimulated: among(parameters, 'allow', ['simulated']).length > 0,
-    root: parameters.has('root') ? hexadecimal(parameters, 'root') : undefined,
-  };
   const pinned = hexadecimal(parameters, kind);
   if (kind === 'enclave') {
-    const terms = { measurement: pinned, tcb: among(parameters, 'tcb', TCB_STATUSES) };
+    const terms = { measurement: pinned, tcb: [] };
     return { kind, url, origin, terms, leniency };
   }
   const sources = withOthers(origin, parameters, 'a directory');
@@ -90,16 +84,4 @@ export function hiddenKeyOf(directory: Directory): string | undefined {
 
 export function directoryOrigin(directory: string | URL): URL {
   return bareOrigin(directory, 'a directory');
-}
-
-function among<Word extends string>(
-  parameters: URLSearchParams,
-  name: string,
-  words: readonly Word[],
-): Word[] {
-  return parameters.getAll(name).map((value) => {
-    const word = words.find((it) => it === value);
-    if (word === undefined) throw invalid(`${name} may be ${words.join(', ')}`);
-    return word;
-  });
 }

@@ -3,6 +3,7 @@ import { openRoute, type ViaOptions } from '../relay/route.js';
 import { type LookupSettings, lookUpBy } from './look-up.js';
 import type { LookupResult } from './result.js';
 
+export type { AttestationOptions, TcbStatus } from './leniency.js';
 export type * from './result.js';
 
 export interface LookupOptions extends LookupSettings, ViaOptions {

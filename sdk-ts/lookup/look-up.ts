@@ -7,12 +7,13 @@ import { Periods } from '../onion/periods.js';
 import type { Reach, Sealed } from './backend.js';
 import { DirectoryClient, type DirectoryOptions } from './directory-client.js';
 import { type Directory, hiddenKeyOf, parseDirectory } from './directory-url.js';
+import type { AttestationOptions } from './leniency.js';
 import { type Findings, readRecord } from './read-record.js';
 import { type Answer, report } from './report.js';
 import type { LookupResult } from './result.js';
 import { loadQueries, retrieve } from './retrieve.js';
 
-export interface LookupSettings extends DirectoryOptions {
+export interface LookupSettings extends DirectoryOptions, AttestationOptions {
   /** Each is asked, whatever the others answer. */
   directories: readonly (string | URL)[];
   /** The X25519 secret key, 32 bytes, for a service that admits only authorized clients. */
@@ -56,7 +57,7 @@ export async function findEveryPeriod(
     connect: (origin, hidden) => new DirectoryClient(origin, connect(origin, hidden), settings),
     clock,
   };
-  const asked = settings.directories.map((url) => parseDirectory(url));
+  const asked = settings.directories.map((url) => parseDirectory(url, settings));
   const retrievers = asked.map((directory) => retrieverFor(directory, reach));
   const onion = await loadOnion();
   const address = parseAddress(onion, pasted);

@@ -67,7 +67,7 @@ export interface DirectoryReport {
   detail: string | null;
   /** The commitments that this directory holds. */
   tokenKeys: TokenKey[] | null;
-  /** Its address accepts a simulated enclave, or a root that is not Intel's, so it may have read the lookup. */
+  /** It was asked with `allowSimulated` or `attestationRoot`, so it may have read the lookup. */
   isForTests?: true;
   /** Only for a ring that answered: each of its servers that was asked. */
   servers?: ServerReport[];

@@ -104,8 +104,25 @@ test.each([
   [`a.example#ring=${DIGITS}&enclave=${DIGITS}`, 'only these go together'],
   [`a.example#ring=${DIGITS}&ring=${DIGITS}`, 'given once'],
   [`a.example#ring=${DIGITS}&or=b.example/path`, 'no path'],
-  [`a.example#enclave=${DIGITS}&allow=debug`, 'allow may be simulated'],
-  [`a.example#enclave=${DIGITS}&tcb=Revoked`, 'tcb may be UpToDate'],
+  [`a.example#enclave=${DIGITS}&allow=simulated`, '--allow-simulated or the option allowSimulated'],
+  [`a.example#ring=${DIGITS}&%61llow=simulated`, '--allow-simulated'],
+  [
+    `a.example#enclave=${DIGITS}&root=${DIGITS}`,
+    '--attestation-root or the option attestationRoot',
+  ],
+  [`a.example#root=${DIGITS}&ring=${DIGITS}`, '--attestation-root'],
+  [`a.example#ring=${DIGITS}&or=b.example%23allow=simulated`, 'no path'],
+  [`a.example#enclave=${DIGITS}&tcb=OutOfDate`, '--allow-tcb or the option allowTcb'],
 ])('%s is refused, and not taken for a plainer kind of directory', (url, words) => {
   expect(() => parseDirectory(url)).toThrow(failure('invalid-argument', words));
+});
+
+test.each([
+  [{ allowTcb: ['Revoked'] }, 'allowTcb may list UpToDate'],
+  [{ allowTcb: 'OutOfDate' }, 'allowTcb may list UpToDate'],
+  [{ allowSimulated: 'false' }, 'true or false'],
+  [{ attestationRoot: '' }, '64 hexadecimal digits'],
+])('the option %o is refused', (options, words) => {
+  const parse = () => parseDirectory(`a.example#enclave=${DIGITS}`, options);
+  expect(parse).toThrow(failure('invalid-argument', words));
 });

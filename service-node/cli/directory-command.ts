@@ -18,6 +18,7 @@ import {
   torControlOption,
   wholeNumber,
 } from './arguments.js';
+import { addAttestationFlags, tcbStatuses } from './attestation-flags.js';
 import { checkKindFlags, type KindFlags, openKind } from './directory-kinds.js';
 import { wrongUsage } from './gate-sources.js';
 import { type Field, readSettingsFile, readTable, readToml } from './settings-file.js';
@@ -36,7 +37,7 @@ interface Flags extends KindFlags {
 const MAX_LIST_BYTES = 4 * 1024 * 1024;
 
 export function addDirectoryCommand(program: Command): void {
-  program
+  const serving = program
     .command('directory')
     .description('hold onion descriptors, and serve them without learning which is asked for')
     .option('--config <file>', 'a TOML file with a key for each flag; flags win over it')
@@ -60,6 +61,7 @@ export function addDirectoryCommand(program: Command): void {
     .option('--collateral <file>', "Intel's collateral for this machine, as JSON")
     .addOption(periodOption())
     .action(async (_flags, command: Command) => run(await withConfig(command)));
+  addAttestationFlags(serving);
 }
 
 /** Unlike a gate it reads no variables, since both may run in one environment. */
@@ -85,8 +87,15 @@ async function withConfig(command: Command): Promise<Flags> {
 
 function fieldFor(option: Option): Field {
   if (option.name() === 'tor-control') return { parse: controlAddress };
+  if (option.isBoolean()) return { parse: trueOrFalse };
+  if (option.name() === 'allow-tcb') return { parse: (text) => tcbStatuses(text), isList: true };
   if (/<(file|folder)>/.test(option.flags)) return { parse: absolutePath };
   return { parse: (text) => option.parseArg?.(text, undefined) ?? text };
+}
+
+function trueOrFalse(text: string): boolean {
+  if (text === 'true' || text === 'false') return text === 'true';
+  throw new Error('It must be true or false.');
 }
 
 async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {

@@ -1,7 +1,11 @@
 /** Opens the kind of directory that the flags ask for, and loads no code of the others. */
 
 import { mkdir } from 'node:fs/promises';
-import type { Directory as DirectoryUrl } from '../../sdk-ts/lookup/directory-url.js';
+import {
+  type Directory as DirectoryUrl,
+  parseDirectory,
+} from '../../sdk-ts/lookup/directory-url.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { systemClock } from '../clock.js';
 import type { Directory } from '../directory/directory.js';
 import type { DirectorySettings } from '../directory/settings.js';
@@ -9,7 +13,7 @@ import type { AttestedEnclave } from '../enclave/attested.js';
 import type { Log } from '../log.js';
 import { wrongUsage } from './gate-sources.js';
 
-export interface KindFlags {
+export interface KindFlags extends AttestationOptions {
   ring?: string;
   member?: DirectoryUrl;
   socks?: string;
@@ -71,7 +75,8 @@ async function openReadable(
   log: Log,
   enclave?: AttestedEnclave,
 ): Promise<Directory> {
-  const { ring: file, member, socks, capacity } = settings;
+  const { ring: file, socks, capacity } = settings;
+  const member = settings.member && parseDirectory(settings.member.url, settings);
   const { openDirectory } = await import('../directory/directory.js');
   if (file === undefined || member?.kind !== 'ring') return openDirectory(settings, log);
   const { prepareMember } = await import('../ring/member.js');

@@ -1,5 +1,6 @@
 import type { PublisherSettings } from '../publisher/open.js';
 import type { ControlAddress } from '../tor/control.js';
+import { attestationIn } from './attestation-flags.js';
 import type { Given } from './gate-settings.js';
 
 /** What publishing needs of a tor. */
@@ -15,5 +16,6 @@ export function publishingSettings(given: Given, tor: TorAccess): PublisherSetti
   const { onionKeys: folder = tor.onionKeys, socks = tor.socks } = given;
   const signWith = file === undefined ? folder !== undefined && { folder } : { file };
   if (directories.length === 0 || !signWith) return undefined;
-  return { directories, signWith, socks, torControl: tor.torControl, periodMinutes };
+  const { torControl } = tor;
+  return { directories, signWith, socks, torControl, periodMinutes, ...attestationIn(given) };
 }

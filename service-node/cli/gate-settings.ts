@@ -10,6 +10,7 @@ import { DEFAULTS } from '../gate/settings.js';
 import { MODES } from '../policy/policy.js';
 import { parseRedisUrl } from '../store/redis-url.js';
 import * as parse from './arguments.js';
+import { ATTESTATION_HELP, tcbStatuses } from './attestation-flags.js';
 import type { Field } from './settings-file.js';
 import { nearest } from './spelling.js';
 
@@ -114,6 +115,9 @@ const PUBLISHING = {
   signers: path('file', 'or else a file from postern certify'),
   socks: text('host:port', parse.socksAddress, "tor's SOCKS port, to reach the directories"),
   periodMinutes: number(1, MAX_PERIOD_MINUTES, "Tor's time period, on a test network"),
+  allowTcb: list(text('statuses', (given) => tcbStatuses(given), ATTESTATION_HELP.allowTcb)),
+  allowSimulated: toggle(ATTESTATION_HELP.allowSimulated),
+  attestationRoot: text('sha256', parse.hex32, ATTESTATION_HELP.attestationRoot),
 };
 
 export const GROUPS = {

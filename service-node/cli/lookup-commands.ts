@@ -3,20 +3,23 @@ import { platform } from '#platform';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
 import { isForTests, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { openRoute } from '../../sdk-ts/relay/route.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
 import { systemClock } from '../clock.js';
+import { parseSecretFile } from '../secret-file.js';
 import { parseTextFile } from '../text-file.js';
 import { directoriesOption, directoryOrHidden, periodOption, socksOption } from './arguments.js';
+import { addAttestationFlags, attestationIn } from './attestation-flags.js';
 import { parseClientAuth } from './client-auth.js';
 import { descriptorIn } from './descriptor-file.js';
 import { asJson, asText } from './lookup-report.js';
 import { printable, reportWork, say } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
-interface PublishFlags extends ViaFlags {
+interface PublishFlags extends ViaFlags, AttestationOptions {
   directory: URL[];
 }
 
@@ -27,10 +30,8 @@ interface LookupFlags extends PublishFlags {
   raw?: boolean;
 }
 
-const MAX_KEY_FILE_BYTES = 4096;
-
 export function addLookupCommands(program: Command): void {
-  program
+  const publishing = program
     .command('publish')
     .description("hand an onion service's descriptor to directories")
     .argument('<file>', 'the descriptor, or - for standard input')
@@ -39,8 +40,9 @@ export function addLookupCommands(program: Command): void {
     .addOption(viaOption('publish'))
     .addOption(viaTokensOption())
     .action(publish);
+  addAttestationFlags(publishing);
 
-  program
+  const asking = program
     .command('lookup')
     .description('look an onion address up, without telling the directories which')
     .argument('<address>', 'the address, or a URL on it')
@@ -53,6 +55,7 @@ export function addLookupCommands(program: Command): void {
     .option('--json', 'print the result as JSON')
     .addOption(new Option('--raw', "print only the descriptor's text").conflicts('json'))
     .action(printLookup);
+  addAttestationFlags(asking);
 }
 
 async function publish(file: string, flags: PublishFlags): Promise<void> {
@@ -77,7 +80,7 @@ async function publish(file: string, flags: PublishFlags): Promise<void> {
   for (const url of directory) {
     try {
       const missed = await storeAt(
-        parseDirectory(url),
+        parseDirectory(url, flags),
         key,
         { connect, clock: systemClock },
         (depot) => publishDescriptor(depot, text),
@@ -101,17 +104,22 @@ async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
   const clientKey =
     clientAuth === undefined
       ? undefined
-      : await parseTextFile(clientAuth, MAX_KEY_FILE_BYTES, (it) => parseClientAuth(it, address));
+      : await parseSecretFile(clientAuth, (it) => parseClientAuth(it, address));
   const options = {
     directories,
     socks,
     periodMinutes,
     clientKey,
+    ...attestationIn(flags),
     ...routeOptions(flags),
     ...reportWork(),
   };
-  for (const { origin } of directories.map(parseDirectory).filter(isForTests)) {
-    say(`with allow=simulated or root=, ${origin.host} may be able to read this lookup`);
+  for (const { origin } of directories
+    .map((url) => parseDirectory(url, flags))
+    .filter(isForTests)) {
+    say(
+      `with --allow-simulated or --attestation-root, ${origin.host} may be able to read this lookup`,
+    );
   }
   // Loaded here, so that a gate never loads PIR.
   const { lookup } = await import('../../sdk-ts/lookup/index.js');

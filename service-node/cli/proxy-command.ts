@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { isLoopback } from '../admin/loopback.js';
 import type { Endpoint } from '../gate/bind.js';
@@ -15,10 +16,11 @@ import {
   torControlOption,
   wholeNumber,
 } from './arguments.js';
+import { addAttestationFlags } from './attestation-flags.js';
 import { wrongUsage } from './gate-sources.js';
 import { say, stopSignal } from './terminal.js';
 
-interface Flags {
+interface Flags extends AttestationOptions {
   listen: Address;
   torControl: ControlAddress;
   torPasswordFile?: string;
@@ -33,7 +35,7 @@ interface Flags {
 }
 
 export function addProxyCommand(program: Command): void {
-  program
+  const command = program
     .command('proxy')
     .description('a SOCKS5 port for a patched tor: private lookups, and tokens in introductions')
     .addOption(
@@ -58,6 +60,7 @@ export function addProxyCommand(program: Command): void {
     .option('--data <folder>', 'keep those tokens on disk, which leaves a trace of the sites')
     .addOption(periodOption())
     .action(run);
+  addAttestationFlags(command);
 }
 
 /** Whoever can connect can spend the tokens. */

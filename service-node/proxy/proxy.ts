@@ -6,6 +6,7 @@ import { platform } from '#platform';
 import type { Transport } from '../../sdk-ts/client/transport.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { CommittedLists } from '../../sdk-ts/lookup/key-status.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { findEveryPeriod } from '../../sdk-ts/lookup/look-up.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
@@ -21,7 +22,7 @@ import { Lookups } from './lookups.js';
 import { OnionRouter } from './router.js';
 import { Stock } from './stock.js';
 
-export interface ProxySettings {
+export interface ProxySettings extends AttestationOptions {
   listen: Endpoint;
   torControl: ControlAddress;
   socks: Endpoint | undefined;
@@ -43,7 +44,7 @@ export async function runProxy(
   settings: ProxySettings,
   { log, signal, onListening }: { log: Log; signal: AbortSignal; onListening(at: string): void },
 ): Promise<void> {
-  const { directories, hsdirFallback, refreshSeconds, periodMinutes, storage } = settings;
+  const { directories, hsdirFallback, refreshSeconds, storage } = settings;
   const onion = await loadOnion();
   // We ask through our own port, so that directories and issuers get descriptors and tokens like any site.
   let ownPort = '';
@@ -62,8 +63,7 @@ export async function runProxy(
   const onFailure = (error: unknown): void =>
     log(`cannot refresh a descriptor: ${messageOf(error)}`);
   const lookups: Lookups = new Lookups({
-    lookUp: (address) =>
-      findEveryPeriod(address, { directories, periodMinutes, signal }, toDirectory),
+    lookUp: (address) => findEveryPeriod(address, { ...settings, signal }, toDirectory),
     refreshSeconds,
     stopwatch: systemStopwatch,
     onAnswer: (address, { descriptors }) =>

@@ -5,6 +5,7 @@ import { PosternError } from '../../sdk-ts/errors.js';
 import type { Depot } from '../../sdk-ts/lookup/backend.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
 import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { storeAt } from '../../sdk-ts/lookup/publish.js';
 import { isLocal } from '../admin/loopback.js';
 import { type Clock, systemClock } from '../clock.js';
@@ -23,8 +24,9 @@ export function destination(
   socks: string | undefined,
   signal: AbortSignal,
   clock: Clock = systemClock,
+  attestation: AttestationOptions = {},
 ): Destination {
-  const directory = parseDirectory(url);
+  const directory = parseDirectory(url, attestation);
   // A ring's list may name any server, so each is judged by itself.
   const proxyFor = (origin: URL): string | undefined => {
     if (isLocal(origin) && isLocal(directory.origin)) return undefined;

@@ -1,5 +1,6 @@
 /** Makes a publisher from an operator's settings. Only a gate that publishes loads this. */
 
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { Periods } from '../../sdk-ts/onion/periods.js';
 import { type Clock, systemClock } from '../clock.js';
@@ -10,7 +11,7 @@ import { hasDescriptorHook, ownDescriptors } from '../tor/hooks.js';
 import { type FetchDescriptor, type KeySource, Publisher } from './publisher.js';
 import { signersFromFile, signersFromKey } from './signer-source.js';
 
-export interface PublisherSettings {
+export interface PublisherSettings extends AttestationOptions {
   directories: readonly (string | URL)[];
   /** tor's `HiddenServiceDir`, or a file from `postern certify`. */
   signWith: { folder: string } | { file: string };
@@ -21,7 +22,7 @@ export interface PublisherSettings {
 
 /** It sends nothing until it is started or told to. */
 export async function openPublisher(
-  { directories, signWith, socks, torControl, periodMinutes }: PublisherSettings,
+  { directories, signWith, socks, torControl, periodMinutes, ...attestation }: PublisherSettings,
   keys: KeySource,
   log: Log,
   clock: Clock = systemClock,
@@ -34,7 +35,7 @@ export async function openPublisher(
       : await signersFromFile(onion, signWith.file, periods.minutes);
   const fetchDescriptor = torControl && fetchThrough(torControl);
   const parts = { onion, periods, signers, keys, directories, socks, fetchDescriptor, log, clock };
-  return new Publisher(parts);
+  return new Publisher({ ...parts, attestation });
 }
 
 /**

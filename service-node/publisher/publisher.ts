@@ -1,6 +1,7 @@
 /** Keeps a site's key commitments and descriptor in the directories that its operator chose. */
 
 import { randomInt } from 'node:crypto';
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { publishDescriptor } from '../../sdk-ts/lookup/publish.js';
 import type { Onion } from '../../sdk-ts/onion/module.js';
 import type { Periods } from '../../sdk-ts/onion/periods.js';
@@ -28,6 +29,7 @@ interface PublisherParts {
   signers: SignerSource;
   keys: KeySource;
   directories: readonly (string | URL)[];
+  attestation?: AttestationOptions;
   socks: string | undefined;
   /** Without it, only commitments are published. */
   fetchDescriptor: FetchDescriptor | undefined;
@@ -62,7 +64,7 @@ export class Publisher {
     const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
     this.#parts = parts;
     this.#destinations = directories.map((url) =>
-      destination(url, socks, this.#stopping.signal, parts.clock),
+      destination(url, socks, this.#stopping.signal, parts.clock, parts.attestation),
     );
     this.#descriptors = new OwnDescriptors(onion, signers.address, periods.minutes);
     this.#fetching = fetchDescriptor

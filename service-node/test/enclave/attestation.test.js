@@ -74,6 +74,7 @@ describe("a quote from Intel's hardware", () => {
 
 describe('under a test root', () => {
   const good = testRoot(NOW);
+  const outdated = testRoot(NOW, { status: 'OutOfDate' });
   const reportData = attest.binding(Buffer.from(KEY, 'hex'), epochAt(NOW));
 
   function judge({
@@ -112,6 +113,10 @@ describe('under a test root', () => {
     ['all is right', {}],
     ["the client's clock is an hour off", { at: NOW + HOUR }],
     ['the status is allowed', { root: testRoot(NOW, { status: 'OutOfDate' }), tcb: ['OutOfDate'] }],
+    [
+      'the user allows the status',
+      { root: outdated, leniency: { root: outdated.digest, tcb: ['OutOfDate'] } },
+    ],
     ['simulation is allowed', { evidence: simulated, leniency: { allowsSimulated: true } }],
   ])('a key is trusted when %s', (_, changes) => {
     expect(judge(changes)).toBe('trusted');

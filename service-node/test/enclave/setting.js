@@ -42,22 +42,28 @@ export async function startSealed({ root = ROOT, machine, ...given } = {}) {
   onTestFinished(stop);
 
   const origin = `http://${listener.address}`;
-  const url = `${origin}/#enclave=${MEASUREMENT}&root=${root.digest}`;
+  const url = `${origin}/#enclave=${MEASUREMENT}`;
+  const trust = { attestationRoot: root.digest };
   const connect = (to) => new DirectoryClient(to, platform.createTransport());
   return Object.assign(directory, {
     ...{ origin, url, program, stop },
     /** The refusal, or undefined. */
     async hand(kind, body) {
       let refusal;
-      await storeAt(parseDirectory(url), new Uint8Array(), { connect, clock }, async (depot) => {
-        refusal = await depot(kind, Buffer.from(body));
-      });
+      await storeAt(
+        parseDirectory(url, trust),
+        new Uint8Array(),
+        { connect, clock },
+        async (depot) => {
+          refusal = await depot(kind, Buffer.from(body));
+        },
+      );
       return refusal;
     },
     publish: async ({ text }) => (await directory.hand('descriptor', text))?.code ?? 'stored',
     async find({ address }, at = url) {
       await core.settled();
-      return find({ origin: at, now: directory.now }, address);
+      return find({ origin: at, now: directory.now }, address, trust);
     },
     served: async (service) => (await directory.find(service)).descriptor?.text,
   });
