@@ -16,7 +16,7 @@ const NOW = 1_800_000_000;
 
 function inFile(text, read) {
   const path = join(tmpdir(), `postern-${randomUUID()}-input`);
-  writeFileSync(path, text, { flag: 'wx' });
+  writeFileSync(path, text, { flag: 'wx', mode: 0o600 });
   return read(path).finally(() => rmSync(path));
 }
 

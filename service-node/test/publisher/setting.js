@@ -48,6 +48,7 @@ export function onionService() {
   writeFileSync(
     join(folder, 'hs_ed25519_secret_key'),
     Buffer.concat([header, identity.expandedKey]),
+    { mode: 0o600 },
   );
   return { ...identity, folder };
 }
