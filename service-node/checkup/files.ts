@@ -1,4 +1,4 @@
-import type { Stats } from 'node:fs';
+import { existsSync, type Stats } from 'node:fs';
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../sdk-ts/errors.js';
@@ -37,10 +37,12 @@ export async function checkSecrets(plan: Plan): Promise<Finding[]> {
 }
 
 async function checkListenerSecret(path: string): Promise<Finding[]> {
-  if (!(await statIfThere(path))) return [];
+  if (!existsSync(path)) return [];
   return readSecret(path).then(
     () => [],
-    (error: unknown) => [fail(messageOf(error), 'Delete it, and the gate makes another')],
+    (error: unknown) => [
+      fail(messageOf(error), "Let the gate's user read it, or delete it to get a new one"),
+    ],
   );
 }
 
