@@ -17,10 +17,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     container:
-      # As root on Debian, the tests install tor, the browsers, Redis and nginx by themselves.
+      # As root on Debian, the tests install tor, the browsers, Redis, nginx and Caddy by themselves.
       image: node:20-bookworm
-      # The two capabilities let them make a network namespace that has only loopback.
-      options: --init --shm-size=1g --cap-add=SYS_ADMIN --cap-add=NET_ADMIN
+      # These let them make a network namespace that has only loopback, and mount a disk to fill.
+      options: --init --shm-size=1g --cap-add=SYS_ADMIN --cap-add=NET_ADMIN --security-opt apparmor=unconfined
     steps:
       - uses: actions/checkout@v4
         with:

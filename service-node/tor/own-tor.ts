@@ -81,7 +81,11 @@ async function writeTorrc(options: OwnTorOptions): Promise<string[]> {
   ]);
   const [torrc, empty] = [join(folder, 'torrc'), join(folder, 'torrc-defaults')];
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  await writeFile(torrc, `${lines}${extra}\n`, { mode: 0o600 });
+  const text = `${lines}${extra}\n`;
+  // Only if it has changed, so that a gate can start again on a full disk.
+  if ((await readFile(torrc, 'utf8').catch(() => {})) !== text) {
+    await writeFile(torrc, text, { mode: 0o600 });
+  }
   // An empty defaults file keeps the system's own settings out.
   await writeFile(empty, '', { mode: 0o600 });
   return ['--defaults-torrc', empty, '-f', torrc];
