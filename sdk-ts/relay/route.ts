@@ -5,7 +5,7 @@ import type { Carrier, Route } from '../client/transport.js';
 import type { ProveOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
 import { lazy } from '../lazy.js';
-import type { Storage } from '../wallet/storage.js';
+import { type Storage, type StorageOption, storageFrom } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import type { TakeToken } from './toll.js';
@@ -15,7 +15,7 @@ export interface ViaOptions {
   /** Relays to go through, as `http://ENTRY.onion/#relays=KEY`. */
   via?: string | URL | undefined;
   /** Holds tokens of the entry's own site, which then pay it in place of work. */
-  viaTokens?: Storage | undefined;
+  viaTokens?: StorageOption | undefined;
 }
 
 export type RouteOptions = ViaOptions &
@@ -37,7 +37,7 @@ export function openRoute(options: RouteOptions, carry: () => Carrier): Route {
     maxSeconds,
     // The entry's price is no part of what the caller is waiting to see done.
     onProgress: () => onProgress?.({ fraction: 0, secondsLeft: undefined }),
-    takeToken: options.takeToken ?? (viaTokens && tokensIn(viaTokens)),
+    takeToken: options.takeToken ?? (viaTokens && tokensIn(storageFrom(viaTokens))),
   };
   const trip = lazy(async () => (await import('./trip.js')).Trip.start(terms));
   return {

@@ -108,14 +108,14 @@ export class Wallet {
   }
 
   #update<Result>(change: (contents: Contents, now: number) => Result): Promise<Result> {
-    return exclusively(this.#storage, async () => {
-      const stored = await guarded(() => this.#storage.get(this.#name));
+    return exclusively(this.#storage, async (storage) => {
+      const stored = await guarded(() => storage.get(this.#name));
       const [contents, now] = [parseContents(stored), this.#now()];
       const before = JSON.stringify(contents);
       dropStale(contents, now);
       const result = change(contents, now);
       const after = JSON.stringify(contents);
-      if (after !== before) await guarded(() => this.#storage.set(this.#name, after));
+      if (after !== before) await guarded(() => storage.set(this.#name, after));
       return result;
     });
   }
