@@ -1,8 +1,6 @@
 /** Opens the kind of directory that the flags ask for, and loads no code of the others. */
 
-import { mkdir } from 'node:fs/promises';
 import type { Directory as DirectoryUrl } from '../../sdk-ts/lookup/directory-url.js';
-import { systemClock } from '../clock.js';
 import type { Directory } from '../directory/directory.js';
 import type { DirectorySettings } from '../directory/settings.js';
 import type { AttestedEnclave } from '../enclave/attested.js';
@@ -50,10 +48,10 @@ export async function openKind(
   if (command === undefined) {
     return { ...(await openReadable(settings, log)), lost: new AbortController().signal };
   }
-  // A simulated enclave may keep its key there. A failure is reported when the folder is opened.
-  await mkdir(data, { recursive: true, mode: 0o700 }).catch(() => {});
+  // This also makes the folder, where a simulated enclave may keep its key.
+  const clock = await (await import('../directory/data-folder.js')).maskedClockIn(data);
   const { startEnclave } = await import('../enclave/attested.js');
-  const enclave = await startEnclave({ command, collateral, clock: systemClock, log });
+  const enclave = await startEnclave({ command, collateral, clock, log });
   try {
     const server: Server = settings.member
       ? await openReadable(settings, log, enclave)
@@ -75,6 +73,7 @@ async function openReadable(
   const { openDirectory } = await import('../directory/directory.js');
   if (file === undefined || member?.kind !== 'ring') return openDirectory(settings, log);
   const { prepareMember } = await import('../ring/member.js');
-  const parts = { file, member, socks, capacity, enclave, log, clock: systemClock };
-  return openDirectory(settings, log, systemClock, await prepareMember(parts));
+  const clock = await (await import('../directory/data-folder.js')).maskedClockIn(settings.data);
+  const parts = { file, member, socks, capacity, enclave, log, clock };
+  return openDirectory(settings, log, clock, await prepareMember(parts));
 }

@@ -1,8 +1,14 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../sdk-ts/errors.js';
+import type { Clock } from '../clock.js';
 import { loadSecret, type Secret } from '../issuer/secret.js';
+import { MaskedClock } from '../masked-clock.js';
 import { lockFolder, type Unlock } from '../store/folder-lock.js';
+
+const cannotUse = (what: string) => (cause: unknown) => {
+  throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });
+};
 
 /** Locks a directory's folder, and opens the secret for its quotes and the store called `name`. */
 export async function openDataFolder<Store>(
@@ -10,21 +16,30 @@ export async function openDataFolder<Store>(
   name: string,
   openStore: (path: string) => Promise<Store>,
 ): Promise<{ secret: Secret; store: Store; unlock: Unlock }> {
-  const cannotUse = (what: string) => (cause: unknown) => {
-    throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });
-  };
-  const [secretFile, storeFile] = [join(folder, 'quote-secret'), join(folder, name)];
-  const unlock = await mkdir(folder, { recursive: true, mode: 0o700 })
-    .then(() => lockFolder(folder, 'directory'))
-    .catch(cannotUse(`the data folder ${folder}`));
+  const storeFile = join(folder, name);
+  const secret = await secretIn(folder);
+  const unlock = await lockFolder(folder, 'directory').catch(
+    cannotUse(`the data folder ${folder}`),
+  );
   try {
-    return {
-      secret: await loadSecret(secretFile).catch(cannotUse(`the secret file ${secretFile}`)),
-      store: await openStore(storeFile).catch(cannotUse(`the store ${storeFile}`)),
-      unlock,
-    };
+    const store = await openStore(storeFile).catch(cannotUse(`the store ${storeFile}`));
+    return { secret, store, unlock };
   } catch (error) {
     await unlock();
     throw error;
   }
+}
+
+/** The only clock that a directory of any kind uses, since an uploader can probe every expiry. */
+export async function maskedClockIn(folder: string): Promise<Clock> {
+  return new MaskedClock((await secretIn(folder)).derive('clock')).now;
+}
+
+/** Makes the folder and the secret if they are missing. */
+async function secretIn(folder: string): Promise<Secret> {
+  const file = join(folder, 'quote-secret');
+  await mkdir(folder, { recursive: true, mode: 0o700 }).catch(
+    cannotUse(`the data folder ${folder}`),
+  );
+  return loadSecret(file).catch(cannotUse(`the secret file ${file}`));
 }

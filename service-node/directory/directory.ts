@@ -10,10 +10,10 @@ import {
   MAX_COMMITMENTS_BYTES,
   MAX_DESCRIPTOR_FILE_BYTES,
 } from '../../sdk-ts/wire/directory.js';
-import { type Clock, systemClock } from '../clock.js';
+import type { Clock } from '../clock.js';
 import { Quotes } from '../issuer/quotes.js';
 import type { Log } from '../log.js';
-import { openDataFolder } from './data-folder.js';
+import { maskedClockIn, openDataFolder } from './data-folder.js';
 import { serveByLattice } from './lattice.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
@@ -35,11 +35,11 @@ export interface Directory {
 
 const SWEEP_MS = 15_000;
 
-/** Without `serve`, it answers by lattice PIR. */
+/** Without `serve`, it answers by lattice PIR. Without a clock, it keeps its folder's masked one. */
 export async function openDirectory(
   given: DirectorySettings,
   log: Log,
-  clock: Clock = systemClock,
+  givenClock?: Clock,
   serve?: Serve,
 ): Promise<Directory> {
   const { data, capacity, price, publishSeconds, periodMinutes, listed } = {
@@ -49,6 +49,7 @@ export async function openDirectory(
   const [onion, equix] = await Promise.all([loadOnion(), loadEquix()]);
   const reservations = new Reservations(onion, new Periods(onion, periodMinutes), listed);
   checkCapacity(capacity, reservations.slots);
+  const clock = givenClock ?? (await maskedClockIn(data));
   const { secret, store, unlock } = await openDataFolder(data, 'records.mdb', RecordStore.open);
 
   const toll = new Toll(new Quotes({ secret, equix, clock }), capacity - reservations.slots, price);

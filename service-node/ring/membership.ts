@@ -18,6 +18,9 @@ export interface Standing {
   enclave: { measurement: string } | undefined;
 }
 
+/** Our clock is up to 110 s ahead of clients', so a list is served for this long after its time. */
+const OVERLAP_SECONDS = 300;
+
 export class Membership {
   /** The signed file, for clients. */
   readonly text: string;
@@ -40,8 +43,12 @@ export class Membership {
     { member, socks, enclave }: Standing,
     now: number,
   ) {
-    const lists = listsAt(signed, now);
-    if (lists.length === 0) throw new Error("it has expired, or this computer's clock is wrong");
+    const current = listsAt(signed, now);
+    if (current.length === 0) throw new Error("it has expired, or this computer's clock is wrong");
+    const replaced = listsAt(signed, now - OVERLAP_SECONDS).filter(
+      (list) => !current.includes(list) && list.enclave?.measurement === enclave?.measurement,
+    );
+    const lists = [...replaced, ...current];
     const { href } = member.origin;
     this.text = text;
     this.issued = signed.issued;

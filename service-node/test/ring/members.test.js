@@ -65,7 +65,18 @@ test('in a larger ring a record goes to its block alone, is asked for there alon
   const askedFor = async (service) =>
     (await ring.find(service)).directories[0].servers.map(({ url }) => url);
   expect(await askedFor(service)).toEqual(urls);
-  ring.now += 600;
+  // The members' masked clocks reach the new list first.
+  ring.now += 599;
+  for (const [at, member] of ring.members.entries()) member.ahead = 110 - 20 * at;
+  await sleep(2500);
+  expect(
+    await upload(
+      ring.members.find(({ url }) => url === urls[0]),
+      service,
+    ),
+  ).toBe('stored');
+  expect([await ring.served(service), await askedFor(service)]).toEqual([service.text, urls]);
+  ring.now += 1;
   for (const service of services) {
     await eventually(() => ring.served(service)).toBe(service.text);
     expect(await askedFor(service)).toEqual(new Ring(list).blockOf(service.blindedKey).urls);

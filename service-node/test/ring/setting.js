@@ -16,7 +16,8 @@ import { addressOf } from '../support/gate.js';
 
 export const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 250 });
 
-/** A member's `intercept` may answer a request in its place, and `requests` holds the paths asked of it. */
+/** A member's `intercept` may answer a request in its place, and `requests` holds the paths asked of it.
+ * Its clock is `ahead` of the clients' by so many seconds. */
 export async function startRing(count, { capacity = 100, ...terms } = {}) {
   const folder = scratchFolder();
   const ring = { now: NOW, members: [], file: join(folder, 'ring') };
@@ -52,6 +53,7 @@ export async function startRing(count, { capacity = 100, ...terms } = {}) {
   const { signer, list } = await ring.sign(0);
   for (const member of ring.members) {
     const log = (line) => member.log.push(line);
+    const clock = () => ring.now + (member.ahead ?? 0);
     member.start = async () => {
       const settings = {
         file: ring.file,
