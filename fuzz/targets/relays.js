@@ -1,6 +1,7 @@
 /** What relays add: their addresses, lists, greetings, frames and stored files. */
 
 import { deepEqual, equal, ok } from 'node:assert/strict';
+import { gzipSync } from 'node:zlib';
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { Atlas } from '#sdk/relay/atlas.js';
 import { parseVia } from '#sdk/relay/via.js';
@@ -11,11 +12,13 @@ import { openRelayList } from '#sdk/wire/relay-list.js';
 import { encodeRelayed, parseRequest, parseResponse } from '#sdk/wire/relayed.js';
 import { parseCard } from '#service/relay/cards.js';
 import { parseGreeting } from '#service/relay/door.js';
+import { encodeReceipts, parseReplayFile } from '#service/relay/replay-file.js';
 import { parseRelaySecret } from '#service/relay/secret.js';
 import { coded, worded } from '../target.js';
 
 const DIGITS = 'ab'.repeat(32);
 const filled = (length) => new Uint8Array(length).fill(1);
+const PACKED = gzipSync(filled(36));
 const SECRET = filled(32);
 const SIGNER = Buffer.from(ed25519.getPublicKey(SECRET)).toString('hex');
 const RELAY = { url: 'http://a.example/', family: 'a', key: DIGITS, setupKeys: 'A'.repeat(43) };
@@ -70,6 +73,18 @@ export const relays = {
     parse: parseRelaySecret,
     refusal: worded(/^it is not a relay's secret/),
     check: ({ identity, day, seed }) => ok(identity.length + seed.length === 64 && day < 0xffff),
+  },
+  'relay-replays': {
+    samples: [
+      Buffer.concat([
+        Buffer.from(`postern-relay-replays-1 1-2 running ${PACKED.length}\n`),
+        PACKED,
+        encodeReceipts([filled(20)]),
+      ]),
+    ],
+    parse: (bytes) => parseReplayFile(Buffer.from(bytes)),
+    refusal: worded(/^it (is damaged|has a newer format)/),
+    check: ({ receipts }) => equal(receipts.length % 20, 0),
   },
   'relay-greeting': {
     samples: [`token ${DIGITS}`, `relay ${DIGITS.slice(0, 24)} 1 ${DIGITS}`].map(greeting),

@@ -4,7 +4,7 @@ const filled = (length, byte = 7) => new Uint8Array(length).fill(byte);
 const [ENTROPY, SEED, ID, MESSAGE] = [filled(32), filled(32, 8), filled(12), filled(952)];
 
 export function hornetCalls(hornet, now) {
-  const { Forward, Deliver } = hornet.Verdict;
+  const { Forward, Deliver, Altered, Replayed } = hornet.Verdict;
   const day = Math.floor(now / 86_400);
   const node = new hornet.Node(day, SEED);
   const path = Uint8Array.of(...ID, ...hornet.setupKey(SEED));
@@ -30,6 +30,20 @@ export function hornetCalls(hornet, now) {
       fresh.free();
     }
   }
+
+  function withFilter(use) {
+    const filter = new hornet.ReplayFilter();
+    try {
+      return use(filter);
+    } finally {
+      filter.free();
+    }
+  }
+  const [mark, expires, receipt] = [filled(16), hornet.expiryAt(now), node.receipt()];
+  const unused = withNode((it) => it.save(), day, SEED);
+  /** What becomes of the reply after `change`. */
+  const replyAfter = (change) =>
+    withNode((it) => change(it) ?? it.process(reply.slice(), now), day, SEED);
 
   const identity = new hornet.Identity(SEED);
   const key = identity.publicKey();
@@ -63,6 +77,27 @@ export function hornetCalls(hornet, now) {
       (bytes, time) => withNode((it) => it.process(bytes.slice(), time), day, SEED),
       [packet, now],
       Deliver,
+    ],
+    'Node.admit': [
+      (...args) => withNode((it) => it.admit(...args), day, SEED),
+      [mark, expires, now],
+      true,
+    ],
+    'Node.restore': [
+      (...args) => replyAfter((it) => it.restore(...args)),
+      [unused, receipt, now],
+      Replayed,
+    ],
+    'Node.endSessions': [(salt) => replyAfter((it) => it.endSessions(salt)), [ENTROPY], Altered],
+    'Node.refuseLiveExpiries': [
+      (time) => replyAfter((it) => it.refuseLiveExpiries(time)),
+      [now],
+      Replayed,
+    ],
+    'ReplayFilter.admit': [
+      (...args) => withFilter((it) => it.admit(...args)),
+      [mark, expires],
+      true,
     ],
     Setup: [
       (...args) => new hornet.Setup(...args).packet(),

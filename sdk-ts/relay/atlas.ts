@@ -15,10 +15,10 @@ import {
 } from '../wire/relay-list.js';
 import { siteOf } from '../wire/site.js';
 import type { Hornet } from './module.js';
-import { readFromRelay, type TollTerms } from './toll.js';
+import { hostClock, readFromRelay, type TollTerms } from './toll.js';
 import type { Via } from './via.js';
 
-const FRESH_MS = 600_000;
+const FRESH_SECONDS = 600;
 /** So many of a trip's middles may be down. */
 const SPARE_MIDDLES = 2;
 
@@ -26,9 +26,9 @@ const SPARE_MIDDLES = 2;
 let latest: { from: string; list: RelayList; at: number } | undefined;
 
 export async function fetchList(entry: URL, signer: string, terms: TollTerms): Promise<RelayList> {
-  const [from, now] = [`${entry}#${signer}`, Date.now()];
-  const isInForce = ({ until }: RelayList): boolean => now / 1000 < until;
-  if (latest?.from === from && now - latest.at < FRESH_MS && isInForce(latest.list)) {
+  const [from, now] = [`${entry}#${signer}`, (terms.clock ?? hostClock)()];
+  const isInForce = ({ until }: RelayList): boolean => now < until;
+  if (latest?.from === from && now - latest.at < FRESH_SECONDS && isInForce(latest.list)) {
     return latest.list;
   }
   const text = await readFromRelay(new URL(RELAY_ROUTES.list, entry), terms, MAX_RELAY_LIST_BYTES);

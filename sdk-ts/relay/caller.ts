@@ -37,6 +37,7 @@ export class Caller {
       address: session.address,
       rttMs: session.rttMs * (callee ? 2 : 1),
       expires: this.expires,
+      clock: session.clock,
       send: (message) => session.send(this.#channel.seal(message, entropy()), callee?.nested),
     };
   }

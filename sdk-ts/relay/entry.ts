@@ -6,7 +6,7 @@ import { ALLOWANCE, isSetup, TOKEN_REFUSED } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
 import { dial, type Link } from './link.js';
 import { entropy, type Hornet, type Identity } from './module.js';
-import { askPrice, type TollTerms } from './toll.js';
+import { askPrice, hostClock, type TollTerms } from './toll.js';
 
 /** A relay that keeps hanging up must not keep a visitor working. */
 const MAX_PAYMENTS = 8;
@@ -19,6 +19,7 @@ export class Entry {
   /** Aborts when the trip ends, or when no link can be had any more. */
   readonly signal: AbortSignal;
   readonly listeners = new Set<(packet: Uint8Array) => void>();
+  readonly clock: () => number;
   rttMs = 0;
   readonly #identity: Identity;
   readonly #terms: TollTerms;
@@ -37,6 +38,7 @@ export class Entry {
 
   private constructor(hornet: Hornet, relay: ListedRelay, terms: TollTerms) {
     this.relay = relay;
+    this.clock = terms.clock ?? hostClock;
     this.#identity = new hornet.Identity(entropy());
     this.id = hornet.idOf(this.#identity.publicKey());
     this.signal = AbortSignal.any([terms.signal, this.#failed.signal]);

@@ -13,6 +13,7 @@ import {
   setHas,
 } from '../wire/frames.js';
 import { Backoff } from './patience.js';
+import { hostClock } from './toll.js';
 
 const FIRST_WAIT_MS = 30;
 /** Enough if half of all frames are lost. It bounds what a server can make us send. */
@@ -25,7 +26,15 @@ export interface Line {
   rttMs: number;
   /** Unix seconds. */
   expires: number;
+  clock?: () => number;
   send(message: Uint8Array): void;
+}
+
+/** A relay on the path is down, or has crashed and so ended its sessions. */
+export class SilentPathError extends PosternError {
+  constructor() {
+    super('network', 'the path through the relays has gone silent');
+  }
 }
 
 export class Exchange {
@@ -123,12 +132,13 @@ export class Exchange {
   /** In silence it asks for no pieces, so that a slow path is not filled with copies. */
   #wait(): void {
     clearTimeout(this.#timer);
+    const { expires, clock = hostClock } = this.#line;
     const probe = (): void => {
       this.#poll([]);
       this.#wait();
     };
-    if (this.#backoff.isExhausted) this.#fail('the path through the relays has gone silent');
-    else if (Date.now() / 1000 >= this.#line.expires) this.#fail('the session has expired');
+    if (this.#backoff.isExhausted) this.#settle(new SilentPathError());
+    else if (clock() >= expires) this.#fail('the session has expired');
     else this.#timer = setTimeout(probe, this.#backoff.next());
   }
 

@@ -38,7 +38,7 @@ export class Session {
 
     const opening = new Promise<Session>((resolve, reject) => {
       const attempt = (): void => {
-        const [now, sentAt] = [Math.floor(Date.now() / 1000), performance.now()];
+        const [now, sentAt] = [entry.clock(), performance.now()];
         const paths = atlas.paths(hornet, entry.relay, exit, now);
         const setup = new hornet.Setup(...paths, entry.id, now, entropy());
         const listener = (packet: Uint8Array): void => {
@@ -76,6 +76,10 @@ export class Session {
     this.signal = entry.signal;
     this.expires = expires;
     this.rttMs = rttMs;
+  }
+
+  get clock(): () => number {
+    return this.#entry.clock;
   }
 
   /** With `nested`, the relay at the end sends it on to that address. */

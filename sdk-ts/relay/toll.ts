@@ -15,7 +15,11 @@ export interface TollTerms extends ProveOptions {
   carrier: Carrier;
   signal: AbortSignal;
   takeToken?: TakeToken | undefined;
+  /** Unix seconds. A server gives its masked clock, since relays see when an expiry steps. */
+  clock?: (() => number) | undefined;
 }
+
+export const hostClock = (): number => Math.floor(Date.now() / 1000);
 
 const READ_MS = 120_000;
 

@@ -4,12 +4,18 @@ import { untilAborted } from '../client/deadline.js';
 import type { Transport } from '../client/transport.js';
 import { PosternError } from '../errors.js';
 import { passIn } from '../wire/pass-cookie.js';
-import { CARRIED_OUT, carried, type RelayedResponse } from '../wire/relayed.js';
+import {
+  CARRIED_OUT,
+  carried,
+  type RelayedRequest,
+  type RelayedResponse,
+} from '../wire/relayed.js';
 import { siteOf } from '../wire/site.js';
 import type { Caller } from './caller.js';
+import { SilentPathError } from './exchange.js';
 
-/** A request does not start on a session with less time left. */
-const LAST_SECONDS = 120;
+/** A request does not start on a session with less time left. Relays' clocks are up to 110 s ahead. */
+const LAST_SECONDS = 240;
 const WITHOUT_BODY = [204, 205, 304];
 
 export function relayedTransport(call: () => Promise<Caller>): Transport {
@@ -29,21 +35,31 @@ export function relayedTransport(call: () => Promise<Caller>): Transport {
       body: new Uint8Array(await new Response(init.body).arrayBuffer()),
     };
 
+    const response = await carry(request, init.signal).catch((error: unknown) => {
+      if (error instanceof SilentPathError) return carry(request, init.signal);
+      throw error;
+    });
+    if (usesCookies) pass = passIn([response.headers['set-cookie'] ?? ''])?.pair ?? pass;
+    return response;
+  }
+
+  async function carry(
+    request: RelayedRequest,
+    signal: RequestInit['signal'],
+  ): Promise<RelayedResponse> {
     calling ??= call();
     let used = calling;
     try {
-      let caller = await untilAborted(used, init.signal);
+      let caller = await untilAborted(used, signal);
       if (caller.expires - Date.now() / 1000 < LAST_SECONDS) {
         if (calling === used) calling = undefined;
         used = calling ??= call();
-        caller = await untilAborted(used, init.signal);
+        caller = await untilAborted(used, signal);
       }
-      const response = await caller.ask(request, init.signal);
-      if (usesCookies) pass = passIn([response.headers['set-cookie'] ?? ''])?.pair ?? pass;
-      return response;
+      return await caller.ask(request, signal);
     } catch (error) {
       // Whoever asks again gets other paths.
-      const isBroken = error instanceof PosternError && !init.signal?.aborted;
+      const isBroken = error instanceof PosternError && !signal?.aborted;
       if (isBroken && calling === used) calling = undefined;
       throw error;
     }

@@ -84,6 +84,7 @@ async function run(settings: RelaySettings): Promise<void> {
   const { openRelay } = await import('../relay/relay.js');
   const relay = await openRelay(settings, throttled(say));
   const stop = stopSignal();
+  if (relay.recovery) say(relay.recovery);
   say(`relay listening on ${relay.address}`);
   await untilStopped(stop);
   await relay.close();

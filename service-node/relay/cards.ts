@@ -19,8 +19,10 @@ import {
   setupKeysOf,
   signRelayList,
 } from '../../sdk-ts/wire/relay-list.js';
+import { MAX_OFFSET_SECONDS } from '../masked-clock.js';
 import { loadSigningKey, writeSignedList } from '../signing-key.js';
 import { parseTextFile } from '../text-file.js';
+import { createJournal } from './replay-journal.js';
 import { advanced, createSecretIfMissing, readSecret } from './secret.js';
 
 const CARD_DAYS = 366;
@@ -44,8 +46,10 @@ export async function makeCard(
   now: number,
 ): Promise<Card> {
   const hornet = await loadHornet();
+  const isNew = (await readSecret(folder).catch(() => undefined)) === undefined;
   await createSecretIfMissing(folder, dayOf(now));
   const first = advanced(hornet, await readSecret(folder), dayOf(now));
+  if (isNew) await createJournal(hornet, folder);
   const keys: Uint8Array[] = [];
   for (let { seed } = first; keys.length < CARD_DAYS; seed = hornet.nextSeed(seed)) {
     keys.push(hornet.setupKey(seed));
@@ -61,7 +65,8 @@ export async function signCards(
 ): Promise<{ signer: string; list: RelayList }> {
   if (cards.length > MAX_RELAYS) throw new Error(`a list has ${MAX_RELAYS} relays at most`);
   refuseRepeats(cards);
-  const [firstDay, until] = [dayOf(now), now + days * DAY_SECONDS];
+  // A running relay may be in tomorrow already, as is any session that starts now.
+  const [firstDay, until] = [dayOf(now + MAX_OFFSET_SECONDS), now + days * DAY_SECONDS];
   const dayCount = dayOf(until + LONGEST_SESSION_SECONDS) - firstDay + 1;
   const tester = new (await loadHornet()).Identity(entropy());
   const relays = cards.map((it) => {

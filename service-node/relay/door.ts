@@ -10,7 +10,7 @@ import type { Clock } from '../clock.js';
 import { Quotes } from '../issuer/quotes.js';
 import { Secret } from '../issuer/secret.js';
 import { Bucket } from './bucket.js';
-import type { Peer } from './peer.js';
+import { type Peer, STEP_SECONDS } from './peer.js';
 
 export type Greeting = { hello: Uint8Array } & (
   | { kind: 'work'; payment: Payment }
@@ -23,6 +23,8 @@ export interface DoorParts {
   equix: Equix;
   clock: Clock;
   peer(id: string): Peer | undefined;
+  /** Resolves to whether a mark is new. It is remembered until `expires`, over restarts too. */
+  admitOnce(mark: Uint8Array, expires: number): Promise<boolean>;
   /** Resolves to why the token was not taken, or to undefined if it was. */
   spend(token: string): Promise<string | undefined>;
 }
@@ -32,6 +34,9 @@ const REMEMBER_SECONDS = 900;
 const MAX_REMEMBERED = 100_000;
 /** A forgery costs one verification, so this is about a tenth of a core. */
 const CHECKS_PER_SECOND = 2000;
+/** A voucher is good until the next step ends. This is as far ahead as a session's expiry. */
+const VOUCHER_STEPS = 3;
+const MARK_BYTES = 16;
 const BUSY = 'the relay is too busy';
 
 export function parseGreeting(bytes: Uint8Array): Greeting {
@@ -66,7 +71,8 @@ export class Door {
   /** Resolves to why not, or to undefined if the greeting gets a link. */
   async refusalOf(greeting: Greeting): Promise<string | undefined> {
     if (greeting.kind === 'token') return this.#parts.spend(greeting.token);
-    const name = createHash('sha256').update(greeting.hello).digest('base64');
+    const digest = createHash('sha256').update(greeting.hello).digest();
+    const name = digest.toString('base64');
     const now = this.#parts.clock();
     for (const [oldest, until] of this.#used) {
       if (until > now) break;
@@ -74,8 +80,13 @@ export class Door {
     }
     if (this.#used.has(name)) return 'this hello has been used already';
     const refusal = this.#check(greeting);
-    if (refusal === undefined) this.#used.set(name, now + REMEMBER_SECONDS);
-    return refusal;
+    if (refusal !== undefined) return refusal;
+    this.#used.set(name, now + REMEMBER_SECONDS);
+    if (greeting.kind === 'work') return undefined;
+    // A restart voids quotes but not vouchers, and replayed ones would push out the true link.
+    const expires = (greeting.step + VOUCHER_STEPS) * STEP_SECONDS;
+    const isNew = await this.#parts.admitOnce(digest.subarray(0, MARK_BYTES), expires);
+    return isNew ? undefined : 'this hello may have been used before the relay restarted';
   }
 
   #check(greeting: Exclude<Greeting, { kind: 'token' }>): string | undefined {

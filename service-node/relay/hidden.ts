@@ -6,15 +6,16 @@ import { hex } from '@scure/base';
 import { platform } from '#platform';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { Caller } from '../../sdk-ts/relay/caller.js';
-import { entropy, loadHornet } from '../../sdk-ts/relay/module.js';
+import { entropy, loadHornet, type ReplayFilter } from '../../sdk-ts/relay/module.js';
 import { refusedBy, Trip } from '../../sdk-ts/relay/trip.js';
 import type { Via } from '../../sdk-ts/relay/via.js';
 import { signNotice } from '../../sdk-ts/wire/notice.js';
 import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/quote-life.js';
 import { RELAY_ROUTES } from '../../sdk-ts/wire/relay.js';
 import { siteOf } from '../../sdk-ts/wire/site.js';
-import { systemClock } from '../clock.js';
+import type { Clock } from '../clock.js';
 import type { Log } from '../log.js';
+import { maskedClockFor } from './clock.js';
 import { Delivery, type DeliveryTerms } from './delivery.js';
 import { Responder } from './responder.js';
 
@@ -28,10 +29,20 @@ export interface HiddenSettings extends Omit<DeliveryTerms, 'issuer'> {
   repostMs?: number;
 }
 
+interface Shared {
+  responder: Responder;
+  replays: ReplayFilter;
+  clock: Clock;
+  onPosted(): void;
+  stop: AbortSignal;
+}
+
 /** It also shows that the paths still work, and tells a rendezvous that has restarted. */
 const REPOST_MS = 15_000;
 /** A session lasts ten minutes at least, so a notice is always good for five. */
-const SESSION_MS = 300_000;
+const SESSION_SECONDS = 300;
+/** A payload starts with its nonce, which no relay can change. */
+const MARK_BYTES = 16;
 const REST_MS = { first: 1000, longest: 60_000 };
 
 /** Runs until `stop`. It fails only if its very first session does. */
@@ -42,7 +53,10 @@ export async function serveHidden(
 ): Promise<void> {
   const delivery = new Delivery(settings, log);
   const sites = { directory: siteOf(settings.rendezvous.host) };
-  const responder = new Responder((request) => delivery.deliver(request, sites), systemClock);
+  const clock = maskedClockFor(settings.secretKey);
+  const responder = new Responder((request) => delivery.deliver(request, sites), clock);
+  // Not stored: the key that callers encrypt to ends with the process too.
+  const replays = new (await loadHornet()).ReplayFilter();
   let state: 'starting' | 'reachable' | 'cut off' = 'starting';
   let restMs = REST_MS.first;
   const onPosted = (): void => {
@@ -53,7 +67,7 @@ export async function serveHidden(
 
   while (!stop.aborted) {
     try {
-      await serveOneSession(settings, { responder, onPosted, stop });
+      await serveOneSession(settings, { responder, replays, clock, onPosted, stop });
     } catch (error) {
       if (stop.aborted) break;
       if (state === 'starting') throw error;
@@ -69,22 +83,25 @@ export async function serveHidden(
 /** Resolves when it is time for the next. This one goes on answering until it expires. */
 async function serveOneSession(
   { via, socks, secretKey, rendezvous: origin, repostMs = REPOST_MS }: HiddenSettings,
-  { responder, onPosted, stop }: { responder: Responder; onPosted(): void; stop: AbortSignal },
+  { responder, replays, clock, onPosted, stop }: Shared,
 ): Promise<void> {
   const ended = new AbortController();
   const signal = AbortSignal.any([stop, ended.signal]);
   try {
     const [hornet, carrier] = [await loadHornet(), platform.createTransport(socks)];
     const seed = createHmac('sha256', secretKey).update('Postern middles v1').digest();
-    const trip = await Trip.start({ via, carrier, signal, seed, maxSeconds: MAX_WORK_SECONDS });
+    const maxSeconds = MAX_WORK_SECONDS;
+    const trip = await Trip.start({ via, carrier, signal, seed, maxSeconds, clock });
     const rendezvous = trip.atlas.relayAt(origin);
     if (rendezvous instanceof PosternError) throw rendezvous;
     const session = await trip.sessionTo(rendezvous);
     const { address, expires, channel } = session;
-    setTimeout(() => ended.abort(), (expires - systemClock()) * 1000).unref();
+    setTimeout(() => ended.abort(), (expires - clock()) * 1000).unref();
 
     const callee = new hornet.Callee(entropy());
     session.listen((payload) => {
+      // The rendezvous can send a payload again under new marks, which the relays let through.
+      if (!replays.admit(payload.subarray(0, MARK_BYTES), expires)) return;
       const call = callee.answer(callee.caller(payload));
       if (call) responder.receive(call, payload, (nested, reply) => session.send(reply, nested));
     });
@@ -92,7 +109,7 @@ async function serveOneSession(
     const notice = { poster: channel.id(), callee: callee.publicKey(), expires, address };
     const body = signNotice(notice, hex.decode(rendezvous.key), secretKey);
     const caller = new Caller(session);
-    for (const since = Date.now(); Date.now() - since < SESSION_MS; ) {
+    for (const since = clock(); clock() - since < SESSION_SECONDS; ) {
       const path = RELAY_ROUTES.notice;
       const response = await caller.ask({ method: 'POST', site: '', path, headers: {}, body });
       if (response.status !== 204) throw refusedBy(rendezvous, response);

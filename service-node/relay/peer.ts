@@ -23,7 +23,7 @@ export interface PeerParts {
   log: Log;
 }
 
-const STEP_SECONDS = 300;
+export const STEP_SECONDS = 300;
 const MAX_WAITING = 256;
 const REST_MS = 500;
 /** One is in use. The others may be dead ones that have not timed out yet. */

@@ -5,18 +5,22 @@ import { platform } from '#platform';
 import type { Socket } from '../../sdk-ts/client/transport.js';
 import { loadEquix } from '../../sdk-ts/equix/module.js';
 import { messageOf } from '../../sdk-ts/errors.js';
+import { lazy } from '../../sdk-ts/lazy.js';
 import { Link } from '../../sdk-ts/relay/link.js';
 import { entropy, loadHornet } from '../../sdk-ts/relay/module.js';
 import type { Bytes } from '../../sdk-ts/wire/bytes.js';
 import { dayOf } from '../../sdk-ts/wire/relay-list.js';
 import { textResponse } from '../../sdk-ts/wire/relayed.js';
-import { type Clock, systemClock } from '../clock.js';
+import type { Clock } from '../clock.js';
 import type { Endpoint } from '../gate/bind.js';
 import type { Log } from '../log.js';
+import { lockFolder } from '../store/folder-lock.js';
+import { maskedClockFor } from './clock.js';
 import { Delivery, type DeliveryTerms, SERVICES } from './delivery.js';
 import { Door, parseGreeting } from './door.js';
 import { listenForLinks, type RelayListener } from './listener.js';
 import { Notices } from './notices.js';
+import { ReplayJournal } from './replay-journal.js';
 import { Responder, type Serve } from './responder.js';
 import { type RosterTerms, readRoster } from './roster.js';
 import { Router } from './router.js';
@@ -30,21 +34,28 @@ export interface RelaySettings extends RosterTerms, DeliveryTerms {
   /** From each other relay. */
   setupsPerSecond?: number;
   upkeepMs?: number;
+  /** In place of the masked clock. */
   clock?: Clock;
+}
+
+export interface Relay extends RelayListener {
+  /** For the operator: what this start has cost clients, if anything. */
+  recovery: string | undefined;
 }
 
 const SETUPS_PER_SECOND = 500;
 const UPKEEP_MS = 10_000;
 const EXPIRED = 'the list has expired, so this relay forwards nothing';
 
-export async function openRelay(settings: RelaySettings, log: Log): Promise<RelayListener> {
-  const { data, socks, price, clock = systemClock } = settings;
+export async function openRelay(settings: RelaySettings, log: Log): Promise<Relay> {
+  const { data, socks, price } = settings;
   const { setupsPerSecond = SETUPS_PER_SECOND, rendezvous: isRendezvous = false } = settings;
   const [hornet, equix] = await Promise.all([loadHornet(), loadEquix()]);
   const carry = () => platform.createTransport(socks);
   // A wrong proxy is an error now, and not at the first packet.
   carry();
   let secret = await readSecret(data);
+  const clock = settings.clock ?? maskedClockFor(secret.identity);
   const identity = new hornet.Identity(secret.identity);
   const node = new hornet.Node(secret.day, secret.seed);
   const key = identity.publicKey();
@@ -57,6 +68,13 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     if (isGiven && !site) log(`--${service} has no use until this relay's card names its site`);
   }
 
+  // A second relay would replace the record of what the first has passed.
+  const unlock = await lockFolder(data, 'relay').catch((cause: unknown) => {
+    throw new Error(`cannot use the data folder ${data}: ${messageOf(cause)}`, { cause });
+  });
+  const journal = await ReplayJournal.open({ folder: data, node, clock, log }).catch(
+    (error: unknown) => unlock().then(() => Promise.reject(error)),
+  );
   const delivery = new Delivery(settings, log);
   const notices = new Notices(key, clock);
   const serve: Serve = async (request, asker) => {
@@ -64,11 +82,13 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     return isRendezvous ? notices.serve(request, asker) : textResponse(404, 'It is no rendezvous.');
   };
   const responder = new Responder(serve, clock);
-  const parts = { hornet, identity, node, responder, carry, clock, log };
+  const parts = { hornet, identity, node, journal, responder, carry, clock, log };
   const router = new Router({ ...parts, id: idOf(key), isRendezvous, setupsPerSecond });
   const door = new Door({
     ...{ price, equix, clock },
     peer: (id) => router.peer(id),
+    admitOnce: async (mark, expires) =>
+      journal.isOpen && node.admit(mark, expires, clock()) && journal.storeLatest(),
     spend: (token) => delivery.spend(token, roster.own.issuer),
   });
 
@@ -99,7 +119,7 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
       log(messageOf(error));
       return roster;
     });
-    if (isClosed) return;
+    if (!journal.isOpen) return;
     if (roster.until <= now) {
       log(EXPIRED);
       return router.close();
@@ -113,31 +133,35 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     secret = next;
   }
 
-  let isClosed = false;
-  await keepUp();
-  const listener = await listenForLinks(
-    {
-      list: () => roster.text,
-      quote: () => door.quote(),
-      greet: (socket, bytes) => greet(socket, bytes).catch(messageOf),
-      log,
-    },
-    settings.listen,
-  ).catch((cause: unknown) => {
-    throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
+  let listener: RelayListener | undefined;
+  let upkeep: NodeJS.Timeout | undefined;
+  const close = lazy(async (): Promise<void> => {
+    clearInterval(upkeep);
+    delivery.close();
+    router.close();
+    await Promise.all([journal.close().finally(unlock), listener?.close()]);
   });
-  const upkeep = setInterval(
+
+  try {
+    await keepUp();
+    listener = await listenForLinks(
+      {
+        list: () => roster.text,
+        quote: () => door.quote(),
+        greet: (socket, bytes) => greet(socket, bytes).catch(messageOf),
+        log,
+      },
+      settings.listen,
+    ).catch((cause: unknown) => {
+      throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
+    });
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  upkeep = setInterval(
     () => keepUp().catch((error: unknown) => log(messageOf(error))),
     settings.upkeepMs ?? UPKEEP_MS,
   );
-  return {
-    address: listener.address,
-    close() {
-      isClosed = true;
-      clearInterval(upkeep);
-      delivery.close();
-      router.close();
-      return listener.close();
-    },
-  };
+  return { address: listener.address, recovery: journal.recovery, close };
 }

@@ -3,15 +3,17 @@
 import { hex } from '@scure/base';
 import type { Link } from '../../sdk-ts/relay/link.js';
 import { entropy, type Hornet, type Node } from '../../sdk-ts/relay/module.js';
-import { ID_BYTES, PAYLOAD_BYTES } from '../../sdk-ts/wire/relay.js';
+import { ID_BYTES, isSetup, PAYLOAD_BYTES } from '../../sdk-ts/wire/relay.js';
 import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
 import { Clients } from './clients.js';
 import { Peer, type PeerParts } from './peer.js';
+import type { ReplayJournal } from './replay-journal.js';
 import type { Post, Responder } from './responder.js';
 
 interface RouterParts extends Omit<PeerParts, 'take'> {
   hornet: Hornet;
   node: Node;
+  journal: ReplayJournal;
   responder: Responder;
   isRendezvous: boolean;
 }
@@ -52,7 +54,8 @@ export class Router {
   }
 
   #take(packet: Uint8Array): void {
-    const { hornet, node, responder, isRendezvous, clock } = this.#parts;
+    const { hornet, node, journal, responder, isRendezvous, clock } = this.#parts;
+    if (!journal.isOpen) return;
     const { Forward, Rendezvous, Deliver } = hornet.Verdict;
     const verdict = node.process(packet, clock());
     if (verdict === Deliver) {
@@ -60,10 +63,15 @@ export class Router {
       if (channel) responder.receive(channel, packet.subarray(-PAYLOAD_BYTES), this.#post);
     } else if (verdict === Forward || (verdict === Rendezvous && isRendezvous)) {
       const next = hex.encode(node.next());
-      const peer = this.#peers.get(next);
-      if (peer) peer.send(packet);
-      else this.#clients.send(next, packet);
+      if (!isSetup(packet)) this.#send(next, packet);
+      else void journal.storeLatest().then((isSafe) => isSafe && this.#send(next, packet));
     }
+  }
+
+  #send(next: string, packet: Uint8Array): void {
+    const peer = this.#peers.get(next);
+    if (peer) peer.send(packet);
+    else this.#clients.send(next, packet);
   }
 
   readonly #post: Post = (address, payload) => {

@@ -3,8 +3,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadHornet } from '#sdk/relay/module.js';
 import { makeCard, readCard, signCards } from '#service/relay/cards.js';
 import { openRelay } from '#service/relay/relay.js';
+import { parseReplayFile } from '#service/relay/replay-file.js';
 import { loadSigningKey } from '#service/signing-key.js';
 import { folderWith, jsonOf, THEN } from './kept.js';
 
@@ -15,6 +17,7 @@ const FACTS = { url: 'http://a.example/', family: 'a' };
 function relayFiles() {
   const data = folderWith(
     'relay-secret',
+    'relay-replays',
     'relay.card',
     'relays.key',
     'relays.signed',
@@ -40,7 +43,19 @@ test('a relay runs from its secret and list, and every key is as it was', async 
   expect((await hidden()).publicKey).toBe(HIDDEN);
 });
 
+test('a replay filter keeps its marks, those in its receipts too', async () => {
+  const { state, filter, receipts } = parseReplayFile(
+    readFileSync(relayFiles().path('relay-replays')),
+  );
+  const hornet = await loadHornet();
+  const node = new hornet.Node(Math.floor(THEN / 86_400), Buffer.alloc(32));
+  node.restore(filter, receipts, THEN);
+  const isNew = (byte) => node.admit(Buffer.alloc(16, byte), hornet.expiryAt(THEN), THEN);
+  expect([state, ...[1, 2, 3].map(isNew)]).toEqual(['running', false, false, true]);
+});
+
 test.each([
+  ['relay-replays', 'run', 'newer format'],
   ['relay-secret', 'run', 'newer format'],
   ['relay.card', 'renew', 'version'],
   ['relays.key', 'renew', 'newer format'],
@@ -48,8 +63,8 @@ test.each([
 ])('a newer %s is refused', async (name, use, message) => {
   const files = relayFiles();
   const path = files.path(name);
-  const newer = readFileSync(path, 'utf8').replace(/(-|"version": )1\b/, '$12');
-  writeFileSync(path, newer);
+  const newer = readFileSync(path, 'latin1').replace(/(-|"version": )1\b/, '$12');
+  writeFileSync(path, newer, 'latin1');
   await expect(files[use]()).rejects.toThrow(message);
-  expect(readFileSync(path, 'utf8')).toBe(newer);
+  expect(readFileSync(path, 'latin1')).toBe(newer);
 });

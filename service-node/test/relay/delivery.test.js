@@ -63,6 +63,8 @@ test('a relay is no proxy: it delivers only to its own sites, on their own route
     { body: Buffer.from('GET / HTTP/1.1\r\n\r\n') },
     { headers: { cookie: 'session=1' } },
     { headers: { host: other.url.host } },
+    { headers: { 'x-forwarded-for': '127.0.0.1' } },
+    { headers: { 'transfer-encoding': 'chunked' } },
     { headers: { accept: 'a\r\nb: c' } },
   ]) {
     expect((await ask('site.test', `GET ${ROUTES.work}`, rest)).status).toBe(400);
@@ -74,6 +76,18 @@ test('a relay is no proxy: it delivers only to its own sites, on their own route
   expect(own.seen.map(({ headers }) => headers)).toEqual([
     { host: 'site.test', connection: 'close' },
   ]);
+});
+
+test('no request follows another on a connection, even if a body is left unread', async () => {
+  const sockets = new Set();
+  const site = await startSite((request, response) => {
+    sockets.add(request.socket);
+    response.writeHead(200, { connection: 'keep-alive' }).end();
+  });
+  const { ask } = await callerTo({ issuer: named(site, 'site.test') });
+  await ask('site.test', `POST ${ROUTES.issue}`, { body: Buffer.from('POST / HTTP/1.1\r\n') });
+  await ask('site.test', `GET ${ROUTES.work}`);
+  expect(sockets.size).toBe(2);
 });
 
 test("an answer loses the server's own headers, and has a greatest length", async () => {

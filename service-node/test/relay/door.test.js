@@ -1,5 +1,6 @@
 /** Who gets a link, and what one payment buys. */
 
+import { createHmac } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
@@ -160,6 +161,19 @@ test('only a relay in the list gets a link for nothing', async () => {
   expect(await callAs((await readSecret(listed.data)).identity)).toBe('forwarded');
 });
 
+test("another relay's hello is taken once, and a restart changes nothing", async () => {
+  const [relay, listed] = (await startRelays({}, {})).relays;
+  const identity = new hornet.Identity((await readSecret(listed.data)).identity);
+  const key = bytesOf(relay.card.key);
+  const [hello, step] = [identity.dial(key, entropy()).hello(), Math.floor(Date.now() / 300_000)];
+  const mac = createHmac('sha256', identity.voucherKey(key)).update(hello).update(`${step}`);
+  const voucher = `relay ${Buffer.from(listed.id).toString('hex')} ${step} ${mac.digest('hex')}`;
+  expect(await greet(relay, hello, voucher)).toBe('welcome');
+  await relay.stop();
+  await relay.start();
+  expect(await greet(relay, hello, voucher)).toMatch(/may have been used/);
+});
+
 test('a link ends at one set-up too many, and the client then pays again', async () => {
   const mesh = await startRelays({}, {});
   const [entry, exit] = mesh.relays;
@@ -185,7 +199,11 @@ test("another relay's set-ups are held to a rate", async () => {
   const now = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 10_000);
   const setups = Array.from({ length: 6 }, () => setUpBy([entry, exit], [entry], link));
   for (const setup of setups) link.send(setup.packet());
+  // Set-ups wait for the disk, so the second relay may get them after a later data packet.
+  await until(() => answersTo(setups[1], link));
   await echo(link, session);
+  now.mockReturnValue(performance.now() + 10_000);
+  await complete(link, setUpBy([entry, exit], [entry], link));
   now.mockRestore();
   expect(setups.map((setup) => answersTo(setup, link))).toEqual([1, 1, 0, 0, 0, 0]);
 });

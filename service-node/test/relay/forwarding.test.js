@@ -18,7 +18,6 @@ import {
   pollOn,
   setUpBy,
   startRelays,
-  startTrip,
 } from './setting.js';
 
 async function startSession(...others) {
@@ -47,24 +46,12 @@ test.each([
   expect(echoesOn(session, link)).toEqual([2, 1, 3]);
 });
 
-test('a replay is dropped, until every relay on its path has restarted', async () => {
-  const { mesh, entry, exit, identity, setUp, setup, ...first } = await startSession();
-  async function answersToReplays(link) {
-    link.received.length = 0;
-    for (let copy = 0; copy < 2; copy++) link.send(setup.packet());
-    await complete(link, setUp());
-    return answersTo(setup, link);
-  }
-  async function after(...restarted) {
-    for (const relay of restarted) await relay.stop();
-    for (const relay of restarted) await relay.start();
-    // A real client persists until the relays have found each other again.
-    await (await startTrip(mesh.via())).sessionTo(mesh.list.relays[1]);
-    return linkTo(entry, { identity });
-  }
-  expect(await answersToReplays(first.link)).toBe(0);
-  expect(await answersToReplays(await after(entry, exit))).toBe(1);
-  expect(await answersToReplays(await after(entry))).toBe(0);
+test('a replay is dropped', async () => {
+  const { link, setUp, setup, session } = await startSession();
+  const packet = pollOn(session, 1);
+  for (const copy of [setup.packet(), packet, packet]) link.send(copy);
+  await complete(link, setUp());
+  expect([answersTo(setup, link), echoesOn(session, link)]).toEqual([1, [1]]);
 });
 
 test('an expired session is dropped', async () => {

@@ -2,20 +2,23 @@
 
 import { randomBytes } from 'node:crypto';
 import { ed25519 } from '@noble/curves/ed25519.js';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Session } from '#sdk/relay/session.js';
 import { parseVia } from '#sdk/relay/via.js';
-import { signNotice } from '#sdk/wire/notice.js';
+import { readNotice, signNotice } from '#sdk/wire/notice.js';
 import { ADDRESS_BYTES, RELAY_ROUTES } from '#sdk/wire/relay.js';
+import { maskedClockFor } from '#service/relay/clock.js';
 import { serveHidden } from '#service/relay/hidden.js';
 import { Notices } from '#service/relay/notices.js';
+import { Responder } from '#service/relay/responder.js';
 import { eventually } from '../ring/setting.js';
-import { startFilledDirectory, startRelays } from './setting.js';
+import { hornet, startFilledDirectory, startRelays } from './setting.js';
 
 const nameOf = (secretKey) => Buffer.from(ed25519.getPublicKey(secretKey)).toString('hex');
 
 /** Resolves to its address once it can be reached. */
-function hide({ port }, via, { url }) {
-  const [secretKey, stop] = [randomBytes(32), new AbortController()];
+function hide({ port }, via, { url }, secretKey = randomBytes(32)) {
+  const stop = new AbortController();
   onTestFinished(() => stop.abort());
   return new Promise((resolve, reject) => {
     const settings = {
@@ -41,6 +44,35 @@ test('a hidden directory is found under its own key only, and after its rendezvo
   await rendezvous.stop();
   await rendezvous.start();
   await eventually(() => directory.find(mesh.via(), url).catch(String)).toBe(directory.record.text);
+});
+
+test('a hidden directory drops a payload that is sent to it again under new marks', async () => {
+  onTestFinished(() => vi.restoreAllMocks());
+  const directory = await startFilledDirectory();
+  const mesh = await startRelays({}, {}, { rendezvous: true });
+  const url = await hide(directory, mesh.via(2, mesh.relays[1]), mesh.relays[2]);
+  const { send } = Session.prototype;
+  vi.spyOn(Session.prototype, 'send').mockImplementation(function (payload, nested) {
+    send.call(this, payload, nested);
+    if (nested) send.call(this, payload, nested);
+  });
+  const receive = vi.spyOn(Responder.prototype, 'receive');
+  expect(await directory.find(mesh.via(), url)).toBe(directory.record.text);
+  const payloads = receive.mock.calls.map(([, payload]) => Buffer.from(payload).toString('hex'));
+  expect(new Set(payloads).size).toBe(payloads.length);
+});
+
+test("a hidden directory's expiry steps by its masked clock, and not by the host's", async () => {
+  const justBefore = Math.floor(Date.now() / 300_000) * 300 + 295;
+  vi.setSystemTime(justBefore * 1000);
+  onTestFinished(() => vi.useRealTimers());
+  const serve = vi.spyOn(Notices.prototype, 'serve');
+  onTestFinished(() => serve.mockRestore());
+  const [mesh, secretKey] = [await startRelays({}, { rendezvous: true }), randomBytes(32)];
+  await hide({ port: 1 }, mesh.via(), mesh.relays[1], secretKey);
+  const { expires } = readNotice(serve.mock.calls[0][0].body);
+  expect(expires).toBe(hornet.expiryAt(maskedClockFor(secretKey)()));
+  expect(expires).toBe(hornet.expiryAt(justBefore) + 300);
 });
 
 test('a relay is a rendezvous only if its operator says so', async () => {

@@ -70,6 +70,7 @@ export async function startRelays(...kinds) {
         ...{ list: mesh.file, signer: mesh.signer, ...changes },
       };
       running = await openRelay(settings, (line) => relay.log.push(line));
+      relay.recovery = running.recovery;
       relay.port = Number(running.address.split(':')[1]);
     };
     relay.stop = () => {
@@ -131,7 +132,7 @@ export function setUpBy(out, back, { id }, now = systemClock()) {
   return new hornet.Setup(encode(out), encode(back), id, now, entropy());
 }
 
-/** Sends a set-up, and resolves to its session. Links keep their order, so all before it is done. */
+/** Sends a set-up, and resolves to its session. No packet is slower, so all before it is done. */
 export async function complete(link, setup) {
   const before = link.received.length;
   link.send(setup.packet());

@@ -21,9 +21,10 @@ mod setup;
 
 pub use channel::{Callee, Channel, MESSAGE_BYTES};
 pub use link::{Dialling, Identity, Link};
-pub use node::{Node, Outcome};
+pub use node::{Node, Outcome, RECEIPT_BYTES, Receipt};
 pub use packet::{ADDRESS_BYTES, Address, Kind, MAX_HOPS, PACKET_BYTES, PAYLOAD_BYTES};
 pub use packet::{Packet, Payload};
+pub use replay::{Mark, ReplayFilter};
 pub use route::{Expiry, Id};
 pub use secret::DaySecret;
 pub use session::Session;

@@ -5,7 +5,7 @@ use crate::ciphers::{Key, MAC_BYTES, apply_stream, take, x25519, xor};
 use crate::keys::SetupKeys;
 use crate::packet::*;
 use crate::replay::{Mark, ReplayFilter};
-use crate::route::{DAY_SECONDS, Id, ROUTE_BYTES, Route};
+use crate::route::{DAY_SECONDS, Expiry, Id, ROUTE_BYTES, Route};
 use crate::secret::{DaySecret, SEGMENT_BYTES};
 use crate::{Error, collection};
 
@@ -19,11 +19,20 @@ pub enum Outcome {
     Deliver(Channel),
 }
 
+/// The length of a [`Receipt`].
+pub const RECEIPT_BYTES: usize = 20;
+
+/// An expiry in Unix seconds, and a mark that was admitted until then.
+pub type Receipt = [u8; RECEIPT_BYTES];
+
 /// A relay's secrets and its replay filter. It knows of no session.
 pub struct Node {
     /// Today's, and tomorrow's for sessions that end after midnight.
     secrets: [DaySecret; 2],
     filter: ReplayFilter,
+    /// Part of the key of every segment, so that a new one ends every session.
+    salt: Key,
+    receipt: Receipt,
     /// Never set back, since the filter has forgotten what has expired.
     now: u32,
 }
@@ -32,7 +41,8 @@ impl Node {
     /// `secret` is today's or an earlier one.
     pub fn new(secret: DaySecret) -> Self {
         let next = secret.next();
-        Self { secrets: [secret, next], filter: ReplayFilter::new(), now: 0 }
+        let filter = ReplayFilter::default();
+        Self { secrets: [secret, next], filter, salt: [0; 32], receipt: [0; RECEIPT_BYTES], now: 0 }
     }
 
     /// Forgets the secrets of the days before `now`, in Unix seconds, and gives the oldest that is left.
@@ -49,18 +59,73 @@ impl Node {
         self.advance(now);
         let (kind, day) = read_common(packet)?;
         let secret = self.secrets.iter().find(|it| it.day() == day).ok_or(Error::Expired)?;
-        let mut step = Step { secret, filter: &mut self.filter, now: self.now };
+        let (salt, filter, receipt) = (&self.salt, &mut self.filter, &mut self.receipt);
+        let mut step = Step { secret, salt, filter, receipt, now: self.now };
         match kind {
             Kind::SetupOut | Kind::SetupBack => step.set_up(packet, kind == Kind::SetupOut),
             Kind::DataOut => step.carry_out(packet),
             Kind::DataBack => step.carry_back(packet),
         }
     }
+
+    /// Admits something other than a packet, once. `expiry` must be live.
+    pub fn admit(&mut self, mark: &Mark, expiry: Expiry, now: u32) -> Result<(), Error> {
+        self.advance(now);
+        expiry.check(expiry.day(), self.now)?;
+        self.filter.admit(mark, expiry)?;
+        self.receipt = receipt_for(mark, expiry);
+        Ok(())
+    }
+
+    /// For what was admitted last. A relay stores that of a set-up before it sends the set-up on.
+    pub fn receipt(&self) -> Receipt {
+        self.receipt
+    }
+
+    /// The salt and the replay filter.
+    pub fn save(&self) -> Vec<u8> {
+        let mut saved = self.salt.to_vec();
+        self.filter.save(self.now, &mut saved);
+        saved
+    }
+
+    /// Takes up what was saved, and the receipts that were given after that, in their order.
+    pub fn restore(&mut self, saved: &[u8], receipts: &[Receipt], now: u32) -> Result<(), Error> {
+        let (salt, filter) = saved.split_first_chunk().ok_or(Error::Malformed)?;
+        self.filter.restore(filter)?;
+        self.salt = *salt;
+        for receipt in receipts {
+            let bytes = &mut &receipt[..];
+            let expiry = Expiry::at(u32::from_be_bytes(take(bytes)));
+            // If it seems to be there already, so much the better.
+            self.filter.admit(&take(bytes), expiry).ok();
+        }
+        // A clock that was far ahead must not shut the relay until that time comes.
+        self.filter.set_forgotten(self.filter.forgotten().min(Expiry::latest(now)));
+        Ok(())
+    }
+
+    /// For when marks of data packets were lost. With a fresh `salt`, no earlier segment opens.
+    pub fn end_sessions(&mut self, salt: Key) {
+        self.salt = salt;
+    }
+
+    /// For when marks of set-ups were lost too: refuses every expiry that was taken up to `now`.
+    pub fn refuse_live_expiries(&mut self, now: u32) {
+        self.filter.set_forgotten(Expiry::latest(now));
+    }
+
+    /// The latest expiry that is refused as a possible replay.
+    pub fn refused_expiry(&self) -> Expiry {
+        self.filter.forgotten()
+    }
 }
 
 struct Step<'a> {
     secret: &'a DaySecret,
+    salt: &'a Key,
     filter: &'a mut ReplayFilter,
+    receipt: &'a mut Receipt,
     now: u32,
 }
 
@@ -76,7 +141,7 @@ impl Step<'_> {
         let route = Route::from_bytes(&route)?;
         self.admit(&keys.mark, route)?;
 
-        let segment = self.secret.seal(keys.session, route);
+        let segment = self.secret.seal(keys.session, route, self.salt);
         collection::add(&mut packet[COLLECTION], &segment, &keys.collection);
         keys.body.encrypt(&mut packet[BODY]);
         match route.next {
@@ -91,7 +156,8 @@ impl Step<'_> {
 
     /// The header's MAC covers the payload, so an altered one goes no further.
     fn carry_out(&mut self, packet: &mut Packet) -> Result<Outcome, Error> {
-        let (key, route) = self.secret.open(&take(&mut &packet[HEADER_OUT][MAC_BYTES..]))?;
+        let (key, route) =
+            self.secret.open(&take(&mut &packet[HEADER_OUT][MAC_BYTES..]), self.salt)?;
         let keys = key.for_packet(packet);
         let [front, header, payload] = parts(packet, HEADER_OUT, PAYLOAD);
         keys.header.peel(header, SEGMENT_BYTES, [front, payload])?;
@@ -111,7 +177,8 @@ impl Step<'_> {
 
     /// Its sender knows no hop's key, so only the source can tell whether the payload was altered.
     fn carry_back(&mut self, packet: &mut Packet) -> Result<Outcome, Error> {
-        let (key, route) = self.secret.open(&take(&mut &packet[HEADER_BACK][MAC_BYTES..]))?;
+        let (key, route) =
+            self.secret.open(&take(&mut &packet[HEADER_BACK][MAC_BYTES..]), self.salt)?;
         let [front, header, _] = parts(packet, HEADER_BACK, PAYLOAD);
         key.header_back().peel(header, SEGMENT_BYTES, [&front[COMMON], &[]])?;
         let keys = key.for_packet(packet);
@@ -123,8 +190,17 @@ impl Step<'_> {
 
     fn admit(&mut self, mark: &Mark, route: Route) -> Result<(), Error> {
         route.expiry.check(self.secret.day(), self.now)?;
-        self.filter.admit(mark, route.expiry)
+        self.filter.admit(mark, route.expiry)?;
+        *self.receipt = receipt_for(mark, route.expiry);
+        Ok(())
     }
+}
+
+fn receipt_for(mark: &Mark, expiry: Expiry) -> Receipt {
+    let mut receipt = [0; RECEIPT_BYTES];
+    receipt[..4].copy_from_slice(&expiry.seconds().to_be_bytes());
+    receipt[4..].copy_from_slice(mark);
+    receipt
 }
 
 /// Makes the set-up for the path back out of the body, with what was collected as its new body.

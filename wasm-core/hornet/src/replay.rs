@@ -16,18 +16,36 @@ struct Filter {
     lines: Vec<[u64; 8]>,
 }
 
-pub struct ReplayFilter([Filter; MAX_STEPS as usize]);
+/// A saved filter: its step, and its lines.
+const SAVED_BYTES: usize = 4 + 64 * LINES;
+
+/// One filter for each expiry that can be live.
+pub struct ReplayFilter {
+    filters: [Filter; MAX_STEPS as usize],
+    /// Marks of this step and earlier ones may have been forgotten, so all count as seen.
+    forgotten: u32,
+}
+
+impl Default for ReplayFilter {
+    fn default() -> Self {
+        // Not zeros, so that the system hands over the memory now and not during a flood.
+        let filter = |_| Filter { step: 0, lines: vec![[u64::MAX; 8]; LINES] };
+        Self { filters: std::array::from_fn(filter), forgotten: 0 }
+    }
+}
 
 impl ReplayFilter {
-    pub fn new() -> Self {
-        // Not zeros, so that the system hands over the memory now and not during a flood.
-        Self(std::array::from_fn(|_| Filter { step: 0, lines: vec![[u64::MAX; 8]; LINES] }))
-    }
-
-    /// `expiry` is live, so whatever had its place before has expired.
+    /// Fails if the mark may have been admitted before. `expiry` is live, so whatever had its place
+    /// before has expired.
     pub fn admit(&mut self, mark: &Mark, expiry: Expiry) -> Result<(), Error> {
-        let filter = &mut self.0[(expiry.step() % MAX_STEPS) as usize];
+        if expiry.step() <= self.forgotten {
+            return Err(Error::Replayed);
+        }
+        let filter = &mut self.filters[(expiry.step() % MAX_STEPS) as usize];
         if filter.step != expiry.step() {
+            if filter.step < expiry.step() {
+                self.forgotten = self.forgotten.max(filter.step);
+            }
             filter.step = expiry.step();
             filter.lines.fill([0; 8]);
         }
@@ -41,6 +59,47 @@ impl ReplayFilter {
         }
         is_new.then_some(()).ok_or(Error::Replayed)
     }
+
+    /// The latest expiry that is refused whatever the mark.
+    pub(crate) fn forgotten(&self) -> Expiry {
+        Expiry::at_step(self.forgotten)
+    }
+
+    pub(crate) fn set_forgotten(&mut self, expiry: Expiry) {
+        self.forgotten = expiry.step();
+    }
+
+    /// Appends the step that is forgotten, and then each filter that is live at `now`.
+    pub(crate) fn save(&self, now: u32, saved: &mut Vec<u8>) {
+        let forgotten = self.forgotten.max(Expiry::at(now).step());
+        saved.extend(forgotten.to_be_bytes());
+        for filter in self.filters.iter().filter(|it| it.step > forgotten) {
+            saved.reserve(SAVED_BYTES);
+            saved.extend(filter.step.to_be_bytes());
+            for word in filter.lines.as_flattened() {
+                saved.extend(word.to_le_bytes());
+            }
+        }
+    }
+
+    /// The reverse of `save`. An error leaves it as it was.
+    pub(crate) fn restore(&mut self, saved: &[u8]) -> Result<(), Error> {
+        let (forgotten, rest) = saved.split_first_chunk().ok_or(Error::Malformed)?;
+        if rest.len() % SAVED_BYTES != 0 {
+            return Err(Error::Malformed);
+        }
+        self.forgotten = u32::from_be_bytes(*forgotten);
+        for mut bytes in rest.chunks(SAVED_BYTES) {
+            let step = u32::from_be_bytes(take(&mut bytes));
+            let filter = &mut self.filters[(step % MAX_STEPS) as usize];
+            filter.step = step;
+            for (word, saved) in filter.lines.as_flattened_mut().iter_mut().zip(bytes.as_chunks().0)
+            {
+                *word = u64::from_le_bytes(*saved);
+            }
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]
@@ -52,7 +111,7 @@ mod tests {
 
     #[test]
     fn two_million_marks_are_all_remembered_and_few_are_mistaken() {
-        let (mut filter, expiry) = (ReplayFilter::new(), Expiry::starting(1 << 30));
+        let (mut filter, expiry) = (ReplayFilter::default(), Expiry::starting(1 << 30));
         let refused = |filter: &mut ReplayFilter, seed, count, expiry| {
             let rng = &mut ChaCha8Rng::seed_from_u64(seed);
             (0..count).filter(|_| filter.admit(&random(rng), expiry).is_err()).count()

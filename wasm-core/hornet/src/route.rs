@@ -15,13 +15,27 @@ const STEP_SECONDS: u32 = 300;
 pub const MAX_STEPS: u32 = 4;
 
 /// When a session ends, in steps of five minutes, so that many sessions share each value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Expiry(u32);
 
 impl Expiry {
     /// For a session that starts now: 10 to 15 minutes on.
     pub fn starting(now: u32) -> Self {
         Self(now / STEP_SECONDS + MAX_STEPS - 1)
+    }
+
+    /// The latest that is not after `seconds`.
+    pub fn at(seconds: u32) -> Self {
+        Self(seconds / STEP_SECONDS)
+    }
+
+    /// The latest that a relay takes at `now`.
+    pub(crate) fn latest(now: u32) -> Self {
+        Self(now / STEP_SECONDS + MAX_STEPS)
+    }
+
+    pub(crate) fn at_step(step: u32) -> Self {
+        Self(step)
     }
 
     /// Unix seconds.

@@ -51,21 +51,27 @@ impl DaySecret {
     }
 
     /// In the manner of SIV: the source knows all of the content, and must not be able to change it.
-    pub(crate) fn seal(&self, key: SessionKey, route: Route) -> Segment {
+    pub(crate) fn seal(&self, key: SessionKey, route: Route, salt: &Key) -> Segment {
         let mut segment = [0; SEGMENT_BYTES];
         let (tag, content) = segment.split_at_mut(MAC_BYTES);
         content.copy_from_slice([key.0, route.to_bytes()].as_flattened());
-        tag.copy_from_slice(&prf::<MAC_BYTES>(&self.segment_mac, &[content]));
+        tag.copy_from_slice(&prf::<MAC_BYTES>(&self.mac_key(salt), &[content]));
         xor(content, &prf::<CONTENT_BYTES>(&self.segment_mask, &[tag]));
         segment
     }
 
-    pub(crate) fn open(&self, segment: &Segment) -> Result<(SessionKey, Route), Error> {
+    pub(crate) fn open(&self, segment: &Segment, salt: &Key) -> Result<(SessionKey, Route), Error> {
         let (tag, sealed) = segment.split_at(MAC_BYTES);
         let mut content = prf::<CONTENT_BYTES>(&self.segment_mask, &[tag]);
         xor(&mut content, sealed);
-        check_mac(prf(&self.segment_mac, &[&content]), tag)?;
+        check_mac(prf(&self.mac_key(salt), &[&content]), tag)?;
         let content = &mut &content[..];
         Ok((SessionKey(take(content)), Route::from_bytes(&take(content))?))
+    }
+
+    fn mac_key(&self, salt: &Key) -> Key {
+        let mut key = self.segment_mac;
+        xor(&mut key, salt);
+        key
     }
 }

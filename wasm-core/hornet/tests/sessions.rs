@@ -88,17 +88,6 @@ fn headers_that_nest_different_addresses_show_no_trace_of_them() {
 }
 
 #[test]
-fn relays_that_restart_go_on_forwarding_and_have_forgotten_replays() {
-    let mut network = Network::new();
-    let (session, _) = network.open(&[1, 2, 3], &[2, 1]);
-    let request = network.request(&session, b"again");
-    network.carry(1, request).unwrap();
-    network.restart();
-    assert_eq!(network.carry(1, request).unwrap().relays, [1, 2, 3]);
-    assert_eq!(network.carry(1, request).err(), Some(Error::Replayed));
-}
-
-#[test]
 fn a_session_crosses_midnight_and_the_old_secret_does_not() {
     let mut network = Network::new();
     let midnight = (u32::from(TODAY) + 1) * 86_400;

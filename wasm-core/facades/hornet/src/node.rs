@@ -2,7 +2,7 @@
 
 use crate::seeded;
 use crate::source::Channel;
-use postern_hornet::{self as hornet, Address, DaySecret, Error, Id, Outcome};
+use postern_hornet::{self as hornet, Address, DaySecret, Error, Expiry, Id, Outcome};
 use wasm_bindgen::prelude::*;
 
 /// What became of a packet. A drop is no exception, since those are slow in a flood.
@@ -67,6 +67,65 @@ impl Node {
     /// What opens the last packet. It is given once.
     pub fn channel(&mut self) -> Option<Channel> {
         self.channel.take().map(Channel)
+    }
+
+    /// Whether a 16-byte mark is new. It is kept until `expires`, which must be a live expiry.
+    pub fn admit(&mut self, mark: &[u8], expires: u32, now: u32) -> Result<bool, JsError> {
+        Ok(self.node.admit(mark.try_into()?, Expiry::at(expires), now).is_ok())
+    }
+
+    /// For the packet or mark that was admitted last.
+    pub fn receipt(&self) -> Vec<u8> {
+        self.node.receipt().into()
+    }
+
+    /// The salt and the replay filter.
+    pub fn save(&self) -> Vec<u8> {
+        self.node.save()
+    }
+
+    /// Takes up what was saved, and the receipts since then, end to end.
+    pub fn restore(&mut self, saved: &[u8], receipts: &[u8], now: u32) -> Result<(), JsError> {
+        let (receipts, []) = receipts.as_chunks() else { return Err(Error::Malformed.into()) };
+        Ok(self.node.restore(saved, receipts, now)?)
+    }
+
+    /// No packet of a session that was set up before this passes.
+    #[wasm_bindgen(js_name = endSessions)]
+    pub fn end_sessions(&mut self, entropy: &[u8]) -> Result<(), JsError> {
+        self.node.end_sessions(entropy.try_into()?);
+        Ok(())
+    }
+
+    /// Refuses every expiry that was taken up to `now`.
+    #[wasm_bindgen(js_name = refuseLiveExpiries)]
+    pub fn refuse_live_expiries(&mut self, now: u32) {
+        self.node.refuse_live_expiries(now);
+    }
+
+    /// The latest expiry that is refused as a possible replay.
+    #[wasm_bindgen(js_name = refusedExpiry)]
+    pub fn refused_expiry(&self) -> u32 {
+        self.node.refused_expiry().seconds()
+    }
+}
+
+/// A replay filter alone, for an end of a session.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct ReplayFilter(hornet::ReplayFilter);
+
+#[wasm_bindgen]
+impl ReplayFilter {
+    /// It takes 16 MiB.
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether a 16-byte mark is new, in a live session that ends at `expires`.
+    pub fn admit(&mut self, mark: &[u8], expires: u32) -> Result<bool, JsError> {
+        Ok(self.0.admit(mark.try_into()?, Expiry::at(expires)).is_ok())
     }
 }
 

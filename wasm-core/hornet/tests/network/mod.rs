@@ -55,9 +55,13 @@ impl Network {
         self.nodes.clear();
     }
 
+    pub fn node(&mut self, relay: u8) -> &mut Node {
+        self.nodes.entry(relay).or_insert_with(|| Node::new(secret_of(relay)))
+    }
+
     pub fn process(&mut self, relay: u8, packet: &mut Packet) -> Result<Outcome, Error> {
-        let node = self.nodes.entry(relay).or_insert_with(|| Node::new(secret_of(relay)));
-        node.process(packet, self.now)
+        let now = self.now;
+        self.node(relay).process(packet, now)
     }
 
     /// Until it is delivered, or sent to the source.
