@@ -44,7 +44,7 @@ test('a session outlives a clean restart of each relay on its path, with no new 
     expect(text).toBe(mesh.directory.record.text);
     const taps = await mesh.takeTaps();
     expect(taps[at].length).toBeGreaterThan(100);
-    expect(taps.flat().filter(({ bytes }) => isSetup(bytes))).toEqual([]);
+    expect(taps.flat().filter(({ bytes }) => isSetup(bytes)).length).toBe(0);
   }
 });
 
