@@ -6,6 +6,7 @@ import { type ProveOptions, prove } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
+import { isOnion } from '../wire/site.js';
 import { formatPayment, parseQuote, taskFor } from '../wire/work.js';
 
 /** Gives up a token of that site, if there is one. */
@@ -43,9 +44,15 @@ export async function askPrice(
 ): Promise<(hello: Uint8Array) => Promise<string>> {
   const quote = parseQuote(await readFromRelay(new URL(RELAY_ROUTES.work, url), terms));
   return async (hello) => {
-    const token = issuer && (await terms.takeToken?.(issuer));
+    const token = issuer && isPrivate(new URL(url)) && (await terms.takeToken?.(issuer));
     if (token) return `token ${token}`;
     const proofs = await prove(taskFor(quote, hello, 1), terms);
     return `work ${formatPayment({ ...quote, proofs })}`;
   };
+}
+
+/** The greeting has no encryption of its own, and whoever reads a token can spend it first. */
+function isPrivate({ protocol, hostname }: URL): boolean {
+  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+  return protocol === 'https:' || isOnion(hostname) || isLoopback;
 }

@@ -8,8 +8,9 @@ import { platform } from '#platform';
 import { Postern } from '#sdk/index.js';
 import { Entry } from '#sdk/relay/entry.js';
 import { entropy } from '#sdk/relay/module.js';
+import { askPrice } from '#sdk/relay/toll.js';
 import { ALLOWANCE, PACKET_BYTES, PACKET_KINDS } from '#sdk/wire/relay.js';
-import { formatPayment, parseQuote, taskFor } from '#sdk/wire/work.js';
+import { formatPayment, formatQuote, parseQuote, taskFor } from '#sdk/wire/work.js';
 import { Clients } from '#service/relay/clients.js';
 import { Peer } from '#service/relay/peer.js';
 import { readSecret } from '#service/relay/secret.js';
@@ -117,6 +118,18 @@ test('work pays when a token is refused', async () => {
   const trip = await startTrip(mesh.via(), { takeToken: async () => tokens.pop() });
   await trip.sessionTo(mesh.list.relays[1]);
   expect(tokens).toHaveLength(1);
+});
+
+test.each([
+  ['http://entry.test/', 'work'],
+  ['https://entry.test/', 'token'],
+  ['http://entry.onion/', 'token'],
+])('a token is never sent in the clear: %s is paid with %s', async (url, kind) => {
+  const quote = formatQuote({ price: 1, expires: 4e9, seed: entropy(), maxBatch: 1 });
+  const carrier = { send: async () => new Response(quote) };
+  const terms = { ...clientTerms(), carrier, takeToken: async () => 'AAAA' };
+  const pay = await askPrice({ url, issuer: 'site.test' }, terms);
+  expect((await pay(entropy())).split(' ')[0]).toBe(kind);
 });
 
 test('a client pays eight times at most, and keeps its last link for the sessions that it has', async () => {
