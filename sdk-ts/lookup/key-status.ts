@@ -1,5 +1,6 @@
 /** Whether the keys that a site shows this visitor are the ones that it has shown the world. */
 
+import { MIN_KEY_SECONDS } from '../wire/issuer-directory.js';
 import { RISTRETTO255 } from '../wire/token.js';
 import type { TokenKey } from './result.js';
 
@@ -11,21 +12,21 @@ export type CommittedLists = readonly (readonly TokenKey[])[];
 /** Around a change of key, either side's clock may be this far off. */
 const CLOCK_SLACK_SECONDS = 300;
 
-/** For keys, in base64url, that a challenge names or that a token would be spent under. */
-export function statusOfNamed(lists: CommittedLists, keys: readonly string[]): KeyStatus {
-  return judge(lists, (list) => keys.every((key) => list.some((entry) => entry.key === key)));
+/** An unbroken time in which one key is the current one of its class, in Unix seconds. */
+interface Term {
+  key: string;
+  from: number;
+  until: number;
 }
 
-/** For a token spent before any challenge: its key is listed, and no rotation has replaced it. */
+/** For keys, in base64url, that a challenge names or that a token would be spent under. */
+export function statusOfNamed(lists: CommittedLists, keys: readonly string[]): KeyStatus {
+  return judge(lists, (list) => keys.every((key) => isForEveryone(list, key)));
+}
+
+/** For a token spent before any challenge. */
 export function isSpendable(lists: CommittedLists, key: string): boolean {
-  const status = judge(lists, (list) => {
-    const entry = list.find((it) => it.key === key);
-    const latest = list.findLast(
-      ({ keyClass, notBefore }) => keyClass === entry?.keyClass && notBefore === entry.notBefore,
-    );
-    return latest?.key === key;
-  });
-  return status !== 'contradicted';
+  return statusOfNamed(lists, [key]) !== 'contradicted';
 }
 
 /**
@@ -37,18 +38,43 @@ export function statusOfIssuing(
   { key, keyClass }: Pick<TokenKey, 'key' | 'keyClass'>,
   now: number,
 ): KeyStatus {
-  return judge(lists, (list) => {
-    const rivals = list.filter((entry) => entry.keyClass === keyClass);
-    return [now - CLOCK_SLACK_SECONDS, now, now + CLOCK_SLACK_SECONDS].some(
-      (time) => currentAt(rivals, time)?.key === key,
-    );
-  });
+  const isCurrent = (term: Term): boolean =>
+    term.key === key &&
+    term.from <= now + CLOCK_SLACK_SECONDS &&
+    term.until > now - CLOCK_SLACK_SECONDS;
+  return judge(
+    lists,
+    (list) => termsOf(list, keyClass).some(isCurrent) && isForEveryone(list, key),
+  );
 }
 
-/** The key that started last. Of two that started together, the later entry has replaced the other. */
-function currentAt(keys: readonly TokenKey[], time: number): TokenKey | undefined {
-  const started = keys.filter(({ notBefore }) => notBefore <= time);
-  return started.sort((a, b) => a.notBefore - b.notBefore).at(-1);
+/**
+ * A key could be meant for one visitor if it is current only briefly or not at all, or if it
+ * interrupts another key, which an honest schedule never returns to.
+ */
+function isForEveryone(list: readonly TokenKey[], key: string): boolean {
+  const classes = new Set(list.filter((it) => it.key === key).map(({ keyClass }) => keyClass));
+  const verdicts = [...classes].flatMap((keyClass) =>
+    termsOf(list, keyClass).flatMap((term, at, terms) =>
+      term.key === key ? [term.until - term.from >= MIN_KEY_SECONDS && !interrupts(terms, at)] : [],
+    ),
+  );
+  return verdicts.length > 0 && verdicts.every(Boolean);
+}
+
+function interrupts(terms: readonly Term[], at: number): boolean {
+  const later = terms.slice(at + 1).map(({ key }) => key);
+  return terms.slice(0, at).some(({ key }) => key !== terms[at]?.key && later.includes(key));
+}
+
+/** Oldest first. Of two keys that start together, the later entry has replaced the other. */
+function termsOf(list: readonly TokenKey[], keyClass: string): Term[] {
+  const entries = list.filter((entry) => entry.keyClass === keyClass);
+  const starts = [...new Map(entries.map(({ notBefore, key }) => [notBefore, key]))]
+    .sort(([a], [b]) => a - b)
+    // A withdrawn rotation lists the key that stayed again, which continues its term.
+    .filter(([, key], at, all) => key !== all[at - 1]?.[1]);
+  return starts.map(([from, key], at) => ({ key, from, until: starts[at + 1]?.[0] ?? Infinity }));
 }
 
 /** Every list has to agree. If a longer one won, a site could append a key at a directory of its own. */
