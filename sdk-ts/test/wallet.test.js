@@ -72,3 +72,19 @@ test('two classes of key that change daily never trip the limits', async () => {
     await expect(wallet().witness(keys)).resolves.toBeUndefined();
   }
 });
+
+test.each([
+  ['work', 2],
+  ['member', 60],
+])('a stored %s token lasts about %i days, whatever the site said', async (keyClass, days) => {
+  const purses = [{ key: 'key', keyClass, notAfter: 3650 * DAY, tokens: ['a'] }];
+  const stored = { version: 1, purses, sightings: [{ key: 'key', at: 0 }], spends: [] };
+  for (const firstOpened of [0, days * DAY + 7200]) {
+    const { clock, storage, wallet } = setUpWallet();
+    storage.set('postern:abc.onion', JSON.stringify(stored));
+    for (clock.now = firstOpened; clock.now <= days * DAY; clock.now += DAY) {
+      expect(await wallet().balance()).toBe(1);
+    }
+    expect(await wallet().balance()).toBe(0);
+  }
+});

@@ -4,6 +4,7 @@ import { messageOf, PosternError } from '../errors.js';
 import { equalPublic, fromBase64url } from '../wire/bytes.js';
 import { MAX_KEYS_A_DAY, MAX_KEYS_AT_ONCE } from '../wire/issuer-directory.js';
 import { keyIdOf, parseToken } from '../wire/token.js';
+import { maxTokenSeconds } from '../wire/token-life.js';
 import { type Contents, type Purse, parseContents } from './contents.js';
 import { exclusively, type Storage } from './storage.js';
 
@@ -134,6 +135,12 @@ function merge(purses: Purse[], purse: Purse): void {
 }
 
 function dropStale(contents: Contents, now: number): void {
+  // Every issuance is a sighting, so no token is younger than the last one.
+  const sighted = contents.sightings.map(({ at }) => at);
+  const issuedBy = sighted.length > 0 ? Math.min(now, Math.max(...sighted)) : now;
+  for (const purse of contents.purses) {
+    purse.notAfter = Math.min(purse.notAfter, issuedBy + maxTokenSeconds(purse.keyClass));
+  }
   contents.sightings = contents.sightings.filter(({ at }) => now - at < DAY);
   contents.spends = contents.spends.filter((at) => Math.abs(now - at) < 60);
   // An empty purse stays while its last token may yet come back.
