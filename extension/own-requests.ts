@@ -4,11 +4,14 @@
  */
 
 import { platform } from '#platform';
-import type { Carrier } from '../sdk-ts/client/transport.js';
+import { type Carrier, isIssuance } from '../sdk-ts/client/transport.js';
 import { ONION_SITES } from './settings.js';
 
 type Header = browser.webRequest._HttpHeaders;
-type OwnRequest = Pick<browser.webRequest._OnBeforeSendHeadersDetails, 'type' | 'requestHeaders'>;
+type OwnRequest = Pick<
+  browser.webRequest._OnBeforeSendHeadersDetails,
+  'url' | 'type' | 'requestHeaders'
+>;
 
 /** Long enough for a new circuit under attack; a gate that stalls cannot hold us longer. */
 const TIMEOUT_MS = 90_000;
@@ -18,9 +21,13 @@ export function isOwnRequest({ originUrl }: { originUrl?: string | undefined }):
 }
 
 /** A WebSocket cannot be told to leave out cookies, and a relay could set one. */
-export function withoutMarks({ type, requestHeaders = [] }: OwnRequest): Header[] {
+export function withoutMarks({ url, type, requestHeaders = [] }: OwnRequest): Header[] {
   const marks = type === 'websocket' ? /^(origin|referer|cookie)$/i : /^(origin|referer)$/i;
-  return requestHeaders.filter(({ name }) => !marks.test(name));
+  const headers = requestHeaders.filter(({ name }) => !marks.test(name));
+  if (!isIssuance(new URL(url))) return headers;
+  // An extension cannot choose its circuit. A new connection for each request is the next best thing.
+  const others = headers.filter(({ name }) => !/^connection$/i.test(name));
+  return [...others, { name: 'Connection', value: 'close' }];
 }
 
 /** Without the permission a request would still go out, but past the hook that cleans it. */

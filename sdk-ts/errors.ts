@@ -19,6 +19,7 @@ export type ErrorCode =
   | 'needs-webassembly'
   | 'directory-refused'
   | 'key-contradicted'
+  | 'key-unconfirmed'
   | 'attestation-failed'
   | 'no-route';
 

@@ -207,6 +207,7 @@ test('a pass is renewed before it lapses, so no request is refused', async () =>
   expect(refusals).toHaveLength(1);
   const passes = site.atGate.flatMap(({ headers }) => headers.cookie ?? []);
   expect(new Set(passes).size).toBe(2);
+  expect(withTokens(site.atGate).flatMap(({ headers }) => headers.cookie ?? [])).toEqual([]);
 });
 
 test("a solve that outlasts the background page's idle timeout still finishes", async () => {

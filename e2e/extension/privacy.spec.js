@@ -214,6 +214,13 @@ test("no request names the extension, and the extension's own carry no cookie or
   const [refused, retried] = site.hits('/post');
   expect(refused.headers.cookie).toContain('tag=1');
   expect(retried.token).toBeDefined();
+  // The site's own cookie goes with the new token, and the old pass does not.
+  expect(retried.headers.cookie).toBe('tag=1');
+  // The keys are read again for each batch that is kept, and no connection serves two requests.
+  expect(site.requestsTo('directory')).toHaveLength(5);
+  expect(new Set(site.dealings().map(({ peerPort }) => peerPort)).size).toBe(
+    site.dealings().length,
+  );
   expect(JSON.stringify(site.log.map(({ url, headers }) => [url, headers]))).not.toMatch(
     /moz-extension/i,
   );

@@ -3,6 +3,7 @@
  * own URL: the only kind of retry that keeps a form's body and needs no script in the page.
  */
 
+import { withoutGateCookies } from '../../sdk-ts/client/gate-cookies.js';
 import type { Purchase } from '../../sdk-ts/client/pass-purchases.js';
 import { GATE_PREFIX, HEADERS } from '../../sdk-ts/wire/names.js';
 import { isPassPair } from '../../sdk-ts/wire/pass-cookie.js';
@@ -27,7 +28,7 @@ interface Flight {
   /** For the next hop only, and only if it goes to this URL. */
   ready?: { url: string; token: string; giveBack(): void } | undefined;
   /** The token that the latest hop carried, and its header's value. */
-  carried?: { token: string; value: string } | undefined;
+  carried?: { token: string; value: string; isRenewal: boolean } | undefined;
   purchase?: Purchase | undefined;
   fetchSite?: string | undefined;
   /** Another request is buying a pass, and the next hop is to wait for it. */
@@ -91,15 +92,16 @@ export class Answering {
       ({ name, value = '' }) => /^cookie$/i.test(name) && value.split(';').some(isPassPair),
     );
     let token = ready?.url === withoutFragment(request.url) ? ready.token : undefined;
-    if (token === undefined && sendsPass) token = await site.pass.renewal(url.host);
+    const isRenewal = token === undefined && sendsPass;
+    if (isRenewal) token = await site.pass.renewal(url.host);
     if (token === undefined) return unchanged;
 
-    const others = headers.filter((header) => !isTokenHeader(header));
+    const others = headers.filter((header) => !isTokenHeader(header)).flatMap(withoutPass);
     const [name, value] = tokenHeader(
       token,
       others.some((header) => /^authorization$/i.test(header.name)),
     );
-    flight.carried = { token, value };
+    flight.carried = { token, value, isRenewal };
     flight.tokensSent += 1;
     return { requestHeaders: [...others, { name, value }] };
   }
@@ -117,7 +119,7 @@ export class Answering {
     const isPage = request.type === 'main_frame';
     // A page from the cache may name keys that are long gone.
     const challenge = request.fromCache ? undefined : response.challenge;
-    if (isPage || response.refused) void site.watchKeys(origin, challenge, isPage);
+    if (isPage || response.refused) site.watchKeys(origin, challenge, isPage);
     if (response.refused) return this.#retry(request, site, response);
 
     if (response.grant && !request.fromCache)
@@ -177,7 +179,8 @@ export class Answering {
     const passWasDue =
       site.pass.wasJustBought(new URL(request.url).host) &&
       flight.sentAfter === site.purchases.count;
-    if (flight.carried) site.fail({ code: 'token-refused' });
+    // A renewal goes by the keys of the last challenge, which a rotation may have voided since.
+    if (flight.carried && !flight.carried.isRenewal) site.fail({ code: 'token-refused' });
     else if (isPage && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
 
     if (site.isStopped || flight.retries >= MAX_RETRIES || flight.tokensSent >= MAX_TOKENS)
@@ -233,6 +236,12 @@ function standingAfter({ refused, challenge }: GateResponse, before: Standing): 
 function isTokenHeader({ name, value = '' }: Header): boolean {
   const lower = name.toLowerCase();
   return lower === HEADERS.token || (lower === 'authorization' && isTokenAuthorization(value));
+}
+
+function withoutPass(header: Header): Header[] {
+  if (!/^cookie$/i.test(header.name)) return [header];
+  const value = withoutGateCookies(header.value ?? '');
+  return value === '' ? [] : [{ name: header.name, value }];
 }
 
 function withoutFragment(url: string): string {

@@ -1,3 +1,4 @@
+import type { SavedLists } from '../../sdk-ts/lookup/saved-lists.js';
 import type { Trouble } from './failures.js';
 import type { KeyRecord } from './key-check.js';
 
@@ -9,6 +10,8 @@ export interface SiteRecord {
   /** The keys that the site named last. */
   keys?: string[];
   keyCheck?: KeyRecord;
+  /** As read from the disk, for the key check to start from. */
+  savedLists?: SavedLists;
   trouble?: Trouble | undefined;
   /** When a link from another site last cost a token. */
   lastLinkedAt?: number;

@@ -16,6 +16,7 @@ import {
   Stop,
   standingFailure,
 } from './failures.js';
+import { formatKept } from './kept-site.js';
 import { KeyCheck } from './key-check.js';
 import type { KeyLookups } from './key-lookups.js';
 import { Membership } from './membership.js';
@@ -36,6 +37,8 @@ export interface SiteServices {
 /** Each subdomain needs a pass of its own, so a foreign page could link a wallet empty. */
 const LINK_INTERVAL_MS = 300_000;
 const ATTEMPTS = 2;
+/** It may have been earned for that request alone, under a key that was read only once. */
+const UNSENT_TOKEN_MS = 600_000;
 
 export class Site {
   readonly name: string;
@@ -49,14 +52,16 @@ export class Site {
   readonly #retired = new AbortController();
   /** Counts the times that work was called off, since a wait for the key check is no job yet. */
   #interruptions = 0;
-  #unsent: { token: string; challenge: string } | undefined;
+  #unsent: { token: string; challenge: string; until: number } | undefined;
+  /** Settles once the latest response has started any lookup that is due. */
+  #watched: Promise<void> = Promise.resolve();
 
   readonly #storage = unshared({
     get: () => this.record.wallet,
     set: async (_key, wallet) => {
       this.record.wallet = wallet;
       // A token leaves the disk before it is spent, or a restart would offer it again.
-      if (this.record.kept) await this.#services.vault.write(this.name, wallet);
+      if (this.record.kept) await this.writeToDisk();
       this.#services.save(this);
     },
   });
@@ -74,6 +79,7 @@ export class Site {
       onChange: () => this.#onKeyCheck(),
       now: () => Date.now() / 1000,
     });
+    if (record.savedLists) this.#keyCheck.restore(record.savedLists);
   }
 
   get isStopped(): boolean {
@@ -96,7 +102,12 @@ export class Site {
   }
 
   get maySpend(): boolean {
-    return this.#keyCheck.statusOf(this.record.keys ?? []) !== 'contradicted';
+    return this.#keyCheck.allows(this.record.keys ?? []);
+  }
+
+  writeToDisk(): Promise<void> {
+    const kept = formatKept(this.record.wallet, this.#keyCheck.saved);
+    return this.#services.vault.write(this.name, kept);
   }
 
   /** The site is forgotten. Whatever is under way must neither carry on nor write to the disk. */
@@ -125,8 +136,12 @@ export class Site {
   }
 
   /** Runs even when we have stopped, or a directory could tell from our silence that we have. */
-  async watchKeys(origin: string, challenge: string | undefined, isPage: boolean): Promise<void> {
+  watchKeys(origin: string, challenge: string | undefined, isPage: boolean): void {
     if (this.#services.lookups.directories.length === 0) return;
+    this.#watched = this.#noteKeys(origin, challenge, isPage).catch(() => {});
+  }
+
+  async #noteKeys(origin: string, challenge: string | undefined, isPage: boolean): Promise<void> {
     // Whoever answers a bad challenge reports it.
     const keys = challenge
       ? await this.#client(origin)
@@ -141,6 +156,7 @@ export class Site {
   async accept(origin: string, challenge: string | undefined): Promise<SiteClient> {
     const client = this.#client(origin, this.#keyCheck);
     const before = this.#interruptions;
+    await this.#watched;
     if (challenge !== undefined) this.record.keys = await client.acceptChallenge(challenge);
     if (this.#interruptions !== before || this.#retired.signal.aborted) throw NOT_NEEDED;
     return client;
@@ -150,7 +166,8 @@ export class Site {
   async answer(origin: string, challenge: string): Promise<string | undefined> {
     const unsent = this.#unsent;
     this.#unsent = undefined;
-    if (unsent?.challenge === challenge && this.maySpend) return unsent.token;
+    const isFresh = unsent?.challenge === challenge && Date.now() < unsent.until;
+    if (isFresh && this.maySpend) return unsent.token;
 
     for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
       try {
@@ -197,7 +214,7 @@ export class Site {
 
   /** Keeps a token that was never sent, for the next time that the same challenge comes. */
   giveBack(token: string, challenge: string): void {
-    this.#unsent = { token, challenge };
+    this.#unsent = { token, challenge, until: Date.now() + UNSENT_TOKEN_MS };
   }
 
   /** Keeps a token that the gate was too busy to spend. */
@@ -228,7 +245,11 @@ export class Site {
     if (this.#keyCheck.status === 'contradicted' && !this.#keyCheck.isChecking) {
       this.fail({ code: 'key-contradicted' });
       this.interrupt();
+    } else if (this.failure?.code === 'key-unconfirmed' && this.#keyCheck.status === 'confirmed') {
+      this.record.trouble = undefined;
     }
+    // If the disk fails, the next use of the wallet says so.
+    if (this.record.kept && this.#keyCheck.saved) this.writeToDisk().catch(() => {});
     this.#services.save(this);
   }
 }

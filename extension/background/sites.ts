@@ -2,6 +2,7 @@
 
 import { DEFAULT_SETTINGS, loadSettings, type Settings, saveSettings } from '../settings.js';
 import { failureOf } from './failures.js';
+import { parseKept } from './kept-site.js';
 import { KeyLookups } from './key-lookups.js';
 import { Site, type SiteServices } from './site.js';
 import type { SiteRecord } from './site-record.js';
@@ -90,7 +91,7 @@ export class Sites {
     const { vault } = this.#services;
     site.update({ kept });
     if (!kept) return vault.remove(name);
-    await vault.write(name, site.record.wallet ?? '').catch((error: unknown) => {
+    await site.writeToDisk().catch((error: unknown) => {
       // Otherwise every later use of the wallet would fail in the same way.
       site.update({ kept: false });
       throw error;
@@ -119,10 +120,8 @@ export class Sites {
 
   async #readKept(name: string): Promise<SiteRecord | undefined> {
     try {
-      const wallet = await this.#services.vault.read(name);
-      return wallet === undefined
-        ? undefined
-        : { allowed: true, kept: true, ...(wallet && { wallet }) };
+      const kept = await this.#services.vault.read(name);
+      return kept === undefined ? undefined : { allowed: true, kept: true, ...parseKept(kept) };
     } catch (error) {
       // Not marked as kept, so that what cannot be read is not overwritten either.
       return { allowed: true, trouble: { last: failureOf(error), at: Date.now(), strikes: 0 } };

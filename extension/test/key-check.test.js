@@ -1,9 +1,11 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { formatKept, parseKept } from '#extension/background/kept-site.js';
 import { KeyCheck, MAX_WAIT_MS, REFRESH_SECONDS } from '#extension/background/key-check.js';
 
 const DAY = 86_400;
 const NOW = 100.5 * DAY;
 const CONTRADICTED = { code: 'key-contradicted' };
+const UNCONFIRMED = { code: 'key-unconfirmed' };
 
 /** Keys are named by the day on which they start. */
 const listOf = (...days) =>
@@ -151,7 +153,7 @@ test('the old list of a directory that has failed does not speak against a newer
   expect(await pageAfter(2 * DAY, ['102', '101'])).toBe('confirmed');
   world.lists = { a: null, b: null };
   expect(await pageAfter(DAY, ['103', '102'])).toBe('unchecked');
-  await check.beforeIssuance(issuing('103'));
+  await expect(check.beforeIssuance(issuing('103'))).rejects.toMatchObject(UNCONFIRMED);
 });
 
 test('a key that has retired since it was last shown is no contradiction, unless it is shown again', async () => {
@@ -161,4 +163,66 @@ test('a key that has retired since it was last shown is no contradiction, unless
   expect(await pageAfter(2 * DAY)).toBe('unchecked');
   expect(await pageAfter(1, ['100', '99'])).toBe('contradicted');
   expect(world.lookups).toHaveLength(2);
+});
+
+test.each([
+  ['finds nothing', { lists: { a: null } }],
+  ['is slow', { delayMs: { a: 3 * MAX_WAIT_MS } }],
+  ['is at another directory, which has nothing', { lists: { b: null } }],
+])(
+  'once a site has had a list, a lookup that %s releases no token under a new key',
+  async (_, change) => {
+    const { check, world } = setUp({ a: HONEST });
+    await check.beforeSpending(['100', '99']);
+    Object.assign(world, change);
+    const refusals = [
+      check.beforeSpending(['100', 'new']),
+      check.beforeIssuance(issuing('new')),
+    ].map((attempt) => attempt.catch((error) => error));
+    await vi.advanceTimersByTimeAsync(MAX_WAIT_MS);
+    expect(await Promise.all(refusals)).toMatchObject([UNCONFIRMED, UNCONFIRMED]);
+    expect(check.allows(['new'])).toBe(false);
+    expect(world.lookups).toHaveLength(2);
+  },
+);
+
+test('kept with the tokens, a list confirms after a restart, and is expected while they can last', async () => {
+  const before = setUp({ a: HONEST }).check;
+  await before.beforeSpending(['100']);
+  const { wallet, savedLists } = parseKept(formatKept('{"version":1}', before.saved));
+  expect(wallet).toBe('{"version":1}');
+
+  const { check } = setUp({ a: null });
+  check.restore(savedLists);
+  await check.beforeSpending(['100', '99']);
+  await check.beforeIssuance(issuing('100'));
+  await vi.advanceTimersByTimeAsync(60 * DAY * 1000);
+  await expect(check.beforeSpending(['new'])).rejects.toMatchObject(UNCONFIRMED);
+  // It is the last in the list, but the list is too old to say that it is still current.
+  await expect(check.beforeIssuance(issuing('101'))).rejects.toMatchObject(UNCONFIRMED);
+  await vi.advanceTimersByTimeAsync(DAY * 1000);
+  await check.beforeSpending(['new']);
+});
+
+const startingIn = (seconds, key) => ({ ...HONEST[1], key, notBefore: NOW + seconds });
+
+test('a token waits for the lookup that is due, which shows that its key was cut short', async () => {
+  const { check, world } = setUp({ a: [...HONEST, startingIn(0, 'aimed')] });
+  await check.beforeIssuance(issuing('aimed'));
+  world.lists.a = [...world.lists.a, startingIn(120, '100')];
+  world.delayMs = { a: 1000 };
+  await vi.advanceTimersByTimeAsync(REFRESH_SECONDS * 1000);
+  check.notePage(['aimed']);
+  const refusal = check.beforeSpending(['aimed']).catch((error) => error);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(await refusal).toMatchObject(CONTRADICTED);
+});
+
+test('a key that a second rotation has voided raises no alarm, unless it is shown again', async () => {
+  const { check, world, pageAfter } = setUp({ a: [...HONEST, startingIn(0, 'first')] });
+  expect(await pageAfter(0, ['first'])).toBe('confirmed');
+  world.lists.a = [...world.lists.a, startingIn(120, 'second')];
+  expect(await pageAfter(REFRESH_SECONDS)).toBe('unchecked');
+  expect(check.allows(['first'])).toBe(false);
+  expect(await pageAfter(1, ['first'])).toBe('contradicted');
 });

@@ -3,10 +3,9 @@
 import { loadArithmetic } from '../tokens/arithmetic.js';
 import { placeOrder } from '../tokens/order.js';
 import { countOf, type Holding } from '../wallet/wallet.js';
-import { toBase64url } from '../wire/bytes.js';
 import { parseGrant } from '../wire/grant.js';
 import { HEADERS } from '../wire/names.js';
-import { type Gate, obtain, readDirectory, submit } from './issuance.js';
+import { askGuard, type Gate, obtain, readDirectory, submit } from './issuance.js';
 
 export interface ClaimOptions {
   signal?: AbortSignal | undefined;
@@ -31,9 +30,8 @@ export async function claimGrant(gate: Gate, grant: string, options: ClaimOption
       readDirectory(reached, 'member', signal),
       loadArithmetic(),
     ]);
-    const { publicKey, keyClass } = issuing.key;
-    await gate.guard?.beforeIssuance({ key: toBase64url(publicKey), keyClass });
-    const order = placeOrder(blind, gate.site, publicKey, count);
+    await askGuard(gate, issuing.key, signal);
+    const order = placeOrder(blind, gate.site, issuing.key.publicKey, count);
     return submit(reached, issuing, order, { [HEADERS.grant]: grant }, signal);
   });
   await gate.wallet.add(purse);

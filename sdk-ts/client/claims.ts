@@ -4,18 +4,24 @@ import { PosternError } from '../errors.js';
 import { offersTokens } from '../wire/challenge.js';
 import { HEADERS } from '../wire/names.js';
 import { type ClaimOptions, claimGrant, MEMBER_STOCK, needsMemberTokens } from './claim.js';
-import type { SiteClient } from './site-client.js';
+import type { Connector } from './connect.js';
+import { untilAborted } from './deadline.js';
 
 const REST_AFTER_FAILURE_MS = 600_000;
 const MAX_REMEMBERED = 16;
 
 export class Claims {
+  readonly #connector: Connector;
   /** So that claiming a grant again, which `fetch` may have claimed, is no error. */
   readonly #claimed = new Map<string, Promise<void>>();
   #isOccupied = false;
   #restingUntil = 0;
 
-  claim(client: SiteClient, grant: string, options: ClaimOptions): Promise<void> {
+  constructor(connector: Connector) {
+    this.#connector = connector;
+  }
+
+  claim(grant: string, options: ClaimOptions): Promise<void> {
     if (typeof grant !== 'string') {
       throw new PosternError(
         'invalid-argument',
@@ -26,7 +32,8 @@ export class Claims {
     if (claim === undefined) {
       const [oldest] = this.#claimed.keys();
       if (oldest && this.#claimed.size >= MAX_REMEMBERED) this.#claimed.delete(oldest);
-      claim = claimGrant(client, grant, options);
+      // On a circuit of its own, or the site would know whom it is showing its keys to.
+      claim = claimGrant(this.#connector.connect(), grant, options);
       claim.catch(() => this.#claimed.delete(grant));
       this.#claimed.set(grant, claim);
     }
@@ -34,15 +41,16 @@ export class Claims {
   }
 
   /** Claims a response's grant if the wallet is low. The response is good whatever comes of it. */
-  async offer(client: SiteClient, { headers }: Response, signal?: AbortSignal): Promise<void> {
+  async offer({ headers }: Response, signal?: AbortSignal): Promise<void> {
     const grant = headers.get(HEADERS.grant);
     if (grant === null || this.#isOccupied || Date.now() < this.#restingUntil) return;
     this.#isOccupied = true;
     try {
+      const { client } = this.#connector;
       const challenge = headers.get('www-authenticate') ?? '';
-      if (offersTokens(challenge)) await client.acceptChallenge(challenge);
+      if (offersTokens(challenge)) await untilAborted(client.acceptChallenge(challenge), signal);
       if (needsMemberTokens(await client.wallet.holdings(), client.wallet.named)) {
-        await this.claim(client, grant, { signal, wanted: MEMBER_STOCK.batch });
+        await this.claim(grant, { signal, wanted: MEMBER_STOCK.batch });
       }
     } catch {
       signal?.throwIfAborted();

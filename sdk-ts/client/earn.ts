@@ -5,10 +5,18 @@ import { type ProveOptions, prove } from '../equix/prove.js';
 import { loadArithmetic } from '../tokens/arithmetic.js';
 import { placeOrder } from '../tokens/order.js';
 import type { Purse } from '../wallet/contents.js';
-import { toBase64url } from '../wire/bytes.js';
 import { HEADERS, ROUTES } from '../wire/names.js';
 import { formatPayment, parseQuote, type Quote, taskFor } from '../wire/work.js';
-import { type Gate, obtain, readDirectory, readDocument, submit } from './issuance.js';
+import {
+  askGuard,
+  type Batch,
+  type Gate,
+  type ObtainOptions,
+  obtain,
+  readDirectory,
+  readDocument,
+  submit,
+} from './issuance.js';
 import type { Reply } from './transport.js';
 
 /** Everyone chooses from the same few sizes, so a size says little about who is asking. */
@@ -16,7 +24,7 @@ const BATCH_SIZES = [32, 16, 4];
 /** About a minute on one core, which leaves a slow computer time before the quote expires. */
 const MAX_BATCH_EFFORT = 6400;
 
-export interface EarnOptions extends ProveOptions {
+export interface EarnOptions extends ProveOptions, Pick<ObtainOptions, 'spendsAtOnce'> {
   /** Told the size of the batch before work starts. */
   onBatch?: (tokens: number) => void;
 }
@@ -26,7 +34,7 @@ export function earnBatch(gate: Gate, wanted: number, options: EarnOptions): Pro
   return obtain(gate, options, (reached) => tryToEarn(reached, wanted, options));
 }
 
-async function tryToEarn(gate: Gate, wanted: number, options: EarnOptions): Promise<Purse | Reply> {
+async function tryToEarn(gate: Gate, wanted: number, options: EarnOptions): Promise<Batch | Reply> {
   const signal = options.signal ?? null;
   // Over Tor each round trip counts, so the solver downloads meanwhile. `prove` reports failures.
   compileEquix().catch(() => {});
@@ -37,7 +45,7 @@ async function tryToEarn(gate: Gate, wanted: number, options: EarnOptions): Prom
   ]);
 
   const { key } = issuing;
-  await gate.guard?.beforeIssuance({ key: toBase64url(key.publicKey), keyClass: key.keyClass });
+  await askGuard(gate, key, signal);
 
   const count = batchSize(wanted, quote);
   options.onBatch?.(count);

@@ -6,10 +6,13 @@ import type { Order } from '../tokens/order.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Wallet } from '../wallet/wallet.js';
 import { malformed, toBase64url } from '../wire/bytes.js';
-import { type KeyClass, type ListedKey, parseDirectory } from '../wire/issuer-directory.js';
+import { type ListedKey, parseDirectory } from '../wire/issuer-directory.js';
 import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
+import { maxTokenSeconds } from '../wire/token-life.js';
 import { whileBusy } from './busy.js';
+import { untilAborted } from './deadline.js';
+import { requireSameKey } from './second-reading.js';
 import { exchange, type Reply, type Route, reasonIn, type Transport } from './transport.js';
 
 /** Has a say before a key is used. Either method refuses by throwing. */
@@ -25,6 +28,8 @@ export interface Gate {
   wallet: Wallet;
   guard?: KeyGuard | undefined;
   detour?: Detour | undefined;
+  /** Where there is no other circuit to be had, `transport` has to do. */
+  newCircuit?: (() => Transport) | undefined;
 }
 
 /** A fresh way to the issuer, for one batch. */
@@ -33,29 +38,90 @@ export type Detour = (options: WorkOptions) => Route;
 export interface Issuing {
   key: ListedKey;
   issueUrl: URL;
+  /** All that the directory lists. */
+  keys: readonly ListedKey[];
+  /** Unix seconds. */
+  askedAt: number;
+}
+
+export interface Batch {
+  issuing: Issuing;
+  tokens: string[];
+}
+
+export interface ObtainOptions extends WorkOptions {
+  /**
+   * The token is for a request that waits for it, and is not kept. The site can tie the two together
+   * by their timing anyway, so a key of the visitor's own would tell it nothing.
+   */
+  spendsAtOnce?: boolean;
 }
 
 const CLOCK_SLACK_SECONDS = 300;
 /** The gate answers the same work three times, so a reply lost with its circuit costs nothing. */
 const DELIVERY_ATTEMPTS = 3;
+/** The tokens are paid for by then, so one bad circuit must not lose them. */
+const REREAD_ATTEMPTS = 3;
 
 /** `tryOnce` is given the gate as it is to be reached. */
 export async function obtain(
   gate: Gate,
-  options: WorkOptions,
-  tryOnce: (gate: Gate) => Promise<Purse | Reply>,
+  options: ObtainOptions,
+  tryOnce: (gate: Gate) => Promise<Batch | Reply>,
 ): Promise<Purse> {
   const route = gate.detour?.(options);
   try {
     const reached = route ? { ...gate, transport: route.connect(gate.origin) } : gate;
-    return await tryTwice(() => tryOnce(reached));
+    const batch = await tryTwice(() => tryOnce(reached));
+    if (!options.spendsAtOnce) {
+      const connect = (): Transport =>
+        route?.connect(gate.origin) ?? gate.newCircuit?.() ?? gate.transport;
+      await readAgain(gate, connect, batch.issuing, options.signal ?? null);
+    }
+    return purseOf(batch);
   } finally {
     route?.close();
   }
 }
 
+/** Throws unless another circuit is shown the same key. */
+async function readAgain(
+  gate: Gate,
+  connect: () => Transport,
+  { key, askedAt }: Issuing,
+  signal: AbortSignal | null,
+): Promise<void> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const second = await readDirectory({ ...gate, transport: connect() }, key.keyClass, signal);
+      return requireSameKey(key, second, askedAt - CLOCK_SLACK_SECONDS);
+    } catch (error) {
+      const isUnanswered =
+        error instanceof PosternError && ['network', 'issuance-refused'].includes(error.code);
+      if (!isUnanswered || attempt === REREAD_ATTEMPTS) throw error;
+    }
+  }
+}
+
+function purseOf({ issuing: { key }, tokens }: Batch): Purse {
+  const { keyClass } = key;
+  const latest = Math.floor(Date.now() / 1000) + maxTokenSeconds(keyClass);
+  const notAfter = Math.min(key.notAfter, latest);
+  return { key: toBase64url(key.publicKey), keyClass, notAfter, tokens };
+}
+
+/** Throws if the guard refuses the key. */
+export async function askGuard(
+  { guard }: Gate,
+  { publicKey, keyClass }: ListedKey,
+  signal: AbortSignal | null,
+): Promise<void> {
+  if (guard === undefined) return;
+  await untilAborted(guard.beforeIssuance({ key: toBase64url(publicKey), keyClass }), signal);
+}
+
 /** A key or a quote can lapse on the way. Once is bad luck; twice is the site's doing. */
-async function tryTwice(tryOnce: () => Promise<Purse | Reply>): Promise<Purse> {
+async function tryTwice(tryOnce: () => Promise<Batch | Reply>): Promise<Batch> {
   let attempt = await tryOnce();
   if (
     'status' in attempt &&
@@ -70,35 +136,30 @@ async function tryTwice(tryOnce: () => Promise<Purse | Reply>): Promise<Purse> {
 /** Sends an order with the header that pays for it. Resolves to the tokens, or to the refusal. */
 export async function submit(
   gate: Gate,
-  { key, issueUrl }: Issuing,
+  issuing: Issuing,
   order: Order,
   payment: Record<string, string>,
   signal: AbortSignal | null,
-): Promise<Purse | Reply> {
+): Promise<Batch | Reply> {
   const headers = {
     accept: MEDIA_TYPES.batchResponse,
     'content-type': MEDIA_TYPES.batchRequest,
     ...payment,
   };
   const init = { method: 'POST', headers, body: order.body, signal };
-  const reply = await whileBusy(() => deliver(gate, issueUrl, init), signal);
+  const reply = await whileBusy(() => deliver(gate, issuing.issueUrl, init), signal);
   const mediaType = mediaTypeOf(reply.headers.get('content-type'));
   if (reply.status !== 200 || mediaType !== MEDIA_TYPES.batchResponse) return reply;
-  const { keyClass, notAfter } = key;
-  return {
-    key: toBase64url(key.publicKey),
-    keyClass,
-    notAfter,
-    tokens: order.complete(reply.body),
-  };
+  return { issuing, tokens: order.complete(reply.body) };
 }
 
 /** The newest started key of the class. */
 export async function readDirectory(
   gate: Gate,
-  wanted: KeyClass,
+  wanted: string,
   signal: AbortSignal | null,
 ): Promise<Issuing> {
+  const askedAt = Date.now() / 1000;
   const directory = parseDirectory(await readDocument(gate, ROUTES.directory, signal));
   const keys = directory.keys.filter(({ type }) => type === RISTRETTO255);
   if (keys.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
@@ -122,7 +183,7 @@ export async function readDirectory(
   if (!issueUrl || issueUrl.origin !== gate.origin.origin) {
     throw malformed('the issuer directory sends requests to another origin');
   }
-  return { key, issueUrl };
+  return { key, issueUrl, keys, askedAt };
 }
 
 export async function readDocument(

@@ -1,20 +1,20 @@
-import { platform } from '#platform';
 import type { WorkOptions } from '../equix/prove.js';
 import { messageOf, PosternError } from '../errors.js';
-import { detourFor, type ViaOptions } from '../relay/route.js';
-import { type Storage, type StorageOption, storageFrom } from '../wallet/storage.js';
+import type { ViaOptions } from '../relay/route.js';
+import { type StorageOption, storageFrom } from '../wallet/storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
-import { NO_TOKEN } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
-import { tokenHeader } from '../wire/token.js';
 import { Claims } from './claims.js';
+import { Connector, type KeyCheckOptions } from './connect.js';
 import { untilAborted } from './deadline.js';
+import { PageSender } from './page-sender.js';
 import { PassPurchases } from './pass-purchases.js';
 import { followRedirects, type Outgoing } from './redirects.js';
-import { challengeIn, SiteClient, tokenRefused } from './site-client.js';
-import { type Carrier, discard, receive, send } from './transport.js';
+import { type SiteClient, tokenRefused } from './site-client.js';
+import { directSender, type TokenSender } from './token-sender.js';
+import { discard, receive, send } from './transport.js';
 
-export interface PosternOptions extends ViaOptions {
+export interface PosternOptions extends ViaOptions, KeyCheckOptions {
   /** The site, such as `http://example.onion`. */
   origin: string | URL;
   /** Node only: Tor's SOCKS port as `HOST:PORT`. An onion address needs it. */
@@ -34,14 +34,22 @@ const TOKENS_PER_REQUEST = 2;
 
 /** A client for one site behind a Postern gate. */
 export class Postern {
-  readonly #options: PosternOptions & { storage: Storage };
+  readonly #options: PosternOptions;
+  readonly #connector: Connector;
   readonly #client: SiteClient;
+  readonly #sender: TokenSender;
   readonly #purchases = new PassPurchases();
-  readonly #claims = new Claims();
+  readonly #claims: Claims;
 
   constructor(options: PosternOptions) {
-    this.#options = { ...options, storage: storageFrom(options?.storage) };
-    this.#client = this.#connect();
+    this.#options = { ...options };
+    this.#connector = new Connector({ ...options, storage: storageFrom(options?.storage) });
+    const { client } = this.#connector;
+    this.#client = client;
+    this.#sender = client.transport.followsRedirects
+      ? new PageSender(client)
+      : directSender(client);
+    this.#claims = new Claims(this.#connector);
   }
 
   /**
@@ -50,12 +58,12 @@ export class Postern {
    */
   async fetch(input: string | URL | Request, options: FetchOptions = {}): Promise<Response> {
     const request = await this.#prepare(input, options);
+    await this.#connector.noteUse();
     const work = { signal: request.init.signal ?? undefined, onProgress: options.onProgress };
     const sendHop = async (hop: Outgoing): Promise<Response> => {
       if (!this.#isOwn(hop.url)) return send(this.#client.transport, hop.url, hop.init);
       const response = await this.#enter(hop, work);
-      if (this.#options.claimGrants ?? true)
-        await this.#claims.offer(this.#client, response, work.signal);
+      if (this.#options.claimGrants ?? true) await this.#claims.offer(response, work.signal);
       return response;
     };
     return this.#client.transport.followsRedirects
@@ -65,15 +73,16 @@ export class Postern {
 
   /** Earns `count` more tokens for later. Resolves to the new balance. */
   async stock(count: number, options?: WorkOptions): Promise<number> {
+    await this.#connector.noteUse();
     // On a circuit of its own, so that the site cannot tie the purchase to a visit.
-    await this.#connect().stock(count, options);
+    await this.#connector.connect().stock(count, options);
     return this.balance();
   }
 
   /** Turns a response's `Postern-Grant` header into member tokens. Resolves to the new balance. */
   async claim(grant: string, options?: Pick<WorkOptions, 'signal'>): Promise<number> {
-    // On a circuit of its own, since the grant tells the site which member is asking.
-    await this.#claims.claim(this.#connect(), grant, { signal: options?.signal });
+    await this.#connector.noteUse();
+    await this.#claims.claim(grant, { signal: options?.signal });
     return this.balance();
   }
 
@@ -83,12 +92,6 @@ export class Postern {
       throw new PosternError('invalid-argument', "the class must be 'work' or 'member'");
     }
     return this.#client.wallet.balance(keyClass);
-  }
-
-  #connect(): SiteClient {
-    const carry = (): Carrier => platform.createTransport(this.#options.socks);
-    const detour = detourFor(this.#options, carry);
-    return new SiteClient({ ...this.#options, transport: carry(), detour });
   }
 
   #isOwn(url: URL): boolean {
@@ -121,7 +124,7 @@ export class Postern {
   async #enter(request: Outgoing, work: WorkOptions): Promise<Response> {
     for (;;) {
       const sentAfter = this.#purchases.count;
-      const response = await this.#send(request, NO_TOKEN);
+      const response = await this.#sender.withoutToken(request);
       if (this.#challengeTo(request, response) === undefined) return response;
       const theirPass = this.#purchases.since(sentAfter);
       if (theirPass === undefined) return this.#pay(request, response, work);
@@ -133,18 +136,24 @@ export class Postern {
   async #pay(request: Outgoing, refusal: Response, work: WorkOptions): Promise<Response> {
     const purchase = this.#purchases.begin();
     try {
-      for (let response = refusal, spent = 0; ; spent++) {
+      for (let response = refusal, spent = 0, triedPass = false; ; ) {
         const challenge = this.#challengeTo(request, response);
         if (challenge === undefined) return response;
+        const needsToken = await this.#sender.needsToken(request, response);
+        if (!needsToken && response.status !== 401) return response;
         if (spent === TOKENS_PER_REQUEST) {
           throw tokenRefused(await receive(response, request.url, work.signal));
         }
         await discard(response);
-        const token = await this.#client.answer(challenge, work);
-        purchase.tokenSent();
-        response = await this.#send(request, token);
-        // After a redirect, the refusal is of a later request than the one that spent the token.
-        if (!response.redirected) await this.#client.keepIfUnspent(token, response);
+        if (needsToken || triedPass) {
+          const token = await this.#client.answer(challenge, work);
+          purchase.tokenSent();
+          response = await this.#sender.withToken(request, token, spent++ > 0);
+        } else {
+          // Another tab has bought a pass meanwhile.
+          triedPass = true;
+          response = await this.#sender.withoutToken(request);
+        }
       }
     } finally {
       purchase.end();
@@ -156,12 +165,6 @@ export class Postern {
     const safeToRepeat = /^(GET|HEAD)$/.test(request.init.method);
     if (response.redirected && !(safeToRepeat && this.#isOwn(new URL(response.url))))
       return undefined;
-    return challengeIn(response);
-  }
-
-  #send({ url, init }: Outgoing, token: string): Promise<Response> {
-    const headers = new Headers(init.headers);
-    headers.set(...tokenHeader(token, token === NO_TOKEN || headers.has('authorization')));
-    return send(this.#client.transport, url, { ...init, headers });
+    return this.#sender.challengeIn(response);
   }
 }

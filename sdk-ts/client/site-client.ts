@@ -12,6 +12,7 @@ import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
 import { leavesTokenUnspent } from './busy.js';
+import { untilAborted } from './deadline.js';
 import { earnBatch } from './earn.js';
 import type { Detour, Gate, KeyGuard } from './issuance.js';
 import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
@@ -24,7 +25,12 @@ export interface SiteClientOptions {
   maxSeconds?: number | undefined;
   guard?: KeyGuard | undefined;
   detour?: Detour | undefined;
+  /** For reading the site's keys again before tokens are kept. */
+  newCircuit?: Gate['newCircuit'];
 }
+
+/** A token whose key was read only once stays no longer than this if it cannot be spent after all. */
+const UNCHECKED_TOKEN_SECONDS = 600;
 
 export class SiteClient implements Gate {
   readonly origin: URL;
@@ -33,6 +39,7 @@ export class SiteClient implements Gate {
   readonly wallet: Wallet;
   readonly guard: KeyGuard | undefined;
   readonly detour: Detour | undefined;
+  readonly newCircuit: Gate['newCircuit'];
   readonly #maxSeconds: number;
 
   constructor(options: SiteClientOptions) {
@@ -52,6 +59,7 @@ export class SiteClient implements Gate {
     this.transport = transport;
     this.guard = guard;
     this.detour = options.detour;
+    this.newCircuit = options.newCircuit;
     this.wallet = new Wallet(site, storage ?? new Map());
     this.#maxSeconds = Math.min(maxSeconds, MAX_WORK_SECONDS);
   }
@@ -107,15 +115,19 @@ export class SiteClient implements Gate {
 
   /** A token that answers a challenge: from the wallet, or else earned now. */
   async answer(header: string, options: WorkOptions = {}): Promise<string> {
-    const keys = await this.acceptChallenge(header);
+    const keys = await untilAborted(this.acceptChallenge(header), options.signal);
     const stored = await this.wallet.take(keys);
     if (stored !== undefined) return stored;
 
-    const earned = await earnBatch(this, 1, { ...options, maxSeconds: this.#maxSeconds });
-    const fresh =
-      (await this.wallet.take(keys, earned)) ??
-      // The site may have moved on to a new key since it sent the challenge.
-      (await this.wallet.take(await this.#keysNamedNow(options)));
+    const terms = { ...options, maxSeconds: this.#maxSeconds, spendsAtOnce: true };
+    const earned = await earnBatch(this, 1, terms);
+    // The site may have moved on to a new key since it sent the challenge.
+    const named = keys.includes(earned.key) ? keys : await this.#keysNamedNow(options);
+    const soon = Math.floor(Date.now() / 1000) + UNCHECKED_TOKEN_SECONDS;
+    const notAfter = Math.min(earned.notAfter, soon);
+    const fresh = named.includes(earned.key)
+      ? await this.wallet.take([earned.key], { ...earned, notAfter })
+      : await this.wallet.take(named);
     if (fresh !== undefined) return fresh;
     const message = 'the site issued a token under a key that its challenge does not name';
     throw new PosternError('no-current-key', message);
@@ -140,7 +152,10 @@ export class SiteClient implements Gate {
     if (leavesTokenUnspent(headers.get(HEADERS.refusal))) await this.wallet.restore(token);
   }
 
-  /** The gate's challenge, or undefined if we hold a good pass already. */
+  /**
+   * The gate's challenge, or undefined if we hold a good pass already. In a page, ask this before
+   * `buyPass`: the answer removes a dead pass, which the browser would otherwise send with the token.
+   */
   async challenge(signal?: AbortSignal): Promise<string | undefined> {
     const { status, headers } = await exchange(this.transport, new URL(ROUTES.pass, this.origin), {
       credentials: 'same-origin',

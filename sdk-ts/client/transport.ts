@@ -2,6 +2,7 @@
 
 import { messageOf, PosternError } from '../errors.js';
 import { concat, malformed } from '../wire/bytes.js';
+import { ROUTES } from '../wire/names.js';
 
 export interface Transport {
   /** If false, `send` returns redirects as they are, whatever `init.redirect` says. */
@@ -30,6 +31,11 @@ export interface Route {
 /** No message from a gate comes near this. */
 const MAX_BODY_BYTES = 16_384;
 const MAX_QUOTED_LENGTH = 200;
+
+/** These requests are to share no connection, with a visit or with each other, where no circuit parts them. */
+export function isIssuance({ pathname }: URL): boolean {
+  return [ROUTES.directory, ROUTES.work, ROUTES.issue].some((route) => route === pathname);
+}
 
 export function send(transport: Transport, url: URL, init: RequestInit): Promise<Response> {
   return overNetwork(url, init.signal, () => transport.send(url, init));

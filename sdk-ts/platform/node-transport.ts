@@ -1,6 +1,7 @@
 /** `fetch` for Node, with what a browser would bring: a proxy, and somewhere to keep the pass. */
 
-import type { Carrier } from '../client/transport.js';
+import { carriesToken, withoutGateCookies } from '../client/gate-cookies.js';
+import { type Carrier, isIssuance } from '../client/transport.js';
 import { PosternError } from '../errors.js';
 import { lazy } from '../lazy.js';
 import { isPassPair, passIn } from '../wire/pass-cookie.js';
@@ -26,6 +27,12 @@ export function createNodeTransport(socks: string | undefined): Carrier {
     );
   }
 
+  /** Without a proxy all transports share Node's connections, which would tie issuance to a visit. */
+  async function dispatcherFor(url: URL): Promise<object | undefined> {
+    if (proxy !== undefined || !isIssuance(url)) return (await loadTunnel())?.dispatcher;
+    return (await import('./fresh-connection.js')).freshConnections;
+  }
+
   return {
     // Node's fetch would follow a redirect to an onion name straight into DNS.
     followsRedirects: false,
@@ -35,10 +42,16 @@ export function createNodeTransport(socks: string | undefined): Carrier {
       keepFromDns(url);
       const usesCookies = init.credentials !== 'omit';
       const headers = new Headers(init.headers);
+      if (carriesToken(headers)) {
+        if (usesCookies) passes.delete(url.origin);
+        const own = withoutGateCookies(headers.get('cookie') ?? '');
+        if (own === '') headers.delete('cookie');
+        else headers.set('cookie', own);
+      }
       const pass = usesCookies ? passes.get(url.origin) : undefined;
       if (pass !== undefined) headers.set('cookie', withPass(headers.get('cookie'), pass));
 
-      const dispatcher = (await loadTunnel())?.dispatcher;
+      const dispatcher = await dispatcherFor(url);
       const options = { ...init, headers, redirect: 'manual', ...(dispatcher && { dispatcher }) };
       const response = await fetch(url, options as RequestInit);
 

@@ -99,6 +99,8 @@ describe('keys', () => {
     await expect(postern.fetch('/')).rejects.toEqual(failure('no-current-key'));
     expect(gate.tokensShown()).toEqual([]);
     expect(gate.batches).toEqual([1]);
+    // Nor is it kept, for the site to name its key on a later visit.
+    expect(await postern.balance()).toBe(0);
   });
 });
 
@@ -112,7 +114,7 @@ describe('directory, quote and issuance', () => {
     await postern.stock(1);
 
     const anonymous = gate.log.filter(({ route }) => route !== 'site');
-    expect(anonymous).toHaveLength(9);
+    expect(anonymous).toHaveLength(10);
     for (const request of anonymous) expect(request.headers).not.toHaveProperty('cookie');
     expect(JSON.stringify(anonymous)).not.toContain('mine');
     expect(JSON.stringify(gate.log)).not.toContain('marked');

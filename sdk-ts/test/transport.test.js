@@ -140,16 +140,16 @@ describe('through SOCKS', () => {
     expect(resolver).not.toHaveBeenCalled();
   });
 
-  test('each client and each call of stock has a circuit of its own', async () => {
+  test('each client, each call of stock and the check of each batch has a circuit of its own', async () => {
     const { socks, connect } = await setUpProxy();
     const postern = connect();
     const logins = () => new Set(socks.log.map(({ login }) => login)).size;
     for (const [action, expected] of [
       [() => textOf(postern.fetch('/')), 1],
-      [() => postern.stock(5), 2],
-      [() => postern.stock(1), 3],
-      [() => Promise.all([1, 2, 3, 4].map(() => textOf(postern.fetch('/')))), 3],
-      [() => textOf(connect().fetch('/')), 4],
+      [() => postern.stock(5), 4],
+      [() => postern.stock(1), 6],
+      [() => Promise.all([1, 2, 3, 4].map(() => textOf(postern.fetch('/')))), 6],
+      [() => textOf(connect().fetch('/')), 7],
     ]) {
       await action();
       expect(logins()).toBe(expected);

@@ -4,13 +4,14 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import { Postern } from '../../sdk-ts/index.js';
-import { httpUrl, socksOption } from './arguments.js';
+import { httpUrl, periodOption, socksOption } from './arguments.js';
+import { type KeyCheckFlags, keyCheckOption, keyCheckOptions } from './key-check-flags.js';
 import { reportWork, withoutControls } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 type Header = [name: string, value: string];
 
-interface Flags extends ViaFlags {
+interface Flags extends ViaFlags, KeyCheckFlags {
   request?: string;
   header?: Header[];
   data?: string;
@@ -30,6 +31,8 @@ export function addFetchCommand(program: Command): void {
     .addOption(socksOption())
     .addOption(viaOption('earn a token'))
     .addOption(viaTokensOption())
+    .addOption(keyCheckOption())
+    .addOption(periodOption())
     .option('-X, --request <method>', 'the method (default: GET, or POST with --data)')
     .option('-H, --header <line>', 'add a header, as "Name: value"; may be repeated', addHeader)
     .option('-d, --data <text>', 'send a body; @FILE reads a file, and @- standard input')
@@ -53,6 +56,7 @@ async function run(url: URL, flags: Flags): Promise<void> {
     origin: url,
     socks: flags.socks,
     ...routeOptions(flags),
+    ...keyCheckOptions(url, flags),
     claimGrants: false,
   });
   const response = await postern.fetch(`${url.origin}${url.pathname}${url.search}`, {

@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
-import { platform } from '#platform';
-import { SiteClient } from '../../sdk-ts/client/site-client.js';
-import { detourFor } from '../../sdk-ts/relay/route.js';
+import { Connector } from '../../sdk-ts/client/connect.js';
 import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
-import { httpUrl, socksOption, wholeNumber } from './arguments.js';
+import { httpUrl, periodOption, socksOption, wholeNumber } from './arguments.js';
+import { type KeyCheckFlags, keyCheckOption, keyCheckOptions } from './key-check-flags.js';
 import { reportWork } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
+
+type Flags = ViaFlags & KeyCheckFlags;
 
 export function addTokenCommands(program: Command): void {
   program
@@ -16,6 +17,8 @@ export function addTokenCommands(program: Command): void {
     .addOption(socksOption())
     .addOption(viaOption('earn them'))
     .addOption(viaTokensOption())
+    .addOption(keyCheckOption())
+    .addOption(periodOption())
     .action(printTokens);
 
   program
@@ -25,23 +28,26 @@ export function addTokenCommands(program: Command): void {
     .addOption(socksOption())
     .addOption(viaOption('earn its token'))
     .addOption(viaTokensOption())
+    .addOption(keyCheckOption())
+    .addOption(periodOption())
     .action(printPass);
 }
 
-function connect(origin: URL, flags: ViaFlags): SiteClient {
-  const carry = () => platform.createTransport(flags.socks);
-  const detour = detourFor(routeOptions(flags), carry);
-  return new SiteClient({ origin, transport: carry(), detour });
+function connect(origin: URL, flags: Flags): Connector {
+  const options = { ...routeOptions(flags), ...keyCheckOptions(origin, flags) };
+  return new Connector({ ...options, origin, socks: flags.socks, storage: new Map() });
 }
 
-async function printTokens(url: URL, flags: ViaFlags & { count: number }): Promise<void> {
-  for await (const { tokens } of connect(url, flags).earn(flags.count, reportWork())) {
+async function printTokens(url: URL, flags: Flags & { count: number }): Promise<void> {
+  const connector = connect(url, flags);
+  for await (const { tokens } of connector.client.earn(flags.count, reportWork())) {
     process.stdout.write(`${tokens.join('\n')}\n`);
+    await connector.noteUse();
   }
 }
 
-async function printPass(url: URL, flags: ViaFlags): Promise<void> {
-  const client = connect(url, flags);
+async function printPass(url: URL, flags: Flags): Promise<void> {
+  const { client } = connect(url, flags);
   const challenge = await client.challenge();
   const pass =
     challenge && passIn((await client.buyPass(challenge, reportWork())).headers.getSetCookie());

@@ -1,5 +1,7 @@
 /** One site's tokens: earned ahead, and spent one to an introduction. */
 
+import { isDeepStrictEqual } from 'node:util';
+import type { KeyGuard } from '../../sdk-ts/client/issuance.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
 import type { Transport } from '../../sdk-ts/client/transport.js';
 import {
@@ -7,6 +9,7 @@ import {
   isSpendable,
   statusOfIssuing,
 } from '../../sdk-ts/lookup/key-status.js';
+import { expectsList, isRecent, loadLists, saveLists } from '../../sdk-ts/lookup/saved-lists.js';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
 import { Wallet } from '../../sdk-ts/wallet/wallet.js';
 import { fromBase64url } from '../../sdk-ts/wire/bytes.js';
@@ -17,6 +20,8 @@ import type { Clock } from '../clock.js';
 /** What is left must outlast a few retries, and the introduction that earns more. */
 const LOW = 8;
 const BATCH = 16;
+/** Lists that have not changed are written again after this long, to keep their date true. */
+const RESAVE_SECONDS = 3600;
 
 interface StockParts {
   origin: URL;
@@ -27,7 +32,7 @@ interface StockParts {
   connect(): Transport;
   /** What the directories last said of the site's keys. */
   commitments(): CommittedLists;
-  /** Spend even if they have said nothing. The site could then give each visitor a key of their own. */
+  /** Spend even if they have never had a list. The site could then give each visitor a key of their own. */
   allowsUnchecked: boolean;
 }
 
@@ -54,22 +59,46 @@ export class Stock {
   async topUp(signal: AbortSignal): Promise<number> {
     const held = (await this.#spendable()).reduce((sum, { count }) => sum + count, 0);
     if (held >= LOW) return 0;
-    const { origin, storage, connect, commitments, clock } = this.#parts;
-    const guard = {
+    const { origin, storage, connect } = this.#parts;
+    const guard: KeyGuard = {
       async beforeSpending() {},
-      async beforeIssuance(key: { key: string; keyClass: string }) {
-        if (statusOfIssuing(commitments(), key, clock()) !== 'contradicted') return;
-        throw new Error('its key is not the one that it has published, and could mark you');
-      },
+      beforeIssuance: (key) => this.#beforeIssuance(key),
     };
-    const client = new SiteClient({ origin, storage, guard, transport: connect() });
+    const transport = connect();
+    const client = new SiteClient({ origin, storage, guard, transport, newCircuit: connect });
     await client.stock(BATCH, { signal });
     return BATCH;
   }
 
+  async #beforeIssuance(key: { key: string; keyClass: string }): Promise<void> {
+    const [{ lists, readAt }, now] = [await this.#lists(), this.#parts.clock()];
+    if (!isRecent(readAt, now)) {
+      throw new Error('it has published its keys before, but no directory has them now');
+    }
+    if (statusOfIssuing(lists, key, now) !== 'contradicted') return;
+    throw new Error('its key is not the one that it has published, and could mark you');
+  }
+
+  /** What the directories say, or else what they said last. Silence takes nothing back. */
+  async #lists(): Promise<{ lists: CommittedLists; readAt: number }> {
+    const { storage, site, commitments, clock } = this.#parts;
+    const saved = await loadLists(storage, site);
+    const [lists, now, earlier] = [commitments(), clock(), saved?.lists.map(({ keys }) => keys)];
+    if (lists.length === 0) {
+      return saved && earlier && expectsList(saved.listedAt, now)
+        ? { lists: earlier, readAt: saved.listedAt }
+        : { lists, readAt: now };
+    }
+    if (!isDeepStrictEqual(lists, earlier) || now >= (saved?.listedAt ?? 0) + RESAVE_SECONDS) {
+      const dated = lists.map((keys) => ({ url: '', at: now, keys: [...keys] }));
+      await saveLists(storage, site, { listedAt: now, lists: dated });
+    }
+    return { lists, readAt: now };
+  }
+
   /** There is no challenge yet to name the live keys, so the site's commitments stand in for it. */
   async #spendable(): Promise<{ key: string; count: number }[]> {
-    const lists = this.#parts.commitments();
+    const { lists } = await this.#lists();
     return (await this.#wallet.holdings()).filter(({ key }) => isSpendable(lists, key));
   }
 }

@@ -18,7 +18,7 @@ const PAYMENT = /^price=(\d+), expires=(\d+), proofs="([\w=-]*)"$/;
 
 /**
  * A reply is `{ status, headers, body }`, each optional. A body that is a function is handed the
- * raw response, to stall or break.
+ * raw response, to stall or break. A reply `{ raw }` is handed it before the head is written.
  */
 const defaults = () => ({
   /** `siege` challenges every request without a pass, and `open` none. */
@@ -54,7 +54,7 @@ const defaults = () => ({
 
 /**
  * Listens on loopback. `options` may be changed at any time. `log` holds every request as
- * `{ route, method, url, headers, body, token }`, where `route` is a key of `PATHS` or `site`;
+ * `{ route, method, url, headers, body, token, peerPort }`, where `route` is a key of `PATHS` or `site`;
  * `admitted` holds those that reached the site, and `batches` the size of each batch answered.
  */
 export async function startGate(overrides = {}) {
@@ -142,7 +142,10 @@ export async function startGate(overrides = {}) {
       if (count > options.maxBatch) return refuse(request, 422, 'batch-too-large');
       if (batch.keyByte !== key.id.at(-1)) return refuse(request, 422, 'key-expired');
 
-      const [, price, expires, proofs] = PAYMENT.exec(headers['postern-work'] ?? '') ?? [];
+      // Any grant pays for a member's batch.
+      const isGranted = key.keyClass === 'member' && 'postern-grant' in headers;
+      const payment = isGranted ? 'price=0, expires=0, proofs=""' : headers['postern-work'];
+      const [, price, expires, proofs] = PAYMENT.exec(payment ?? '') ?? [];
       if (proofs === undefined) return refuse(request, 403, 'work-needed');
       const terms = { seed: seedFor(price, expires), price: Number(price) };
       const work = { ...terms, body, count, proofs: Buffer.from(proofs, 'base64url') };
@@ -165,11 +168,13 @@ export async function startGate(overrides = {}) {
     const body = await buffer(incoming).catch(() => undefined);
     if (body === undefined) return;
     const { method, url, headers } = incoming;
+    const peerPort = incoming.socket.remotePort;
     const route = Object.keys(PATHS).find((name) => PATHS[name] === url) ?? 'site';
-    const request = { route, method, url, headers, body, token: tokenIn(headers) };
+    const request = { route, method, url, headers, body, token: tokenIn(headers), peerPort };
     log.push(request);
     const honest = await routes[route](request);
     const reply = (await options.tamper[route]?.(honest, request)) ?? honest;
+    if (reply.raw) return reply.raw(response);
     response.writeHead(reply.status ?? 200, reply.headers);
     if (typeof reply.body === 'function') reply.body(response);
     else response.end(reply.body);

@@ -6,7 +6,7 @@ import { connect, createServer } from 'node:net';
  * no port, says that the host is unreachable. `log` holds `{ login, name, port }` for each.
  */
 export async function startSocks(targetPort) {
-  const [log, sockets] = [[], []];
+  const [log, sockets, logins] = [[], [], new Map()];
   const track = (socket) => {
     sockets.push(socket);
     return socket.on('error', () => socket.destroy());
@@ -32,7 +32,11 @@ export async function startSocks(targetPort) {
     log.push({ login, name: String(await counted(0)), port: (await read(2)).readUInt16BE() });
     client.write(Buffer.of(5, targetPort === undefined ? 4 : 0, 0, 1, 0, 0, 0, 0, 0, 0));
     if (targetPort === undefined) client.end();
-    else client.pipe(track(connect(targetPort, '127.0.0.1'))).pipe(client);
+    else {
+      const onward = track(connect(targetPort, '127.0.0.1'));
+      onward.on('connect', () => logins.set(onward.localPort, login));
+      client.pipe(onward).pipe(client);
+    }
   };
 
   const server = createServer((client) => serve(track(client)).catch(() => client.destroy()));
@@ -40,6 +44,8 @@ export async function startSocks(targetPort) {
   return {
     address: `127.0.0.1:${server.address().port}`,
     log,
+    /** The login that a request came by, which stands for its circuit. */
+    circuitOf: ({ peerPort }) => logins.get(peerPort),
     close() {
       server.close();
       for (const socket of sockets) socket.destroy();

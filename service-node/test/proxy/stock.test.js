@@ -8,13 +8,19 @@ import { scratchFolder } from '../support/folder.js';
 import { startGate } from '../support/gate.js';
 import { keysOf } from '../support/tokens.js';
 
-const stockAt = (gate, storage, lists = [], allowsUnchecked = false) =>
+const stockAt = (
+  gate,
+  storage,
+  lists = [],
+  allowsUnchecked = false,
+  connect = () => platform.createTransport(),
+) =>
   new Stock({
     origin: new URL(gate.origin),
     site: gate.host,
     storage,
     clock: systemClock,
-    connect: () => platform.createTransport(),
+    connect,
     commitments: () => lists,
     allowsUnchecked,
   });
@@ -49,4 +55,33 @@ test('nothing is earned or spent under a key that the commitments lack or have r
   expect(await stockAt(gate, storage, [listed, [other]]).take()).toBeUndefined();
   expect(await stockAt(gate, storage, [[...listed, other]]).take()).toBeUndefined();
   expect(await stockAt(gate, storage, [listed]).take()).toHaveLength(99);
+});
+
+test('once a site has had a list, its absence releases nothing more, even after a restart', async () => {
+  const [gate, folder] = [await startGate(), scratchFolder()];
+  const listed = (await keysOf(gate)).map((it) => ({ ...it, key: toBase64url(it.publicKey) }));
+  const before = await openWalletFolder(folder);
+  expect(await stockAt(gate, before, [], true).topUp()).toBe(16);
+  const others = [[{ ...listed[0], key: 'another' }]];
+  expect(await stockAt(gate, before, others, true).take()).toBeUndefined();
+  await before.close();
+
+  const storage = await openWalletFolder(folder);
+  expect(await stockAt(gate, storage, [], true).take()).toBeUndefined();
+  await expect(stockAt(gate, storage, [], true).topUp()).rejects.toThrow('could mark you');
+  expect(await stockAt(gate, storage, [listed], true).take()).toHaveLength(99);
+  expect(await stockAt(gate, storage, [], true).take()).toHaveLength(99);
+  await storage.close();
+});
+
+test('tokens are not kept if another circuit is shown another key', async () => {
+  const [gate, other, storage] = [await startGate(), await startGate(), new Map()];
+  const origins = [gate.origin, other.origin];
+  const connect = () => {
+    const origin = origins.shift();
+    return { send: ({ pathname }, init) => fetch(origin + pathname, init) };
+  };
+  const stock = stockAt(gate, storage, [], true, connect);
+  await expect(stock.topUp()).rejects.toThrow('could mark you');
+  expect(await stock.take()).toBeUndefined();
 });

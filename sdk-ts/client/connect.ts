@@ -1,0 +1,71 @@
+/** Builds the clients of one site for the SDK and the commands, each on a circuit of its own. */
+
+import { platform } from '#platform';
+import { PosternError } from '../errors.js';
+import { lazy } from '../lazy.js';
+import type { DirectoryGuard } from '../lookup/directory-guard.js';
+import { detourFor, type RouteOptions } from '../relay/route.js';
+import type { Storage } from '../wallet/storage.js';
+import { isOnion } from '../wire/site.js';
+import type { KeyGuard } from './issuance.js';
+import { SiteClient } from './site-client.js';
+import type { Carrier } from './transport.js';
+
+export interface KeyCheckOptions {
+  /** Directories that hold the site's key commitments. No token is used under a key that they contradict. */
+  directories?: readonly (string | URL)[] | undefined;
+  /** The length of Tor's time period, for those lookups: 1440, except on a test network. */
+  periodMinutes?: number | undefined;
+}
+
+interface ConnectorOptions extends RouteOptions, KeyCheckOptions {
+  origin: string | URL;
+  socks?: string | undefined;
+  storage: Storage;
+}
+
+export class Connector {
+  /** For the visitor's own requests. */
+  readonly client: SiteClient;
+  readonly #options: ConnectorOptions;
+  /** Loaded on first use, so that a client without directories never loads PIR. */
+  readonly #loadGuard: (() => Promise<DirectoryGuard>) | undefined;
+
+  constructor(options: ConnectorOptions) {
+    const { directories } = options;
+    this.#options = options;
+    if (directories !== undefined) {
+      this.#loadGuard = lazy(async () => {
+        const { DirectoryGuard } = await import('../lookup/directory-guard.js');
+        const { site } = this.client;
+        return DirectoryGuard.open({ ...options, directories, site, carry: this.#carry });
+      });
+    }
+    this.client = this.connect();
+    if (directories !== undefined && !isOnion(this.client.site)) {
+      throw new PosternError('invalid-argument', 'directories hold the keys of onion sites only');
+    }
+  }
+
+  connect(): SiteClient {
+    const load = this.#loadGuard;
+    const guard: KeyGuard | undefined = load && {
+      beforeSpending: async (keys) => (await load()).beforeSpending(keys),
+      beforeIssuance: async (key) => (await load()).beforeIssuance(key),
+    };
+    return new SiteClient({
+      ...this.#options,
+      transport: this.#carry(),
+      newCircuit: this.#carry,
+      detour: detourFor(this.#options, this.#carry),
+      guard,
+    });
+  }
+
+  /** Call it at the start of each of the user's calls. The commitments are read again when due. */
+  async noteUse(): Promise<void> {
+    (await this.#loadGuard?.())?.noteUse();
+  }
+
+  readonly #carry = (): Carrier => platform.createTransport(this.#options.socks);
+}

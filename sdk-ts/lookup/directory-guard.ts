@@ -1,0 +1,106 @@
+/** The key check for the SDK and the commands: its lookups, and the lists in their storage. */
+
+import type { KeyGuard } from '../client/issuance.js';
+import type { Carrier } from '../client/transport.js';
+import { PosternError } from '../errors.js';
+import { loadOnion, parseAddress } from '../onion/module.js';
+import { Periods } from '../onion/periods.js';
+import { openRoute, type RouteOptions } from '../relay/route.js';
+import type { Storage } from '../wallet/storage.js';
+import { parseDirectory } from './directory-url.js';
+import { KeyCheck } from './key-check.js';
+import { type LookupSettings, lookUpBy, MAX_DIRECTORIES } from './look-up.js';
+import type { DirectoryReport } from './result.js';
+import { loadLists, saveLists } from './saved-lists.js';
+
+export interface DirectoryGuardOptions extends LookupSettings, RouteOptions {
+  site: string;
+  storage: Storage;
+  /** A circuit of its own. */
+  carry(): Carrier;
+}
+
+/** A lookup outlasts the call that started it, and must not keep a process alive for long. */
+const LOOKUP_MS = 60_000;
+
+export class DirectoryGuard implements KeyGuard {
+  readonly #options: DirectoryGuardOptions;
+  readonly #check: KeyCheck;
+  #saving: Promise<void> = Promise.resolve();
+
+  /** Throws on a mistake in the options, which would otherwise pass for a lookup that failed. */
+  static async open(options: DirectoryGuardOptions): Promise<DirectoryGuard> {
+    const { directories, site, periodMinutes } = options;
+    const count = Array.isArray(directories) ? directories.length : 0;
+    if (count < 1 || count > MAX_DIRECTORIES) {
+      throw new PosternError('invalid-argument', `give from 1 to ${MAX_DIRECTORIES} directories`);
+    }
+    for (const directory of directories) parseDirectory(directory);
+    const onion = await loadOnion();
+    parseAddress(onion, site);
+    void new Periods(onion, periodMinutes);
+    const guard = new DirectoryGuard(options);
+    await guard.#load();
+    return guard;
+  }
+
+  private constructor(options: DirectoryGuardOptions) {
+    const directories = [...new Set(options.directories.map(String))];
+    this.#options = options;
+    this.#check = new KeyCheck(
+      { named: [], seen: [], lists: [] },
+      {
+        directories: () => directories,
+        lookUp: () => directories.map((directory) => this.#ask(directory)),
+        // A failure shows when the next token is due, which saves again.
+        onChange: () => void this.#save().catch(() => {}),
+        now: () => Date.now() / 1000,
+      },
+    );
+  }
+
+  /** The caller uses the site. Only this looks old keys up again. */
+  noteUse(): void {
+    this.#check.notePage();
+  }
+
+  async beforeSpending(keys: string[]): Promise<void> {
+    await this.#load();
+    await this.#check.beforeSpending(keys);
+    await this.#save();
+  }
+
+  async beforeIssuance(key: Parameters<KeyGuard['beforeIssuance']>[0]): Promise<void> {
+    await this.#load();
+    await this.#check.beforeIssuance(key);
+    await this.#save();
+  }
+
+  /** A lookup of its own at each directory, so that none can hold back another's answer. */
+  async #ask(url: string): Promise<DirectoryReport | undefined> {
+    const { site, carry } = this.#options;
+    const signal = AbortSignal.timeout(LOOKUP_MS);
+    const settings = { ...this.#options, directories: [url], signal };
+    try {
+      const [report] = (await lookUpBy(openRoute(settings, carry), site, settings)).directories;
+      return report && { ...report, url };
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Before each decision, since another client of the storage may have had a list. */
+  async #load(): Promise<void> {
+    const saved = await loadLists(this.#options.storage, this.#options.site);
+    if (saved) this.#check.restore(saved);
+  }
+
+  #save(): Promise<void> {
+    const write = async (): Promise<void> => {
+      const { saved } = this.#check;
+      if (saved) await saveLists(this.#options.storage, this.#options.site, saved);
+    };
+    this.#saving = this.#saving.then(write, write);
+    return this.#saving;
+  }
+}

@@ -1,0 +1,82 @@
+/** A site's last key commitments, stored beside its tokens so that a failed lookup cannot undo them. */
+
+import * as v from 'valibot';
+import { messageOf, PosternError } from '../errors.js';
+import type { Storage } from '../wallet/storage.js';
+import { parseJson, unixTime } from '../wire/json.js';
+import { maxTokenSeconds } from '../wire/token-life.js';
+
+const FORMAT_VERSION = 1;
+/** A list covers its time period and this much more, and may lack a key that starts after that. */
+const COVERS_SECONDS = 4 * 3600;
+
+const schema = v.object({
+  version: v.literal(FORMAT_VERSION),
+  /** When a directory last gave a list, in Unix seconds. */
+  listedAt: v.number(),
+  lists: v.array(
+    v.object({
+      url: v.string(),
+      at: v.number(),
+      keys: v.array(
+        v.object({
+          type: v.number(),
+          keyClass: v.string(),
+          key: v.string(),
+          notBefore: unixTime,
+          notAfter: unixTime,
+        }),
+      ),
+    }),
+  ),
+});
+
+export type SavedLists = Omit<v.InferOutput<typeof schema>, 'version'>;
+
+/** Whether the site's keys must be confirmed. That lasts while a token from the time of its last list can. */
+export function expectsList(listedAt: number | undefined, now: number): boolean {
+  return listedAt !== undefined && now < listedAt + maxTokenSeconds('member') + COVERS_SECONDS;
+}
+
+/** Whether a list that was read at `readAt` can say which key is current. */
+export function isRecent(readAt: number, now: number): boolean {
+  return now < readAt + COVERS_SECONDS;
+}
+
+export function formatLists({ listedAt, lists }: SavedLists): string {
+  return JSON.stringify(v.parse(schema, { version: FORMAT_VERSION, listedAt, lists }));
+}
+
+export function parseLists(text: string): SavedLists {
+  try {
+    const { version } = parseJson(v.object({ version: v.number() }), text, 'it');
+    if (version > FORMAT_VERSION) throw new Error('a later version of Postern wrote it');
+    return parseJson(schema, text, 'it');
+  } catch (cause) {
+    const message = `the stored list of keys cannot be read, and was left as it is: ${messageOf(cause)}`;
+    throw new PosternError('storage', message, { cause });
+  }
+}
+
+export async function loadLists(storage: Storage, site: string): Promise<SavedLists | undefined> {
+  const text = await guarded(() => storage.get(nameFor(site)));
+  return text === null || text === undefined ? undefined : parseLists(text);
+}
+
+export async function saveLists(storage: Storage, site: string, lists: SavedLists): Promise<void> {
+  await guarded(() => storage.set(nameFor(site), formatLists(lists)));
+}
+
+/** No site has a plus in its name, so this is never a wallet's. */
+function nameFor(site: string): string {
+  return `postern:${site}+keys`;
+}
+
+async function guarded<Result>(access: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await access();
+  } catch (cause) {
+    const message = `the storage failed for the site's keys: ${messageOf(cause)}`;
+    throw new PosternError('storage', message, { cause });
+  }
+}
