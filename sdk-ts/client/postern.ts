@@ -3,6 +3,7 @@ import { messageOf, PosternError } from '../errors.js';
 import type { ViaOptions } from '../relay/route.js';
 import { type StorageOption, storageFrom } from '../wallet/storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
+import { HEADERS } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
 import { Claims } from './claims.js';
 import { Connector, type KeyCheckOptions } from './connect.js';
@@ -140,7 +141,7 @@ export class Postern {
         const challenge = this.#challengeTo(request, response);
         if (challenge === undefined) return response;
         const needsToken = await this.#sender.needsToken(request, response);
-        if (!needsToken && response.status !== 401) return response;
+        if (!needsToken && response.headers.get(HEADERS.refusal) === 'site-busy') return response;
         if (spent === TOKENS_PER_REQUEST) {
           throw tokenRefused(await receive(response, request.url, work.signal));
         }

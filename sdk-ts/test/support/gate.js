@@ -83,12 +83,13 @@ export async function startGate(overrides = {}) {
   /** Calls `proceed` if the request has a pass or a token. */
   const guard = async (request, proceed) => {
     const { token, headers } = request;
-    if (token === undefined) {
-      const pass = /(?:^|; )postern=([\w-]+)/.exec(headers.cookie ?? '')?.[1];
-      if (!(passes.get(pass) > 0)) return refuse(request, 401, 'token-needed');
-      passes.set(pass, passes.get(pass) - 1);
+    const held = /(?:^|; )postern=([\w-]+)/.exec(headers.cookie ?? '')?.[1];
+    // A browser repeats the spent token when it follows a redirect.
+    if ((token === undefined || spent.has(token)) && passes.get(held) > 0) {
+      passes.set(held, passes.get(held) - 1);
       return proceed(request);
     }
+    if (token === undefined) return refuse(request, 401, 'token-needed');
     if (options.refusesTokens || !protocol.keyOfToken(token, siteOf(request), options.keys)) {
       return refuse(request, 401, 'token-forged');
     }
