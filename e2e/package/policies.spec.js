@@ -63,7 +63,7 @@ test('a page cannot enter a gate on another origin, even if the site allows it',
   const other = await startSite({ headers });
   await openSite({ csp: `${CSP} ${other.origin}` });
   expect(await fetchNewsFrom(other.origin)).toBe('network');
-  expect(other.atGate.map(({ method }) => method)).toEqual(['OPTIONS']);
+  expect(other.atGate.map(({ method }) => method)).toEqual(['GET']);
   expect(other.atSite).toEqual([]);
 });
 
