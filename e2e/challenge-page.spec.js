@@ -40,6 +40,21 @@ const holdingIssuance = (gate) => (request, response) => {
   if (!request.url.endsWith('/issue')) gate(request, response);
 };
 
+test('the next pass is bought without the last one', async () => {
+  const pages = createServer((_request, response) =>
+    response
+      .setHeader('content-type', 'text/html')
+      .end('<link rel="icon" href="data:,"><h2>Site</h2>'),
+  );
+  const { page, origin, site } = await inChromium({}, { site: pages, price: 1, passRequests: 1 });
+  for (const path of ['/first', '/second']) {
+    await page.goto(origin + path);
+    await page.locator('h2').waitFor();
+  }
+  const purchases = site.atGate.filter(({ headers }) => headers.authorization);
+  expect(purchases.map(({ headers }) => headers.cookie)).toEqual([undefined, undefined]);
+});
+
 test('in Chromium, a challenged link from another site gains no Strict cookie', async () => {
   const pages = createServer((request, response) => {
     if (request.url === '/login') response.setHeader('set-cookie', 'session=1; SameSite=Strict');

@@ -1,6 +1,6 @@
+import type { KeyRecord } from '../../sdk-ts/lookup/key-check.js';
 import type { SavedLists } from '../../sdk-ts/lookup/saved-lists.js';
 import type { Trouble } from './failures.js';
-import type { KeyRecord } from './key-check.js';
 
 /** Lives in `storage.session`, which is memory, and which New Identity empties. */
 export interface SiteRecord {

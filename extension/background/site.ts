@@ -3,6 +3,7 @@
 import type { KeyGuard } from '../../sdk-ts/client/issuance.js';
 import { PassPurchases } from '../../sdk-ts/client/pass-purchases.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
+import { KeyCheck } from '../../sdk-ts/lookup/key-check.js';
 import { unshared } from '../../sdk-ts/wallet/storage.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure, TabView } from '../messages.js';
@@ -17,7 +18,6 @@ import {
   standingFailure,
 } from './failures.js';
 import { formatKept } from './kept-site.js';
-import { KeyCheck } from './key-check.js';
 import type { KeyLookups } from './key-lookups.js';
 import { Membership } from './membership.js';
 import { Pass } from './pass.js';

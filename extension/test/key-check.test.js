@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { formatKept, parseKept } from '#extension/background/kept-site.js';
-import { KeyCheck, MAX_WAIT_MS, REFRESH_SECONDS } from '#extension/background/key-check.js';
+import { KeyCheck, MAX_WAIT_MS, REFRESH_SECONDS } from '#sdk/lookup/key-check.js';
 
 const DAY = 86_400;
 const NOW = 100.5 * DAY;

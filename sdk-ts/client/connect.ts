@@ -4,6 +4,7 @@ import { platform } from '#platform';
 import { PosternError } from '../errors.js';
 import { lazy } from '../lazy.js';
 import type { DirectoryGuard } from '../lookup/directory-guard.js';
+import type { AttestationOptions } from '../lookup/leniency.js';
 import { detourFor, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
 import { isOnion } from '../wire/site.js';
@@ -11,7 +12,7 @@ import type { KeyGuard } from './issuance.js';
 import { SiteClient } from './site-client.js';
 import type { Carrier } from './transport.js';
 
-export interface KeyCheckOptions {
+export interface KeyCheckOptions extends AttestationOptions {
   /** Directories that hold the site's key commitments. No token is used under a key that they contradict. */
   directories?: readonly (string | URL)[] | undefined;
   /** The length of Tor's time period, for those lookups: 1440, except on a test network. */

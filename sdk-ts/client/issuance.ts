@@ -30,6 +30,8 @@ export interface Gate {
   detour?: Detour | undefined;
   /** Where there is no other circuit to be had, `transport` has to do. */
   newCircuit?: (() => Transport) | undefined;
+  /** Unix seconds. A gate can probe it with the dates of its keys, so a server gives a masked one. */
+  clock(): number;
 }
 
 /** A fresh way to the issuer, for one batch. */
@@ -78,7 +80,7 @@ export async function obtain(
         route?.connect(gate.origin) ?? gate.newCircuit?.() ?? gate.transport;
       await readAgain(gate, connect, batch.issuing, options.signal ?? null);
     }
-    return purseOf(batch);
+    return purseOf(batch, gate.clock());
   } finally {
     route?.close();
   }
@@ -103,9 +105,9 @@ async function readAgain(
   }
 }
 
-function purseOf({ issuing: { key }, tokens }: Batch): Purse {
+function purseOf({ issuing: { key }, tokens }: Batch, now: number): Purse {
   const { keyClass } = key;
-  const latest = Math.floor(Date.now() / 1000) + maxTokenSeconds(keyClass);
+  const latest = now + maxTokenSeconds(keyClass);
   const notAfter = Math.min(key.notAfter, latest);
   return { key: toBase64url(key.publicKey), keyClass, notAfter, tokens };
 }
@@ -159,7 +161,7 @@ export async function readDirectory(
   wanted: string,
   signal: AbortSignal | null,
 ): Promise<Issuing> {
-  const askedAt = Date.now() / 1000;
+  const askedAt = gate.clock();
   const directory = parseDirectory(await readDocument(gate, ROUTES.directory, signal));
   const keys = directory.keys.filter(({ type }) => type === RISTRETTO255);
   if (keys.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
@@ -167,7 +169,7 @@ export async function readDirectory(
   }
   await gate.wallet.witness(keys.map(({ publicKey }) => toBase64url(publicKey)));
 
-  const now = Date.now() / 1000;
+  const now = gate.clock();
   const [key] = keys
     .filter(
       ({ keyClass, notBefore }) => keyClass === wanted && notBefore <= now + CLOCK_SLACK_SECONDS,

@@ -27,6 +27,7 @@ export interface SiteClientOptions {
   detour?: Detour | undefined;
   /** For reading the site's keys again before tokens are kept. */
   newCircuit?: Gate['newCircuit'];
+  clock?: Gate['clock'] | undefined;
 }
 
 /** A token whose key was read only once stays no longer than this if it cannot be spent after all. */
@@ -40,6 +41,7 @@ export class SiteClient implements Gate {
   readonly guard: KeyGuard | undefined;
   readonly detour: Detour | undefined;
   readonly newCircuit: Gate['newCircuit'];
+  readonly clock: Gate['clock'];
   readonly #maxSeconds: number;
 
   constructor(options: SiteClientOptions) {
@@ -60,7 +62,9 @@ export class SiteClient implements Gate {
     this.guard = guard;
     this.detour = options.detour;
     this.newCircuit = options.newCircuit;
-    this.wallet = new Wallet(site, storage ?? new Map());
+    const { clock = () => Date.now() / 1000 } = options;
+    this.clock = () => Math.floor(clock());
+    this.wallet = new Wallet(site, storage ?? new Map(), this.clock);
     this.#maxSeconds = Math.min(maxSeconds, MAX_WORK_SECONDS);
   }
 
@@ -123,7 +127,7 @@ export class SiteClient implements Gate {
     const earned = await earnBatch(this, 1, terms);
     // The site may have moved on to a new key since it sent the challenge.
     const named = keys.includes(earned.key) ? keys : await this.#keysNamedNow(options);
-    const soon = Math.floor(Date.now() / 1000) + UNCHECKED_TOKEN_SECONDS;
+    const soon = this.clock() + UNCHECKED_TOKEN_SECONDS;
     const notAfter = Math.min(earned.notAfter, soon);
     const fresh = named.includes(earned.key)
       ? await this.wallet.take([earned.key], { ...earned, notAfter })

@@ -13,6 +13,8 @@ import { directoryOrigin } from './directory-url.js';
 export interface DirectoryOptions extends WorkOptions {
   /** The longest that the work for one request may take. */
   maxSeconds?: number | undefined;
+  /** Unix seconds, for judging the keys of the directory's gate. */
+  clock?: (() => number) | undefined;
 }
 
 export interface AskOptions {
@@ -36,7 +38,8 @@ export class DirectoryClient {
   constructor(directory: string | URL, transport: Transport, options: DirectoryOptions = {}) {
     this.origin = directoryOrigin(directory);
     this.options = options;
-    this.#gate = new SiteClient({ origin: this.origin, transport, maxSeconds: options.maxSeconds });
+    const { maxSeconds, clock } = options;
+    this.#gate = new SiteClient({ origin: this.origin, transport, maxSeconds, clock });
   }
 
   /** A GET, or a POST if there is a body. */

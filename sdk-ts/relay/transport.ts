@@ -1,6 +1,7 @@
 /** `fetch` for one server, over a session of its own. */
 
 import { untilAborted } from '../client/deadline.js';
+import { carriesToken } from '../client/gate-cookies.js';
 import type { Transport } from '../client/transport.js';
 import { PosternError } from '../errors.js';
 import { passIn } from '../wire/pass-cookie.js';
@@ -25,6 +26,7 @@ export function relayedTransport(call: () => Promise<Caller>): Transport {
   async function ask(url: URL, init: RequestInit): Promise<RelayedResponse> {
     const usesCookies = init.credentials !== 'omit';
     const given = new Headers(init.headers);
+    if (carriesToken(given)) pass = undefined;
     const request = {
       method: init.method === 'POST' ? ('POST' as const) : ('GET' as const),
       site: siteOf(url.host) ?? '',

@@ -1,6 +1,5 @@
 /** Opens the kind of directory that the flags ask for, and loads no code of the others. */
 
-import { mkdir } from 'node:fs/promises';
 import {
   type Directory as DirectoryUrl,
   parseDirectory,

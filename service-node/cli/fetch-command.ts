@@ -4,8 +4,8 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import { Postern } from '../../sdk-ts/index.js';
-import { httpUrl, periodOption, socksOption } from './arguments.js';
-import { type KeyCheckFlags, keyCheckOption, keyCheckOptions } from './key-check-flags.js';
+import { httpUrl, socksOption } from './arguments.js';
+import { type KeyCheckFlags, keyCheckOptions, withKeyCheckFlags } from './key-check-flags.js';
 import { reportWork, withoutControls } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
@@ -24,15 +24,12 @@ const UNSENDABLE =
   /^(host|expect|connection|keep-alive|upgrade|transfer-encoding|content-length|sec-fetch-mode|postern-token)$/i;
 
 export function addFetchCommand(program: Command): void {
-  program
-    .command('fetch')
+  withKeyCheckFlags(program.command('fetch'))
     .description('get a URL like curl, earning and spending a token if asked')
     .argument('<url>', 'what to get', httpUrl)
     .addOption(socksOption())
     .addOption(viaOption('earn a token'))
     .addOption(viaTokensOption())
-    .addOption(keyCheckOption())
-    .addOption(periodOption())
     .option('-X, --request <method>', 'the method (default: GET, or POST with --data)')
     .option('-H, --header <line>', 'add a header, as "Name: value"; may be repeated', addHeader)
     .option('-d, --data <text>', 'send a body; @FILE reads a file, and @- standard input')

@@ -1,25 +1,32 @@
 /** The flags that have a command check a site's keys against its commitments. */
 
-import type { Option } from 'commander';
+import type { Command } from 'commander';
 import type { KeyCheckOptions } from '../../sdk-ts/client/connect.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import { directoriesOption } from './arguments.js';
+import { directoriesOption, periodOption } from './arguments.js';
+import { addAttestationFlags, attestationIn } from './attestation-flags.js';
 import { wrongUsage } from './gate-sources.js';
 
-export interface KeyCheckFlags {
+export interface KeyCheckFlags extends AttestationOptions {
   directory?: URL[];
   periodMinutes: number;
 }
 
-export function keyCheckOption(): Option {
+export function withKeyCheckFlags(command: Command): Command {
   const option = directoriesOption().makeOptionMandatory(false);
   option.description = "check the site's keys at this directory; may be repeated";
-  return option;
+  addAttestationFlags(command.addOption(option).addOption(periodOption()));
+  return command;
 }
 
 export function keyCheckOptions(site: URL, flags: KeyCheckFlags): KeyCheckOptions {
   if (flags.directory && !isOnion(site.hostname)) {
     throw wrongUsage('--directory has no use with a site that is no onion address');
   }
-  return { directories: flags.directory, periodMinutes: flags.periodMinutes };
+  return {
+    directories: flags.directory,
+    periodMinutes: flags.periodMinutes,
+    ...attestationIn(flags),
+  };
 }

@@ -1,35 +1,29 @@
 import type { Command } from 'commander';
 import { Connector } from '../../sdk-ts/client/connect.js';
 import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
-import { httpUrl, periodOption, socksOption, wholeNumber } from './arguments.js';
-import { type KeyCheckFlags, keyCheckOption, keyCheckOptions } from './key-check-flags.js';
+import { httpUrl, socksOption, wholeNumber } from './arguments.js';
+import { type KeyCheckFlags, keyCheckOptions, withKeyCheckFlags } from './key-check-flags.js';
 import { reportWork } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 type Flags = ViaFlags & KeyCheckFlags;
 
 export function addTokenCommands(program: Command): void {
-  program
-    .command('tokens')
+  withKeyCheckFlags(program.command('tokens'))
     .description('earn tokens and print them, one a line')
     .argument('<url>', 'the site', httpUrl)
     .option('--count <n>', 'how many', wholeNumber(1, 1_000_000), 1)
     .addOption(socksOption())
     .addOption(viaOption('earn them'))
     .addOption(viaTokensOption())
-    .addOption(keyCheckOption())
-    .addOption(periodOption())
     .action(printTokens);
 
-  program
-    .command('pass')
+  withKeyCheckFlags(program.command('pass'))
     .description('earn a pass and print it as a Cookie header, for git, curl and feed readers')
     .argument('<url>', 'the site', httpUrl)
     .addOption(socksOption())
     .addOption(viaOption('earn its token'))
     .addOption(viaTokensOption())
-    .addOption(keyCheckOption())
-    .addOption(periodOption())
     .action(printPass);
 }
 

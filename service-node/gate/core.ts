@@ -168,7 +168,9 @@ async function openData(
   const { data, secretFile = join(data, 'secret') } = settings;
   await mkdir(data, { recursive: true, mode: 0o700 }).catch(cannotUse(`the data folder ${data}`));
   const isSecretOld = existsSync(secretFile);
-  const secret = await loadSecret(secretFile, log).catch(cannotUse(`the secret file ${secretFile}`));
+  const secret = await loadSecret(secretFile, log).catch(
+    cannotUse(`the secret file ${secretFile}`),
+  );
   const state = await GateState.open(join(data, 'state.json'), storeIdOf(secret));
   const history = { state, isSecretOld, clock };
   const store = await openStore({ data, url: settings.store, secret, log, ...history });

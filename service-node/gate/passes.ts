@@ -26,6 +26,9 @@ const [LANE_AT, EXPIRY_AT, ID_AT, SEAL_AT] = [1, 2, 8, 24];
 /** What a genuine pass is worth to a gate that has no counter for it: a restart, or a replica. */
 const ALLOWANCE_WITHOUT_COUNTER = 30;
 
+const ATTRIBUTES = 'Path=/; HttpOnly; SameSite=Lax';
+export const REMOVE_PASS = `${PASS_COOKIE}=; Max-Age=0; ${ATTRIBUTES}`;
+
 type PassKind = (typeof STANDINGS)[number];
 
 interface PassParts {
@@ -77,7 +80,7 @@ export class Passes {
     randomFillSync(bytes, ID_AT, SEAL_AT - ID_AT);
     return {
       pass: this.#startCounter(bytes, expires, requests),
-      setCookie: `${PASS_COOKIE}=${this.#sealer.seal(bytes, site)}; Max-Age=${passSeconds}; Path=/; HttpOnly; SameSite=Lax`,
+      setCookie: `${PASS_COOKIE}=${this.#sealer.seal(bytes, site)}; Max-Age=${passSeconds}; ${ATTRIBUTES}`,
     };
   }
 

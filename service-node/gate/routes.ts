@@ -13,6 +13,7 @@ import { Desk } from '../waiting/desk.js';
 import { WAIT_ROUTE } from '../waiting/names.js';
 import type { Parts } from './core.js';
 import type { Pass } from './pass.js';
+import { REMOVE_PASS } from './passes.js';
 import { type Refuse, respond, respondWith } from './respond.js';
 import { headerOf, inviteBody, pathOf, type Visit } from './visit.js';
 
@@ -103,6 +104,14 @@ function routeTable(parts: RouteParts): Map<string, Route> {
     else respond(visit, 204, {});
   };
 
+  /** A page cannot remove a dead pass itself, and the browser would send it with the next token. */
+  const checkPass: Handler = async (visit) => {
+    const pass = await admission.heldPass(visit);
+    const isDead = pass instanceof Refusal && pass.code.startsWith('pass-');
+    if (isDead) refuse(visit, pass, { 'set-cookie': REMOVE_PASS });
+    else reportPass(visit, pass);
+  };
+
   return new Map<string, Route>([
     [ROUTES.directory, { GET: directory }],
     [ROUTES.work, { GET: quote }],
@@ -110,7 +119,7 @@ function routeTable(parts: RouteParts): Map<string, Route> {
     [
       ROUTES.pass,
       {
-        GET: async (visit) => reportPass(visit, await admission.heldPass(visit)),
+        GET: checkPass,
         POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
       },
     ],

@@ -1,8 +1,9 @@
 /** Wallets on disk, a file for each site. */
 
-import { mkdir, readFile, rename } from 'node:fs/promises';
+import { mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
+import { readSecretFile } from '../secret-file.js';
 import { cannotUse } from '../store/cannot-use.js';
 import { lockFolder, type Unlock } from '../store/folder-lock.js';
 import { writePrivateFile } from '../store/private-file.js';
@@ -15,7 +16,7 @@ export async function openWalletFolder(folder: string): Promise<Storage & { clos
   const pathOf = (key: string): string => join(folder, `${key.replace(/^postern:/, '')}.json`);
   return {
     get: (key) =>
-      readFile(pathOf(key), 'utf8').catch((error: NodeJS.ErrnoException) => {
+      readSecretFile(pathOf(key), String).catch((error: NodeJS.ErrnoException) => {
         if (error.code === 'ENOENT') return undefined;
         throw error;
       }),

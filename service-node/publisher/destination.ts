@@ -37,7 +37,7 @@ export function destination(
   // What is wrong is to be reported now, and a wrong proxy even if no directory needs it.
   proxyFor(directory.origin);
   platform.createTransport(socks);
-  const options = { signal, maxSeconds: MAX_WORK_SECONDS };
+  const options = { signal, clock, maxSeconds: MAX_WORK_SECONDS };
   const connect = (origin: URL): DirectoryClient =>
     new DirectoryClient(origin, platform.createTransport(proxyFor(origin)), options);
   return {

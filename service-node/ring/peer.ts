@@ -31,10 +31,14 @@ export class Peer {
   #trouble: string | undefined;
 
   constructor(url: string, settings: PeerSettings) {
-    const { socks, signal } = settings;
+    const { socks, signal, clock } = settings;
     const transport = platform.createTransport(isLocal(new URL(url)) ? undefined : socks);
     this.url = url;
-    this.client = new DirectoryClient(url, transport, { signal, maxSeconds: MAX_WORK_SECONDS });
+    this.client = new DirectoryClient(url, transport, {
+      signal,
+      clock,
+      maxSeconds: MAX_WORK_SECONDS,
+    });
     this.#settings = settings;
   }
 

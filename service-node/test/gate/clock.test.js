@@ -1,6 +1,8 @@
 /** A stranger sees only a clock with a secret, wandering offset. */
 
 import { expect, test } from 'vitest';
+import { platform } from '#platform';
+import { DirectoryClient } from '#sdk/lookup/directory-client.js';
 import { DateMask } from '#service/gate/dates.js';
 import { MAX_OFFSET_SECONDS, MaskedClock } from '#service/masked-clock.js';
 import { WAIT_ROUTE } from '#service/waiting/names.js';
@@ -78,4 +80,12 @@ test("an expiry that the site repeats stays put, so that it does not count the h
     shown.add(dates.forResponse(SITE, text(time))('expires', text(MIDNIGHT + DAY)));
   }
   expect(shown.size).toBe(1);
+});
+
+test("a server that pays another's gate judges its keys by the clock that it is given", async () => {
+  const gate = await startGate({ now: MIDNIGHT + 400 * DAY });
+  const visit = (clock) =>
+    new DirectoryClient(gate.origin, platform.createTransport(), { clock }).ask('/');
+  await expect(visit(() => MIDNIGHT - 400 * DAY)).rejects.toMatchObject({ code: 'no-current-key' });
+  expect((await visit(() => gate.now)).status).toBe(200);
 });
