@@ -117,7 +117,9 @@ describe.skipIf(lacks('redis-server'))('Redis', () => {
     await client.config('SET', 'appendfsync', 'everysec');
     expect(await check()).toMatch(/^fail .*set "appendfsync always"/);
 
-    await (await openStore({ url, secret, log() {} })).close();
+    const store = await openStore({ url, secret, log() {} });
+    await store.inspect();
+    await store.close();
     await client.replicaof('127.0.0.1', (await deadSite()).url.port);
     expect(await check()).toMatch(/^fail .*is a replica/);
     await client.replicaof('NO', 'ONE');

@@ -71,6 +71,7 @@ const SAMPLES = {
   store: 'redis://127.0.0.1/2',
   'publish-to': ['http://a.onion', 'http://b.onion'],
   'onion-address': `${'a'.repeat(56)}.onion`,
+  site: 'site.test',
   'allow-tcb': ['SWHardeningNeeded', 'OutOfDate'],
   '<sha256>': 'ab'.repeat(32),
   '<address>': 'unix:/run/socket',

@@ -46,7 +46,7 @@ export async function startSealed({ root = ROOT, machine, ...given } = {}) {
   const trust = { attestationRoot: root.digest };
   const connect = (to) => new DirectoryClient(to, platform.createTransport());
   return Object.assign(directory, {
-    ...{ origin, url, program, stop },
+    ...{ origin, url, trust, program, stop },
     /** The refusal, or undefined. */
     async hand(kind, body) {
       let refusal;

@@ -25,6 +25,6 @@ export const jsonOf = (name) => JSON.parse(bytesOf(name));
 /** A data folder with copies of these files. */
 export function folderWith(...names) {
   const folder = scratchFolder();
-  for (const name of names) writeFileSync(join(folder, name), bytesOf(name));
+  for (const name of names) writeFileSync(join(folder, name), bytesOf(name), { mode: 0o600 });
   return folder;
 }

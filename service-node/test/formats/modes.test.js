@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { noteAddress } from '#service/admin/files.js';
@@ -24,6 +24,7 @@ test.each(['000', '022', '277'])('under umask %s, each secret has mode 600', asy
   // The signers replace a file that others could read.
   const data = folderWith('signers.json');
   const signers = join(data, 'signers.json');
+  chmodSync(signers, 0o644);
   setUmask(mask);
   await loadSecret(join(data, 'secret'));
   await loadSecrets(data, new Upkeep(() => {}), () => {});

@@ -21,7 +21,7 @@ const FORGED = {
   Postern_Lane: 'member',
 };
 
-describe.each(ENTRANCES)('through %s', (_name, start) => {
+describe.each(ENTRANCES)('through %s', (name, start) => {
   test('forged Postern headers admit nobody, earn nothing, and are not echoed', async () => {
     const entrance = await start({ rules });
     const headers = { ...SCRIPT, ...FORGED };
@@ -29,15 +29,16 @@ describe.each(ENTRANCES)('through %s', (_name, start) => {
       await ask(entrance, '/', { headers }),
       await ask(entrance, '/open', { headers }),
     ];
-    expect(replies.map(({ status, code }) => [status, code])).toEqual([
-      [401, 'token-needed'],
-      [200, undefined],
-    ]);
+    // nginx cannot remove them, so the gate lets none of them by.
+    const isRefused = name === 'nginx';
+    expect(replies.map(({ status, code }) => code ?? status)).toEqual(
+      isRefused ? ['bad-request', 'bad-request'] : ['token-needed', 200],
+    );
     for (const { rawHeaders } of replies) {
       expect(rawHeaders.join()).not.toMatch(/planted|postern-grant|set-cookie/i);
     }
     const seen = entrance.site.seen.map(({ headers }) => [headers.cookie, headers.authorization]);
-    expect(seen).toEqual([[undefined, undefined]]);
+    expect(seen).toEqual(isRefused ? [] : [[undefined, undefined]]);
 
     const key = (await keysOf(entrance)).find(({ keyClass }) => keyClass === 'member');
     const order = await orderFrom(entrance, 1, { key });

@@ -31,11 +31,11 @@ async function callerTo(kind) {
   return { ask, exit: mesh.relays[1] };
 }
 
-function publishVia(via, url, { blindedKey, text }) {
+function publishVia(via, url, { blindedKey, text }, trust) {
   const route = openRoute({ via }, () => platform.createTransport());
   const reach = { connect: (to) => new DirectoryClient(to, route.connect(to)), clock: () => NOW };
   const publish = (depot) => publishDescriptor(depot, text);
-  return storeAt(parseDirectory(url), blindedKey, reach, publish).finally(route.close);
+  return storeAt(parseDirectory(url, trust), blindedKey, reach, publish).finally(route.close);
 }
 
 /** The ring's and the enclave's settings keep their clocks at `NOW`. */
@@ -150,8 +150,12 @@ test('an enclave is reached through its relay', async () => {
     { directory: named({ url: new URL(sealed.origin) }, 'sealed.test') },
   );
   const url = `http://sealed.test/${new URL(sealed.url).hash}`;
-  await publishVia(mesh.via(), url, record);
+  await publishVia(mesh.via(), url, record, sealed.trust);
   await sealed.find(record);
-  const found = await lookup(record.address, { directories: [url], via: mesh.via() });
+  const found = await lookup(record.address, {
+    directories: [url],
+    via: mesh.via(),
+    ...sealed.trust,
+  });
   expect(found.descriptor.text).toBe(record.text);
 });
