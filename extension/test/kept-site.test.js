@@ -47,5 +47,5 @@ test('after a restart, a failed lookup releases no kept token that the last list
   lookups.run = () => [Promise.resolve(undefined)];
   const site = start();
   expect(await site.answer(gate.origin, challenge)).toBeUndefined();
-  expect([site.failure.code, await site.wallet.balance()]).toEqual(['key-unconfirmed', 8]);
+  expect([site.failure.code, await site.wallet.balance()]).toEqual(['key-contradicted', 8]);
 });

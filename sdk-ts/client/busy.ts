@@ -4,7 +4,7 @@ import { HEADERS } from '../wire/names.js';
 import type { Reply } from './transport.js';
 
 /** Each is cut at random, to spread a crowd. `Retry-After` is ignored: a site could mark us by it. */
-const LONGEST_PAUSES_MS = [2000, 6000, 18_000];
+export const LONGEST_PAUSES_MS = [2000, 6000, 18_000];
 
 /** Whether a refusal, by its code, came before the token was recorded as spent. */
 export function leavesTokenUnspent(code: string | null | undefined): boolean {
@@ -24,7 +24,7 @@ export async function whileBusy(
   return attempt();
 }
 
-function pause(milliseconds: number, signal: AbortSignal | null): Promise<void> {
+export function pause(milliseconds: number, signal: AbortSignal | null): Promise<void> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const onAbort = (): void => {

@@ -10,7 +10,7 @@ import { type ListedKey, parseDirectory } from '../wire/issuer-directory.js';
 import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { maxTokenSeconds } from '../wire/token-life.js';
-import { whileBusy } from './busy.js';
+import { LONGEST_PAUSES_MS, pause, whileBusy } from './busy.js';
 import { untilAborted } from './deadline.js';
 import { requireSameKey } from './second-reading.js';
 import { exchange, type Reply, type Route, reasonIn, type Transport } from './transport.js';
@@ -40,8 +40,6 @@ export type Detour = (options: WorkOptions) => Route;
 export interface Issuing {
   key: ListedKey;
   issueUrl: URL;
-  /** All that the directory lists. */
-  keys: readonly ListedKey[];
   /** Unix seconds. */
   askedAt: number;
 }
@@ -62,8 +60,6 @@ export interface ObtainOptions extends WorkOptions {
 const CLOCK_SLACK_SECONDS = 300;
 /** The gate answers the same work three times, so a reply lost with its circuit costs nothing. */
 const DELIVERY_ATTEMPTS = 3;
-/** The tokens are paid for by then, so one bad circuit must not lose them. */
-const REREAD_ATTEMPTS = 3;
 
 /** `tryOnce` is given the gate as it is to be reached. */
 export async function obtain(
@@ -86,21 +82,23 @@ export async function obtain(
   }
 }
 
-/** Throws unless another circuit is shown the same key. */
+/** Throws unless another circuit is shown the same key. The tokens are paid for, so it is patient. */
 async function readAgain(
   gate: Gate,
   connect: () => Transport,
   { key, askedAt }: Issuing,
   signal: AbortSignal | null,
 ): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
+  for (let attempt = 0; ; attempt++) {
     try {
       const second = await readDirectory({ ...gate, transport: connect() }, key.keyClass, signal);
-      return requireSameKey(key, second, askedAt - CLOCK_SLACK_SECONDS);
+      return requireSameKey(key, second.key, askedAt - CLOCK_SLACK_SECONDS);
     } catch (error) {
       const isUnanswered =
         error instanceof PosternError && ['network', 'issuance-refused'].includes(error.code);
-      if (!isUnanswered || attempt === REREAD_ATTEMPTS) throw error;
+      const longest = LONGEST_PAUSES_MS[attempt];
+      if (!isUnanswered || longest === undefined) throw error;
+      await pause(longest * (0.5 + Math.random() / 2), signal);
     }
   }
 }
@@ -185,7 +183,7 @@ export async function readDirectory(
   if (!issueUrl || issueUrl.origin !== gate.origin.origin) {
     throw malformed('the issuer directory sends requests to another origin');
   }
-  return { key, issueUrl, keys, askedAt };
+  return { key, issueUrl, askedAt };
 }
 
 export async function readDocument(

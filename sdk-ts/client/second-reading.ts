@@ -7,20 +7,15 @@ import { PosternError } from '../errors.js';
 import { equalPublic } from '../wire/bytes.js';
 import type { ListedKey } from '../wire/issuer-directory.js';
 
-export interface SecondReading {
-  keys: readonly ListedKey[];
-  /** The one that issues for the class. */
-  key: ListedKey;
-}
-
-/** Throws unless tokens under `used` may be kept. A key that starts from `since` on is a new one. */
-export function requireSameKey(used: ListedKey, second: SecondReading, since: number): void {
-  if (isSame(used, second.key)) return;
-  const hasChanged = second.key.notBefore >= since && second.key.notBefore > used.notBefore;
-  // After a scheduled change the key stays listed, and its tokens good.
-  if (hasChanged && second.keys.some((key) => isSame(used, key))) return;
+/**
+ * Throws unless tokens under `used` may be kept. Being listed as the key before is not enough, since
+ * a site could list one visitor's key so. A key that starts from `since` on is a new one.
+ */
+export function requireSameKey(used: ListedKey, issuing: ListedKey, since: number): void {
+  if (isSame(used, issuing)) return;
+  const hasChanged = issuing.notBefore >= since && issuing.notBefore > used.notBefore;
   if (hasChanged) {
-    const message = 'the site replaced its key just now, so the new tokens are void: try again';
+    const message = 'the site changed its key just now, so the new tokens are dropped: try again';
     throw new PosternError('no-current-key', message);
   }
   const message =

@@ -6,6 +6,7 @@
  */
 
 import { PosternError } from '../errors.js';
+import { MIN_KEY_SECONDS } from '../wire/issuer-directory.js';
 import {
   type CommittedLists,
   continues,
@@ -22,7 +23,7 @@ export interface KeyRecord {
   /** The keys that the site named last. */
   named: string[];
   seen: Sighting[];
-  lists: { url: string; round: number; at: number; keys: TokenKey[] }[];
+  lists: (SavedLists['lists'][number] & { round: number })[];
   /** When a directory last gave a list. It outlasts a change of directories. */
   listedAt?: number;
 }
@@ -77,7 +78,13 @@ export class KeyCheck {
 
   /** What to store beside the tokens. Undefined if the site has had no list. */
   get saved(): SavedLists | undefined {
-    const { listedAt, lists } = this.#record;
+    const { listedAt, seen } = this.#record;
+    const lists = this.#record.lists.map((list) => {
+      const unlisted = seen
+        .filter((it) => isTimely(list, it) && !list.keys.some(({ key }) => key === it.key))
+        .map(({ key }) => key);
+      return unlisted.length > 0 ? { ...list, unlisted } : list;
+    });
     return listedAt === undefined ? undefined : { listedAt, lists };
   }
 
@@ -167,10 +174,14 @@ export class KeyCheck {
     const chosen = this.#services.directories();
     const held = this.#record.lists.filter(({ url }) => chosen.includes(url));
     const seen = this.#sightingOf(key);
-    const timely = held.filter(
-      ({ round, at }) => seen && round >= seen.round && at < seen.at + RETIRED_AFTER_SECONDS,
-    );
-    const status = judge((timely.length > 0 ? timely : held).map(({ keys }) => keys));
+    if (held.some(({ unlisted }) => unlisted?.includes(key))) return 'contradicted';
+    const timely = held.filter((list) => seen && isTimely(list, seen));
+    const lists = timely.length > 0 ? timely : held;
+    const status = judge(lists.map(({ keys }) => keys));
+    const now = this.#services.now();
+    if (status === 'confirmed' && lists.every((list) => mayHaveBeenBrief(list, key, now))) {
+      return 'unchecked';
+    }
     // An honest rotation may have cut a listed key short since it was last shown.
     const mayBeVoid = timely.every(
       ({ at, keys }) => seen && at > seen.at && keys.some((entry) => entry.key === key),
@@ -233,4 +244,18 @@ export class KeyCheck {
     const chosen = this.#services.directories();
     record.lists = record.lists.filter((list) => chosen.includes(list.url));
   }
+}
+
+function isTimely({ round, at }: KeyRecord['lists'][number], seen: Sighting): boolean {
+  return round >= seen.round && at < seen.at + RETIRED_AFTER_SECONDS;
+}
+
+/**
+ * A rotation's key that was new when the list was read, and of which no list has told since. A site
+ * could have replaced it at once, and then stopped publishing. Scheduled keys start on the hour.
+ */
+function mayHaveBeenBrief(list: KeyRecord['lists'][number], key: string, now: number): boolean {
+  const start = list.keys.find((entry) => entry.key === key)?.notBefore ?? 0;
+  const provenAt = start + MIN_KEY_SECONDS;
+  return start % 3600 !== 0 && list.at < provenAt && now > provenAt + REFRESH_SECONDS;
 }

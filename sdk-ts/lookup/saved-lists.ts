@@ -18,6 +18,8 @@ const schema = v.object({
     v.object({
       url: v.string(),
       at: v.number(),
+      /** Keys that the site had named when this list was read, and that it lacks. */
+      unlisted: v.optional(v.array(v.string())),
       keys: v.array(
         v.object({
           type: v.number(),

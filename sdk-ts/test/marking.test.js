@@ -1,7 +1,8 @@
 /** What keeps a site from knowing a visitor again, with no directory to ask. */
 
 import { Postern } from 'postern';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { LONGEST_PAUSES_MS } from '#sdk/client/busy.js';
 import { SiteClient } from '#sdk/client/site-client.js';
 import { platform } from '#sdk/platform/node.js';
 import { closedAfterTest, failure, setUp, textOf } from './support/fixtures.js';
@@ -78,9 +79,9 @@ describe.each([
     expect(outcome).toEqual([failure('key-contradicted', 'could mark you'), 0, 1]);
   });
 
-  test('outlast a scheduled change of key, on a clock that runs ahead', async () => {
+  test('are dropped if their key is listed only as the one before a new one', async () => {
     const change = (key) => ({ keys: [another({ notBefore: now() + 110 }), key] });
-    expect(await obtainWhile(change)).toEqual([count, count, 1]);
+    expect(await obtainWhile(change)).toEqual([failure('no-current-key'), 0, 1]);
   });
 
   test('that a rotation has just voided are dropped, with no accusation', async () => {
@@ -88,13 +89,21 @@ describe.each([
     expect(await obtainWhile(change)).toEqual([failure('no-current-key'), 0, 1]);
   });
 
-  test.each([
-    [2, [count, count, 1]],
-    [3, [failure('network'), 0, 1]],
-  ])('with %i second readings lost', async (lost, expected) => {
-    let left = lost;
-    const directory = () => (left-- > 0 ? { body: (response) => response.destroy() } : undefined);
-    expect(await obtainWhile(() => ({ tamper: { directory } }))).toEqual(expected);
+  test('outlast an outage of a second before the second reading', async () => {
+    let until;
+    const directory = () => {
+      until ??= performance.now() + 900;
+      return performance.now() < until ? { body: (response) => response.destroy() } : undefined;
+    };
+    expect(await obtainWhile(() => ({ tamper: { directory } }))).toEqual([count, count, 1]);
+  });
+
+  test('are dropped if no second reading can be had', async () => {
+    const pauses = LONGEST_PAUSES_MS.splice(0, 3, 0, 0, 0);
+    onTestFinished(() => void LONGEST_PAUSES_MS.splice(0, 3, ...pauses));
+    const directory = () => ({ body: (response) => response.destroy() });
+    const outcome = await obtainWhile(() => ({ tamper: { directory } }));
+    expect(outcome).toEqual([failure('network'), 0, 1]);
   });
 
   test('are stored with no more life than a default gate gives', async () => {

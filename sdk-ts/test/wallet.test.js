@@ -88,3 +88,14 @@ test.each([
     expect(await wallet().balance()).toBe(0);
   }
 });
+
+test('a clock that is behind for a while costs no token', async () => {
+  const { clock, wallet } = setUpWallet();
+  clock.now = 100 * DAY;
+  await wallet().add(purse('key', 101 * DAY, ['a']));
+  clock.now = 10 * DAY;
+  await wallet().witness(['key']);
+  await wallet().balance();
+  clock.now = 100 * DAY;
+  expect(await wallet().balance()).toBe(1);
+});

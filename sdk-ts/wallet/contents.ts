@@ -21,6 +21,8 @@ const schema = v.object({
   sightings: v.array(v.object({ key: v.string(), at: unixTime })),
   /** When tokens were spent within the last minute. */
   spends: v.array(unixTime),
+  /** No purse lasts longer than `maxTokenSeconds` from when it was filled. */
+  isCapped: v.optional(v.boolean()),
 });
 
 export type Contents = v.InferOutput<typeof schema>;
@@ -28,7 +30,7 @@ export type Purse = Contents['purses'][number];
 
 export function parseContents(text: string | null | undefined): Contents {
   if (text === null || text === undefined) {
-    return { version: FORMAT_VERSION, purses: [], sightings: [], spends: [] };
+    return { version: FORMAT_VERSION, purses: [], sightings: [], spends: [], isCapped: true };
   }
   try {
     const { version } = parseJson(v.object({ version: v.number() }), text, 'it');

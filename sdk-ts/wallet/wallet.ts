@@ -134,13 +134,20 @@ function merge(purses: Purse[], purse: Purse): void {
   else purses.push({ ...purse, tokens: [...purse.tokens] });
 }
 
-function dropStale(contents: Contents, now: number): void {
+/** For a wallet whose tokens were stored with whatever life the site named. New ones come capped. */
+function capLives(contents: Contents, now: number): void {
   // Every issuance is a sighting, so no token is younger than the last one.
-  const sighted = contents.sightings.map(({ at }) => at);
-  const issuedBy = sighted.length > 0 ? Math.min(now, Math.max(...sighted)) : now;
+  const issuedBy =
+    contents.sightings.length > 0 ? Math.max(...contents.sightings.map(({ at }) => at)) : now;
   for (const purse of contents.purses) {
     purse.notAfter = Math.min(purse.notAfter, issuedBy + maxTokenSeconds(purse.keyClass));
   }
+  contents.isCapped = true;
+}
+
+function dropStale(contents: Contents, now: number): void {
+  // Once only, or a clock that is behind would shorten every life.
+  if (!contents.isCapped) capLives(contents, now);
   contents.sightings = contents.sightings.filter(({ at }) => now - at < DAY);
   contents.spends = contents.spends.filter((at) => Math.abs(now - at) < 60);
   // An empty purse stays while its last token may yet come back.

@@ -6,9 +6,10 @@ import type { Refusal } from '../refusal.js';
 import { Cashier } from './cashier.js';
 import { Grants } from './grants.js';
 import { type Issuance, issue } from './issue.js';
-import { Keyring } from './keyring.js';
+import { Keyring, typesOf } from './keyring.js';
 import { Keys } from './keys.js';
 import { Redeemer } from './redeemer.js';
+import { publishingOf } from './rotation-limits.js';
 import { RotationLog } from './rotation-log.js';
 import type { Schedule } from './schedule.js';
 import { loadKeyDerivation } from './secret-key.js';
@@ -39,7 +40,8 @@ export async function openIssuer(parts: IssuerParts): Promise<Issuer> {
   const rotations = new RotationLog({
     ...parts,
     epochSeconds: { work: keyHours * 3600, member: memberKeyDays * 86_400 },
-    isPublishing: publishTo.length > 0,
+    publishing:
+      publishTo.length > 0 ? await publishingOf((it) => typesOf(it, tokenTypes)) : undefined,
     onInspection: (inspection) => names.learn(inspection),
   });
   await rotations.watch();

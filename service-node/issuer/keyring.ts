@@ -47,6 +47,11 @@ const TOO_MANY_NAMES =
   'requests bring more names than the gate makes keys for: give it its own name, with --site';
 const NO_KEYS: readonly TokenKey[] = [];
 
+/** Only Postern's clients can use a grant, and they have no use for type 1. */
+export function typesOf(keyClass: KeyClass, all: readonly TokenType[]): readonly TokenType[] {
+  return keyClass === 'work' ? all : [RISTRETTO255];
+}
+
 export class Keyring {
   readonly #options: KeyringOptions;
   readonly #sites = new Map<string, Entry>();
@@ -123,9 +128,8 @@ export class Keyring {
     );
   }
 
-  /** Only Postern's clients can use a grant, and they have no use for type 1. */
   typesOf(keyClass: KeyClass): readonly TokenType[] {
-    return keyClass === 'work' ? this.#options.tokenTypes : [RISTRETTO255];
+    return typesOf(keyClass, this.#options.tokenTypes);
   }
 
   #fill(site: string, schedule: Schedule): readonly TokenKey[] {

@@ -1,13 +1,11 @@
 /** The operator's view of the token keys, and their rotation. */
 
 import { messageOf } from '../../sdk-ts/errors.js';
-import { loadOnion } from '../../sdk-ts/onion/module.js';
-import { Periods } from '../../sdk-ts/onion/periods.js';
 import { KEY_CLASSES, type KeyClass } from '../../sdk-ts/wire/issuer-directory.js';
 import type { Clock } from '../clock.js';
 import type { KeyInfo } from './key-derivation.js';
 import type { Keyring } from './keyring.js';
-import { objectionTo, type Publishing } from './rotation-limits.js';
+import { objectionTo, type Publishing, publishingOf } from './rotation-limits.js';
 import type { RotationLog } from './rotation-log.js';
 import { isAbandoned, PROPOSAL_SECONDS, type Rotation } from './schedule.js';
 import type { SiteNames } from './site-names.js';
@@ -50,11 +48,8 @@ export class Keys {
   async #publishAndSwitch(keyClass: KeyClass, publish: Publish): Promise<void> {
     // A trial with the old keys finds a directory that is down before any entry is used up.
     await allTake(publish);
-    const periods = new Periods(await loadOnion());
-    const at = await this.#begin(keyClass, {
-      spans: periods.toAsk(this.#clock()).map((period) => periods.span(period)),
-      typesOf: (it) => this.#keyring.typesOf(it),
-    });
+    const publishing = await publishingOf((it) => this.#keyring.typesOf(it));
+    const at = await this.#begin(keyClass, publishing);
     try {
       await allTake(publish);
       await this.#settle(at, 'done');

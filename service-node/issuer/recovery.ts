@@ -3,6 +3,7 @@
  * a wrong clock those that it took for expired. Arithmetic only.
  */
 
+import { MAX_COMMITTED_KEYS } from '../../sdk-ts/wire/committed-keys.js';
 import {
   KEY_CLASSES,
   type KeyClass,
@@ -11,14 +12,14 @@ import {
 } from '../../sdk-ts/wire/issuer-directory.js';
 import { MAX_OFFSET_SECONDS } from '../masked-clock.js';
 import { ALL_TIME } from '../store/store.js';
-import { mostKeysInADay } from './rotation-limits.js';
+import { mostEntries, mostKeysInADay, type Publishing } from './rotation-limits.js';
 import { type Rotation, type Schedule, SETTLING_SECONDS } from './schedule.js';
 
 interface Circumstances {
   /** The store has no records of keys that expire by then. */
   forgottenUntil: number;
   now: number;
-  isPublishing: boolean;
+  publishing: Publishing | undefined;
 }
 
 interface Recovery {
@@ -46,7 +47,7 @@ export function planRecovery(
   const isLoss = forgottenUntil === ALL_TIME;
   const added = KEY_CLASSES.flatMap((keyClass): Rotation[] => {
     const until = Math.max(forgottenUntil, endOfGap(schedule, keyClass, now));
-    if (until === 0) return [];
+    if (until === 0 || (isLoss && isStillToCome(schedule, keyClass, now))) return [];
     // Where it meets the generation before, a step of two keeps neighbouring keys in different slots.
     const generation = schedule.lastGeneration(keyClass) + (isLoss ? 1 : 2);
     const limit = isLoss ? {} : { until };
@@ -80,6 +81,12 @@ export function planRecovery(
   return { rotations: [...earlier, ...added], news };
 }
 
+/** Keys that have not started have no tokens. Directories may list them already, so they must stay. */
+function isStillToCome(schedule: Schedule, keyClass: KeyClass, now: number): boolean {
+  const { at, from = 0, until } = schedule.terms(keyClass, now)[0].of;
+  return until === undefined && at <= now && from > now + MAX_OFFSET_SECONDS;
+}
+
 /**
  * A rotation that was made while the clock ran ahead leaves the epochs before it without proper terms.
  * Gives the last expiry of those, or 0.
@@ -90,22 +97,25 @@ function endOfGap(schedule: Schedule, keyClass: KeyClass, now: number): number {
   return hasGap ? (epoch + 1) * schedule.epochSeconds[keyClass] : 0;
 }
 
-/** The first time at which the new key keeps within clients' limits. A day on, it always does. */
+/** The first time at which the new key keeps within clients' limits. Two days on, it always does. */
 function firstStart(
   { keyClass, until = ALL_TIME }: Rotation,
   startingAt: (from: number) => Schedule,
-  { now, isPublishing }: Circumstances,
+  { now, publishing }: Circumstances,
 ): number {
   if (startingAt(now).terms(keyClass, now)[0].notAfter > until) return now;
-  let from = isPublishing ? now + PUBLISHING_SECONDS : now;
-  for (; from < now + DAY + MIN_KEY_SECONDS; from += STEP_SECONDS) {
+  let from = publishing ? now + PUBLISHING_SECONDS : now;
+  for (; from < now + 2 * DAY; from += STEP_SECONDS) {
     const schedule = startingAt(from);
     const term = schedule.nextChange(keyClass, from) - from - MAX_OFFSET_SECONDS;
-    const isTooBrief = isPublishing && term < MIN_KEY_SECONDS;
+    const isUnlistable =
+      publishing &&
+      (term < MIN_KEY_SECONDS ||
+        mostEntries(schedule, publishing, [from, from + DAY], now) > MAX_COMMITTED_KEYS);
     // Each name's clock runs ahead, so it may show the key that much sooner.
     const most = mostKeysInADay(schedule, Math.max(now, from - MAX_OFFSET_SECONDS), now);
     const isTooMany = Math.max(most, mostKeysInADay(schedule, from, now)) > MAX_KEYS_A_DAY;
-    if (!isTooBrief && !isTooMany) break;
+    if (!isUnlistable && !isTooMany) break;
   }
   return from;
 }

@@ -1,5 +1,7 @@
 /** What a rotation must not do to clients and directories. */
 
+import { loadOnion } from '../../sdk-ts/onion/module.js';
+import { Periods } from '../../sdk-ts/onion/periods.js';
 import { MAX_COMMITTED_KEYS } from '../../sdk-ts/wire/committed-keys.js';
 import {
   KEY_CLASSES,
@@ -12,10 +14,17 @@ import { isAbandoned, type Rotation, type Schedule, SETTLING_SECONDS } from './s
 
 const DAY = 86_400;
 
+type Span = { from: number; until: number };
+
 export interface Publishing {
-  /** The time that each list of commitments now in use covers. */
-  spans: { from: number; until: number }[];
+  /** The time that each list of commitments covers, of those that are in use at `time`. */
+  spansAt(time: number): Span[];
   typesOf(keyClass: KeyClass): readonly unknown[];
+}
+
+export async function publishingOf(typesOf: Publishing['typesOf']): Promise<Publishing> {
+  const periods = new Periods(await loadOnion());
+  return { spansAt: (time) => periods.toAsk(time).map((it) => periods.span(it)), typesOf };
 }
 
 /**
@@ -38,9 +47,7 @@ export function objectionTo(
   if (secondsLeft - (at - now) < MIN_KEY_SECONDS + MAX_OFFSET_SECONDS) {
     return `a scheduled change is due in ${secondsLeft} seconds: try again after it`;
   }
-  const entries = Math.max(
-    ...publishing.spans.map((it) => entriesIn(schedule, it, publishing, now)),
-  );
+  const entries = mostEntries(schedule, publishing, [now], now);
   if (entries > MAX_COMMITTED_KEYS) {
     return `with room to withdraw it, the key commitments would need ${entries} entries, and a time period has ${MAX_COMMITTED_KEYS}: try again later`;
   }
@@ -60,10 +67,21 @@ export function mostKeysInADay(schedule: Schedule, at: number, now: number): num
   return Math.max(...ends.map((end) => schedule.between(end - DAY, end + 1, now).length));
 }
 
+/** In the longest of the lists that are in use at any of `times`. */
+export function mostEntries(
+  schedule: Schedule,
+  publishing: Publishing,
+  times: number[],
+  now: number,
+): number {
+  const spans = times.flatMap((time) => publishing.spansAt(time));
+  return Math.max(...spans.map((span) => entriesIn(schedule, span, publishing, now)));
+}
+
 /** A list only grows: each rotation adds the keys still to come, and a withdrawal as many again. */
 function entriesIn(
   schedule: Schedule,
-  { from, until }: Publishing['spans'][number],
+  { from, until }: Span,
   { typesOf }: Publishing,
   now: number,
 ): number {
@@ -73,8 +91,10 @@ function entriesIn(
   for (const term of schedule.with(settled).between(from, until, now)) {
     entries += typesOf(term.keyClass).length;
   }
-  for (const { keyClass, at, state } of schedule.rotations.filter((it) => !isEarlier(it))) {
-    const terms = schedule.epochAt(keyClass, until - 1) - schedule.epochAt(keyClass, at) + 1;
+  for (const rotation of schedule.rotations.filter((it) => !isEarlier(it))) {
+    const { keyClass, at, from: start = at, state } = rotation;
+    if (start >= until) continue;
+    const terms = schedule.epochAt(keyClass, until - 1) - schedule.epochAt(keyClass, start) + 1;
     entries += terms * typesOf(keyClass).length * (state === 'done' ? 1 : 2);
   }
   return entries;

@@ -9,6 +9,7 @@ import type { Log } from '../log.js';
 import type { GateState } from '../store/gate-state.js';
 import type { Inspection, Store } from '../store/store.js';
 import { planRecovery } from './recovery.js';
+import type { Publishing } from './rotation-limits.js';
 import { type Rotation, Schedule } from './schedule.js';
 
 const NAME = 'key-rotations';
@@ -36,7 +37,7 @@ interface RotationLogParts {
   clock: Clock;
   log: Log;
   epochSeconds: Record<KeyClass, number>;
-  isPublishing: boolean;
+  publishing: Publishing | undefined;
   /** Called with each look at the store, before its rotations take effect. */
   onInspection(inspection: Inspection): void;
 }
@@ -116,14 +117,14 @@ export class RotationLog {
   }
 
   async #reconcile(): Promise<Known> {
-    const { store, clock, log, isPublishing, onInspection } = this.#parts;
+    const { store, clock, log, publishing, onInspection } = this.#parts;
     const inspection = await store.inspect();
     onInspection(inspection);
     const { values, forgottenUntil } = inspection;
     const stored = values[NAME];
     const { text, revision, schedule } = this.#learn(stored);
     const now = clock();
-    const recovery = planRecovery(schedule, { forgottenUntil, now, isPublishing });
+    const recovery = planRecovery(schedule, { forgottenUntil, now, publishing });
     if (recovery) {
       this.#isTrusted = false;
       // By the time, so that it outranks any record that another gate remembers from before a loss.

@@ -5,10 +5,13 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { Valkey } from 'iovalkey';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { statusOfNamed } from '#sdk/lookup/key-status.js';
 import { Wallet } from '#sdk/wallet/wallet.js';
 import { toBase64url } from '#sdk/wire/bytes.js';
-import { KEY_CLASSES, MAX_KEYS_A_DAY, MIN_KEY_SECONDS } from '#sdk/wire/issuer-directory.js';
+import { MAX_COMMITTED_KEYS } from '#sdk/wire/committed-keys.js';
+import { KEY_CLASSES, MAX_KEYS_A_DAY } from '#sdk/wire/issuer-directory.js';
 import { planRecovery } from '#service/issuer/recovery.js';
+import { publishingOf } from '#service/issuer/rotation-limits.js';
 import { Schedule } from '#service/issuer/schedule.js';
 import { startRedis } from '#service/store/private-redis.js';
 import { ALL_TIME } from '#service/store/store.js';
@@ -154,57 +157,79 @@ describe('a store on file', () => {
       return keys.filter(({ issues }) => issues).map(({ keyClass }) => keyClass);
     };
     const classes = [await look()];
+    const said = [];
     for (let loss = 0; loss < 4; loss++) {
       await gate.stop();
       rmSync(join(gate.data, 'spent.mdb'));
       gate = await again(gate, { now: gate.now + 60 });
       classes.push(await look());
+      said.push(...gate.log);
     }
     expect(classes).toEqual([['work', 'member'], ['work', 'member'], ['work'], [], []]);
-    expect(gate.log[1]).toMatch(/another work key now, so there is none for \d+ minutes/);
+    expect(said.join()).toMatch(/another work key now, so there is none for \d+ minutes/);
     for (; gate.now < NOON + 1.1 * DAY; gate.now += 3600) await look();
     expect(await look()).toEqual(['work', 'member']);
     expect(await freshOutcome(gate)).toBe(200);
   });
 });
 
-test('whenever losses come, no day has too many keys, and no published key is brief', () => {
-  const gaps = fc.array(fc.integer({ min: 1, max: DAY }), { minLength: 1, maxLength: 6 });
+test('whenever losses come, clients meet few enough keys, and directories confirm each', async () => {
+  const gaps = fc.array(fc.oneof(fc.nat(3600), fc.nat(DAY)), { minLength: 1, maxLength: 5 });
+  const kinds = [
+    undefined,
+    await publishingOf(() => [5]),
+    await publishingOf((it) => (it === 'work' ? [5, 1] : [5])),
+  ];
   const property = fc.property(
     fc.nat(60 * DAY),
     gaps,
-    fc.boolean(),
-    (start, waits, isPublishing) => {
+    fc.constantFrom(...kinds),
+    (start, waits, publishing) => {
       let schedule = new Schedule({ work: DAY, member: 30 * DAY }, []);
       let now = NOON + start;
-      const seenAt = new Map();
-      const look = () => {
-        for (const term of KEY_CLASSES.flatMap((it) => schedule.live(it, now))) {
-          seenAt.set([term.keyClass, term.epoch, term.of.generation].join(), now);
-          const lasts = schedule.nextChange(term.keyClass, term.notBefore) - term.notBefore;
-          if (isPublishing) expect(lasts).toBeGreaterThanOrEqual(MIN_KEY_SECONDS);
+      const [seenAt, lists] = [new Map(), new Map()];
+      const nameOf = ({ keyClass, epoch, of }) => [keyClass, epoch, of.generation].join();
+
+      /** Each list only grows. */
+      function publish({ from, until }) {
+        const list = lists.get(from) ?? new Map();
+        for (const term of schedule.toCommit(from, until, now)) {
+          for (const type of publishing.typesOf(term.keyClass)) {
+            list.set(`${nameOf(term)} ${type}`, { ...term, type, key: nameOf(term) });
+          }
         }
-        const recent = [...seenAt.values()].filter((at) => now - at < DAY);
-        expect(recent.length).toBeLessThanOrEqual(MAX_KEYS_A_DAY);
-      };
-      const pass = (seconds) => {
-        for (const end = now + seconds; now < end; now = Math.min(end, now + 600)) look();
-      };
+        lists.set(from, list);
+        expect(list.size).toBeLessThanOrEqual(MAX_COMMITTED_KEYS);
+        return [...list.values()];
+      }
+      function pass(seconds) {
+        for (const end = now + seconds; now < end; now = Math.min(end, now + 1800)) {
+          const live = KEY_CLASSES.flatMap((it) => schedule.live(it, now)).map(nameOf);
+          for (const name of live) seenAt.set(name, now);
+          const recent = [...seenAt.values()].filter((at) => now - at < DAY);
+          expect(recent.length).toBeLessThanOrEqual(MAX_KEYS_A_DAY);
+          if (publishing)
+            expect(statusOfNamed(publishing.spansAt(now).map(publish), live)).toBe('confirmed');
+        }
+      }
+
       pass(DAY);
       for (const wait of waits) {
-        const { rotations } = planRecovery(schedule, {
-          forgottenUntil: ALL_TIME,
-          now,
-          isPublishing,
-        });
-        schedule = schedule.with(rotations);
-        pass(wait);
+        schedule = schedule.with(
+          planRecovery(schedule, { forgottenUntil: ALL_TIME, now, publishing }).rotations,
+        );
+        pass(wait + 1);
       }
-      pass(1.5 * DAY);
+      pass(2 * DAY);
       for (const keyClass of KEY_CLASSES) expect(schedule.live(keyClass, now)).not.toEqual([]);
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 60 });
+  const twiceBeforeMidnight = [11.5 * 3600 - DAY, [780, 0], kinds[1]];
+  fc.assert(property, {
+    seed: 1,
+    numRuns: 60,
+    examples: [twiceBeforeMidnight],
+  });
 });
 
 describe.skipIf(lacks('redis-server'))('Redis', () => {
