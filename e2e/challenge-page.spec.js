@@ -80,7 +80,7 @@ test('in Chromium, a challenged link from another site gains no Strict cookie', 
   await page.goto(`${origin}/typed`);
   expect((await arrivalAt('/typed'))[0]).toBe('session=1');
   await page.evaluate('sessionStorage.clear()');
-  for (const path of ['/linked?a=1', '/linked#place']) {
+  for (const path of ['/linked?a=1', '//linked#place']) {
     await page.goto(`${elsewhere}/${encodeURIComponent(path.slice(1))}`);
     await page.evaluate('document.querySelector("a").click()');
     expect(await arrivalAt(path)).toEqual([undefined, 'cross-site']);

@@ -10,6 +10,7 @@ import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../gate/bind.js';
 import type { Gate } from '../gate/gate.js';
 import { type Listener, listen } from '../gate/listener.js';
+import { straightFromTor } from '../gate/proxy-headers.js';
 import { misdirect } from '../gate/respond.js';
 import type { Log } from '../log.js';
 import { parseTextFile } from '../text-file.js';
@@ -95,7 +96,11 @@ export class Entrances {
     const sockets = await this.#folderForSockets(folder);
     const [gateSocket, controlSocket] = [join(sockets, 'gate'), join(sockets, 'control')];
     const { names } = this.#gate.issuer;
-    const handle = this.#servingOnly((site) => site === names.own);
+    const serve = this.#servingOnly((site) => site === names.own);
+    const handle: RequestListener = (request, response) => {
+      straightFromTor.add(request.socket);
+      serve(request, response);
+    };
     const { follow } = await this.#listen({ path: gateSocket }, true, handle);
     const paths = { folder, keys, gateSocket, controlSocket };
     const wantsSocks = publishTo !== undefined;

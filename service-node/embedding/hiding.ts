@@ -28,5 +28,10 @@ export function hideFromApp(request: IncomingMessage, trustForwarded: boolean): 
     request.headersDistinct[name] = values;
     request.headers[name] = name === 'cookie' ? values.join('; ') : values[0];
   }
+  // The proxy passes no trailers, which could hold any of these.
+  const dropTrailers = (): unknown =>
+    Object.assign(request, { trailers: {}, trailersDistinct: {}, rawTrailers: [] });
+  if (request.complete) dropTrailers();
+  else request.prependListener('end', dropTrailers);
   return Object.create(request, { headers: { value: headers }, rawHeaders: { value: rawHeaders } });
 }

@@ -7,6 +7,7 @@ import type { Socket } from 'node:net';
 const MAX_CONNECTIONS = 128;
 /** Stale tokens and used work happen to honest clients, but not often. */
 const MAX_STRIKES = 16;
+const MAX_NAMES = 2;
 /** Answers by the gate itself. A page may have hundreds of images that are all refused. */
 const ALLOWANCE = { burst: 1000, perSecond: 20 };
 /** Not for long, since a tor that restarts uses the same numbers again. */
@@ -27,6 +28,7 @@ class Circuit {
   /** Undefined for a bare connection. */
   readonly #closeInTor: (() => void) | undefined;
   #strikes = 0;
+  #names: string[] = [];
   #allowance = ALLOWANCE.burst;
   #countedAt = 0;
 
@@ -45,6 +47,12 @@ class Circuit {
     this.#allowance = Math.min(ALLOWANCE.burst, this.#allowance + earned) - 1;
     this.#countedAt = now;
     return this.#allowance < 0 && this.#closeInTor !== undefined;
+  }
+
+  /** A circuit leads to one service, so it needs few names, and each new one costs the gate its keys. */
+  mayName(site: string): boolean {
+    if (this.#closeInTor === undefined || this.#names.includes(site)) return true;
+    return this.#names.length < MAX_NAMES && this.#names.push(site) > 0;
   }
 
   closeIfIdle(): void {

@@ -103,7 +103,11 @@ export async function openCore(
   /** No promise unless it waits for something: a flood's requests never do. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
     const { request, site } = visit;
-    if (site !== (settings.site ?? site)) return misdirect(visit.response, log);
+    const isServed =
+      settings.site === undefined
+        ? circuitOf(request.socket).mayName(site)
+        : site === settings.site;
+    if (!isServed) return misdirect(visit.response, log);
     const malformed = checkForm(visit);
     if (malformed) return refuse(visit, malformed);
     const route = routeFor(request);
@@ -171,7 +175,7 @@ async function openData(
   const secret = await loadSecret(secretFile, log).catch(
     cannotUse(`the secret file ${secretFile}`),
   );
-  const state = await GateState.open(join(data, 'state.json'), storeIdOf(secret));
+  const state = await GateState.open(join(data, 'state.json'), storeIdOf(secret), log);
   const history = { state, isSecretOld, clock };
   const store = await openStore({ data, url: settings.store, secret, log, ...history });
   return { secret, state, store: reportingFailures(store, log) };

@@ -15,8 +15,9 @@ const COOKIE_EXPIRY = /(;\s*expires\s*=\s*)([^;]*)/i;
 export class DateMask {
   readonly #clocks: SiteClocks;
   readonly #host: Clock;
-  /** Where each expiry was moved to, and the `Date` that it first came with. Oldest first. */
-  readonly #expiries = new Map<string, { moved: string; date: number }>();
+  /** The `Date` that each expiry, and each distance from it, first came with. */
+  readonly #expiries = new Map<number, number>();
+  readonly #distances = new Map<number, number>();
   #latest = { time: 0, text: '' };
 
   constructor(clocks: SiteClocks, host: Clock) {
@@ -56,26 +57,29 @@ export class DateMask {
   }
 
   /**
-   * "An hour from now" keeps its distance from `Date`. A fixed time must stay fixed, or the distance
-   * would count the host's seconds. It shows itself by coming again with a later `Date`.
+   * "An hour from now" keeps its distance from `Date`. A fixed time must stay as it is, or the distance
+   * would count the host's seconds. Whichever of the two comes again with another `Date` tells which it is.
    */
   #moved(site: string, text: string, date: number): string {
     const distance = secondsIn(text) - date;
     if (Number.isNaN(distance)) return text;
-    const key = `${site} ${distance + date}`;
-    const earlier = this.#expiries.get(key);
-    if (earlier && Math.abs(earlier.date - date) > 1) return earlier.moved;
-
+    const isSameTime = recurs(this.#expiries, date + distance, date);
+    const isSameDistance = recurs(this.#distances, distance, date);
     const isWholeDays = Math.abs(distance - Math.round(distance / DAY) * DAY) <= 1;
-    const isRelative = Math.abs(distance) <= NEAR_SECONDS || isWholeDays;
-    const moved = isRelative ? httpDate(this.#clocks(site).now() + distance) : text;
-    if (earlier === undefined) {
-      const [oldest] = this.#expiries.keys();
-      if (oldest && this.#expiries.size >= MAX_REMEMBERED) this.#expiries.delete(oldest);
-      this.#expiries.set(key, { moved, date });
-    }
-    return moved;
+    const isFixed =
+      (isSameTime && !isSameDistance) || !(Math.abs(distance) <= NEAR_SECONDS || isWholeDays);
+    return isFixed ? text : httpDate(this.#clocks(site).now() + distance);
   }
+}
+
+/** Whether `value` has come with another date before. The oldest is forgotten first. */
+function recurs(seen: Map<number, number>, value: number, date: number): boolean {
+  const first = seen.get(value);
+  if (first !== undefined) return Math.abs(first - date) > 1;
+  const [oldest] = seen.keys();
+  if (oldest !== undefined && seen.size >= MAX_REMEMBERED) seen.delete(oldest);
+  seen.set(value, date);
+  return false;
 }
 
 /** NaN unless it is a date. `Date.parse` would make one of `0` or `120`. */

@@ -64,6 +64,9 @@ function inAnySpelling(names: string[]): RegExp {
 const CLIENT_NAMES = inAnySpelling([...ABOUT_THE_CLIENT, 'x-forwarded-.*']);
 const OVERRIDE_NAMES = inAnySpelling(OVERRIDES);
 
+/** Connections from the gate's own tor, which `--trust-forwarded` can never mean. */
+export const straightFromTor = new WeakSet<object>();
+
 /** `name` is in lower case. A trusted proxy writes hyphens, so other spellings are still a visitor's. */
 export function isUntrusted(name: string, trustForwarded: boolean): boolean {
   if (CLIENT_NAMES.test(name)) return !trustForwarded || /[^a-z0-9-]/.test(name);

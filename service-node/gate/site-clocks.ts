@@ -2,20 +2,29 @@ import type { Clock } from '../clock.js';
 import type { Secret } from '../issuer/secret.js';
 import { MaskedClock } from '../masked-clock.js';
 
+type SiteClock = Pick<MaskedClock, 'now' | 'at'>;
+
 /** The clock that is shown under a site's name. */
-export type SiteClocks = (site: string) => Pick<MaskedClock, 'now' | 'at'>;
+export type SiteClocks = (site: string) => SiteClock;
 
 /** A stranger chooses the `Host` header. A clock is cheap to make again, so the cache simply restarts. */
 const MAX_CACHED = 256;
 
-/** Each name has an offset of its own, since a shared one would link them. */
+/**
+ * Half of the offset is the name's own, since equal clocks would link two names. The other half is the
+ * gate's, or the mean over many made-up names would be the host's clock.
+ */
 export function maskedClocks(secret: Secret, host: Clock): SiteClocks {
-  const clocks = new Map<string, MaskedClock>();
+  const common = new MaskedClock(secret.derive('clock'));
+  const clocks = new Map<string, SiteClock>();
   return (site) => {
     let clock = clocks.get(site);
     if (clock === undefined) {
+      const own = new MaskedClock(secret.derive('clock', site));
+      const at = (time: number): number =>
+        Math.floor(time + (common.offsetAt(time) + own.offsetAt(time)) / 2);
+      clock = { at, now: () => at(host()) };
       if (clocks.size >= MAX_CACHED) clocks.clear();
-      clock = new MaskedClock(secret.derive('clock', site), host);
       clocks.set(site, clock);
     }
     return clock;

@@ -45,7 +45,8 @@ export function isHiddenStatusPage(
   method: string,
   target: string,
 ): boolean {
-  const path = pathOf(target);
+  // HAProxy's usual address differs from a page about HAProxy only by its query.
+  const path = pathOf(target.replace(/^\/haproxy\?stats.*/s, '/haproxy_stats'));
   if (!HINT.test(decoded(path))) return false;
   if (path.length > MAX_READ_PATH) return true;
   return readingsOfPath(path).some((reading) => {

@@ -12,6 +12,7 @@ import type { AddHeaders } from './additions.js';
 import type { DateMask } from './dates.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
 import type { Permit } from './permit.js';
+import { straightFromTor } from './proxy-headers.js';
 import { discardBody, type Refuse } from './respond.js';
 import type { Tuning } from './settings.js';
 import type { Forward } from './traffic.js';
@@ -64,7 +65,8 @@ export class Upstream {
 
   #send(visit: Visit, permit: Permit | undefined, target: Target): void {
     const { request, response } = visit;
-    const headers = headersForSite(request, this.#options.settings.trustForwarded);
+    const isTrusted = this.#options.settings.trustForwarded && !straightFromTor.has(request.socket);
+    const headers = headersForSite(request, isTrusted);
     if (isWebSocket(request)) headers.push(...UPGRADE);
     else if (target === this.#unpooled) headers.push('Connection', 'close');
     const options = { method: request.method, path: request.url, headers };

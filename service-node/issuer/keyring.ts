@@ -39,6 +39,7 @@ interface Entry {
 }
 
 const MAX_SITES = 1024;
+const MAX_REFUSED = 16_384;
 const MAX_TERMS = 64;
 /** In sets of type 5 keys, each about 15 ms. With type 1, a set takes eight times as long. */
 const RATION = { perSecond: 4, burst: 64, queue: 0, patienceMs: 0 };
@@ -56,13 +57,15 @@ export class Keyring {
   readonly #options: KeyringOptions;
   readonly #sites = new Map<string, Entry>();
   readonly #unnamed = new Map<string, KeyPair>();
-  /** Apart, so that a flood of new names cannot keep a site from its next keys. */
-  readonly #rations: Record<'newcomers' | 'cached', Ration>;
+  /** Names that were turned away lately. */
+  readonly #refused = new Set<string>();
+  /** Apart, so that a flood of new names keeps no site from its first keys or its next. */
+  readonly #rations: Record<'newcomers' | 'returning' | 'cached', Ration>;
 
   constructor(options: KeyringOptions) {
     this.#options = options;
     const ration = (): Ration => new Ration(options.stopwatch, RATION);
-    this.#rations = { newcomers: ration(), cached: ration() };
+    this.#rations = { newcomers: ration(), returning: ration(), cached: ration() };
   }
 
   get size(): number {
@@ -91,9 +94,12 @@ export class Keyring {
       if (isSame && now >= cached.from && now < cached.until) return cached.keys;
     }
     const cost = tokenTypes.length > 1 ? COST_WITH_TYPE_1 : 1;
-    if (names.isEstablished(site) || this.#rations[cached ? 'cached' : 'newcomers'].takeNow(cost)) {
+    const kind = cached ? 'cached' : this.#refused.has(site) ? 'returning' : 'newcomers';
+    if (names.isEstablished(site) || this.#rations[kind].takeNow(cost)) {
       return this.#fill(site, schedule);
     }
+    if (this.#refused.size >= MAX_REFUSED) this.#refused.clear();
+    this.#refused.add(site);
     log(TOO_MANY_NAMES);
     return NO_KEYS;
   }
@@ -103,11 +109,15 @@ export class Keyring {
     return new Refusal(this.schedule === undefined ? 'store-failed' : 'gate-busy');
   }
 
-  /** The live keys, and any that every name had before the store was upgraded. */
+  /**
+   * The live keys, and any that every name had before the store was upgraded. Not those if the gate
+   * knows its own name, since a token that crossed from there would link the two.
+   */
   accepted(site: string): readonly TokenKey[] {
     const { names, clocks } = this.#options;
     const [schedule, live, { upgradedAt }] = [this.schedule, this.live(site), names];
     if (schedule === undefined || upgradedAt === undefined || live.length === 0) return live;
+    if (names.own !== undefined) return live;
     const inherited = this.#termsAt(schedule, clocks(site).now())
       .filter(({ term }) => term.notBefore <= upgradedAt && term.of.at <= upgradedAt)
       .map(({ term, type }) => this.#key(schedule, term, type, site, undefined));
@@ -122,7 +132,8 @@ export class Keyring {
     return schedule.toCommit(from, until, this.#options.clock()).flatMap((term) =>
       this.typesOf(term.keyClass).map((type) => {
         const key = this.#key(schedule, term, type, site, label);
-        const { keyClass, notBefore, notAfter, publicKey } = key;
+        const { keyClass, notAfter, publicKey } = key;
+        const notBefore = this.#shownStart(schedule, term, site, true);
         return { type, keyClass, notBefore, notAfter, publicKey };
       }),
     );
@@ -176,17 +187,23 @@ export class Keyring {
     const pair =
       label === undefined ? unnamed : deriveKeyPair(this.#options, schedule, term, type, label);
     const { keyClass, notAfter, of } = term;
-    const notBefore = this.#shownStart(schedule, term, site);
+    const notBefore = this.#shownStart(schedule, term, site, site === this.#options.names.own);
     const info = { type, keyClass, generation: of.generation, notBefore, notAfter, issues: false };
     return { ...info, ...pair, termId: unnamed.id };
   }
 
-  /** A rotation's time would be the same under every name, and by the host's clock. */
-  #shownStart(schedule: Schedule, { keyClass, notBefore }: Term, site: string): number {
+  /** A rotation's time would link every name that showed it, so only the gate's own name does. */
+  #shownStart(
+    schedule: Schedule,
+    { keyClass, notBefore }: Term,
+    site: string,
+    isOwn: boolean,
+  ): number {
     const { clocks, names } = this.#options;
-    const isScheduled = notBefore % schedule.epochSeconds[keyClass] === 0;
+    const scheduled = notBefore - (notBefore % schedule.epochSeconds[keyClass]);
     const mayBeCommitted = notBefore <= (names.upgradedAt ?? 0) && !names.labelOf(site);
-    if (isScheduled || mayBeCommitted) return notBefore;
+    if (notBefore === scheduled || mayBeCommitted) return notBefore;
+    if (!isOwn) return scheduled;
     return Math.min(clocks(site).at(notBefore), schedule.nextChange(keyClass, notBefore) - 1);
   }
 

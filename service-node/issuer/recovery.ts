@@ -59,7 +59,7 @@ export function planRecovery(
     .map((it): Rotation => (it.state === 'proposed' ? { ...it, state: 'withdrawn' } : it));
   const news = [
     isLoss
-      ? 'the store has lost records of spent tokens, so the keys are replaced and earlier tokens are void'
+      ? 'the store is new to this secret, or has lost records: the keys are replaced, and any earlier tokens are void'
       : 'the clock has jumped, so the keys that it took for expired are replaced',
   ];
 

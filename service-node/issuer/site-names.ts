@@ -9,9 +9,12 @@ import type { GateState } from '../store/gate-state.js';
 import type { Inspection, Store } from '../store/store.js';
 import type { Secret } from './secret.js';
 
+/** Holds the heir's digest, and after it `OWN` if that was the gate's own name and no guess. */
 const HEIR = 'inherited-keys';
+const OWN = ' own';
 const MAX_USED = 16;
-const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/;
+/** How likely a name is to be the one that wallets know: an address least, and an onion name most. */
+const RANKS = [/^/, /^(?!localhost\b|\[|[\d.:]+$)/, /^[a-z2-7]{56}\.onion$/];
 
 export class SiteNames {
   /** When the store was upgraded, if it is from before keys had names. */
@@ -22,10 +25,10 @@ export class SiteNames {
   readonly #store: Pick<Store, 'swap'>;
   readonly #state: GateState;
   #own: string | undefined;
-  /** As a digest, since a store on another host must not learn the name. */
-  #heir: string | undefined;
-  /** A loopback name, which stands in until another is asked for. The operator may be trying the gate. */
-  #standIn: string | undefined;
+  /** As in the store. A digest, since a store on another host must not learn the name. */
+  #stored: string | undefined;
+  /** `isSettled` once it is to be stored. Until then a likelier name takes its place. */
+  #choice: { digest: string; rank: number; isSettled: boolean } | undefined;
   #lastUsed: string | undefined;
 
   constructor(parts: { secret: Secret; store: Pick<Store, 'swap'>; state: GateState }) {
@@ -41,7 +44,7 @@ export class SiteNames {
 
   set own(site: string | undefined) {
     this.#own = site;
-    if (site !== undefined) this.offerInheritance(site);
+    this.#settle();
   }
 
   /** The name that the operator most likely means. */
@@ -50,11 +53,11 @@ export class SiteNames {
   }
 
   get heir(): string | undefined {
-    return this.#heir ?? this.#standIn;
+    return this.#choice?.digest;
   }
 
   get needsHeir(): boolean {
-    return this.upgradedAt !== undefined && this.#heir === undefined;
+    return this.upgradedAt !== undefined && !this.#choice?.isSettled;
   }
 
   /** The name that goes into the site's keys and quotes: none for the heir. */
@@ -62,22 +65,19 @@ export class SiteNames {
     return this.heir !== undefined && this.heir === this.#digest(site) ? undefined : site;
   }
 
-  /** The gate's own name inherits, or else the first that a client asks for. */
+  /** Where the gate does not know its name, the first onion name inherits, or else the likeliest so far. */
   offerInheritance(site: string): void {
-    if (!this.needsHeir || site !== (this.#own ?? site)) return;
-    if (site !== this.#own && LOOPBACK.test(site)) {
-      this.#standIn ??= this.#digest(site);
-      return;
-    }
-    this.#heir = this.#digest(site);
-    this.#storeHeir(this.#heir);
+    if (!this.needsHeir || this.#own !== undefined) return;
+    const rank = RANKS.findLastIndex((pattern) => pattern.test(site));
+    if (rank <= (this.#choice?.rank ?? -1)) return;
+    this.#choice = { digest: this.#digest(site), rank, isSettled: rank === RANKS.length - 1 };
+    this.#settle();
   }
 
   learn({ values, upgradedAt }: Inspection): void {
     this.upgradedAt = upgradedAt;
-    if (values[HEIR] !== undefined) this.#heir = values[HEIR];
-    else if (this.#heir !== undefined) this.#storeHeir(this.#heir);
-    else if (this.#own !== undefined) this.offerInheritance(this.#own);
+    this.#stored = values[HEIR];
+    this.#settle();
   }
 
   /** A token was issued or spent under this name. */
@@ -86,6 +86,7 @@ export class SiteNames {
     this.#lastUsed = site;
     const [digest, { sites }] = [this.#digest(site), this.#state.contents];
     const others = sites.filter((it) => it !== digest);
+    if (this.#choice?.digest === digest && this.#choice.rank > 0) this.#choice.isSettled = true;
     this.#state.update({ sites: [...others, digest].slice(-MAX_USED) });
   }
 
@@ -96,9 +97,16 @@ export class SiteNames {
     return digest === this.heir || this.#state.contents.sites.includes(digest);
   }
 
-  /** If it fails, or another gate came first, the next look at the store settles it. */
-  #storeHeir(digest: string): void {
-    this.#store.swap(HEIR, undefined, digest).catch(() => {});
+  /** Brings the store and the choice together. If a write fails, the next look at the store repeats it. */
+  #settle(): void {
+    const stored = this.#stored;
+    if (this.upgradedAt === undefined) return;
+    // The gate's own name corrects a guess. It replaces no other own name, which would link the two.
+    const isOwnDue = this.#own !== undefined && !stored?.endsWith(OWN);
+    const digest = isOwnDue ? this.#digest(this.#own ?? '') : stored?.replace(OWN, '');
+    if (digest !== undefined) this.#choice = { digest, rank: 0, isSettled: true };
+    if (!this.#choice?.isSettled || (stored !== undefined && !isOwnDue)) return;
+    this.#store.swap(HEIR, stored, this.#choice.digest + (isOwnDue ? OWN : '')).catch(() => {});
   }
 
   #digest(site: string): string {

@@ -8,7 +8,7 @@ import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
-import { parseJson } from '../../sdk-ts/wire/json.js';
+import type { Log } from '../log.js';
 import { parseTextFile } from '../text-file.js';
 import { writePrivateFile } from './private-file.js';
 
@@ -48,8 +48,12 @@ export class GateState {
     this.#contents = contents;
   }
 
-  static async open(path: string, secret: string): Promise<GateState> {
+  static async open(path: string, secret: string, log: Log): Promise<GateState> {
     const stored = existsSync(path) ? await parseTextFile(path, MAX_BYTES, parse) : undefined;
+    if (stored === 'damaged') {
+      log(`${path} is damaged, and is made anew`);
+      return new GateState(path, blank(secret));
+    }
     return new GateState(path, stored?.secret === secret ? stored : blank(secret));
   }
 
@@ -92,8 +96,14 @@ function blank(secret: string): Contents {
   return { secret, id: randomBytes(8).toString('hex'), era: 0, records: 0, sites: [] };
 }
 
-function parse(text: string): Contents {
-  const { version } = parseJson(v.object({ version: v.number() }), text, 'it');
-  if (version === FORMAT_VERSION) return parseJson(schema, text, 'it');
-  throw new Error(`it has format ${version}, and this Postern reads format ${FORMAT_VERSION}`);
+/** The store can do without the file, so damage stops no gate. */
+function parse(text: string): Contents | 'damaged' {
+  const json = v.pipe(v.string(), v.parseJson(), v.looseObject({ version: v.number() }));
+  const { success, output } = v.safeParse(json, text);
+  if (success && output.version > FORMAT_VERSION) {
+    throw new Error(
+      `it has format ${output.version}, and this Postern reads format ${FORMAT_VERSION}`,
+    );
+  }
+  return success && v.is(schema, output) ? output : 'damaged';
 }

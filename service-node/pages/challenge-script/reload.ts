@@ -10,9 +10,10 @@ export function askAgain(): void {
     location.reload();
     return;
   }
-  const { href, pathname, search } = location;
+  const { href, origin, pathname, search } = location;
   // Otherwise an address with a fragment would only scroll this page.
-  if (href.includes('#')) history.replaceState(null, '', pathname + (search ? `${search}&` : '?'));
+  if (href.includes('#'))
+    history.replaceState(null, '', origin + pathname + (search ? `${search}&` : '?'));
   const frame = document.createElement('iframe');
   frame.setAttribute('sandbox', REOPEN_SANDBOX);
   frame.style.display = 'none';

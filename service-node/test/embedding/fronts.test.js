@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { ROUTES } from '#sdk/wire/names.js';
 import { PROXY_HEADERS } from '#service/gate/proxy-headers.js';
 import { FRONTS } from '../support/fronts.js';
-import { ask, dial, head, NAVIGATION } from '../support/http.js';
+import { ask, chunk, dial, head, NAVIGATION, requestTo } from '../support/http.js';
 import { lacks } from '../support/programs.js';
 import { mintTokens, SITE, spend } from '../support/tokens.js';
 import { startCaddy } from './front.js';
@@ -47,6 +47,7 @@ for (const { name, start, isCheck, isMissing } of FRONTS) {
         '/server-status?auto',
         '/server-status/anything',
         '//Server-Info',
+        '/haproxy?stats;csv',
         '/a/../%73erver%2Dstatus',
         '/actuator;x/env',
         `/${'./'.repeat(600)}server-status`,
@@ -98,6 +99,16 @@ for (const { name, start, isCheck, isMissing } of FRONTS) {
       expect(told.headers).toMatchObject(trusted);
       expect(told.rawHeaders.join()).not.toMatch(/forged|192\.0\.2\.1/);
       expect(untold.headers['x-forwarded-for']).toBe('192.0.2.1');
+    });
+
+    test('passes no trailers', async () => {
+      const front = await start(CALM);
+      const body = `${chunk('x')}0\r\nX-Forwarded-For: ${FORGED}\r\n\r\n`;
+      await (
+        await dial(front, requestTo(front, 'POST /', 'Transfer-Encoding: chunked') + body)
+      ).read();
+      const [{ trailers, rawTrailers }] = front.site.seen;
+      expect([trailers, rawTrailers]).toEqual([{}, []]);
     });
 
     test('moves expiries with the Date, and leaves fixed ones alone', async () => {

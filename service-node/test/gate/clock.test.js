@@ -4,6 +4,8 @@ import { expect, test } from 'vitest';
 import { platform } from '#platform';
 import { DirectoryClient } from '#sdk/lookup/directory-client.js';
 import { DateMask } from '#service/gate/dates.js';
+import { maskedClocks } from '#service/gate/site-clocks.js';
+import { Secret } from '#service/issuer/secret.js';
 import { MAX_OFFSET_SECONDS, MaskedClock } from '#service/masked-clock.js';
 import { WAIT_ROUTE } from '#service/waiting/names.js';
 import { DAY, startGate } from '../support/gate.js';
@@ -59,7 +61,8 @@ test("quotes, tickets and passes show their name's clock, which a restart keeps"
 test("a quote ticks, and keys change, by that clock and not by the host's", async () => {
   const gate = await startGate({ masksClock: true });
   const clock = gate.core.clocks(SITE);
-  const midnight = MIDNIGHT - clock.offsetAt(MIDNIGHT - clock.offsetAt(MIDNIGHT));
+  let midnight = MIDNIGHT - MAX_OFFSET_SECONDS;
+  while (clock.at(midnight + 0.005) < MIDNIGHT) midnight += 0.005;
   const seen = [];
   for (gate.now of [midnight - 0.01, midnight + 0.01]) {
     seen.push([(await quoteOf(gate, SITE)).expires - 300, (await keysOf(gate, SITE))[0].notBefore]);
@@ -70,16 +73,32 @@ test("a quote ticks, and keys change, by that clock and not by the host's", asyn
   ]);
 });
 
-test("an expiry that the site repeats stays put, so that it does not count the host's seconds", () => {
+test('the mean over many names does not give the host its clock back', () => {
+  const drifts = KEYS.slice(0, 9).map((key) => {
+    const clocks = maskedClocks(new Secret(key));
+    const names = Array.from({ length: 200 }, (_, at) => clocks(`${at}.test`));
+    const total = names.reduce(
+      (sum, it) => sum + it.at(MIDNIGHT + 4 * DAY) - it.at(MIDNIGHT) - 4 * DAY,
+      0,
+    );
+    return Math.abs(total / names.length);
+  });
+  // Independent offsets would leave under a second.
+  expect(median(drifts)).toBeGreaterThan(2);
+});
+
+test('a fixed expiry stays as it is under any name, and relative ones move though they coincide', () => {
   const text = (seconds) => new Date(seconds * 1000).toUTCString();
   let time = MIDNIGHT;
-  const clock = new MaskedClock(KEYS[0], () => time);
-  const dates = new DateMask(() => clock);
-  const shown = new Set();
-  for (; time < MIDNIGHT + 20_000; time += 1000) {
-    shown.add(dates.forResponse(SITE, text(time))('expires', text(MIDNIGHT + DAY)));
+  const dates = new DateMask(() => ({ now: () => time + 50 }));
+  const shift = (expiry) =>
+    Date.parse(dates.forResponse(`${time}.test`, text(time))('expires', text(expiry))) / 1000 -
+    expiry;
+  const shifts = [];
+  for (; time < MIDNIGHT + 3000; time += 600) {
+    shifts.push([MIDNIGHT + DAY + 7, time + 600, time + 1200].map(shift));
   }
-  expect(shown.size).toBe(1);
+  expect(shifts.slice(1)).toEqual(Array(4).fill([0, 50, 50]));
 });
 
 test("a server that pays another's gate judges its keys by the clock that it is given", async () => {

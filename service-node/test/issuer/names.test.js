@@ -11,7 +11,7 @@ import { folderWith, jsonOf, THEN } from '../formats/kept.js';
 import { startGateCommand } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 import { DAY, startGate } from '../support/gate.js';
-import { ask, SCRIPT } from '../support/http.js';
+import { ask, dial, head, SCRIPT } from '../support/http.js';
 import { keysOf, mintTokens, orderFrom, quoteOf, SITE, spend, submit } from '../support/tokens.js';
 
 const [ONION, FRONTEND] = ['a', 'b'].map((letter) => `${letter.repeat(56)}.onion`);
@@ -37,13 +37,12 @@ test('keys and seeds differ by name, but not by subdomain', async () => {
   expect((await spend(gate, token, { host: ONION })).code).toBe('token-expired');
 });
 
-test("a rotation's time is shown by each name's own clock", async () => {
+test("a rotation's time is shown under the gate's own name alone, by that name's clock", async () => {
   const gate = await startGate({ masksClock: true, now: THEN });
+  gate.core.issuer.names.own = ONION;
   await gate.core.issuer.keys.rotate('work');
-  const starts = [];
-  for (const name of 'abcdefgh') starts.push((await keysOf(gate, name))[0].notBefore);
-  expect(new Set(starts).size).toBeGreaterThan(1);
-  expect(Math.min(...starts)).toBeGreaterThan(THEN + 10);
+  expect((await keysOf(gate, ONION))[0].notBefore).toBeGreaterThan(THEN + 10);
+  expect((await keysOf(gate, SITE))[0].notBefore).toBe(THEN - (THEN % DAY));
 });
 
 describe('made-up names', () => {
@@ -63,6 +62,7 @@ describe('made-up names', () => {
     expect(first.log[0]).toContain('--site');
     const late = await ask(first, ROUTES.directory, { headers: { host: 'late.test' } });
     expect(late.code).toBe('gate-busy');
+    expect(await keysOf(first, 'late.test')).toHaveLength(4);
 
     first.now += DAY;
     const [token] = await mintTokens(first, 1, { site: ONION });
@@ -70,6 +70,17 @@ describe('made-up names', () => {
     const gate = await flooded({ data: first.data, now: first.now });
     gate.flood();
     expect((await spend(gate, token, { host: ONION })).status).toBe(200);
+  });
+
+  test('come from one circuit two at most', async () => {
+    const gate = await startGate({ proxyProtocol: true });
+    const wire = await dial(gate, 'PROXY TCP6 fc00:dead:beef:4dad::0:7 ::1 7 80\r\n');
+    const statuses = [];
+    for (const name of 'abca') {
+      await wire.send(head(`HEAD ${ROUTES.work} HTTP/1.1`, `Host: ${name}`));
+      statuses.push((await wire.read()).split(' ')[1]);
+    }
+    expect(statuses).toEqual(['200', '200', '421', '200']);
   });
 
   test('fill a cache of fixed size, from which a name in use is not dropped', async () => {
@@ -101,17 +112,30 @@ describe('after an upgrade', () => {
       ...options,
     });
 
-  test('the first real name that a client asks for keeps the keys, for good', async () => {
+  const hasOldKeys = async (gate, host) =>
+    (await publicKeysOf(gate, host)).some((key) => old.includes(key));
+
+  test('the first onion name keeps the keys for good, whoever asked before', async () => {
     const first = await upgraded();
-    await ask(first, '/', { headers: { host: 'health-check.test' } });
-    await ask(first, '/', { headers: SCRIPT });
-    expect(await publicKeysOf(first, SITE)).toEqual(old);
+    for (const host of ['192.0.2.7', 'made.up'])
+      await ask(first, '/', { headers: { ...SCRIPT, host } });
+    expect(await publicKeysOf(first, ONION)).toEqual(old);
     await first.stop();
     const gate = await upgraded({ data: first.data });
-    for (const host of [ONION, gate.host]) {
-      expect((await publicKeysOf(gate, host)).filter((key) => old.includes(key))).toEqual([]);
+    for (const host of [FRONTEND, 'made.up', gate.host])
+      expect(await hasOldKeys(gate, host)).toBe(false);
+    expect(await publicKeysOf(gate, ONION)).toEqual(old);
+  });
+
+  test('--site corrects a wrong guess, but moves no keys from one site to the next', async () => {
+    let gate = await upgraded();
+    const found = [await hasOldKeys(gate, FRONTEND)];
+    for (const name of [SITE, ONION, SITE]) {
+      await gate.stop();
+      gate = await upgraded({ data: gate.data, name });
+      found.push(await hasOldKeys(gate, name));
     }
-    expect(await publicKeysOf(gate, SITE)).toEqual(old);
+    expect(found).toEqual([true, true, false, true]);
   });
 
   test('tokens stay good under any other name too, but only those of the old keys', async () => {

@@ -1,6 +1,6 @@
 /** A gate whose store or clock has failed it sells no token that it refuses, and takes none twice. */
 
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { Valkey } from 'iovalkey';
@@ -135,6 +135,16 @@ describe('a store on file', () => {
     ]);
     expect(gate.log).toEqual([expect.stringContaining('has lost records')]);
     expect((await again(gate)).log).toEqual([]);
+  });
+
+  test('needs no state, and makes a damaged one anew', async () => {
+    const { gate: first, kept } = await used();
+    writeFileSync(join(first.data, 'state.json'), '{"version":1,');
+    const gate = await again(first);
+    expect([await outcomeOf(gate, kept), ...gate.log]).toEqual([
+      200,
+      expect.stringContaining('damaged'),
+    ]);
   });
 
   test('that moves with its whole folder loses nothing', async () => {

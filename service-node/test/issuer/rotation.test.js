@@ -47,7 +47,7 @@ test('a rotation voids one class for good, across restarts and changes of clock'
   const [fresh] = await mintTokens(first, 1, { site: SITE });
   await first.stop();
 
-  const gate = await startGate({ data: first.data, now: EVENING });
+  const gate = await startGate({ data: first.data, now: EVENING, name: SITE });
   const work = { keyClass: 'work', type: 5, generation: 1, issues: true };
   const term = { notBefore: EVENING, notAfter: MIDNIGHT + 2 * DAY, publicKey: expect.anything() };
   expect(gate.core.issuer.keys.list(SITE)).toEqual([{ ...work, ...term }, ...members]);
@@ -56,7 +56,7 @@ test('a rotation voids one class for good, across restarts and changes of clock'
       expect((await spend(gate, token, { host: SITE })).code).toBe('token-expired');
     }
   }
-  expect((await keysOf(gate)).map(({ notBefore }) => notBefore).slice(0, 2)).toEqual([
+  expect((await keysOf(gate, SITE)).map(({ notBefore }) => notBefore).slice(0, 2)).toEqual([
     MIDNIGHT + DAY,
     EVENING,
   ]);

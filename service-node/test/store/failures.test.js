@@ -155,6 +155,6 @@ describe('a damaged store', () => {
     expect(gate.log).toEqual([]);
     rmSync(join(gate.data, 'spent.mdb'));
     const { log } = await startGate({ data: gate.data });
-    expect(log).toEqual([expect.stringContaining('the store has lost records')]);
+    expect(log).toEqual([expect.stringContaining('has lost records')]);
   });
 });
