@@ -244,8 +244,16 @@ test('tabs share one solve', async () => {
 
 test('it waits instead if the price is absurd, or the solver or the script does not load', async () => {
   let missing;
-  const intercept = (gate) => (request, response) =>
-    request.url.endsWith(missing) ? response.writeHead(503).end() : gate(request, response);
+  // No wait may end before the last tab has opened, or that one would have a pass already.
+  let openLine;
+  const line = new Promise((resolve) => {
+    openLine = resolve;
+  });
+  const intercept = (gate) => async (request, response) => {
+    if (request.headers.cookie?.includes('postern-ticket')) await line;
+    if (request.url.endsWith(missing)) response.writeHead(503).end();
+    else if (!request.socket.destroyed) gate(request, response);
+  };
   const { context, origin, site } = await inChromium({}, { price: 1_000_000_000, intercept });
   const tabs = [];
   // In this order, since what has loaded once is cached.
@@ -261,6 +269,7 @@ test('it waits instead if the price is absurd, or the solver or the script does 
     await capture(tab, name);
     tabs.push(tab);
   }
+  openLine();
   for (const tab of tabs) await arrival(tab);
   expect(site.issuances()).toBe(0);
 });

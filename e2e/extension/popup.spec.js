@@ -121,7 +121,15 @@ test('the options apply at once, and a bad time cap is refused', async () => {
   await options.click('#all-sites');
   await expect
     .poll(saved)
-    .toEqual({ allSites: true, capSeconds: 90, directories: [], periodMinutes: 1440, via: '' });
+    .toEqual({
+      allSites: true,
+      capSeconds: 90,
+      directories: [],
+      periodMinutes: 1440,
+      via: '',
+      allowTcb: [],
+      attestationRoot: '',
+    });
 
   await page.goto(ORIGIN);
   await arrival(page);

@@ -3,15 +3,18 @@
 import { once } from 'node:events';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer, get } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { gateArguments, postern, startGateCommand, startPostern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 import { addressOf } from '../support/gate.js';
-import { ask, dial, NAVIGATION, requestTo, until } from '../support/http.js';
+import { ask, dial, head, NAVIGATION, requestTo, until, wireOf } from '../support/http.js';
+import { lacks } from '../support/programs.js';
 import { deadSite, GREETING, greet, startSite } from '../support/site.js';
 import { quoteOf } from '../support/tokens.js';
+import { OFFLINE_LINES } from '../tor/offline-tor.js';
 
 test('SIGHUP applies what it can, and keeps the old settings if the new are wrong', async () => {
   const [site, config] = [await startSite(), join(scratchFolder(), 'gate.toml')];
@@ -141,6 +144,37 @@ test('works between Unix sockets, and replaces only a socket that is stale', asy
   expect(await visit()).toBe(GREETING);
   expect([(await second.stop()).status, existsSync(path)]).toEqual([0, false]);
 });
+
+test.skipIf(lacks('tor'))(
+  '--onion serves its address alone, and trusts no header there',
+  async () => {
+    const [data, extra] = [scratchFolder(), join(scratchFolder(), 'extra')];
+    writeFileSync(extra, OFFLINE_LINES);
+    const flags = ['--mode', 'auto', '--onion', '--torrc-extra', extra, '--trust-forwarded'];
+    const gate = await startGateCommand({ data, flags });
+    const [onion] = await gate.says(/\w{56}\.onion/, 'stdout');
+    const forwarded = 'X-Forwarded-For: 127.0.0.1';
+    const ways = {
+      tor: () => connect(join(data, 'tor', 'gate')),
+      listen: () => connect(gate.port, '127.0.0.1'),
+    };
+    const statuses = [];
+    for (const [way, open] of Object.entries(ways)) {
+      for (const host of [onion, 'public.test']) {
+        const wire = wireOf(open());
+        const line = way === 'tor' ? 'PROXY UNKNOWN\r\n' : '';
+        await wire.send(
+          line + head('GET / HTTP/1.1', `Host: ${host}`, forwarded, 'Connection: close'),
+        );
+        statuses.push((await wire.rest()).split(' ')[1]);
+      }
+    }
+    expect(statuses).toEqual(['200', '421', '421', '200']);
+    const addresses = gate.site.seen.map(({ headers }) => headers['x-forwarded-for']);
+    expect(addresses).toEqual(['192.0.2.1', '127.0.0.1']);
+    await gate.stop('SIGINT');
+  },
+);
 
 // PATH holds at most a shell script in tor's place. The end-to-end tests run the real thing.
 test('--onion says why tor did not start, and asks for no defence that it lacks', async () => {

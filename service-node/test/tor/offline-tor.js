@@ -8,12 +8,13 @@ import { until } from '../support/http.js';
 
 const NOBODY = { orPort: 1, dirPort: 2, v3Identity: 'A'.repeat(40), fingerprint: 'B'.repeat(40) };
 
+export const OFFLINE_LINES = `${joiningLines(NOBODY)}DisableNetwork 1\n`;
+
 /** A real tor with its network off and an authority that does not exist. `lines` gets its folder. */
 export async function startOfflineTor(lines) {
   const folder = scratchFolder();
   const [torrc, empty, path] = ['torrc', 'empty', 'control'].map((name) => join(folder, name));
   const own = [
-    'DisableNetwork 1',
     'SocksPort 0',
     `DataDirectory ${folder}/data`,
     `GeoIPFile ${empty}`,
@@ -23,7 +24,7 @@ export async function startOfflineTor(lines) {
     `__OwningControllerProcess ${process.pid}`,
   ];
   writeFileSync(empty, '');
-  writeFileSync(torrc, `${joiningLines(NOBODY)}${own.join('\n')}\n${lines(folder)}\n`);
+  writeFileSync(torrc, `${OFFLINE_LINES}${own.join('\n')}\n${lines(folder)}\n`);
   const program = new Program('tor', ['--defaults-torrc', empty, '-f', torrc]);
   onTestFinished(() => program.kill());
   let failure;
