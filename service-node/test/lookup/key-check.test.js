@@ -69,7 +69,11 @@ test('a site with no list goes unchecked, and then a list keeps its marked token
 
   // Each new client stands for a restart.
   world.isDown = true;
-  await expect(client({ storage }).fetch('/')).rejects.toHaveProperty('code', 'key-unconfirmed');
+  await expect(client({ storage }).fetch('/')).rejects.toHaveProperty('code', 'key-contradicted');
+  // With a copy of the storage, since these further keys would reach the wallet's limit.
+  world.gate = await startGate();
+  const unseen = client({ storage: new Map(storage) }).fetch('/');
+  await expect(unseen).rejects.toHaveProperty('code', 'key-unconfirmed');
   expect(world.tokensShown).toBe(0);
   world.gate = honest;
   expect(await (await client({ storage }).fetch('/')).text()).toBe(GREETING);
