@@ -119,17 +119,15 @@ test('the options apply at once, and a bad time cap is refused', async () => {
   await popupSays(options, /must be a whole number from 1 to 3600/);
   await enterCap(90);
   await options.click('#all-sites');
-  await expect
-    .poll(saved)
-    .toEqual({
-      allSites: true,
-      capSeconds: 90,
-      directories: [],
-      periodMinutes: 1440,
-      via: '',
-      allowTcb: [],
-      attestationRoot: '',
-    });
+  await expect.poll(saved).toEqual({
+    allSites: true,
+    capSeconds: 90,
+    directories: [],
+    periodMinutes: 1440,
+    via: '',
+    allowTcb: [],
+    attestationRoot: '',
+  });
 
   await page.goto(ORIGIN);
   await arrival(page);
