@@ -8,13 +8,14 @@ import { gatesIn } from '#service/admin/client.js';
 import { openAdminSocket } from '#service/admin/socket.js';
 import { postern, startGateCommand } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
-import { startGate } from '../support/gate.js';
+import { DAY, startGate } from '../support/gate.js';
 import { until } from '../support/http.js';
 
 const socketsIn = (data) => readdirSync(data).filter((it) => statSync(join(data, it)).isSocket());
 
 async function steerable(settings, options = {}) {
-  const gate = await startGate(settings);
+  // At noon, since a gate that publishes rotates no key in the day's last hour.
+  const gate = await startGate({ now: 20_800.5 * DAY, ...settings });
   const socket = await openAdminSocket(gate.core, options);
   onTestFinished(socket.close);
   return gate;
