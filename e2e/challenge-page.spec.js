@@ -70,6 +70,7 @@ test('in Chromium, a challenged link from another site gains no Strict cookie', 
   const elsewhere = `http://localhost:${closingLater(await listenOnLoopback(linking)).port}`;
   const arrivalAt = async (path) => {
     await page.locator('h2').waitFor();
+    await expect.poll(() => page.evaluate('document.readyState')).toBe('complete');
     expect(page.url()).toBe(origin + path);
     await context.clearCookies({ name: 'postern' });
     const { headers } = site.atSite.find(({ url }) => url === path.replace(/#.*/, ''));

@@ -45,11 +45,20 @@ export async function visitor(siteOptions = {}, browserOptions = {}) {
   return { site, ...(await browserFor({ [ONION]: site.port }, browserOptions)) };
 }
 
-/** Waits for words in the page. Unlike locators, it works with script off and across reloads. */
+/**
+ * Waits for words in the page. Unlike locators, it works with script off and across reloads.
+ * The page must have loaded too: Firefox gives a `goto` that cuts a load short two navigation ids,
+ * and Playwright then reports it as interrupted.
+ */
 export function pageSays(page, words) {
-  const text = () => page.evaluate('document.body?.innerText ?? ""').catch(() => '');
-  return until(`the page says "${words}"`, async () => (await text()).includes(words));
+  const loadedText = 'document.readyState === "complete" && (document.body?.innerText ?? "")';
+  return until(`the page says "${words}"`, async () => {
+    const text = await page.evaluate(loadedText).catch(() => false);
+    return text !== false && text.includes(words);
+  });
 }
+
+export const pageHasLoaded = (page) => pageSays(page, '');
 
 export const arrival = (page) => pageSays(page, "Postern's sample site");
 

@@ -10,7 +10,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
-import { closingLater, NO_FAVICON } from './setting.js';
+import { closingLater, NO_FAVICON, pageHasLoaded } from './setting.js';
 
 export const BROWSER = {
   level: 'safer',
@@ -59,6 +59,7 @@ export function useBrowser() {
     shared.options = await openOptions(shared.page);
   });
   test.beforeEach(async () => {
+    await pageHasLoaded(shared.page);
     await shared.page.goto('about:blank');
     const forget = "document.querySelector('#forget-all').click()";
     await useOptions(shared, forget, /Everything has been forgotten/);
