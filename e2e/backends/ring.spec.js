@@ -82,7 +82,10 @@ test('during churn every answer is right and nobody is blamed', async () => {
   };
   await Promise.all([churn(), ask()]);
   expect(revisions.size, 'snapshots that were read').toBeGreaterThan(3);
-  await eventually(async () => (await ring.find(changing)).descriptor.text).toBe([...texts].at(-1));
+  // Not `toBe(text)`: each miss would spend seconds on a diff of two descriptors, and cut the
+  // members off from each other, since their SOCKS proxy runs in this process.
+  const last = [...texts].at(-1);
+  await eventually(async () => (await ring.find(changing)).descriptor.text === last).toBe(true);
 });
 
 test('one liar is outvoted and named, whether it changes one bit or all', async () => {
