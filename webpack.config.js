@@ -21,7 +21,7 @@ const withoutFallbackArithmetic = {
 const challengePage = {
   ...shared,
   name: 'page',
-  entry: { challenge: './service-node/pages/challenge-script/main.js' },
+  entry: { challenge: './service-node/gate/pages/challenge-script/main.js' },
   resolve: withoutFallbackArithmetic,
   output: {
     path: inDist('page'),

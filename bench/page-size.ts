@@ -1,6 +1,6 @@
-import { loadAssets } from '../service-node/pages/assets.js';
-import { ChallengePages } from '../service-node/pages/challenge-page.js';
-import type { Resource } from '../service-node/pages/resource.js';
+import { loadAssets } from '../service-node/gate/pages/assets.js';
+import { ChallengePages } from '../service-node/gate/pages/challenge-page.js';
+import type { Resource } from '../service-node/gate/pages/resource.js';
 import type { Result } from './measure.js';
 
 export async function* pageSize(): AsyncGenerator<Result> {

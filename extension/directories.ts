@@ -1,10 +1,10 @@
 /** A lookup at the visitor's directories, with a limit on its time and on the work for their gates. */
 
-import type { Route } from '../sdk-ts/client/transport.js';
 import type { Progress } from '../sdk-ts/equix/prove.js';
 import { PosternError } from '../sdk-ts/errors.js';
 import { type LookupSettings, lookUpBy } from '../sdk-ts/lookup/look-up.js';
 import type { LookupResult } from '../sdk-ts/lookup/result.js';
+import type { Route } from '../sdk-ts/net/transport.js';
 import { openRoute } from '../sdk-ts/relay/route.js';
 import { transport } from './own-requests.js';
 import type { Settings } from './settings.js';

@@ -4,7 +4,7 @@
  */
 
 import { platform } from '#platform';
-import { type Carrier, isIssuance } from '../sdk-ts/client/transport.js';
+import { type Carrier, isIssuance } from '../sdk-ts/net/transport.js';
 import { ONION_SITES } from './settings.js';
 
 type Header = browser.webRequest._HttpHeaders;

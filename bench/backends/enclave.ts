@@ -5,7 +5,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { loadAttest } from '../../sdk-ts/enclave/module.js';
+import { loadAttest } from '../../sdk-ts/lookup/enclave/module.js';
 import { loadOnion, type Onion, withFreed } from '../../sdk-ts/onion/module.js';
 import {
   afterLength,
@@ -17,8 +17,8 @@ import {
 } from '../../sdk-ts/wire/bytes.js';
 import { decodeRecord } from '../../sdk-ts/wire/directory.js';
 import { ROW_BYTES } from '../../sdk-ts/wire/enclave.js';
-import { systemClock } from '../../service-node/clock.js';
-import { EnclaveProgram } from '../../service-node/enclave/program.js';
+import { systemClock } from '../../service-node/common/clock.js';
+import { EnclaveProgram } from '../../service-node/directory/enclave/program.js';
 import { elapsedSecondsEach } from '../measure.js';
 import type { Profile } from '../pir/profiles.js';
 import { type Filled, LOOKUPS_PER_ROUND } from './filled.js';

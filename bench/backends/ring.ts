@@ -1,15 +1,15 @@
 /** One snapshot, asked with the queries of all five servers. */
 
 import { randomBytes, randomInt } from 'node:crypto';
+import { decode } from '../../sdk-ts/lookup/ring/decode.js';
+import { loadShares } from '../../sdk-ts/lookup/ring/module.js';
 import { withFreed } from '../../sdk-ts/onion/module.js';
-import { decode } from '../../sdk-ts/ring/decode.js';
-import { loadShares } from '../../sdk-ts/ring/module.js';
 import { decodeRecord } from '../../sdk-ts/wire/directory.js';
 import { DIGEST_BYTES, signRingFile } from '../../sdk-ts/wire/ring.js';
 import { sampleIdentity } from '../../service-node/demo/sample-descriptors.js';
-import { ownKernel } from '../../service-node/ring/kernel.js';
-import { nameOf, type Part } from '../../service-node/ring/part.js';
-import { Snapshots } from '../../service-node/ring/snapshots.js';
+import { ownKernel } from '../../service-node/directory/ring/kernel.js';
+import { nameOf, type Part } from '../../service-node/directory/ring/part.js';
+import { Snapshots } from '../../service-node/directory/ring/snapshots.js';
 import { cpuSecondsEach } from '../measure.js';
 import { keyOf, type Profile, recordOf } from '../pir/profiles.js';
 import { type Filled, LOOKUPS_PER_ROUND } from './filled.js';

@@ -1,7 +1,7 @@
 /** Figure 1 of "Improving the Privacy of Tor Onion Services", worked out anew and drawn as SVG. */
 
 import { writeFile } from 'node:fs/promises';
-import { riskBound, simulateRisk } from '../../service-node/ring/risk.js';
+import { riskBound, simulateRisk } from '../../service-node/directory/ring/risk.js';
 import type { Result } from '../measure.js';
 
 // Relative to the built file, in dist/bench/backends.

@@ -1,8 +1,8 @@
 /** Fills a table, looks records up in it, and prints the results as JSON. */
 
 import { randomBytes, randomInt } from 'node:crypto';
-import { loadQueries } from '../../sdk-ts/lookup/retrieve.js';
-import { compileAsset } from '../../sdk-ts/webassembly.js';
+import { compileAsset } from '../../sdk-ts/common/webassembly.js';
+import { loadQueries } from '../../sdk-ts/lookup/lattice/retrieve.js';
 import { Query } from '../../wasm-core/pkg/query/query.js';
 import init, { Table } from '../../wasm-core/pkg/table/table.js';
 import { bounded, cpuSecondsEach, inPasses, race } from '../measure.js';

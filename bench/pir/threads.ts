@@ -1,9 +1,9 @@
 /** The directory's own table threads, two against one, in elapsed time. */
 
 import { randomBytes } from 'node:crypto';
-import { loadQueries } from '../../sdk-ts/lookup/retrieve.js';
+import { loadQueries } from '../../sdk-ts/lookup/lattice/retrieve.js';
 import { SEGMENTS } from '../../sdk-ts/wire/directory.js';
-import { TableThread } from '../../service-node/directory/table-thread.js';
+import { TableThread } from '../../service-node/directory/lattice/table-thread.js';
 import { Query } from '../../wasm-core/pkg/query/query.js';
 import { elapsedSecondsEach, type Result, race } from '../measure.js';
 import { keyOf, PROFILES, type Profile, recordOf } from './profiles.js';

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { reservePort } from '../../e2e/support/ports.js';
 import { loadHornet, type Session } from '../../sdk-ts/relay/module.js';
-import { systemClock } from '../../service-node/clock.js';
+import { systemClock } from '../../service-node/common/clock.js';
 import { makeCard, signCards } from '../../service-node/relay/cards.js';
 import { readSecret } from '../../service-node/relay/secret.js';
 import type { Result } from '../measure.js';

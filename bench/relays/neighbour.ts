@@ -8,7 +8,7 @@ import { entropy, type Hornet, type Session } from '../../sdk-ts/relay/module.js
 import { type Bytes, concat } from '../../sdk-ts/wire/bytes.js';
 import { HELLO_BYTES, PACKET_KINDS, PAYLOAD_BYTES } from '../../sdk-ts/wire/relay.js';
 import { dayOf, setupKeysOf } from '../../sdk-ts/wire/relay-list.js';
-import { systemClock } from '../../service-node/clock.js';
+import { systemClock } from '../../service-node/common/clock.js';
 import type { Card } from '../../service-node/relay/cards.js';
 import { listenForLinks } from '../../service-node/relay/listener.js';
 import { Peer } from '../../service-node/relay/peer.js';

@@ -2,8 +2,8 @@
 
 import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort, startRedis } from '../../e2e/support/redis.js';
 import { ROUTES } from '../../sdk-ts/wire/names.js';
-import { freePort, startRedis } from '../../service-node/store/private-redis.js';
 import type { Result } from '../measure.js';
 import { openMint } from './mint.js';
 import { verdict } from './results.js';

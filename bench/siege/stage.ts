@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type RunningCommand, startPostern } from '../../e2e/support/command.js';
-import { freePort } from '../../service-node/store/private-redis.js';
+import { freePort } from '../../e2e/support/redis.js';
 import type { Flood } from './flood.js';
 import { type Mint, openMint } from './mint.js';
 import type { SiteKind } from './site.js';

@@ -1,8 +1,8 @@
 /** The gate's real policy, before a simulated site. */
 
-import { DEFAULTS } from '../../service-node/gate/settings.js';
-import type { Standing } from '../../service-node/policy/lanes.js';
-import { Policy, type PolicySettings, TICK_MS } from '../../service-node/policy/policy.js';
+import type { Standing } from '../../service-node/gate/policy/lanes.js';
+import { Policy, type PolicySettings, TICK_MS } from '../../service-node/gate/policy/policy.js';
+import { DEFAULTS } from '../../service-node/gate/settings/defaults.js';
 import type { Site } from './sites.js';
 import type { World } from './world.js';
 

@@ -11,7 +11,7 @@ import {
 } from '../../e2e/support/patched-tor.js';
 import { reservePort } from '../../e2e/support/ports.js';
 import { listenOnLoopback } from '../../e2e/support/servers.js';
-import { startPrivateNetwork } from '../../service-node/tor/private-network.js';
+import { startPrivateNetwork } from '../../service-node/demo/tor-network/private-network.js';
 
 export interface Stage {
   onion: string;

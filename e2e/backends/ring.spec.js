@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@playwright/test';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
 import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
-import { destination } from '#service/publisher/destination.js';
+import { destination } from '#service/gate/publisher/destination.js';
 import { startPostern } from '../../dist/e2e/support/command.js';
 import { eventually, useTown, whichAre } from './setting.js';
 

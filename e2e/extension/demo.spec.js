@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from '@playwright/test';
-import { openBrowser } from '#service/demo/browser.js';
+import { openBrowser } from '#service/demo/browser/browser.js';
 import { startDemo } from '#service/demo/demo.js';
 import { requireProgram, skipWithout } from '../../dist/e2e/support/programs.js';
 

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { expect, test } from '@playwright/test';
-import { startPrivateNetwork } from '#service/tor/private-network.js';
+import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import {
   allowByClick,
   backgroundState,

@@ -11,7 +11,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { ONION } from '../../dist/e2e/support/servers.js';
-import { WAIT_ROUTE } from '../../dist/service-node/waiting/names.js';
+import { WAIT_ROUTE } from '../../dist/service-node/gate/waiting/names.js';
 import {
   arrival,
   browserFor,

@@ -1,5 +1,5 @@
 import { expect, test } from '@playwright/test';
-import { PASSWORD } from '#service/demo/pages.js';
+import { PASSWORD } from '#service/demo/site/pages.js';
 import {
   clickToolbarButton,
   closePopup,

@@ -7,7 +7,7 @@ import { Redis } from 'iovalkey';
 import { Postern } from '#sdk/index.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { ROUTES } from '#sdk/wire/names.js';
-import { startRedis } from '#service/store/private-redis.js';
+import { startRedis } from '#support/redis.js';
 import { blocksOf, commandsOf, proseOf } from '../../dist/e2e/support/manual.js';
 import { reservePort } from '../../dist/e2e/support/ports.js';
 import { GREETING } from './world.js';

@@ -5,7 +5,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { startPrivateNetwork } from '#service/tor/private-network.js';
+import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import { runPostern, startPostern } from '../../dist/e2e/support/command.js';
 import {
   joinPatchedService,

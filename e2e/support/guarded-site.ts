@@ -5,10 +5,10 @@ import type { IncomingHttpHeaders, IncomingMessage, RequestListener, Server } fr
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ROUTES } from '../../sdk-ts/wire/names.js';
-import { createSampleSite } from '../../service-node/demo/site.js';
+import { listen } from '../../service-node/common/http/listener.js';
+import { createSampleSite } from '../../service-node/demo/site/site.js';
 import { type Gate, openGate } from '../../service-node/gate/gate.js';
-import { listen } from '../../service-node/gate/listener.js';
-import type { Tuning } from '../../service-node/gate/settings.js';
+import type { Tuning } from '../../service-node/gate/settings/defaults.js';
 import { type Listening, listenOnLoopback } from './servers.js';
 
 export interface Logged {

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from '@playwright/test';
 import { SocksClient } from 'socks';
-import { startPrivateNetwork } from '#service/tor/private-network.js';
+import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import { installedPackage } from '../../dist/e2e/support/installed.js';
 import { blocksOf, commandsOf, readSource } from '../../dist/e2e/support/manual.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';

@@ -2,14 +2,14 @@
 
 import { deepEqual, equal, ok } from 'node:assert/strict';
 import { ed25519 } from '@noble/curves/ed25519.js';
-import { loadAttest } from '#sdk/enclave/module.js';
-import { verifyAttestation } from '#sdk/enclave/verify.js';
 import { parseDirectory } from '#sdk/lookup/directory-url.js';
-import { Ring } from '#sdk/ring/placement.js';
+import { loadAttest } from '#sdk/lookup/enclave/module.js';
+import { verifyAttestation } from '#sdk/lookup/enclave/verify.js';
+import { Ring } from '#sdk/lookup/ring/placement.js';
 import { parseAttestation } from '#sdk/wire/enclave.js';
 import { openRingFile } from '#sdk/wire/ring.js';
-import { parseRingSettings } from '#service/cli/ring-settings.js';
-import { decodeClaim, decodeParts, encodeParts } from '#service/ring/messages.js';
+import { decodeClaim, decodeParts, encodeParts } from '#service/directory/ring/messages.js';
+import { parseRingSettings } from '#service/directory/ring/settings.js';
 import { testRoot } from '../../service-node/test/support/quotes.js';
 import { coded, worded } from '../target.js';
 

@@ -2,18 +2,18 @@
 
 import { deepEqual, doesNotMatch, equal, ok } from 'node:assert/strict';
 import { parseGrant } from '#sdk/wire/grant.js';
-import { namesLoopback } from '#service/admin/guard.js';
+import { parseProxyLine } from '#service/common/http/proxy-line.js';
+import { Secret } from '#service/common/secret.js';
+import { namesLoopback } from '#service/gate/admin/guard.js';
+import { passesIn, withoutPass } from '#service/gate/http/visit.js';
+import { Grants } from '#service/gate/issuer/grants.js';
 import { Passes } from '#service/gate/passes.js';
-import { parseProxyLine } from '#service/gate/proxy-line.js';
-import { passesIn, withoutPass } from '#service/gate/visit.js';
-import { Grants } from '#service/issuer/grants.js';
-import { Secret } from '#service/issuer/secret.js';
-import { Refusal } from '#service/refusal.js';
+import { Refusal } from '#service/gate/refusal.js';
+import { ticketsIn } from '#service/gate/waiting/cookies.js';
+import { Tickets } from '#service/gate/waiting/tickets.js';
 import { cookieFileIn } from '#service/tor/cookie.js';
 import { TorError } from '#service/tor/errors.js';
 import { ReplyParser } from '#service/tor/replies.js';
-import { ticketsIn } from '#service/waiting/cookies.js';
-import { Tickets } from '#service/waiting/tickets.js';
 
 const SITE = 'a.onion';
 const secret = new Secret(Buffer.alloc(32, 7));

@@ -3,12 +3,12 @@
 import { deepEqual, equal, match, ok } from 'node:assert/strict';
 import { directoryOrigin } from '#sdk/lookup/directory-url.js';
 import { loadOnion } from '#sdk/onion/module.js';
-import { endpoint } from '#service/cli/arguments.js';
 import { parseClientAuth } from '#service/cli/client-auth.js';
-import { parseConfig } from '#service/cli/gate-config.js';
+import { endpoint } from '#service/common/arguments.js';
+import { formatEndpoint } from '#service/common/http/bind.js';
 import { parseAddressList } from '#service/directory/address-list.js';
-import { formatEndpoint } from '#service/gate/bind.js';
-import { parseRedisUrl } from '#service/store/redis-url.js';
+import { parseConfig } from '#service/gate/settings/config.js';
+import { parseRedisUrl } from '#service/gate/store/redis-url.js';
 import { coded, worded } from '../target.js';
 import { vector } from '../vector.js';
 

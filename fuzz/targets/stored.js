@@ -7,9 +7,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Vault } from '#extension/background/vault.js';
 import { parseContents } from '#sdk/wallet/contents.js';
-import { RotationLog } from '#service/issuer/rotation-log.js';
-import { readSigners } from '#service/publisher/signers.js';
-import { GateState } from '#service/store/gate-state.js';
+import { RotationLog } from '#service/gate/issuer/rotation-log.js';
+import { readSigners } from '#service/gate/publisher/signers.js';
+import { GateState } from '#service/gate/store/gate-state.js';
 import { coded, worded } from '../target.js';
 import { vector } from '../vector.js';
 

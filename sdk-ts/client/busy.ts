@@ -1,7 +1,7 @@
 /** What to do when the gate has no time for us. */
 
+import type { Reply } from '../net/transport.js';
 import { HEADERS } from '../wire/names.js';
-import type { Reply } from './transport.js';
 
 /** Each is cut at random, to spread a crowd. `Retry-After` is ignored: a site could mark us by it. */
 export const LONGEST_PAUSES_MS = [2000, 6000, 18_000];

@@ -1,11 +1,11 @@
 /** Claims the grants that a client's responses carry, and those that its user hands in. */
 
 import { PosternError } from '../errors.js';
+import { untilAborted } from '../net/deadline.js';
 import { offersTokens } from '../wire/challenge.js';
 import { HEADERS } from '../wire/names.js';
 import { type ClaimOptions, claimGrant, MEMBER_STOCK, needsMemberTokens } from './claim.js';
 import type { Connector } from './connect.js';
-import { untilAborted } from './deadline.js';
 
 const REST_AFTER_FAILURE_MS = 600_000;
 const MAX_REMEMBERED = 16;

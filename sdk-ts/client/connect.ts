@@ -1,16 +1,16 @@
 /** Builds the clients of one site for the SDK and the commands, each on a circuit of its own. */
 
 import { platform } from '#platform';
+import { lazy } from '../common/lazy.js';
 import { PosternError } from '../errors.js';
-import { lazy } from '../lazy.js';
 import type { DirectoryGuard } from '../lookup/directory-guard.js';
 import type { AttestationOptions } from '../lookup/leniency.js';
+import type { Carrier } from '../net/transport.js';
 import { detourFor, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
 import { isOnion } from '../wire/site.js';
 import type { KeyGuard } from './issuance.js';
 import { SiteClient } from './site-client.js';
-import type { Carrier } from './transport.js';
 
 export interface KeyCheckOptions extends AttestationOptions {
   /** Directories that hold the site's key commitments. No token is used under a key that they contradict. */

@@ -2,6 +2,7 @@
 
 import { compileEquix } from '../equix/module.js';
 import { type ProveOptions, prove } from '../equix/prove.js';
+import type { Reply } from '../net/transport.js';
 import { loadArithmetic } from '../tokens/arithmetic.js';
 import { placeOrder } from '../tokens/order.js';
 import type { Purse } from '../wallet/contents.js';
@@ -17,7 +18,6 @@ import {
   readDocument,
   submit,
 } from './issuance.js';
-import type { Reply } from './transport.js';
 
 /** Everyone chooses from the same few sizes, so a size says little about who is asking. */
 const BATCH_SIZES = [32, 16, 4];

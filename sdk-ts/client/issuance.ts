@@ -2,6 +2,8 @@
 
 import type { WorkOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
+import { untilAborted } from '../net/deadline.js';
+import { exchange, type Reply, type Route, reasonIn, type Transport } from '../net/transport.js';
 import type { Order } from '../tokens/order.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Wallet } from '../wallet/wallet.js';
@@ -11,9 +13,7 @@ import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { maxTokenSeconds } from '../wire/token-life.js';
 import { LONGEST_PAUSES_MS, pause, whileBusy } from './busy.js';
-import { untilAborted } from './deadline.js';
 import { requireSameKey } from './second-reading.js';
-import { exchange, type Reply, type Route, reasonIn, type Transport } from './transport.js';
 
 /** Has a say before a key is used. Either method refuses by throwing. */
 export interface KeyGuard {

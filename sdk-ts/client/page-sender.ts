@@ -4,13 +4,13 @@
  * goes only on requests that cannot leave the origin.
  */
 
+import type { Outgoing } from '../net/redirects.js';
+import { discard, send } from '../net/transport.js';
 import { offersTokens } from '../wire/challenge.js';
 import { HEADERS, NO_TOKEN, ROUTES } from '../wire/names.js';
 import { tokenHeader } from '../wire/token.js';
-import type { Outgoing } from './redirects.js';
 import { challengeIn, type SiteClient } from './site-client.js';
 import type { TokenSender } from './token-sender.js';
-import { discard, send } from './transport.js';
 
 export class PageSender implements TokenSender {
   readonly #client: SiteClient;

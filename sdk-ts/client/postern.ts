@@ -1,5 +1,8 @@
 import type { WorkOptions } from '../equix/prove.js';
 import { messageOf, PosternError } from '../errors.js';
+import { untilAborted } from '../net/deadline.js';
+import { followRedirects, type Outgoing } from '../net/redirects.js';
+import { discard, receive, send } from '../net/transport.js';
 import type { ViaOptions } from '../relay/route.js';
 import { type StorageOption, storageFrom } from '../wallet/storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
@@ -7,13 +10,10 @@ import { HEADERS } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
 import { Claims } from './claims.js';
 import { Connector, type KeyCheckOptions } from './connect.js';
-import { untilAborted } from './deadline.js';
 import { PageSender } from './page-sender.js';
 import { PassPurchases } from './pass-purchases.js';
-import { followRedirects, type Outgoing } from './redirects.js';
 import { type SiteClient, tokenRefused } from './site-client.js';
 import { directSender, type TokenSender } from './token-sender.js';
-import { discard, receive, send } from './transport.js';
 
 export interface PosternOptions extends ViaOptions, KeyCheckOptions {
   /** The site, such as `http://example.onion`. */

@@ -2,6 +2,8 @@
 
 import type { Progress, WorkOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
+import { untilAborted } from '../net/deadline.js';
+import { exchange, type Reply, reasonIn, type Transport } from '../net/transport.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
@@ -12,10 +14,8 @@ import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
 import { leavesTokenUnspent } from './busy.js';
-import { untilAborted } from './deadline.js';
 import { earnBatch } from './earn.js';
 import type { Detour, Gate, KeyGuard } from './issuance.js';
-import { exchange, type Reply, reasonIn, type Transport } from './transport.js';
 
 export interface SiteClientOptions {
   origin: string | URL;

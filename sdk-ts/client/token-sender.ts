@@ -1,10 +1,10 @@
 /** How a visitor's request meets the gate, with a token and without. */
 
+import type { Outgoing } from '../net/redirects.js';
+import { send } from '../net/transport.js';
 import { HEADERS, NO_TOKEN } from '../wire/names.js';
 import { tokenHeader } from '../wire/token.js';
-import type { Outgoing } from './redirects.js';
 import { challengeIn, type SiteClient } from './site-client.js';
-import { send } from './transport.js';
 
 export interface TokenSender {
   withoutToken(request: Outgoing): Promise<Response>;

@@ -1,10 +1,10 @@
 /** Requests to one directory, through its gate if it has one. */
 
-import { withDeadline } from '../client/deadline.js';
 import { challengeIn, SiteClient, tokenRefused } from '../client/site-client.js';
-import { exchange, type Reply, reasonIn, type Transport } from '../client/transport.js';
 import type { WorkOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
+import { withDeadline } from '../net/deadline.js';
+import { exchange, type Reply, reasonIn, type Transport } from '../net/transport.js';
 import type { Bytes } from '../wire/bytes.js';
 import { BINARY, DIRECTORY_HEADERS, RESPONSE_BYTES } from '../wire/directory.js';
 import { HEADERS, NO_TOKEN } from '../wire/names.js';

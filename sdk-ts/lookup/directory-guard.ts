@@ -1,8 +1,8 @@
 /** The key check for the SDK and the commands: its lookups, and the lists in their storage. */
 
 import type { KeyGuard } from '../client/issuance.js';
-import type { Carrier } from '../client/transport.js';
 import { PosternError } from '../errors.js';
+import type { Carrier } from '../net/transport.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
 import { openRoute, type RouteOptions } from '../relay/route.js';

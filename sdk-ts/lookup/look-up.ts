@@ -1,17 +1,17 @@
 /** A lookup at every directory: first all the talking, and only then the decoding. */
 
-import type { Route } from '../client/transport.js';
 import { messageOf, PosternError } from '../errors.js';
+import type { Route } from '../net/transport.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
 import type { Reach, Sealed } from './backend.js';
 import { DirectoryClient, type DirectoryOptions } from './directory-client.js';
 import { type Directory, hiddenKeyOf, parseDirectory } from './directory-url.js';
+import { loadQueries, retrieve } from './lattice/retrieve.js';
 import type { AttestationOptions } from './leniency.js';
 import { type Findings, readRecord } from './read-record.js';
 import { type Answer, report } from './report.js';
 import type { LookupResult } from './result.js';
-import { loadQueries, retrieve } from './retrieve.js';
 
 export interface LookupSettings extends DirectoryOptions, AttestationOptions {
   /** Each is asked, whatever the others answer. */
@@ -114,11 +114,11 @@ function retrieverFor(
 ): (keys: Uint8Array[]) => Promise<Sealed[]> {
   const client = reach.connect(directory.origin, hiddenKeyOf(directory));
   if (directory.kind === 'ring') {
-    return async (keys) => (await import('../ring/retrieve.js')).retrieve(directory, keys, reach);
+    return async (keys) => (await import('./ring/retrieve.js')).retrieve(directory, keys, reach);
   }
   if (directory.kind === 'enclave') {
     return async (keys) =>
-      (await import('../enclave/client.js')).retrieve({ ...directory, ...reach, client }, keys);
+      (await import('./enclave/client.js')).retrieve({ ...directory, ...reach, client }, keys);
   }
   return (keys) => retrieve(client, keys);
 }

@@ -16,12 +16,12 @@ export async function storeAt(
   publish: (depot: Depot) => Promise<void>,
 ): Promise<unknown[]> {
   if (directory.kind === 'ring') {
-    return (await import('../ring/store.js')).store(directory, key, reach, publish);
+    return (await import('./ring/store.js')).store(directory, key, reach, publish);
   }
   const client = reach.connect(directory.origin, hiddenKeyOf(directory));
   await publish(
     directory.kind === 'enclave'
-      ? (await import('../enclave/client.js')).depotIn({ ...directory, ...reach, client })
+      ? (await import('./enclave/client.js')).depotIn({ ...directory, ...reach, client })
       : depotAt(client),
   );
   return [];

@@ -1,7 +1,7 @@
 /** An upload, with the work that the server asks for it. */
 
-import type { Reply } from '../client/transport.js';
 import { prove } from '../equix/prove.js';
+import type { Reply } from '../net/transport.js';
 import type { Bytes } from '../wire/bytes.js';
 import { DIRECTORY_HEADERS, DIRECTORY_ROUTES } from '../wire/directory.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';

@@ -1,7 +1,7 @@
 import * as bindings from '../../wasm-core/pkg/onion/onion.js';
+import { lazy } from '../common/lazy.js';
+import { compileAsset, hasWebAssembly } from '../common/webassembly.js';
 import { messageOf, PosternError } from '../errors.js';
-import { lazy } from '../lazy.js';
-import { compileAsset, hasWebAssembly } from '../webassembly.js';
 
 export type Onion = typeof bindings;
 

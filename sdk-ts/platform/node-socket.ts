@@ -1,6 +1,6 @@
 import { connect as startTls } from 'node:tls';
 import { WebSocket } from 'ws';
-import type { Socket } from '../client/transport.js';
+import type { Socket } from '../net/transport.js';
 import { SEALED_PACKET_BYTES } from '../wire/relay.js';
 import type { Tunnel } from './socks.js';
 

@@ -1,9 +1,9 @@
 /** `fetch` for Node, with what a browser would bring: a proxy, and somewhere to keep the pass. */
 
 import { carriesToken, withoutGateCookies } from '../client/gate-cookies.js';
-import { type Carrier, isIssuance } from '../client/transport.js';
+import { lazy } from '../common/lazy.js';
 import { PosternError } from '../errors.js';
-import { lazy } from '../lazy.js';
+import { type Carrier, isIssuance } from '../net/transport.js';
 import { isPassPair, passIn } from '../wire/pass-cookie.js';
 import { isOnion } from '../wire/site.js';
 

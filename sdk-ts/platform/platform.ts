@@ -1,7 +1,7 @@
 /** What differs between Node and a browser. `#platform` resolves to the one that fits. */
 
-import type { Carrier } from '../client/transport.js';
 import type { Job, JobReport } from '../equix/job.js';
+import type { Carrier } from '../net/transport.js';
 
 export interface WorkerEvents {
   onReport(report: JobReport): void;

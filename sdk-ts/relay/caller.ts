@@ -1,7 +1,7 @@
 /** Requests on one channel of a session: to the relay at its end, or past it to a hidden directory. */
 
-import { untilAborted } from '../client/deadline.js';
 import { PosternError } from '../errors.js';
+import { untilAborted } from '../net/deadline.js';
 import { decodeFrame, MAX_REQUEST_BYTES, WINDOW } from '../wire/frames.js';
 import {
   encodeRelayed,

@@ -1,8 +1,8 @@
 /** An encrypted link: from a client to its entry, or from one relay to another. */
 
-import { untilAborted, withDeadline } from '../client/deadline.js';
-import type { Carrier, Socket } from '../client/transport.js';
 import { messageOf, PosternError } from '../errors.js';
+import { untilAborted, withDeadline } from '../net/deadline.js';
+import type { Carrier, Socket } from '../net/transport.js';
 import { concat, utf8 } from '../wire/bytes.js';
 import { PACKET_BYTES, REFUSED, RELAY_ROUTES } from '../wire/relay.js';
 import { type Link as Cipher, entropy, type Identity } from './module.js';

@@ -1,10 +1,10 @@
 /** The way that one lookup or one batch of tokens takes: straight there, or through relays. */
 
 import type { Detour } from '../client/issuance.js';
-import type { Carrier, Route } from '../client/transport.js';
+import { lazy } from '../common/lazy.js';
 import type { ProveOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
-import { lazy } from '../lazy.js';
+import type { Carrier, Route } from '../net/transport.js';
 import { type Storage, type StorageOption, storageFrom } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';

@@ -1,9 +1,9 @@
 /** What a client asks of its entry in the open: the list, and the price of a link. */
 
-import { withDeadline } from '../client/deadline.js';
-import { type Carrier, exchange, reasonIn } from '../client/transport.js';
 import { type ProveOptions, prove } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
+import { withDeadline } from '../net/deadline.js';
+import { type Carrier, exchange, reasonIn } from '../net/transport.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
 import { isOnion } from '../wire/site.js';

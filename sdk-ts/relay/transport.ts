@@ -1,9 +1,9 @@
 /** `fetch` for one server, over a session of its own. */
 
-import { untilAborted } from '../client/deadline.js';
 import { carriesToken } from '../client/gate-cookies.js';
-import type { Transport } from '../client/transport.js';
 import { PosternError } from '../errors.js';
+import { untilAborted } from '../net/deadline.js';
+import type { Transport } from '../net/transport.js';
 import { passIn } from '../wire/pass-cookie.js';
 import {
   CARRIED_OUT,

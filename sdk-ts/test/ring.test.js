@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDirectory } from '#sdk/lookup/directory-url.js';
-import { decode } from '#sdk/ring/decode.js';
-import { loadShares } from '#sdk/ring/module.js';
-import { Ring } from '#sdk/ring/placement.js';
+import { decode } from '#sdk/lookup/ring/decode.js';
+import { loadShares } from '#sdk/lookup/ring/module.js';
+import { Ring } from '#sdk/lookup/ring/placement.js';
 import { concat, withLength } from '#sdk/wire/bytes.js';
 import { failure, hex, seeded } from './support/fixtures.js';
 

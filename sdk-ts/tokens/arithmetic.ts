@@ -1,7 +1,7 @@
 /** The client's half of the oblivious PRF, for token type 0x0005. */
 
-import { lazy } from '../lazy.js';
-import { hasWebAssembly } from '../webassembly.js';
+import { lazy } from '../common/lazy.js';
+import { hasWebAssembly } from '../common/webassembly.js';
 import { loadWasmArithmetic } from './wasm-arithmetic.js';
 
 export interface Blinded {

@@ -1,5 +1,5 @@
 import init, { BlindedBatch } from '../../wasm-core/pkg/wallet/wallet.js';
-import { compileAsset } from '../webassembly.js';
+import { compileAsset } from '../common/webassembly.js';
 import { concat, randomBytes, split } from '../wire/bytes.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
 import type { Blind } from './arithmetic.js';

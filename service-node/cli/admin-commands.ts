@@ -3,13 +3,13 @@
 import { Argument, type Command, Option } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { KEY_CLASSES } from '../../sdk-ts/wire/issuer-directory.js';
-import { Keys, Status } from '../admin/answers.js';
-import { type Ask, gatesIn, noGateIn, throughListener } from '../admin/client.js';
-import type { Question } from '../admin/exchange.js';
-import { type Address, secretFileIn } from '../admin/files.js';
-import { describeMode, keyLines, statusLines } from '../admin/report.js';
-import { MODES } from '../policy/policy.js';
-import { address } from './arguments.js';
+import { address } from '../common/arguments.js';
+import { Keys, Status } from '../gate/admin/answers.js';
+import { type Ask, gatesIn, noGateIn, throughListener } from '../gate/admin/client.js';
+import type { Question } from '../gate/admin/exchange.js';
+import { type Address, secretFileIn } from '../gate/admin/files.js';
+import { describeMode, keyLines, statusLines } from '../gate/admin/report.js';
+import { MODES } from '../gate/policy/policy.js';
 import { printable, say } from './terminal.js';
 
 interface Flags {

@@ -7,7 +7,7 @@ import {
   type TcbStatus,
 } from '../../sdk-ts/lookup/leniency.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
-import { hex32 } from './arguments.js';
+import { hex32 } from '../common/arguments.js';
 
 export const ATTESTATION_HELP = {
   allowTcb: 'accept enclaves on machines that are not UpToDate, such as SWHardeningNeeded',

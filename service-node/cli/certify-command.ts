@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { PosternError } from '../../sdk-ts/errors.js';
-import { systemClock } from '../clock.js';
-import { periodOption, wholeNumber } from './arguments.js';
+import { periodOption, wholeNumber } from '../common/arguments.js';
+import { systemClock } from '../common/clock.js';
 
 interface Flags {
   onionKeys: string;
@@ -27,7 +27,7 @@ async function run({ onionKeys, out, days, periodMinutes }: Flags): Promise<void
   const [{ loadOnion }, { Periods }, { certify, utc, writeSigners }] = await Promise.all([
     import('../../sdk-ts/onion/module.js'),
     import('../../sdk-ts/onion/periods.js'),
-    import('../publisher/signers.js'),
+    import('../gate/publisher/signers.js'),
   ]);
   const onion = await loadOnion();
   const periods = new Periods(onion, periodMinutes);

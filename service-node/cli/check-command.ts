@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { loopbackAddress } from '../admin/loopback.js';
-import type { Finding } from '../checkup/finding.js';
-import { withoutTightening } from '../secret-file.js';
-import { checkTogether } from './gate-checks.js';
-import { publishingSettings } from './gate-publishing.js';
-import { addGateOptions, type Flags, readSettings, wrongUsage } from './gate-sources.js';
+import { loopbackAddress } from '../common/http/loopback.js';
+import { withoutTightening } from '../common/secret-file.js';
+import type { Finding } from '../gate/checkup/finding.js';
+import { publishingSettings } from '../gate/publishing.js';
+import { checkTogether } from '../gate/settings/checks.js';
+import { addGateOptions, type Flags, readSettings, wrongUsage } from '../gate/settings/sources.js';
 import { withoutControls } from './terminal.js';
 
 export function addCheckCommand(program: Command): void {
@@ -24,7 +24,7 @@ async function run({ torrc, ...flags }: Flags & { torrc?: string }): Promise<voi
   print('settings', { level: 'ok', text: 'they are valid, and go together' });
 
   // Loaded here, so that the client commands start without the store's native code.
-  const { checkUp } = await import('../checkup/checkup.js');
+  const { checkUp } = await import('../gate/checkup/checkup.js');
   const plan = { ...given, torrc, secretSettings, publishing: publishingSettings(given, {}) };
   let failures = 0;
   for await (const finding of checkUp(plan)) {

@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { LEVELS } from '../demo/browser-prefs.js';
+import { address, wholeNumber } from '../common/arguments.js';
+import { throttled } from '../common/log.js';
+import { LEVELS } from '../demo/browser/browser-prefs.js';
 import type { Demo, DemoOptions } from '../demo/demo.js';
-import { throttled } from '../log.js';
-import { MODES } from '../policy/policy.js';
-import { address, wholeNumber } from './arguments.js';
+import { MODES } from '../gate/policy/policy.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
 
 /** Slow enough to watch. */

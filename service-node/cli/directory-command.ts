@@ -2,11 +2,6 @@ import type { Command, Option } from 'commander';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { parseAddressList } from '../directory/address-list.js';
-import { DEFAULTS, MAX_CAPACITY } from '../directory/settings.js';
-import { throttled } from '../log.js';
-import { parseTextFile } from '../text-file.js';
-import type { ControlAddress } from '../tor/control.js';
 import {
   type Address,
   absolutePath,
@@ -17,11 +12,16 @@ import {
   socksOption,
   torControlOption,
   wholeNumber,
-} from './arguments.js';
+} from '../common/arguments.js';
+import { throttled } from '../common/log.js';
+import { type Field, readSettingsFile, readTable, readToml } from '../common/settings-file.js';
+import { parseTextFile } from '../common/text-file.js';
+import { parseAddressList } from '../directory/address-list.js';
+import { checkKindFlags, type KindFlags, openKind } from '../directory/kinds.js';
+import { DEFAULTS, MAX_CAPACITY } from '../directory/settings.js';
+import { wrongUsage } from '../gate/settings/sources.js';
+import type { ControlAddress } from '../tor/control.js';
 import { addAttestationFlags, tcbStatuses } from './attestation-flags.js';
-import { checkKindFlags, type KindFlags, openKind } from './directory-kinds.js';
-import { wrongUsage } from './gate-sources.js';
-import { type Field, readSettingsFile, readTable, readToml } from './settings-file.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
 
 interface Flags extends KindFlags {
@@ -105,7 +105,7 @@ async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
   checkKindFlags(flags, mirror !== undefined);
   const [{ refreshMsFor, runMirror }, { listen }, onion] = await Promise.all([
     import('../directory/mirror.js'),
-    import('../gate/listener.js'),
+    import('../common/http/listener.js'),
     loadOnion(),
   ]);
   const listed =

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { checkTogether } from './gate-checks.js';
-import { addGateOptions, type Flags, readSettings } from './gate-sources.js';
+import { checkTogether } from '../gate/settings/checks.js';
+import { addGateOptions, type Flags, readSettings } from '../gate/settings/sources.js';
 
 export function addGateCommand(program: Command): void {
   const command = program
@@ -11,7 +11,7 @@ export function addGateCommand(program: Command): void {
     const read = async () => checkTogether(await readSettings(flags));
     const given = await read();
     // Loaded here, so that the client commands start without the store's native code.
-    const { runGate } = await import('./gate-run.js');
+    const { runGate } = await import('../gate/run.js');
     await runGate(given, read);
   });
 }

@@ -4,9 +4,9 @@ import type { Command } from 'commander';
 import type { KeyCheckOptions } from '../../sdk-ts/client/connect.js';
 import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import { directoriesOption, periodOption } from './arguments.js';
+import { directoriesOption, periodOption } from '../common/arguments.js';
+import { wrongUsage } from '../gate/settings/sources.js';
 import { addAttestationFlags, attestationIn } from './attestation-flags.js';
-import { wrongUsage } from './gate-sources.js';
 
 export interface KeyCheckFlags extends AttestationOptions {
   directory?: URL[];

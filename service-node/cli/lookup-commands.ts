@@ -8,10 +8,15 @@ import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { openRoute } from '../../sdk-ts/relay/route.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
-import { systemClock } from '../clock.js';
-import { parseSecretFile } from '../secret-file.js';
-import { parseTextFile } from '../text-file.js';
-import { directoriesOption, directoryOrHidden, periodOption, socksOption } from './arguments.js';
+import {
+  directoriesOption,
+  directoryOrHidden,
+  periodOption,
+  socksOption,
+} from '../common/arguments.js';
+import { systemClock } from '../common/clock.js';
+import { parseSecretFile } from '../common/secret-file.js';
+import { parseTextFile } from '../common/text-file.js';
 import { addAttestationFlags, attestationIn } from './attestation-flags.js';
 import { parseClientAuth } from './client-auth.js';
 import { descriptorIn } from './descriptor-file.js';

@@ -1,11 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import { isLoopback } from '../admin/loopback.js';
-import type { Endpoint } from '../gate/bind.js';
-import { throttled } from '../log.js';
-import type { ControlAddress } from '../tor/control.js';
-import { withPassword } from '../tor/password.js';
 import {
   type Address,
   address,
@@ -15,9 +10,14 @@ import {
   periodOption,
   torControlOption,
   wholeNumber,
-} from './arguments.js';
+} from '../common/arguments.js';
+import type { Endpoint } from '../common/http/bind.js';
+import { isLoopback } from '../common/http/loopback.js';
+import { throttled } from '../common/log.js';
+import { wrongUsage } from '../gate/settings/sources.js';
+import type { ControlAddress } from '../tor/control.js';
+import { withPassword } from '../tor/password.js';
 import { addAttestationFlags } from './attestation-flags.js';
-import { wrongUsage } from './gate-sources.js';
 import { say, stopSignal } from './terminal.js';
 
 interface Flags extends AttestationOptions {

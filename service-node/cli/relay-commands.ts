@@ -1,12 +1,12 @@
 import { type Command, Help, InvalidArgumentError } from 'commander';
 import { siteOf } from '../../sdk-ts/wire/site.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { systemClock } from '../clock.js';
-import { throttled } from '../log.js';
+import { endpoint, hex32, httpUrl, origin, socksOption, wholeNumber } from '../common/arguments.js';
+import { systemClock } from '../common/clock.js';
+import { throttled } from '../common/log.js';
 import type { Service } from '../relay/delivery.js';
 import type { HiddenSettings } from '../relay/hidden.js';
 import type { RelaySettings } from '../relay/relay.js';
-import { endpoint, hex32, httpUrl, origin, socksOption, wholeNumber } from './arguments.js';
 import { dateOf, say, stopSignal, untilStopped } from './terminal.js';
 import { viaOption } from './via.js';
 
@@ -111,7 +111,7 @@ async function sign(
 async function hide({ key, proxyProtocol, ...flags }: HideFlags): Promise<void> {
   const [{ serveHidden }, { loadSigningKey }] = await Promise.all([
     import('../relay/hidden.js'),
-    import('../signing-key.js'),
+    import('../common/signing-key.js'),
   ]);
   const { secretKey, publicKey } = await loadSigningKey(key, 'hidden', true);
   const settings = {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { systemClock } from '../clock.js';
-import { type RiskModel, riskBound, simulateRisk } from '../ring/risk.js';
-import { hex32, wholeNumber } from './arguments.js';
-import { wrongUsage } from './gate-sources.js';
-import { readSettingsFile } from './settings-file.js';
+import { hex32, wholeNumber } from '../common/arguments.js';
+import { systemClock } from '../common/clock.js';
+import { readSettingsFile } from '../common/settings-file.js';
+import { type RiskModel, riskBound, simulateRisk } from '../directory/ring/risk.js';
+import { wrongUsage } from '../gate/settings/sources.js';
 import { dateOf, say } from './terminal.js';
 
 interface SignFlags {
@@ -54,8 +54,8 @@ export function addRingCommands(program: Command): void {
 
 async function sign(file: string, flags: SignFlags): Promise<void> {
   const [{ parseRingSettings }, { signRing }] = await Promise.all([
-    import('./ring-settings.js'),
-    import('../ring/signing.js'),
+    import('../directory/ring/settings.js'),
+    import('../directory/ring/signing.js'),
   ]);
   const now = systemClock();
   const { signer, list } = await signRing(

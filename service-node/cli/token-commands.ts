@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { Connector } from '../../sdk-ts/client/connect.js';
 import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
-import { httpUrl, socksOption, wholeNumber } from './arguments.js';
+import { httpUrl, socksOption, wholeNumber } from '../common/arguments.js';
 import { type KeyCheckFlags, keyCheckOptions, withKeyCheckFlags } from './key-check-flags.js';
 import { reportWork } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
-import type { Endpoint } from '../gate/bind.js';
-import { controlLines, hasProofOfWork, serviceLines } from '../tor/service-lines.js';
-import { torrcText } from '../tor/torrc-syntax.js';
+import type { Endpoint } from '../common/http/bind.js';
 import {
   addConfigOption,
   type Flags,
   optionFor,
   readSettings,
   wrongUsage,
-} from './gate-sources.js';
+} from '../gate/settings/sources.js';
+import { controlLines, hasProofOfWork, serviceLines } from '../tor/service-lines.js';
+import { torrcText } from '../tor/torrc-syntax.js';
 import { say } from './terminal.js';
 
 const USUAL_GATE: Endpoint = { host: '127.0.0.1', port: 8080 };

@@ -5,10 +5,10 @@ import { InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { RouteOptions } from '../../sdk-ts/relay/route.js';
 import { parseVia, type Via } from '../../sdk-ts/relay/via.js';
-import { readSecretFile } from '../secret-file.js';
-import { writePrivateFile } from '../store/private-file.js';
-import { decodeText } from '../text-file.js';
-import { wrongUsage } from './gate-sources.js';
+import { writePrivateFile } from '../common/private-file.js';
+import { readSecretFile } from '../common/secret-file.js';
+import { decodeText } from '../common/text-file.js';
+import { wrongUsage } from '../gate/settings/sources.js';
 
 export interface ViaFlags {
   socks?: string;

@@ -8,11 +8,11 @@ import { loadArithmetic } from '../../sdk-ts/tokens/arithmetic.js';
 import { placeOrder } from '../../sdk-ts/tokens/order.js';
 import { encodeResponse, parseRequest } from '../../sdk-ts/wire/issuance.js';
 import { RISTRETTO255 } from '../../sdk-ts/wire/token.js';
-import type { Drill } from '../admin/routes.js';
+import { listen } from '../common/http/listener.js';
+import type { Drill } from '../gate/admin/routes.js';
 import type { Gate } from '../gate/gate.js';
-import { listen } from '../gate/listener.js';
-import { REQUESTS_PER_SECOND } from './capacity.js';
 import type { Plan, Tally } from './flood-worker.js';
+import { REQUESTS_PER_SECOND } from './site/capacity.js';
 
 const HOLDERS = ['member', 'member', 'work', 'work', 'work'];
 const TOKENS_EACH = 4;

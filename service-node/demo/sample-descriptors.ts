@@ -4,7 +4,7 @@
  */
 
 import { createCipheriv, createHash, generateKeyPairSync, randomBytes, sign } from 'node:crypto';
-import { systemClock } from '../clock.js';
+import { systemClock } from '../common/clock.js';
 import {
   blind,
   type SampleIdentity,

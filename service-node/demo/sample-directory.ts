@@ -2,11 +2,11 @@
 
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { Periods } from '../../sdk-ts/onion/periods.js';
-import { type Clock, systemClock } from '../clock.js';
+import { type Clock, systemClock } from '../common/clock.js';
+import { listen } from '../common/http/listener.js';
+import type { Log } from '../common/log.js';
 import { openDirectory } from '../directory/directory.js';
-import { listen } from '../gate/listener.js';
-import type { Log } from '../log.js';
-import { Errand } from '../publisher/errand.js';
+import { Errand } from '../gate/publisher/errand.js';
 import { SAMPLE_SIZES, sampleDescriptor, sampleIdentity } from './sample-descriptors.js';
 
 export interface SampleDirectory {

@@ -1,10 +1,10 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../sdk-ts/errors.js';
-import type { Clock } from '../clock.js';
-import { loadSecret, type Secret } from '../issuer/secret.js';
-import { MaskedClock } from '../masked-clock.js';
-import { lockFolder, type Unlock } from '../store/folder-lock.js';
+import type { Clock } from '../common/clock.js';
+import { lockFolder, type Unlock } from '../common/folder-lock.js';
+import { MaskedClock } from '../common/masked-clock.js';
+import { loadSecret, type Secret } from '../common/secret.js';
 
 const cannotUse = (what: string) => (cause: unknown) => {
   throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });

@@ -10,11 +10,11 @@ import {
   MAX_COMMITMENTS_BYTES,
   MAX_DESCRIPTOR_FILE_BYTES,
 } from '../../sdk-ts/wire/directory.js';
-import type { Clock } from '../clock.js';
-import { Quotes } from '../issuer/quotes.js';
-import type { Log } from '../log.js';
+import type { Clock } from '../common/clock.js';
+import type { Log } from '../common/log.js';
+import { Quotes } from '../common/quotes.js';
 import { maskedClockIn, openDataFolder } from './data-folder.js';
-import { serveByLattice } from './lattice.js';
+import { serveByLattice } from './lattice/lattice.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
 import { Reservations } from './reservations.js';

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../sdk-ts/errors.js';
-import type { Log } from '../log.js';
+import type { Log } from '../common/log.js';
 import { type ControlAddress, TorControl } from '../tor/control.js';
 import { TorError } from '../tor/errors.js';
 import { fetchDescriptor } from '../tor/fetch-descriptor.js';

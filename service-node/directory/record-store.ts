@@ -9,8 +9,8 @@
 
 import type { Database, RootDatabase } from 'lmdb';
 import type { DirectoryRecord } from '../../sdk-ts/wire/directory.js';
-import { flawIn } from '../store/flaws.js';
-import { committed, openLmdb } from '../store/lmdb-file.js';
+import { flawIn } from '../common/flaws.js';
+import { committed, openLmdb } from '../common/lmdb-file.js';
 import type { Entry } from './entry.js';
 
 /** A part that is left out stays as it is, for as long as the entry names a time for it. */

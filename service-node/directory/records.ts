@@ -3,8 +3,8 @@
 import { messageOf } from '../../sdk-ts/errors.js';
 import { equalPublic } from '../../sdk-ts/wire/bytes.js';
 import { encodeRecord } from '../../sdk-ts/wire/directory.js';
-import type { Clock } from '../clock.js';
-import type { Log } from '../log.js';
+import type { Clock } from '../common/clock.js';
+import type { Log } from '../common/log.js';
 import { type Entry, isServed, retired, withDescriptor, withoutExpired } from './entry.js';
 import type { Change, RecordStore } from './record-store.js';
 import { DirectoryRefusal } from './refusal.js';

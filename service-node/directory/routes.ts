@@ -3,7 +3,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { BINARY, DIRECTORY_HEADERS } from '../../sdk-ts/wire/directory.js';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
-import type { Log } from '../log.js';
+import type { Log } from '../common/log.js';
 import { Bodies } from './bodies.js';
 import { DirectoryRefusal } from './refusal.js';
 import type { Offer } from './toll.js';

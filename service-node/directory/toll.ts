@@ -1,7 +1,7 @@
 /** Whether there is room for a stranger's record, and the work that it costs. */
 
 import { formatQuote, type Payment, parsePayment } from '../../sdk-ts/wire/work.js';
-import type { Quotes } from '../issuer/quotes.js';
+import type { Quotes } from '../common/quotes.js';
 import { DirectoryRefusal } from './refusal.js';
 
 /** Counts of the keys that are not reserved. */

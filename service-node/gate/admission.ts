@@ -1,11 +1,11 @@
 /** Turns what a request carries, a token, a cookie or its circuit's admission, into a pass. */
 
-import type { Redeemer } from '../issuer/redeemer.js';
-import { Refusal } from '../refusal.js';
-import { circuitOf } from './circuits.js';
+import { circuitOf } from '../common/http/circuits.js';
+import { passesIn, tokenIn, type Visit } from './http/visit.js';
+import type { Redeemer } from './issuer/redeemer.js';
 import type { Pass } from './pass.js';
 import type { Passes } from './passes.js';
-import { passesIn, tokenIn, type Visit } from './visit.js';
+import { Refusal } from './refusal.js';
 
 const TOKEN_NEEDED = new Refusal('token-needed');
 

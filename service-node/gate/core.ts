@@ -3,33 +3,38 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Clock, preciseClock, type Stopwatch, systemStopwatch } from '../clock.js';
-import { type Issuer, openIssuer } from '../issuer/issuer.js';
-import { loadSecret, type Secret } from '../issuer/secret.js';
-import type { Log } from '../log.js';
-import { loadAssets } from '../pages/assets.js';
-import { Policy } from '../policy/policy.js';
-import { Refusal, type RefusalCode } from '../refusal.js';
-import { cannotUse } from '../store/cannot-use.js';
-import { GateState } from '../store/gate-state.js';
-import { openStore, storeIdOf } from '../store/open.js';
-import { reportingFailures } from '../store/reporting.js';
-import type { Store } from '../store/store.js';
-import { type AddHeaders, createAdditions } from './additions.js';
+import { cannotUse } from '../common/cannot-use.js';
+import { type Clock, preciseClock, type Stopwatch, systemStopwatch } from '../common/clock.js';
+import { circuitOf } from '../common/http/circuits.js';
+import type { Log } from '../common/log.js';
+import { loadSecret, type Secret } from '../common/secret.js';
 import { Admission } from './admission.js';
-import { Challenges } from './challenges.js';
-import { circuitOf } from './circuits.js';
-import { DateMask } from './dates.js';
+import { type AddHeaders, createAdditions } from './http/additions.js';
+import { Challenges } from './http/challenges.js';
+import { DateMask } from './http/dates.js';
+import { createRefuse, misdirect, type Refuse } from './http/respond.js';
+import { createRouter, isForTokens } from './http/routes.js';
+import { isHiddenStatusPage } from './http/status-pages.js';
+import { audienceOf, checkForm, type Visit } from './http/visit.js';
 import { Introductions } from './introductions.js';
+import { type Issuer, openIssuer } from './issuer/issuer.js';
+import { loadAssets } from './pages/assets.js';
 import { Passes } from './passes.js';
-import { createRefuse, misdirect, type Refuse } from './respond.js';
-import { createRouter, isForTokens } from './routes.js';
-import { type CoreSettings, type Settings, type Tuning, withDefaults } from './settings.js';
+import { Policy } from './policy/policy.js';
+import { Refusal, type RefusalCode } from './refusal.js';
+import {
+  type CoreSettings,
+  type Settings,
+  type Tuning,
+  withDefaults,
+} from './settings/defaults.js';
 import { maskedClocks, type SiteClocks } from './site-clocks.js';
-import { isHiddenStatusPage } from './status-pages.js';
+import { GateState } from './store/gate-state.js';
+import { openStore, storeIdOf } from './store/open.js';
+import { reportingFailures } from './store/reporting.js';
+import type { Store } from './store/store.js';
 import { startTimers } from './timers.js';
 import { type Forward, Traffic } from './traffic.js';
-import { audienceOf, checkForm, type Visit } from './visit.js';
 
 /** What the gate is made of. `settings` is one object that changes when they are reloaded. */
 export interface Parts {

@@ -1,11 +1,11 @@
 /** The gate as a reverse proxy. */
 
 import type { RequestListener } from 'node:http';
-import type { Log } from '../log.js';
+import type { Log } from '../common/log.js';
 import { type Core, openCore, type Timekeeping } from './core.js';
-import type { CoreSettings } from './settings.js';
-import { Upstream } from './upstream.js';
-import { visitOf } from './visit.js';
+import { Upstream } from './http/upstream.js';
+import { visitOf } from './http/visit.js';
+import type { CoreSettings } from './settings/defaults.js';
 
 interface GateSettings extends CoreSettings {
   /** An http or https origin, or `unix:PATH`. */

@@ -1,8 +1,8 @@
 /** Judges the tokens that a patched tor shows before it builds a circuit. */
 
-import { Refusal } from '../refusal.js';
 import type { Introduction, Judge } from '../tor/introduction-filter.js';
 import type { Parts } from './core.js';
+import { Refusal } from './refusal.js';
 
 type IntroductionParts = Pick<Parts, 'policy' | 'settings' | 'issuer' | 'passes'>;
 

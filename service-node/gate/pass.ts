@@ -1,7 +1,7 @@
 /** What is left of one pass, and whose turn it is. */
 
-import type { Standing } from '../policy/lanes.js';
-import { Refusal } from '../refusal.js';
+import type { Standing } from './policy/lanes.js';
+import { Refusal } from './refusal.js';
 
 /** Room for a page's images over HTTP/2, which sends them all at once. */
 const MAX_WAITING = 128;

@@ -9,14 +9,14 @@
 
 import { createHash, randomFillSync } from 'node:crypto';
 import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
-import type { Clock } from '../clock.js';
-import { Sealer } from '../issuer/sealer.js';
-import type { Secret } from '../issuer/secret.js';
-import { Refusal } from '../refusal.js';
-import { briefLedger, type Store } from '../store/store.js';
+import type { Clock } from '../common/clock.js';
+import type { Secret } from '../common/secret.js';
+import { Sealer } from './issuer/sealer.js';
 import { Pass } from './pass.js';
-import type { PassSettings } from './settings.js';
+import { Refusal } from './refusal.js';
+import type { PassSettings } from './settings/defaults.js';
 import type { SiteClocks } from './site-clocks.js';
+import { briefLedger, type Store } from './store/store.js';
 
 const VERSION = 1;
 /** By the cookie's lane byte. */

@@ -1,9 +1,9 @@
 /** One request's hold on the site: its turn on a pass, and its slot in a lane. */
 
-import type { Applicant, Lanes, Place } from '../policy/lanes.js';
+import { hasBody, type Visit } from './http/visit.js';
 import type { Turn } from './pass.js';
+import type { Applicant, Lanes, Place } from './policy/lanes.js';
 import type { SlowTransfers } from './slow-transfers.js';
-import { hasBody, type Visit } from './visit.js';
 
 interface Holdings {
   lanes: Lanes;

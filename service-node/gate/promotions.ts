@@ -1,9 +1,9 @@
 /** Moves the passes of visitors whom the site vouches for to the member lane. */
 
-import type { Clock } from '../clock.js';
+import type { Clock } from '../common/clock.js';
+import type { Visit } from './http/visit.js';
 import type { Passes } from './passes.js';
-import type { PassSettings } from './settings.js';
-import type { Visit } from './visit.js';
+import type { PassSettings } from './settings/defaults.js';
 
 /** Within one life of a pass: enough for a few devices, and of little use to a shared account. */
 const PROMOTIONS_PER_SUBJECT = 8;

@@ -1,6 +1,6 @@
-import type { Clock } from '../clock.js';
-import type { Secret } from '../issuer/secret.js';
-import { MaskedClock } from '../masked-clock.js';
+import type { Clock } from '../common/clock.js';
+import { MaskedClock } from '../common/masked-clock.js';
+import type { Secret } from '../common/secret.js';
 
 type SiteClock = Pick<MaskedClock, 'now' | 'at'>;
 

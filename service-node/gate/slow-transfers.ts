@@ -1,5 +1,5 @@
-import type { Standing } from '../policy/lanes.js';
-import type { Visit } from './visit.js';
+import type { Visit } from './http/visit.js';
+import type { Standing } from './policy/lanes.js';
 
 /** Only the oldest are compared, so that a newcomer costs the same however many there are. */
 const COMPARED = 256;

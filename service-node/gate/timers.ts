@@ -1,7 +1,7 @@
 /** What a gate does by the clock, whether or not requests come. */
 
-import { TICK_MS } from '../policy/policy.js';
 import type { Parts } from './core.js';
+import { TICK_MS } from './policy/policy.js';
 
 const HOUSEKEEPING_MS = 15_000;
 /** An hour's worth. A clock that runs ahead for less than that costs no record, and so no token. */

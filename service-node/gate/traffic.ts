@@ -1,17 +1,17 @@
 /** Decides the way of a request that is meant for the site: straight on, a queue, or a challenge. */
 
-import type { Applicant, Place } from '../policy/lanes.js';
-import type { Policy } from '../policy/policy.js';
-import { Refusal } from '../refusal.js';
+import { circuitOf } from '../common/http/circuits.js';
 import type { Admission } from './admission.js';
-import { circuitOf } from './circuits.js';
+import type { Refuse } from './http/respond.js';
+import { audienceOf, tokenIn, type Visit } from './http/visit.js';
 import type { Pass, Turn } from './pass.js';
 import { Permit } from './permit.js';
-import type { Refuse } from './respond.js';
+import type { Applicant, Place } from './policy/lanes.js';
+import type { Policy } from './policy/policy.js';
+import { Refusal } from './refusal.js';
 import { type Terms, termsFor } from './rules.js';
-import type { Tuning } from './settings.js';
+import type { Tuning } from './settings/defaults.js';
 import { SlowTransfers } from './slow-transfers.js';
-import { audienceOf, tokenIn, type Visit } from './visit.js';
 
 /** Hands a request to the site, and must see that the permit is left. There is none in open mode. */
 export type Forward = (visit: Visit, permit: Permit | undefined) => void;

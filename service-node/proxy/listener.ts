@@ -3,8 +3,8 @@
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { bind, type Endpoint } from '../gate/bind.js';
-import type { Log } from '../log.js';
+import { bind, type Endpoint } from '../common/http/bind.js';
+import type { Log } from '../common/log.js';
 import { acceptHandshake, FAILURE, failureReply, peerOn, repeatHandshake } from './socks.js';
 
 const MAX_CONNECTIONS = 1024;

@@ -1,7 +1,7 @@
 /** What the directories said of each address. When they are asked again depends on the clock alone. */
 
 import type { Found } from '../../sdk-ts/lookup/look-up.js';
-import type { Stopwatch } from '../clock.js';
+import type { Stopwatch } from '../common/clock.js';
 
 /** A page can name any number of addresses. */
 const MAX_ADDRESSES = 256;

@@ -2,7 +2,7 @@
 
 import { messageOf } from '../../sdk-ts/errors.js';
 import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
-import type { Log } from '../log.js';
+import type { Log } from '../common/log.js';
 import type { ClientTor } from './client-tor.js';
 import { type Route, Unroutable } from './listener.js';
 import type { Lookups } from './lookups.js';

@@ -3,19 +3,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KeyGuard } from '../../sdk-ts/client/issuance.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
-import type { Transport } from '../../sdk-ts/client/transport.js';
 import {
   type CommittedLists,
   isSpendable,
   statusOfIssuing,
 } from '../../sdk-ts/lookup/key-status.js';
 import { expectsList, isRecent, loadLists, saveLists } from '../../sdk-ts/lookup/saved-lists.js';
+import type { Transport } from '../../sdk-ts/net/transport.js';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
 import { Wallet } from '../../sdk-ts/wallet/wallet.js';
 import { fromBase64url } from '../../sdk-ts/wire/bytes.js';
 import { compactToken } from '../../sdk-ts/wire/compact-token.js';
 import { parseToken } from '../../sdk-ts/wire/token.js';
-import type { Clock } from '../clock.js';
+import type { Clock } from '../common/clock.js';
 
 /** What is left must outlast a few retries, and the introduction that earns more. */
 const LOW = 8;

@@ -3,10 +3,10 @@
 import { mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
-import { readSecretFile } from '../secret-file.js';
-import { cannotUse } from '../store/cannot-use.js';
-import { lockFolder, type Unlock } from '../store/folder-lock.js';
-import { writePrivateFile } from '../store/private-file.js';
+import { cannotUse } from '../common/cannot-use.js';
+import { lockFolder, type Unlock } from '../common/folder-lock.js';
+import { writePrivateFile } from '../common/private-file.js';
+import { readSecretFile } from '../common/secret-file.js';
 
 export async function openWalletFolder(folder: string): Promise<Storage & { close: Unlock }> {
   // Two proxies would each spend the same token, which the site could link.

@@ -19,9 +19,9 @@ import {
   setupKeysOf,
   signRelayList,
 } from '../../sdk-ts/wire/relay-list.js';
-import { MAX_OFFSET_SECONDS } from '../masked-clock.js';
-import { loadSigningKey, writeSignedList } from '../signing-key.js';
-import { parseTextFile } from '../text-file.js';
+import { MAX_OFFSET_SECONDS } from '../common/masked-clock.js';
+import { loadSigningKey, writeSignedList } from '../common/signing-key.js';
+import { parseTextFile } from '../common/text-file.js';
 import { createJournal } from './replay-journal.js';
 import { advanced, createSecretIfMissing, readSecret } from './secret.js';
 

@@ -18,8 +18,8 @@ import {
   textResponse,
 } from '../../sdk-ts/wire/relayed.js';
 import { RING_ROUTES } from '../../sdk-ts/wire/ring.js';
-import type { Endpoint } from '../gate/bind.js';
-import type { Log } from '../log.js';
+import type { Endpoint } from '../common/http/bind.js';
+import type { Log } from '../common/log.js';
 
 export const SERVICES = ['directory', 'issuer'] as const;
 export type Service = (typeof SERVICES)[number];

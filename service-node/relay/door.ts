@@ -6,9 +6,9 @@ import type { Equix } from '../../sdk-ts/equix/module.js';
 import { malformed } from '../../sdk-ts/wire/bytes.js';
 import { HELLO_BYTES } from '../../sdk-ts/wire/relay.js';
 import { formatQuote, type Payment, parsePayment } from '../../sdk-ts/wire/work.js';
-import type { Clock } from '../clock.js';
-import { Quotes } from '../issuer/quotes.js';
-import { Secret } from '../issuer/secret.js';
+import type { Clock } from '../common/clock.js';
+import { Quotes } from '../common/quotes.js';
+import { Secret } from '../common/secret.js';
 import { Bucket } from './bucket.js';
 import { type Peer, STEP_SECONDS } from './peer.js';
 

@@ -3,12 +3,12 @@
 import { createServer, type RequestListener } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
-import type { Socket } from '../../sdk-ts/client/transport.js';
+import type { Socket } from '../../sdk-ts/net/transport.js';
 import { asSocket } from '../../sdk-ts/platform/node-socket.js';
 import { bytesOf } from '../../sdk-ts/relay/link.js';
 import { REFUSED, RELAY_ROUTES, SEALED_PACKET_BYTES } from '../../sdk-ts/wire/relay.js';
-import { bind, type Endpoint } from '../gate/bind.js';
-import type { Log } from '../log.js';
+import { bind, type Endpoint } from '../common/http/bind.js';
+import type { Log } from '../common/log.js';
 
 export interface Host {
   list(): string;

@@ -9,7 +9,7 @@ import {
   type RelayedResponse,
   textResponse,
 } from '../../sdk-ts/wire/relayed.js';
-import type { Clock } from '../clock.js';
+import type { Clock } from '../common/clock.js';
 import type { Asker } from './responder.js';
 
 const MAX_NOTICES = 4096;

@@ -2,14 +2,14 @@
 
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { hex } from '@scure/base';
-import type { Carrier } from '../../sdk-ts/client/transport.js';
 import { messageOf } from '../../sdk-ts/errors.js';
+import type { Carrier } from '../../sdk-ts/net/transport.js';
 import { dial, type Link } from '../../sdk-ts/relay/link.js';
 import type { Identity } from '../../sdk-ts/relay/module.js';
 import { isSetup } from '../../sdk-ts/wire/relay.js';
 import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
-import type { Clock } from '../clock.js';
-import type { Log } from '../log.js';
+import type { Clock } from '../common/clock.js';
+import type { Log } from '../common/log.js';
 import { Bucket } from './bucket.js';
 
 export interface PeerParts {

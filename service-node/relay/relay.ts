@@ -2,19 +2,19 @@
 
 import { hex } from '@scure/base';
 import { platform } from '#platform';
-import type { Socket } from '../../sdk-ts/client/transport.js';
+import { lazy } from '../../sdk-ts/common/lazy.js';
 import { loadEquix } from '../../sdk-ts/equix/module.js';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { lazy } from '../../sdk-ts/lazy.js';
+import type { Socket } from '../../sdk-ts/net/transport.js';
 import { Link } from '../../sdk-ts/relay/link.js';
 import { entropy, loadHornet } from '../../sdk-ts/relay/module.js';
 import type { Bytes } from '../../sdk-ts/wire/bytes.js';
 import { dayOf } from '../../sdk-ts/wire/relay-list.js';
 import { textResponse } from '../../sdk-ts/wire/relayed.js';
-import type { Clock } from '../clock.js';
-import type { Endpoint } from '../gate/bind.js';
-import type { Log } from '../log.js';
-import { lockFolder } from '../store/folder-lock.js';
+import type { Clock } from '../common/clock.js';
+import { lockFolder } from '../common/folder-lock.js';
+import type { Endpoint } from '../common/http/bind.js';
+import type { Log } from '../common/log.js';
 import { maskedClockFor } from './clock.js';
 import { Delivery, type DeliveryTerms, SERVICES } from './delivery.js';
 import { Door, parseGreeting } from './door.js';

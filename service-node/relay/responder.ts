@@ -12,7 +12,7 @@ import {
   type RelayedResponse,
   textResponse,
 } from '../../sdk-ts/wire/relayed.js';
-import type { Clock } from '../clock.js';
+import type { Clock } from '../common/clock.js';
 import { Conversation } from './conversation.js';
 
 /** The same object for all the requests of one channel. */

@@ -8,7 +8,7 @@ import {
   openRelayList,
 } from '../../sdk-ts/wire/relay-list.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import { parseTextFile } from '../text-file.js';
+import { parseTextFile } from '../common/text-file.js';
 
 export interface RosterTerms {
   list: string;

@@ -6,8 +6,8 @@ import { link, mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hex } from '@scure/base';
 import type { Hornet } from '../../sdk-ts/relay/module.js';
-import { parseSecretFile } from '../secret-file.js';
-import { writePrivateFile } from '../store/private-file.js';
+import { writePrivateFile } from '../common/private-file.js';
+import { parseSecretFile } from '../common/secret-file.js';
 
 export interface RelaySecret {
   identity: Uint8Array;

@@ -1,6 +1,6 @@
 /** Closes circuits through tor's control port, and stays connected across tor's restarts. */
 
-import type { Log } from '../log.js';
+import type { Log } from '../common/log.js';
 import type { ControlAddress, TorControl } from './control.js';
 import { stayConnected } from './stay-connected.js';
 

@@ -1,7 +1,7 @@
 /** Has a patched tor hold each introduction that carries a token until the gate has judged it. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Log } from '../log.js';
+import type { Log } from '../common/log.js';
 import type { ControlAddress, TorControl } from './control.js';
 import { bareAddress, hasIntroductionHook } from './hooks.js';
 import { stayConnected } from './stay-connected.js';

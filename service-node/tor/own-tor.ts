@@ -3,7 +3,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Log } from '../log.js';
+import type { Log } from '../common/log.js';
 import { TorControl } from './control.js';
 import { TorError } from './errors.js';
 import { poll } from './poll.js';

@@ -1,4 +1,4 @@
-import { parseSecretFile } from '../secret-file.js';
+import { parseSecretFile } from '../common/secret-file.js';
 import type { ControlAddress } from './control.js';
 
 interface Access {

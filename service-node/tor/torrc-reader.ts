@@ -3,7 +3,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { parseTextFile } from '../text-file.js';
+import { parseTextFile } from '../common/text-file.js';
 import type { TorControl } from './control.js';
 import { unquote } from './torrc-syntax.js';
 

@@ -3,8 +3,8 @@ import { join, resolve } from 'node:path';
 import { base32nopad } from '@scure/base';
 import { expect, test } from 'vitest';
 import { toBase64url } from '#sdk/wire/bytes.js';
-import { torControl } from '#service/cli/arguments.js';
 import { asJson, asText } from '#service/cli/lookup-report.js';
+import { torControl } from '#service/common/arguments.js';
 import { postern, startPostern } from '../support/command.js';
 import {
   commitments,

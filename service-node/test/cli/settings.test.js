@@ -5,10 +5,10 @@ import { join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { addCheckCommand } from '#service/cli/check-command.js';
-import { checkTogether } from '#service/cli/gate-checks.js';
 import { addGateCommand } from '#service/cli/gate-command.js';
-import { parseConfig } from '#service/cli/gate-config.js';
-import { readSettings } from '#service/cli/gate-sources.js';
+import { checkTogether } from '#service/gate/settings/checks.js';
+import { parseConfig } from '#service/gate/settings/config.js';
+import { readSettings } from '#service/gate/settings/sources.js';
 import { postern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 

@@ -18,9 +18,9 @@ const BUILD = ['package.json', 'dist/page', 'dist/sdk-ts', 'dist/service-node', 
 const PIR = [
   'dist/wasm-core/pkg/query',
   'dist/wasm-core/pkg/table',
-  'dist/sdk-ts/lookup/retrieve.js',
-  'dist/service-node/directory/served-table.js',
-  'dist/service-node/directory/table-worker.js',
+  'dist/sdk-ts/lookup/lattice/retrieve.js',
+  'dist/service-node/directory/lattice/served-table.js',
+  'dist/service-node/directory/lattice/table-worker.js',
 ];
 
 function commandWithoutPir() {

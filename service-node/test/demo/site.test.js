@@ -4,7 +4,7 @@ import { request } from 'node:http';
 import { inflateSync } from 'node:zlib';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { createSampleSite } from '#service/demo/site.js';
+import { createSampleSite } from '#service/demo/site/site.js';
 
 const HOSTILE = `"'><script>alert(1)</script>`;
 const ESCAPED = '&#34;&#39;&#62;&#60;script&#62;alert(1)&#60;/script&#62;';

@@ -9,7 +9,7 @@ import { parseDirectory } from '#sdk/lookup/directory-url.js';
 import { storeAt } from '#sdk/lookup/publish.js';
 import { QUOTE_SECONDS } from '#sdk/wire/quote-life.js';
 import { parseQuote } from '#sdk/wire/work.js';
-import { systemClock } from '#service/clock.js';
+import { systemClock } from '#service/common/clock.js';
 import { maskedClockIn } from '#service/directory/data-folder.js';
 import { postern, startPostern } from '../support/command.js';
 import { post, sample } from '../support/directory.js';

@@ -4,8 +4,8 @@ import { lookUp } from '#sdk/lookup/look-up.js';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
 import { withFreed } from '#sdk/onion/module.js';
 import { DIRECTORY_ROUTES, queryBytes, RESPONSE_BYTES } from '#sdk/wire/directory.js';
-import { pauseAfter } from '#service/directory/pacing.js';
-import { MAX_WAITING_QUERIES } from '#service/directory/served-table.js';
+import { pauseAfter } from '#service/directory/lattice/pacing.js';
+import { MAX_WAITING_QUERIES } from '#service/directory/lattice/served-table.js';
 import {
   commitments,
   depotOf,

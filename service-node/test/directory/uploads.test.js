@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { open } from 'lmdb';
 import { expect, onTestFinished, test } from 'vitest';
 import { publishCommitments } from '#sdk/lookup/publish.js';
+import { listen } from '#service/common/http/listener.js';
 import { Bodies } from '#service/directory/bodies.js';
-import { listen } from '#service/gate/listener.js';
 import {
   commitments,
   depotOf,

@@ -6,8 +6,8 @@ import { ed25519 } from '@noble/curves/ed25519.js';
 import { open } from 'lmdb';
 import { expect, test } from 'vitest';
 import { openRingFile } from '#sdk/wire/ring.js';
-import { signRing } from '#service/ring/signing.js';
-import { startSealed } from '../enclave/setting.js';
+import { signRing } from '#service/directory/ring/signing.js';
+import { startSealed } from '../directory/enclave/setting.js';
 import { VECTORS } from '../support/directory.js';
 import { folderWith, THEN } from './kept.js';
 

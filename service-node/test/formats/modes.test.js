@@ -1,11 +1,11 @@
 import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { noteAddress } from '#service/admin/files.js';
-import { loadSecrets } from '#service/admin/secrets.js';
-import { Upkeep } from '#service/admin/upkeep.js';
-import { loadSecret } from '#service/issuer/secret.js';
-import { readSigners, writeSigners } from '#service/publisher/signers.js';
+import { loadSecret } from '#service/common/secret.js';
+import { noteAddress } from '#service/gate/admin/files.js';
+import { loadSecrets } from '#service/gate/admin/secrets.js';
+import { Upkeep } from '#service/gate/admin/upkeep.js';
+import { readSigners, writeSigners } from '#service/gate/publisher/signers.js';
 import { startDirectory } from '../support/directory.js';
 import { scratchFolder } from '../support/folder.js';
 import { startGate } from '../support/gate.js';

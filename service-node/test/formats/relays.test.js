@@ -4,10 +4,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadHornet } from '#sdk/relay/module.js';
+import { loadSigningKey } from '#service/common/signing-key.js';
 import { makeCard, readCard, signCards } from '#service/relay/cards.js';
 import { openRelay } from '#service/relay/relay.js';
 import { parseReplayFile } from '#service/relay/replay-file.js';
-import { loadSigningKey } from '#service/signing-key.js';
 import { folderWith, jsonOf, THEN } from './kept.js';
 
 const SIGNER = '9dc5f1da9fa13b7377ce63b6a409e2330af503566c644db6fa126112e60658fb';

@@ -3,11 +3,11 @@
 import { expect, test } from 'vitest';
 import { platform } from '#platform';
 import { DirectoryClient } from '#sdk/lookup/directory-client.js';
-import { DateMask } from '#service/gate/dates.js';
+import { MAX_OFFSET_SECONDS, MaskedClock } from '#service/common/masked-clock.js';
+import { Secret } from '#service/common/secret.js';
+import { DateMask } from '#service/gate/http/dates.js';
 import { maskedClocks } from '#service/gate/site-clocks.js';
-import { Secret } from '#service/issuer/secret.js';
-import { MAX_OFFSET_SECONDS, MaskedClock } from '#service/masked-clock.js';
-import { WAIT_ROUTE } from '#service/waiting/names.js';
+import { WAIT_ROUTE } from '#service/gate/waiting/names.js';
 import { DAY, startGate } from '../support/gate.js';
 import { ask } from '../support/http.js';
 import { buyPass, keysOf, quoteOf, SITE } from '../support/tokens.js';

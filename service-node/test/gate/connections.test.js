@@ -1,8 +1,8 @@
 /** Who gives way when connections reach their cap. */
 
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Connections } from '#service/gate/connections.js';
-import { listen } from '#service/gate/listener.js';
+import { Connections } from '#service/common/http/connections.js';
+import { listen } from '#service/common/http/listener.js';
 import { addressOf } from '../support/gate.js';
 import { dial, requestTo, until } from '../support/http.js';
 

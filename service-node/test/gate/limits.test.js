@@ -3,9 +3,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { listen } from '#service/gate/listener.js';
+import { listen } from '#service/common/http/listener.js';
 import { Promotions } from '#service/gate/promotions.js';
-import { LmdbStore } from '#service/store/lmdb-store.js';
+import { LmdbStore } from '#service/gate/store/lmdb-store.js';
 import { addressOf, startGate } from '../support/gate.js';
 import { dial, requestTo } from '../support/http.js';
 import { orderFrom, payFor, quoteOf, submit } from '../support/tokens.js';
@@ -41,7 +41,7 @@ test('a connection that is silent for five minutes is closed', async () => {
 test('connections take half the open files at most', async () => {
   const source = `
     import { Socket } from 'node:net';
-    import { Connections } from '${import.meta.resolve('#service/gate/connections.js')}';
+    import { Connections } from '${import.meta.resolve('#service/common/http/connections.js')}';
     const [connections, sockets] = [new Connections(), Array.from({ length: 99 }, () => new Socket())];
     for (const socket of sockets) connections.add(socket);
     process.stdout.write(String(sockets.filter((socket) => !socket.destroyed).length));`;

@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { MEDIA_TYPES, ROUTES } from '#sdk/wire/names.js';
-import { parseProxyLine, readProxyLine } from '#service/gate/proxy-line.js';
+import { parseProxyLine, readProxyLine } from '#service/common/http/proxy-line.js';
 import { startGate } from '../support/gate.js';
 import { dial, head, requestTo } from '../support/http.js';
 import { GREETING, startRawSite } from '../support/site.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
-import { listen } from '#service/gate/listener.js';
+import { listen } from '#service/common/http/listener.js';
 import { addressOf, startGate } from '../support/gate.js';
 import { ask, dial, head, requestTo } from '../support/http.js';
 import { startRawSite, startSite } from '../support/site.js';

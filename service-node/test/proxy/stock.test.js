@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { platform } from '#platform';
 import { toBase64url } from '#sdk/wire/bytes.js';
-import { systemClock } from '#service/clock.js';
+import { systemClock } from '#service/common/clock.js';
 import { Stock } from '#service/proxy/stock.js';
 import { openWalletFolder } from '#service/proxy/wallet-folder.js';
 import { scratchFolder } from '../support/folder.js';

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY_SECONDS } from '#sdk/wire/relay.js';
-import { systemClock } from '#service/clock.js';
+import { systemClock } from '#service/common/clock.js';
 import { sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { makeCard, signCards } from '#service/relay/cards.js';
 import { postern } from '../support/command.js';

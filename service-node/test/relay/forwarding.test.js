@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { entropy } from '#sdk/relay/module.js';
 import { DAY_SECONDS, LONGEST_SESSION_SECONDS } from '#sdk/wire/relay.js';
-import { systemClock } from '#service/clock.js';
+import { systemClock } from '#service/common/clock.js';
 import { readSecret } from '#service/relay/secret.js';
 import { until } from '../support/http.js';
 import {

@@ -11,7 +11,7 @@ import { maskedClockFor } from '#service/relay/clock.js';
 import { serveHidden } from '#service/relay/hidden.js';
 import { Notices } from '#service/relay/notices.js';
 import { Responder } from '#service/relay/responder.js';
-import { eventually } from '../ring/setting.js';
+import { eventually } from '../directory/ring/setting.js';
 import { hornet, startFilledDirectory, startRelays } from './setting.js';
 
 const nameOf = (secretKey) => Buffer.from(ed25519.getPublicKey(secretKey)).toString('hex');

@@ -8,7 +8,7 @@ import { entropy } from '#sdk/relay/module.js';
 import { Backoff } from '#sdk/relay/patience.js';
 import { openRoute } from '#sdk/relay/route.js';
 import { ROUTES } from '#sdk/wire/names.js';
-import { systemClock } from '#service/clock.js';
+import { systemClock } from '#service/common/clock.js';
 import { makeCard } from '#service/relay/cards.js';
 import { readReplayFile } from '#service/relay/replay-file.js';
 import { createJournal, ReplayJournal } from '#service/relay/replay-journal.js';

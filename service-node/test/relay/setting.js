@@ -14,7 +14,7 @@ import { Trip } from '#sdk/relay/trip.js';
 import { parseVia } from '#sdk/relay/via.js';
 import { decodeFrame, encodeFrame } from '#sdk/wire/frames.js';
 import { dayOf, setupKeysOf } from '#sdk/wire/relay-list.js';
-import { systemClock } from '#service/clock.js';
+import { systemClock } from '#service/common/clock.js';
 import { makeCard, signCards } from '#service/relay/cards.js';
 import { openRelay } from '#service/relay/relay.js';
 import { sample, startDirectory, upload } from '../support/directory.js';

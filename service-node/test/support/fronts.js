@@ -3,8 +3,8 @@
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { onTestFinished } from 'vitest';
-import { createGate } from '#service/embedding/index.js';
-import { HEADERS_MORE, startCaddy, startNginx } from '../embedding/front.js';
+import { createGate } from '#service/gate/embedding/index.js';
+import { HEADERS_MORE, startCaddy, startNginx } from '../gate/embedding/front.js';
 import { scratchFolder } from './folder.js';
 import { addressOf, startGate } from './gate.js';
 import { lacks } from './programs.js';

@@ -1,9 +1,9 @@
 /** A gate inside the test's process, with a clock that the test moves. */
 
 import { onTestFinished } from 'vitest';
-import { systemClock } from '#service/clock.js';
+import { systemClock } from '#service/common/clock.js';
+import { listen } from '#service/common/http/listener.js';
 import { openGate } from '#service/gate/gate.js';
-import { listen } from '#service/gate/listener.js';
 import { scratchFolder } from './folder.js';
 import { startSite } from './site.js';
 

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { circuitOf } from '#service/gate/circuits.js';
-import { listen } from '#service/gate/listener.js';
+import { circuitOf } from '#service/common/http/circuits.js';
+import { listen } from '#service/common/http/listener.js';
 import { CircuitCloser } from '#service/tor/circuit-closer.js';
 import { gateArguments, startPostern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { joiningLines } from '#service/demo/tor-network/torrc.js';
 import { Program } from '#service/tor/program.js';
-import { joiningLines } from '#service/tor/torrc.js';
 import { scratchFolder } from '../support/folder.js';
 import { until } from '../support/http.js';
 

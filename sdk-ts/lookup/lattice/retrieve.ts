@@ -1,0 +1,64 @@
+/** The exchange with a lattice directory. Nothing in it depends on the keys, or on what the table holds. */
+
+import init, { Query } from '../../../wasm-core/pkg/query/query.js';
+import { lazy } from '../../common/lazy.js';
+import { compileAsset } from '../../common/webassembly.js';
+import { messageOf, PosternError } from '../../errors.js';
+import { type Bytes, equalPublic, malformed, randomBytes } from '../../wire/bytes.js';
+import { DIRECTORY_ROUTES, LAYOUT_BYTES, RESPONSE_BYTES, SEGMENTS } from '../../wire/directory.js';
+import type { Sealed } from '../backend.js';
+import { type DirectoryClient, HANG_UP, refusalIn } from '../directory-client.js';
+
+/** The table may be laid out anew between our two requests. */
+const ATTEMPTS = 3;
+
+export const loadQueries = lazy(async () => {
+  const url = new URL('../../../wasm-core/pkg/query/query_bg.wasm', import.meta.url);
+  await init({ module_or_path: await compileAsset(url) });
+});
+
+/** One query for each key. */
+export async function retrieve(directory: DirectoryClient, keys: Uint8Array[]): Promise<Sealed[]> {
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const layout = await directory.read(DIRECTORY_ROUTES.layout);
+    const queries = keys.map((key) => startQuery(layout, key));
+
+    let sealed: Sealed[] | undefined;
+    try {
+      sealed = await sendAll(directory, layout, queries);
+      if (sealed) return sealed;
+    } finally {
+      if (!sealed) for (const query of queries) query.free();
+    }
+  }
+  throw new PosternError('directory-refused', `${directory.origin.host} keeps changing its table`);
+}
+
+function startQuery(layout: Uint8Array, key: Uint8Array): Query {
+  try {
+    return new Query(layout, key, randomBytes(32));
+  } catch (error) {
+    throw malformed(messageOf(error));
+  }
+}
+
+/** Undefined if the layout is out of date. */
+async function sendAll(
+  directory: DirectoryClient,
+  layout: Uint8Array,
+  queries: Query[],
+): Promise<Sealed[] | undefined> {
+  const sealed: Sealed[] = [];
+  for (const query of queries) {
+    const headers = query === queries.at(-1) ? HANG_UP : {};
+    const reply = await directory.ask(DIRECTORY_ROUTES.query, query.request() as Bytes, {
+      headers,
+    });
+    if (refusalIn(reply) === 'query-length') return undefined;
+    if (reply.status !== 200) throw directory.refused(reply);
+    if (reply.body.length !== RESPONSE_BYTES) throw malformed('the response has the wrong length');
+    if (!equalPublic(reply.body.subarray(0, LAYOUT_BYTES), layout)) return undefined;
+    sealed.push(() => ({ record: query.finish(SEGMENTS, reply.body) }));
+  }
+  return sealed;
+}

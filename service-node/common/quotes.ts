@@ -1,0 +1,60 @@
+/** Quotes prices and checks the work that pays them, remembering nothing. */
+
+import type { Equix } from '../../sdk-ts/equix/module.js';
+import { QUOTE_SECONDS } from '../../sdk-ts/wire/quote-life.js';
+import {
+  MAX_BATCH,
+  type Payment,
+  type Quote,
+  type Terms,
+  taskFor,
+} from '../../sdk-ts/wire/work.js';
+import { Refusal } from '../gate/refusal.js';
+import type { Clock } from './clock.js';
+import type { Secret } from './secret.js';
+
+export interface QuotesOptions {
+  secret: Pick<Secret, 'derive'>;
+  equix: Equix;
+  clock: Clock;
+}
+
+export class Quotes {
+  readonly #options: QuotesOptions;
+
+  constructor(options: QuotesOptions) {
+    this.#options = options;
+  }
+
+  at(price: number): Quote {
+    const terms = { price, expires: this.#options.clock() + QUOTE_SECONDS };
+    return { ...terms, seed: this.seed(terms), maxBatch: MAX_BATCH };
+  }
+
+  /** Terms that we never quoted give a seed that the sender cannot have worked on. */
+  seed({ price, expires }: Terms): Uint8Array {
+    return this.#options.secret.derive('quote', price, expires);
+  }
+
+  check(payment: Payment, body: Uint8Array, tokens: number): Refusal | undefined {
+    const { equix, clock } = this.#options;
+    if (payment.expires <= clock()) return new Refusal('quote-expired');
+    // No proofs are owed at this price, so the seed would never come into it.
+    if (payment.price === 0) return new Refusal('work-invalid', 'tokens are not free');
+
+    const task = taskFor({ price: payment.price, seed: this.seed(payment) }, body, tokens);
+    if (payment.proofs.length !== task.proofs) {
+      return new Refusal('work-invalid', `it takes ${task.proofs} proofs`);
+    }
+    const distinct = new Set(payment.proofs.map((proof) => Buffer.from(proof).toString('hex')));
+    if (distinct.size !== task.proofs) return new Refusal('work-invalid', 'a proof is repeated');
+
+    for (const proof of payment.proofs) {
+      const verdict = equix.verifyProof(task.prefix, task.effort, proof);
+      if (verdict === equix.Verdict.Ok) continue;
+      const flaw = verdict === equix.Verdict.Effort ? 'shows too little effort' : 'is no solution';
+      return new Refusal('work-invalid', `a proof ${flaw}`);
+    }
+    return undefined;
+  }
+}

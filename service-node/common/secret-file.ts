@@ -1,0 +1,116 @@
+/** The one way to read a file that holds a secret: bounded in size and time, and kept private. */
+
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { constants, type FileHandle, open } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cannotUse } from './cannot-use.js';
+import { adviceFor, exposureOf } from './file-privacy.js';
+import type { Log } from './log.js';
+import { decodeText, parseTextFile } from './text-file.js';
+
+/** Room for the longest file of signers. */
+const MAX_SECRET_FILE_BYTES = 2 * 1024 * 1024;
+const PIPE_WAIT_MS = 10_000;
+const PIPE_POLL_MS = 20;
+
+interface SecretFileOptions<Content> {
+  /** For a file that holds a secret only sometimes. */
+  isSecret?(content: Content): boolean;
+  /** Told when a mode has been changed. The default is standard error. */
+  log?: Log | undefined;
+}
+
+const inspection = new AsyncLocalStorage<Set<string>>();
+
+/** While `action` runs, no secret file is tightened or refused for its mode. `seen` gets their paths. */
+export function withoutTightening<Result>(action: () => Result, seen = new Set<string>()): Result {
+  return inspection.run(seen, action);
+}
+
+/**
+ * Closes the file to other users, or throws if it cannot. That comes after `parse`, so that a file
+ * named by mistake keeps its mode. The bytes are erased afterwards. Errors do not name the file.
+ */
+export async function readSecretFile<Content>(
+  path: string,
+  parse: (bytes: Buffer) => Content,
+  { isSecret = () => true, log = toStandardError }: SecretFileOptions<Content> = {},
+): Promise<Content> {
+  // Without O_NONBLOCK, opening a FIFO would wait for a writer that may never come.
+  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+  let bytes: Buffer | undefined;
+  try {
+    bytes = await readBounded(file);
+    const content = parse(bytes);
+    if (!isSecret(content)) return content;
+    const seen = inspection.getStore();
+    if (seen) seen.add(path);
+    else await tighten(file, path, log);
+    return content;
+  } finally {
+    bytes?.fill(0);
+    await file.close();
+  }
+}
+
+/** Like `parseTextFile`, for a secret. */
+export function parseSecretFile<Content>(
+  path: string,
+  parse: (text: string) => Content,
+  options?: SecretFileOptions<Content>,
+): Promise<Content> {
+  if (path === '-') return parseTextFile(path, MAX_SECRET_FILE_BYTES, parse);
+  return readSecretFile(path, (bytes) => parse(decodeText(bytes)), options).catch(cannotUse(path));
+}
+
+async function readBounded(file: FileHandle): Promise<Buffer> {
+  const found = await file.stat();
+  const bytes = Buffer.alloc(MAX_SECRET_FILE_BYTES + 1);
+  const deadline = performance.now() + PIPE_WAIT_MS;
+  for (let length = 0; length < bytes.length; ) {
+    const count = await readSome(file, bytes.subarray(length), deadline);
+    if (count === 0 && length === 0 && found.isFIFO())
+      throw new Error('nothing writes to this pipe');
+    if (count === 0) return bytes.subarray(0, length);
+    length += count;
+  }
+  throw new Error(`it is longer than ${MAX_SECRET_FILE_BYTES} bytes`);
+}
+
+/** A pipe, as from a password manager, may have nothing yet. */
+async function readSome(file: FileHandle, into: Buffer, deadline: number): Promise<number> {
+  for (;;) {
+    try {
+      return (await file.read(into, 0, into.length, null)).bytesRead;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error;
+    }
+    if (performance.now() > deadline) {
+      throw new Error(`it did not end within ${PIPE_WAIT_MS / 1000} seconds`);
+    }
+    await sleep(PIPE_POLL_MS);
+  }
+}
+
+/** Through the open file, so that it is the one that was read, wherever links lead. */
+async function tighten(file: FileHandle, path: string, log: Log): Promise<void> {
+  const exposure = exposureOf(await file.stat());
+  if (exposure === undefined) return;
+  // Some file systems take a mode without an error and ignore it, so the result is what counts.
+  await file.chmod(exposure.mode).catch(() => {});
+  const left = exposureOf(await file.stat());
+  if (left === undefined) {
+    const who = exposure.to === 'others' ? 'other users' : 'its group';
+    log(
+      `${path} holds a secret and was open to ${who}, so its mode is now ${exposure.mode.toString(8)}`,
+    );
+  } else if (left.to === 'others') {
+    const fault =
+      'it holds a secret, is open to other users, and its mode cannot be changed from here';
+    throw new Error(`${fault}. ${adviceFor(path, left)}`);
+  }
+}
+
+function toStandardError(message: string): void {
+  process.stderr.write(`postern: ${message}\n`);
+}

@@ -1,0 +1,67 @@
+/** A directory whose records only its enclave can read. */
+
+import { loadEquix } from '../../../sdk-ts/equix/module.js';
+import { ENCLAVE_ROUTES, ENVELOPE_BYTES, UPLOAD_BYTES } from '../../../sdk-ts/wire/enclave.js';
+import type { Log } from '../../common/log.js';
+import { Quotes } from '../../common/quotes.js';
+import { openDataFolder } from '../data-folder.js';
+import type { Directory } from '../directory.js';
+import { createHandler, type Routes } from '../routes.js';
+import { Toll } from '../toll.js';
+import type { AttestedEnclave } from './attested.js';
+import { CallRefused } from './program.js';
+import { SealedRecords } from './sealed-records.js';
+import { SealedStore } from './sealed-store.js';
+
+const STORE_FILE = 'sealed.mdb';
+const SWEEP_MS = 15_000;
+const KEY_BYTES = 32;
+
+export async function openSealedDirectory(
+  { data, capacity, price }: { data: string; capacity: number; price: number },
+  enclave: AttestedEnclave,
+  log: Log,
+): Promise<Omit<Directory, 'publish'>> {
+  const equix = await loadEquix();
+  const { secret, store, unlock } = await openDataFolder(data, STORE_FILE, SealedStore.open);
+  const toll = new Toll(new Quotes({ secret, equix, clock: enclave.clock }), capacity, price);
+  const records = new SealedRecords({ enclave, store, toll, log });
+  try {
+    await records.restore();
+    await records.sweep();
+  } catch (cause) {
+    await store.close();
+    await unlock();
+    if (!(cause instanceof CallRefused)) throw cause;
+    const advice =
+      'Only the same enclave on the same machine opens it; move it away to start empty';
+    throw new Error(`cannot use ${STORE_FILE} in ${data}: ${cause.message}. ${advice}`, { cause });
+  }
+
+  // A failure is logged where it happens, and the next round tries again.
+  const sweep = (): Promise<void> => records.sweep().catch(() => {});
+  const sweeping = setInterval(sweep, SWEEP_MS).unref();
+  const routes: Routes = {
+    ...enclave.routes,
+    [ENCLAVE_ROUTES.lookup]: {
+      maxBytes: ENVELOPE_BYTES + KEY_BYTES,
+      answer: ({ body }) => enclave.program.request('lookUp', body),
+    },
+    [ENCLAVE_ROUTES.upload]: {
+      maxBytes: ENVELOPE_BYTES + UPLOAD_BYTES,
+      answer: (offer) => records.upload(offer),
+    },
+  };
+  const noSuchRoute =
+    'this directory is in an enclave: its address must end in #enclave=MEASUREMENT';
+  return {
+    handle: createHandler(routes, noSuchRoute, log),
+    settled: () => records.sweep(),
+    async close() {
+      clearInterval(sweeping);
+      await sweep();
+      await store.close();
+      await unlock();
+    },
+  };
+}

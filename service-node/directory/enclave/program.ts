@@ -1,0 +1,107 @@
+/** The enclave as a child process. `wasm-core/enclave/src/calls.rs` describes each call. */
+
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { concat, uint32 } from '../../../sdk-ts/wire/bytes.js';
+import { DirectoryRefusal } from '../refusal.js';
+
+const CALLS = {
+  open: 1,
+  attest: 2,
+  restore: 3,
+  sweep: 4,
+  upload: 5,
+  lookUp: 6,
+  hold: 7,
+  release: 8,
+  share: 9,
+};
+type CallName = keyof typeof CALLS;
+
+const MAX_WAITING_REQUESTS = 64;
+const MAX_STDERR_LENGTH = 1000;
+
+/** The enclave has said no, and goes on. */
+export class CallRefused extends Error {}
+
+export class EnclaveProgram {
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #lost = new AbortController();
+  readonly #ended: Promise<void>;
+  /** It answers in order. */
+  readonly #waiting: { resolve(result: Buffer): void; reject(error: unknown): void }[] = [];
+  #received: Buffer = Buffer.alloc(0);
+  #requests = 0;
+
+  /** `command` is split at spaces. No shell reads it. */
+  constructor(command: string) {
+    const [file = '', ...args] = command.trim().split(/\s+/);
+    // In a group of its own, so that Ctrl-C reaches the directory first. It ends when its input does.
+    this.#child = spawn(file, args, { detached: true });
+    let said = '';
+    this.#child.stdout.on('data', (chunk: Buffer) => this.#receive(chunk));
+    this.#child.stderr.on('data', (chunk: Buffer) => {
+      said = (said + chunk).slice(-MAX_STDERR_LENGTH);
+    });
+    this.#child.stdin.on('error', () => {});
+    this.#child.on('error', (error) => {
+      said = error.message;
+    });
+    this.#ended = new Promise((resolve) => {
+      this.#child.once('close', (code, signal) => {
+        this.#lost.abort(
+          new Error(`the enclave has stopped: ${said.trim() || (signal ?? `status ${code}`)}`),
+        );
+        for (const { reject } of this.#waiting.splice(0)) reject(this.lost.reason);
+        resolve();
+      });
+    });
+  }
+
+  get lost(): AbortSignal {
+    return this.#lost.signal;
+  }
+
+  call(name: CallName, ...parts: Uint8Array[]): Promise<Buffer> {
+    return new Promise((resolve, reject) => {
+      this.lost.throwIfAborted();
+      const length = parts.reduce((sum, part) => sum + part.length, 1);
+      this.#waiting.push({ resolve, reject });
+      this.#child.stdin.write(concat([uint32(length), Uint8Array.of(CALLS[name]), ...parts]));
+    });
+  }
+
+  /** A call that a stranger has caused. */
+  async request(name: CallName, ...parts: Uint8Array[]): Promise<Buffer> {
+    if (this.#requests >= MAX_WAITING_REQUESTS) {
+      throw new DirectoryRefusal('busy', 'too many requests are waiting');
+    }
+    this.#requests++;
+    try {
+      return await this.call(name, ...parts);
+    } catch (error) {
+      if (error instanceof CallRefused) throw new DirectoryRefusal('undecryptable', error.message);
+      throw new DirectoryRefusal('unavailable', 'the enclave has stopped');
+    } finally {
+      this.#requests--;
+    }
+  }
+
+  /** It keeps nothing that the host has not stored already. */
+  close(): Promise<void> {
+    this.#child.stdin.destroy();
+    this.#child.kill('SIGKILL');
+    return this.#ended;
+  }
+
+  #receive(chunk: Buffer): void {
+    let bytes = this.#received.length > 0 ? Buffer.concat([this.#received, chunk]) : chunk;
+    while (bytes.length >= 4 && bytes.length >= 4 + bytes.readUInt32BE()) {
+      const end = 4 + bytes.readUInt32BE();
+      const [waiter, result] = [this.#waiting.shift(), bytes.subarray(5, end)];
+      if (bytes[4] === 0) waiter?.resolve(result);
+      else waiter?.reject(new CallRefused(result.toString()));
+      bytes = bytes.subarray(end);
+    }
+    this.#received = bytes;
+  }
+}

@@ -1,0 +1,92 @@
+/** The host's part in keeping records that it cannot read: it counts slots, charges for them and stores them. */
+
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { readUint16, split, uint16, uint32 } from '../../../sdk-ts/wire/bytes.js';
+import { MAX_COMMITMENTS_BYTES } from '../../../sdk-ts/wire/directory.js';
+import type { Log } from '../../common/log.js';
+import { DirectoryRefusal } from '../refusal.js';
+import type { Offer, Toll } from '../toll.js';
+import { WaitingRoom } from '../waiting-room.js';
+import type { AttestedEnclave } from './attested.js';
+import type { SealedStore } from './sealed-store.js';
+
+interface Parts {
+  enclave: AttestedEnclave;
+  store: SealedStore;
+  toll: Toll;
+  log: Log;
+}
+
+/** The first byte of an upload's result. */
+const UPLOAD = { refused: 0, newSlot: 1, lapsedSlot: 2, stored: 3 };
+/** A nonce, a code, a length, the longest commitments and a tag. */
+const REPLY_BYTES = 24 + 3 + MAX_COMMITMENTS_BYTES + 16;
+
+export class SealedRecords {
+  readonly #parts: Parts;
+  readonly #room = new WaitingRoom();
+  readonly #used: Set<number>;
+  #lastTurn: Promise<unknown> = Promise.resolve();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#used = new Set(parts.store.numbers());
+  }
+
+  async restore(): Promise<void> {
+    const { enclave, store } = this.#parts;
+    for (const slot of this.#used)
+      await enclave.program.call('restore', uint16(slot), store.read(slot));
+  }
+
+  sweep(): Promise<void> {
+    const { enclave, store } = this.#parts;
+    return this.#inTurn(async () => {
+      const result = await enclave.program.call('sweep', uint32(enclave.clock()));
+      const freed = split(result, 2).map((bytes) => readUint16(bytes));
+      for (const slot of freed) this.#used.delete(slot);
+      await this.#onDisk(store.remove(freed));
+    });
+  }
+
+  /** Resolves to the enclave's reply, once what it took is on disk. */
+  upload(offer: Offer): Promise<Uint8Array> {
+    return this.#room.hold(undefined, () => this.#inTurn(() => this.#upload(offer)));
+  }
+
+  async #upload(offer: Offer): Promise<Uint8Array> {
+    const { enclave, store, toll } = this.#parts;
+    const now = uint32(enclave.clock());
+    const hand = (isPaid: boolean): Promise<Buffer> =>
+      enclave.program.request('upload', now, Uint8Array.of(Number(isPaid)), offer.body);
+
+    let result = await hand(false);
+    if (result[0] === UPLOAD.newSlot || result[0] === UPLOAD.lapsedSlot) {
+      const [before, after] = [
+        this.#used.size,
+        this.#used.size + Number(result[0] === UPLOAD.newSlot),
+      ];
+      toll.checkRoom({ served: before, remembered: before }, { served: after, remembered: after });
+      toll.charge({ served: after, remembered: after }, offer);
+      result = await hand(true);
+    }
+    if (result[0] !== UPLOAD.stored) return result.subarray(1);
+    const slot = readUint16(result, 1);
+    this.#used.add(slot);
+    await this.#onDisk(store.write(slot, result.subarray(3 + REPLY_BYTES)));
+    return result.subarray(3, 3 + REPLY_BYTES);
+  }
+
+  #onDisk(writing: Promise<void>): Promise<void> {
+    return writing.catch((error: unknown) => {
+      this.#parts.log(`cannot write to the store: ${messageOf(error)}`);
+      throw new DirectoryRefusal('unavailable', 'the directory cannot keep records at the moment');
+    });
+  }
+
+  #inTurn<Result>(action: () => Promise<Result>): Promise<Result> {
+    const turn = this.#lastTurn.then(action);
+    this.#lastTurn = turn.catch(() => {});
+    return turn;
+  }
+}

@@ -1,6 +1,0 @@
-/** `postern/service` */
-
-export { type ErrorCode, PosternError } from '../../sdk-ts/errors.js';
-export type { Rule } from '../gate/rules.js';
-export { createGate, type GateMiddleware } from './middleware.js';
-export type { GateOptions } from './options.js';

@@ -1,0 +1,117 @@
+/** The admin listener: apart from the one that visitors reach, on loopback, behind a secret. */
+
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { formatEndpoint } from '../../common/http/bind.js';
+import { loopbackAddress } from '../../common/http/loopback.js';
+import type { Core } from '../core.js';
+import { type Address, noteAddress, noteFileIn } from './files.js';
+import { bearsSecret, comesFromAnotherPage, namesLoopback } from './guard.js';
+import { History, SAMPLE_MS } from './history.js';
+import { formatMetrics, METRICS_TYPE } from './metrics.js';
+import { loadPage } from './page.js';
+import { CHALLENGE_PATH } from './page-script/proof.js';
+import { content, json, line, type Reply } from './reply.js';
+import { createRoutes, get, type Live, type Route, type RouteOptions } from './routes.js';
+import { loadSecrets, type Secrets } from './secrets.js';
+import { type AdminRequest, closeServer, createAdminServer, dispatch } from './server.js';
+import { SignedRequests } from './signed-requests.js';
+import { readStatus } from './status.js';
+import { Upkeep } from './upkeep.js';
+
+interface AdminOptions extends Address, RouteOptions {}
+
+interface Admin {
+  /** `HOST:PORT`, with the real port if 0 was asked for. */
+  address: string;
+  close(): Promise<void>;
+}
+
+interface Offer {
+  secrets: Secrets;
+  signed: SignedRequests;
+  /** The page's own files, which say nothing of the gate and need no secret. */
+  page: ReadonlyMap<string, Reply>;
+  routes: ReadonlyMap<string, Route>;
+}
+
+/** All that the metrics secret opens. */
+const READ_ONLY_PATHS = ['/metrics', '/health'];
+
+export async function openAdmin(core: Core, options: AdminOptions): Promise<Admin> {
+  const { settings, stopwatch, log } = core;
+  const host = loopbackAddress(options.host);
+  const history = new History(readStatus(core, options), stopwatch());
+  const upkeep = new Upkeep(log);
+  const offer: Offer = {
+    secrets: await loadSecrets(settings.data, upkeep, log),
+    signed: new SignedRequests(),
+    page: await loadPage({ hasDrill: options.drill !== undefined }),
+    routes: listenerRoutes(core, history, options),
+  };
+
+  const server = createAdminServer((request) => answer(request, offer));
+  await once(server.listen(options.port, host), 'listening').catch((cause: unknown) => {
+    throw new Error(`cannot open the admin listener: ${messageOf(cause)}`, { cause });
+  });
+  server.on('error', (error) => log(`the admin listener cannot accept: ${error.message}`));
+  const { port } = server.address() as AddressInfo;
+  let removeNote: (() => Promise<void>) | undefined;
+  await upkeep.add(noteFileIn(settings.data), async () => {
+    removeNote ??= await noteAddress(settings.data, { host, port });
+  });
+  upkeep.start();
+  const sample = (): void => history.add(readStatus(core, options), stopwatch());
+  const sampling = setInterval(sample, SAMPLE_MS).unref();
+
+  return {
+    address: formatEndpoint({ host, port }),
+    async close() {
+      clearInterval(sampling);
+      await upkeep.stop();
+      await removeNote?.();
+      await closeServer(server);
+    },
+  };
+}
+
+function listenerRoutes(core: Core, history: History, options: RouteOptions): Map<string, Route> {
+  const { drill } = options;
+  const status = (): Live['status'] => readStatus(core, options);
+  const live = (): Live => ({ status: status(), samples: history.samples, drill: drill?.progress });
+  const routes = new Map([
+    ...createRoutes(core, options),
+    ['/metrics', get(async () => content(METRICS_TYPE, await formatMetrics(status())))],
+    ['/page/live', get(() => json(live()))],
+  ]);
+  if (drill) {
+    const answer = (): Reply =>
+      drill.start() ? line(202, 'started') : line(409, 'a flood is running already');
+    routes.set('/page/flood', { method: 'POST', answer });
+  }
+  return routes;
+}
+
+async function answer(request: AdminRequest, offer: Offer): Promise<Reply> {
+  const { message, method, path } = request;
+  const { secrets, signed, page, routes } = offer;
+  if (!namesLoopback(message)) return line(403, 'the Host header must name a loopback address');
+  const file = page.get(path);
+  if (file && method === 'GET') return file;
+
+  if (comesFromAnotherPage(message)) return line(403, 'requests from other pages are refused');
+  if (path === CHALLENGE_PATH && method === 'GET') {
+    if (secrets.admin === undefined) return line(503, 'the gate cannot save its admin secret yet');
+    return json(await signed.challenge(secrets.admin, message.url ?? ''));
+  }
+  if (bearsSecret(message, secrets.admin) || (await signed.accepts(secrets.admin, request))) {
+    return dispatch(request, routes);
+  }
+  if (!bearsSecret(message, secrets.metrics)) {
+    const advice = 'send "Authorization: Bearer" and the contents of the admin-secret file';
+    return line(401, advice, { 'www-authenticate': 'Bearer' });
+  }
+  if (READ_ONLY_PATHS.includes(path)) return dispatch(request, routes);
+  return line(403, `the metrics secret opens only ${READ_ONLY_PATHS.join(' and ')}`);
+}

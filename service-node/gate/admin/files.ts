@@ -1,0 +1,59 @@
+/** The admin listener's files in the data folder: its two secrets, and a note of its address. */
+
+import { readFile, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as v from 'valibot';
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { cannotUse } from '../../common/cannot-use.js';
+import type { Log } from '../../common/log.js';
+import { writePrivateFile } from '../../common/private-file.js';
+import { readDigits } from '../../common/secret.js';
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+const VERSION = 1;
+const Note = v.object({ version: v.literal(VERSION), host: v.string(), port: v.number() });
+const Newer = v.object({ version: v.pipe(v.number(), v.gtValue(VERSION)) });
+
+/** Each is apart from the gate's secret, so that it can be shared or replaced without voiding tokens. */
+export const secretFileIn = (data: string): string => join(data, 'admin-secret');
+export const metricsSecretFileIn = (data: string): string => join(data, 'metrics-secret');
+export const noteFileIn = (data: string): string => join(data, 'admin.json');
+
+export function readSecret(path: string, log?: Log): Promise<string> {
+  const kind = path.endsWith('metrics-secret') ? 'metrics' : 'admin';
+  return readDigits(path, log).catch(cannotUse(`the ${kind} secret ${path}`));
+}
+
+/** For scripts. Resolves to a function that takes the note away, unless another gate has replaced it. */
+export async function noteAddress(data: string, address: Address): Promise<() => Promise<void>> {
+  const [path, text] = [noteFileIn(data), `${JSON.stringify({ version: VERSION, ...address })}\n`];
+  const isOurs = async (): Promise<boolean> =>
+    (await readFile(path, 'utf8').catch(() => {})) === text;
+  const write = (): Promise<void> => writePrivateFile(path, text, rename);
+  if (!(await isOurs())) {
+    // An old note would send scripts to a port that is no longer ours, and its room may be enough.
+    await write().catch(() => rm(path, { force: true }).then(write));
+  }
+  return async () => {
+    // On a disk that has become read-only it has to stay.
+    if (await isOurs()) await rm(path, { force: true }).catch(() => {});
+  };
+}
+
+/** Undefined if there is no note. A killed gate leaves one behind, so the port may be anybody's. */
+export async function findAddress(data: string): Promise<Address | undefined> {
+  const path = noteFileIn(data);
+  try {
+    const note: unknown = JSON.parse(await readFile(path, 'utf8'));
+    if (v.is(Newer, note)) throw new Error('it is from a newer Postern');
+    if (!v.is(Note, note)) throw new Error('it is damaged');
+    return { host: note.host, port: note.port };
+  } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    throw new Error(`cannot use ${path}: ${messageOf(cause)}`, { cause });
+  }
+}

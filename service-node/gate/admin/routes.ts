@@ -1,0 +1,91 @@
+/** What a gate's operator can read and do. */
+
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { toBase64url } from '../../../sdk-ts/wire/bytes.js';
+import { KEY_CLASSES } from '../../../sdk-ts/wire/issuer-directory.js';
+import type { Core } from '../core.js';
+import { MODES } from '../policy/policy.js';
+import type { Keys, Status } from './answers.js';
+import type { Sample } from './history.js';
+import { json, line, type Reply } from './reply.js';
+import { readStatus, type Surroundings } from './status.js';
+
+export interface Route {
+  method: 'GET' | 'PUT' | 'POST';
+  answer(body: string): Reply | Promise<Reply>;
+}
+
+/** The demo's flood of its own sample site. A real gate has none. */
+export interface Drill {
+  /** Returns false if one is running already. */
+  start(): boolean;
+  readonly progress: { isRunning: boolean; text: string };
+}
+
+export interface RouteOptions extends Surroundings {
+  /** Resolves to the failures. */
+  publishKeys?: (() => Promise<string[]>) | undefined;
+  drill?: Drill | undefined;
+}
+
+/** What the live page asks for each second. */
+export interface Live {
+  status: Status;
+  samples: readonly Sample[];
+  drill: Drill['progress'] | undefined;
+}
+
+export const get = (answer: Route['answer']): Route => ({ method: 'GET', answer });
+
+/** Those that the socket and the listener both have. */
+export function createRoutes(core: Core, options: RouteOptions): Map<string, Route> {
+  const { publishKeys, isDraining } = options;
+  const status = (): Status => readStatus(core, options);
+
+  function setMode(name: string): Reply {
+    const mode = MODES.find((mode) => mode === name);
+    if (mode === undefined) return line(400, `the mode must be one of ${MODES.join(', ')}`);
+    const { policy, log } = core;
+    if (mode !== policy.mode) log(`switched from ${policy.mode} to ${mode} mode`);
+    policy.mode = mode;
+    if (policy.isEngaged) policy.lanes.challengeStrangers();
+    return json(status());
+  }
+
+  return new Map<string, Route>([
+    ['/health', get(() => (isDraining?.() ? line(503, 'draining') : line(200, 'ok')))],
+    ['/status', get(() => json(status()))],
+    ['/mode', { method: 'PUT', answer: setMode }],
+    ['/keys', get(() => json(listKeys(core)))],
+    ['/keys/rotate', { method: 'POST', answer: (name) => rotate(core, name, publishKeys) }],
+  ]);
+}
+
+function listKeys({ issuer }: Core): Keys {
+  const asTime = (seconds: number): string =>
+    new Date(seconds * 1000).toISOString().replace('.000', '');
+  return issuer.keys.list().map((key) => ({
+    class: key.keyClass,
+    type: key.type,
+    generation: key.generation,
+    notBefore: asTime(key.notBefore),
+    notAfter: asTime(key.notAfter),
+    issues: key.issues,
+    publicKey: toBase64url(key.publicKey),
+  }));
+}
+
+async function rotate(
+  core: Core,
+  name: string,
+  publishKeys: RouteOptions['publishKeys'],
+): Promise<Reply> {
+  const keyClass = KEY_CLASSES.find((keyClass) => keyClass === name);
+  if (keyClass === undefined) return line(400, `the class must be ${KEY_CLASSES.join(' or ')}`);
+  try {
+    await core.issuer.keys.rotate(keyClass, publishKeys);
+  } catch (error) {
+    return line(409, messageOf(error));
+  }
+  return json(listKeys(core));
+}

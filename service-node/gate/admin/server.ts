@@ -1,0 +1,76 @@
+/** The HTTP that the admin socket and the admin listener share. */
+
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { line, type Reply } from './reply.js';
+import type { Route } from './routes.js';
+
+export interface AdminRequest {
+  message: IncomingMessage;
+  /** HEAD counts as GET. */
+  method: string;
+  path: string;
+  /** Or the refusal of it. It is read at the first call. */
+  body(): Promise<string | Reply>;
+}
+
+const MAX_CONNECTIONS = 128;
+const MAX_BODY_BYTES = 64;
+const REQUEST_MS = 10_000;
+const HEADERS = {
+  'cache-control': 'no-store',
+  'content-security-policy': "default-src 'none'; frame-ancestors 'none'",
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  // Not no-referrer, under which a browser may give the page's own requests the origin "null".
+  'referrer-policy': 'same-origin',
+  'x-content-type-options': 'nosniff',
+};
+
+export function createAdminServer(answer: (request: AdminRequest) => Promise<Reply>): Server {
+  const limits = { requestTimeout: REQUEST_MS, connectionsCheckingInterval: REQUEST_MS };
+  const server = createServer(limits, async (message, response) => {
+    const { status, headers, body } = await answer(requestOf(message)).catch((error: unknown) =>
+      line(500, messageOf(error)),
+    );
+    response.writeHead(status, { ...HEADERS, ...headers }).end(body);
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  return server;
+}
+
+export async function closeServer(server: Server): Promise<void> {
+  const closed = once(server.close(), 'close');
+  server.closeAllConnections();
+  await closed;
+}
+
+/** For a request whose sender is allowed to make it. */
+export async function dispatch(
+  request: AdminRequest,
+  routes: ReadonlyMap<string, Route>,
+): Promise<Reply> {
+  const route = routes.get(request.path);
+  if (route === undefined) return line(404, 'there is no such route');
+  if (request.method !== route.method) {
+    return line(405, `use ${route.method}`, { allow: route.method });
+  }
+  const body = await request.body();
+  return typeof body === 'string' ? route.answer(body.trim()) : body;
+}
+
+function requestOf(message: IncomingMessage): AdminRequest {
+  const [path = ''] = (message.url ?? '').split('?');
+  const method = message.method === 'HEAD' ? 'GET' : (message.method ?? '');
+  let body: Promise<string | Reply> | undefined;
+  return { message, method, path, body: () => (body ??= readBody(message)) };
+}
+
+async function readBody(message: IncomingMessage): Promise<string | Reply> {
+  const { 'content-length': length = 0, 'transfer-encoding': coding } = message.headers;
+  if (coding !== undefined) return line(411, 'send a Content-Length');
+  if (Number(length) > MAX_BODY_BYTES) return line(413, 'the body must be one word');
+  return text(message);
+}

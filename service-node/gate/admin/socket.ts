@@ -1,0 +1,85 @@
+/** The Unix socket by which commands reach a gate. Its mode keeps others out, so it takes no secret. */
+
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { chmod, rm } from 'node:fs/promises';
+import type { Server } from 'node:http';
+import type { Core } from '../core.js';
+import type { About } from './answers.js';
+import { json } from './reply.js';
+import { createRoutes, get, type RouteOptions } from './routes.js';
+import { closeServer, createAdminServer, dispatch } from './server.js';
+import {
+  isAbandoned,
+  newSocketName,
+  openSocketFolder,
+  type SocketFolder,
+} from './socket-folder.js';
+import { Upkeep } from './upkeep.js';
+
+interface SocketOptions extends RouteOptions {
+  /** The `HOST:PORT` of this gate's admin listener. */
+  listener?: string | undefined;
+}
+
+/** It does not fail: a gate that cannot be steered should still serve. */
+export async function openAdminSocket(
+  core: Core,
+  options: SocketOptions,
+): Promise<{ close(): Promise<void> }> {
+  const { settings, log } = core;
+  const about = (): About => ({
+    listener: options.listener ?? null,
+    publishes: options.publishKeys !== undefined,
+    uptimeSeconds: process.uptime(),
+  });
+  const routes = new Map([...createRoutes(core, options), ['/about', get(() => json(about()))]]);
+  const server = createAdminServer((request) => dispatch(request, routes));
+  server.on('error', (error) => {
+    if (server.listening) log(`the admin socket cannot accept: ${error.message}`);
+  });
+
+  const name = newSocketName();
+  let folder: SocketFolder | undefined;
+  const upkeep = new Upkeep(log);
+  await upkeep.add(`the socket for commands in ${settings.data}`, async () => {
+    folder ??= await openSocketFolder(settings.data);
+    const path = folder.pathOf(name);
+    if (server.listening && existsSync(path)) return;
+    if (server.listening) await closeServer(server);
+    await removeAbandoned(folder);
+    await listenPrivately(server, path);
+  });
+  upkeep.start();
+
+  return {
+    async close() {
+      await upkeep.stop();
+      // This removes the socket's file, by a path that needs the folder open.
+      if (server.listening) await closeServer(server);
+      await folder?.close();
+    },
+  };
+}
+
+async function removeAbandoned(folder: SocketFolder): Promise<void> {
+  for (const path of (await folder.names()).map(folder.pathOf)) {
+    if (await isAbandoned(path)) await rm(path, { force: true }).catch(() => {});
+  }
+}
+
+async function listenPrivately(server: Server, path: string): Promise<void> {
+  // The file is made within this call. A chmod alone would leave a moment for others to connect.
+  const umask = process.umask(0o077);
+  try {
+    server.listen({ path });
+  } finally {
+    process.umask(umask);
+  }
+  await once(server, 'listening');
+  // A default ACL on the folder takes the umask's place.
+  await chmod(path, 0o600).catch(async (error: unknown) => {
+    await closeServer(server);
+    throw error;
+  });
+}

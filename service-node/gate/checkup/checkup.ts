@@ -1,0 +1,33 @@
+/** Tests what is around a gate, whether or not it runs, and changes nothing. */
+
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { withoutTightening } from '../../common/secret-file.js';
+import { checkData, checkSecrets } from './files.js';
+import type { Finding } from './finding.js';
+import { checkAdmin, checkListen } from './listeners.js';
+import type { Plan } from './plan.js';
+import { checkPublishing } from './publishing.js';
+import { checkSite } from './site.js';
+import { checkStore } from './store.js';
+import { checkTor, checkTorrc } from './tor.js';
+
+const CHECKS: Record<string, (plan: Plan) => Promise<Finding[]>> = {
+  data: checkData,
+  secret: checkSecrets,
+  store: checkStore,
+  site: checkSite,
+  listen: checkListen,
+  admin: checkAdmin,
+  publish: checkPublishing,
+  torrc: checkTorrc,
+  tor: checkTor,
+};
+
+export async function* checkUp(plan: Plan): AsyncGenerator<Finding & { subject: string }> {
+  for (const [subject, check] of Object.entries(CHECKS)) {
+    const findings = await withoutTightening(() => check(plan)).catch(
+      (error: unknown): Finding[] => [{ level: 'fail', text: messageOf(error) }],
+    );
+    for (const finding of findings) yield { subject, ...finding };
+  }
+}

@@ -1,0 +1,102 @@
+import { existsSync, type Stats } from 'node:fs';
+import { access, constants, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { adviceFor, canChangeMode, exposureOf } from '../../common/file-privacy.js';
+import { loadSecret, type Secret } from '../../common/secret.js';
+import { metricsSecretFileIn, readSecret, secretFileIn } from '../admin/files.js';
+import { identityFileIn } from '../publisher/identity.js';
+import { type Finding, fail, ok, warn } from './finding.js';
+import type { Plan } from './plan.js';
+
+const GIVE_IT = "Give it to the gate's user, or choose another";
+
+export async function checkData({ data }: Plan): Promise<Finding[]> {
+  const obstacle = await obstacleToWriting(data);
+  if (obstacle) return [fail(`cannot write in ${data}: ${obstacle}`, GIVE_IT)];
+  const found = await statIfThere(data);
+  if (!found) return [ok(`${data} will be made`)];
+  if (found.uid === (process.getuid?.() ?? found.uid)) return [ok(`${data} can be written`)];
+  const doubt = `${data} belongs to user ${found.uid}, and permissions were tested for you`;
+  return [warn(doubt, "Run this as the gate's user")];
+}
+
+export async function checkSecrets(plan: Plan): Promise<Finding[]> {
+  const { admin, data, torPasswordFile, publishing, secretSettings = [] } = plan;
+  const listeners = admin ? [secretFileIn(data), metricsSecretFileIn(data)] : [];
+  const signWith = publishing?.signWith;
+  const signing =
+    signWith && ('file' in signWith ? signWith.file : identityFileIn(signWith.folder));
+  const paths = [secretPath(plan), ...listeners, torPasswordFile, signing, ...secretSettings];
+  const faults = await Promise.all([
+    ...listeners.map(checkListenerSecret),
+    ...paths.filter((path) => path !== undefined).map(checkPrivacy),
+  ]).then((findings) => findings.flat());
+  const own = await checkOwnSecret(plan);
+  return own.level === 'ok' && faults.length > 0 ? faults : [own, ...faults];
+}
+
+async function checkListenerSecret(path: string): Promise<Finding[]> {
+  if (!existsSync(path)) return [];
+  return readSecret(path).then(
+    () => [],
+    (error: unknown) => [
+      fail(messageOf(error), "Let the gate's user read it, or delete it to get a new one"),
+    ],
+  );
+}
+
+async function checkOwnSecret(plan: Plan): Promise<Finding> {
+  const path = secretPath(plan);
+  try {
+    if (await existingSecret(plan)) return ok(`${path} is sound`);
+  } catch (error) {
+    const mend = "Let the gate's user read the right file. A new secret voids all tokens";
+    return fail(`cannot use ${path}: ${messageOf(error)}`, mend);
+  }
+  const obstacle = await obstacleToWriting(dirname(path));
+  if (obstacle) return fail(`cannot make ${path}: ${obstacle}`, GIVE_IT);
+  if (plan.store === undefined) return ok(`${path} will be made`);
+  return warn(`${path} will be made`, "If this is a replica, copy the other gates' secret there");
+}
+
+function secretPath({ data, secretFile }: Plan): string {
+  return secretFile ?? join(data, 'secret');
+}
+
+export async function existingSecret(plan: Plan): Promise<Secret | undefined> {
+  return (await statIfThere(secretPath(plan))) && loadSecret(secretPath(plan));
+}
+
+/** It fails where the gate would refuse to start. */
+async function checkPrivacy(path: string): Promise<Finding[]> {
+  const found = await stat(path).catch(() => undefined);
+  const exposure = found && exposureOf(found);
+  if (!found || !exposure) return [];
+  const advice = adviceFor(path, exposure);
+  if (exposure.to === 'group') return [warn(`${path} is open to its group`, advice)];
+  const fault = `${path} is open to other users`;
+  return (await canChangeMode(path, found))
+    ? [warn(`${fault}, until a gate that runs as you tightens it`, advice)]
+    : [fail(`${fault}, and the gate cannot tighten it`, advice)];
+}
+
+/** Why this user could neither write in a folder nor make it. */
+export async function obstacleToWriting(folder: string): Promise<string | undefined> {
+  try {
+    const found = await statIfThere(folder);
+    if (!found) return await obstacleToWriting(dirname(folder));
+    if (!found.isDirectory()) return `${folder} is not a folder`;
+    await access(folder, constants.W_OK | constants.X_OK);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+export function statIfThere(path: string): Promise<Stats | undefined> {
+  return stat(path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'ENOENT' || error.code === 'ENOTDIR') return undefined;
+    throw error;
+  });
+}

@@ -1,0 +1,165 @@
+/**
+ * The gate beside a front server, which asks `/check` about each request. A front server takes any
+ * 2xx for yes and may drop the body of a no, so it fetches the visitor's answer from `/check/answer`.
+ */
+
+import { IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
+import { GATE_PREFIX, HEADERS, ROUTES } from '../../../sdk-ts/wire/names.js';
+import type { Log } from '../../common/log.js';
+import { type Core, openCore, type Timekeeping } from '../core.js';
+import type { Gate } from '../gate.js';
+import { headersForSite, OURS } from '../http/forwarded-headers.js';
+import { isUntrusted, PROXY_HEADERS } from '../http/proxy-headers.js';
+import { audienceOf, headerOf, pathOf, type Visit, visitOf } from '../http/visit.js';
+import { Refusal } from '../refusal.js';
+import type { CoreSettings, Tuning } from '../settings/defaults.js';
+import { Answers, capturing } from './answers.js';
+import { beforeHead, pairsOf } from './head.js';
+
+interface Rate {
+  /** Requests a second that may go to the site. */
+  maxRate?: number | undefined;
+}
+
+const DEFAULT_RATE = 100;
+const HOLDS_PER_SECOND = 10;
+const ANSWER_HEADER = 'postern-answer';
+/** These describe the check, and not the request that it asks about. */
+const OF_THE_CHECK = /^(host|connection|content-length|transfer-encoding|expect)$/i;
+
+export async function openCheck(
+  { maxRate = DEFAULT_RATE, ...settings }: CoreSettings & Rate,
+  log: Log,
+  ...timekeeping: Timekeeping
+): Promise<Gate> {
+  let pace = paceFor(maxRate);
+  const core = await openCore({ ...settings, maxInFlight: pace.slots }, log, ...timekeeping);
+  const answers = new Answers(core.stopwatch);
+
+  const check: RequestListener = (request, response) => {
+    const original = originalOf(request);
+    const refused = capturing(original ?? request, (answer) => {
+      const headers = { [ANSWER_HEADER]: answers.keep(answer), 'content-length': 0 };
+      response.writeHead(answer.status === 401 ? 401 : 403, headers).end();
+    });
+    response.setHeader('cache-control', 'no-store').once('close', () => refused.emit('close'));
+    if (original === undefined) {
+      log('a check needs X-Forwarded-Method, X-Forwarded-Uri and X-Forwarded-Host, once each');
+      const refusal = new Refusal('bad-request', 'the front server did not describe it');
+      return core.refuse(visitOf(request, refused), refusal);
+    }
+    const asked = visitOf(original, refused);
+    response.setHeader('date', core.dates.now(asked.site));
+    if (hasUnusualProxyHeader(original, core.settings.trustForwarded)) {
+      log('a request was refused for an unusual X-Forwarded-* header, or one like it');
+      return core.refuse(asked, new Refusal('bad-request', 'it has a header that is for proxies'));
+    }
+    core.serve(asked, (visit, permit) => {
+      allow(core, visit, response);
+      if (permit) setTimeout(permit.leave, pace.holdMs).unref();
+    });
+  };
+
+  const sendAnswer: RequestListener = (request, response) => {
+    const answer = answers.take(headerOf(request, ANSWER_HEADER) ?? '');
+    if (answer) response.writeHead(answer.status, answer.headers).end(answer.body);
+    else core.refuse(visitOf(request, response), new Refusal('gate-busy'));
+  };
+
+  return {
+    ...core,
+    handle(request, response) {
+      standApart(request, response);
+      const [path, visit] = [pathOf(request.url ?? ''), visitOf(request, response)];
+      // Or the front server would add one by the host's clock.
+      if (path !== '/check') response.setHeader('date', core.dates.now(visit.site));
+      if (path === '/check') check(request, response);
+      else if (path === '/check/answer') sendAnswer(request, response);
+      else serveOwnRoute(core, visit, path);
+    },
+    retune(tuning: Partial<Tuning> & Rate) {
+      pace = paceFor(tuning.maxRate ?? DEFAULT_RATE);
+      core.retune({ ...tuning, maxInFlight: pace.slots });
+    },
+  };
+}
+
+/** The end of a request is never seen, so each holds a slot for a fixed time, which makes a rate. */
+function paceFor(rate: number): { slots: number; holdMs: number } {
+  if (!(rate >= 1 && Number.isFinite(rate))) {
+    throw new Error('the rate must be at least one request a second');
+  }
+  const slots = Math.ceil(rate / HOLDS_PER_SECOND);
+  return { slots, holdMs: (1000 * slots) / rate };
+}
+
+/**
+ * A connection counts as a circuit, but the front server's carry everyone's requests. Under a new
+ * identity for each, no visitor answers for what another has sent.
+ */
+function standApart(request: IncomingMessage, response: ServerResponse): void {
+  request.socket = new Proxy(request.socket, {});
+  beforeHead(
+    response,
+    () => response.hasHeader('connection') && response.removeHeader('connection'),
+  );
+}
+
+/** The visitor's request without its body, unless the check does not say what that was. */
+function originalOf(check: IncomingMessage): IncomingMessage | undefined {
+  const [method, url, host] = ['method', 'uri', 'host'].map((part) => {
+    const values = check.headersDistinct[`x-forwarded-${part}`];
+    return values?.length === 1 ? values[0] : undefined;
+  });
+  if (!method || !url || !host) return undefined;
+  const describesVisitor = ([name]: [string, unknown]): boolean => !OF_THE_CHECK.test(name);
+  const original = Object.assign(new IncomingMessage(check.socket), {
+    method: method.toUpperCase(),
+    url,
+    httpVersion: check.httpVersion,
+    complete: true,
+    rawHeaders: ['Host', host, ...pairsOf(check.rawHeaders).filter(describesVisitor).flat()],
+    headers: {
+      ...Object.fromEntries(Object.entries(check.headers).filter(describesVisitor)),
+      host,
+    },
+  });
+  original.push(null);
+  return original;
+}
+
+/** A front server removes the usual ones by name. It would pass any other on to the site. */
+function hasUnusualProxyHeader({ headers }: IncomingMessage, trustForwarded: boolean): boolean {
+  return Object.keys(headers).some(
+    (name) =>
+      (OURS.test(name) && name !== HEADERS.token) ||
+      (!PROXY_HEADERS.has(name) && isUntrusted(name, trustForwarded)),
+  );
+}
+
+/** Says yes, with the headers that the front server should give the site and the visitor. */
+function allow({ addHeaders }: Core, visit: Visit, response: ServerResponse): void {
+  const forSite = pairsOf(headersForSite(visit.request, false));
+  const valuesOf = (wanted: string): string[] =>
+    forSite.flatMap(([name, value]) => (name.toLowerCase() === wanted ? [value] : []));
+  response.setHeader('postern-site-cookie', valuesOf('cookie').join('; '));
+  response.setHeader('postern-site-authorization', valuesOf('authorization')[0] ?? '');
+
+  // The site's response is never seen, so a navigation is taken to end in a page.
+  const type = audienceOf(visit.request) === 'navigation' ? 'text/html' : undefined;
+  const added = addHeaders(visit, 200, (name) => (name === 'content-type' ? type : undefined));
+  for (const [name, value] of pairsOf(added)) response.appendHeader(`postern-add-${name}`, value);
+  response.writeHead(204).end();
+}
+
+function serveOwnRoute(core: Core, visit: Visit, path: string): void {
+  const refuse = (): void => core.refuse(visit, new Refusal('not-found'));
+  // Any other path would be taken for a request to the site, and spend its token.
+  if (!path.startsWith(GATE_PREFIX) && path !== ROUTES.directory) refuse();
+  else {
+    core.serve(visit, (_visit, permit) => {
+      permit?.leave();
+      refuse();
+    });
+  }
+}

@@ -1,0 +1,81 @@
+/** Follows an admitted request through the app, and tells its permit what happens. */
+
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import type { Core } from '../core.js';
+import { OURS } from '../http/forwarded-headers.js';
+import { hasBody, type Visit } from '../http/visit.js';
+import type { Permit } from '../permit.js';
+import { beforeHead, pairsOf } from './head.js';
+
+/** How long an app that never answers a visitor who has gone may keep the pass's turn. */
+const ABANDONED_MS = 10_000;
+
+export function amendHead(
+  visit: Visit,
+  { addHeaders, dates }: Pick<Core, 'addHeaders' | 'dates'>,
+): void {
+  const { response } = visit;
+  beforeHead(response, (status) => {
+    const added = addHeaders(visit, status, (name) => response.getHeader(name)?.toString());
+    const mask = dates.forResponse(visit.site, response.getHeader('date')?.toString());
+    for (const name of response.getHeaderNames()) {
+      const given = [response.getHeader(name)].flat().map(String);
+      const shown = OURS.test(name) ? [] : given.flatMap((value) => mask(name, value) ?? []);
+      if (shown.length === given.length && shown.every((value, at) => value === given[at]))
+        continue;
+      if (shown.length === 0) response.removeHeader(name);
+      else response.setHeader(name, shown);
+    }
+    for (const [name, value] of pairsOf(added)) {
+      // Not `appendHeader`: it would add a pass to a list that the app may use for every visitor.
+      const own = response.getHeader(name);
+      response.setHeader(name, own === undefined ? value : [own, value].flat().map(String));
+    }
+  });
+}
+
+/** The app reads the body as it comes, but sees its end only when the request has a slot. */
+export function followUpload(request: IncomingMessage, permit: Permit): void {
+  if (!hasBody(request)) return;
+  if (request.complete) {
+    permit.beforeEndOfUpload(() => {});
+    return;
+  }
+  const push = request.push.bind(request);
+  request.push = (chunk: unknown, encoding) => {
+    if (chunk !== null) return push(chunk, encoding);
+    permit.beforeEndOfUpload(() => push(null));
+    return false;
+  };
+}
+
+export function followResponse(response: ServerResponse, permit: Permit): void {
+  let isStream = false;
+  let hasGone = false;
+  beforeHead(response, (status) => {
+    permit.answered(status);
+    isStream = mediaTypeOf(response.getHeader('content-type')?.toString()) === 'text/event-stream';
+    if (isStream) permit.becomeStream();
+  });
+
+  const afterWriting = (): void => {
+    if (hasGone) permit.leave();
+    else if (!isStream && response.writableLength > 0) permit.stall();
+  };
+  for (const method of ['write', 'end'] as const) {
+    const original = response[method];
+    response[method] = ((...values: unknown[]) => {
+      // By then the system has taken what it can, and anything left waits for the visitor.
+      setImmediate(afterWriting);
+      return Reflect.apply(original, response, values);
+    }) as ServerResponse['write'] & ServerResponse['end'];
+  }
+
+  response.once('close', () => {
+    hasGone = true;
+    // Most apps work on after a visitor hangs up, so hanging up must not free the slot.
+    if (response.headersSent || !response.req.complete) permit.leave();
+    else setTimeout(permit.leave, ABANDONED_MS).unref();
+  });
+}

@@ -1,0 +1,116 @@
+/** The gate inside a Node server. */
+
+import { AsyncResource } from 'node:async_hooks';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
+import { inItsTurn } from '../../common/http/pipelining.js';
+import { asksForWebSocket, borrowSocket } from '../../common/http/upgrades.js';
+import { throttled } from '../../common/log.js';
+import { type Core, openCore } from '../core.js';
+import { visitOf } from '../http/visit.js';
+import { Refusal } from '../refusal.js';
+import type { Forward } from '../traffic.js';
+import { amendHead, followResponse, followUpload } from './following.js';
+import { followHandshake } from './handshake.js';
+import { hideFromApp } from './hiding.js';
+import { checkOptions, type GateOptions } from './options.js';
+import { UndatedServers } from './undated.js';
+
+export interface GateMiddleware {
+  /** Answers the request itself, or calls `next` with no argument when the app may have it. */
+  (request: IncomingMessage, response: ServerResponse, next: () => void): void;
+  /** The same for a server's `upgrade` event. Only a WebSocket is let through. */
+  upgrade(request: IncomingMessage, next: () => void): void;
+  /** Closes the store. Requests that come later get 503. */
+  close(): Promise<void>;
+}
+
+const NODE_MAX_HEADERS = 1000;
+
+export async function createGate(options: GateOptions): Promise<GateMiddleware> {
+  const { log = toStandardError, ...settings } = checkOptions(options);
+  const core = await openCore(settings, throttled(log)).catch((cause: unknown) => {
+    throw new PosternError('storage', messageOf(cause), { cause });
+  });
+  const admitted = new WeakSet<IncomingMessage>();
+  const undated = new UndatedServers();
+  let closing: Promise<void> | undefined;
+
+  function guard(
+    request: IncomingMessage & { originalUrl?: string },
+    response: ServerResponse,
+    follow: Forward,
+    next: () => void,
+  ): void {
+    const refusal = closing ? new Refusal('site-busy') : checkHeaderCount(request);
+    if (refusal) {
+      core.refuse(visitOf(request, response), refusal);
+      return;
+    }
+    // Express shortens the URL for what is mounted under a path, and rules need all of it.
+    const { url } = request;
+    request.url = request.originalUrl ?? url;
+    core.serve(visitOf(request, response), (visit, permit) => {
+      // Not at once, or an app that answers without yielding would never be seen to have a queue.
+      setImmediate(() => {
+        if (request.socket.destroyed) return permit?.leave();
+        request.url = url;
+        visit.request = hideFromApp(request, core.settings.trustForwarded);
+        admitted.add(request);
+        follow(visit, permit);
+        next();
+      });
+    });
+  }
+
+  const middleware = (request: IncomingMessage, response: ServerResponse, next: () => void) => {
+    if (admitted.has(request)) return next();
+    undated.cover(response);
+    const follow: Forward = (visit, permit) => {
+      amendHead(visit, core);
+      if (permit === undefined) return;
+      followUpload(request, permit);
+      followResponse(response, permit);
+    };
+    // A request that has queued is started by the end of another, whose context it must not get.
+    const proceed = AsyncResource.bind(next);
+    inItsTurn(response, () => guard(request, response, follow, proceed));
+  };
+
+  return Object.assign(middleware, {
+    upgrade(request: IncomingMessage, next: () => void): void {
+      const borrowed = borrowSocket(request);
+      if (borrowed === undefined) return;
+      undated.cover(borrowed.response);
+      if (refusesTunnel(core, request, borrowed.response)) return;
+      const follow: Forward = (visit, permit) => {
+        borrowed.giveBack();
+        followHandshake(visit, permit, core);
+      };
+      guard(request, borrowed.response, follow, AsyncResource.bind(next));
+    },
+    close(): Promise<void> {
+      undated.close();
+      closing ??= core.close();
+      return closing;
+    },
+  });
+}
+
+function refusesTunnel(core: Core, request: IncomingMessage, response: ServerResponse): boolean {
+  if (asksForWebSocket(request)) return false;
+  const refusal = new Refusal('bad-request', 'the only upgrade is to WebSocket');
+  core.refuse(visitOf(request, response), refusal);
+  return true;
+}
+
+/** Node hides headers past its server's count but still acts on them, so a body could go unseen. */
+function checkHeaderCount({ socket, rawHeaders }: IncomingMessage): Refusal | undefined {
+  const most = (socket as { server?: Server }).server?.maxHeadersCount ?? NODE_MAX_HEADERS;
+  if (most === 0 || rawHeaders.length / 2 < most) return undefined;
+  return new Refusal('bad-request', 'it has too many headers');
+}
+
+function toStandardError(message: string): void {
+  process.stderr.write(`postern: ${message}\n`);
+}

@@ -1,0 +1,95 @@
+/** Which headers cross the gate. Those that do keep their order, case and repeats. */
+
+import type { IncomingMessage } from 'node:http';
+import { isTokenAuthorization } from '../../../sdk-ts/wire/token.js';
+import type { MaskHeader } from './dates.js';
+import { isUntrusted, VISITOR_ADDRESS } from './proxy-headers.js';
+import { withoutPass } from './visit.js';
+
+/** Names and values in turn, as Node's `rawHeaders`. */
+export type RawHeaders = string[];
+
+const HOP_BY_HOP = new Set([
+  'connection',
+  'expect',
+  'keep-alive',
+  'proxy-authorization',
+  'proxy-connection',
+  'te',
+  'trailer',
+  'transfer-encoding',
+  'upgrade',
+]);
+
+/** `Connection` may not strike these: without its length, a body would pass for a request. */
+const ESSENTIAL = new Set(['host', 'content-length']);
+
+/** With any punctuation, which CGI and its heirs cannot tell from a hyphen. */
+export const OURS = /^postern[^a-z0-9]/i;
+/** A site that took one of these for the real thing would wait for a body. */
+const MISSPELLED_FRAMING = /^(content[^a-z0-9-]length|transfer[^a-z0-9-]encoding)$/;
+
+const GIVES_ADDRESS = /^(x-forwarded-for|x-real-ip|forwarded)$/i;
+const FIXED_ADDRESS = ['X-Forwarded-For', VISITOR_ADDRESS, 'X-Real-IP', VISITOR_ADDRESS];
+
+const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
+
+/** A request header as the site may see it: no token, no pass, and nothing in a proxy's voice. */
+export function valueForSite(
+  name: string,
+  value: string,
+  trustForwarded: boolean,
+): string | undefined {
+  if (name === 'authorization') return isTokenAuthorization(value) ? undefined : value;
+  if (name === 'cookie') return withoutPass(value) || undefined;
+  const isDropped =
+    OURS.test(name) || MISSPELLED_FRAMING.test(name) || isUntrusted(name, trustForwarded);
+  return isDropped ? undefined : value;
+}
+
+/** What to add to the headers that are `kept`, unless a trusted proxy has given an address. */
+export function addressHeaders(kept: RawHeaders, trustForwarded: boolean): RawHeaders {
+  const isAddress = (name: string, at: number): boolean => at % 2 === 0 && GIVES_ADDRESS.test(name);
+  return trustForwarded && kept.some(isAddress) ? [] : FIXED_ADDRESS;
+}
+
+export function headersForSite(request: IncomingMessage, trustForwarded: boolean): RawHeaders {
+  const headers = endToEnd(request, (name, value) => valueForSite(name, value, trustForwarded));
+  headers.push(...addressHeaders(headers, trustForwarded));
+  if (request.headers['transfer-encoding'] !== undefined) {
+    headers.push('Transfer-Encoding', 'chunked');
+  } else if (
+    request.headers['content-length'] === undefined &&
+    !USUALLY_BODILESS.test(request.method ?? '')
+  ) {
+    headers.push('Content-Length', '0');
+  }
+  return headers;
+}
+
+export function headersForVisitor(response: IncomingMessage, mask: MaskHeader): RawHeaders {
+  return endToEnd(response, mask);
+}
+
+function endToEnd(
+  { headers, rawHeaders }: IncomingMessage,
+  rewrite: (name: string, value: string) => string | undefined,
+): RawHeaders {
+  const named = headers.connection
+    ?.toLowerCase()
+    .split(',')
+    .map((name) => name.trim());
+  const kept: RawHeaders = [];
+  const last: RawHeaders = [];
+  for (let at = 0; at < rawHeaders.length; at += 2) {
+    const rawName = rawHeaders[at] ?? '';
+    const name = rawName.toLowerCase();
+    if (HOP_BY_HOP.has(name) || OURS.test(name)) continue;
+    if (named?.includes(name) && !ESSENTIAL.has(name)) continue;
+    const value = rewrite(name, rawHeaders[at + 1] ?? '');
+    // Node garbles a file name outside ASCII, or throws, if it has met the length first.
+    const goesLast = name === 'content-length' && headers['content-disposition'] !== undefined;
+    if (value !== undefined) (goesLast ? last : kept).push(rawName, value);
+  }
+  return last.length === 0 ? kept : kept.concat(last);
+}

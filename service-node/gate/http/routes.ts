@@ -1,0 +1,152 @@
+/** The paths that the gate answers itself, in every mode. */
+
+import type { IncomingMessage } from 'node:http';
+import type { Framing } from '../../../sdk-ts/wire/issuance.js';
+import { formatDirectory } from '../../../sdk-ts/wire/issuer-directory.js';
+import {
+  GATE_PREFIX,
+  HEADERS,
+  MEDIA_TYPES,
+  mediaTypeOf,
+  ROUTES,
+} from '../../../sdk-ts/wire/names.js';
+import { formatQuote } from '../../../sdk-ts/wire/work.js';
+import type { Parts } from '../core.js';
+import { BATCH_TOO_LARGE } from '../issuer/issue.js';
+import type { Assets } from '../pages/assets.js';
+import type { Resource } from '../pages/resource.js';
+import type { Pass } from '../pass.js';
+import { REMOVE_PASS } from '../passes.js';
+import { Refusal } from '../refusal.js';
+import { Desk } from '../waiting/desk.js';
+import { WAIT_ROUTE } from '../waiting/names.js';
+import { type Refuse, respond, respondWith } from './respond.js';
+import { headerOf, inviteBody, pathOf, type Visit } from './visit.js';
+
+interface RouteParts extends Parts {
+  assets: Assets;
+  refuse: Refuse;
+}
+
+type Handler = (visit: Visit) => void | Promise<void>;
+type Route = Partial<Record<string, Handler>>;
+
+/** Above the largest batch of either type. */
+const MAX_ISSUANCE_BYTES = 4096;
+const ISSUANCE_BODY_MS = 30_000;
+
+const ISSUANCE_TYPES = new Map<string, [Framing, string]>([
+  [MEDIA_TYPES.singleRequest, ['single', MEDIA_TYPES.singleResponse]],
+  [MEDIA_TYPES.batchRequest, ['batch', MEDIA_TYPES.batchResponse]],
+]);
+
+export function isForTokens({ url = '' }: IncomingMessage): boolean {
+  return Object.values<string>(ROUTES).includes(pathOf(url));
+}
+
+/** Returns a function that finds the handler for a request, if the request is for the gate. */
+export function createRouter(parts: RouteParts): (request: IncomingMessage) => Handler | undefined {
+  const routes = routeTable(parts);
+  return ({ url = '', method = '' }) => {
+    if (!url.startsWith('/.well-known/')) return undefined;
+    const path = pathOf(url);
+    const route = routes.get(path);
+    if (route === undefined) {
+      return path.startsWith(GATE_PREFIX)
+        ? (visit) => parts.refuse(visit, new Refusal('not-found'))
+        : undefined;
+    }
+    return (
+      route[method === 'HEAD' ? 'GET' : method] ??
+      ((visit) =>
+        parts.refuse(visit, new Refusal('wrong-method'), { allow: Object.keys(route).join(', ') }))
+    );
+  };
+}
+
+function routeTable(parts: RouteParts): Map<string, Route> {
+  const { issuer, admission, policy, assets, refuse } = parts;
+  const { keyring, cashier } = issuer;
+  const directory: Handler = (visit) => {
+    const keys = keyring.live(visit.site);
+    if (keys.length === 0) return refuse(visit, keyring.absence);
+    const body = formatDirectory({ requestUri: ROUTES.issue, keys });
+    respond(visit, 200, { 'content-type': MEDIA_TYPES.directory }, body);
+  };
+
+  const quote: Handler = (visit) => {
+    const body = formatQuote(cashier.quote(visit.site));
+    respond(visit, 200, { 'content-type': 'application/json' }, body);
+  };
+
+  const issuance: Handler = async (visit) => {
+    const { request } = visit;
+    const [framing, responseType] =
+      ISSUANCE_TYPES.get(mediaTypeOf(request.headers['content-type'])) ?? [];
+    if (framing === undefined) return refuse(visit, new Refusal('media-type'));
+    inviteBody(visit);
+    const body = await readSmallBody(request);
+    if (body === 'lost') return;
+    if (body === 'too-large') return refuse(visit, BATCH_TOO_LARGE);
+    const answer = await issuer.issue({
+      framing,
+      body,
+      work: headerOf(request, HEADERS.work),
+      grant: headerOf(request, HEADERS.grant),
+      site: visit.site,
+    });
+    if (answer instanceof Refusal) refuse(visit, answer);
+    else respond(visit, 200, { 'content-type': responseType }, answer);
+  };
+
+  async function sendAsset(visit: Visit, file: Resource): Promise<void> {
+    const { body } = file.variantFor(visit.request.headers['accept-encoding']);
+    if (await policy.rations.assets.take(body.length)) respondWith(visit, 200, file);
+    else refuse(visit, new Refusal('gate-busy'));
+  }
+
+  const reportPass = (visit: Visit, pass: Pass | Refusal): void => {
+    if (pass instanceof Refusal) refuse(visit, pass);
+    else respond(visit, 204, {});
+  };
+
+  /** A page cannot remove a dead pass itself, and the browser would send it with the next token. */
+  const checkPass: Handler = async (visit) => {
+    const pass = await admission.heldPass(visit);
+    const isDead = pass instanceof Refusal && pass.code.startsWith('pass-');
+    if (isDead) refuse(visit, pass, { 'set-cookie': REMOVE_PASS });
+    else reportPass(visit, pass);
+  };
+
+  return new Map<string, Route>([
+    [ROUTES.directory, { GET: directory }],
+    [ROUTES.work, { GET: quote }],
+    [ROUTES.issue, { POST: issuance }],
+    [
+      ROUTES.pass,
+      {
+        GET: checkPass,
+        POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
+      },
+    ],
+    [WAIT_ROUTE, { GET: new Desk(parts).serve }],
+    ...Array.from(assets.files, ([path, file]): [string, Route] => [
+      path,
+      { GET: (visit) => sendAsset(visit, file) },
+    ]),
+  ]);
+}
+
+function readSmallBody(request: IncomingMessage): Promise<Buffer | 'too-large' | 'lost'> {
+  const deadline = setTimeout(() => request.destroy(), ISSUANCE_BODY_MS);
+  return new Promise<Buffer | 'too-large' | 'lost'>((resolve) => {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    request.on('data', (chunk: Buffer) => {
+      length += chunk.length;
+      if (length > MAX_ISSUANCE_BYTES) resolve('too-large');
+      else chunks.push(chunk);
+    });
+    request.once('end', () => resolve(Buffer.concat(chunks))).once('close', () => resolve('lost'));
+  }).finally(() => clearTimeout(deadline));
+}

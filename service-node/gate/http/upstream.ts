@@ -1,0 +1,234 @@
+/** Streams a request to the site and its response back. Nothing is buffered or rewritten. */
+
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import type { Socket } from 'node:net';
+import { Transform } from 'node:stream';
+import { urlToHttpOptions } from 'node:url';
+import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import { isWebSocket } from '../../common/http/upgrades.js';
+import type { Log } from '../../common/log.js';
+import type { Permit } from '../permit.js';
+import { Refusal } from '../refusal.js';
+import type { Tuning } from '../settings/defaults.js';
+import type { Forward } from '../traffic.js';
+import type { AddHeaders } from './additions.js';
+import type { DateMask } from './dates.js';
+import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
+import { straightFromTor } from './proxy-headers.js';
+import { discardBody, type Refuse } from './respond.js';
+import { hasBody, inviteBody, type Visit } from './visit.js';
+
+interface UpstreamOptions {
+  url: URL;
+  timeoutSeconds: number;
+  refuse: Refuse;
+  addHeaders: AddHeaders;
+  dates: DateMask;
+  settings: Pick<Tuning, 'trustForwarded'>;
+  log: Log;
+}
+
+type Target = http.RequestOptions & { agent: http.Agent };
+
+/** Under the five seconds after which common servers close an idle connection. */
+const IDLE_CONNECTION_MS = 4000;
+const UPGRADE = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
+
+export class Upstream {
+  readonly #options: UpstreamOptions;
+  readonly #protocol: typeof http | typeof https;
+  readonly #pooled: Target;
+  /** A new connection, which says `Connection: close` and carries nothing else. */
+  readonly #unpooled: Target;
+
+  constructor(options: UpstreamOptions) {
+    this.#options = options;
+    this.#protocol = options.url.protocol === 'https:' ? https : http;
+    const { hostname, port } = urlToHttpOptions(options.url);
+    const socketPath = options.url.protocol === 'unix:' && decodeURIComponent(options.url.pathname);
+    const address = socketPath ? { socketPath } : { hostname, port };
+    const agent = new this.#protocol.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
+    this.#pooled = { ...address, agent, timeout: options.timeoutSeconds * 1000 };
+    this.#unpooled = { ...this.#pooled, agent: new this.#protocol.Agent() };
+  }
+
+  readonly forward: Forward = (visit, permit) => {
+    const isShared = mayShareConnection(visit.request);
+    this.#send(visit, permit, isShared ? this.#pooled : this.#unpooled);
+  };
+
+  close(): void {
+    this.#pooled.agent.destroy();
+    this.#unpooled.agent.destroy();
+  }
+
+  #send(visit: Visit, permit: Permit | undefined, target: Target): void {
+    const { request, response } = visit;
+    const isTrusted = this.#options.settings.trustForwarded && !straightFromTor.has(request.socket);
+    const headers = headersForSite(request, isTrusted);
+    if (isWebSocket(request)) headers.push(...UPGRADE);
+    else if (target === this.#unpooled) headers.push('Connection', 'close');
+    const options = { method: request.method, path: request.url, headers };
+    const outgoing = this.#protocol.request(Object.assign(options, target));
+
+    let settled = false;
+    const fail = (refusal: Refusal, cause: string): void => {
+      if (settled) return;
+      settled = true;
+      outgoing.destroy();
+      this.#options.log(`the site does not answer: ${cause}`);
+      this.#options.refuse(visit, refusal);
+    };
+    const onClose = (): void => {
+      const siteIsWorking = !settled && outgoing.writableEnded && !outgoing.destroyed;
+      settled = true;
+      if (permit && siteIsWorking) {
+        waitOut(outgoing, permit);
+        return;
+      }
+      // An upload that the site answered early is left unfinished on that connection.
+      if (!response.writableFinished || !outgoing.writableEnded) outgoing.destroy();
+      if (response.writableFinished && !request.complete) discardBody(request);
+      permit?.leave();
+    };
+    response.once('close', onClose);
+    outgoing.on('timeout', () => fail(new Refusal('site-slow'), 'timed out'));
+    outgoing.on('error', (error: NodeJS.ErrnoException) => {
+      if (request.socket.destroyed) return;
+      if (settled || !mayRepeat(outgoing, error)) {
+        fail(new Refusal('site-down'), error.code ?? 'no valid response');
+        return;
+      }
+      settled = true;
+      response.off('close', onClose);
+      // On a new connection, or a request that makes the site hang up would go round the whole pool.
+      this.#send(visit, permit, this.#unpooled);
+    });
+    outgoing.on('response', (answer) => {
+      permit?.answered(answer.statusCode ?? 0);
+      if ((answer.statusCode ?? 0) < 200) return fail(new Refusal('site-down'), 'no valid status');
+      if (!/^chunked$/i.test(answer.headers['transfer-encoding'] ?? 'chunked')) {
+        return fail(new Refusal('site-down'), 'it used a transfer coding other than chunked');
+      }
+      settled = true;
+      try {
+        relay(visit, answer, this.#headersFor(visit, answer), permit);
+      } catch {
+        this.#options.log('the site sent headers that cannot be passed on');
+        response.destroy();
+      }
+    });
+    outgoing.on('upgrade', (answer, socket, head) => {
+      socket.on('error', () => socket.destroy()).unshift(head);
+      if (settled || !isWebSocket(request)) {
+        socket.destroy();
+        return fail(new Refusal('site-down'), 'it switched protocols unasked');
+      }
+      settled = true;
+      permit?.answered(101);
+      permit?.becomeStream();
+      splice(visit, this.#headersFor(visit, answer), socket);
+    });
+
+    inviteBody(visit);
+    if (!hasBody(request)) return void outgoing.end();
+    outgoing.once('socket', readOnAfterHangUp);
+    (permit ? request.pipe(holdingBackEnd(request, permit)) : request).pipe(outgoing);
+  }
+
+  #headersFor(visit: Visit, answer: IncomingMessage): RawHeaders {
+    const header = (name: string): string | undefined => answer.headers[name]?.toString();
+    const added = this.#options.addHeaders(visit, answer.statusCode ?? 0, header);
+    const mask = this.#options.dates.forResponse(visit.site, answer.headers.date);
+    return headersForVisitor(answer, mask).concat(added);
+  }
+}
+
+function holdingBackEnd({ headers }: IncomingMessage, permit: Permit): Transform {
+  let left = Number(headers['content-length'] ?? Infinity);
+  return new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      left -= chunk.length;
+      if (left > 0) done(null, chunk);
+      else permit.beforeEndOfUpload(() => done(null, chunk));
+    },
+    flush: (done) => permit.beforeEndOfUpload(done),
+  });
+}
+
+/**
+ * A site may answer an upload early and close. Node would end the socket at the next failed write,
+ * with the answer still unread. If there is no answer, reading fails in its turn.
+ */
+function readOnAfterHangUp(socket: Socket): void {
+  type Done = (error?: NodeJS.ErrnoException | null) => void;
+  const forgiving =
+    (done: Done): Done =>
+    (error) =>
+      done(error?.code === 'EPIPE' || error?.code === 'ECONNRESET' ? null : error);
+  const { _write: write, _writev: writeMany } = socket;
+  socket._write = (chunk, encoding, done) => write.call(socket, chunk, encoding, forgiving(done));
+  socket._writev = (chunks, done) => writeMany?.call(socket, chunks, forgiving(done));
+}
+
+/** Most sites work on after a visitor hangs up, so hanging up must not free the slot. */
+function waitOut(outgoing: ClientRequest, permit: Permit): void {
+  const hangUp = (): void => void outgoing.destroy();
+  outgoing.once('response', hangUp).once('timeout', hangUp).once('close', permit.leave);
+}
+
+/**
+ * Only a plain GET leaves nothing behind for the next visitor. A site may leave a body unread, and take
+ * it for the start of their request; answer HEAD with a body; or bind a login to the connection.
+ */
+function mayShareConnection(request: IncomingMessage): boolean {
+  if (request.method !== 'GET' || hasBody(request) || isWebSocket(request)) return false;
+  if (request.headers.authorization === undefined) return true;
+  return !request.headersDistinct.authorization?.some((it) => /^(ntlm|negotiate)\b/i.test(it));
+}
+
+/** The site may close an idle connection just as we reuse it. Only a GET is sent on one. */
+function mayRepeat(outgoing: ClientRequest, error: NodeJS.ErrnoException): boolean {
+  return outgoing.reusedSocket && error.code === 'ECONNRESET';
+}
+
+function relay(
+  { response }: Visit,
+  answer: IncomingMessage,
+  headers: RawHeaders,
+  permit: Permit | undefined,
+): void {
+  const { statusCode = 200, statusMessage = '' } = answer;
+  response.writeHead(statusCode, statusMessage.replace(/[^ -~]/g, ''), headers);
+  const isStream = mediaTypeOf(answer.headers['content-type']) === 'text/event-stream';
+  if (isStream) permit?.becomeStream();
+  // Not `pipe`, whose many listeners cost a small response as much as the gate's own checks do.
+  answer.on('data', (chunk: Buffer) => {
+    if (response.write(chunk)) return;
+    answer.pause();
+    response.once('drain', () => answer.resume());
+    if (!isStream) permit?.stall();
+  });
+  // A response that breaks off must not look complete.
+  answer.on('error', () => response.destroy()).on('end', () => response.end());
+  // The headers go now, with any body that came with them. `flushHeaders` would send them as UTF-8.
+  response.write('', 'latin1');
+}
+
+function splice(visit: Visit, headers: RawHeaders, site: Socket): void {
+  const visitor = visit.request.socket;
+  const lines = [...headers, ...UPGRADE].map((part, at) =>
+    at % 2 === 0 ? `${part}: ` : `${part}\r\n`,
+  );
+  visitor.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');
+  for (const [from, to] of [
+    [visitor, site],
+    [site, visitor],
+  ] as const) {
+    from
+      .setTimeout(0)
+      .once('close', () => to.destroySoon())
+      .pipe(to);
+  }
+}

@@ -1,0 +1,130 @@
+/** One request, and what the gate reads from it. */
+
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { HEADERS, NO_TOKEN, PASS_COOKIE } from '../../../sdk-ts/wire/names.js';
+import { siteOf } from '../../../sdk-ts/wire/site.js';
+import { isTokenAuthorization, parseAuthorization } from '../../../sdk-ts/wire/token.js';
+import type { Pass } from '../pass.js';
+import { Refusal } from '../refusal.js';
+
+export interface Visit {
+  request: IncomingMessage;
+  response: ServerResponse;
+  /** The site that the `Host` header names. Empty if it names none. */
+  site: string;
+  /** The `Set-Cookie` header for a pass that this request bought. Every response delivers it. */
+  newPass?: string;
+  /** The pass that it was admitted on. */
+  pass?: Pass;
+}
+
+/** Decides the form of a refusal. */
+type Audience = 'navigation' | 'script' | 'other';
+
+const PASS_PAIR = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}=([^;]*)`, 'g');
+const OUR_PAIRS = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}(?:-waiting)?=[^;]*`, 'g');
+/** A subdomain can plant a cookie of the same name, so the first is not always ours. */
+const MAX_PASS_COOKIES = 3;
+const VISIBLE_ASCII = /^[!-~]+$/;
+
+export function visitOf(request: IncomingMessage, response: ServerResponse): Visit {
+  return { request, response, site: siteOf(request.headers.host ?? '') ?? '' };
+}
+
+/** A site's name as an operator may type it: bare, or as its origin. */
+export function parseSite(text: string): string | undefined {
+  return siteOf(text.trim().replace(/^https?:\/\/|\/$/gi, ''));
+}
+
+/** Refuses what the gate and the site could read in two ways. */
+export function checkForm({ request, site }: Visit): Refusal | undefined {
+  const hosts = request.rawHeaders.filter(
+    (name, at) => at % 2 === 0 && name.length === 4 && name.toLowerCase() === 'host',
+  );
+  if (site === '' || hosts.length !== 1)
+    return new Refusal('bad-request', 'it needs one valid Host header');
+  if (!request.url?.startsWith('/') && !(request.url === '*' && request.method === 'OPTIONS')) {
+    return new Refusal('bad-request', 'its target must be a path');
+  }
+  // Node's parser sees to this, but a front server's check may pass on any byte.
+  if (!VISIBLE_ASCII.test(request.url)) {
+    return new Refusal('bad-request', 'its target must be percent-encoded');
+  }
+  const coding = request.headers['transfer-encoding'];
+  if (coding !== undefined && coding.toLowerCase() !== 'chunked') {
+    return new Refusal('bad-request', 'the only transfer coding is chunked');
+  }
+  if (coding !== undefined && request.httpVersion === '1.0') {
+    return new Refusal('bad-request', 'HTTP/1.0 has no chunks');
+  }
+  const { expect } = request.headers;
+  if (expect && expect.toLowerCase() !== '100-continue') {
+    return new Refusal('bad-request', 'the only expectation is 100-continue');
+  }
+  return undefined;
+}
+
+/** Asks for the body, if the visitor waits to be asked. HTTP/1.0 has no way to. */
+export function inviteBody({ request, response }: Visit): void {
+  if (request.headers.expect && request.httpVersion === '1.1') response.writeContinue();
+}
+
+export function pathOf(target: string): string {
+  return target.replace(/\?.*/s, '');
+}
+
+export function hasBody({ headers }: IncomingMessage): boolean {
+  return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
+}
+
+/** Node joins repeats of a header that it does not know, so this is never a list. */
+export function headerOf(request: IncomingMessage, name: string): string | undefined {
+  return request.headers[name]?.toString();
+}
+
+export function tokenIn(request: IncomingMessage): string | undefined {
+  const { authorization = '' } = request.headers;
+  if (isTokenAuthorization(authorization)) return parseAuthorization(authorization);
+  const token = headerOf(request, HEADERS.token);
+  return token === NO_TOKEN ? undefined : token;
+}
+
+export function passesIn({ headers: { cookie } }: IncomingMessage): string[] {
+  const passes: string[] = [];
+  PASS_PAIR.lastIndex = 0;
+  while (cookie !== undefined && passes.length < MAX_PASS_COOKIES) {
+    const value = PASS_PAIR.exec(cookie)?.[1];
+    if (value === undefined) break;
+    passes.push(value.trim());
+  }
+  return passes;
+}
+
+export function withoutPass(cookie: string): string {
+  return cookie.replace(OUR_PAIRS, '').replace(/^[; \t]+/, '');
+}
+
+export function audienceOf(request: IncomingMessage): Audience {
+  const { headers } = request;
+  const mode = headers['sec-fetch-mode'];
+  // Browsers send no Sec-Fetch headers to what they deem insecure, but then ask for HTML first.
+  if (mode === undefined ? headers.accept?.startsWith('text/html') : mode === 'navigate') {
+    return 'navigation';
+  }
+  const knowsTokens = HEADERS.token in headers || isTokenAuthorization(headers.authorization ?? '');
+  return mode !== undefined || knowsTokens ? 'script' : 'other';
+}
+
+/** Chromium relabels whatever a script reloads as same-origin, so nothing less may be resent. */
+export function comesFromAnotherOrigin({ headers }: IncomingMessage): boolean {
+  const { origin, host, 'sec-fetch-site': relation } = headers;
+  if (relation !== undefined) return relation !== 'same-origin' && relation !== 'none';
+  return origin !== undefined && origin.replace(/^https?:\/\//, '') !== host;
+}
+
+/** Browsers send no `Sec-Fetch-Site` to what they deem insecure, and a link can hide its referrer. */
+export function mayBeForeignLink(request: IncomingMessage): boolean {
+  const { host, referer = '', 'sec-fetch-site': relation } = request.headers;
+  if (relation !== undefined) return comesFromAnotherOrigin(request);
+  return !referer.replace(/^https?:\/\//, '').startsWith(`${host}/`);
+}

@@ -1,0 +1,177 @@
+/**
+ * Seals the site's word that a visitor is a member, and takes it in payment for tokens:
+ *
+ *     version (1), nonce (16), AES-256-GCM of [tokens (1), expiry (6), subject (16)], tag (16)
+ *
+ * The key derives from the nonce and the site, so each grant has its own.
+ */
+
+import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
+import { formatGrant, parseGrant } from '../../../sdk-ts/wire/grant.js';
+import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
+import { Refusal } from '../refusal.js';
+import { briefLedger, type Ledger, type Outcome } from '../store/store.js';
+import { ANSWERS_PER_PAYMENT } from './cashier.js';
+import type { IssuerParts } from './issuer.js';
+import type { TokenKey } from './key-derivation.js';
+
+export interface Grant {
+  tokens: number;
+  /** A keyed hash of the site's name for the member. */
+  subject: Buffer;
+}
+
+interface Opened extends Grant {
+  expires: number;
+  nonce: Buffer;
+}
+
+interface Claim {
+  header: string;
+  site: string;
+  key: TokenKey;
+  body: Uint8Array;
+  tokens: number;
+}
+
+type Evaluate = () => Promise<Uint8Array | Refusal>;
+
+const VERSION = 1;
+const [NONCE_AT, TEXT_AT, TAG_AT, LENGTH] = [1, 17, 40, 56];
+const [EXPIRY_AT, SUBJECT_AT, SUBJECT_BYTES] = [1, 7, 16];
+const IV = Buffer.alloc(12);
+const GRANT_SECONDS = 300;
+const LEDGER_CAPACITY = 100_000;
+
+const FROM_SITE = /^([1-9]\d{0,5})[ \t]*;[ \t]*subject="([ !#-[\]-~]{1,256})"$/;
+
+export class Grants {
+  readonly #parts: IssuerParts;
+  /** The last claim of each grant that is under way. */
+  readonly #underWay = new Map<string, Promise<unknown>>();
+
+  constructor(parts: IssuerParts) {
+    this.#parts = parts;
+  }
+
+  /** Reads the header as the site sends it. Undefined if it is malformed. */
+  read(header: string): Grant | undefined {
+    const { secret, settings } = this.#parts;
+    const [, tokens, name] = FROM_SITE.exec(header) ?? [];
+    if (name === undefined) return undefined;
+    return {
+      tokens: Math.min(Number(tokens), MAX_BATCH, settings.memberTokens),
+      // Without the site, or a member could get a new allowance with each `Host`.
+      subject: secret.derive('subject', name).subarray(0, SUBJECT_BYTES),
+    };
+  }
+
+  /** The header as the visitor gets it. */
+  seal({ tokens, subject }: Grant, site: string): string {
+    const text = Buffer.concat([Buffer.alloc(SUBJECT_AT), subject]);
+    text.writeUInt8(tokens);
+    const expires = this.#parts.clocks(site).now() + GRANT_SECONDS;
+    text.writeUIntBE(expires, EXPIRY_AT, SUBJECT_AT - EXPIRY_AT);
+    const nonce = randomBytes(TEXT_AT - NONCE_AT);
+    const cipher = createCipheriv('aes-256-gcm', this.#keyFor(nonce, site), IV);
+    const parts = [nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()];
+    return formatGrant({ tokens, sealed: Buffer.concat([Buffer.of(VERSION), ...parts]) });
+  }
+
+  /**
+   * Has `evaluate` make the tokens, and gives them once the member's allowance is charged. That comes
+   * last, so a batch that is refused for any reason costs none.
+   */
+  async charge(claim: Claim, evaluate: Evaluate): Promise<Uint8Array | Refusal> {
+    const grant = this.#open(claim.header, claim.site);
+    if (grant === undefined) return new Refusal('grant-invalid');
+    if (grant.expires <= this.#parts.clocks(claim.site).now()) return new Refusal('grant-expired');
+    if (claim.tokens > grant.tokens) {
+      return new Refusal('batch-too-large', `the grant is for ${grant.tokens} tokens`);
+    }
+    // Copies of a request take turns, or each would be charged.
+    const name = grant.nonce.toString('hex');
+    const answer = Promise.resolve(this.#underWay.get(name))
+      .then(() => this.#pay(grant, claim, evaluate))
+      .catch(() => new Refusal('store-failed'));
+    this.#underWay.set(name, answer);
+    return answer.finally(() => {
+      if (this.#underWay.get(name) === answer) this.#underWay.delete(name);
+    });
+  }
+
+  async #pay(grant: Opened, claim: Claim, evaluate: Evaluate): Promise<Uint8Array | Refusal> {
+    const { store, settings } = this.#parts;
+    const { key, body, tokens } = claim;
+    // A grant that is forgotten early, as when the clock is set back, still counts against its subject.
+    const grants = briefLedger('grant', grant.expires, LEDGER_CAPACITY);
+    const paid = hashOf(grant.nonce, key.id, body);
+    if ((await store.tally(grants, paid)) > 0) {
+      const repeat = await store.record(grants, paid, ANSWERS_PER_PAYMENT);
+      return refusalFor(repeat, 'grant-used') ?? evaluate();
+    }
+
+    const tried = hashOf(paid);
+    const isFirstTry = (await store.tally(grants, tried)) === 0;
+    if (isFirstTry && (await store.tally(grants, hashOf(grant.nonce))) > 0) {
+      return new Refusal('grant-used');
+    }
+    const subjects: Ledger = {
+      name: hashOf(Buffer.from('subjects'), key.termId).subarray(0, 8),
+      expires: key.notAfter,
+      capacity: settings.spendsPerKey,
+      staysExpired: true,
+    };
+    const subject = hashOf(grant.subject, key.termId);
+    // Before the grant is used, so that it stays good for a smaller batch.
+    if ((await store.tally(subjects, subject)) + tokens > settings.memberTokens) {
+      return new Refusal('member-limit');
+    }
+    const used =
+      (isFirstTry &&
+        refusalFor(await store.record(grants, hashOf(grant.nonce), 1), 'grant-used')) ||
+      refusalFor(await store.record(grants, tried, ANSWERS_PER_PAYMENT), 'grant-used');
+    if (used) return used;
+
+    const answer = await evaluate();
+    if (answer instanceof Refusal) return answer;
+    const charge = await store.record(subjects, subject, settings.memberTokens, tokens);
+    const over = refusalFor(charge, 'member-limit');
+    if (over) return over;
+    // The tokens are paid for. If this fails, a repeat is charged again.
+    await store.record(grants, paid, ANSWERS_PER_PAYMENT).catch(() => {});
+    return answer;
+  }
+
+  #open(header: string, site: string): Opened | undefined {
+    try {
+      const bytes = Buffer.from(parseGrant(header).sealed);
+      if (bytes.length !== LENGTH || bytes[0] !== VERSION) return undefined;
+      const nonce = bytes.subarray(NONCE_AT, TEXT_AT);
+      const decipher = createDecipheriv('aes-256-gcm', this.#keyFor(nonce, site), IV);
+      decipher.setAuthTag(bytes.subarray(TAG_AT));
+      const text = Buffer.concat([
+        decipher.update(bytes.subarray(TEXT_AT, TAG_AT)),
+        decipher.final(),
+      ]);
+      const expires = text.readUIntBE(EXPIRY_AT, SUBJECT_AT - EXPIRY_AT);
+      return { tokens: text.readUInt8(), expires, subject: text.subarray(SUBJECT_AT), nonce };
+    } catch {
+      return undefined;
+    }
+  }
+
+  #keyFor(nonce: Buffer, site: string): Buffer {
+    return this.#parts.secret.derive('grant', VERSION, site, nonce.toString('hex'));
+  }
+}
+
+function refusalFor(outcome: Outcome, atLimit: 'grant-used' | 'member-limit'): Refusal | undefined {
+  if (outcome === 'recorded' || outcome === 'repeated') return undefined;
+  if (outcome === 'limit-reached') return new Refusal(atLimit);
+  return new Refusal(outcome === 'ledger-full' ? 'gate-full' : 'store-failed');
+}
+
+function hashOf(...parts: Uint8Array[]): Buffer {
+  return createHash('sha256').update(Buffer.concat(parts)).digest();
+}

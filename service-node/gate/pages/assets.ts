@@ -1,0 +1,34 @@
+/** The challenge page's script and WebAssembly, held in memory. */
+
+import { readdir, readFile } from 'node:fs/promises';
+import { lazy } from '../../../sdk-ts/common/lazy.js';
+import { GATE_PREFIX } from '../../../sdk-ts/wire/names.js';
+import { Resource } from './resource.js';
+
+export interface Assets {
+  /** The path of the page's script. */
+  script: string;
+  /** By path. */
+  files: ReadonlyMap<string, Resource>;
+}
+
+const FOLDER = new URL('../../../page/', import.meta.url);
+const PREFIX = `${GATE_PREFIX}assets/`;
+
+export const loadAssets = lazy(async (): Promise<Assets> => {
+  const files = new Map<string, Resource>();
+  for (const name of await readdir(FOLDER)) {
+    const headers = {
+      'content-type': name.endsWith('.wasm')
+        ? 'application/wasm'
+        : 'text/javascript; charset=utf-8',
+      // Each name holds a hash of the content.
+      'cache-control': 'public, max-age=31536000, immutable',
+    };
+    files.set(PREFIX + name, new Resource(await readFile(new URL(name, FOLDER)), headers));
+  }
+  const script = [...files.keys()].find((path) => path.startsWith(`${PREFIX}challenge.`));
+  if (script === undefined)
+    throw new Error("the challenge page's script is missing: run npm run build");
+  return { script, files };
+});

@@ -1,0 +1,157 @@
+/** Runs in the challenge page: gets a pass by work or else by waiting, and reloads. */
+
+import { platform } from '#platform';
+import { SiteClient } from '../../../../sdk-ts/client/site-client.js';
+import { hasWebAssembly } from '../../../../sdk-ts/common/webassembly.js';
+import { compileEquix } from '../../../../sdk-ts/equix/module.js';
+import { messageOf, PosternError } from '../../../../sdk-ts/errors.js';
+import { loadArithmetic } from '../../../../sdk-ts/tokens/arithmetic.js';
+import { COOKIES_BLOCKED, wordsWhileWaiting } from '../waiting-words.js';
+import { askAgain } from './reload.js';
+import {
+  type Action,
+  explainWaiting,
+  isForm,
+  mayBeForeign,
+  reason,
+  show,
+  showLast,
+  showProgress,
+} from './view.js';
+import { waitInLine } from './wait.js';
+
+const RELOADED_AT = 'postern-reloaded-at';
+const LOOP_WINDOW_MS = 60_000;
+
+const tryAgain = { label: 'Try again', run: enter };
+let waiting: AbortController | undefined;
+
+function start(): void {
+  if (!cookiesWork()) {
+    showCookiesBlocked();
+  } else if (passJustFailed()) {
+    const cause =
+      reason === 'token-needed'
+        ? 'Your browser did not send it back. A setting or an add-on may be removing cookies.'
+        : "The site no longer recognises it. That is the site's fault, not yours.";
+    show('The pass did not work.', cause, tryAgain);
+  } else {
+    void enter();
+  }
+}
+
+function showCookiesBlocked(): void {
+  const explanation = 'The pass is a cookie. Allow cookies for this site, then try again.';
+  show(COOKIES_BLOCKED, explanation, { label: 'Try again', run: reload });
+}
+
+function cookiesWork(): boolean {
+  try {
+    // Browsers block storage along with cookies, and are more truthful about it.
+    return navigator.cookieEnabled && sessionStorage.length >= 0;
+  } catch {
+    return false;
+  }
+}
+
+/** Challenged again straight after success: a second solve would only lead to a third. */
+function passJustFailed(): boolean {
+  const reloadedAt = Number(sessionStorage.getItem(RELOADED_AT));
+  sessionStorage.removeItem(RELOADED_AT);
+  const [navigation] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
+  const isReload = mayBeForeign || (navigation?.type ?? 'reload') === 'reload';
+  const ranOut = reason === 'pass-used-up' || reason === 'pass-expired';
+  return isReload && !ranOut && Date.now() - reloadedAt < LOOP_WINDOW_MS;
+}
+
+async function enter(): Promise<void> {
+  waiting?.abort();
+  if (!hasWebAssembly()) {
+    return wait(
+      'This browser has WebAssembly switched off, as Tor Browser does at its Safer level, so you wait.',
+    );
+  }
+  explainWaiting(undefined);
+  show('Getting ready…');
+  try {
+    // Tabs take turns, and all but the first find that the pass is there already.
+    await (navigator.locks ? navigator.locks.request('postern-pass', getPass) : getPass());
+  } catch (error) {
+    const cause = `${failureOf(error)}, so you wait. Details: ${messageOf(error)}.`;
+    return wait(cause, { label: 'Try the puzzle again', run: enter });
+  }
+  finish();
+}
+
+async function wait(cause: string, action?: Action): Promise<void> {
+  waiting = new AbortController();
+  explainWaiting(cause);
+  const outcome = await waitInLine(waiting.signal, (state) => {
+    show(...wordsWhileWaiting(state, isForm ? 'resend' : 'refresh'), action);
+  });
+  if (outcome === 'aborted') return;
+  explainWaiting(undefined);
+  if (outcome === 'ready') finish();
+  else if (outcome === 'no-cookies') showCookiesBlocked();
+  else show('The site has stopped answering.', 'Your place in line is kept for a while.', tryAgain);
+}
+
+function finish(): void {
+  if (isForm) {
+    const explanation = 'Your browser may ask you to confirm. The site has not received it before.';
+    show('Ready. Send your form now.', explanation, { label: 'Send the form', run: proceed });
+  } else {
+    proceed();
+  }
+}
+
+async function getPass(): Promise<void> {
+  // Started now to save round trips. Whoever needs them next reports a failure.
+  void Promise.allSettled([compileEquix(), loadArithmetic()]);
+  const client = new SiteClient({
+    origin: location.origin,
+    transport: platform.createTransport(undefined),
+  });
+  const challenge = await client.challenge();
+  if (challenge !== undefined) await client.buyPass(challenge, { onProgress: showProgress });
+}
+
+function proceed(): void {
+  sessionStorage.setItem(RELOADED_AT, String(Date.now()));
+  reload();
+}
+
+/**
+ * A reload keeps the address, its fragment and a form's body, none of which we ever handle.
+ * This page is not told what came of it, and stays after a 204, a download or a cancelled prompt.
+ */
+function reload(): void {
+  const ifItStays =
+    'If this page stays, the site showed nothing, or its answer is in your downloads.';
+  if (isForm) {
+    showLast(
+      'Your form was handed to your browser to send',
+      ifItStays,
+      "Send it again only if you cancelled your browser's prompt. Otherwise the site may get it twice.",
+      { label: 'Send it again', run: reload },
+    );
+  } else {
+    showLast('Your browser was asked to open the page', ifItStays);
+  }
+  askAgain();
+}
+
+function failureOf(error: unknown): string {
+  switch (error instanceof PosternError ? error.code : undefined) {
+    case 'network':
+      return 'The connection to the site was lost';
+    case 'too-expensive':
+      return 'The puzzle is too hard at the moment';
+    case 'cannot-solve':
+      return 'This browser cannot solve the puzzle';
+    default:
+      return 'The puzzle earned no pass';
+  }
+}
+
+start();

@@ -1,0 +1,57 @@
+/** Makes a publisher from an operator's settings. Only a gate that publishes loads this. */
+
+import type { AttestationOptions } from '../../../sdk-ts/lookup/leniency.js';
+import { loadOnion } from '../../../sdk-ts/onion/module.js';
+import { Periods } from '../../../sdk-ts/onion/periods.js';
+import { type Clock, systemClock } from '../../common/clock.js';
+import type { Log } from '../../common/log.js';
+import { type ControlAddress, TorControl } from '../../tor/control.js';
+import { fetchDescriptor } from '../../tor/fetch-descriptor.js';
+import { hasDescriptorHook, ownDescriptors } from '../../tor/hooks.js';
+import { type FetchDescriptor, type KeySource, Publisher } from './publisher.js';
+import { signersFromFile, signersFromKey } from './signer-source.js';
+
+export interface PublisherSettings extends AttestationOptions {
+  directories: readonly (string | URL)[];
+  /** tor's `HiddenServiceDir`, or a file from `postern certify`. */
+  signWith: { folder: string } | { file: string };
+  socks?: string | undefined;
+  torControl?: ControlAddress | undefined;
+  periodMinutes?: number | undefined;
+}
+
+/** It sends nothing until it is started or told to. */
+export async function openPublisher(
+  { directories, signWith, socks, torControl, periodMinutes, ...attestation }: PublisherSettings,
+  keys: KeySource,
+  log: Log,
+  clock: Clock = systemClock,
+): Promise<Publisher> {
+  const onion = await loadOnion();
+  const periods = new Periods(onion, periodMinutes);
+  const signers =
+    'folder' in signWith
+      ? await signersFromKey(onion, signWith.folder, periods.minutes)
+      : await signersFromFile(onion, signWith.file, periods.minutes);
+  const fetchDescriptor = torControl && fetchThrough(torControl);
+  const parts = { onion, periods, signers, keys, directories, socks, fetchDescriptor, log, clock };
+  return new Publisher({ ...parts, attestation });
+}
+
+/**
+ * With stock tor this asks the network, as a client would: for half of each period, the copy that
+ * it would hand over itself is the previous period's. A connection for each fetch outlives any restart of tor.
+ */
+function fetchThrough(torControl: ControlAddress): FetchDescriptor {
+  return async (address, signal) => {
+    const control = await TorControl.connect({ address: torControl, signal });
+    try {
+      if (await hasDescriptorHook(control)) return await ownDescriptors(control, address);
+      const text = await fetchDescriptor(control, address);
+      if (text === undefined) throw new Error('no relay has given it yet');
+      return text;
+    } finally {
+      control.close();
+    }
+  };
+}

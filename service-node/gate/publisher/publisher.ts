@@ -1,0 +1,197 @@
+/** Keeps a site's key commitments and descriptor in the directories that its operator chose. */
+
+import { randomInt } from 'node:crypto';
+import type { AttestationOptions } from '../../../sdk-ts/lookup/leniency.js';
+import { publishDescriptor } from '../../../sdk-ts/lookup/publish.js';
+import type { Onion } from '../../../sdk-ts/onion/module.js';
+import type { Periods } from '../../../sdk-ts/onion/periods.js';
+import type { ListedKey } from '../../../sdk-ts/wire/issuer-directory.js';
+import type { Clock } from '../../common/clock.js';
+import type { Log } from '../../common/log.js';
+import { commit } from './commit.js';
+import { type Destination, destination } from './destination.js';
+import { Errand, type Failure } from './errand.js';
+import { OwnDescriptors } from './own-descriptors.js';
+import type { SignerSource } from './signer-source.js';
+import { utc } from './signers.js';
+
+export interface KeySource {
+  /** Another value after each rotation. */
+  readonly schedule?: unknown;
+  /** Every key that is live at some time from `from` to just before `until`, oldest first. */
+  liveBetween(site: string, from: number, until: number): readonly ListedKey[];
+}
+
+/** Resolves to the text that a relay gave, or to all that a patched tor has made so far. */
+export type FetchDescriptor = (address: string, signal: AbortSignal) => Promise<string | string[]>;
+
+interface PublisherParts {
+  onion: Onion;
+  periods: Periods;
+  signers: SignerSource;
+  keys: KeySource;
+  directories: readonly (string | URL)[];
+  attestation?: AttestationOptions;
+  socks: string | undefined;
+  /** Without it, only commitments are published. */
+  fetchDescriptor: FetchDescriptor | undefined;
+  log: Log;
+  clock: Clock;
+}
+
+const TICK_MS = 2000;
+const DAY = 86_400;
+const WARNING_SECONDS = 7 * DAY;
+/** A directory may have lost its data. */
+const RESEND_SECONDS = 3600;
+/** tor asks each of a service's six relays at most once in 15 minutes. */
+const FETCH_SECONDS = 180;
+/** Asking a patched tor for its own copies costs the network nothing. */
+const READ_SECONDS = 10;
+
+/** Its `publish` methods never reject: they resolve to a line for each failure, and log it too. */
+export class Publisher {
+  readonly #parts: PublisherParts;
+  readonly #stopping = new AbortController();
+  readonly #destinations: Destination[];
+  readonly #descriptors: OwnDescriptors;
+  readonly #fetching: Errand[];
+  readonly #sending: Errand[];
+  readonly #warning: Errand;
+  /** By period, one for each directory. */
+  readonly #committing = new Map<number, Errand[]>();
+  #timer: NodeJS.Timeout | undefined;
+  #schedule: unknown;
+
+  constructor(parts: PublisherParts) {
+    const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
+    this.#parts = parts;
+    this.#destinations = directories.map((url) =>
+      destination(url, socks, this.#stopping.signal, parts.clock, parts.attestation),
+    );
+    this.#descriptors = new OwnDescriptors(onion, signers.address, periods.minutes);
+    this.#fetching = fetchDescriptor
+      ? [this.#errand('get the descriptor from tor', () => this.#fetch(fetchDescriptor))]
+      : [];
+    this.#sending = this.#destinations.map((to) =>
+      this.#errand(`publish the descriptor to ${to.host}`, () => this.#send(to)),
+    );
+    this.#warning = this.#errand('check the signers', () => this.#warn());
+  }
+
+  /** From now on, publishes whatever is due. */
+  start(): void {
+    this.#timer ??= setInterval(() => void this.publishDue(), TICK_MS).unref();
+    void this.publishDue();
+  }
+
+  publishDue(): Promise<string[]> {
+    const commits = this.#commitErrands();
+    // Another replica may have rotated, or this gate after a loss.
+    if (this.#schedule !== this.#parts.keys.schedule) for (const it of commits) it.hasten();
+    this.#schedule = this.#parts.keys.schedule;
+    const errands = [...commits, ...this.#fetching, ...this.#sending, this.#warning];
+    return failuresOf(errands.map((errand) => errand.runIfDue()));
+  }
+
+  /** Commits to the keys as they are now. Await this before issuing under a new one. */
+  publishKeys(): Promise<string[]> {
+    return failuresOf(this.#commitErrands().map((errand) => errand.run()));
+  }
+
+  /** Asks tor now, and sends what it gives. */
+  async publishDescriptor(): Promise<string[]> {
+    const failures = await failuresOf(this.#fetching.map((errand) => errand.run()));
+    return failures.length > 0 ? failures : failuresOf(this.#sending.map((it) => it.run()));
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#stopping.abort();
+    const errands = [...this.#committing.values(), this.#fetching, this.#sending].flat();
+    await Promise.all(errands.map((errand) => errand.idle()));
+  }
+
+  #errand(what: string, job: () => Promise<number>): Errand {
+    const { clock, log } = this.#parts;
+    const onFailure = (message: string): void => {
+      if (!this.#stopping.signal.aborted) log(message);
+    };
+    return new Errand({ what, job, clock, onFailure });
+  }
+
+  #commitErrands(): Errand[] {
+    const asked = this.#parts.periods.toAsk(this.#parts.clock());
+    for (const period of this.#committing.keys()) {
+      if (!asked.includes(period)) this.#committing.delete(period);
+    }
+    for (const period of asked.filter((it) => !this.#committing.has(it))) {
+      const errands = this.#destinations.map((to) =>
+        this.#errand(`publish the token keys to ${to.host}`, () => this.#commit(to, period)),
+      );
+      this.#committing.set(period, errands);
+    }
+    return [...this.#committing.values()].flat();
+  }
+
+  async #commit(to: Destination, period: number): Promise<number> {
+    const { onion, periods, signers, clock } = this.#parts;
+    const signer = await signers.signerFor(period);
+    const { from, until } = periods.span(period);
+    const keys = this.#parts.keys.liveBetween(signers.address, from, until);
+    const service = new onion.Service(signers.address, period, periods.minutes);
+    try {
+      await to.store(service.blindedKey(), (depot) =>
+        commit(onion, depot, { service, signer, keys, now: clock() }),
+      );
+    } finally {
+      service.free();
+    }
+    return within(RESEND_SECONDS);
+  }
+
+  async #fetch(fetchDescriptor: FetchDescriptor): Promise<number> {
+    const { periods, signers, clock } = this.#parts;
+    const fetched = await fetchDescriptor(signers.address, this.#stopping.signal);
+    // It has no introduction points yet.
+    if (fetched.length === 0) return 0;
+    const now = clock();
+    if (this.#descriptors.offer([fetched].flat(), periods.toAsk(now), now)) {
+      for (const errand of this.#sending) errand.hasten();
+    }
+    // Only a test network has periods short enough for this to matter.
+    return Math.min(
+      Array.isArray(fetched) ? READ_SECONDS : FETCH_SECONDS,
+      (periods.minutes * 60) / 8,
+    );
+  }
+
+  async #send(to: Destination): Promise<number> {
+    const now = this.#parts.clock();
+    const held = this.#descriptors.at(this.#parts.periods.toAsk(now), now);
+    if (held.length === 0) return Number.POSITIVE_INFINITY;
+    for (const { key, text } of held) {
+      await to.store(key, (depot) => publishDescriptor(depot, text, { mayBeHeld: true }));
+    }
+    return within(Math.min(RESEND_SECONDS, ...held.map((it) => it.lifetimeSeconds / 3)));
+  }
+
+  async #warn(): Promise<number> {
+    const { signers, clock, log } = this.#parts;
+    const until = await signers.lastsUntil();
+    if (until - clock() < WARNING_SECONDS) {
+      const verb = until > clock() ? 'run' : 'ran';
+      log(`the signers ${verb} out at ${utc(until)}: replace the file with postern certify`);
+    }
+    return DAY / 2;
+  }
+}
+
+async function failuresOf(runs: Promise<Failure>[]): Promise<string[]> {
+  return (await Promise.all(runs)).filter((failure) => failure !== undefined);
+}
+
+/** At random, since a steady beat would join one period's blinded key to the next. */
+function within(seconds: number): number {
+  return (seconds * randomInt(500, 1000)) / 1000;
+}

@@ -1,0 +1,107 @@
+/** One connection to Redis. It ends at the first sign of trouble, and keeps nothing to send again. */
+
+import { isIP } from 'node:net';
+import { Valkey } from 'iovalkey';
+import { messageOf } from '../../../sdk-ts/errors.js';
+import type { RedisAddress } from './redis-url.js';
+
+export type Argument = string | number | Buffer;
+
+/** The server is there and says no, so waiting will not help. */
+export class Rejection extends Error {}
+
+const PATIENCE_MS = 2000;
+const MAX_PENDING = 4096;
+/** The server is starting, busy or no longer the primary. */
+const PASSING = /^(LOADING|BUSY|MASTERDOWN|READONLY|ERR max number of clients)/;
+
+export class RedisConnection {
+  readonly #address: RedisAddress;
+  readonly #client: Valkey;
+  #pending = 0;
+  #failure: Error | undefined;
+  /** Add it to `performance.now()` for the server's time. It errs on the early side. */
+  #clockOffset = 0;
+
+  constructor(address: RedisAddress) {
+    const { socket, usesTls } = address;
+    const isNamed = 'host' in socket && isIP(socket.host) === 0;
+    this.#address = address;
+    this.#client = new Valkey({
+      ...socket,
+      ...(usesTls && { tls: isNamed ? { servername: socket.host } : {} }),
+      lazyConnect: true,
+      enableReadyCheck: false,
+      enableOfflineQueue: false,
+      retryStrategy: () => null,
+      disconnectTimeout: 0,
+    });
+    this.#client.on('error', (error: Error) => this.end(this.#restate(error)));
+    this.#client.on('close', () => this.end(new Error('the connection was closed')));
+  }
+
+  /** When a command that is sent now will be given up, in milliseconds by the server's clock. */
+  get deadline(): number {
+    return Math.floor(performance.now() + this.#clockOffset + PATIENCE_MS);
+  }
+
+  async open(): Promise<void> {
+    const { user, password, database } = this.#address;
+    await this.#awaiting(() => this.#client.connect());
+    if (user !== '') await this.call('AUTH', user, password);
+    else if (password !== '') await this.call('AUTH', password);
+    if (database !== 0) await this.call('SELECT', database);
+    await this.readClock();
+  }
+
+  async readClock(): Promise<void> {
+    const [seconds, microseconds] = (await this.#awaiting(() => this.#client.time())) as string[];
+    this.#clockOffset = Number(seconds) * 1000 + Number(microseconds) / 1000 - performance.now();
+  }
+
+  call(command: string, ...values: Argument[]): Promise<unknown> {
+    if (this.#pending >= MAX_PENDING) return Promise.reject(new Error('it is too far behind'));
+    return this.#awaiting(() => this.#client.call(command, values));
+  }
+
+  /**
+   * Later commands reject with `reason`. Each that is pending keeps its own deadline, since until
+   * then the server may still carry it out.
+   */
+  end(reason: Error): Error {
+    this.#failure ??= reason;
+    if (this.#pending === 0 && this.#client.status !== 'end') this.#client.disconnect();
+    return this.#failure;
+  }
+
+  async #awaiting(send: () => Promise<unknown>): Promise<unknown> {
+    if (this.#failure) throw this.#failure;
+    let timer: NodeJS.Timeout | undefined;
+    this.#pending += 1;
+    try {
+      return await new Promise((resolve, reject) => {
+        const giveUp = (): void => reject(new Error(`no answer in ${PATIENCE_MS / 1000} seconds`));
+        // After a pause in this process, the answer may be there and still unread.
+        timer = setTimeout(() => setImmediate(giveUp), PATIENCE_MS);
+        send().then(resolve, (error: Error) => reject(this.#restate(error)));
+      });
+    } catch (error) {
+      throw error instanceof Rejection ? error : this.end(error as Error);
+    } finally {
+      clearTimeout(timer);
+      this.#pending -= 1;
+      if (this.#failure) this.end(this.#failure);
+    }
+  }
+
+  /** The library's errors carry their command, and a server may quote it: either could be AUTH. */
+  #restate(error: Error & { code?: string; command?: { name: string } }): Error {
+    const message = messageOf(error) || (error.code ?? 'the connection failed');
+    const isReply = error.name === 'ReplyError';
+    if (isReply && !PASSING.test(message)) {
+      const isAuth = error.command?.name.toUpperCase() === 'AUTH';
+      return new Rejection(isAuth ? 'it does not accept that user and password' : message);
+    }
+    return new Error(message);
+  }
+}

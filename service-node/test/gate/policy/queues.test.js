@@ -1,0 +1,75 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { FairQueue } from '#service/gate/policy/fair-queue.js';
+import { Ration } from '#service/gate/policy/ration.js';
+
+test('a fair queue gives all that was not removed, each flow in order and in its turn', () => {
+  const additions = fc.array(fc.record({ flow: fc.nat(4), isRemoved: fc.boolean() }));
+  const property = fc.property(additions, (items) => {
+    const queue = new FairQueue();
+    for (const item of items) queue.add(item);
+    for (const item of items) if (item.isRemoved) queue.remove(item);
+    const kept = items.filter(({ isRemoved }) => !isRemoved);
+    expect(queue.oldest).toBe(kept[0]);
+
+    const taken = kept.map(() => queue.take());
+    expect(queue.take()).toBeUndefined();
+    const rounds = taken.map((item) => kept.filter((it) => it.flow === item.flow).indexOf(item));
+    expect(rounds).toEqual(rounds.toSorted((a, b) => a - b));
+    expect(new Set(taken).size).toBe(kept.length);
+  });
+  fc.assert(property, { seed: 5 });
+});
+
+function rationOf(terms) {
+  const it = { now: 0, served: [], refused: [] };
+  it.ration = new Ration(() => it.now, {
+    perSecond: 1,
+    burst: 1,
+    queue: 3,
+    patienceMs: 9000,
+    ...terms,
+  });
+  it.claim = (name, priority) =>
+    it.ration.enter({
+      cost: 1,
+      priority,
+      start: () => it.served.push(name),
+      turnAway: () => it.refused.push(name),
+    });
+  it.pass = (seconds) => {
+    for (let second = 0; second < seconds; second++) {
+      it.now += 1000;
+      it.ration.tick();
+    }
+  };
+  return it;
+}
+
+test('a ration serves the best price first, and sheds the worst', () => {
+  const { claim, pass, served, refused } = rationOf();
+  for (const [name, price] of Object.entries({ a: 1, b: 1, c: 5, d: 1, e: 5 })) claim(name, price);
+  expect([served, refused]).toEqual([['a'], ['d']]);
+  pass(3);
+  expect(served).toEqual(['a', 'c', 'e', 'b']);
+});
+
+test('a ration saves up no more than its burst, and keeps nobody waiting for ever', () => {
+  const { claim, pass, served, refused } = rationOf({ perSecond: 0.05 });
+  pass(1000);
+  for (const name of ['a', 'b']) claim(name, 0);
+  pass(10);
+  expect([served, refused]).toEqual([['a'], ['b']]);
+});
+
+test('work is charged the time that it took', async () => {
+  const it = rationOf({ perSecond: 250, burst: 250, queue: 100 });
+  let done = 0;
+  const work = () => {
+    it.now += 10;
+    return ++done;
+  };
+  const outcomes = Array.from({ length: 1000 }, () => it.ration.spendOn(work));
+  expect(done).toBeLessThan(40);
+  expect(await outcomes.at(-1)).toBe('turned-away');
+});
