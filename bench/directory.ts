@@ -8,7 +8,7 @@ import { type RunningCommand, startPostern } from '../e2e/support/command.js';
 import { DirectoryClient } from '../sdk-ts/lookup/directory-client.js';
 import { lookup } from '../sdk-ts/lookup/index.js';
 import { publishDescriptor } from '../sdk-ts/lookup/publish.js';
-import { depotAt } from '../sdk-ts/lookup/upload.js';
+import { httpUploader } from '../sdk-ts/lookup/upload.js';
 import { SAMPLE_SIZES, sampleDescriptor } from '../service-node/demo/sample-descriptors.js';
 import { bounded, type Result } from './measure.js';
 
@@ -28,7 +28,7 @@ export async function* runningDirectory(): AsyncGenerator<Result> {
     const introductionPoints = SIZES[held++ % SIZES.length] ?? 0;
     const { address, text } = sampleDescriptor({ introductionPoints });
     await publishDescriptor(
-      depotAt(new DirectoryClient(url(), platform.createTransport(undefined))),
+      httpUploader(new DirectoryClient(url(), platform.createTransport(undefined))),
       text,
     );
     return address;

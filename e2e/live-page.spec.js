@@ -16,15 +16,12 @@ test('the live page shows a flood engage the gate while holders are served', asy
   const { page, close } = await launchChromium();
   const impostor = createServer();
   try {
-    const [sent, complaints] = [[], []];
+    const [sent, errors] = [[], []];
     page.on('request', (request) =>
       sent.push(`${request.url()} ${Object.values(request.headers())}`),
     );
-    page.on('pageerror', (error) => complaints.push(error.message));
-    page.on(
-      'console',
-      (message) => /Policy/.test(message.text()) && complaints.push(message.text()),
-    );
+    page.on('pageerror', (error) => errors.push(error.message));
+    page.on('console', (message) => /Policy/.test(message.text()) && errors.push(message.text()));
     const button = (name) => page.getByRole('button', { name });
     const state = page.getByRole('status').getByRole('heading');
 
@@ -73,7 +70,7 @@ test('the live page shows a flood engage the gate while holders are served', asy
     impostor.listen(new URL(liveUrl).port, '127.0.0.1');
     await expect(page.getByLabel('Admin secret')).toBeVisible();
     expect(heard).toEqual([undefined]);
-    expect(complaints).toEqual([]);
+    expect(errors).toEqual([]);
     expect(sent.filter((line) => !line.startsWith(liveUrl) || line.includes(secret))).toEqual([]);
   } finally {
     await close();

@@ -2,7 +2,7 @@
 
 import type { Progress } from '../sdk-ts/equix/prove.js';
 import { PosternError } from '../sdk-ts/errors.js';
-import { type LookupSettings, lookUpBy } from '../sdk-ts/lookup/look-up.js';
+import { type LookupSettings, lookUpBy } from '../sdk-ts/lookup/lookup.js';
 import type { LookupResult } from '../sdk-ts/lookup/result.js';
 import type { Route } from '../sdk-ts/net/transport.js';
 import { openRoute } from '../sdk-ts/relay/route.js';
@@ -10,7 +10,7 @@ import { transport } from './own-requests.js';
 import type { Settings } from './settings.js';
 import { workMeter } from './work-meter.js';
 
-interface LookupTerms extends Pick<LookupSettings, 'signal' | 'clientKey'> {
+interface LookupLimits extends Pick<LookupSettings, 'signal' | 'clientKey'> {
   /** Told of work as it is done. Returns how many more seconds of it are allowed. */
   charge(seconds: number): number;
 }
@@ -21,7 +21,7 @@ const TIMEOUT_MS = 120_000;
 export async function askDirectories(
   address: string,
   { directories, periodMinutes, capSeconds, via, allowTcb, attestationRoot }: Settings,
-  { charge, ...options }: LookupTerms,
+  { charge, ...options }: LookupLimits,
 ): Promise<LookupResult> {
   const lap = workMeter();
   // Throwing here fails only the directory that wants the work. Aborting would fail them all.

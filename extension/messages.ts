@@ -5,7 +5,7 @@ import type { KeyStatus } from '../sdk-ts/lookup/key-status.js';
 import type { Settings } from './settings.js';
 
 /** What the gate last did to a tab. */
-export type Standing = 'no-gate' | 'calm' | 'page-refused' | 'request-refused' | 'inside';
+export type TabState = 'no-gate' | 'calm' | 'page-refused' | 'request-refused' | 'inside';
 
 export type FailureCode = ErrorCode | 'pass-lost' | 'cancelled' | 'busy' | 'internal';
 
@@ -21,7 +21,7 @@ export interface Work extends Progress {
 
 export interface TabView {
   site: string;
-  standing: Standing;
+  state: TabState;
   allowed: boolean;
   kept: boolean;
   tokens: number;

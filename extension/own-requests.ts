@@ -4,7 +4,7 @@
  */
 
 import { platform } from '#platform';
-import { type Carrier, isIssuance } from '../sdk-ts/net/transport.js';
+import { isIssuance, type SocketTransport } from '../sdk-ts/net/transport.js';
 import { ONION_SITES } from './settings.js';
 
 type Header = browser.webRequest._HttpHeaders;
@@ -36,7 +36,7 @@ async function requireOnionAccess(): Promise<void> {
   throw new Error('the permission for onion sites was withdrawn');
 }
 
-export const transport: Carrier = {
+export const transport: SocketTransport = {
   followsRedirects: true,
   async send(url, init) {
     await requireOnionAccess();

@@ -1,6 +1,6 @@
 /** The options. They name no site but directories and relays, and reach the disk only when one is changed. */
 
-import type { TcbStatus } from '../sdk-ts/lookup/leniency.js';
+import type { TcbStatus } from '../sdk-ts/lookup/attestation-policy.js';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../sdk-ts/onion/periods.js';
 
 export interface Settings {
@@ -39,14 +39,14 @@ export const ONION_SITES = '*://*.onion/*';
 export async function loadSettings(): Promise<Settings> {
   const { settings } = await browser.storage.local.get('settings');
   const stored: Settings = { ...DEFAULT_SETTINGS, ...settings };
-  return { ...stored, directories: [...new Set(stored.directories.map(withoutLeniency))] };
+  return { ...stored, directories: [...new Set(stored.directories.map(withoutAttestationPolicy))] };
 }
 
 /**
  * Leaves out the parts that would weaken attestation. Stored addresses may have them, and since
  * those were pasted, they are not carried over to the options.
  */
-export function withoutLeniency(address: string): string {
+export function withoutAttestationPolicy(address: string): string {
   const [, place, fragment] = /^([^#]*#)(.*)$/s.exec(address) ?? [];
   if (fragment === undefined) return address;
   const weakens = (part: string): boolean =>

@@ -41,7 +41,7 @@ export async function startNeighbour(
       clock: systemClock,
       log: console.error,
     },
-    carry: () => platform.createTransport(undefined),
+    createTransport: () => platform.createTransport(undefined),
     take: (packet) => packet[0] === PACKET_KINDS.idle || events.emit('packet', packet),
   });
   const listener = await listenForLinks(

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { loadArithmetic } from '../../sdk-ts/tokens/arithmetic.js';
-import { type Order, placeOrder } from '../../sdk-ts/tokens/order.js';
+import { createTokenRequest, type TokenRequest } from '../../sdk-ts/tokens/token-request.js';
 import { encodeResponse, parseRequest } from '../../sdk-ts/wire/issuance.js';
 import { MAX_BATCH } from '../../sdk-ts/wire/work.js';
 import { openCore } from '../../service-node/gate/core.js';
 import { SITE_NAME } from './requests.js';
 
 export interface Mint {
-  order(count: number, keyClass?: string): Order;
+  order(count: number, keyClass?: string): TokenRequest;
   tokens(count: number, keyClass?: string): string[];
 }
 
@@ -26,7 +26,7 @@ export async function openMint(data: string, site = SITE_NAME, store?: string): 
     return key;
   };
   const order: Mint['order'] = (count, keyClass = 'work') =>
-    placeOrder(blind, site, keyOf(keyClass).publicKey, count);
+    createTokenRequest(blind, site, keyOf(keyClass).publicKey, count);
 
   return {
     order,

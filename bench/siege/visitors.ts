@@ -19,7 +19,7 @@ export interface Sample extends Answer {
 }
 
 /** A request that takes longer counts as not served. */
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const VISITORS = 20;
 const AS_SDK = { 'postern-token': 'none' };
 
@@ -31,7 +31,7 @@ export function ask(
 ): Promise<Answer> {
   return new Promise((resolve) => {
     const fail = (): void => resolve({ status: 0, pass: undefined });
-    const options = { host: '127.0.0.1', port, path, method, agent, timeout: PATIENCE_MS };
+    const options = { host: '127.0.0.1', port, path, method, agent, timeout: TIMEOUT_MS };
     const outgoing = request({ ...options, headers: { host: SITE_NAME, ...headers } }, (answer) => {
       const pass = answer.headers['set-cookie']?.[0]?.split(';')[0];
       answer.resume().on('error', fail);
@@ -100,7 +100,7 @@ export async function visitAtRate(
 }
 
 export function isServed({ status, milliseconds }: Sample): boolean {
-  return status === 200 && milliseconds < PATIENCE_MS;
+  return status === 200 && milliseconds < TIMEOUT_MS;
 }
 
 export function servedShare(samples: Sample[]): number {

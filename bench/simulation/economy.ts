@@ -3,8 +3,8 @@
 import { Pass } from '../../service-node/gate/pass.js';
 import { DEFAULTS } from '../../service-node/gate/settings/defaults.js';
 import { SimulatedGate } from './gate.js';
+import { Simulator } from './simulator.js';
 import { SITES } from './sites.js';
-import { World } from './world.js';
 
 /** Effort a second, from the `solve` benchmark: a native core, and a browser on two cores. */
 export const SPEED = { native: 172, browser: 168 };
@@ -14,24 +14,24 @@ const RETRY_MS = 5000;
 const GIVE_UP_MS = 600_000;
 
 export class Economy {
-  readonly world: World;
+  readonly simulator: Simulator;
   readonly gate: SimulatedGate;
   /** The attacker's tokens. */
   stock = 0;
   #passes = 0;
 
   constructor(seed: number, settings?: ConstructorParameters<typeof SimulatedGate>[2]) {
-    this.world = new World(seed);
-    this.gate = new SimulatedGate(this.world, SITES.even(this.world), settings);
+    this.simulator = new Simulator(seed);
+    this.gate = new SimulatedGate(this.simulator, SITES.even(this.simulator), settings);
   }
 
   /** Buys one token at a time, which takes the most places in the queue. With `quoteAgeMs` it keeps to the cheapest quote of that long ago. */
   buyWith(cores: number, quoteAgeMs = 0): () => void {
-    const { world } = this;
+    const { simulator } = this;
     const { market } = this.gate.policy;
     let price = market.price;
     const quotes = [price];
-    world.repeat(
+    simulator.repeat(
       () => 1000,
       () => {
         quotes.unshift(market.price);
@@ -39,8 +39,8 @@ export class Economy {
         price = Math.min(...quotes);
       },
     );
-    return world.repeat(
-      () => world.exponential((1000 * price) / (cores * SPEED.native)),
+    return simulator.repeat(
+      () => simulator.exponential((1000 * price) / (cores * SPEED.native)),
       () =>
         this.#buy(price, (isSold) => {
           if (isSold) this.stock += 1;
@@ -50,8 +50,8 @@ export class Economy {
 
   /** Spends the whole stock, and floods without tokens as well, so that the gate stays engaged. */
   attack(): void {
-    this.gate.traffic(500, { standing: 'stranger', canAnswer: true });
-    this.world.repeat(
+    this.gate.traffic(500, { queueClass: 'stranger', canAnswer: true });
+    this.simulator.repeat(
       () => 1000,
       () => {
         for (; this.stock > 0 && this.#passes < PASSES_TO_SHUT_LANE; this.stock--) this.#useUp();
@@ -61,20 +61,20 @@ export class Economy {
 
   /** Calls back with the seconds from arrival to the first page, or infinity. */
   arrive(done: (seconds: number) => void): void {
-    const { world, gate } = this;
-    const [arrived, price] = [world.now, gate.policy.market.price];
+    const { simulator, gate } = this;
+    const [arrived, price] = [simulator.now, gate.policy.market.price];
     const until = (attempt: (then: (isDone: boolean) => void) => void, next: () => void): void =>
       attempt((isDone) => {
         if (isDone) next();
-        else if (world.now - arrived > GIVE_UP_MS) done(Infinity);
-        else world.after(RETRY_MS, () => until(attempt, next));
+        else if (simulator.now - arrived > GIVE_UP_MS) done(Infinity);
+        else simulator.after(RETRY_MS, () => until(attempt, next));
       });
     const enter = (): void =>
       until(
-        (then) => gate.ask({ standing: 'work' }, (outcome) => then(outcome === 'answered')),
-        () => done((world.now - arrived) / 1000),
+        (then) => gate.ask({ queueClass: 'work' }, (outcome) => then(outcome === 'answered')),
+        () => done((simulator.now - arrived) / 1000),
       );
-    world.after((1000 * price) / SPEED.browser, () =>
+    simulator.after((1000 * price) / SPEED.browser, () =>
       until((then) => this.#buy(price, then), enter),
     );
   }
@@ -89,22 +89,22 @@ export class Economy {
   }
 
   #useUp(): void {
-    const { world, gate } = this;
+    const { simulator, gate } = this;
     const pass = new Pass(
       'work',
-      world.now + 1000 * DEFAULTS.passSeconds,
+      simulator.now + 1000 * DEFAULTS.passSeconds,
       DEFAULTS.passRequests,
       1,
     );
     const ask = (): void => {
-      if (pass.isUsedUp || world.now > pass.expires) {
+      if (pass.isUsedUp || simulator.now > pass.expires) {
         this.#passes -= 1;
         return;
       }
       pass.enter(gate.policy.costIn('work'), (turn) =>
         gate.ask(pass.applicant, (outcome) => {
           turn.leave();
-          world.after(outcome === 'answered' ? 1 : RETRY_MS, ask);
+          simulator.after(outcome === 'answered' ? 1 : RETRY_MS, ask);
         }),
       );
     };

@@ -1,15 +1,15 @@
 /** The gate's real policy, before a simulated site. */
 
-import type { Standing } from '../../service-node/gate/policy/lanes.js';
+import type { QueueClass } from '../../service-node/gate/policy/lanes.js';
 import { Policy, type PolicySettings, TICK_MS } from '../../service-node/gate/policy/policy.js';
 import { DEFAULTS } from '../../service-node/gate/settings/defaults.js';
+import type { Simulator } from './simulator.js';
 import type { Site } from './sites.js';
-import type { World } from './world.js';
 
 export type Outcome = 'answered' | 'failed' | 'challenged' | 'turned-away';
 
 export interface Request {
-  standing: Standing;
+  queueClass: QueueClass;
   flow?: unknown;
   canAnswer?: boolean;
 }
@@ -23,24 +23,27 @@ export interface Tally {
 
 export class SimulatedGate {
   readonly policy: Policy;
-  readonly #world: World;
+  readonly #world: Simulator;
   readonly #site: Site;
 
-  constructor(world: World, site: Site, settings: Partial<PolicySettings> = {}) {
-    this.#world = world;
+  constructor(simulator: Simulator, site: Site, settings: Partial<PolicySettings> = {}) {
+    this.#world = simulator;
     this.#site = site;
-    this.policy = new Policy(world.stopwatch, { ...DEFAULTS, ...settings });
-    const tick = (): void => this.policy.tick(86_400 - ((world.now / 1000) % 86_400));
-    world.repeat(() => TICK_MS, tick);
+    this.policy = new Policy(simulator.stopwatch, { ...DEFAULTS, ...settings });
+    const tick = (): void => this.policy.tick(86_400 - ((simulator.now / 1000) % 86_400));
+    simulator.repeat(() => TICK_MS, tick);
   }
 
-  ask({ standing, flow = {}, canAnswer = false }: Request, done: (outcome: Outcome) => void): void {
+  ask(
+    { queueClass, flow = {}, canAnswer = false }: Request,
+    done: (outcome: Outcome) => void,
+  ): void {
     if (canAnswer && this.policy.challenges()) {
       done('challenged');
       return;
     }
     this.policy.lanes.enter({
-      standing,
+      queueClass,
       flow,
       canAnswer,
       start: (place) => {

@@ -14,26 +14,26 @@ export async function* simulatedAttackers(): AsyncGenerator<Result> {
 
 function siegeBy(cores: number, hasStocked: boolean): Result {
   const economy = new Economy(cores);
-  const { world, gate } = economy;
+  const { simulator, gate } = economy;
   economy.buyWith(cores);
-  const ordinary = gate.traffic(1, { standing: 'stranger', canAnswer: true });
-  if (hasStocked) world.pass(DAY);
+  const ordinary = gate.traffic(1, { queueClass: 'stranger', canAnswer: true });
+  if (hasStocked) simulator.pass(DAY);
   ordinary.stop();
   const stocked = economy.stock;
 
   economy.attack();
-  world.pass(SETTLING);
+  simulator.pass(SETTLING);
   const [waits, prices]: [number[], number[]] = [[], []];
-  const members = gate.traffic(10, { standing: 'member' });
+  const members = gate.traffic(10, { queueClass: 'member' });
   const stockBefore = economy.stock;
-  const stop = world.atRate(0.1, () => {
+  const stop = simulator.atRate(0.1, () => {
     prices.push(gate.policy.market.price);
     economy.arrive((seconds) => waits.push(seconds));
   });
-  world.pass(OBSERVED);
+  simulator.pass(OBSERVED);
   const spentEachHour = ((stockBefore - economy.stock) * 3600) / OBSERVED;
   stop();
-  world.pass(2 * SETTLING);
+  simulator.pass(2 * SETTLING);
 
   const seconds = (share: number): string => {
     const wait = quantile(waits, share);

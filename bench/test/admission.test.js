@@ -3,21 +3,21 @@
 import { describe, expect, test } from 'vitest';
 import { quantile } from '../../dist/bench/measure.js';
 import { SimulatedGate } from '../../dist/bench/simulation/gate.js';
+import { Simulator } from '../../dist/bench/simulation/simulator.js';
 import { pool, SITES } from '../../dist/bench/simulation/sites.js';
-import { World } from '../../dist/bench/simulation/world.js';
 
-const BROWSER = { standing: 'stranger', canAnswer: true };
-const GIT = { standing: 'stranger' };
+const BROWSER = { queueClass: 'stranger', canAnswer: true };
+const GIT = { queueClass: 'stranger' };
 
 function before(site, settings) {
-  const world = new World(5);
-  return { world, gate: new SimulatedGate(world, site(world), settings) };
+  const simulator = new Simulator(5);
+  return { simulator, gate: new SimulatedGate(simulator, site(simulator), settings) };
 }
 
-function secondsUntil(world, condition) {
-  const began = world.now;
-  while (!condition() && world.now - began < 120_000) world.pass(0.1);
-  return (world.now - began) / 1000;
+function secondsUntil(simulator, condition) {
+  const began = simulator.now;
+  while (!condition() && simulator.now - began < 120_000) simulator.pass(0.1);
+  return (simulator.now - began) / 1000;
 }
 
 const p99 = ({ latencies }) => quantile(latencies, 0.99);
@@ -27,65 +27,65 @@ describe.each(Object.keys(SITES).filter((name) => name !== 'a hundred workers'))
   test('is never challenged at half its capacity, and is held through a flood', () => {
     const calm = before(SITES[name]);
     const ordinary = calm.gate.traffic(50, BROWSER);
-    calm.world.pass(300);
+    calm.simulator.pass(300);
     expect(lost(ordinary)).toBe(0);
 
     // This gate has never seen a calm day.
-    const { world, gate } = before(SITES[name]);
+    const { simulator, gate } = before(SITES[name]);
     const floods = [gate.traffic(2500, BROWSER), gate.traffic(2500, GIT)];
-    const holders = gate.traffic(30, { standing: 'work' });
-    expect(secondsUntil(world, () => gate.policy.isEngaged)).toBeLessThan(3);
-    expect(secondsUntil(world, () => !gate.policy.isEngaged || world.now > 45_000)).toBeGreaterThan(
-      40,
-    );
+    const holders = gate.traffic(30, { queueClass: 'work' });
+    expect(secondsUntil(simulator, () => gate.policy.isEngaged)).toBeLessThan(3);
+    expect(
+      secondsUntil(simulator, () => !gate.policy.isEngaged || simulator.now > 45_000),
+    ).toBeGreaterThan(40);
     expect(lost(holders)).toBe(0);
     expect(p99(holders)).toBeLessThan(3 * p99(ordinary));
     expect(holders.outcomes.answered + floods[1].outcomes.answered).toBeGreaterThan(45 * 80);
 
     for (const flood of floods) flood.stop();
-    const release = secondsUntil(world, () => !gate.policy.isEngaged);
+    const release = secondsUntil(simulator, () => !gate.policy.isEngaged);
     expect(release).toBeGreaterThan(20);
     expect(release).toBeLessThan(60);
   });
 });
 
 test('a site that needs many slots gets them, and is then left alone', () => {
-  const { world, gate } = before(SITES['a hundred workers']);
+  const { simulator, gate } = before(SITES['a hundred workers']);
   const visitors = gate.traffic(50, BROWSER);
-  world.pass(60);
+  simulator.pass(60);
   const challenged = lost(visitors);
-  world.pass(600);
+  simulator.pass(600);
   expect(gate.policy.lanes.limit).toBeGreaterThan(60);
   expect(lost(visitors)).toBe(challenged);
 });
 
 test('a mild flood engages the gate, which does not let go while it lasts', () => {
-  const { world, gate } = before(SITES.even);
+  const { simulator, gate } = before(SITES.even);
   gate.traffic(200, BROWSER);
-  expect(secondsUntil(world, () => gate.policy.isEngaged)).toBeLessThan(3);
-  expect(secondsUntil(world, () => !gate.policy.isEngaged)).toBeGreaterThanOrEqual(120);
+  expect(secondsUntil(simulator, () => gate.policy.isEngaged)).toBeLessThan(3);
+  expect(secondsUntil(simulator, () => !gate.policy.isEngaged)).toBeGreaterThanOrEqual(120);
 });
 
 test('the limit follows a site that loses workers, and one that fails rather than queues', () => {
-  const world = new World(5);
-  let site = pool(world, 64, () => 100);
-  const gate = new SimulatedGate(world, (done) => site(done));
+  const simulator = new Simulator(5);
+  let site = pool(simulator, 64, () => 100);
+  const gate = new SimulatedGate(simulator, (done) => site(done));
   gate.traffic(1000, GIT);
-  world.pass(20);
+  simulator.pass(20);
   expect(gate.policy.lanes.limit).toBeGreaterThan(32);
-  site = pool(world, 4, () => 100);
-  world.pass(60);
+  site = pool(simulator, 4, () => 100);
+  simulator.pass(60);
   expect(gate.policy.lanes.limit).toBeLessThan(13);
-  site = pool(world, 16, () => 100, 0);
-  world.pass(60);
+  site = pool(simulator, 16, () => 100, 0);
+  simulator.pass(60);
   expect(gate.policy.lanes.limit).toBeLessThan(32);
 });
 
 test('lanes are served in order, and each keeps a share', () => {
-  const { world, gate } = before(SITES.even);
-  const standings = ['member', 'work', 'waited', 'stranger'];
-  const tallies = standings.map((standing) => gate.traffic(500, { standing }));
-  world.pass(30);
+  const { simulator, gate } = before(SITES.even);
+  const queueClasses = ['member', 'work', 'waited', 'stranger'];
+  const tallies = queueClasses.map((queueClass) => gate.traffic(500, { queueClass }));
+  simulator.pass(30);
   const [member, work, waited, stranger] = tallies.map(({ outcomes }) => outcomes.answered / 3000);
   expect(member).toBeGreaterThan(0.7);
   expect(work).toBeGreaterThan(0.05);
@@ -93,31 +93,31 @@ test('lanes are served in order, and each keeps a share', () => {
 });
 
 test('members are all served through a flood of passes, whose requests then cost more', () => {
-  const { world, gate } = before(SITES.even);
-  gate.traffic(5000, { standing: 'work' });
-  const members = gate.traffic(50, { standing: 'member' });
-  world.pass(30);
+  const { simulator, gate } = before(SITES.even);
+  gate.traffic(5000, { queueClass: 'work' });
+  const members = gate.traffic(50, { queueClass: 'member' });
+  simulator.pass(30);
   expect(lost(members)).toBe(0);
   expect(p99(members)).toBeLessThan(500);
   expect([gate.policy.costIn('member'), gate.policy.costIn('work')]).toEqual([1, 10]);
 });
 
 test('one circuit that fills the queue takes only its turn', () => {
-  const { world, gate } = before(SITES.even);
+  const { simulator, gate } = before(SITES.even);
   gate.traffic(5000, { ...GIT, flow: 'one circuit' });
   const others = gate.traffic(20, GIT);
-  world.pass(30);
+  simulator.pass(30);
   expect(lost(others)).toBe(0);
   expect(p99(others)).toBeLessThan(400);
 });
 
 test('a pinned limit is never passed, and a request that never ends loses its slot', () => {
-  const world = new World(5);
+  const simulator = new Simulator(5);
   let reached = 0;
-  const gate = new SimulatedGate(world, () => reached++, { maxInFlight: 3 });
-  for (const standing of ['stranger', 'work', 'member']) gate.traffic(10, { standing });
-  world.pass(9);
+  const gate = new SimulatedGate(simulator, () => reached++, { maxInFlight: 3 });
+  for (const queueClass of ['stranger', 'work', 'member']) gate.traffic(10, { queueClass });
+  simulator.pass(9);
   expect(reached).toBe(3);
-  world.pass(9);
+  simulator.pass(9);
   expect(reached).toBe(6);
 });

@@ -13,26 +13,26 @@ function waitOfNewcomer(economy) {
   economy.arrive((seconds) => {
     wait = seconds;
   });
-  while (wait === undefined) economy.world.pass(1);
+  while (wait === undefined) economy.simulator.pass(1);
   return wait;
 }
 
 test('the price rises with the attacker, stops at the ceiling, and falls back to the floor', () => {
   const economies = [0, 5, 1000].map((cores) => underAttack(cores));
-  for (const { world } of economies) world.pass(300);
+  for (const { simulator } of economies) simulator.pass(300);
   const [idle, some, huge] = economies.map(({ market }) => market.price);
   expect([idle, huge]).toEqual([200, 10_000]);
   expect(some).toBeGreaterThan(400);
   expect(some).toBeLessThan(5000);
 
   economies[1].stopBuying();
-  economies[1].world.pass(180);
+  economies[1].simulator.pass(180);
   expect(economies[1].market.price).toBe(200);
 });
 
 test('old cheap quotes buy only a trickle, and wait behind a newcomer', () => {
   const economy = underAttack(100, { quoteAgeMs: 299_000 });
-  economy.world.pass(120);
+  economy.simulator.pass(120);
   // The attacker has solved for over 10,000 tokens.
   expect(economy.market.sales.turnedAway).toBeGreaterThan(9000);
   const { price } = economy.market;
@@ -44,7 +44,7 @@ test("the price rises on a calm day too, as sales near a key's cap", () => {
   const [roomy, tight] = [2_000_000, 10_000].map((spendsPerKey) => {
     const economy = new Economy(5, { spendsPerKey });
     economy.buyWith(1);
-    economy.world.pass(600);
+    economy.simulator.pass(600);
     return economy.gate.policy.market.price;
   });
   expect(roomy).toBe(200);
@@ -53,6 +53,6 @@ test("the price rises on a calm day too, as sales near a key's cap", () => {
 
 test('a pinned price does not move', () => {
   const economy = underAttack(100, { settings: { price: 7 } });
-  economy.world.pass(5);
+  economy.simulator.pass(5);
   expect(economy.market.price).toBe(7);
 });

@@ -4,39 +4,42 @@ import { join } from 'node:path';
 import { expect, test } from '@playwright/test';
 import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { ENCLAVE, MEASUREMENT } from '../../service-node/test/support/gramine.js';
-import { eventually, TEST_ROOT, useTown, whichAre } from './setting.js';
+import { eventually, TEST_ROOT, useFixtures, whichAre } from './fixtures.js';
 
-const openTown = useTown(test.afterEach);
+const openTown = useFixtures(test.afterEach);
 const service = sampleDescriptor({ introductionPoints: 20 });
 
 test('a lookup works under the test root, after kill -9 too, and under no other root', async () => {
-  const town = await openTown();
-  const server = await town.newServer();
-  await server.start(...town.machine());
+  const fixtures = await openTown();
+  const server = await fixtures.newServer();
+  await server.start(...fixtures.machine());
   expect(server.run.output()).toContain(`the enclave has the measurement ${MEASUREMENT}`);
   const pinned = `${server.url}#enclave=${MEASUREMENT}`;
-  const { publish, command, find } = town.clientOf(pinned, TEST_ROOT);
+  const { publish, command, find } = fixtures.clientOf(pinned, TEST_ROOT);
   await publish(service);
   await server.run.stop('SIGKILL');
   await server.start();
 
   expect((await command('lookup', service.address, '--raw')).stdout).toBe(service.text);
   expect((await find(sampleIdentity())).directories[0].outcome).toBe('absent');
-  await expect(town.clientOf(pinned).find(service)).rejects.toMatchObject({
+  await expect(fixtures.clientOf(pinned).find(service)).rejects.toMatchObject({
     code: 'attestation-failed',
   });
   expect(await server.run.stop()).toBe(0);
 });
 
 test('a simulated enclave says so, and is refused unless it is allowed by name', async () => {
-  const town = await openTown();
-  const server = await town.newServer();
+  const fixtures = await openTown();
+  const server = await fixtures.newServer();
   await server.start('--enclave', `${ENCLAVE} simulated ${join(server.data, 'key')}`);
   const [, measurement] = /SIMULATED.* ([0-9a-f]{64})/.exec(server.run.output());
   const pinned = `${server.url}#enclave=${measurement}`;
-  const [wary, willing] = [town.clientOf(pinned), town.clientOf(pinned, { allowSimulated: true })];
+  const [wary, willing] = [
+    fixtures.clientOf(pinned),
+    fixtures.clientOf(pinned, { allowSimulated: true }),
+  ];
 
-  const pasted = town.clientOf(`${pinned}&allow=simulated`);
+  const pasted = fixtures.clientOf(`${pinned}&allow=simulated`);
   await expect(pasted.publish(service)).rejects.toThrow('use the flag --allow-simulated');
   await expect(wary.publish(service)).rejects.toThrow('it is simulated');
   await willing.publish(service);
@@ -48,8 +51,8 @@ test('a simulated enclave says so, and is refused unless it is allowed by name',
 });
 
 test('in a ring that requires enclaves, clients and members both shun one in debug mode', async () => {
-  const town = await openTown();
-  const ring = await town.startRing([{}, {}, {}, { isDebug: true }, {}]);
+  const fixtures = await openTown();
+  const ring = await fixtures.startRing([{}, {}, {}, { isDebug: true }, {}]);
   const [honest, , , shunned] = ring.members;
   await ring.publish(service);
   await eventually(async () => {
@@ -62,6 +65,6 @@ test('in a ring that requires enclaves, clients and members both shun one in deb
   );
 
   // Without the test root no member is trusted, and the list cannot say otherwise.
-  const strict = town.clientOf(ring.url);
+  const strict = fixtures.clientOf(ring.url);
   await expect(strict.find(service)).rejects.toMatchObject({ code: 'attestation-failed' });
 });

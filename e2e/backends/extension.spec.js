@@ -11,31 +11,31 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { MEASUREMENT } from '../../service-node/test/support/gramine.js';
-import { eventually, ROOT, TEST_ROOT, useTown } from './setting.js';
+import { eventually, ROOT, TEST_ROOT, useFixtures } from './fixtures.js';
 
 skipWithout(test, 'firefox-esr');
-const openTown = useTown(test.afterEach);
+const openTown = useFixtures(test.afterEach);
 
 const enter = (document, field, value, button) =>
   document.evaluate(`document.querySelector('${field}').value = ${JSON.stringify(value)},
     document.querySelector('${button}').click()`);
 
 test('it finds a descriptor at both, names a liar, and says why it trusts no other enclave', async () => {
-  const town = await openTown();
+  const fixtures = await openTown();
   const [ring, server, service] = [
-    await town.startRing(),
-    await town.newServer(),
+    await fixtures.startRing(),
+    await fixtures.newServer(),
     sampleDescriptor(),
   ];
-  await server.start(...town.machine());
+  await server.start(...fixtures.machine());
   const pinned = (measurement) => `${server.url}#enclave=${measurement}`;
   await ring.publish(service);
-  await town.clientOf(pinned(MEASUREMENT), TEST_ROOT).publish(service);
+  await fixtures.clientOf(pinned(MEASUREMENT), TEST_ROOT).publish(service);
   const { page, close } = await launchWithExtension({
     level: 'safest',
-    socksPort: town.tor.socksPort,
+    socksPort: fixtures.tor.socksPort,
   });
-  town.keep(close);
+  fixtures.keep(close);
 
   const options = await openOptions(page);
   await enter(options, '#directories', `${ring.url}&or=example.org`, '#save-directories');

@@ -9,12 +9,12 @@ import { publishDescriptor } from '#sdk/lookup/publish.js';
 import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { destination } from '#service/gate/publisher/destination.js';
 import { startPostern } from '../../dist/e2e/support/command.js';
-import { eventually, useTown, whichAre } from './setting.js';
+import { eventually, useFixtures, whichAre } from './fixtures.js';
 
 test.describe.configure({ mode: 'serial' });
-const openTown = useTown(test.afterAll);
+const openTown = useFixtures(test.afterAll);
 const services = [3, 10, 20].map((introductionPoints) => sampleDescriptor({ introductionPoints }));
-let town;
+let fixtures;
 let ring;
 
 const noise = (answer) => randomBytes(answer.length);
@@ -35,8 +35,8 @@ async function expectRightAnswers() {
 }
 
 test.beforeAll(async () => {
-  town = await openTown();
-  ring = await town.startRing();
+  fixtures = await openTown();
+  ring = await fixtures.startRing();
   for (const service of services) await ring.publish(service);
   // Until every snapshot that is still on offer has them.
   await eventually(async () => (await ring.find(services[2])).published).toBe(true);
@@ -49,9 +49,9 @@ test.afterEach(() => {
 
 test('during churn every answer is right and nobody is blamed', async () => {
   const [changing, revisions] = [sampleIdentity(), new Set()];
-  const to = destination(ring.url, town.socks, new AbortController().signal);
+  const to = destination(ring.url, fixtures.socks, new AbortController().signal);
   const publish = ({ blindedKey, text }) =>
-    to.store(blindedKey, (depot) => publishDescriptor(depot, text));
+    to.store(blindedKey, (uploader) => publishDescriptor(uploader, text));
   const until = performance.now() + 15_000;
   const texts = new Set([undefined]);
 
@@ -61,7 +61,7 @@ test('during churn every answer is right and nobody is blamed', async () => {
       texts.add(update.text);
       await publish(update);
       // And one that only a single member gets, so that no two ever store the same.
-      const port = town.sites[ring.members[revision % 5].host];
+      const port = fixtures.sites[ring.members[revision % 5].host];
       await fetch(`http://127.0.0.1:${port}/tor/hs/3/publish`, {
         method: 'POST',
         body: sampleDescriptor().text,
@@ -150,12 +150,19 @@ test('with two dead it answers and takes uploads, with three it says why not, an
 });
 
 test('a gate publishes its token keys to a ring', async () => {
-  const [site, keys] = [sampleIdentity(), join(town.folder, 'onion')];
+  const [site, keys] = [sampleIdentity(), join(fixtures.folder, 'onion')];
   await mkdir(keys);
   const header = Buffer.from('== ed25519v1-secret: type0 ==\0\0\0');
   await writeFile(join(keys, 'hs_ed25519_secret_key'), Buffer.concat([header, site.expandedKey]));
-  const flags = ['--listen', '0', '--upstream', '127.0.0.1:1', '--data', join(town.folder, 'gate')];
-  const publishing = ['--publish-to', ring.url, '--onion-keys', keys, '--socks', town.socks];
-  town.keep((await startPostern(['gate', ...flags, ...publishing], /listening/)).stop);
+  const flags = [
+    '--listen',
+    '0',
+    '--upstream',
+    '127.0.0.1:1',
+    '--data',
+    join(fixtures.folder, 'gate'),
+  ];
+  const publishing = ['--publish-to', ring.url, '--onion-keys', keys, '--socks', fixtures.socks];
+  fixtures.keep((await startPostern(['gate', ...flags, ...publishing], /listening/)).stop);
   await eventually(async () => (await ring.find(site)).tokenKeys?.[0].keyClass).toBeTruthy();
 });

@@ -24,22 +24,25 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { inBrowserUi } from '../../dist/e2e/support/firefox-ui.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
-import { arrival, withTokens } from '../extension/setting.js';
+import { arrival, withTokens } from '../extension/fixtures.js';
 import { shows } from '../extension/test-gates.js';
-import { startTown } from './town.js';
+import { startFixtures } from './fixtures.js';
 
 skipWithout(test, 'tor', 'firefox-esr');
 test.describe.configure({ mode: 'serial' });
 
 const undo = [];
-let town;
+let fixtures;
 let page;
 let options;
 let form;
 
 test.beforeAll(async () => {
-  town = await startTown((step) => undo.unshift(step));
-  const browser = await launchWithExtension({ level: 'safest', socksPort: town.network.socksPort });
+  fixtures = await startFixtures((step) => undo.unshift(step));
+  const browser = await launchWithExtension({
+    level: 'safest',
+    socksPort: fixtures.network.socksPort,
+  });
   undo.unshift(browser.close);
   page = browser.page;
 });
@@ -48,9 +51,9 @@ test.afterAll(async () => {
   for (const step of undo) await step();
 });
 
-const atDirectory = (address) => lookup(address, { directories: [town.origins.directory] });
+const atDirectory = (address) => lookup(address, { directories: [fixtures.origins.directory] });
 const eventually = (read) => expect.poll(read, { intervals: [500] });
-const queries = () => town.directory.atSite.filter(({ url }) => url === DIRECTORY_ROUTES.query);
+const queries = () => fixtures.directory.atSite.filter(({ url }) => url === DIRECTORY_ROUTES.query);
 
 const fill = (document, selector, value) =>
   document.evaluate(
@@ -86,7 +89,7 @@ async function useDarkScheme(isDark) {
 test('mistakes in an address or a directory are named, and nothing is sent', async () => {
   await (await clickToolbarButton(page)).click('#open-lookup');
   form = await lookupPage(page);
-  const { site, directory } = town.onions;
+  const { site, directory } = fixtures.onions;
   const typo = site.replace(/^./, (first) => (first === 'a' ? 'b' : 'a'));
   await lookUpInPage('http://abcdefghijklmnop.onion/', /v2 onion address/);
   await lookUpInPage(typo, /has a typo/);
@@ -100,7 +103,9 @@ test('mistakes in an address or a directory are named, and nothing is sent', asy
   await chooseDirectories(['example.org'], /must be at an onion address/);
   await chooseDirectories(strangers, /at most 4/);
   expect((await options.evaluate('browser.storage.local.get()')).settings.directories).toEqual([]);
-  expect(town.directory.atGate.filter(({ url }) => url === DIRECTORY_ROUTES.layout)).toEqual([]);
+  expect(fixtures.directory.atGate.filter(({ url }) => url === DIRECTORY_ROUTES.layout)).toEqual(
+    [],
+  );
 
   await chooseDirectories([` ${directory.toUpperCase()} `]);
   await eventually(() => form.text()).not.toMatch(/chosen no directory/);
@@ -116,19 +121,19 @@ for (const [name, how, details] of [
   ],
 ]) {
   test(`the command and the extension get the very descriptor ${how}`, async () => {
-    const address = town.onions[name];
+    const address = fixtures.onions[name];
     await eventually(async () => {
       const { published, tokenKeys } = await atDirectory(address);
       return published && (name === 'mirrored' || tokenKeys !== null);
     }).toBe(true);
 
-    const flags = ['--raw', '--socks', town.socks, '--directory', town.onions.directory];
+    const flags = ['--raw', '--socks', fixtures.socks, '--directory', fixtures.onions.directory];
     const [{ stdout }] = await Promise.all([
       runPostern('lookup', address, ...flags),
       lookUpInPage(` HTTP://www.${address.toUpperCase()}:80/a?b `, /Published/),
     ]);
     const inPage = await form.evaluate(`document.querySelector('#descriptor').value`);
-    for (const text of [stdout, inPage]) expect([...town.published]).toContain(text);
+    for (const text of [stdout, inPage]) expect([...fixtures.published]).toContain(text);
 
     const shown = await form.text();
     expect(shown).toContain(address);
@@ -140,10 +145,10 @@ for (const [name, how, details] of [
 }
 
 test('a locked descriptor opens with its client key, which is not stored', async () => {
-  const { address, clientKey } = town.locked;
-  const file = join(town.folder, 'locked');
-  await writeFile(file, await fetchDescriptor(town.network.client.control, address));
-  await runPostern('publish', file, '--directory', town.origins.directory);
+  const { address, clientKey } = fixtures.locked;
+  const file = join(fixtures.folder, 'locked');
+  await writeFile(file, await fetchDescriptor(fixtures.network.client.control, address));
+  await runPostern('publish', file, '--directory', fixtures.origins.directory);
   await eventually(async () => (await atDirectory(address)).published).toBe(true);
 
   await lookUpInPage(address, /descriptor is locked: /);
@@ -159,13 +164,13 @@ test('a locked descriptor opens with its client key, which is not stored', async
 test('the length of a period is an option', async () => {
   const choosePeriod = async (minutes) => {
     await fill(options, '#period', minutes);
-    await chooseDirectories([town.onions.directory]);
+    await chooseDirectories([fixtures.onions.directory]);
   };
   const { address, text } = sampleDescriptor({ periodMinutes: 720 });
-  const file = join(town.folder, 'short-period');
+  const file = join(fixtures.folder, 'short-period');
   await writeFile(file, text);
-  await runPostern('publish', file, '--directory', town.origins.directory);
-  const settings = { directories: [town.origins.directory], periodMinutes: 720 };
+  await runPostern('publish', file, '--directory', fixtures.origins.directory);
+  const settings = { directories: [fixtures.origins.directory], periodMinutes: 720 };
   await eventually(async () => (await lookup(address, settings)).published).toBe(true);
 
   await lookUpInPage(address, /Not published/);
@@ -176,9 +181,9 @@ test('the length of a period is an option', async () => {
 
 test('each directory has its outcome, and its words stay text', async () => {
   const markup = '<img src=x><b>closed</b>';
-  town.mirrored.answer = (_, response) =>
+  fixtures.mirrored.answer = (_, response) =>
     response.writeHead(403, { 'content-type': 'text/plain' }).end(markup);
-  await chooseDirectories([town.onions.directory, town.onions.mirrored]);
+  await chooseDirectories([fixtures.onions.directory, fixtures.onions.mirrored]);
   await lookUpInPage(
     sampleIdentity().address,
     /Not published[\s\S]*Has no record[\s\S]*Failed: the directory refused/,
@@ -187,13 +192,13 @@ test('each directory has its outcome, and its words stay text', async () => {
   await useDarkScheme(true);
   await picture(form, 'lookup-absent-dark');
   await useDarkScheme(false);
-  town.mirrored.answer = undefined;
-  await chooseDirectories([town.onions.directory]);
+  fixtures.mirrored.answer = undefined;
+  await chooseDirectories([fixtures.onions.directory]);
 });
 
 test('a site without commitments is unchecked, and still gives tokens', async () => {
   const before = queries().length;
-  await page.goto(`http://${town.onions.mirrored}/`);
+  await page.goto(`http://${fixtures.onions.mirrored}/`);
   const popup = await clickToolbarButton(page);
   await shows(popup, /This site offers tokens/);
   expect(queries()).toHaveLength(before);
@@ -206,7 +211,7 @@ test('a site without commitments is unchecked, and still gives tokens', async ()
 });
 
 test('a site that published its keys is confirmed', async () => {
-  await page.goto(`http://${town.onions.site}/`);
+  await page.goto(`http://${fixtures.onions.site}/`);
   const popup = await allowByClick(page);
   await arrival(page);
   await shows(popup, /You are in[\s\S]*Keys confirmed[\s\S]*8 tokens/);
@@ -216,7 +221,7 @@ test('a site that published its keys is confirmed', async () => {
 });
 
 test('a gate that gives this visitor a key of its own is caught', async () => {
-  const { site } = town;
+  const { site } = fixtures;
   const isCaught = async (popup) => {
     await shows(popup, /Stopped on this site[\s\S]*attempt to mark you[\s\S]*Keys contradicted/);
     await eventually(async () => (await toolbarButton(page)).badge).toBe('!');
@@ -234,8 +239,8 @@ test('a gate that gives this visitor a key of its own is caught', async () => {
   };
 
   // The honest keys are named too, so the wallet holds tokens that would do.
-  const headers = { host: town.onions.site };
-  const honest = await challengeAt(town.origins.gate, headers);
+  const headers = { host: fixtures.onions.site };
+  const honest = await challengeAt(fixtures.origins.gate, headers);
   site.answer = site.gate.handle;
   const own = await challengeAt(`http://127.0.0.1:${site.port}`, headers);
   // Four in all, or the limit on keys at once would catch it first.
@@ -246,7 +251,7 @@ test('a gate that gives this visitor a key of its own is caught', async () => {
       .writeHead(401, { 'www-authenticate': both, 'content-type': 'text/plain' })
       .end('Who goes there?');
   site.atGate.length = 0;
-  await page.goto(`http://${town.onions.site}/letters`);
+  await page.goto(`http://${fixtures.onions.site}/letters`);
   const popup = await clickToolbarButton(page);
   await isCaught(popup);
   await shows(popup, /8 tokens/);
@@ -263,7 +268,7 @@ test('a gate that gives this visitor a key of its own is caught', async () => {
   site.answer = (request, response) => {
     const isIssuing = [ROUTES.directory, ROUTES.work, ROUTES.issue].includes(request.url);
     delete request.headers.cookie;
-    (isIssuing ? site.gate.handle : town.toHonestGate)(request, response);
+    (isIssuing ? site.gate.handle : fixtures.toHonestGate)(request, response);
   };
   await popup.click('#allow');
   await isCaught(popup);
@@ -271,7 +276,7 @@ test('a gate that gives this visitor a key of its own is caught', async () => {
 });
 
 test("the extension paid the directory's gate, and sent it no cookie or origin", () => {
-  const fromFirefox = town.directory.atGate.filter(({ headers }) =>
+  const fromFirefox = fixtures.directory.atGate.filter(({ headers }) =>
     /Firefox/.test(headers['user-agent']),
   );
   expect(fromFirefox.map(({ url }) => url)).toContain(ROUTES.issue);

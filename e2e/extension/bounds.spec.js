@@ -22,7 +22,7 @@ import {
   useExtension,
   visitor,
   withTokens,
-} from './setting.js';
+} from './fixtures.js';
 
 useExtension();
 

@@ -21,7 +21,7 @@ import {
   useExtension,
   visitor,
   withTokens,
-} from './setting.js';
+} from './fixtures.js';
 
 useExtension();
 

@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { expect, test } from '@playwright/test';
 import { clickToolbarButton, closePopup } from '../../dist/e2e/support/extension.js';
 import { keyOfToken, makeKey } from '../../sdk-ts/test/support/protocol.js';
-import { pageSays, useExtension } from './setting.js';
+import { pageSays, useExtension } from './fixtures.js';
 import {
   addressFor,
   html,

@@ -21,7 +21,7 @@ import {
   stockUp,
   useExtension,
   withTokens,
-} from './setting.js';
+} from './fixtures.js';
 
 useExtension();
 

@@ -14,7 +14,7 @@ import {
   stockUp,
   useExtension,
   visitor,
-} from './setting.js';
+} from './fixtures.js';
 
 useExtension();
 
@@ -46,7 +46,7 @@ test('a reader who logs in gets member tokens, and enters the member lane in a s
   const issuances = site.issuances();
 
   policy.mode = 'siege';
-  const { tokens } = policy.rations;
+  const { tokens } = policy.limiters;
   tokens.enter = (claim) => claim.turnAway();
   await page.goto(`${ORIGIN}/upload`);
   await pageSays(page, 'used up nothing of yours');

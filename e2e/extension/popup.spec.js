@@ -20,7 +20,7 @@ import {
   popupSays,
   useExtension,
   visitor,
-} from './setting.js';
+} from './fixtures.js';
 
 useExtension();
 

@@ -4,7 +4,7 @@ import { expect, test } from '@playwright/test';
 import { allowByClick, clickToolbarButton, closePopup } from '../../dist/e2e/support/extension.js';
 import { launchFirefox } from '../../dist/e2e/support/firefox.js';
 import { keyOfToken } from '../../sdk-ts/test/support/protocol.js';
-import { closingLater, pageSays, useExtension } from './setting.js';
+import { closingLater, pageSays, useExtension } from './fixtures.js';
 import {
   BROWSER,
   html,

@@ -10,7 +10,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
-import { closingLater, NO_FAVICON, pageHasLoaded } from './setting.js';
+import { closingLater, NO_FAVICON, pageHasLoaded } from './fixtures.js';
 
 export const BROWSER = {
   level: 'safer',

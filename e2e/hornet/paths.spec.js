@@ -18,7 +18,7 @@ import {
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { ask } from '../../service-node/test/support/http.js';
-import { arrival, NO_FAVICON } from '../extension/setting.js';
+import { arrival, NO_FAVICON } from '../extension/fixtures.js';
 import { eventually, startMesh } from './mesh.js';
 import { recordingProxy } from './recording-proxy.js';
 

@@ -2,12 +2,12 @@
 
 import { expect, test } from '@playwright/test';
 import { platform } from '#platform';
-import { lookUp } from '#sdk/lookup/look-up.js';
+import { lookUp } from '#sdk/lookup/lookup.js';
 import { Entry } from '#sdk/relay/entry.js';
 import { loadHornet } from '#sdk/relay/module.js';
+import { RelayClient } from '#sdk/relay/relay-client.js';
 import { openRoute } from '#sdk/relay/route.js';
 import { Session } from '#sdk/relay/session.js';
-import { Trip } from '#sdk/relay/trip.js';
 import { parseVia } from '#sdk/relay/via.js';
 import { isGoingOut, isSetup } from '#sdk/wire/relay.js';
 import { startMesh } from './mesh.js';
@@ -64,11 +64,14 @@ for (const signal of ['SIGTERM', 'SIGKILL']) {
     undo.unshift(() => ended.abort());
     const via = parseVia(mesh.via(3).replace(mesh.entry.host, middle.host));
     const terms = { carrier: platform.createTransport(mesh.socks), signal: ended.signal };
-    const trip = await Trip.start({ ...terms, via, maxSeconds: 30 });
-    const exit = trip.atlas.relayAt(new URL(mesh.exit.url));
-    const entry = await Entry.open(hornet, trip.atlas.entries[0], { ...terms, maxSeconds: 30 });
+    const relayClient = await RelayClient.start({ ...terms, via, maxSeconds: 30 });
+    const exit = relayClient.pathSelector.relayAt(new URL(mesh.exit.url));
+    const entry = await Entry.open(hornet, relayClient.pathSelector.entries[0], {
+      ...terms,
+      maxSeconds: 30,
+    });
     for (const packet of recorded) entry.send(packet);
-    await Session.open({ hornet, atlas: trip.atlas, entry, hops: 3 }, exit);
+    await Session.open({ hornet, pathSelector: relayClient.pathSelector, entry, hops: 3 }, exit);
     expect(await openSession()()).toBe(mesh.directory.record.text);
 
     const [, sent] = await mesh.takeTaps();

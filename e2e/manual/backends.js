@@ -11,60 +11,62 @@ export const blockLike = (page, pattern) => blocksOf(page).find(({ text }) => pa
 export const commandLike = (page, pattern) => commandsOf(blockLike(page, pattern))[0];
 
 /** Gives each name an onion address and a port, behind a SOCKS port of this example's own. */
-export async function giveAddresses(desk, names) {
+export async function giveAddresses(workspace, names) {
   const sites = {};
   for (const name of names) {
-    desk.places[name] = sampleIdentity().address;
-    sites[desk.places[name]] = await reservePort();
+    workspace.places[name] = sampleIdentity().address;
+    sites[workspace.places[name]] = await reservePort();
   }
   const tor = await startFakeOnion(sites);
-  desk.keep(tor.close);
-  desk.places['127.0.0.1:9050'] = `127.0.0.1:${tor.socksPort}`;
-  desk.places['NAME.onion'] = desk.own.address;
-  return (name) => `${sites[desk.places[name]]}`;
+  workspace.keep(tor.close);
+  workspace.places['127.0.0.1:9050'] = `127.0.0.1:${tor.socksPort}`;
+  workspace.places['NAME.onion'] = workspace.own.address;
+  return (name) => `${sites[workspace.places[name]]}`;
 }
 
-async function publishAndLookUp(desk, lookup) {
-  await desk.run(lookup.replace('lookup NAME.onion', 'publish descriptor.txt'));
-  await expect.poll(() => desk.run(lookup).catch(String)).toMatch(/^Published +yes$/m);
+async function publishAndLookUp(workspace, lookup) {
+  await workspace.run(lookup.replace('lookup NAME.onion', 'publish descriptor.txt'));
+  await expect.poll(() => workspace.run(lookup).catch(String)).toMatch(/^Published +yes$/m);
 }
 
 export const BACKENDS = [
   {
     is: /^postern lookup .*#ring=/,
-    async run(desk, { page, text }) {
+    async run(workspace, { page, text }) {
       const members = [...'ABCDE'].map((letter) => `${letter}.onion`);
-      const portOf = await giveAddresses(desk, members);
-      await desk.write(
+      const portOf = await giveAddresses(workspace, members);
+      await workspace.write(
         'ring.toml',
-        desk.localize(`sync-seconds = 1\n${blockLike(page, /^# ring/).text}`),
+        workspace.localize(`sync-seconds = 1\n${blockLike(page, /^# ring/).text}`),
       );
-      const printed = await desk.run(commandLike(page, /^postern ring sign /));
-      desk.places.KEY = /#ring=(\w+)/.exec(printed)[1];
-      expect(desk.localize(text)).toContain(`'${printed.trim()}'`);
+      const printed = await workspace.run(commandLike(page, /^postern ring sign /));
+      workspace.places.KEY = /#ring=(\w+)/.exec(printed)[1];
+      expect(workspace.localize(text)).toContain(`'${printed.trim()}'`);
       for (const name of members) {
         const command = commandLike(page, /--member /)
           .replace('A.onion', name)
           .replace('8090', portOf(name));
-        await desk.start(command.replace('postern-directory', `$&-${name[0]}`)).says(/listening/);
+        await workspace
+          .start(command.replace('postern-directory', `$&-${name[0]}`))
+          .says(/listening/);
       }
-      await publishAndLookUp(desk, text);
+      await publishAndLookUp(workspace, text);
     },
   },
   {
     is: /^postern lookup .*#enclave=/,
-    async run(desk, { page, text }) {
-      const portOf = await giveAddresses(desk, ['DIRECTORY.onion']);
+    async run(workspace, { page, text }) {
+      const portOf = await giveAddresses(workspace, ['DIRECTORY.onion']);
       const command = commandLike(page, / simulated /).replace('enclave/postern-enclave', ENCLAVE);
-      const server = desk.start(command.replace('8090', portOf('DIRECTORY.onion')));
+      const server = workspace.start(command.replace('8090', portOf('DIRECTORY.onion')));
       const [, measurement] = await server.says(/measurement (\w+)\n.*listening/);
-      desk.places.MEASUREMENT = measurement;
-      await publishAndLookUp(desk, `${text.trim()} --allow-simulated`);
+      workspace.places.MEASUREMENT = measurement;
+      await publishAndLookUp(workspace, `${text.trim()} --allow-simulated`);
     },
   },
   {
     is: /^postern ring risk /,
-    run: async (desk, { text }) =>
-      expect(await desk.run(text)).toMatch(/^bound +0\.077\d*\nsimulated +0\.0[67]/),
+    run: async (workspace, { text }) =>
+      expect(await workspace.run(text)).toMatch(/^bound +0\.077\d*\nsimulated +0\.0[67]/),
   },
 ];

@@ -10,14 +10,14 @@ import { ROUTES } from '#sdk/wire/names.js';
 import { startRedis } from '#support/redis.js';
 import { blocksOf, commandsOf, proseOf } from '../../dist/e2e/support/manual.js';
 import { reservePort } from '../../dist/e2e/support/ports.js';
-import { GREETING } from './world.js';
+import { GREETING } from './fixtures.js';
 
 const GATE = 'postern gate --upstream http://127.0.0.1:3000 --listen 8080 --data /var/lib/postern';
 const PROXY_LINE = 'PROXY TCP6 fc00:dead:beef:4dad::0:18 ::1 24 80\r\n';
 
 /** Resolves, with `host` added, once the server listens. */
-async function startServer(desk, command) {
-  const server = desk.start(command);
+async function startServer(workspace, command) {
+  const server = workspace.start(command);
   const [, host] = await server.says(/listening on http:\/\/(\S+) /);
   return { ...server, host };
 }
@@ -29,8 +29,8 @@ function askAsTor(host, path, first) {
   return textOf(socket);
 }
 
-async function tryServer(desk, command) {
-  const { host, stop } = await startServer(desk, command);
+async function tryServer(workspace, command) {
+  const { host, stop } = await startServer(workspace, command);
   const first = command.includes('--proxy-protocol') ? PROXY_LINE : '';
   if (command.startsWith('postern directory')) {
     expect(await askAsTor(host, DIRECTORY_ROUTES.layout, first)).toMatch(/^HTTP\/1\.1 200 /);
@@ -54,22 +54,22 @@ const verdictsOf = (report) => report.match(/^\w+ +\w+/gm);
 const withoutComments = (torrc) => torrc.replace(/^#.*\n/gm, '');
 
 /** A running gate, with the settings file and the torrc that `postern check` is to read. */
-async function startCheckedGate(desk) {
+async function startCheckedGate(workspace) {
   const settings = `upstream = "http://127.0.0.1:3000"
     listen = "127.0.0.1:8080"
     data = "/var/lib/postern"
     proxy-protocol = true`;
-  await desk.write('/etc/postern.toml', desk.localize(settings));
+  await workspace.write('/etc/postern.toml', workspace.localize(settings));
   const [torrc] = await Promise.all([
-    desk.run('postern torrc --config /etc/postern.toml --onion-keys /var/lib/tor/site'),
-    startServer(desk, 'postern gate --config /etc/postern.toml'),
+    workspace.run('postern torrc --config /etc/postern.toml --onion-keys /var/lib/tor/site'),
+    startServer(workspace, 'postern gate --config /etc/postern.toml'),
   ]);
-  await desk.write('/etc/tor/torrc', torrc);
+  await workspace.write('/etc/tor/torrc', torrc);
 }
 
 /** Redis as its page sets it up: with those settings, that user, and TLS. */
-async function startDocumentedRedis(desk, page) {
-  await desk.run(`openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout /etc/key \
+async function startDocumentedRedis(workspace, page) {
+  await workspace.run(`openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout /etc/key \
     -addext subjectAltName=IP:127.0.0.1 -out /etc/certificate`);
   const { text } = blocksOf(page).find((block) => /^appendonly /m.test(block.text));
   const port = await reservePort();
@@ -78,15 +78,15 @@ async function startDocumentedRedis(desk, page) {
     ...{ appendonly: 'no', appendfsync: 'no' },
     ...Object.fromEntries(text.match(/.+/g).map((line) => line.split(' '))),
     'tls-port': port,
-    'tls-key-file': desk.localize('/etc/key'),
-    'tls-cert-file': desk.localize('/etc/certificate'),
+    'tls-key-file': workspace.localize('/etc/key'),
+    'tls-cert-file': workspace.localize('/etc/certificate'),
     'tls-auth-clients': 'no',
   });
-  desk.keep(redis.close);
+  workspace.keep(redis.close);
   const client = new Redis(redis.url);
-  desk.keep(() => client.disconnect());
+  workspace.keep(() => client.disconnect());
   await client.call(.../`(ACL SETUSER [^`]+)`/.exec(proseOf(page))[1].split(' '));
-  desk.places['10.0.0.2'] = `127.0.0.1:${port}`;
+  workspace.places['10.0.0.2'] = `127.0.0.1:${port}`;
   return { client, url: redis.url };
 }
 
@@ -94,28 +94,28 @@ export const COMMANDS = [
   {
     is: /^npm start\b/,
     // `npm start` builds and then becomes `postern demo`. Building would rewrite what other tests run.
-    async run(desk, block) {
+    async run(workspace, block) {
       expect(commandsOf(block), 'the second is running now').toEqual(['npm start', 'npm test']);
-      const demo = desk.start('postern demo --listen 127.0.0.1:0 --price 1');
+      const demo = workspace.start('postern demo --listen 127.0.0.1:0 --price 1');
       const [, suggested] = await demo.says(/npx (postern fetch \S+)\n/);
-      expect(await desk.run(suggested)).toContain('</html>');
+      expect(await workspace.run(suggested)).toContain('</html>');
     },
   },
   {
     is: /^postern gate .*--store rediss:/s,
-    async run(desk, block) {
-      const { client } = await startDocumentedRedis(desk, block.page);
+    async run(workspace, block) {
+      const { client } = await startDocumentedRedis(workspace, block.page);
       const trusting = 'env NODE_EXTRA_CA_CERTS=/etc/certificate POSTERN_PRICE=1';
-      const { host } = await startServer(desk, `${trusting} ${commandsOf(block)[0]}`);
+      const { host } = await startServer(workspace, `${trusting} ${commandsOf(block)[0]}`);
       expect(await new Postern({ origin: `http://${host}` }).stock(1)).toBe(1);
       expect(await client.keys('postern:*')).not.toEqual([]);
     },
   },
   {
     is: /^appendonly /,
-    async run(desk, block) {
-      const { url } = await startDocumentedRedis(desk, block.page);
-      const gate = await startServer(desk, `${GATE} --store ${url} --price 1`);
+    async run(workspace, block) {
+      const { url } = await startDocumentedRedis(workspace, block.page);
+      const gate = await startServer(workspace, `${GATE} --store ${url} --price 1`);
       await new Postern({ origin: `http://${gate.host}` }).stock(1);
       await gate.stop();
       expect(gate.output(), 'no warning').toMatch(/^postern: gate listening .*\n$/);
@@ -123,113 +123,118 @@ export const COMMANDS = [
   },
   {
     is: /^--publish-to /,
-    async run(desk, block) {
-      await startServer(desk, `${GATE} ${commandsOf(block)[0]}`);
+    async run(workspace, block) {
+      await startServer(workspace, `${GATE} ${commandsOf(block)[0]}`);
       await expect
-        .poll(async () => (await desk.world.find(desk.own.address)).tokenKeys)
+        .poll(async () => (await workspace.fixtures.find(workspace.own.address)).tokenKeys)
         .toBeTruthy();
     },
   },
   {
     is: /^postern (keys|status|mode) /,
-    async run(desk, block) {
-      await startServer(desk, `${GATE} --admin 127.0.0.1:0`);
-      for (const command of commandsOf(block)) expect(await desk.run(command)).not.toBe('');
+    async run(workspace, block) {
+      await startServer(workspace, `${GATE} --admin 127.0.0.1:0`);
+      for (const command of commandsOf(block)) expect(await workspace.run(command)).not.toBe('');
     },
   },
   {
     is: /^postern publish /,
-    async run(desk, { text }) {
-      await desk.run(text);
-      expect((await desk.world.find(desk.own.address)).descriptor.text).toBe(desk.own.text);
+    async run(workspace, { text }) {
+      await workspace.run(text);
+      expect((await workspace.fixtures.find(workspace.own.address)).descriptor.text).toBe(
+        workspace.own.text,
+      );
     },
   },
   {
     is: /^postern lookup /,
-    run: async (desk, { text }) => expect(await desk.run(text)).toMatch(/^Published +yes$/m),
+    run: async (workspace, { text }) =>
+      expect(await workspace.run(text)).toMatch(/^Published +yes$/m),
   },
   {
     is: /^Address +\w+\.onion\n/,
-    async run(desk, block) {
-      const report = await desk.run(commandBeside(block, /^postern lookup /));
+    async run(workspace, block) {
+      const report = await workspace.run(commandBeside(block, /^postern lookup /));
       expect(labelsOf(report)).toEqual(labelsOf(block.text));
     },
   },
   {
     is: /^# One address/,
-    async run(desk, block) {
-      await desk.write('listed', desk.localize(block.text));
-      await tryServer(desk, `${commandBeside(block, /^postern directory /)} --mirror listed`);
+    async run(workspace, block) {
+      await workspace.write('listed', workspace.localize(block.text));
+      await tryServer(workspace, `${commandBeside(block, /^postern directory /)} --mirror listed`);
     },
   },
   {
     is: /^postern certify /,
-    async run(desk, { text }) {
-      await desk.run(text);
-      const signers = await desk.read(/--out (\S+)/.exec(text)[1]);
-      expect(JSON.parse(signers).address).toBe(desk.own.address);
+    async run(workspace, { text }) {
+      await workspace.run(text);
+      const signers = await workspace.read(/--out (\S+)/.exec(text)[1]);
+      expect(JSON.parse(signers).address).toBe(workspace.own.address);
     },
   },
   {
     is: /\$\(postern pass /,
-    async run(desk, { text }) {
-      expect(await desk.run(text)).toBe(GREETING);
-      expect(await desk.read('repo/greeting')).toBe(GREETING);
+    async run(workspace, { text }) {
+      expect(await workspace.run(text)).toBe(GREETING);
+      expect(await workspace.read('repo/greeting')).toBe(GREETING);
     },
   },
   {
     is: /^postern check /,
-    async run(desk, { text }) {
-      await startCheckedGate(desk);
-      expect(await desk.run(text)).toMatch(/^(ok .*\n)+$/);
+    async run(workspace, { text }) {
+      await startCheckedGate(workspace);
+      expect(await workspace.run(text)).toMatch(/^(ok .*\n)+$/);
     },
   },
   {
     is: /^ok +settings /,
-    async run(desk, block) {
-      await startCheckedGate(desk);
-      await desk.run('chmod 644 /var/lib/postern/secret');
-      const report = await desk.run(`${commandBeside(block, /^postern check /)} || test $? = 1`);
+    async run(workspace, block) {
+      await startCheckedGate(workspace);
+      await workspace.run('chmod 644 /var/lib/postern/secret');
+      const report = await workspace.run(
+        `${commandBeside(block, /^postern check /)} || test $? = 1`,
+      );
       expect(verdictsOf(report)).toEqual(verdictsOf(block.text));
     },
   },
   {
     is: /^ControlPort /,
-    async run(desk, block) {
-      const printed = await desk.run(commandBeside(block, /^postern torrc /));
-      expect(withoutComments(printed)).toBe(desk.localize(withoutComments(block.text)));
+    async run(workspace, block) {
+      const printed = await workspace.run(commandBeside(block, /^postern torrc /));
+      expect(withoutComments(printed)).toBe(workspace.localize(withoutComments(block.text)));
     },
   },
   {
     is: /^scrape_configs:/,
     // Prometheus is not among the test programs, so this makes the request that it would.
-    async run(desk, block) {
-      await startServer(desk, commandBeside(block, /--admin /));
+    async run(workspace, block) {
+      await startServer(workspace, commandBeside(block, /--admin /));
       const [, file] = /credentials_file: ([^\s}]+)/.exec(block.text);
       const [, target] = /targets: \["(.+?)"\]/.exec(block.text);
-      await desk.write(file, await desk.read('/var/lib/postern/metrics-secret'));
-      const headers = { authorization: `Bearer ${(await desk.read(file)).trim()}` };
-      const metrics = await fetch(desk.localize(`http://${target}/metrics`), { headers });
+      await workspace.write(file, await workspace.read('/var/lib/postern/metrics-secret'));
+      const headers = { authorization: `Bearer ${(await workspace.read(file)).trim()}` };
+      const metrics = await fetch(workspace.localize(`http://${target}/metrics`), { headers });
       expect(await metrics.text()).toMatch(/^postern_engaged 0$/m);
     },
   },
   {
     language: 'toml',
-    async run(desk, { text }) {
-      await desk.write('/etc/postern.toml', desk.localize(text));
+    async run(workspace, { text }) {
+      await workspace.write('/etc/postern.toml', workspace.localize(text));
       // A tor of its own would join the public network, so a port takes its place.
       const command = 'postern gate --config /etc/postern.toml --listen 8080';
-      const gate = await startServer(desk, `env POSTERN_ONION=false ${command}`);
+      const gate = await startServer(workspace, `env POSTERN_ONION=false ${command}`);
       expect(await gate.stop()).toBe(0);
     },
   },
   {
     is: /^postern (gate|directory|torrc) /,
-    async run(desk, block) {
+    async run(workspace, block) {
       for (const command of commandsOf(block)) {
         expect(command, 'a tor would join the public network').not.toMatch(/--onion( |$)/);
-        if (/^postern (gate|directory) /.test(command)) await tryServer(desk, command);
-        else expect(await desk.run(command)).not.toBe('');
+        if (/^postern (gate|directory) /.test(command)) await tryServer(workspace, command);
+        else expect(await workspace.run(command)).not.toBe('');
       }
     },
   },

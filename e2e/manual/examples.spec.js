@@ -6,10 +6,10 @@ import { blocksOf, PAGES, readSource } from '../../dist/e2e/support/manual.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { BACKENDS } from './backends.js';
 import { COMMANDS } from './commands.js';
+import { openFixtures, openWorkspace } from './fixtures.js';
 import { MESSAGES } from './messages.js';
 import { PROGRAMS } from './programs.js';
 import { RELAYS } from './relays.js';
-import { openDesk, openWorld } from './world.js';
 
 /** `see` is the test that covers it instead, and words that are in that file. */
 const NOT_RUN_HERE = [
@@ -21,7 +21,7 @@ const NOT_RUN_HERE = [
   {
     page: 'docs/patched-tor.md',
     why: 'its blocks need patched tors on a private network',
-    see: ['e2e/patched-tor/town.js', '--onion-address'],
+    see: ['e2e/patched-tor/fixtures.js', '--onion-address'],
   },
   {
     is: /^postern gate .* --onion$/m,
@@ -98,13 +98,13 @@ test('every block is accounted for, and nothing here is left over', () => {
 test.describe('as written', () => {
   skipWithout(test, 'tor', 'redis-server', 'openssl', 'curl', 'git');
   const [keepForAll, keep] = [undoneBy(test.afterAll), undoneBy(test.afterEach)];
-  let world;
+  let fixtures;
   test.beforeAll(async () => {
-    world = await openWorld(keepForAll);
+    fixtures = await openFixtures(keepForAll);
   });
 
   for (const block of BLOCKS) {
     const { run } = entryFor(block) ?? {};
-    if (run) test(nameOf(block), async () => run(await openDesk(world, keep), block));
+    if (run) test(nameOf(block), async () => run(await openWorkspace(fixtures, keep), block));
   }
 });

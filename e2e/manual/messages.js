@@ -4,8 +4,8 @@ import { expect } from '@playwright/test';
 import { Postern } from '#sdk/index.js';
 import { ROUTES } from '#sdk/wire/names.js';
 
-const originOf = ({ world }) => `http://127.0.0.1:${world.guarded.port}`;
-const clientAt = (desk) => new Postern({ origin: originOf(desk) });
+const originOf = ({ fixtures }) => `http://127.0.0.1:${fixtures.guarded.port}`;
+const clientAt = (workspace) => new Postern({ origin: originOf(workspace) });
 
 /** In a sample, `<words>` and `...` stand for base64url or a sealed value, and any number for another. */
 function expectLike(actual, sample) {
@@ -25,56 +25,58 @@ function expectHeadersLike(read, sample) {
 export const MESSAGES = [
   {
     is: /^PrivateToken challenge=/,
-    async run(desk, { text }) {
-      const { headers } = await fetch(originOf(desk));
+    async run(workspace, { text }) {
+      const { headers } = await fetch(originOf(workspace));
       const [first, second] = headers.get('www-authenticate').split(/, (?=PrivateToken)/);
       expectLike(`${first}, ${second}`, text);
     },
   },
   {
     is: /"issuer-request-uri"/,
-    async run(desk, { text }) {
-      const listed = await (await fetch(originOf(desk) + ROUTES.directory)).json();
+    async run(workspace, { text }) {
+      const listed = await (await fetch(originOf(workspace) + ROUTES.directory)).json();
       listed['token-keys'].length = 1;
       expectLike(JSON.stringify(listed), JSON.stringify(JSON.parse(text)));
     },
   },
   {
     is: /^\{ "seed"/,
-    async run(desk, { text }) {
-      const quote = await fetch(originOf(desk) + ROUTES.work);
+    async run(workspace, { text }) {
+      const quote = await fetch(originOf(workspace) + ROUTES.work);
       expectLike(await quote.text(), JSON.stringify(JSON.parse(text)));
     },
   },
   {
     is: /^Postern-Work: /,
-    async run(desk, { text }) {
-      await clientAt(desk).stock(1);
-      const { headers } = desk.world.guarded.atGate.findLast(({ url }) => url === ROUTES.issue);
+    async run(workspace, { text }) {
+      await clientAt(workspace).stock(1);
+      const { headers } = workspace.fixtures.guarded.atGate.findLast(
+        ({ url }) => url === ROUTES.issue,
+      );
       expectHeadersLike((name) => headers[name], text);
     },
   },
   {
     is: /^Postern-Grant: .*subject=/,
-    async run(desk, { text }) {
-      desk.world.grant = text.replace('Postern-Grant:', '').trim();
-      const client = clientAt(desk);
+    async run(workspace, { text }) {
+      workspace.fixtures.grant = text.replace('Postern-Grant:', '').trim();
+      const client = clientAt(workspace);
       await client.fetch('/login');
-      expect(await client.balance('member')).toBe(Number.parseInt(desk.world.grant, 10));
+      expect(await client.balance('member')).toBe(Number.parseInt(workspace.fixtures.grant, 10));
     },
   },
   {
     is: /^Postern-Grant: .*sealed=/,
-    async run(desk, { text }) {
-      const { headers } = await clientAt(desk).fetch('/login');
+    async run(workspace, { text }) {
+      const { headers } = await clientAt(workspace).fetch('/login');
       expectHeadersLike((name) => headers.get(name), text);
     },
   },
   {
     is: /^Set-Cookie: postern=/,
-    async run(desk, { text }) {
-      const token = (await desk.run(`postern tokens ${originOf(desk)} --count 1`)).trim();
-      const { headers } = await fetch(originOf(desk), { headers: { 'postern-token': token } });
+    async run(workspace, { text }) {
+      const token = (await workspace.run(`postern tokens ${originOf(workspace)} --count 1`)).trim();
+      const { headers } = await fetch(originOf(workspace), { headers: { 'postern-token': token } });
       expectHeadersLike((name) => headers.get(name), text);
     },
   },

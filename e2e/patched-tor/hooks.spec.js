@@ -18,7 +18,7 @@ import {
   supplyIntroductions,
 } from '../../dist/e2e/support/patched-tor.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
-import { curl, GREETING, startTown } from './town.js';
+import { curl, GREETING, startFixtures } from './fixtures.js';
 
 skipWithout(test, 'tor', 'curl');
 test.skip(PATCHED_TOR === '', 'there is no patched tor: see tor-patches/build.sh');
@@ -32,37 +32,40 @@ const askedHsDirs = [];
 const launches = new Map();
 /** What the stranger's next introductions carry. */
 const carried = [];
-let town;
+let fixtures;
 let onions;
 let proxyPort;
 let tokens;
 
 const eventually = (read) => expect.poll(read, { intervals: [250] });
 const bare = (onion) => onion.replace('.onion', '');
-const introductions = () => town.patched.metric('tor_hs_intro_num_total');
-const rendezvous = async () => [await town.patched.metric('tor_hs_rdv_num_total'), launches.size];
-const walletFile = (onion) => join(town.folder, 'wallets', `${onion}.json`);
+const introductions = () => fixtures.patched.metric('tor_hs_intro_num_total');
+const rendezvous = async () => [
+  await fixtures.patched.metric('tor_hs_rdv_num_total'),
+  launches.size,
+];
+const walletFile = (onion) => join(fixtures.folder, 'wallets', `${onion}.json`);
 const balance = async (onion) =>
   JSON.parse(await readFile(walletFile(onion), 'utf8').catch(() => '{"purses":[]}')).purses.flatMap(
     (purse) => purse.tokens,
   ).length;
 
 test.beforeAll(async () => {
-  town = await startTown((step) => undo.unshift(step));
-  ({ onions } = town);
-  await town.visitor.control.subscribe('HS_DESC', ([{ text }]) => {
+  fixtures = await startFixtures((step) => undo.unshift(step));
+  ({ onions } = fixtures);
+  await fixtures.visitor.control.subscribe('HS_DESC', ([{ text }]) => {
     const [, action, address] = text.split(' ');
     if (action === 'REQUESTED') askedHsDirs.push(`${address}.onion`);
   });
   for (const event of ['CIRC', 'CIRC_MINOR']) {
-    await town.patched.control.subscribe(event, ([{ text }]) => {
+    await fixtures.patched.control.subscribe(event, ([{ text }]) => {
       const id = text.split(' ')[1];
       const isNew = / PURPOSE=HS_SERVICE_REND /.test(text) && !launches.has(id);
       if (isNew) launches.set(id, Date.now());
     });
   }
-  await supplyIntroductions(town.stranger, () => carried.shift());
-  const directories = [town.directoryOrigin];
+  await supplyIntroductions(fixtures.stranger, () => carried.shift());
+  const directories = [fixtures.directoryOrigin];
   for (const name of ['unlisted', 'patched', 'stock']) {
     const isPublished = async () => (await lookup(onions[name], { directories })).published;
     await eventually(isPublished).toBe(true);
@@ -90,26 +93,26 @@ async function controllerOf({ controlAddress }) {
 }
 
 test('curl reaches a service that only a directory knows, and no HSDir is asked for it', async () => {
-  await eventually(town.unlistedGate.output).toContain('checking tokens in introductions');
-  proxyPort = await town.startProxy();
+  await eventually(fixtures.unlistedGate.output).toContain('checking tokens in introductions');
+  proxyPort = await fixtures.startProxy();
   expect(await curl(proxyPort, `www.${onions.unlisted}`)).toBe(GREETING);
   expect(new Set(askedHsDirs), 'only for the directory').toEqual(new Set([onions.directory]));
-  expect(await curl(town.network.socksPort, onions.unlisted), 'relays lack it').toBe(
+  expect(await curl(fixtures.network.socksPort, onions.unlisted), 'relays lack it').toBe(
     CURL_PROXY_FAILED,
   );
 
   // A new identity empties tor's cache.
-  await town.visitor.control.command('SIGNAL NEWNYM');
+  await fixtures.visitor.control.command('SIGNAL NEWNYM');
   const held = `hs/client/desc/id/${bare(onions.unlisted)}`;
-  await eventually(() => town.visitor.control.getInfo(held).catch(() => 'none')).toBe('none');
+  await eventually(() => fixtures.visitor.control.getInfo(held).catch(() => 'none')).toBe('none');
   expect(await curl(proxyPort, onions.unlisted)).toBe(GREETING);
   expect(askedHsDirs).not.toContain(onions.unlisted);
 });
 
 test('a service gives the descriptors of both periods, and a client checks what it is given', async () => {
-  const both = () => ownDescriptors(town.patched.control, onions.patched);
+  const both = () => ownDescriptors(fixtures.patched.control, onions.patched);
   await eventually(async () => (await both()).length).toBe(2);
-  const { control } = town.stranger;
+  const { control } = fixtures.stranger;
   const storeAll = async (address, change = (text) => text) =>
     Promise.all((await both()).map((text) => storeDescriptor(control, address, change(text))));
 
@@ -122,7 +125,7 @@ test('a service gives the descriptors of both periods, and a client checks what 
 
 test("the proxy keeps SOCKS credentials, so that one user's streams alone share a circuit", async () => {
   const circuitsOf = { alice: new Set(), bob: new Set() };
-  const unsubscribe = await town.visitor.control.subscribe('STREAM', ([{ text }]) => {
+  const unsubscribe = await fixtures.visitor.control.subscribe('STREAM', ([{ text }]) => {
     const [, circuit, user] = / SUCCEEDED (\d+) .*SOCKS_USERNAME="(alice|bob)"/.exec(text) ?? [];
     circuitsOf[user]?.add(circuit);
   });
@@ -135,11 +138,11 @@ test("the proxy keeps SOCKS credentials, so that one user's streams alone share 
 });
 
 test('the proxy falls back to an HSDir only when told to, and refuses a tor that would', async () => {
-  const { control } = town.network.service;
+  const { control } = fixtures.network.service;
   const uploads = [];
   const unsubscribe = await control.subscribe('HS_DESC', ([{ text }]) => uploads.push(text));
   const [{ text }] = await control.command(
-    `ADD_ONION NEW:BEST Flags=DiscardPK Port=80,${new URL(town.directoryOrigin).host}`,
+    `ADD_ONION NEW:BEST Flags=DiscardPK Port=80,${new URL(fixtures.directoryOrigin).host}`,
   );
   const name = text.replace('ServiceID=', '');
   const count = (action) => uploads.filter((it) => it.includes(` ${action} ${name}`)).length;
@@ -147,11 +150,11 @@ test('the proxy falls back to an HSDir only when told to, and refuses a tor that
   await unsubscribe();
 
   expect(await curl(proxyPort, `${name}.onion`)).toBe(CURL_PROXY_FAILED);
-  expect(town.proxy.output()).toContain('no directory has a current descriptor');
-  expect(town.proxy.output()).not.toContain(name);
+  expect(fixtures.proxy.output()).toContain('no directory has a current descriptor');
+  expect(fixtures.proxy.output()).not.toContain(name);
   expect(askedHsDirs).not.toContain(`${name}.onion`);
 
-  proxyPort = await town.startProxy('--hsdir-fallback');
+  proxyPort = await fixtures.startProxy('--hsdir-fallback');
   expect(await curl(proxyPort, `${name}.onion`)).toEqual(expect.any(String));
   expect(askedHsDirs).toContain(`${name}.onion`);
 
@@ -159,11 +162,11 @@ test('the proxy falls back to an HSDir only when told to, and refuses a tor that
     runPostern('proxy', '--tor-control', address, '--directory', onions.directory).catch(
       (it) => it,
     );
-  expect(await refusalBy(town.stranger.controlAddress)).toMatchObject({
+  expect(await refusalBy(fixtures.stranger.controlAddress)).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('add "FetchHidServDescriptors 0"'),
   });
-  expect(await refusalBy(`${town.network.client.controlPort}`)).toMatchObject({
+  expect(await refusalBy(`${fixtures.network.client.controlPort}`)).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('tor-patches/build.sh'),
   });
@@ -171,29 +174,29 @@ test('the proxy falls back to an HSDir only when told to, and refuses a tor that
 
 test('on a calm day, every mix of stock and patched client and service connects', async () => {
   const earning = [onions.patched, onions.stock].flatMap((onion) => ['--earn', onion]);
-  earning.push('--data', join(town.folder, 'wallets'));
+  earning.push('--data', join(fixtures.folder, 'wallets'));
   // The stock service publishes no keys.
-  proxyPort = await town.startProxy(...earning, '--unchecked-keys');
+  proxyPort = await fixtures.startProxy(...earning, '--unchecked-keys');
   for (const onion of [onions.patched, onions.stock])
     await eventually(() => balance(onion)).toBe(16);
   expect((await stat(walletFile(onions.patched))).mode & 0o777).toBe(0o600);
 
-  for (const port of [town.network.socksPort, town.stranger.socksPort, proxyPort]) {
+  for (const port of [fixtures.network.socksPort, fixtures.stranger.socksPort, proxyPort]) {
     for (const onion of [onions.stock, onions.patched]) {
       expect(await curl(port, onion)).toBe(GREETING);
     }
   }
   expect(await balance(onions.stock), 'a token went, and was ignored').toBe(15);
-  expect((await town.status('stock')).tokensSpent.work).toBe(0);
-  expect(town.stockGate.output()).not.toContain('introductions');
-  expect((await town.status()).introductions.admitted).toBe(1);
+  expect((await fixtures.status('stock')).tokensSpent.work).toBe(0);
+  expect(fixtures.stockGate.output()).not.toContain('introductions');
+  expect((await fixtures.status()).introductions.admitted).toBe(1);
   expect(askedHsDirs).not.toContain(onions.patched);
 
-  proxyPort = await town.startProxy(...earning);
+  proxyPort = await fixtures.startProxy(...earning);
   expect(await curl(proxyPort, onions.stock)).toBe(GREETING);
   expect(await balance(onions.stock), 'none goes under a key that is not confirmed').toBe(15);
 
-  const socks = ['--socks', `${town.network.socksPort}`];
+  const socks = ['--socks', `${fixtures.network.socksPort}`];
   const { stdout } = await runPostern('tokens', onions.patched, '--count', '4', ...socks);
   tokens = stdout.trim().split('\n');
 });
@@ -201,10 +204,10 @@ test('on a calm day, every mix of stock and patched client and service connects'
 const compact = (token) => compactToken(parseToken(Buffer.from(token, 'base64url')));
 
 test('under siege at rate 0, only a fresh and genuine token causes a rendezvous circuit', async () => {
-  await town.startGate('--mode', 'siege', '--intro-rate', '0');
+  await fixtures.startGate('--mode', 'siege', '--intro-rate', '0');
   const [first, second] = tokens;
   carried.push(compact(first));
-  expect(await curl(town.stranger.socksPort, onions.patched), 'no second token').toBe(GREETING);
+  expect(await curl(fixtures.stranger.socksPort, onions.patched), 'no second token').toBe(GREETING);
   const spendInHeader = async (token) => {
     const socket = await connectThrough(proxyPort, onions.patched, AbortSignal.timeout(60_000));
     const lines = ['POST /.well-known/postern/pass HTTP/1.1', `Host: ${onions.patched}`];
@@ -217,13 +220,13 @@ test('under siege at rate 0, only a fresh and genuine token causes a rendezvous 
   const before = await rendezvous();
   const forged = Buffer.concat([compact(tokens[2]).subarray(0, 35), randomBytes(64)]);
   const giveUps = [
-    await introduce(town.network.socksPort),
-    await introduce(town.stranger.socksPort),
+    await introduce(fixtures.network.socksPort),
+    await introduce(fixtures.stranger.socksPort),
   ];
   for (const data of [forged, compact(first), compact(second), randomBytes(128)]) {
-    giveUps.push(await introduce(town.stranger.socksPort, data));
+    giveUps.push(await introduce(fixtures.stranger.socksPort, data));
   }
-  await eventually(async () => (await town.status()).introductions.refused).toBe(4);
+  await eventually(async () => (await fixtures.status()).introductions.refused).toBe(4);
   expect(await rendezvous()).toEqual(before);
 
   expect(await curl(proxyPort, onions.patched), 'a holder').toBe(GREETING);
@@ -232,64 +235,64 @@ test('under siege at rate 0, only a fresh and genuine token causes a rendezvous 
 });
 
 test('a gate that hangs does not open the way: what waits for it times out as unverified', async () => {
-  const [before, watcher] = [await rendezvous(), await controllerOf(town.patched)];
+  const [before, watcher] = [await rendezvous(), await controllerOf(fixtures.patched)];
   const shown = [];
   await watcher.subscribe('HS_INTRO_RECV', ([{ text }]) => shown.push(text.split(' ')[2]));
-  process.kill(town.gate.pid, 'SIGSTOP');
+  process.kill(fixtures.gate.pid, 'SIGSTOP');
   try {
-    const giveUp = await introduce(town.stranger.socksPort, compact(tokens[2]));
+    const giveUp = await introduce(fixtures.stranger.socksPort, compact(tokens[2]));
     await sleep(7500);
     giveUp();
     const late = watcher.command(`HSINTROVERDICT ${bare(onions.patched)} ${shown[0]} ADMIT`);
     await expect(late).rejects.toMatchObject({ status: 552 });
     expect([shown.length, await rendezvous()]).toEqual([1, before]);
   } finally {
-    process.kill(town.gate.pid, 'SIGCONT');
+    process.kill(fixtures.gate.pid, 'SIGCONT');
     watcher.close();
   }
 });
 
 test('what times out shares the small rate, and a controller that stops renewing is shown no more', async () => {
-  await town.gate.stop();
-  const [control, shown] = [await controllerOf(town.patched), []];
+  await fixtures.gate.stop();
+  const [control, shown] = [await controllerOf(fixtures.patched), []];
   await control.subscribe('HS_INTRO_RECV', () => shown.push(Date.now()));
   await control.command(`HSINTROFILTER ${bare(onions.patched)} 1`);
   const [renewed, before] = [Date.now(), launches.size];
-  const giveUp = await introduce(town.stranger.socksPort, randomBytes(99));
+  const giveUp = await introduce(fixtures.stranger.socksPort, randomBytes(99));
   await eventually(() => launches.size).toBeGreaterThan(before);
   giveUp();
   expect([...launches.values()].at(-1) - shown[0]).toBeGreaterThan(4000);
 
   await sleep(renewed + 12_500 - Date.now());
   // If the stream gave up before its rendezvous was done, the next would use that and not introduce.
-  const circuits = await town.stranger.control.getInfo('circuit-status');
+  const circuits = await fixtures.stranger.control.getInfo('circuit-status');
   for (const [, id] of circuits.matchAll(/^(\d+) .* PURPOSE=HS_CLIENT_REND /gm)) {
-    await town.stranger.control.command(`CLOSECIRCUIT ${id}`);
+    await fixtures.stranger.control.command(`CLOSECIRCUIT ${id}`);
   }
   const shownBefore = shown.length;
-  (await introduce(town.stranger.socksPort, randomBytes(99)))();
+  (await introduce(fixtures.stranger.socksPort, randomBytes(99)))();
   expect(shown).toHaveLength(shownBefore);
   control.close();
 });
 
 test('newcomers share the small rate, and can earn a token through it', async () => {
-  await town.startGate('--mode', 'siege', '--intro-rate', '2');
+  await fixtures.startGate('--mode', 'siege', '--intro-rate', '2');
   launches.clear();
   const answers = await Promise.all(
-    Array.from({ length: 10 }, () => curl(town.network.socksPort, onions.patched)),
+    Array.from({ length: 10 }, () => curl(fixtures.network.socksPort, onions.patched)),
   );
   for (const answer of answers) expect(answer).toContain('asks for a token');
   const times = [...launches.values()];
   // Five of tor's seconds, of which the first and the last may be only just touched.
   expect(times.at(-1) - times[0]).toBeGreaterThan(2500);
 
-  const socks = ['--socks', `${town.network.socksPort}`];
+  const socks = ['--socks', `${fixtures.network.socksPort}`];
   expect((await runPostern('fetch', onions.patched, ...socks)).stdout).toBe(GREETING);
 });
 
 /** A client that does tor's proof of work, as one does for an introduction point that has failed it. */
 async function joinWorkingClient(next) {
-  const client = await joinPatchedTor(town.network, []);
+  const client = await joinPatchedTor(fixtures.network, []);
   undo.unshift(client.stop);
   const { control } = client;
   const failed = new Set();
@@ -304,8 +307,8 @@ async function joinWorkingClient(next) {
 }
 
 test("a token fits beside tor's proof of work, and without one that work goes first", async () => {
-  await town.startGate('--mode', 'siege', '--intro-rate', '1');
-  const [watcher, efforts] = [await controllerOf(town.patched), []];
+  await fixtures.startGate('--mode', 'siege', '--intro-rate', '1');
+  const [watcher, efforts] = [await controllerOf(fixtures.patched), []];
   await watcher.subscribe('HS_INTRO_RECV', ([{ text }]) =>
     efforts.push(Number(text.split(' ')[3])),
   );
@@ -316,7 +319,7 @@ test("a token fits beside tor's proof of work, and without one that work goes fi
   expect(efforts[0]).toBeGreaterThanOrEqual(8);
   watcher.close();
 
-  const [before, idlers] = [await introductions(), await joinPatchedTor(town.network, [])];
+  const [before, idlers] = [await introductions(), await joinPatchedTor(fixtures.network, [])];
   undo.unshift(idlers.stop);
   let served = 0;
   for (let count = 0; count < 25; count++) {
@@ -332,33 +335,35 @@ test("a token fits beside tor's proof of work, and without one that work goes fi
 });
 
 test('a flood of introductions engages the gate, and a used-up circuit gives way to a new one', async () => {
-  await town.startGate('--intro-alarm', '1', '--pass-requests', '1');
-  await Promise.all(Array.from({ length: 8 }, () => curl(town.stranger.socksPort, onions.patched)));
-  await eventually(async () => (await town.status()).engaged).toBe(true);
-  await runPostern('mode', 'siege', '--data', join(town.folder, 'patched'));
+  await fixtures.startGate('--intro-alarm', '1', '--pass-requests', '1');
+  await Promise.all(
+    Array.from({ length: 8 }, () => curl(fixtures.stranger.socksPort, onions.patched)),
+  );
+  await eventually(async () => (await fixtures.status()).engaged).toBe(true);
+  await runPostern('mode', 'siege', '--data', join(fixtures.folder, 'patched'));
 
   const visit = () => curl(proxyPort, onions.patched, { user: 'carol' });
   expect(await visit()).toBe(GREETING);
   expect(await visit()).toContain('used up');
-  await eventually(async () => (await town.status()).circuitsClosed).toBe(1);
+  await eventually(async () => (await fixtures.status()).circuitsClosed).toBe(1);
   await eventually(visit).toBe(GREETING);
 });
 
 test('killing the gate leaves tor running, under its own rule', async () => {
-  await town.startGate('--mode', 'siege', '--intro-rate', '0');
-  await town.gate.stop('SIGKILL');
+  await fixtures.startGate('--mode', 'siege', '--intro-rate', '0');
+  await fixtures.gate.stop('SIGKILL');
   // Tor notices within a second.
   await sleep(2000);
   const before = await rendezvous();
-  (await introduce(town.network.socksPort))();
+  (await introduce(fixtures.network.socksPort))();
   await eventually(() => launches.size).toBeGreaterThan(before[1]);
-  await town.startGate();
-  expect(await curl(town.network.socksPort, onions.patched)).toBe(GREETING);
+  await fixtures.startGate();
+  expect(await curl(fixtures.network.socksPort, onions.patched)).toBe(GREETING);
 });
 
 test('each retry carries a fresh token', async () => {
-  await town.gate.stop();
-  const [control, name, shown] = [await controllerOf(town.patched), bare(onions.patched), []];
+  await fixtures.gate.stop();
+  const [control, name, shown] = [await controllerOf(fixtures.patched), bare(onions.patched), []];
   await control.subscribe('HS_INTRO_RECV', ([{ text }]) => shown.push(text.split(' ')[4]));
   await control.command(`HSINTROFILTER ${name} 0`);
   const giveUp = await introduce(proxyPort);
@@ -366,11 +371,11 @@ test('each retry carries a fresh token', async () => {
 
   // As when it times out, which takes a minute.
   const waiting = async () => {
-    const circuits = await town.visitor.control.getInfo('circuit-status');
+    const circuits = await fixtures.visitor.control.getInfo('circuit-status');
     return /^(\d+) .* HS_STATE=HSCR_ESTABLISHED_WAITING/m.exec(circuits)?.[1];
   };
   await eventually(waiting).toBeDefined();
-  await town.visitor.control.command(`CLOSECIRCUIT ${await waiting()}`);
+  await fixtures.visitor.control.command(`CLOSECIRCUIT ${await waiting()}`);
   await eventually(() => shown.length).toBe(2);
   giveUp();
   expect(shown.map((hex) => hex.length / 2)).toEqual([99, 99]);
@@ -378,6 +383,6 @@ test('each retry carries a fresh token', async () => {
 });
 
 test('no tor has hit a bug', () => {
-  for (const tor of [town.patched, town.visitor, town.stranger])
+  for (const tor of [fixtures.patched, fixtures.visitor, fixtures.stranger])
     expect(tor.log()).not.toMatch(/Bug:/);
 });

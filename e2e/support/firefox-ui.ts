@@ -65,7 +65,7 @@ export class UiDocument {
    * The value of `expression`, in which `document` is this document and `browser` the extension's
    * API. Undefined while the document is not open.
    */
-  evaluate<Result>(expression: string, patienceMs = 5000): Promise<Result | undefined> {
+  evaluate<Result>(expression: string, maxWaitMs = 5000): Promise<Result | undefined> {
     const script = `(async () => {
       const { document } = content, { browser } = content.wrappedJSObject;
       return JSON.stringify(await (${expression}));
@@ -79,7 +79,7 @@ export class UiDocument {
         manager.addMessageListener(name, ({ data }) => resolve(data));
         manager.loadFrameScript('data:,' + encodeURIComponent(${JSON.stringify(script)}.replaceAll('REPLY', name)), false);
         // A document that closes or moves to another process never replies.
-        win.setTimeout(() => resolve({}), ${patienceMs});
+        win.setTimeout(() => resolve({}), ${maxWaitMs});
       });
       if (error) throw new Error(error);
       return json && JSON.parse(json);`,

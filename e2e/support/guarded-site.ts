@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { ROUTES } from '../../sdk-ts/wire/names.js';
 import { listen } from '../../service-node/common/http/listener.js';
 import { createSampleSite } from '../../service-node/demo/site/site.js';
-import { type Gate, openGate } from '../../service-node/gate/gate.js';
-import type { Tuning } from '../../service-node/gate/settings/defaults.js';
+import { type Gate, openGate } from '../../service-node/gate/reverse-proxy.js';
+import type { LiveSettings } from '../../service-node/gate/settings/defaults.js';
 import { type Listening, listenOnLoopback } from './servers.js';
 
 export interface Logged {
@@ -25,7 +25,7 @@ export interface GuardedSite extends Listening {
   issuances(): number;
 }
 
-export interface GuardedSiteOptions extends Partial<Tuning> {
+export interface GuardedSiteOptions extends Partial<LiveSettings> {
   site?: Server;
   proxyProtocol?: boolean;
   /** Stands before the gate, to play a browser or a network that misbehaves. */
@@ -37,12 +37,12 @@ export function logInto(log: Logged[]): (request: IncomingMessage) => void {
 }
 
 export async function startGuardedSite(options: GuardedSiteOptions = {}): Promise<GuardedSite> {
-  const { site = createSampleSite(), proxyProtocol, intercept, ...tuning } = options;
+  const { site = createSampleSite(), proxyProtocol, intercept, ...live } = options;
   const [atGate, atSite]: [Logged[], Logged[]] = [[], []];
   const upstream = await listenOnLoopback(site.on('request', logInto(atSite)));
 
   const data = await mkdtemp(join(tmpdir(), 'postern-e2e-'));
-  const settings = { mode: 'siege', price: 32, ...tuning, data } as const;
+  const settings = { mode: 'siege', price: 32, ...live, data } as const;
   const gate = await openGate(
     { ...settings, upstream: new URL(`http://127.0.0.1:${upstream.port}`) },
     console.error,

@@ -11,7 +11,7 @@ import {
   startFloodedSite,
   waitToEnter,
 } from '../../dist/e2e/waiting/flooded-site.js';
-import { MINIMUM_WAIT_SECONDS } from '../../dist/service-node/gate/waiting/line.js';
+import { MINIMUM_WAIT_SECONDS } from '../../dist/service-node/gate/waiting/ticket-queue.js';
 
 skipWithout(test, 'firefox-esr');
 

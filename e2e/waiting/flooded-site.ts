@@ -7,7 +7,7 @@ import { Worker } from 'node:worker_threads';
 import type { Page } from '@playwright/test';
 import { systemClock } from '../../service-node/common/clock.js';
 import { listen } from '../../service-node/common/http/listener.js';
-import { type Gate, openGate } from '../../service-node/gate/gate.js';
+import { type Gate, openGate } from '../../service-node/gate/reverse-proxy.js';
 import { startFakeOnion } from '../support/fake-onion.js';
 import { until } from '../support/firefox-ui.js';
 import { listenOnLoopback, ONION } from '../support/servers.js';

@@ -3,14 +3,14 @@
 import { countOf } from '../../sdk-ts/wallet/wallet.js';
 import type { Message, TabCommand, TabView } from '../messages.js';
 import type { Site } from './site.js';
-import type { Sites } from './sites.js';
+import type { SiteRegistry } from './site-registry.js';
 import type { TabRecord, Tabs } from './tabs.js';
 
 export class Controls {
-  readonly #sites: Sites;
+  readonly #sites: SiteRegistry;
   readonly #tabs: Tabs;
 
-  constructor(sites: Sites, tabs: Tabs) {
+  constructor(sites: SiteRegistry, tabs: Tabs) {
     this.#sites = sites;
     this.#tabs = tabs;
   }
@@ -32,7 +32,7 @@ export class Controls {
     const holdings = (await site?.holdings().catch(() => [])) ?? [];
     return {
       site: tab.site,
-      standing: tab.standing,
+      state: tab.state,
       allowed: site !== undefined,
       kept: site?.record.kept ?? false,
       tokens: countOf(holdings),
@@ -41,7 +41,7 @@ export class Controls {
         holdings.length > 0 ? Math.min(...holdings.map(({ notAfter }) => notAfter)) : undefined,
       keys: site?.keyStatus,
       hasDirectories: this.#sites.hasDirectories,
-      work: this.#sites.workshop.workFor(tab.site),
+      work: this.#sites.scheduler.workFor(tab.site),
       failure: site?.failure,
       stopped: site?.isStopped ?? false,
     };
@@ -66,7 +66,7 @@ export class Controls {
     const tab = this.#tabs.get(tabId);
     if (tab?.site !== site.name) return;
     // A page that did load is left alone, since reloading could lose what the visitor has typed.
-    if (tab.standing === 'page-refused') await browser.tabs.reload(tabId);
-    else if (tab.standing !== 'no-gate') void site.stocking.fill(tab.origin, tab.challenge);
+    if (tab.state === 'page-refused') await browser.tabs.reload(tabId);
+    else if (tab.state !== 'no-gate') void site.stocking.fill(tab.origin, tab.challenge);
   }
 }

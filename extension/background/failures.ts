@@ -60,13 +60,13 @@ export function afterFailure(before: Trouble | undefined, last: Failure, now: nu
 }
 
 /** The last failure, until it is forgiven. */
-export function standingFailure(trouble: Trouble | undefined, now: number): Failure | undefined {
+export function currentFailure(trouble: Trouble | undefined, now: number): Failure | undefined {
   const stands = trouble && (isSuspicious(trouble.last) || now - trouble.at < FORGIVEN_AFTER_MS);
   return stands ? trouble.last : undefined;
 }
 
 export function isStopped(trouble: Trouble | undefined, now: number): boolean {
-  return standingFailure(trouble, now) !== undefined && (trouble?.strikes ?? 0) >= STRIKES_TO_STOP;
+  return currentFailure(trouble, now) !== undefined && (trouble?.strikes ?? 0) >= STRIKES_TO_STOP;
 }
 
 /** The site has let the visitor through, so bad luck is forgotten. The visitor's own "no" is not. */

@@ -3,10 +3,10 @@
 import type { Message } from '../messages.js';
 import { isOwnRequest, withoutMarks } from '../own-requests.js';
 import { ONION_SITES } from '../settings.js';
-import { Answering } from './answering.js';
+import { ChallengeHandler } from './challenge-handler.js';
 import { Controls } from './controls.js';
 import { onionSiteOf } from './scope.js';
-import { Sites } from './sites.js';
+import { SiteRegistry } from './site-registry.js';
 import { soon } from './soon.js';
 import { type TabRecord, Tabs } from './tabs.js';
 import { paint } from './toolbar.js';
@@ -14,11 +14,11 @@ import { paint } from './toolbar.js';
 const { action, runtime, webRequest } = browser;
 const onions = { urls: [ONION_SITES] };
 
-const loaded = Promise.all([Sites.load(onSiteChange), Tabs.load(onTabChange)]).then(
+const loaded = Promise.all([SiteRegistry.load(onSiteChange), Tabs.load(onTabChange)]).then(
   ([sites, tabs]) => ({
     sites,
     tabs,
-    answering: new Answering(sites, tabs),
+    challengeHandler: new ChallengeHandler(sites, tabs),
     controls: new Controls(sites, tabs),
   }),
 );
@@ -39,7 +39,7 @@ async function onTabChange(tabId: number, before: TabRecord | undefined): Promis
 }
 
 webRequest.onBeforeRequest.addListener(
-  async (request) => (await loaded).answering.beforeRequest(request),
+  async (request) => (await loaded).challengeHandler.beforeRequest(request),
   onions,
   ['blocking'],
 );
@@ -48,27 +48,27 @@ webRequest.onBeforeSendHeaders.addListener(
   (request) =>
     isOwnRequest(request)
       ? { requestHeaders: withoutMarks(request) }
-      : loaded.then(({ answering }) => answering.beforeSend(request)),
+      : loaded.then(({ challengeHandler }) => challengeHandler.beforeSend(request)),
   onions,
   ['blocking', 'requestHeaders'],
 );
 
 webRequest.onHeadersReceived.addListener(
-  async (request) => (await loaded).answering.headersReceived(request),
+  async (request) => (await loaded).challengeHandler.headersReceived(request),
   onions,
   ['blocking', 'responseHeaders'],
 );
 
 for (const event of [webRequest.onResponseStarted, webRequest.onBeforeRedirect]) {
   event.addListener(
-    async (request: { requestId: string }) => (await loaded).answering.hopEnded(request),
+    async (request: { requestId: string }) => (await loaded).challengeHandler.hopEnded(request),
     onions,
   );
 }
 
 for (const event of [webRequest.onCompleted, webRequest.onErrorOccurred]) {
   event.addListener(
-    async (request: { requestId: string }) => (await loaded).answering.finished(request),
+    async (request: { requestId: string }) => (await loaded).challengeHandler.finished(request),
     onions,
   );
 }
@@ -81,7 +81,7 @@ browser.tabs.onUpdated.addListener(
       // The tab has left for another site, or come back through its history with no request.
       tabs.set(
         tabId,
-        site && url ? { site, origin: new URL(url).origin, standing: 'no-gate' } : undefined,
+        site && url ? { site, origin: new URL(url).origin, state: 'no-gate' } : undefined,
       );
     }
     // Firefox resets a tab's button whenever it navigates.

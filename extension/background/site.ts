@@ -8,26 +8,26 @@ import { unshared } from '../../sdk-ts/wallet/storage.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure, TabView } from '../messages.js';
 import { transport } from '../own-requests.js';
-import { detourThrough } from './detour.js';
 import {
   afterFailure,
   afterSuccess,
+  currentFailure,
   failureOf,
   isStopped,
   Stop,
-  standingFailure,
 } from './failures.js';
+import { issuerRouteThrough } from './issuer-route.js';
 import { formatKept } from './kept-site.js';
 import type { KeyLookups } from './key-lookups.js';
 import { Membership } from './membership.js';
 import { Pass } from './pass.js';
 import type { SiteRecord } from './site-record.js';
+import { NOT_NEEDED, type SolverScheduler } from './solver-scheduler.js';
 import { Stocking } from './stocking.js';
 import type { Vault } from './vault.js';
-import { NOT_NEEDED, type Workshop } from './workshop.js';
 
 export interface SiteServices {
-  workshop: Workshop;
+  scheduler: SolverScheduler;
   vault: Vault;
   lookups: KeyLookups;
   via(): string;
@@ -70,7 +70,7 @@ export class Site {
     this.name = name;
     this.record = record;
     this.#services = services;
-    this.stocking = new Stocking(this, services.workshop);
+    this.stocking = new Stocking(this, services.scheduler);
     this.membership = new Membership(this, this.#retired.signal);
     record.keyCheck ??= { named: [], seen: [], lists: [] };
     this.#keyCheck = new KeyCheck(record.keyCheck, {
@@ -87,7 +87,7 @@ export class Site {
   }
 
   get failure(): Failure | undefined {
-    return standingFailure(this.record.trouble, Date.now());
+    return currentFailure(this.record.trouble, Date.now());
   }
 
   get keyStatus(): TabView['keys'] {
@@ -175,7 +175,7 @@ export class Site {
         const stored = await client.wallet.take(this.record.keys ?? []);
         if (stored !== undefined) return stored;
 
-        return await this.#services.workshop.run({
+        return await this.#services.scheduler.run({
           site: this.name,
           purpose: 'enter',
           run: (options) => client.answer(challenge, options),
@@ -192,7 +192,7 @@ export class Site {
   async earnPastCap(origin: string): Promise<boolean> {
     try {
       const client = await this.accept(origin, undefined);
-      await this.#services.workshop.run({
+      await this.#services.scheduler.run({
         site: this.name,
         purpose: 'enter',
         approved: true,
@@ -225,19 +225,19 @@ export class Site {
   /** Ends the work that is under way, or waiting to start. */
   interrupt(): void {
     this.#interruptions += 1;
-    this.#services.workshop.end(this.name, NOT_NEEDED);
+    this.#services.scheduler.end(this.name, NOT_NEEDED);
   }
 
   cancelWork(): void {
-    const { workshop } = this.#services;
-    const isStocking = workshop.workFor(this.name)?.purpose === 'stock';
-    workshop.end(this.name, isStocking ? NOT_NEEDED : new Stop('cancelled'));
+    const { scheduler } = this.#services;
+    const isStocking = scheduler.workFor(this.name)?.purpose === 'stock';
+    scheduler.end(this.name, isStocking ? NOT_NEEDED : new Stop('cancelled'));
     this.stocking.pause('afterCancel');
   }
 
   #client(origin: string, guard?: KeyGuard): SiteClient {
-    const detour = detourThrough(this.#services.via());
-    return new SiteClient({ origin, transport, storage: this.#storage, guard, detour });
+    const issuerRoute = issuerRouteThrough(this.#services.via());
+    return new SiteClient({ origin, transport, storage: this.#storage, guard, issuerRoute });
   }
 
   /** The answer may come after the wait for it has ended, and work has begun. */

@@ -5,7 +5,7 @@ import type { Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure } from '../messages.js';
 import { failureOf, isSuspicious } from './failures.js';
 import type { SiteRecord } from './site-record.js';
-import { NOT_NEEDED, type Workshop } from './workshop.js';
+import { NOT_NEEDED, type SolverScheduler } from './solver-scheduler.js';
 
 export interface StockedSite {
   readonly name: string;
@@ -27,11 +27,11 @@ const ESTIMATE_MARGIN = 0.7;
 
 export class Stocking {
   readonly #site: StockedSite;
-  readonly #workshop: Workshop;
+  readonly #scheduler: SolverScheduler;
 
-  constructor(site: StockedSite, workshop: Workshop) {
+  constructor(site: StockedSite, scheduler: SolverScheduler) {
     this.#site = site;
-    this.#workshop = workshop;
+    this.#scheduler = scheduler;
   }
 
   /** Fills the wallet if it is low. `challenge` is the header of a page on a calm day. */
@@ -43,7 +43,7 @@ export class Stocking {
       const client = await site.accept(origin, challenge);
       const [fresh, held] = [await this.#countFresh(), await site.wallet.balance('work')];
       const paused = Date.now() < (record.noStockingUntil ?? 0);
-      if (fresh >= STOCK.low || held >= STOCK.most || paused || !this.#workshop.isIdle) return;
+      if (fresh >= STOCK.low || held >= STOCK.most || paused || !this.#scheduler.isIdle) return;
 
       await this.#earn(client, Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch);
       if (record.trouble?.strikes === 0) record.trouble = undefined;
@@ -68,7 +68,7 @@ export class Stocking {
   async #earn(client: SiteClient, wanted: number): Promise<void> {
     const { name } = this.#site;
     const earn = (count: number): Promise<void> =>
-      this.#workshop.run({
+      this.#scheduler.run({
         site: name,
         purpose: 'stock',
         run: (options) => client.stock(count, options),
@@ -78,7 +78,7 @@ export class Stocking {
     } catch (error) {
       const { code, secondsNeeded = Infinity } = failureOf(error);
       if (code !== 'too-expensive') throw error;
-      const seconds = this.#workshop.secondsToStock(name) * ESTIMATE_MARGIN;
+      const seconds = this.#scheduler.secondsToStock(name) * ESTIMATE_MARGIN;
       const affordable = Math.floor((wanted * seconds) / secondsNeeded);
       if (affordable < 1) throw error;
       await earn(Math.min(affordable, wanted));

@@ -1,12 +1,12 @@
 /** Which onion site each tab shows, and what its gate last did. */
 
-import type { Standing } from '../messages.js';
+import type { TabState } from '../messages.js';
 import { soon } from './soon.js';
 
 export interface TabRecord {
   site: string;
   origin: string;
-  standing: Standing;
+  state: TabState;
   /** The header of a calm page, so that allowing the site can start stocking up at once. */
   challenge?: string | undefined;
 }

@@ -16,7 +16,7 @@ const COLORS = { work: '#146c43', ask: '#a34e00', stop: '#b3261e' };
 function lookOf(view: TabView | undefined): Look {
   const plain = { badge: '', title: 'name', color: COLORS.work, hasPopup: true };
   if (view === undefined) return plain;
-  const isRefused = view.standing === 'page-refused' || view.standing === 'request-refused';
+  const isRefused = view.state === 'page-refused' || view.state === 'request-refused';
   if (!view.allowed) {
     return isRefused
       ? { badge: '?', title: 'buttonAsk', color: COLORS.ask, hasPopup: false }

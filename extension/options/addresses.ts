@@ -5,7 +5,7 @@ import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import { parseVia } from '../../sdk-ts/relay/via.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import { MAX_DIRECTORIES, withoutLeniency } from '../settings.js';
+import { MAX_DIRECTORIES, withoutAttestationPolicy } from '../settings.js';
 import { text } from '../ui/page.js';
 
 /** One directory a line. */
@@ -14,7 +14,7 @@ export async function parseDirectories(typed: string): Promise<string[]> {
   for (const [index, line] of typed.split('\n').entries()) {
     if (line.trim() === '') continue;
     try {
-      if (withoutLeniency(line) !== line) throw new Error(text('directoryLenient'));
+      if (withoutAttestationPolicy(line) !== line) throw new Error(text('directoryLenient'));
       const directory = parseDirectory(line);
       await requireOnions(
         'sources' in directory ? directory.sources : [directory.origin],
@@ -40,9 +40,9 @@ export async function parseRelays(typed: string): Promise<string> {
   }
 }
 
-async function requireOnions(urls: URL[], complaint: string): Promise<void> {
+async function requireOnions(urls: URL[], message: string): Promise<void> {
   for (const { hostname } of urls) {
-    if (!isOnion(hostname)) throw new Error(complaint);
+    if (!isOnion(hostname)) throw new Error(message);
     parseAddress(await loadOnion(), hostname);
   }
 }

@@ -1,5 +1,5 @@
 import { messageOf } from '../../sdk-ts/errors.js';
-import { isTcbStatus } from '../../sdk-ts/lookup/leniency.js';
+import { isTcbStatus } from '../../sdk-ts/lookup/attestation-policy.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
 import { tell } from '../messages.js';
 import { CAP_RANGE, loadSettings, PERIOD_RANGE } from '../settings.js';
@@ -29,30 +29,30 @@ async function show(): Promise<void> {
 /** One mistyped option must not keep the visitor from changing the others. */
 async function save(): Promise<void> {
   const settings = { ...(await loadSettings()), allSites: allSites.checked };
-  const mistakes: string[] = [];
+  const errors: string[] = [];
   if (cap.validity.valid) settings.capSeconds = cap.valueAsNumber;
-  else mistakes.push(text('capInvalid', CAP_RANGE.min, CAP_RANGE.max));
+  else errors.push(text('capInvalid', CAP_RANGE.min, CAP_RANGE.max));
   if (period.validity.valid) settings.periodMinutes = period.valueAsNumber;
-  else mistakes.push(text('periodInvalid', PERIOD_RANGE.min, PERIOD_RANGE.max));
+  else errors.push(text('periodInvalid', PERIOD_RANGE.min, PERIOD_RANGE.max));
   const statuses = allowTcb.value.split(/[\s,]+/).filter((word) => word !== '');
   if (statuses.every(isTcbStatus)) settings.allowTcb = statuses;
-  else mistakes.push(text('allowTcbInvalid', TCB_STATUSES.join(', ')));
+  else errors.push(text('allowTcbInvalid', TCB_STATUSES.join(', ')));
   if (root.validity.valid) settings.attestationRoot = root.value.trim();
-  else mistakes.push(text('attestationRootInvalid'));
+  else errors.push(text('attestationRootInvalid'));
   try {
     const typed = directories.value;
     settings.directories = await parseDirectories(typed);
     if (directories.value === typed) directories.value = settings.directories.join('\n');
   } catch (error) {
-    mistakes.push(messageOf(error));
+    errors.push(messageOf(error));
   }
   try {
     settings.via = await parseRelays(via.value);
   } catch (error) {
-    mistakes.push(messageOf(error));
+    errors.push(messageOf(error));
   }
   await tell({ kind: 'settings', settings });
-  report(mistakes.join(' ') || text('saved'), mistakes.length > 0);
+  report(errors.join(' ') || text('saved'), errors.length > 0);
 }
 
 async function forgetEverything(): Promise<void> {
@@ -61,9 +61,9 @@ async function forgetEverything(): Promise<void> {
   report(text('forgotten'), false);
 }
 
-function report(words: string, isMistake: boolean): void {
+function report(words: string, isError: boolean): void {
   say('outcome', words);
-  element('outcome').classList.toggle('notice', isMistake);
+  element('outcome').classList.toggle('notice', isError);
 }
 
 /** Leaving a field for a button does two things at once, and the later has to win. */

@@ -27,7 +27,7 @@ function render(view: TabView | undefined): void {
     state.endsWith('Offer') && text(state === 'refusedOffer' ? 'allowAndEnter' : 'allow'),
   );
   say('failure', view?.failure && describeFailure(view.failure, view.stopped));
-  const canRetry = view?.stopped || (state === 'refused' && view?.standing === 'page-refused');
+  const canRetry = view?.stopped || (state === 'refused' && view?.state === 'page-refused');
   say('retry', canRetry && text(state === 'asking' ? 'keepWorking' : 'tryAgain'));
 
   element('work').hidden = !view?.work;

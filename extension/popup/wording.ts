@@ -9,9 +9,9 @@ export function stateOf(view: TabView | undefined): string {
   if (view === undefined) return 'notOnion';
   if (view.work) return view.work.purpose === 'enter' ? 'entering' : 'stocking';
   if (view.stopped) return view.failure?.code === 'too-expensive' ? 'asking' : 'stopped';
-  if (view.standing === 'no-gate') return 'noGate';
-  if (view.standing === 'calm') return view.allowed ? 'calm' : 'calmOffer';
-  if (view.standing === 'inside') return view.allowed ? 'inside' : 'insideOffer';
+  if (view.state === 'no-gate') return 'noGate';
+  if (view.state === 'calm') return view.allowed ? 'calm' : 'calmOffer';
+  if (view.state === 'inside') return view.allowed ? 'inside' : 'insideOffer';
   return view.allowed ? 'refused' : 'refusedOffer';
 }
 

@@ -28,7 +28,7 @@ test('after a restart, a failed lookup releases no kept token that the last list
   const lookups = { directories: ['a'], run: () => [] };
   const services = {
     lookups,
-    workshop: { isIdle: true, run: (order) => order.run({}), end() {} },
+    scheduler: { isIdle: true, run: (order) => order.run({}), end() {} },
     vault: {
       async write(_name, text) {
         disk = text;

@@ -19,15 +19,15 @@ const issuing = (key) => ({ key, keyClass: 'work' });
 beforeEach(() => vi.useFakeTimers({ now: NOW * 1000 }));
 afterEach(() => vi.useRealTimers());
 
-/** `world.lists` is what each chosen directory answers, after its `world.delayMs`. */
+/** `fixtures.lists` is what each chosen directory answers, after its `fixtures.delayMs`. */
 function setUp(lists, record = { named: [], seen: [], lists: [] }) {
-  const world = { lists, delayMs: {}, lookups: [], record };
+  const fixtures = { lists, delayMs: {}, lookups: [], record };
   const check = new KeyCheck(record, {
-    directories: () => Object.keys(world.lists),
+    directories: () => Object.keys(fixtures.lists),
     lookUp() {
-      world.lookups.push(Date.now() / 1000 - NOW);
-      return Object.entries(world.lists).map(async ([url, tokenKeys]) => {
-        const delay = world.delayMs[url];
+      fixtures.lookups.push(Date.now() / 1000 - NOW);
+      return Object.entries(fixtures.lists).map(async ([url, tokenKeys]) => {
+        const delay = fixtures.delayMs[url];
         if (delay) await new Promise((resolve) => setTimeout(resolve, delay));
         return { url, tokenKeys };
       });
@@ -41,7 +41,7 @@ function setUp(lists, record = { named: [], seen: [], lists: [] }) {
     await vi.advanceTimersByTimeAsync(0);
     return check.status;
   };
-  return { check, world, pageAfter };
+  return { check, fixtures, pageAfter };
 }
 
 test.each([
@@ -53,18 +53,18 @@ test.each([
   ['a key that is not listed', { a: listOf(99, 101) }, 'contradicted'],
   ['directories that were told different things', { a: HONEST, b: listOf(99, 98) }, 'contradicted'],
 ])('%s', async (_, lists, status) => {
-  const { check, world } = setUp(lists);
+  const { check, fixtures } = setUp(lists);
   const refusal = await check.beforeSpending(['100', '99']).catch(({ code }) => ({ code }));
   expect(check.status).toBe(status);
   expect(refusal).toEqual(status === 'contradicted' ? CONTRADICTED : undefined);
-  expect(world.lookups).toHaveLength(1);
+  expect(fixtures.lookups).toHaveLength(1);
 });
 
 test('with no directory it asks nobody, and it asks once one is chosen', async () => {
-  const { check, world, pageAfter } = setUp({});
+  const { check, fixtures, pageAfter } = setUp({});
   await check.beforeSpending(['100']);
-  expect([check.status, world.lookups]).toEqual(['unchecked', []]);
-  world.lists = { a: HONEST };
+  expect([check.status, fixtures.lookups]).toEqual(['unchecked', []]);
+  fixtures.lists = { a: HONEST };
   expect(await pageAfter(1)).toBe('confirmed');
 });
 
@@ -85,7 +85,7 @@ test('a directory that works with the site cannot outvote an honest one by appen
 test('the times of lookups are the same whatever the directory answers', async () => {
   for (const list of [HONEST, null, listOf(7)]) {
     vi.setSystemTime(NOW * 1000);
-    const { check, world, pageAfter } = setUp({ a: list });
+    const { check, fixtures, pageAfter } = setUp({ a: list });
     for (const seconds of [0, 10, REFRESH_SECONDS - 11, 1, 10]) {
       await pageAfter(seconds, ['100', '99']);
       await check.beforeSpending(['100', '99']).catch(() => {});
@@ -93,13 +93,13 @@ test('the times of lookups are the same whatever the directory answers', async (
     }
     // The first list has this key already, and that must make no difference.
     await pageAfter(5, ['101', '100']);
-    expect(world.lookups).toEqual([0, REFRESH_SECONDS, REFRESH_SECONDS + 15]);
+    expect(fixtures.lookups).toEqual([0, REFRESH_SECONDS, REFRESH_SECONDS + 15]);
   }
 });
 
 test('a slow directory holds a token up for a bounded time, and its late answer counts', async () => {
-  const { check, world } = setUp({ a: HONEST });
-  world.delayMs = { a: 3 * MAX_WAIT_MS };
+  const { check, fixtures } = setUp({ a: HONEST });
+  fixtures.delayMs = { a: 3 * MAX_WAIT_MS };
   check.noteChallenge(['100', '99']);
   const allowed = vi.fn();
   void check.beforeIssuance(issuing('99')).then(allowed);
@@ -115,54 +115,54 @@ test('a slow directory holds a token up for a bounded time, and its late answer 
 
 test('one honest directory is enough, whether the others are quicker or stall', async () => {
   const aimed = [...HONEST, { ...HONEST[1], key: 'aimed' }];
-  const { check, world } = setUp({ quick: aimed, honest: HONEST, stalling: aimed });
-  world.delayMs = { honest: MAX_WAIT_MS - 1, stalling: 6 * MAX_WAIT_MS };
+  const { check, fixtures } = setUp({ quick: aimed, honest: HONEST, stalling: aimed });
+  fixtures.delayMs = { honest: MAX_WAIT_MS - 1, stalling: 6 * MAX_WAIT_MS };
   const refusal = check.beforeIssuance(issuing('aimed')).catch((error) => error);
   await vi.advanceTimersByTimeAsync(MAX_WAIT_MS);
   expect(await refusal).toMatchObject(CONTRADICTED);
-  expect(world.lookups).toHaveLength(1);
+  expect(fixtures.lookups).toHaveLength(1);
 });
 
 test('a contradiction outlasts failed lookups, a new directory and a sleep', async () => {
-  const { world, pageAfter } = setUp({ a: HONEST });
+  const { fixtures, pageAfter } = setUp({ a: HONEST });
   expect(await pageAfter(0, ['aimed'])).toBe('contradicted');
-  world.lists = { a: null, b: null };
+  fixtures.lists = { a: null, b: null };
   expect(await pageAfter(REFRESH_SECONDS)).toBe('contradicted');
   expect(await pageAfter(1, ['aimed', 'new'])).toBe('contradicted');
 
-  const woken = setUp({ a: null }, JSON.parse(JSON.stringify(world.record)));
+  const woken = setUp({ a: null }, JSON.parse(JSON.stringify(fixtures.record)));
   expect(await woken.pageAfter(REFRESH_SECONDS)).toBe('contradicted');
-  woken.world.lists = { b: null };
+  woken.fixtures.lists = { b: null };
   expect(await woken.pageAfter(1)).toBe('unchecked');
 });
 
 test('a contradiction ends when the key is published, but not by a shorter list', async () => {
-  const { check, world, pageAfter } = setUp({ a: listOf(99) });
+  const { check, fixtures, pageAfter } = setUp({ a: listOf(99) });
   expect(await pageAfter(0, ['100', '99'])).toBe('contradicted');
-  world.lists = { a: HONEST };
+  fixtures.lists = { a: HONEST };
   expect(await pageAfter(REFRESH_SECONDS)).toBe('confirmed');
-  world.lists = { a: listOf(99) };
+  fixtures.lists = { a: listOf(99) };
   expect(await pageAfter(REFRESH_SECONDS)).toBe('confirmed');
   await expect(check.beforeIssuance(issuing('99'))).rejects.toMatchObject(CONTRADICTED);
 });
 
 test('the old list of a directory that has failed does not speak against a newer key', async () => {
-  const { check, world, pageAfter } = setUp({ a: HONEST, b: HONEST });
+  const { check, fixtures, pageAfter } = setUp({ a: HONEST, b: HONEST });
   await pageAfter(0, ['100', '99']);
-  world.lists = { a: null, b: listOf(101, 102) };
+  fixtures.lists = { a: null, b: listOf(101, 102) };
   expect(await pageAfter(2 * DAY, ['102', '101'])).toBe('confirmed');
-  world.lists = { a: null, b: null };
+  fixtures.lists = { a: null, b: null };
   expect(await pageAfter(DAY, ['103', '102'])).toBe('unchecked');
   await expect(check.beforeIssuance(issuing('103'))).rejects.toMatchObject(UNCONFIRMED);
 });
 
 test('a key that has retired since it was last shown is no contradiction, unless it is shown again', async () => {
-  const { world, pageAfter } = setUp({ a: HONEST });
+  const { fixtures, pageAfter } = setUp({ a: HONEST });
   await pageAfter(0, ['100', '99']);
-  world.lists = { a: listOf(101, 102, 103) };
+  fixtures.lists = { a: listOf(101, 102, 103) };
   expect(await pageAfter(2 * DAY)).toBe('unchecked');
   expect(await pageAfter(1, ['100', '99'])).toBe('contradicted');
-  expect(world.lookups).toHaveLength(2);
+  expect(fixtures.lookups).toHaveLength(2);
 });
 
 test.each([
@@ -172,9 +172,9 @@ test.each([
 ])(
   'once a site has had a list, a lookup that %s releases no token under a new key',
   async (_, change) => {
-    const { check, world } = setUp({ a: HONEST });
+    const { check, fixtures } = setUp({ a: HONEST });
     await check.beforeSpending(['100', '99']);
-    Object.assign(world, change);
+    Object.assign(fixtures, change);
     const refusals = [
       check.beforeSpending(['100', 'new']),
       check.beforeIssuance(issuing('new')),
@@ -182,7 +182,7 @@ test.each([
     await vi.advanceTimersByTimeAsync(MAX_WAIT_MS);
     expect(await Promise.all(refusals)).toMatchObject([UNCONFIRMED, UNCONFIRMED]);
     expect(check.allows(['new'])).toBe(false);
-    expect(world.lookups).toHaveLength(2);
+    expect(fixtures.lookups).toHaveLength(2);
   },
 );
 
@@ -207,10 +207,10 @@ test('kept with the tokens, a list confirms after a restart, and is expected whi
 const startingIn = (seconds, key) => ({ ...HONEST[1], key, notBefore: NOW + seconds });
 
 test('a token waits for the lookup that is due, which shows that its key was cut short', async () => {
-  const { check, world } = setUp({ a: [...HONEST, startingIn(0, 'aimed')] });
+  const { check, fixtures } = setUp({ a: [...HONEST, startingIn(0, 'aimed')] });
   await check.beforeIssuance(issuing('aimed'));
-  world.lists.a = [...world.lists.a, startingIn(120, '100')];
-  world.delayMs = { a: 1000 };
+  fixtures.lists.a = [...fixtures.lists.a, startingIn(120, '100')];
+  fixtures.delayMs = { a: 1000 };
   await vi.advanceTimersByTimeAsync(REFRESH_SECONDS * 1000);
   check.notePage(['aimed']);
   const refusal = check.beforeSpending(['aimed']).catch((error) => error);
@@ -219,9 +219,9 @@ test('a token waits for the lookup that is due, which shows that its key was cut
 });
 
 test('a key that a second rotation has voided raises no alarm, unless it is shown again', async () => {
-  const { check, world, pageAfter } = setUp({ a: [...HONEST, startingIn(0, 'first')] });
+  const { check, fixtures, pageAfter } = setUp({ a: [...HONEST, startingIn(0, 'first')] });
   expect(await pageAfter(0, ['first'])).toBe('confirmed');
-  world.lists.a = [...world.lists.a, startingIn(120, 'second')];
+  fixtures.lists.a = [...fixtures.lists.a, startingIn(120, 'second')];
   expect(await pageAfter(REFRESH_SECONDS)).toBe('unchecked');
   expect(check.allows(['first'])).toBe(false);
   expect(await pageAfter(1, ['first'])).toBe('contradicted');

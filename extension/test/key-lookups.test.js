@@ -100,8 +100,8 @@ test('after a late contradiction, neither a renewal nor an unsent token leaves',
   const { host } = new URL(gate.origin);
   const challenge = (await fetch(gate.origin + ROUTES.pass)).headers.get('www-authenticate');
   const lookups = { directories: ['a'], run: () => [] };
-  const workshop = { isIdle: true, run: (order) => order.run({}), end() {} };
-  const site = new Site(host, {}, { workshop, lookups, via: () => '', save() {} });
+  const scheduler = { isIdle: true, run: (order) => order.run({}), end() {} };
+  const site = new Site(host, {}, { scheduler, lookups, via: () => '', save() {} });
   const renew = () => {
     site.update({ pass: { host, seconds: 600, boughtAt: Date.now() - 500_000 } });
     return site.pass.renewal(host);

@@ -11,11 +11,11 @@ async function stockUp(secondsNeeded) {
   onTestFinished(gate.close);
   const run = vi.fn((order) => order.run({}));
   if (secondsNeeded > 30) run.mockRejectedValueOnce(new Stop('too-expensive', secondsNeeded));
-  const workshop = { isIdle: true, run, secondsToStock: () => 30 };
+  const scheduler = { isIdle: true, run, secondsToStock: () => 30 };
   const site = new Site(
     new URL(gate.origin).host,
     {},
-    { workshop, lookups: { directories: [] }, via: () => '', save: async () => {} },
+    { scheduler, lookups: { directories: [] }, via: () => '', save: async () => {} },
   );
   await site.stocking.fill(gate.origin);
   return { site, gate };

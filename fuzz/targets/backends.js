@@ -29,7 +29,10 @@ url = "https://b.example:8443"
 const LIST = { from: 1, until: 2, random: DIGITS, ...parseRingSettings(SETTINGS, '/') };
 
 const root = testRoot(0);
-const POLICY = { terms: { measurement: DIGITS, tcb: [] }, leniency: { root: root.digest } };
+const POLICY = {
+  terms: { measurement: DIGITS, tcb: [] },
+  attestationPolicy: { root: root.digest },
+};
 const QUOTE = root.quote({
   measurement: DIGITS,
   reportData: attest.binding(Buffer.from(DIGITS, 'hex'), 0),

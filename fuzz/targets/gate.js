@@ -7,7 +7,7 @@ import { Secret } from '#service/common/secret.js';
 import { namesLoopback } from '#service/gate/admin/guard.js';
 import { passesIn, withoutPass } from '#service/gate/http/visit.js';
 import { Grants } from '#service/gate/issuer/grants.js';
-import { Passes } from '#service/gate/passes.js';
+import { PassTable } from '#service/gate/pass-table.js';
 import { Refusal } from '#service/gate/refusal.js';
 import { ticketsIn } from '#service/gate/waiting/cookies.js';
 import { Tickets } from '#service/gate/waiting/tickets.js';
@@ -28,7 +28,7 @@ const GRANT =
 const clocks = () => ({ now: clock });
 const store = { record: async () => 'recorded', tally: async () => 0 };
 const settings = { passRequests: 9, passConcurrency: 1, maxPasses: 9 };
-const passes = new Passes({ secret, store, clock, clocks, settings });
+const passes = new PassTable({ secret, store, clock, clocks, settings });
 const tickets = new Tickets(secret, clocks);
 const grants = new Grants({ secret, clocks, store, settings: { memberTokens: 300 } });
 

@@ -3,15 +3,15 @@
 import { deepEqual, equal, ok } from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
 import { ed25519 } from '@noble/curves/ed25519.js';
-import { Atlas } from '#sdk/relay/atlas.js';
+import { PathSelector } from '#sdk/relay/path-selector.js';
 import { parseVia } from '#sdk/relay/via.js';
 import { decodeFrame, encodeFrame, PIECE_BYTES } from '#sdk/wire/frames.js';
 import { isGenuine, signNotice } from '#sdk/wire/notice.js';
 import { ADDRESS_BYTES, HELLO_BYTES } from '#sdk/wire/relay.js';
+import { encodeRelayed, parseRequest, parseResponse } from '#sdk/wire/relay-http.js';
 import { openRelayList } from '#sdk/wire/relay-list.js';
-import { encodeRelayed, parseRequest, parseResponse } from '#sdk/wire/relayed.js';
 import { parseCard } from '#service/relay/cards.js';
-import { parseGreeting } from '#service/relay/door.js';
+import { parseGreeting } from '#service/relay/link-authenticator.js';
 import { encodeReceipts, parseReplayFile } from '#service/relay/replay-file.js';
 import { parseRelaySecret } from '#service/relay/secret.js';
 import { coded, worded } from '../target.js';
@@ -56,11 +56,13 @@ export const relays = {
     parse(json) {
       const signature = ed25519.sign(Buffer.from(`Postern relays v1\0${json}`), SECRET);
       const list = openRelayList(`${json}\n${Buffer.from(signature).toString('hex')}`, SIGNER);
-      return new Atlas(list, parseVia(`a.example#relays=${SIGNER}&hops=2`));
+      return new PathSelector(list, parseVia(`a.example#relays=${SIGNER}&hops=2`));
     },
     refusal: (error) => coded('malformed')(error) || coded('no-route')(error),
-    check: (atlas) =>
-      ok(atlas.exitFor(new URL('http://c.example')).family !== atlas.entries[0].family),
+    check: (pathSelector) =>
+      ok(
+        pathSelector.exitFor(new URL('http://c.example')).family !== pathSelector.entries[0].family,
+      ),
   },
   'relay-card': {
     samples: [JSON.stringify({ version: 1, firstDay: 0, ...RELAYS[1] })],

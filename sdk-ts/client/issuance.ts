@@ -4,7 +4,7 @@ import type { WorkOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
 import { untilAborted } from '../net/deadline.js';
 import { exchange, type Reply, type Route, reasonIn, type Transport } from '../net/transport.js';
-import type { Order } from '../tokens/order.js';
+import type { TokenRequest } from '../tokens/token-request.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Wallet } from '../wallet/wallet.js';
 import { malformed, toBase64url } from '../wire/bytes.js';
@@ -13,7 +13,7 @@ import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { maxTokenSeconds } from '../wire/token-life.js';
 import { LONGEST_PAUSES_MS, pause, whileBusy } from './busy.js';
-import { requireSameKey } from './second-reading.js';
+import { requireSameKey } from './key-consistency.js';
 
 /** Has a say before a key is used. Either method refuses by throwing. */
 export interface KeyGuard {
@@ -27,7 +27,7 @@ export interface Gate {
   transport: Transport;
   wallet: Wallet;
   guard?: KeyGuard | undefined;
-  detour?: Detour | undefined;
+  issuerRoute?: OpenIssuerRoute | undefined;
   /** Where there is no other circuit to be had, `transport` has to do. */
   newCircuit?: (() => Transport) | undefined;
   /** Unix seconds. A gate can probe it with the dates of its keys, so a server gives a masked one. */
@@ -35,7 +35,7 @@ export interface Gate {
 }
 
 /** A fresh way to the issuer, for one batch. */
-export type Detour = (options: WorkOptions) => Route;
+export type OpenIssuerRoute = (options: WorkOptions) => Route;
 
 export interface Issuing {
   key: ListedKey;
@@ -67,7 +67,7 @@ export async function obtain(
   options: ObtainOptions,
   tryOnce: (gate: Gate) => Promise<Batch | Reply>,
 ): Promise<Purse> {
-  const route = gate.detour?.(options);
+  const route = gate.issuerRoute?.(options);
   try {
     const reached = route ? { ...gate, transport: route.connect(gate.origin) } : gate;
     const batch = await tryTwice(() => tryOnce(reached));
@@ -137,7 +137,7 @@ async function tryTwice(tryOnce: () => Promise<Batch | Reply>): Promise<Batch> {
 export async function submit(
   gate: Gate,
   issuing: Issuing,
-  order: Order,
+  order: TokenRequest,
   payment: Record<string, string>,
   signal: AbortSignal | null,
 ): Promise<Batch | Reply> {

@@ -8,8 +8,8 @@ import { type StorageOption, storageFrom } from '../wallet/storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
 import { HEADERS } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
-import { Claims } from './claims.js';
-import { Connector, type KeyCheckOptions } from './connect.js';
+import { ClientFactory, type KeyCheckOptions } from './client-factory.js';
+import { GrantClaimer } from './grant-claimer.js';
 import { PageSender } from './page-sender.js';
 import { PassPurchases } from './pass-purchases.js';
 import { type SiteClient, tokenRefused } from './site-client.js';
@@ -36,21 +36,21 @@ const TOKENS_PER_REQUEST = 2;
 /** A client for one site behind a Postern gate. */
 export class Postern {
   readonly #options: PosternOptions;
-  readonly #connector: Connector;
+  readonly #clients: ClientFactory;
   readonly #client: SiteClient;
   readonly #sender: TokenSender;
   readonly #purchases = new PassPurchases();
-  readonly #claims: Claims;
+  readonly #claimer: GrantClaimer;
 
   constructor(options: PosternOptions) {
     this.#options = { ...options };
-    this.#connector = new Connector({ ...options, storage: storageFrom(options?.storage) });
-    const { client } = this.#connector;
+    this.#clients = new ClientFactory({ ...options, storage: storageFrom(options?.storage) });
+    const { client } = this.#clients;
     this.#client = client;
     this.#sender = client.transport.followsRedirects
       ? new PageSender(client)
       : directSender(client);
-    this.#claims = new Claims(this.#connector);
+    this.#claimer = new GrantClaimer(this.#clients);
   }
 
   /**
@@ -59,12 +59,12 @@ export class Postern {
    */
   async fetch(input: string | URL | Request, options: FetchOptions = {}): Promise<Response> {
     const request = await this.#prepare(input, options);
-    await this.#connector.noteUse();
+    await this.#clients.noteUse();
     const work = { signal: request.init.signal ?? undefined, onProgress: options.onProgress };
     const sendHop = async (hop: Outgoing): Promise<Response> => {
       if (!this.#isOwn(hop.url)) return send(this.#client.transport, hop.url, hop.init);
       const response = await this.#enter(hop, work);
-      if (this.#options.claimGrants ?? true) await this.#claims.offer(response, work.signal);
+      if (this.#options.claimGrants ?? true) await this.#claimer.offer(response, work.signal);
       return response;
     };
     return this.#client.transport.followsRedirects
@@ -74,16 +74,16 @@ export class Postern {
 
   /** Earns `count` more tokens for later. Resolves to the new balance. */
   async stock(count: number, options?: WorkOptions): Promise<number> {
-    await this.#connector.noteUse();
+    await this.#clients.noteUse();
     // On a circuit of its own, so that the site cannot tie the purchase to a visit.
-    await this.#connector.connect().stock(count, options);
+    await this.#clients.connect().stock(count, options);
     return this.balance();
   }
 
   /** Turns a response's `Postern-Grant` header into member tokens. Resolves to the new balance. */
   async claim(grant: string, options?: Pick<WorkOptions, 'signal'>): Promise<number> {
-    await this.#connector.noteUse();
-    await this.#claims.claim(grant, { signal: options?.signal });
+    await this.#clients.noteUse();
+    await this.#claimer.claim(grant, { signal: options?.signal });
     return this.balance();
   }
 

@@ -14,8 +14,8 @@ import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
 import { leavesTokenUnspent } from './busy.js';
-import { earnBatch } from './earn.js';
-import type { Detour, Gate, KeyGuard } from './issuance.js';
+import type { Gate, KeyGuard, OpenIssuerRoute } from './issuance.js';
+import { earnBatch } from './work-tokens.js';
 
 export interface SiteClientOptions {
   origin: string | URL;
@@ -24,7 +24,7 @@ export interface SiteClientOptions {
   /** The longest that one batch may take. */
   maxSeconds?: number | undefined;
   guard?: KeyGuard | undefined;
-  detour?: Detour | undefined;
+  issuerRoute?: OpenIssuerRoute | undefined;
   /** For reading the site's keys again before tokens are kept. */
   newCircuit?: Gate['newCircuit'];
   clock?: Gate['clock'] | undefined;
@@ -39,7 +39,7 @@ export class SiteClient implements Gate {
   readonly transport: Transport;
   readonly wallet: Wallet;
   readonly guard: KeyGuard | undefined;
-  readonly detour: Detour | undefined;
+  readonly issuerRoute: OpenIssuerRoute | undefined;
   readonly newCircuit: Gate['newCircuit'];
   readonly clock: Gate['clock'];
   readonly #maxSeconds: number;
@@ -60,7 +60,7 @@ export class SiteClient implements Gate {
     this.site = site;
     this.transport = transport;
     this.guard = guard;
-    this.detour = options.detour;
+    this.issuerRoute = options.issuerRoute;
     this.newCircuit = options.newCircuit;
     const { clock = () => Date.now() / 1000 } = options;
     this.clock = () => Math.floor(clock());
@@ -174,9 +174,9 @@ export class SiteClient implements Gate {
     );
   }
 
-  /** By the detour too, or a site could bring this request about and tie it to the issuance. */
+  /** By the issuer route too, or a site could bring this request about and tie it to the issuance. */
   async #keysNamedNow(options: WorkOptions): Promise<string[]> {
-    const route = this.detour?.(options);
+    const route = this.issuerRoute?.(options);
     const transport = route?.connect(this.origin) ?? this.transport;
     const asking = exchange(transport, new URL(ROUTES.pass, this.origin), {
       // Relays carry nothing else that would get it a 401.

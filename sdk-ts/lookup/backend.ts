@@ -6,7 +6,7 @@ import type { PartKind } from '../wire/directory.js';
 import type { DirectoryClient } from './directory-client.js';
 import type { ServerReport } from './result.js';
 
-export interface Reach {
+export interface Connector {
   /** A new client, with a connection of its own. */
   connect(origin: URL, hidden?: string): DirectoryClient;
   /** Unix seconds. */
@@ -17,9 +17,9 @@ export interface Reach {
  * An answer that has not been decoded. Call it exactly once: that also erases its secrets.
  * Where servers disagree, `isSigned` picks the record to believe.
  */
-export type Sealed = (isSigned: (record: Uint8Array) => boolean) => Opened;
+export type UndecodedAnswer = (isSigned: (record: Uint8Array) => boolean) => DecodedAnswer;
 
-export interface Opened {
+export interface DecodedAnswer {
   record?: Uint8Array | undefined;
   /** Why the lack of a record means nothing. */
   flaw?: string;
@@ -27,7 +27,7 @@ export interface Opened {
 }
 
 /** One server that takes uploads. A descriptor is given as text. */
-export type Depot = (kind: PartKind, body: Bytes) => Promise<Refusal | undefined>;
+export type Uploader = (kind: PartKind, body: Bytes) => Promise<Refusal | undefined>;
 
 export interface Refusal {
   code: string | undefined;

@@ -2,14 +2,14 @@
 
 import type { KeyGuard } from '../client/issuance.js';
 import { PosternError } from '../errors.js';
-import type { Carrier } from '../net/transport.js';
+import type { SocketTransport } from '../net/transport.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
 import { openRoute, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
 import { parseDirectory } from './directory-url.js';
 import { KeyCheck } from './key-check.js';
-import { type LookupSettings, lookUpBy, MAX_DIRECTORIES } from './look-up.js';
+import { type LookupSettings, lookUpBy, MAX_DIRECTORIES } from './lookup.js';
 import type { DirectoryReport } from './result.js';
 import { loadLists, saveLists } from './saved-lists.js';
 
@@ -17,7 +17,7 @@ export interface DirectoryGuardOptions extends LookupSettings, RouteOptions {
   site: string;
   storage: Storage;
   /** A circuit of its own. */
-  carry(): Carrier;
+  createTransport(): SocketTransport;
 }
 
 /** A lookup outlasts the call that started it, and must not keep a process alive for long. */
@@ -78,11 +78,12 @@ export class DirectoryGuard implements KeyGuard {
 
   /** A lookup of its own at each directory, so that none can hold back another's answer. */
   async #ask(url: string): Promise<DirectoryReport | undefined> {
-    const { site, carry } = this.#options;
+    const { site, createTransport } = this.#options;
     const signal = AbortSignal.timeout(LOOKUP_MS);
     const settings = { ...this.#options, directories: [url], signal };
     try {
-      const [report] = (await lookUpBy(openRoute(settings, carry), site, settings)).directories;
+      const [report] = (await lookUpBy(openRoute(settings, createTransport), site, settings))
+        .directories;
       return report && { ...report, url };
     } catch {
       return undefined;

@@ -7,11 +7,16 @@
  *     http://RENDEZVOUS.onion/#hidden=KEY
  */
 
-import type { EnclaveTerms } from '../wire/enclave.js';
+import type { EnclaveRequirements } from '../wire/enclave.js';
 import { bareOrigin, hexadecimal, invalid, onlyThese, withOthers } from '../wire/fragment.js';
-import { type AttestationOptions, type Leniency, leniencyOf, refuseLeniency } from './leniency.js';
+import {
+  type AttestationOptions,
+  type AttestationPolicy,
+  attestationPolicyOf,
+  refusePolicyInUrl,
+} from './attestation-policy.js';
 
-export type { Leniency };
+export type { AttestationPolicy };
 
 export type Directory = LatticeDirectory | RingDirectory | EnclaveDirectory;
 
@@ -32,13 +37,13 @@ export interface RingDirectory extends Named {
   signer: string;
   /** Where to get that list: `origin` and the others. */
   sources: URL[];
-  leniency: Leniency;
+  attestationPolicy: AttestationPolicy;
 }
 
 export interface EnclaveDirectory extends Named {
   kind: 'enclave';
-  terms: EnclaveTerms;
-  leniency: Leniency;
+  required: EnclaveRequirements;
+  attestationPolicy: AttestationPolicy;
 }
 
 const PARAMETERS = { ring: ['ring', 'or'], enclave: ['enclave'] };
@@ -47,14 +52,14 @@ export function parseDirectory(
   directory: string | URL,
   options: AttestationOptions = {},
 ): Directory {
-  const leniency = leniencyOf(options);
+  const attestationPolicy = attestationPolicyOf(options);
   const [, place = '', fragment] = /^([^#]*)(?:#(.*))?$/s.exec(String(directory).trim()) ?? [];
   const origin = directoryOrigin(place);
   if (fragment === undefined) return { kind: 'lattice', url: origin, origin };
 
   const url = new URL(`#${fragment}`, origin);
   const parameters = new URLSearchParams(url.hash.slice(1));
-  refuseLeniency(parameters);
+  refusePolicyInUrl(parameters);
   if (parameters.has('hidden')) {
     onlyThese(parameters, ['hidden']);
     return { kind: 'lattice', url, origin, hidden: hexadecimal(parameters, 'hidden') };
@@ -66,16 +71,18 @@ export function parseDirectory(
   onlyThese(parameters, PARAMETERS[kind]);
   const pinned = hexadecimal(parameters, kind);
   if (kind === 'enclave') {
-    const terms = { measurement: pinned, tcb: [] };
-    return { kind, url, origin, terms, leniency };
+    const required = { measurement: pinned, tcb: [] };
+    return { kind, url, origin, required, attestationPolicy };
   }
   const sources = withOthers(origin, parameters, 'a directory');
-  return { kind, url, origin, signer: pinned, sources, leniency };
+  return { kind, url, origin, signer: pinned, sources, attestationPolicy };
 }
 
 export function isForTests(directory: Directory): boolean {
   if (directory.kind === 'lattice') return false;
-  return directory.leniency.allowsSimulated || directory.leniency.root !== undefined;
+  return (
+    directory.attestationPolicy.allowsSimulated || directory.attestationPolicy.root !== undefined
+  );
 }
 
 export function hiddenKeyOf(directory: Directory): string | undefined {

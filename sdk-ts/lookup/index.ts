@@ -1,9 +1,9 @@
 import { platform } from '#platform';
 import { openRoute, type ViaOptions } from '../relay/route.js';
-import { type LookupSettings, lookUpBy } from './look-up.js';
+import { type LookupSettings, lookUpBy } from './lookup.js';
 import type { LookupResult } from './result.js';
 
-export type { AttestationOptions, TcbStatus } from './leniency.js';
+export type { AttestationOptions, TcbStatus } from './attestation-policy.js';
 export type * from './result.js';
 
 export interface LookupOptions extends LookupSettings, ViaOptions {

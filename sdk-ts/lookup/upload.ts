@@ -6,14 +6,14 @@ import type { Bytes } from '../wire/bytes.js';
 import { DIRECTORY_HEADERS, DIRECTORY_ROUTES } from '../wire/directory.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { formatPayment, parseQuote, taskFor } from '../wire/work.js';
-import type { Depot } from './backend.js';
+import type { Uploader } from './backend.js';
 import { type DirectoryClient, refusalIn } from './directory-client.js';
 
 /** The price can rise while we work. */
 const PAYMENTS = 2;
 
 /** A server that reads what it is given. */
-export function depotAt(server: DirectoryClient): Depot {
+export function httpUploader(server: DirectoryClient): Uploader {
   return async (kind, body) => {
     const path = kind === 'descriptor' ? DIRECTORY_ROUTES.publish : DIRECTORY_ROUTES.commit;
     const reply = await upload(server, path, body);

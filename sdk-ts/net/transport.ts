@@ -15,7 +15,7 @@ export interface Transport {
 export type Socket = WebSocket & { terminate?(): void };
 
 /** A transport that can also reach a relay. */
-export interface Carrier extends Transport {
+export interface SocketTransport extends Transport {
   /** A WebSocket to an http or https URL. It may not be open yet. */
   openSocket(url: URL): Promise<Socket>;
 }

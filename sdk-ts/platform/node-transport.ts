@@ -3,14 +3,14 @@
 import { carriesToken, withoutGateCookies } from '../client/gate-cookies.js';
 import { lazy } from '../common/lazy.js';
 import { PosternError } from '../errors.js';
-import { type Carrier, isIssuance } from '../net/transport.js';
+import { isIssuance, type SocketTransport } from '../net/transport.js';
 import { isPassPair, passIn } from '../wire/pass-cookie.js';
 import { isOnion } from '../wire/site.js';
 
 /** A site can redirect to any number of subdomains. */
 const MAX_PASSES = 64;
 
-export function createNodeTransport(socks: string | undefined): Carrier {
+export function createNodeTransport(socks: string | undefined): SocketTransport {
   const proxy = socks === undefined ? undefined : parseProxy(socks);
   // Loaded late, because importing undici installs a global dispatcher.
   const loadTunnel = lazy(async () => {

@@ -1,7 +1,7 @@
 /** What differs between Node and a browser. `#platform` resolves to the one that fits. */
 
 import type { Job, JobReport } from '../equix/job.js';
-import type { Carrier } from '../net/transport.js';
+import type { SocketTransport } from '../net/transport.js';
 
 export interface WorkerEvents {
   onReport(report: JobReport): void;
@@ -14,5 +14,5 @@ export interface Platform {
   startWorker(job: Job, events: WorkerEvents): () => void;
   cores(): number;
   /** Each transport has its own connections, and through Tor its own circuit. */
-  createTransport(socks: string | undefined): Carrier;
+  createTransport(socks: string | undefined): SocketTransport;
 }

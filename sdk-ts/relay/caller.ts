@@ -8,8 +8,8 @@ import {
   parseResponse,
   type RelayedRequest,
   type RelayedResponse,
-} from '../wire/relayed.js';
-import { Exchange, type Line } from './exchange.js';
+} from '../wire/relay-http.js';
+import { Exchange, type SessionPath } from './exchange.js';
 import { type Channel, entropy } from './module.js';
 import type { Session } from './session.js';
 
@@ -24,7 +24,7 @@ export class Caller {
   readonly expires: number;
   readonly #session: Session;
   readonly #channel: Channel;
-  readonly #line: Line;
+  readonly #path: SessionPath;
   /** For each of the latest requests: it and all before it have ended. */
   readonly #ended: Promise<unknown>[] = [];
   #count = 0;
@@ -33,7 +33,7 @@ export class Caller {
     this.#session = session;
     this.#channel = callee?.channel ?? session.channel;
     this.expires = Math.min(session.expires, callee?.expires ?? Infinity);
-    this.#line = {
+    this.#path = {
       address: session.address,
       rttMs: session.rttMs * (callee ? 2 : 1),
       expires: this.expires,
@@ -62,7 +62,7 @@ export class Caller {
     bytes: Uint8Array,
     signal: AbortSignal,
   ): Promise<RelayedResponse> {
-    const exchange = new Exchange(this.#line, number, bytes);
+    const exchange = new Exchange(this.#path, number, bytes);
     const stopListening = this.#session.listen((payload) => {
       const message = this.#channel.open(payload);
       const frame = message && decodeFrame(message);

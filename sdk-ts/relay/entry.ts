@@ -5,8 +5,8 @@ import { messageOf, PosternError } from '../errors.js';
 import { ALLOWANCE, isSetup, TOKEN_REFUSED } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
 import { dial, type Link } from './link.js';
+import { askPrice, type EntryOptions, hostClock } from './link-payment.js';
 import { entropy, type Hornet, type Identity } from './module.js';
-import { askPrice, hostClock, type TollTerms } from './toll.js';
 
 /** A relay that keeps hanging up must not keep a visitor working. */
 const MAX_PAYMENTS = 8;
@@ -16,13 +16,13 @@ export class Entry {
   readonly relay: ListedRelay;
   /** Ours. It stays through a new link, so that sessions do too. */
   readonly id: Uint8Array;
-  /** Aborts when the trip ends, or when no link can be had any more. */
+  /** Aborts when the client closes, or when no link can be had any more. */
   readonly signal: AbortSignal;
   readonly listeners = new Set<(packet: Uint8Array) => void>();
   readonly clock: () => number;
   rttMs = 0;
   readonly #identity: Identity;
-  readonly #terms: TollTerms;
+  readonly #options: EntryOptions;
   readonly #failed = new AbortController();
   #link: Link | undefined;
   #left = { ...ALLOWANCE };
@@ -30,19 +30,19 @@ export class Entry {
   /** There only while dialling. */
   #waiting: Uint8Array[] | undefined;
 
-  static async open(hornet: Hornet, relay: ListedRelay, terms: TollTerms): Promise<Entry> {
-    const entry = new Entry(hornet, relay, terms);
+  static async open(hornet: Hornet, relay: ListedRelay, options: EntryOptions): Promise<Entry> {
+    const entry = new Entry(hornet, relay, options);
     await entry.#dial();
     return entry;
   }
 
-  private constructor(hornet: Hornet, relay: ListedRelay, terms: TollTerms) {
+  private constructor(hornet: Hornet, relay: ListedRelay, options: EntryOptions) {
     this.relay = relay;
-    this.clock = terms.clock ?? hostClock;
+    this.clock = options.clock ?? hostClock;
     this.#identity = new hornet.Identity(entropy());
     this.id = hornet.idOf(this.#identity.publicKey());
-    this.signal = AbortSignal.any([terms.signal, this.#failed.signal]);
-    this.#terms = { ...terms, signal: this.signal };
+    this.signal = AbortSignal.any([options.signal, this.#failed.signal]);
+    this.#options = { ...options, signal: this.signal };
     this.signal.addEventListener('abort', () => this.#link?.close());
   }
 
@@ -79,20 +79,20 @@ export class Entry {
     for (const packet of waiting) this.send(packet);
   }
 
-  async #dial(terms = this.#terms): Promise<void> {
+  async #dial(options = this.#options): Promise<void> {
     const { url, key } = this.relay;
     const origin = new URL(url);
     if (this.#payments >= MAX_PAYMENTS) {
       throw new PosternError('no-route', `the relay ${origin.host} has been paid too many times`);
     }
-    const pay = await askPrice(this.relay, terms);
+    const pay = await askPrice(this.relay, options);
     this.#payments += 1;
-    const call = { ...terms, identity: this.#identity, origin, key: hex.decode(key), pay };
+    const call = { ...options, identity: this.#identity, origin, key: hex.decode(key), pay };
     const dialled = await dial(call).catch((error: unknown) => {
-      if (!terms.takeToken || !messageOf(error).includes(TOKEN_REFUSED)) throw error;
+      if (!options.takeToken || !messageOf(error).includes(TOKEN_REFUSED)) throw error;
     });
     // The token may be stale, or the gate that checks it busy or down.
-    if (dialled === undefined) return this.#dial({ ...terms, takeToken: undefined });
+    if (dialled === undefined) return this.#dial({ ...options, takeToken: undefined });
     const { link, rttMs } = dialled;
     link.onPacket = (packet) => {
       for (const listener of this.listeners) listener(packet);

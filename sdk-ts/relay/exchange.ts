@@ -12,15 +12,15 @@ import {
   pieceOf,
   setHas,
 } from '../wire/frames.js';
-import { Backoff } from './patience.js';
-import { hostClock } from './toll.js';
+import { hostClock } from './link-payment.js';
+import { RetransmissionTimer } from './retransmission.js';
 
 const FIRST_WAIT_MS = 30;
 /** Enough if half of all frames are lost. It bounds what a server can make us send. */
 const MAX_ATTEMPTS = 64;
 const EVERY_PIECE = indicesOf(MAX_RESPONSE_BYTES);
 
-export interface Line {
+export interface SessionPath {
   address: Uint8Array;
   /** The shortest round trip seen. */
   rttMs: number;
@@ -39,12 +39,12 @@ export class SilentPathError extends PosternError {
 
 export class Exchange {
   readonly response: Promise<Bytes>;
-  readonly #line: Line;
+  readonly #path: SessionPath;
   readonly #number: number;
   readonly #request: Uint8Array;
   #settle: (outcome: Bytes | Error) => void = () => {};
   #received: { edition: number; pieces: Pieces } | undefined;
-  #backoff: Backoff;
+  #backoff: RetransmissionTimer;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #serial = 0;
   #polledAt = 0;
@@ -52,9 +52,9 @@ export class Exchange {
   #attemptSerial = 0;
   #attempts = 0;
 
-  constructor(line: Line, number: number, request: Uint8Array) {
-    [this.#line, this.#number, this.#request] = [line, number, request];
-    this.#backoff = new Backoff(line.rttMs, FIRST_WAIT_MS);
+  constructor(path: SessionPath, number: number, request: Uint8Array) {
+    [this.#path, this.#number, this.#request] = [path, number, request];
+    this.#backoff = new RetransmissionTimer(path.rttMs, FIRST_WAIT_MS);
     this.response = new Promise((resolve, reject) => {
       this.#settle = (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome));
     });
@@ -73,7 +73,7 @@ export class Exchange {
 
   #takeAnswer(frame: Frame): void {
     if (frame.serial === this.#serial) {
-      this.#line.rttMs = Math.min(this.#line.rttMs, performance.now() - this.#polledAt);
+      this.#path.rttMs = Math.min(this.#path.rttMs, performance.now() - this.#polledAt);
     }
 
     if (frame.type === 'lacking') {
@@ -108,7 +108,7 @@ export class Exchange {
     }
     for (const index of toSend) {
       const piece = pieceOf(this.#request, index);
-      this.#line.send(encodeFrame({ type: 'piece', request: this.#number, ...piece }));
+      this.#path.send(encodeFrame({ type: 'piece', request: this.#number, ...piece }));
     }
     this.#poll(wanted);
     this.#attemptSerial = this.#serial;
@@ -118,21 +118,21 @@ export class Exchange {
   #poll(wanted: number[]): void {
     this.#serial += 1;
     this.#polledAt = performance.now();
-    const body = concat([this.#line.address, encodeSet(wanted)]);
-    this.#line.send(
+    const body = concat([this.#path.address, encodeSet(wanted)]);
+    this.#path.send(
       encodeFrame({ type: 'poll', request: this.#number, serial: this.#serial, body }),
     );
   }
 
   #waitAfresh(): void {
-    this.#backoff = new Backoff(this.#line.rttMs, FIRST_WAIT_MS);
+    this.#backoff = new RetransmissionTimer(this.#path.rttMs, FIRST_WAIT_MS);
     this.#wait();
   }
 
   /** In silence it asks for no pieces, so that a slow path is not filled with copies. */
   #wait(): void {
     clearTimeout(this.#timer);
-    const { expires, clock = hostClock } = this.#line;
+    const { expires, clock = hostClock } = this.#path;
     const probe = (): void => {
       this.#poll([]);
       this.#wait();

@@ -2,7 +2,7 @@
 
 import { messageOf, PosternError } from '../errors.js';
 import { untilAborted, withDeadline } from '../net/deadline.js';
-import type { Carrier, Socket } from '../net/transport.js';
+import type { Socket, SocketTransport } from '../net/transport.js';
 import { concat, utf8 } from '../wire/bytes.js';
 import { PACKET_BYTES, REFUSED, RELAY_ROUTES } from '../wire/relay.js';
 import { type Link as Cipher, entropy, type Identity } from './module.js';
@@ -62,7 +62,7 @@ export interface Call {
   identity: Identity;
   origin: URL;
   key: Uint8Array;
-  carrier: Carrier;
+  carrier: SocketTransport;
   signal: AbortSignal;
   /** The text that gets this hello let in. */
   pay(hello: Uint8Array): string | Promise<string>;

@@ -1,14 +1,14 @@
 /** The way that one lookup or one batch of tokens takes: straight there, or through relays. */
 
-import type { Detour } from '../client/issuance.js';
+import type { OpenIssuerRoute } from '../client/issuance.js';
 import { lazy } from '../common/lazy.js';
 import type { ProveOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
-import type { Carrier, Route } from '../net/transport.js';
+import type { Route, SocketTransport } from '../net/transport.js';
 import { type Storage, type StorageOption, storageFrom } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
 import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
-import type { TakeToken } from './toll.js';
+import type { TakeToken } from './link-payment.js';
 import { parseVia } from './via.js';
 
 export interface ViaOptions {
@@ -26,45 +26,50 @@ export type RouteOptions = ViaOptions &
   };
 
 /** Nothing is sent, and none of the relays' code is loaded, before the first request. */
-export function openRoute(options: RouteOptions, carry: () => Carrier): Route {
-  if (options.via === undefined) return directRoute(carry);
+export function openRoute(options: RouteOptions, createTransport: () => SocketTransport): Route {
+  if (options.via === undefined) return directRoute(createTransport);
   const { viaTokens, onProgress, maxSeconds = MAX_WORK_SECONDS } = options;
   const closed = new AbortController();
   const terms = {
     via: parseVia(options.via),
-    carrier: carry(),
+    carrier: createTransport(),
     signal: AbortSignal.any([closed.signal, options.signal ?? []].flat()),
     maxSeconds,
     // The entry's price is no part of what the caller is waiting to see done.
     onProgress: () => onProgress?.({ fraction: 0, secondsLeft: undefined }),
     takeToken: options.takeToken ?? (viaTokens && tokensIn(storageFrom(viaTokens))),
   };
-  const trip = lazy(async () => (await import('./trip.js')).Trip.start(terms));
+  const relayClient = lazy(async () =>
+    (await import('./relay-client.js')).RelayClient.start(terms),
+  );
   return {
     connect(origin, hidden) {
-      const transport = lazy(async () => (await trip()).transportTo(origin, hidden));
+      const transport = lazy(async () => (await relayClient()).transportTo(origin, hidden));
       return {
         followsRedirects: false,
         hasOwnCookies: true,
         send: async (url, init) => (await transport()).send(url, init),
       };
     },
-    reaches: async (origin) => (await trip()).reaches(origin),
+    reaches: async (origin) => (await relayClient()).reaches(origin),
     close: () => closed.abort(new PosternError('network', 'the route is closed')),
   };
 }
 
 /** With relays, a route of its own for each batch of tokens. A wrong `via` is an error at once. */
-export function detourFor(options: RouteOptions, carry: () => Carrier): Detour | undefined {
+export function issuerRouteFor(
+  options: RouteOptions,
+  createTransport: () => SocketTransport,
+): OpenIssuerRoute | undefined {
   if (options.via === undefined) return undefined;
   parseVia(options.via);
-  return ({ signal, onProgress }) => openRoute({ ...options, signal, onProgress }, carry);
+  return ({ signal, onProgress }) => openRoute({ ...options, signal, onProgress }, createTransport);
 }
 
-function directRoute(carry: () => Carrier): Route {
+function directRoute(createTransport: () => SocketTransport): Route {
   return {
     connect(_origin, hidden) {
-      if (hidden === undefined) return carry();
+      if (hidden === undefined) return createTransport();
       const message = 'a hidden directory can be reached only via relays';
       throw new PosternError('invalid-argument', message);
     },

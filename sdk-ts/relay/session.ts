@@ -4,16 +4,16 @@ import { PosternError } from '../errors.js';
 import { untilAborted } from '../net/deadline.js';
 import { PACKET_KINDS } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
-import type { Atlas } from './atlas.js';
 import type { Entry } from './entry.js';
 import { type Channel, entropy, type Hornet, type Session as Paths } from './module.js';
-import { Backoff } from './patience.js';
+import type { PathSelector } from './path-selector.js';
+import { RetransmissionTimer } from './retransmission.js';
 
 const FIRST_WAIT_MS = 200;
 
-export interface Survey {
+export interface SessionDeps {
   hornet: Hornet;
-  atlas: Atlas;
+  pathSelector: PathSelector;
   entry: Entry;
   hops: number;
 }
@@ -31,15 +31,18 @@ export class Session {
   readonly #paths: Paths;
 
   /** Tries other middles until a set-up comes back. One that is merely late still counts. */
-  static async open({ hornet, atlas, entry, hops }: Survey, exit: ListedRelay): Promise<Session> {
-    const backoff = new Backoff(hops * entry.rttMs, FIRST_WAIT_MS);
+  static async open(
+    { hornet, pathSelector, entry, hops }: SessionDeps,
+    exit: ListedRelay,
+  ): Promise<Session> {
+    const backoff = new RetransmissionTimer(hops * entry.rttMs, FIRST_WAIT_MS);
     const listeners: ((packet: Uint8Array) => void)[] = [];
     let timer: ReturnType<typeof setTimeout> | undefined;
 
     const opening = new Promise<Session>((resolve, reject) => {
       const attempt = (): void => {
         const [now, sentAt] = [entry.clock(), performance.now()];
-        const paths = atlas.paths(hornet, entry.relay, exit, now);
+        const paths = pathSelector.paths(hornet, entry.relay, exit, now);
         const setup = new hornet.Setup(...paths, entry.id, now, entropy());
         const listener = (packet: Uint8Array): void => {
           const found = packet[0] === PACKET_KINDS.setupBack && setup.finish(packet, entropy());

@@ -10,7 +10,7 @@ import {
   carried,
   type RelayedRequest,
   type RelayedResponse,
-} from '../wire/relayed.js';
+} from '../wire/relay-http.js';
 import { siteOf } from '../wire/site.js';
 import type { Caller } from './caller.js';
 import { SilentPathError } from './exchange.js';
@@ -37,15 +37,15 @@ export function relayedTransport(call: () => Promise<Caller>): Transport {
       body: new Uint8Array(await new Response(init.body).arrayBuffer()),
     };
 
-    const response = await carry(request, init.signal).catch((error: unknown) => {
-      if (error instanceof SilentPathError) return carry(request, init.signal);
+    const response = await sendOnce(request, init.signal).catch((error: unknown) => {
+      if (error instanceof SilentPathError) return sendOnce(request, init.signal);
       throw error;
     });
     if (usesCookies) pass = passIn([response.headers['set-cookie'] ?? ''])?.pair ?? pass;
     return response;
   }
 
-  async function carry(
+  async function sendOnce(
     request: RelayedRequest,
     signal: RequestInit['signal'],
   ): Promise<RelayedResponse> {

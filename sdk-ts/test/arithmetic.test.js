@@ -4,7 +4,7 @@ import { p384_oprf } from '@noble/curves/nist.js';
 import { describe, expect, test } from 'vitest';
 import { loadArithmetic } from '#sdk/tokens/arithmetic.js';
 import { blind as nobleBlind } from '#sdk/tokens/noble-arithmetic.js';
-import { placeOrder } from '#sdk/tokens/order.js';
+import { createTokenRequest } from '#sdk/tokens/token-request.js';
 import { loadWasmArithmetic } from '#sdk/tokens/wasm-arithmetic.js';
 import { concat, split } from '#sdk/wire/bytes.js';
 import { initSync, SecretKey, Suite } from '../../dist/wasm-core/pkg/issuer/issuer.js';
@@ -70,7 +70,7 @@ describe.each([
 ])('an order in %s', (_, blind) => {
   const [site, key] = ['abc.onion', makeKey()];
   const order = () => {
-    const { body, complete } = placeOrder(blind, site, key.publicKey, 4);
+    const { body, complete } = createTokenRequest(blind, site, key.publicKey, 4);
     return { complete, elements: readBatch(Buffer.from(body)).elements };
   };
 

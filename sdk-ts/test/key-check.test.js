@@ -11,17 +11,17 @@ const entry = (key, notBefore) => ({
 });
 
 /** `world.lists` has each directory's answer. One that is undefined fails. */
-const checkIn = (world) =>
+const checkIn = (fixtures) =>
   new KeyCheck(
     { named: [], seen: [], lists: [] },
     {
-      directories: () => Object.keys(world.lists),
+      directories: () => Object.keys(fixtures.lists),
       lookUp: () =>
-        Object.entries(world.lists).map(
+        Object.entries(fixtures.lists).map(
           async ([url, tokenKeys]) => tokenKeys && { url, tokenKeys },
         ),
       onChange() {},
-      now: () => world.now,
+      now: () => fixtures.now,
     },
   );
 const outcomeOf = (check, key) =>
@@ -32,12 +32,12 @@ const outcomeOf = (check, key) =>
 
 test('a contradiction is stored, and lasts until that directory lists the key', async () => {
   const lists = { honest: [entry('usual', MIDNIGHT)], other: [entry('marked', MIDNIGHT)] };
-  const world = { now: MIDNIGHT + 7200, lists };
-  const first = checkIn(world);
+  const fixtures = { now: MIDNIGHT + 7200, lists };
+  const first = checkIn(fixtures);
   expect(await outcomeOf(first, 'marked')).toBe('key-contradicted');
   const outcomes = [];
   for (lists.honest of [undefined, lists.other]) {
-    const later = checkIn(world);
+    const later = checkIn(fixtures);
     later.restore(parseLists(formatLists(first.saved)));
     outcomes.push(await outcomeOf(later, 'marked'));
   }
@@ -49,10 +49,10 @@ test.each([
   ['the schedule', 7200, 'allowed'],
 ])('a new key of %s, of which no later list tells', async (_what, start, outcome) => {
   const list = [entry('usual', MIDNIGHT), entry('new', MIDNIGHT + start)];
-  const world = { now: MIDNIGHT + 7210, lists: { only: list } };
-  const check = checkIn(world);
+  const fixtures = { now: MIDNIGHT + 7210, lists: { only: list } };
+  const check = checkIn(fixtures);
   expect(await outcomeOf(check, 'new')).toBe('allowed');
-  Object.assign(world, { now: world.now + 7200, lists: { only: undefined } });
+  Object.assign(fixtures, { now: fixtures.now + 7200, lists: { only: undefined } });
   check.notePage();
   expect(await outcomeOf(check, 'new')).toBe(outcome);
 });

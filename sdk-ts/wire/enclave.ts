@@ -40,11 +40,11 @@ export const ENVELOPE_BYTES = 52;
 export const MAX_ATTESTATION_BYTES = 256 * 1024;
 
 /** What must run in the enclave, and on how well patched a machine. */
-export const enclaveTerms = v.object({
+export const enclaveRequirements = v.object({
   measurement: hex32,
   tcb: v.array(v.picklist(TCB_STATUSES)),
 });
-export type EnclaveTerms = v.InferOutput<typeof enclaveTerms>;
+export type EnclaveRequirements = v.InferOutput<typeof enclaveRequirements>;
 
 const attestation = v.object({
   attester: v.picklist(['dcap', 'simulated']),

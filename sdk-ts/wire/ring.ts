@@ -1,7 +1,7 @@
 /** The routes and formats of a ring of directories. */
 
 import * as v from 'valibot';
-import { enclaveTerms } from './enclave.js';
+import { enclaveRequirements } from './enclave.js';
 import { hex32, origin, unixTime } from './json.js';
 import { openFile, signFile } from './signed-file.js';
 
@@ -41,7 +41,7 @@ const ringList = v.pipe(
     servers: wholeNumber(2, MAX_SERVERS),
     threshold: wholeNumber(1, MAX_SERVERS - 1),
     syncSeconds: wholeNumber(1, MAX_SYNC_SECONDS),
-    enclave: v.optional(enclaveTerms),
+    enclave: v.optional(enclaveRequirements),
     members: v.pipe(v.array(member), v.maxLength(MAX_MEMBERS)),
   }),
   v.check(

@@ -15,19 +15,19 @@ const MAX_PROOFS = 16;
 const SEED_BYTES = 32;
 const LABEL = 'Postern work v1\0';
 
-export interface Terms {
+export interface QuotedPrice {
   /** The effort that one token costs. */
   price: number;
   /** Unix seconds, by the gate's clock. */
   expires: number;
 }
 
-export interface Quote extends Terms {
+export interface Quote extends QuotedPrice {
   seed: Uint8Array;
   maxBatch: number;
 }
 
-export interface Payment extends Terms {
+export interface Payment extends QuotedPrice {
   /** Each a nonce and a solution. */
   proofs: readonly Uint8Array[];
 }
@@ -83,10 +83,10 @@ export function parsePayment(header: string): Payment {
     if (/^\d{1,15}$/.test(text) && Number(text) <= limit) return Number(text);
     throw malformed(`Postern-Work has a missing or invalid ${name}`);
   };
-  const terms = { price: whole('price', MAX_PRICE), expires: whole('expires', Infinity) };
+  const quoted = { price: whole('price', MAX_PRICE), expires: whole('expires', Infinity) };
   const proofs = fromBase64url(parameters.get('proofs') ?? '', 'the list of proofs');
   if (proofs.length % PROOF_BYTES !== 0) {
     throw malformed(`the proofs in Postern-Work are not ${PROOF_BYTES} bytes each`);
   }
-  return { ...terms, proofs: split(proofs, PROOF_BYTES) };
+  return { ...quoted, proofs: split(proofs, PROOF_BYTES) };
 }

@@ -3,7 +3,7 @@
 import { Argument, type Command, Option } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { KEY_CLASSES } from '../../sdk-ts/wire/issuer-directory.js';
-import { address } from '../common/arguments.js';
+import { address } from '../common/values.js';
 import { Keys, Status } from '../gate/admin/answers.js';
 import { type Ask, gatesIn, noGateIn, throughListener } from '../gate/admin/client.js';
 import type { Question } from '../gate/admin/exchange.js';

@@ -5,9 +5,9 @@ import {
   type AttestationOptions,
   isTcbStatus,
   type TcbStatus,
-} from '../../sdk-ts/lookup/leniency.js';
+} from '../../sdk-ts/lookup/attestation-policy.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
-import { hex32 } from '../common/arguments.js';
+import { hex32 } from '../common/values.js';
 
 export const ATTESTATION_HELP = {
   allowTcb: 'accept enclaves on machines that are not UpToDate, such as SWHardeningNeeded',

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { PosternError } from '../../sdk-ts/errors.js';
-import { periodOption, wholeNumber } from '../common/arguments.js';
 import { systemClock } from '../common/clock.js';
+import { periodOption, wholeNumber } from '../common/values.js';
 
 interface Flags {
   onionKeys: string;

@@ -4,7 +4,7 @@ import { withoutTightening } from '../common/secret-file.js';
 import type { Finding } from '../gate/checkup/finding.js';
 import { publishingSettings } from '../gate/publishing.js';
 import { checkTogether } from '../gate/settings/checks.js';
-import { addGateOptions, type Flags, readSettings, wrongUsage } from '../gate/settings/sources.js';
+import { addGateOptions, type Flags, readSettings, usageError } from '../gate/settings/sources.js';
 import { withoutControls } from './terminal.js';
 
 export function addCheckCommand(program: Command): void {
@@ -20,7 +20,7 @@ async function run({ torrc, ...flags }: Flags & { torrc?: string }): Promise<voi
   const secretSettings = new Set<string>();
   const given = checkTogether(await withoutTightening(() => readSettings(flags), secretSettings));
   if (given.admin) loopbackAddress(given.admin.host);
-  if (torrc !== undefined && !given.listen) throw wrongUsage('--torrc has no use without --listen');
+  if (torrc !== undefined && !given.listen) throw usageError('--torrc has no use without --listen');
   print('settings', { level: 'ok', text: 'they are valid, and go together' });
 
   // Loaded here, so that the client commands start without the store's native code.

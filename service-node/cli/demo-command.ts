@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { address, wholeNumber } from '../common/arguments.js';
 import { throttled } from '../common/log.js';
+import { address, wholeNumber } from '../common/values.js';
 import { LEVELS } from '../demo/browser/browser-prefs.js';
 import type { Demo, DemoOptions } from '../demo/demo.js';
 import { MODES } from '../gate/policy/policy.js';

@@ -2,6 +2,9 @@ import type { Command, Option } from 'commander';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
+import { throttled } from '../common/log.js';
+import { type Field, readSettingsFile, readTable, readToml } from '../common/settings-file.js';
+import { parseTextFile } from '../common/text-file.js';
 import {
   type Address,
   absolutePath,
@@ -12,14 +15,11 @@ import {
   socksOption,
   torControlOption,
   wholeNumber,
-} from '../common/arguments.js';
-import { throttled } from '../common/log.js';
-import { type Field, readSettingsFile, readTable, readToml } from '../common/settings-file.js';
-import { parseTextFile } from '../common/text-file.js';
+} from '../common/values.js';
 import { parseAddressList } from '../directory/address-list.js';
-import { checkKindFlags, type KindFlags, openKind } from '../directory/kinds.js';
+import { checkKindFlags, type KindFlags, openKind } from '../directory/run.js';
 import { DEFAULTS, MAX_CAPACITY } from '../directory/settings.js';
-import { wrongUsage } from '../gate/settings/sources.js';
+import { usageError } from '../gate/settings/sources.js';
 import type { ControlAddress } from '../tor/control.js';
 import { addAttestationFlags, tcbStatuses } from './attestation-flags.js';
 import { say, stopSignal, untilStopped } from './terminal.js';
@@ -80,7 +80,7 @@ async function withConfig(command: Command): Promise<Flags> {
   }
   const { config: _, ...flags } = command.opts<Flags & { config?: string }>();
   for (const name of ['listen', 'data'] as const) {
-    if (!flags[name]) throw wrongUsage(`required option '--${name}' not specified`);
+    if (!flags[name]) throw usageError(`required option '--${name}' not specified`);
   }
   return flags;
 }
@@ -100,7 +100,7 @@ function trueOrFalse(text: string): boolean {
 
 async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
   if (torControl && mirror === undefined) {
-    throw wrongUsage('--tor-control has no use without --mirror');
+    throw usageError('--tor-control has no use without --mirror');
   }
   checkKindFlags(flags, mirror !== undefined);
   const [{ refreshMsFor, runMirror }, { listen }, onion] = await Promise.all([

@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import { Postern } from '../../sdk-ts/index.js';
-import { httpUrl, socksOption } from '../common/arguments.js';
+import { httpUrl, socksOption } from '../common/values.js';
 import { type KeyCheckFlags, keyCheckOptions, withKeyCheckFlags } from './key-check-flags.js';
 import { reportWork, withoutControls } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';

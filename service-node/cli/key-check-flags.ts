@@ -1,11 +1,11 @@
 /** The flags that have a command check a site's keys against its commitments. */
 
 import type { Command } from 'commander';
-import type { KeyCheckOptions } from '../../sdk-ts/client/connect.js';
-import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
+import type { KeyCheckOptions } from '../../sdk-ts/client/client-factory.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import { directoriesOption, periodOption } from '../common/arguments.js';
-import { wrongUsage } from '../gate/settings/sources.js';
+import { directoriesOption, periodOption } from '../common/values.js';
+import { usageError } from '../gate/settings/sources.js';
 import { addAttestationFlags, attestationIn } from './attestation-flags.js';
 
 export interface KeyCheckFlags extends AttestationOptions {
@@ -22,7 +22,7 @@ export function withKeyCheckFlags(command: Command): Command {
 
 export function keyCheckOptions(site: URL, flags: KeyCheckFlags): KeyCheckOptions {
   if (flags.directory && !isOnion(site.hostname)) {
-    throw wrongUsage('--directory has no use with a site that is no onion address');
+    throw usageError('--directory has no use with a site that is no onion address');
   }
   return {
     directories: flags.directory,

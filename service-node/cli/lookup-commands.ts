@@ -1,22 +1,22 @@
 import { type Command, Option } from 'commander';
 import { platform } from '#platform';
 import { messageOf } from '../../sdk-ts/errors.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
 import { isForTests, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
-import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
 import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { openRoute } from '../../sdk-ts/relay/route.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
+import { systemClock } from '../common/clock.js';
+import { parseSecretFile } from '../common/secret-file.js';
+import { parseTextFile } from '../common/text-file.js';
 import {
   directoriesOption,
   directoryOrHidden,
   periodOption,
   socksOption,
-} from '../common/arguments.js';
-import { systemClock } from '../common/clock.js';
-import { parseSecretFile } from '../common/secret-file.js';
-import { parseTextFile } from '../common/text-file.js';
+} from '../common/values.js';
 import { addAttestationFlags, attestationIn } from './attestation-flags.js';
 import { parseClientAuth } from './client-auth.js';
 import { descriptorIn } from './descriptor-file.js';
@@ -88,7 +88,7 @@ async function publish(file: string, flags: PublishFlags): Promise<void> {
         parseDirectory(url, flags),
         key,
         { connect, clock: systemClock },
-        (depot) => publishDescriptor(depot, text),
+        (uploader) => publishDescriptor(uploader, text),
       );
       for (const error of missed) say(printable(messageOf(error)));
       process.stdout.write(`published to ${url}\n`);

@@ -1,6 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
+import type { Endpoint } from '../common/http/endpoint.js';
+import { isLoopback } from '../common/http/loopback.js';
+import { throttled } from '../common/log.js';
 import {
   type Address,
   address,
@@ -10,11 +13,8 @@ import {
   periodOption,
   torControlOption,
   wholeNumber,
-} from '../common/arguments.js';
-import type { Endpoint } from '../common/http/bind.js';
-import { isLoopback } from '../common/http/loopback.js';
-import { throttled } from '../common/log.js';
-import { wrongUsage } from '../gate/settings/sources.js';
+} from '../common/values.js';
+import { usageError } from '../gate/settings/sources.js';
 import type { ControlAddress } from '../tor/control.js';
 import { withPassword } from '../tor/password.js';
 import { addAttestationFlags } from './attestation-flags.js';
@@ -79,12 +79,12 @@ function onionOrigins(text: string, earlier: URL[] = []): URL[] {
 async function run(flags: Flags): Promise<void> {
   const { directory: directories = [], earn = [], hsdirFallback = false, socks, data } = flags;
   if (directories.length === 0 && !hsdirFallback) {
-    throw wrongUsage("required option '--directory' or '--hsdir-fallback' not specified");
+    throw usageError("required option '--directory' or '--hsdir-fallback' not specified");
   }
   if (earn.length > 0 && directories.length === 0 && !flags.uncheckedKeys) {
-    throw wrongUsage('--earn needs a --directory to confirm the keys, or else --unchecked-keys');
+    throw usageError('--earn needs a --directory to confirm the keys, or else --unchecked-keys');
   }
-  if (data !== undefined && earn.length === 0) throw wrongUsage('--data has no use without --earn');
+  if (data !== undefined && earn.length === 0) throw usageError('--data has no use without --earn');
   // Loaded here, so that a gate never loads PIR.
   const [{ runProxy }, { openWalletFolder }] = await Promise.all([
     import('../proxy/proxy.js'),

@@ -1,9 +1,9 @@
 import { type Command, Help, InvalidArgumentError } from 'commander';
 import { siteOf } from '../../sdk-ts/wire/site.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { endpoint, hex32, httpUrl, origin, socksOption, wholeNumber } from '../common/arguments.js';
 import { systemClock } from '../common/clock.js';
 import { throttled } from '../common/log.js';
+import { endpoint, hex32, httpUrl, origin, socksOption, wholeNumber } from '../common/values.js';
 import type { Service } from '../relay/delivery.js';
 import type { HiddenSettings } from '../relay/hidden.js';
 import type { RelaySettings } from '../relay/relay.js';

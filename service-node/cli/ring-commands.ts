@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { hex32, wholeNumber } from '../common/arguments.js';
 import { systemClock } from '../common/clock.js';
 import { readSettingsFile } from '../common/settings-file.js';
+import { hex32, wholeNumber } from '../common/values.js';
 import { type RiskModel, riskBound, simulateRisk } from '../directory/ring/risk.js';
-import { wrongUsage } from '../gate/settings/sources.js';
+import { usageError } from '../gate/settings/sources.js';
 import { dateOf, say } from './terminal.js';
 
 interface SignFlags {
@@ -74,8 +74,8 @@ async function sign(file: string, flags: SignFlags): Promise<void> {
 function printRisk({ json, ...model }: RiskModel & { json?: boolean }): void {
   const { relays, hostile, servers, threshold } = model;
   if (hostile > relays || servers > relays)
-    throw wrongUsage('--hostile and --servers cannot exceed --relays');
-  if (threshold >= servers) throw wrongUsage('--threshold must be less than --servers');
+    throw usageError('--hostile and --servers cannot exceed --relays');
+  if (threshold >= servers) throw usageError('--threshold must be less than --servers');
   const trials = Math.min(TRIALS.most, Math.floor(TRIALS.placements / hostile));
   const [bound, simulated] = [
     Math.min(riskBound(model), Number.MAX_VALUE),

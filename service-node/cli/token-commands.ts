@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { Connector } from '../../sdk-ts/client/connect.js';
+import { ClientFactory } from '../../sdk-ts/client/client-factory.js';
 import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
-import { httpUrl, socksOption, wholeNumber } from '../common/arguments.js';
+import { httpUrl, socksOption, wholeNumber } from '../common/values.js';
 import { type KeyCheckFlags, keyCheckOptions, withKeyCheckFlags } from './key-check-flags.js';
 import { reportWork } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
@@ -27,16 +27,16 @@ export function addTokenCommands(program: Command): void {
     .action(printPass);
 }
 
-function connect(origin: URL, flags: Flags): Connector {
+function connect(origin: URL, flags: Flags): ClientFactory {
   const options = { ...routeOptions(flags), ...keyCheckOptions(origin, flags) };
-  return new Connector({ ...options, origin, socks: flags.socks, storage: new Map() });
+  return new ClientFactory({ ...options, origin, socks: flags.socks, storage: new Map() });
 }
 
 async function printTokens(url: URL, flags: Flags & { count: number }): Promise<void> {
-  const connector = connect(url, flags);
-  for await (const { tokens } of connector.client.earn(flags.count, reportWork())) {
+  const clients = connect(url, flags);
+  for await (const { tokens } of clients.client.earn(flags.count, reportWork())) {
     process.stdout.write(`${tokens.join('\n')}\n`);
-    await connector.noteUse();
+    await clients.noteUse();
   }
 }
 

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Endpoint } from '../common/http/bind.js';
+import type { Endpoint } from '../common/http/endpoint.js';
 import {
   addConfigOption,
   type Flags,
   optionFor,
   readSettings,
-  wrongUsage,
+  usageError,
 } from '../gate/settings/sources.js';
 import { controlLines, hasProofOfWork, serviceLines } from '../tor/service-lines.js';
 import { torrcText } from '../tor/torrc-syntax.js';
@@ -26,7 +26,7 @@ export function addTorrcCommand(program: Command): void {
 
 async function run(flags: Flags): Promise<void> {
   const { listen = USUAL_GATE, onionKeys = USUAL_KEYS, torControl } = await readSettings(flags);
-  if ('port' in listen && listen.port === 0) throw wrongUsage('tor needs a port other than 0');
+  if ('port' in listen && listen.port === 0) throw usageError('tor needs a port other than 0');
   const proofOfWork = await hasProofOfWork().catch(() => {
     say('there is no tor here to ask: drop the PoW line if "tor --list-modules" lacks "pow: yes"');
     return true;

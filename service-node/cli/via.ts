@@ -8,7 +8,7 @@ import { parseVia, type Via } from '../../sdk-ts/relay/via.js';
 import { writePrivateFile } from '../common/private-file.js';
 import { readSecretFile } from '../common/secret-file.js';
 import { decodeText } from '../common/text-file.js';
-import { wrongUsage } from '../gate/settings/sources.js';
+import { usageError } from '../gate/settings/sources.js';
 
 export interface ViaFlags {
   socks?: string;
@@ -35,7 +35,7 @@ export function viaTokensOption(): Option {
 }
 
 export function routeOptions({ via, viaTokens }: ViaFlags): RouteOptions {
-  if (viaTokens !== undefined && !via) throw wrongUsage('--via-tokens has no use without --via');
+  if (viaTokens !== undefined && !via) throw usageError('--via-tokens has no use without --via');
   return {
     via: via?.url,
     takeToken: viaTokens === undefined ? undefined : () => takeFrom(viaTokens),

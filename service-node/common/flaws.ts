@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { access, constants } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 
-const AUDIT = fileURLToPath(new URL('./audit.js', import.meta.url));
+const AUDIT = fileURLToPath(new URL('./lmdb-audit.js', import.meta.url));
 /** Damage can also send LMDB round in circles. */
 const AUDIT_MS = 120_000;
 

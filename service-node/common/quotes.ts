@@ -6,7 +6,7 @@ import {
   MAX_BATCH,
   type Payment,
   type Quote,
-  type Terms,
+  type QuotedPrice,
   taskFor,
 } from '../../sdk-ts/wire/work.js';
 import { Refusal } from '../gate/refusal.js';
@@ -27,12 +27,12 @@ export class Quotes {
   }
 
   at(price: number): Quote {
-    const terms = { price, expires: this.#options.clock() + QUOTE_SECONDS };
-    return { ...terms, seed: this.seed(terms), maxBatch: MAX_BATCH };
+    const quoted = { price, expires: this.#options.clock() + QUOTE_SECONDS };
+    return { ...quoted, seed: this.seed(quoted), maxBatch: MAX_BATCH };
   }
 
   /** Terms that we never quoted give a seed that the sender cannot have worked on. */
-  seed({ price, expires }: Terms): Uint8Array {
+  seed({ price, expires }: QuotedPrice): Uint8Array {
     return this.#options.secret.derive('quote', price, expires);
   }
 

@@ -25,7 +25,7 @@ const HINTS: [RegExp, string][] = [
   [/^\s*[\w-]+(:|\s+[^\s=])/, 'Write KEY = VALUE.'],
 ];
 
-export class Mistake extends Error {
+export class ConfigError extends Error {
   constructor(
     readonly trail: Trail,
     message: string,
@@ -41,24 +41,24 @@ export async function readSettingsFile<Result>(
   isSecret: (settings: Result) => boolean = () => false,
 ): Promise<Result> {
   const path = resolve(file);
-  const parseText = (text: string): { settings: Result } | { mistake: string } => {
+  const parseText = (text: string): { settings: Result } | { configError: string } => {
     if (Buffer.byteLength(text) > MAX_FILE_BYTES) {
       throw new Error(`it is longer than ${MAX_FILE_BYTES} bytes`);
     }
     try {
       return { settings: read(text, dirname(path)) };
     } catch (error) {
-      return { mistake: messageOf(error) };
+      return { configError: messageOf(error) };
     }
   };
   const outcome = await parseSecretFile(path, parseText, {
     isSecret: (it) => 'settings' in it && isSecret(it.settings),
   });
   if ('settings' in outcome) return outcome.settings;
-  throw new PosternError('invalid-argument', `${path}, ${outcome.mistake}`);
+  throw new PosternError('invalid-argument', `${path}, ${outcome.configError}`);
 }
 
-/** A `Mistake` that `read` throws is given its line. */
+/** A `ConfigError` that `read` throws is given its line. */
 export function readToml<Result>(
   text: string,
   read: (table: Record<string, unknown>) => Result,
@@ -66,7 +66,7 @@ export function readToml<Result>(
   try {
     return read(parse(text));
   } catch (error) {
-    if (error instanceof Mistake) {
+    if (error instanceof ConfigError) {
       throw new Error(`line ${lineOf(text, error.trail)}: ${error.message}`);
     }
     if (!(error instanceof TomlError)) throw error;
@@ -91,12 +91,12 @@ export function readTable(
         key.replace(/[^ -~]/g, '?'),
         nearest(key, [...fields.keys(), ...alsoValid]),
       ];
-      throw new Mistake([...trail, key], `unknown key "${shown}". Did you mean "${meant}"?`);
+      throw new ConfigError([...trail, key], `unknown key "${shown}". Did you mean "${meant}"?`);
     }
     try {
       return [key, field.parse(asText(value, field), base)];
     } catch (error) {
-      throw new Mistake([...trail, key], `${key} is invalid. ${messageOf(error)}`);
+      throw new ConfigError([...trail, key], `${key} is invalid. ${messageOf(error)}`);
     }
   });
   return Object.fromEntries(entries);

@@ -5,12 +5,12 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { loadArithmetic } from '../../sdk-ts/tokens/arithmetic.js';
-import { placeOrder } from '../../sdk-ts/tokens/order.js';
+import { createTokenRequest } from '../../sdk-ts/tokens/token-request.js';
 import { encodeResponse, parseRequest } from '../../sdk-ts/wire/issuance.js';
 import { RISTRETTO255 } from '../../sdk-ts/wire/token.js';
 import { listen } from '../common/http/listener.js';
 import type { Drill } from '../gate/admin/routes.js';
-import type { Gate } from '../gate/gate.js';
+import type { Gate } from '../gate/reverse-proxy.js';
 import type { Plan, Tally } from './flood-worker.js';
 import { REQUESTS_PER_SECOND } from './site/capacity.js';
 
@@ -83,7 +83,7 @@ async function stock({ issuer }: Gate, site: string, keyClass: string): Promise<
     .live(site)
     .find((key) => key.issues && key.keyClass === keyClass && key.type === RISTRETTO255);
   if (key === undefined) throw new Error(`the gate has no ${keyClass} key`);
-  const order = placeOrder(blind, site, key.publicKey, TOKENS_EACH);
+  const order = createTokenRequest(blind, site, key.publicKey, TOKENS_EACH);
   const answer = key.secretKey.evaluate(
     parseRequest(order.body, 'batch').elements,
     randomBytes(32),

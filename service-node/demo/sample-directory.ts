@@ -6,7 +6,7 @@ import { type Clock, systemClock } from '../common/clock.js';
 import { listen } from '../common/http/listener.js';
 import type { Log } from '../common/log.js';
 import { openDirectory } from '../directory/directory.js';
-import { Errand } from '../gate/publisher/errand.js';
+import { RetryingTask } from '../gate/publisher/retrying-task.js';
 import { SAMPLE_SIZES, sampleDescriptor, sampleIdentity } from './sample-descriptors.js';
 
 export interface SampleDirectory {
@@ -58,7 +58,12 @@ export async function openSampleDirectory(
     return RENEW_SECONDS;
   };
   // By the clock and not by a long timer, which stands still while the computer sleeps.
-  const renewal = new Errand({ what: 'fill the sample directory', job, clock, onFailure: log });
+  const renewal = new RetryingTask({
+    what: 'fill the sample directory',
+    job,
+    clock,
+    onFailure: log,
+  });
   const timer = setInterval(() => void renewal.runIfDue(), CHECK_MS).unref();
   void renewal.run();
 

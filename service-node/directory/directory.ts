@@ -13,15 +13,15 @@ import {
 import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
 import { Quotes } from '../common/quotes.js';
+import type { CreateBackend } from './backend.js';
 import { maskedClockIn, openDataFolder } from './data-folder.js';
 import { serveByLattice } from './lattice/lattice.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
 import { Reservations } from './reservations.js';
 import { createHandler, type Route } from './routes.js';
-import type { Serve } from './serving.js';
 import { DEFAULTS, type DirectorySettings, MAX_CAPACITY } from './settings.js';
-import { type Offer, Toll } from './toll.js';
+import { UploadPricing, type UploadRequest } from './upload-pricing.js';
 import { checkCommitments, checkDescriptor } from './uploads.js';
 
 export interface Directory {
@@ -40,7 +40,7 @@ export async function openDirectory(
   given: DirectorySettings,
   log: Log,
   givenClock?: Clock,
-  serve?: Serve,
+  serve?: CreateBackend,
 ): Promise<Directory> {
   const { data, capacity, price, publishSeconds, periodMinutes, listed } = {
     ...DEFAULTS,
@@ -52,19 +52,23 @@ export async function openDirectory(
   const clock = givenClock ?? (await maskedClockIn(data));
   const { secret, store, unlock } = await openDataFolder(data, 'records.mdb', RecordStore.open);
 
-  const toll = new Toll(new Quotes({ secret, equix, clock }), capacity - reservations.slots, price);
+  const pricing = new UploadPricing(
+    new Quotes({ secret, equix, clock }),
+    capacity - reservations.slots,
+    price,
+  );
   const onChange = (key: string): void => table.change(key);
-  const records = new Records({ store, reservations, toll, clock, log, onChange });
+  const records = new Records({ store, reservations, pricing, clock, log, onChange });
   const table = serve?.(records) ?? serveByLattice(records, publishSeconds, log);
-  const publish = async (offer: Offer): Promise<void> => {
-    const upload = checkDescriptor(onion, offer.body, clock());
-    table.vet?.(upload);
-    await records.putDescriptor(upload, offer);
+  const publish = async (request: UploadRequest): Promise<void> => {
+    const upload = checkDescriptor(onion, request.body, clock());
+    table.validate?.(upload);
+    await records.putDescriptor(upload, request);
   };
-  const commit = async (offer: Offer): Promise<void> => {
-    const upload = checkCommitments(onion, offer.body, clock());
-    table.vet?.(upload);
-    await records.putCommitments(upload, offer);
+  const commit = async (request: UploadRequest): Promise<void> => {
+    const upload = checkCommitments(onion, request.body, clock());
+    table.validate?.(upload);
+    await records.putCommitments(upload, request);
   };
   const routes = {
     [DIRECTORY_ROUTES.publish]: uploadRoute(publish, MAX_DESCRIPTOR_FILE_BYTES),
@@ -103,8 +107,8 @@ export async function openDirectory(
   };
 }
 
-function uploadRoute(take: (offer: Offer) => Promise<void>, maxBytes: number): Route {
-  return { maxBytes, answer: (offer) => take(offer).then(() => 'stored\n') };
+function uploadRoute(take: (request: UploadRequest) => Promise<void>, maxBytes: number): Route {
+  return { maxBytes, answer: (request) => take(request).then(() => 'stored\n') };
 }
 
 function checkCapacity(capacity: number, reserved: number): void {

@@ -9,19 +9,19 @@ import { type Entry, isServed, retired, withDescriptor, withoutExpired } from '.
 import type { Change, RecordStore } from './record-store.js';
 import { DirectoryRefusal } from './refusal.js';
 import type { Reservations } from './reservations.js';
-import type { Occupancy, Offer, Toll } from './toll.js';
+import type { Occupancy, UploadPricing, UploadRequest } from './upload-pricing.js';
+import { UploadQueue } from './upload-queue.js';
 import {
   type CommitmentsUpload,
   checkContinues,
   type DescriptorUpload,
   MAX_AHEAD_SECONDS,
 } from './uploads.js';
-import { WaitingRoom } from './waiting-room.js';
 
-export interface RecordsParts {
+export interface RecordsDeps {
   store: RecordStore;
   reservations: Reservations;
-  toll: Toll;
+  pricing: UploadPricing;
   clock: Clock;
   log: Log;
   /** Told of each key whose value has changed, once the change is on disk. */
@@ -32,17 +32,17 @@ export interface RecordsParts {
 type Decide = (held: Entry, now: number) => Omit<Change, 'key'> & { entry: Entry };
 
 export class Records {
-  readonly #parts: RecordsParts;
+  readonly #deps: RecordsDeps;
   /** A copy of what is on disk, and never ahead of it. */
   readonly #entries: Map<string, Entry>;
-  readonly #room = new WaitingRoom();
+  readonly #queue = new UploadQueue();
   #strangers: Occupancy = { served: 0, remembered: 0 };
   #sweptAt: number | undefined;
   #lastTurn: Promise<unknown> = Promise.resolve();
 
-  constructor(parts: RecordsParts) {
-    this.#parts = parts;
-    this.#entries = parts.store.entries();
+  constructor(deps: RecordsDeps) {
+    this.#deps = deps;
+    this.#entries = deps.store.entries();
   }
 
   /** The records that are outside the reserved slots. */
@@ -59,20 +59,20 @@ export class Records {
   }
 
   value(key: string): Uint8Array | undefined {
-    return this.serves(key) ? encodeRecord(this.#parts.store.record(key)) : undefined;
+    return this.serves(key) ? encodeRecord(this.#deps.store.record(key)) : undefined;
   }
 
-  putDescriptor(upload: DescriptorUpload, offer: Offer): Promise<void> {
-    return this.#upload(upload.key, `revision ${upload.revision}`, offer, (held, now) => {
+  putDescriptor(upload: DescriptorUpload, request: UploadRequest): Promise<void> {
+    return this.#upload(upload.key, `revision ${upload.revision}`, request, (held, now) => {
       const entry = withDescriptor(held, upload, now);
       const isHeld = held.descriptorUntil !== undefined && held.highest === entry.highest;
       return isHeld ? { entry } : { entry, descriptor: upload.bytes };
     });
   }
 
-  putCommitments(upload: CommitmentsUpload, offer: Offer): Promise<void> {
-    return this.#upload(upload.key, `list ${upload.bytes.length}`, offer, (entry) => {
-      const { commitments } = this.#parts.store.record(upload.key);
+  putCommitments(upload: CommitmentsUpload, request: UploadRequest): Promise<void> {
+    return this.#upload(upload.key, `list ${upload.bytes.length}`, request, (entry) => {
+      const { commitments } = this.#deps.store.record(upload.key);
       const held = entry.commitmentsUntil === undefined ? new Uint8Array() : commitments;
       if (equalPublic(held, upload.bytes)) return { entry };
       checkContinues(upload, held);
@@ -86,8 +86,13 @@ export class Records {
   }
 
   /** Of uploads with one key and `version`, only the first can be taken. */
-  async #upload(key: string, version: string, offer: Offer, decide: Decide): Promise<void> {
-    const { reservations, clock } = this.#parts;
+  async #upload(
+    key: string,
+    version: string,
+    request: UploadRequest,
+    decide: Decide,
+  ): Promise<void> {
+    const { reservations, clock } = this.#deps;
     const now = clock();
     let claim: string | undefined;
     // Anyone can replay what a listed address has signed. So only news gets a reserved place.
@@ -97,14 +102,14 @@ export class Records {
       if (entry === held) return;
       if (descriptor ?? commitments) claim = `${key} ${version}`;
     }
-    await this.#room.hold(claim, () => this.#store(key, offer, decide));
+    await this.#queue.hold(claim, () => this.#store(key, request, decide));
   }
 
-  #store(key: string, offer: Offer, decide: Decide): Promise<void> {
-    const { reservations, toll, onChange } = this.#parts;
+  #store(key: string, request: UploadRequest, decide: Decide): Promise<void> {
+    const { reservations, pricing, onChange } = this.#deps;
     return this.#inTurn(async (now) => {
       const held = this.#entries.get(key);
-      let { entry, ...parts } = decide(held ?? {}, now);
+      let { entry, ...deps } = decide(held ?? {}, now);
       if (entry === held) return;
 
       let after = this.#strangers;
@@ -115,18 +120,18 @@ export class Records {
           served: after.served + Number(!isServed(held)),
           remembered: after.remembered + Number(held === undefined),
         };
-        toll.checkRoom(this.#strangers, after);
-        toll.charge(after, offer);
+        pricing.checkRoom(this.#strangers, after);
+        pricing.charge(after, request);
       }
-      await this.#write([{ key, entry, ...parts }]);
+      await this.#write([{ key, entry, ...deps }]);
       this.#strangers = after;
-      if (parts.descriptor ?? parts.commitments) onChange(key);
+      if (deps.descriptor ?? deps.commitments) onChange(key);
     });
   }
 
   #inTurn(action: (now: number) => Promise<void>): Promise<void> {
     const turn = this.#lastTurn.then(async () => {
-      const now = this.#parts.clock();
+      const now = this.#deps.clock();
       if (now !== this.#sweptAt) await this.#sweepAt(now);
       await action(now);
     });
@@ -135,7 +140,7 @@ export class Records {
   }
 
   async #sweepAt(now: number): Promise<void> {
-    const { reserved, retiring } = this.#parts.reservations.at(now);
+    const { reserved, retiring } = this.#deps.reservations.at(now);
     const strangers = { served: 0, remembered: 0 };
     const changes: Change[] = [];
     for (const [key, held] of this.#entries) {
@@ -147,14 +152,14 @@ export class Records {
     }
     const touched = changes.filter(({ key }) => this.serves(key));
     if (changes.length > 0) await this.#write(changes);
-    for (const { key } of touched) this.#parts.onChange(key);
+    for (const { key } of touched) this.#deps.onChange(key);
     this.#strangers = strangers;
     this.#sweptAt = now;
   }
 
   async #write(changes: Change[]): Promise<void> {
-    await this.#parts.store.write(changes).catch((error: unknown) => {
-      this.#parts.log(`cannot write to the store: ${messageOf(error)}`);
+    await this.#deps.store.write(changes).catch((error: unknown) => {
+      this.#deps.log(`cannot write to the store: ${messageOf(error)}`);
       throw new DirectoryRefusal('unavailable', 'the directory cannot keep records at the moment');
     });
     for (const { key, entry } of changes) {

@@ -6,9 +6,9 @@ import { HEADERS } from '../../sdk-ts/wire/names.js';
 import type { Log } from '../common/log.js';
 import { Bodies } from './bodies.js';
 import { DirectoryRefusal } from './refusal.js';
-import type { Offer } from './toll.js';
+import type { UploadRequest } from './upload-pricing.js';
 
-export interface Call extends Offer {
+export interface Call extends UploadRequest {
   parameters: URLSearchParams;
   /** Aborts when the client has left. */
   gone: AbortSignal;

@@ -34,7 +34,7 @@ export function checkDescriptor(onion: Onion, body: Uint8Array, now: number): De
       throw new DirectoryRefusal('too-large', message);
     }
     return {
-      ...termsOf(descriptor, "the descriptor's certificate", now),
+      ...keyAndExpiry(descriptor, "the descriptor's certificate", now),
       bytes,
       digest: createHash('sha256').update(bytes).digest('base64'),
       revision: descriptor.revision(),
@@ -46,7 +46,7 @@ export function checkDescriptor(onion: Onion, body: Uint8Array, now: number): De
 export function checkCommitments(onion: Onion, bytes: Uint8Array, now: number): CommitmentsUpload {
   const parsed = parse(() => new onion.Commitments(bytes, now));
   return {
-    ...withFreed(parsed, (list) => termsOf(list, 'the list of key commitments', now)),
+    ...withFreed(parsed, (list) => keyAndExpiry(list, 'the list of key commitments', now)),
     bytes,
     // Expiry has been judged already, so both are read as at time 0.
     continues: (earlier) =>
@@ -72,7 +72,7 @@ function parse<Parsed>(read: () => Parsed): Parsed {
   }
 }
 
-function termsOf(
+function keyAndExpiry(
   signed: { blindedKey(): Uint8Array; expires(): number },
   what: string,
   now: number,

@@ -4,16 +4,16 @@ import { circuitOf } from '../common/http/circuits.js';
 import { passesIn, tokenIn, type Visit } from './http/visit.js';
 import type { Redeemer } from './issuer/redeemer.js';
 import type { Pass } from './pass.js';
-import type { Passes } from './passes.js';
+import type { PassTable } from './pass-table.js';
 import { Refusal } from './refusal.js';
 
 const TOKEN_NEEDED = new Refusal('token-needed');
 
 export class Admission {
   readonly #redeemer: Redeemer;
-  readonly #passes: Passes;
+  readonly #passes: PassTable;
 
-  constructor(redeemer: Redeemer, passes: Passes) {
+  constructor(redeemer: Redeemer, passes: PassTable) {
     this.#redeemer = redeemer;
     this.#passes = passes;
   }

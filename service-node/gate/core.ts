@@ -9,7 +9,7 @@ import { circuitOf } from '../common/http/circuits.js';
 import type { Log } from '../common/log.js';
 import { loadSecret, type Secret } from '../common/secret.js';
 import { Admission } from './admission.js';
-import { type AddHeaders, createAdditions } from './http/additions.js';
+import { type AddHeaders, createAddHeaders } from './http/added-headers.js';
 import { Challenges } from './http/challenges.js';
 import { DateMask } from './http/dates.js';
 import { createRefuse, misdirect, type Refuse } from './http/respond.js';
@@ -19,13 +19,13 @@ import { audienceOf, checkForm, type Visit } from './http/visit.js';
 import { Introductions } from './introductions.js';
 import { type Issuer, openIssuer } from './issuer/issuer.js';
 import { loadAssets } from './pages/assets.js';
-import { Passes } from './passes.js';
+import { PassTable } from './pass-table.js';
 import { Policy } from './policy/policy.js';
 import { Refusal, type RefusalCode } from './refusal.js';
 import {
   type CoreSettings,
+  type LiveSettings,
   type Settings,
-  type Tuning,
   withDefaults,
 } from './settings/defaults.js';
 import { maskedClocks, type SiteClocks } from './site-clocks.js';
@@ -49,7 +49,7 @@ export interface Parts {
   state: GateState;
   policy: Policy;
   issuer: Issuer;
-  passes: Passes;
+  passes: PassTable;
   admission: Admission;
   challenges: Challenges;
   /** How often each has been sent. */
@@ -65,12 +65,12 @@ export interface Core extends Parts {
   /** Answers the request, or calls `forward` when it may go to the site. */
   serve(visit: Visit, forward: Forward): void;
   /** Settings that are left out go back to their defaults. The mode is left alone. */
-  retune(tuning: Partial<Tuning>): void;
+  reconfigure(live: Partial<LiveSettings>): void;
   close(): Promise<void>;
 }
 
 /** For a simulation. `time` keeps the fraction of a second. */
-export type Timekeeping = [time?: Clock, stopwatch?: Stopwatch, openClocks?: typeof maskedClocks];
+export type TimeSources = [time?: Clock, stopwatch?: Stopwatch, openClocks?: typeof maskedClocks];
 
 const STATUS_PAGE =
   'a request for a status page such as /server-status was refused: a rule that names it opens it';
@@ -78,7 +78,7 @@ const STATUS_PAGE =
 export async function openCore(
   given: CoreSettings,
   log: Log,
-  ...[time = preciseClock, stopwatch = systemStopwatch, openClocks = maskedClocks]: Timekeeping
+  ...[time = preciseClock, stopwatch = systemStopwatch, openClocks = maskedClocks]: TimeSources
 ): Promise<Core> {
   const settings = withDefaults(given);
   const assets = await loadAssets();
@@ -92,8 +92,8 @@ export async function openCore(
     await closeData();
     throw error;
   });
-  const passes = new Passes(base);
-  const parts: Parts = {
+  const passes = new PassTable(base);
+  const deps: Parts = {
     ...base,
     issuer,
     passes,
@@ -101,9 +101,9 @@ export async function openCore(
     challenges: new Challenges(issuer.keyring),
     refusals: new Map(),
   };
-  const refuse = createRefuse(parts, assets);
-  const routeFor = createRouter({ ...parts, assets, refuse });
-  const traffic = new Traffic({ ...parts, refuse, fail });
+  const refuse = createRefuse(deps, assets);
+  const routeFor = createRouter({ ...deps, assets, refuse });
+  const traffic = new Traffic({ ...deps, refuse, fail });
 
   /** No promise unless it waits for something: a flood's requests never do. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
@@ -139,13 +139,13 @@ export async function openCore(
     else refuse(visit, new Refusal('gate-failed'));
   }
 
-  const stopTimers = startTimers(parts);
+  const stopTimers = startTimers(deps);
   return {
-    ...parts,
+    ...deps,
     traffic,
-    introductions: new Introductions(parts),
+    introductions: new Introductions(deps),
     refuse,
-    addHeaders: createAdditions(parts),
+    addHeaders: createAddHeaders(deps),
     dates: new DateMask(clocks, clock),
     serve(visit, forward) {
       try {
@@ -154,11 +154,11 @@ export async function openCore(
         fail(visit, error);
       }
     },
-    retune(tuning) {
+    reconfigure(live) {
       const { data, secretFile, store, site, tokenTypes, keyHours, memberKeyDays } = settings;
       const fixed = { data, secretFile, store, site, tokenTypes, keyHours, memberKeyDays };
       const unpinned = { price: undefined, maxInFlight: undefined };
-      policy.configure(Object.assign(settings, unpinned, withDefaults(tuning), fixed));
+      policy.configure(Object.assign(settings, unpinned, withDefaults(live), fixed));
     },
     async close() {
       await stopTimers();

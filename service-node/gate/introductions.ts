@@ -1,40 +1,40 @@
 /** Judges the tokens that a patched tor shows before it builds a circuit. */
 
-import type { Introduction, Judge } from '../tor/introduction-filter.js';
+import type { Introduction, IntroductionVerifier } from '../tor/introduction-filter.js';
 import type { Parts } from './core.js';
 import { Refusal } from './refusal.js';
 
-type IntroductionParts = Pick<Parts, 'policy' | 'settings' | 'issuer' | 'passes'>;
+type IntroductionDeps = Pick<Parts, 'policy' | 'settings' | 'issuer' | 'passes'>;
 
-export class Introductions implements Judge {
+export class Introductions implements IntroductionVerifier {
   /** `refused` had a token that did not count. The rest had none, or got no verdict. */
   readonly counts = { seen: 0, admitted: 0, refused: 0 };
-  readonly #parts: IntroductionParts;
+  readonly #deps: IntroductionDeps;
 
-  constructor(parts: IntroductionParts) {
-    this.#parts = parts;
+  constructor(deps: IntroductionDeps) {
+    this.#deps = deps;
   }
 
   get unverifiedRate(): number | undefined {
-    const { policy, settings } = this.#parts;
+    const { policy, settings } = this.#deps;
     return policy.isEngaged ? settings.introRate : undefined;
   }
 
   noteSeen(count: number): void {
     this.counts.seen += count;
-    this.#parts.policy.noteIntroductions(count);
+    this.#deps.policy.noteIntroductions(count);
   }
 
   /** On a calm day too: the client cannot know the difference, and has let go of the token. */
   async admits(introduction: Introduction): Promise<boolean> {
-    if (this.#parts.policy.mode === 'open') return false;
+    if (this.#deps.policy.mode === 'open') return false;
     const isAdmitted = await this.#buyPass(introduction);
     this.counts[isAdmitted ? 'admitted' : 'refused'] += 1;
     return isAdmitted;
   }
 
   async #buyPass({ site, id, effort, data }: Introduction): Promise<boolean> {
-    const { issuer, passes } = this.#parts;
+    const { issuer, passes } = this.#deps;
     if (passes.isFull) return false;
     const key = await issuer.redeemer.redeemCompact(site, data, effort);
     if (key instanceof Refusal) return false;

@@ -1,6 +1,6 @@
 /** What is left of one pass, and whose turn it is. */
 
-import type { Standing } from './policy/lanes.js';
+import type { QueueClass } from './policy/lanes.js';
 import { Refusal } from './refusal.js';
 
 /** Room for a page's images over HTTP/2, which sends them all at once. */
@@ -18,7 +18,7 @@ export interface Turn {
 export class Pass {
   readonly expires: number;
   /** How it queues. It is its own flow, unless it shares that of a member. */
-  applicant: { standing: Standing; flow: unknown };
+  applicant: { queueClass: QueueClass; flow: unknown };
   /** Settles when the store has said how much of it was used before. */
   recalling: Promise<void> | undefined;
   /** Called after each request that it pays for. */
@@ -28,8 +28,8 @@ export class Pass {
   #streams = 0;
   #waiting: Set<() => void> | undefined;
 
-  constructor(standing: Standing, expires: number, requests: number, concurrency: number) {
-    this.applicant = { standing, flow: this };
+  constructor(queueClass: QueueClass, expires: number, requests: number, concurrency: number) {
+    this.applicant = { queueClass, flow: this };
     this.expires = expires;
     this.requestsLeft = requests;
     this.#freeSlots = concurrency;

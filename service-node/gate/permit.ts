@@ -9,7 +9,7 @@ interface Holdings {
   lanes: Lanes;
   slowTransfers: SlowTransfers;
   streams: SlowTransfers;
-  applicant: Pick<Applicant, 'standing' | 'flow'>;
+  applicant: Pick<Applicant, 'queueClass' | 'flow'>;
   place: Place;
   turn: Turn | undefined;
 }

@@ -2,7 +2,7 @@
 
 import type { Clock } from '../common/clock.js';
 import type { Visit } from './http/visit.js';
-import type { Passes } from './passes.js';
+import type { PassTable } from './pass-table.js';
 import type { PassSettings } from './settings/defaults.js';
 
 /** Within one life of a pass: enough for a few devices, and of little use to a shared account. */
@@ -10,13 +10,13 @@ const PROMOTIONS_PER_SUBJECT = 8;
 const MAX_SUBJECTS = 50_000;
 
 export class Promotions {
-  readonly #passes: Passes;
+  readonly #passes: PassTable;
   readonly #clock: Clock;
   readonly #settings: PassSettings;
   /** Oldest first. None is evicted early, which would refill it. */
   readonly #tallies = new Map<string, { count: number; expires: number }>();
 
-  constructor(passes: Passes, clock: Clock, settings: PassSettings) {
+  constructor(passes: PassTable, clock: Clock, settings: PassSettings) {
     this.#passes = passes;
     this.#clock = clock;
     this.#settings = settings;
@@ -24,7 +24,7 @@ export class Promotions {
 
   /** A visitor who has no pass gets one, in `visit.newPass`. */
   promote(visit: Visit, subject: string): void {
-    if (visit.pass?.applicant.standing === 'member') return;
+    if (visit.pass?.applicant.queueClass === 'member') return;
     if (visit.pass === undefined && this.#passes.isFull) return;
     if (!this.#count(subject)) return;
     if (visit.pass === undefined) {
@@ -33,7 +33,7 @@ export class Promotions {
       visit.newPass = setCookie;
     }
     // As one flow, all of a subject's passes together get the turns of one.
-    visit.pass.applicant = { standing: 'member', flow: subject };
+    visit.pass.applicant = { queueClass: 'member', flow: subject };
   }
 
   /** Whether the subject had a promotion left. */

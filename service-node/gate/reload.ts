@@ -28,7 +28,7 @@ export class Reloader {
 
     const changed = differing([...LIVE, 'rules' as const], this.latest, next);
     const live = [...LIVE, 'rules' as const].map((name) => [name, next[name]]);
-    this.#core.retune(Object.fromEntries(live));
+    this.#core.reconfigure(Object.fromEntries(live));
     // Otherwise a reload would undo `postern mode siege` in the middle of a flood.
     if (changed.includes('mode')) this.#core.policy.mode = next.mode ?? USUAL.mode;
     this.latest = next;

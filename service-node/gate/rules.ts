@@ -13,12 +13,12 @@ export interface Rule {
   cost?: number | undefined;
 }
 
-export type Terms = Pick<Rule, 'token' | 'cost'>;
+export type RuleOptions = Pick<Rule, 'token' | 'cost'>;
 
-const USUAL: Terms = {};
+const USUAL: RuleOptions = {};
 /** Sites differ in how many times they decode. */
 export const DECODINGS = 3;
-/** Reading a longer one in every way would take milliseconds, before any challenge or ration. */
+/** Reading a longer one in every way would take milliseconds, before any challenge or rate limit. */
 export const MAX_READ_PATH = 1024;
 /** Nothing that any site could read as another path. A stray `%` is an escape once decoded. */
 const PLAIN =
@@ -28,7 +28,11 @@ const PLAIN =
  * The site may read a path in more ways than we do. So an exemption needs the plain spelling, and
  * any other rule holds for every spelling that could mean its path.
  */
-export function termsFor(rules: readonly Rule[], method: string, target: string): Terms {
+export function ruleOptionsFor(
+  rules: readonly Rule[],
+  method: string,
+  target: string,
+): RuleOptions {
   if (rules.length === 0) return USUAL;
   const path = pathOf(target);
   const forMethod = rules.filter((rule) => isForMethod(rule, method));
@@ -61,7 +65,7 @@ export function readingsOfPath(path: string): string[] {
   return [...new Set(parsed)].flatMap(readingsOf);
 }
 
-function strictestOf(rules: readonly Rule[]): Terms {
+function strictestOf(rules: readonly Rule[]): RuleOptions {
   return {
     token: rules.some(({ token }) => token === 'required') ? 'required' : undefined,
     cost: Math.max(1, ...rules.map(({ cost = 1 }) => cost)),

@@ -6,14 +6,14 @@ import { loopbackAddress } from '../common/http/loopback.js';
 import { type Log, throttled } from '../common/log.js';
 import type { RouteOptions } from './admin/routes.js';
 import { openAdminSocket } from './admin/socket.js';
-import { type Defer, Entrances } from './entrances.js';
-import { type Gate, openGate } from './gate.js';
+import { type Defer, Listeners } from './listeners.js';
 import type { Publisher } from './publisher/publisher.js';
 import { publishingSettings } from './publishing.js';
 import { Reloader } from './reload.js';
+import { type Gate, openGate } from './reverse-proxy.js';
 import type { Checked } from './settings/checks.js';
 import { USUAL } from './settings/schema.js';
-import { impliedSite } from './site.js';
+import { impliedSite } from './site-name.js';
 
 interface Signals {
   /** The first SIGTERM or SIGINT. */
@@ -52,35 +52,35 @@ async function serve(
   if (given.admin) loopbackAddress(given.admin.host);
   const gate = await open({ ...given, site: await impliedSite(given) }, log);
   defer(() => gate.close());
-  const entrances = new Entrances(gate, log, defer);
-  await entrances.open(given, stop);
+  const listeners = new Listeners(gate, log, defer);
+  await listeners.open(given, stop);
 
   let publisher: Publisher | undefined;
-  const publishing = publishingSettings(given, entrances.tor);
+  const publishing = publishingSettings(given, listeners.tor);
   if (publishing) {
     const { openPublisher } = await import('./publisher/open.js');
     publisher = await openPublisher(publishing, gate.issuer.keyring, log, gate.clocks('').now);
     defer(() => publisher?.close());
   }
 
-  const steering: RouteOptions = {
+  const adminOptions: RouteOptions = {
     ...(publisher && { publishKeys: publisher.publishKeys.bind(publisher) }),
-    circuitsClosed: () => entrances.circuitsClosed,
-    isDraining: () => entrances.isDraining,
+    circuitsClosed: () => listeners.circuitsClosed,
+    isDraining: () => listeners.isDraining,
   };
   let listener: string | undefined;
   if (given.admin) {
     const { openAdmin } = await import('./admin/admin.js');
-    const admin = await openAdmin(gate, { ...given.admin, ...steering });
+    const admin = await openAdmin(gate, { ...given.admin, ...adminOptions });
     defer(() => admin.close());
     listener = admin.address;
     say(`admin listener on http://${listener}`);
   }
-  const socket = await openAdminSocket(gate, { ...steering, listener });
+  const socket = await openAdminSocket(gate, { ...adminOptions, listener });
   defer(() => socket.close());
 
-  say(`gate listening on ${entrances.places.join(' and ')} in ${gate.policy.mode} mode`);
-  const { address, settled, ended = new Promise<never>(() => {}) } = entrances.ownTor ?? {};
+  say(`gate listening on ${listeners.places.join(' and ')} in ${gate.policy.mode} mode`);
+  const { address, settled, ended = new Promise<never>(() => {}) } = listeners.ownTor ?? {};
   if (address) process.stdout.write(`http://${address}\n`);
   void Promise.resolve(settled).then(() => stop.aborted || publisher?.start());
   const reloader = new Reloader(gate, given);
@@ -90,7 +90,7 @@ async function serve(
   if (failure) throw failure;
   if (hurry.aborted) return;
   const { drainSeconds = USUAL.drainSeconds } = reloader.latest;
-  await Promise.race([entrances.drain(drainSeconds), untilStopped(hurry), ended]);
+  await Promise.race([listeners.drain(drainSeconds), untilStopped(hurry), ended]);
 }
 
 async function open({ upstream, ...settings }: Checked, log: Log): Promise<Gate> {

@@ -1,5 +1,5 @@
 import type { Visit } from './http/visit.js';
-import type { Standing } from './policy/lanes.js';
+import type { QueueClass } from './policy/lanes.js';
 
 /** Only the oldest are compared, so that a newcomer costs the same however many there are. */
 const COMPARED = 256;
@@ -9,10 +9,10 @@ interface Start {
   bytes: number;
 }
 
-/** Transfers that go on without a slot. Past the cap for a standing, the slowest is cut off. */
+/** Transfers that go on without a slot. Past the cap for a queue class, the slowest is cut off. */
 export class SlowTransfers {
   cutOff = 0;
-  readonly #byStanding = new Map<Standing, Map<Visit, Start>>();
+  readonly #byClass = new Map<QueueClass, Map<Visit, Start>>();
   readonly #cap: number;
 
   constructor(cap: number) {
@@ -20,19 +20,19 @@ export class SlowTransfers {
   }
 
   get size(): number {
-    return [...this.#byStanding.values()].reduce((sum, { size }) => sum + size, 0);
+    return [...this.#byClass.values()].reduce((sum, { size }) => sum + size, 0);
   }
 
-  add(visit: Visit, { standing }: { standing: Standing }): void {
-    const transfers = this.#byStanding.get(standing) ?? new Map<Visit, Start>();
+  add(visit: Visit, { queueClass }: { queueClass: QueueClass }): void {
+    const transfers = this.#byClass.get(queueClass) ?? new Map<Visit, Start>();
     if (transfers.has(visit)) return;
     if (transfers.size >= this.#cap) this.#cutOffSlowest(transfers);
     transfers.set(visit, { at: performance.now(), bytes: bytesMoved(visit) });
-    this.#byStanding.set(standing, transfers);
+    this.#byClass.set(queueClass, transfers);
   }
 
   remove(visit: Visit): void {
-    for (const transfers of this.#byStanding.values()) transfers.delete(visit);
+    for (const transfers of this.#byClass.values()) transfers.delete(visit);
   }
 
   #cutOffSlowest(transfers: Map<Visit, Start>): void {

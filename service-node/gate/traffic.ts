@@ -9,22 +9,22 @@ import { Permit } from './permit.js';
 import type { Applicant, Place } from './policy/lanes.js';
 import type { Policy } from './policy/policy.js';
 import { Refusal } from './refusal.js';
-import { type Terms, termsFor } from './rules.js';
-import type { Tuning } from './settings/defaults.js';
+import { type RuleOptions, ruleOptionsFor } from './rules.js';
+import type { LiveSettings } from './settings/defaults.js';
 import { SlowTransfers } from './slow-transfers.js';
 
 /** Hands a request to the site, and must see that the permit is left. There is none in open mode. */
 export type Forward = (visit: Visit, permit: Permit | undefined) => void;
 
-interface TrafficParts {
+interface TrafficDeps {
   policy: Policy;
   admission: Admission;
-  settings: Tuning;
+  settings: LiveSettings;
   refuse: Refuse;
   fail(visit: Visit, error: unknown): void;
 }
 
-type Who = Pick<Applicant, 'standing' | 'flow' | 'canAnswer'>;
+type Who = Pick<Applicant, 'queueClass' | 'flow' | 'canAnswer'>;
 
 const SITE_BUSY = new Refusal('site-busy');
 
@@ -33,26 +33,26 @@ export class Traffic {
   readonly slowTransfers = new SlowTransfers(256);
   /** Capped so that no lane's streams can take all of the gate's connections. */
   readonly streams = new SlowTransfers(2048);
-  readonly #parts: TrafficParts;
+  readonly #deps: TrafficDeps;
 
-  constructor(parts: TrafficParts) {
-    this.#parts = parts;
+  constructor(deps: TrafficDeps) {
+    this.#deps = deps;
   }
 
   serve(visit: Visit, forward: Forward): void {
-    const { policy, admission, settings, refuse, fail } = this.#parts;
+    const { policy, admission, settings, refuse, fail } = this.#deps;
     if (policy.mode === 'open') {
       forward(visit, undefined);
       return;
     }
 
     const { request } = visit;
-    const terms = termsFor(settings.rules, request.method ?? '', request.url ?? '');
-    const isGuarded = policy.isEngaged || terms.token === 'required';
-    if (isGuarded && terms.token !== 'exempt' && tokenIn(request) !== undefined) {
+    const options = ruleOptionsFor(settings.rules, request.method ?? '', request.url ?? '');
+    const isGuarded = policy.isEngaged || options.token === 'required';
+    if (isGuarded && options.token !== 'exempt' && tokenIn(request) !== undefined) {
       const spend = async (): Promise<void> => {
         const pass = await admission.admit(visit);
-        if (!(pass instanceof Refusal)) return this.#withPass(visit, forward, pass, terms);
+        if (!(pass instanceof Refusal)) return this.#withPass(visit, forward, pass, options);
         policy.noteBadToken();
         refuse(visit, pass);
       };
@@ -65,35 +65,35 @@ export class Traffic {
       const again = (): unknown => request.socket.destroyed || this.serve(visit, forward);
       pass.then(again).catch((error: unknown) => fail(visit, error));
     } else if (pass instanceof Refusal) {
-      const stranger = this.#asStranger(visit, terms);
+      const stranger = this.#asStranger(visit, options);
       if (stranger) this.#queue(visit, forward, stranger);
       else refuse(visit, pass);
     } else {
-      this.#withPass(visit, forward, pass, isGuarded ? terms : undefined);
+      this.#withPass(visit, forward, pass, isGuarded ? options : undefined);
     }
   }
 
   /** On a calm day there are no terms: the pass is not used up, but keeps its lane for a flood. */
-  #withPass(visit: Visit, forward: Forward, pass: Pass, terms: Terms | undefined): void {
+  #withPass(visit: Visit, forward: Forward, pass: Pass, options: RuleOptions | undefined): void {
     if (visit.request.socket.destroyed) return;
     visit.pass = pass;
-    if (terms) this.#takeTurn(visit, forward, pass, terms);
+    if (options) this.#takeTurn(visit, forward, pass, options);
     else this.#queue(visit, forward, pass.applicant);
   }
 
   /** Undefined if a request without a pass is to be challenged. */
-  #asStranger({ request }: Visit, { token }: Terms): Who | undefined {
-    const { policy } = this.#parts;
+  #asStranger({ request }: Visit, { token }: RuleOptions): Who | undefined {
+    const { policy } = this.#deps;
     if (token !== 'exempt' && (token === 'required' || policy.mode === 'siege')) return undefined;
     const canAnswer = token !== 'exempt' && audienceOf(request) !== 'other';
     if (canAnswer && policy.challenges()) return undefined;
-    return { standing: 'stranger', flow: circuitOf(request.socket), canAnswer };
+    return { queueClass: 'stranger', flow: circuitOf(request.socket), canAnswer };
   }
 
-  #takeTurn(visit: Visit, forward: Forward, pass: Pass, { cost = 1 }: Terms): void {
-    const { policy, refuse } = this.#parts;
+  #takeTurn(visit: Visit, forward: Forward, pass: Pass, { cost = 1 }: RuleOptions): void {
+    const { policy, refuse } = this.#deps;
     let hasBegun = false;
-    const turn = pass.enter(cost * policy.costIn(pass.applicant.standing), (turn) => {
+    const turn = pass.enter(cost * policy.costIn(pass.applicant.queueClass), (turn) => {
       hasBegun = true;
       this.#queue(visit, forward, pass.applicant, turn);
     });
@@ -102,14 +102,14 @@ export class Traffic {
   }
 
   #queue(visit: Visit, forward: Forward, who: Who, turn?: Turn): void {
-    const { policy, refuse, fail } = this.#parts;
+    const { policy, refuse, fail } = this.#deps;
     const { lanes } = policy;
-    const { standing, flow, canAnswer = false } = who;
+    const { queueClass, flow, canAnswer = false } = who;
     let isWaiting = true;
 
     const start = (place: Place): void => {
       isWaiting = false;
-      const applicant = { standing, flow };
+      const applicant = { queueClass, flow };
       const { slowTransfers, streams } = this;
       const permit = new Permit(visit, { lanes, slowTransfers, streams, applicant, place, turn });
       try {
@@ -133,7 +133,7 @@ export class Traffic {
       });
     };
 
-    const place = lanes.enter({ standing, flow, canAnswer, start, turnAway });
+    const place = lanes.enter({ queueClass, flow, canAnswer, start, turnAway });
     if (!isWaiting) return;
     visit.response.once('close', () => {
       if (!isWaiting) return;

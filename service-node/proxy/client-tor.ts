@@ -1,7 +1,7 @@
 /** The proxy's hold on a patched client tor, for the life of one control connection. */
 
 import { connect, type Socket } from 'node:net';
-import type { Endpoint } from '../common/http/bind.js';
+import type { Endpoint } from '../common/http/endpoint.js';
 import { type ControlAddress, TorControl } from '../tor/control.js';
 import { fetchDescriptor } from '../tor/fetch-descriptor.js';
 import {

@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { bind, type Endpoint } from '../common/http/bind.js';
+import { bind, type Endpoint } from '../common/http/endpoint.js';
 import type { Log } from '../common/log.js';
 import { acceptHandshake, FAILURE, failureReply, peerOn, repeatHandshake } from './socks.js';
 

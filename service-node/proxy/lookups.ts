@@ -1,6 +1,6 @@
 /** What the directories said of each address. When they are asked again depends on the clock alone. */
 
-import type { Found } from '../../sdk-ts/lookup/look-up.js';
+import type { Found } from '../../sdk-ts/lookup/lookup.js';
 import type { Stopwatch } from '../common/clock.js';
 
 /** A page can name any number of addresses. */
@@ -14,7 +14,7 @@ interface Entry {
   pending?: Promise<Found> | undefined;
 }
 
-interface LookupParts {
+interface LookupDeps {
   lookUp(address: string): Promise<Found>;
   refreshSeconds: number;
   stopwatch: Stopwatch;
@@ -25,19 +25,19 @@ interface LookupParts {
 }
 
 export class Lookups {
-  readonly #parts: LookupParts;
+  readonly #deps: LookupDeps;
   /** Least recently used first. */
   readonly #entries = new Map<string, Entry>();
   readonly #lanes: Promise<unknown>[] = Array.from({ length: AT_ONCE }, async () => {});
   #started = 0;
 
-  constructor(parts: LookupParts) {
-    this.#parts = parts;
+  constructor(deps: LookupDeps) {
+    this.#deps = deps;
   }
 
   /** Absence is remembered like presence: asking again sooner would tell a directory the result. */
   async get(address: string): Promise<Found> {
-    const { refreshSeconds, stopwatch, onFailure } = this.#parts;
+    const { refreshSeconds, stopwatch, onFailure } = this.#deps;
     const entry = this.#entryFor(address);
     const { answer } = entry;
     const age = (stopwatch() - (answer?.at ?? 0)) / 1000 / refreshSeconds;
@@ -79,11 +79,11 @@ export class Lookups {
 
   async #ask(address: string, entry: Entry): Promise<Found> {
     const lane = this.#started++ % AT_ONCE;
-    const lookup = Promise.resolve(this.#lanes[lane]).then(() => this.#parts.lookUp(address));
+    const lookup = Promise.resolve(this.#lanes[lane]).then(() => this.#deps.lookUp(address));
     this.#lanes[lane] = lookup.catch(() => {});
     try {
-      entry.answer = { found: await lookup, at: this.#parts.stopwatch() };
-      this.#parts.onAnswer(address, entry.answer.found);
+      entry.answer = { found: await lookup, at: this.#deps.stopwatch() };
+      this.#deps.onAnswer(address, entry.answer.found);
       return entry.answer.found;
     } finally {
       entry.pending = undefined;

@@ -4,15 +4,15 @@ import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { platform } from '#platform';
 import { messageOf } from '../../sdk-ts/errors.js';
+import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import type { CommittedLists } from '../../sdk-ts/lookup/key-status.js';
-import type { AttestationOptions } from '../../sdk-ts/lookup/leniency.js';
-import { findEveryPeriod } from '../../sdk-ts/lookup/look-up.js';
+import { findEveryPeriod } from '../../sdk-ts/lookup/lookup.js';
 import type { Transport } from '../../sdk-ts/net/transport.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
 import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
 import { systemClock, systemStopwatch } from '../common/clock.js';
-import type { Endpoint } from '../common/http/bind.js';
+import type { Endpoint } from '../common/http/endpoint.js';
 import { isLocal } from '../common/http/loopback.js';
 import type { Log } from '../common/log.js';
 import type { ControlAddress } from '../tor/control.js';
@@ -75,7 +75,7 @@ export async function runProxy(
     const site = parseAddress(onion, origin.hostname);
     const commitments = (): CommittedLists =>
       lookups.peek(site)?.result.directories.flatMap(({ tokenKeys: it }) => (it ? [it] : [])) ?? [];
-    const parts = {
+    const deps = {
       origin,
       site,
       storage,
@@ -83,7 +83,7 @@ export async function runProxy(
       clock: systemClock,
       allowsUnchecked: settings.uncheckedKeys,
     };
-    stocks.set(site, new Stock({ ...parts, connect: () => platform.createTransport(ownPort) }));
+    stocks.set(site, new Stock({ ...deps, connect: () => platform.createTransport(ownPort) }));
   }
 
   const tor = connectOnDemand({

@@ -9,7 +9,7 @@ import type { Lookups } from './lookups.js';
 import { FAILURE } from './socks.js';
 import type { Stock } from './stock.js';
 
-interface RouterParts {
+interface RouterDeps {
   tor(): Promise<ClientTor>;
   /** Undefined if there are no directories. */
   lookups: Lookups | undefined;
@@ -25,24 +25,24 @@ interface RouterParts {
 const MAX_DOUBTED = 256;
 
 export class OnionRouter {
-  readonly #parts: RouterParts;
+  readonly #deps: RouterDeps;
   /** How many of our connections wait for each address. */
   readonly #waiting = new Map<string, number>();
   /** Addresses whose descriptor came from an HSDir, and has since failed. */
   readonly #doubted = new Set<string>();
 
-  constructor(parts: RouterParts) {
-    this.#parts = parts;
+  constructor(deps: RouterDeps) {
+    this.#deps = deps;
   }
 
   readonly route = async (hostname: string | undefined): Promise<Route> => {
-    const tor = await this.#parts.tor();
+    const tor = await this.#deps.tor();
     await tor.checkSettings();
     if (hostname === undefined || !isOnion(hostname)) {
       return { socket: await tor.openSocks(), settle() {} };
     }
     const address = siteOf(hostname);
-    if (address === undefined || !this.#parts.isAddress(address)) {
+    if (address === undefined || !this.#deps.isAddress(address)) {
       throw new Unroutable(FAILURE.hostUnreachable, 'a client asked for an invalid onion address');
     }
     const source = await this.#provideDescriptor(tor, address);
@@ -61,20 +61,20 @@ export class OnionRouter {
   readonly tokenFor = async (address: string): Promise<Uint8Array | undefined> => {
     if (!this.#waiting.has(address)) return undefined;
     try {
-      return await this.#parts.stocks.get(address)?.take();
+      return await this.#deps.stocks.get(address)?.take();
     } catch (error) {
-      this.#parts.log(`an introduction goes without a token: ${messageOf(error)}`);
+      this.#deps.log(`an introduction goes without a token: ${messageOf(error)}`);
       return undefined;
     }
   };
 
   /** A connection that waits on an older descriptor's introduction points goes on with this one's. */
   async refresh(address: string, descriptors: readonly string[]): Promise<void> {
-    if (this.#waiting.has(address)) await (await this.#parts.tor()).handOver(address, descriptors);
+    if (this.#waiting.has(address)) await (await this.#deps.tor()).handOver(address, descriptors);
   }
 
   async #provideDescriptor(tor: ClientTor, address: string): Promise<'directory' | 'hsdir'> {
-    const { lookups, directoryHosts, hsdirFallback } = this.#parts;
+    const { lookups, directoryHosts, hsdirFallback } = this.#deps;
     if (lookups && !directoryHosts.has(address)) {
       // No fallback for this, or whoever floods a directory could send every visit to an HSDir.
       const found = await lookups.get(address).catch((error: unknown) => {

@@ -23,7 +23,7 @@ const BATCH = 16;
 /** Lists that have not changed are written again after this long, to keep their date true. */
 const RESAVE_SECONDS = 3600;
 
-interface StockParts {
+interface StockDeps {
   origin: URL;
   site: string;
   storage: Storage;
@@ -37,17 +37,17 @@ interface StockParts {
 }
 
 export class Stock {
-  readonly #parts: StockParts;
+  readonly #deps: StockDeps;
   readonly #wallet: Wallet;
 
-  constructor(parts: StockParts) {
-    this.#parts = parts;
-    this.#wallet = new Wallet(parts.site, parts.storage, parts.clock);
+  constructor(deps: StockDeps) {
+    this.#deps = deps;
+    this.#wallet = new Wallet(deps.site, deps.storage, deps.clock);
   }
 
   /** In compact form. It has left the wallet for good before it is returned. */
   async take(): Promise<Uint8Array | undefined> {
-    if (this.#parts.commitments().length === 0 && !this.#parts.allowsUnchecked) {
+    if (this.#deps.commitments().length === 0 && !this.#deps.allowsUnchecked) {
       throw new Error("no directory has the site's token keys, so a token could mark you");
     }
     const keys = (await this.#spendable()).map(({ key }) => key);
@@ -59,7 +59,7 @@ export class Stock {
   async topUp(signal: AbortSignal): Promise<number> {
     const held = (await this.#spendable()).reduce((sum, { count }) => sum + count, 0);
     if (held >= LOW) return 0;
-    const { origin, storage, connect } = this.#parts;
+    const { origin, storage, connect } = this.#deps;
     const guard: KeyGuard = {
       async beforeSpending() {},
       beforeIssuance: (key) => this.#beforeIssuance(key),
@@ -71,7 +71,7 @@ export class Stock {
   }
 
   async #beforeIssuance(key: { key: string; keyClass: string }): Promise<void> {
-    const [{ lists, readAt }, now] = [await this.#lists(), this.#parts.clock()];
+    const [{ lists, readAt }, now] = [await this.#lists(), this.#deps.clock()];
     if (!isRecent(readAt, now)) {
       throw new Error('it has published its keys before, but no directory has them now');
     }
@@ -81,7 +81,7 @@ export class Stock {
 
   /** What the directories say, or else what they said last. Silence takes nothing back. */
   async #lists(): Promise<{ lists: CommittedLists; readAt: number }> {
-    const { storage, site, commitments, clock } = this.#parts;
+    const { storage, site, commitments, clock } = this.#deps;
     const saved = await loadLists(storage, site);
     const [lists, now, earlier] = [commitments(), clock(), saved?.lists.map(({ keys }) => keys)];
     if (lists.length === 0) {

@@ -15,7 +15,7 @@ import {
   WINDOW,
 } from '../../sdk-ts/wire/frames.js';
 
-export interface ConversationParts {
+export interface ConversationDeps {
   /** Never rejects. */
   answer(request: Bytes): Promise<Uint8Array>;
   send(address: Uint8Array, message: Uint8Array): void;
@@ -25,7 +25,7 @@ export interface ConversationParts {
 
 type Poll = ReturnType<typeof readPoll>;
 
-interface Turn {
+interface Exchange {
   number: number;
   serial: number;
   bytes: number;
@@ -42,65 +42,70 @@ const PIECES_PER_POLL = 128;
 const COPIES = { each: 6, spare: 32 };
 
 export class Conversation {
-  readonly #parts: ConversationParts;
-  readonly #turns = new Map<number, Turn>();
+  readonly #deps: ConversationDeps;
+  readonly #exchanges = new Map<number, Exchange>();
 
-  constructor(parts: ConversationParts) {
-    this.#parts = parts;
+  constructor(deps: ConversationDeps) {
+    this.#deps = deps;
   }
 
   take(frame: Frame): void {
-    const turn = this.#turnOf(frame.request);
-    if (turn === undefined) return;
-    if (frame.type === 'piece') this.#takePiece(turn, frame);
-    else if (frame.type === 'poll' && frame.serial > turn.serial) this.#takePoll(turn, frame);
+    const exchange = this.#exchangeOf(frame.request);
+    if (exchange === undefined) return;
+    if (frame.type === 'piece') this.#takePiece(exchange, frame);
+    else if (frame.type === 'poll' && frame.serial > exchange.serial)
+      this.#takePoll(exchange, frame);
   }
 
   close(): void {
-    for (const turn of this.#turns.values()) this.#drop(turn);
+    for (const exchange of this.#exchanges.values()) this.#drop(exchange);
   }
 
-  #turnOf(number: number): Turn | undefined {
-    if (!this.#turns.has(number)) this.#turns.set(number, { number, serial: 0, bytes: 0 });
-    if (this.#turns.size > WINDOW) this.#drop(this.#turns.get(Math.min(...this.#turns.keys())));
-    return this.#turns.get(number);
+  #exchangeOf(number: number): Exchange | undefined {
+    if (!this.#exchanges.has(number)) this.#exchanges.set(number, { number, serial: 0, bytes: 0 });
+    if (this.#exchanges.size > WINDOW)
+      this.#drop(this.#exchanges.get(Math.min(...this.#exchanges.keys())));
+    return this.#exchanges.get(number);
   }
 
-  #takePiece(turn: Turn, frame: Frame): void {
-    if (turn.pending || turn.response || frame.length > MAX_REQUEST_BYTES) return;
-    turn.pieces ??= new Pieces(frame.length);
-    if (turn.pieces.add(frame)) this.#hold(turn, turn.bytes + PIECE_BYTES);
+  #takePiece(exchange: Exchange, frame: Frame): void {
+    if (exchange.pending || exchange.response || frame.length > MAX_REQUEST_BYTES) return;
+    exchange.pieces ??= new Pieces(frame.length);
+    if (exchange.pieces.add(frame)) this.#hold(exchange, exchange.bytes + PIECE_BYTES);
   }
 
-  #takePoll(turn: Turn, frame: Frame): void {
+  #takePoll(exchange: Exchange, frame: Frame): void {
     const poll = readPoll(frame);
-    turn.serial = frame.serial;
-    const request = turn.pieces?.whole();
+    exchange.serial = frame.serial;
+    const request = exchange.pieces?.whole();
     if (request) {
-      [turn.pieces, turn.pending] = [undefined, poll];
-      void this.#parts.answer(request).then((response) => this.#finish(turn, response));
+      [exchange.pieces, exchange.pending] = [undefined, poll];
+      void this.#deps.answer(request).then((response) => this.#finish(exchange, response));
     }
 
-    if (turn.response) {
-      this.#serve(turn, poll);
-    } else if (turn.pending) {
-      if (poll.wanted.some(Boolean)) turn.pending = poll;
-      this.#say(turn, poll, { type: 'working' });
+    if (exchange.response) {
+      this.#serve(exchange, poll);
+    } else if (exchange.pending) {
+      if (poll.wanted.some(Boolean)) exchange.pending = poll;
+      this.#say(exchange, poll, { type: 'working' });
     } else {
-      this.#say(turn, poll, { type: 'lacking', body: encodeSet(turn.pieces?.held() ?? []) });
+      this.#say(exchange, poll, {
+        type: 'lacking',
+        body: encodeSet(exchange.pieces?.held() ?? []),
+      });
     }
   }
 
-  #finish(turn: Turn, bytes: Uint8Array): void {
-    if (this.#turns.get(turn.number) !== turn) return;
+  #finish(exchange: Exchange, bytes: Uint8Array): void {
+    if (this.#exchanges.get(exchange.number) !== exchange) return;
     const piecesLeft = indicesOf(bytes.length).length * COPIES.each + COPIES.spare;
-    turn.response = { bytes, edition: readUint32(randomBytes(4)), piecesLeft };
-    if (turn.pending) this.#serve(turn, turn.pending);
-    this.#hold(turn, bytes.length);
+    exchange.response = { bytes, edition: readUint32(randomBytes(4)), piecesLeft };
+    if (exchange.pending) this.#serve(exchange, exchange.pending);
+    this.#hold(exchange, bytes.length);
   }
 
-  #serve(turn: Turn, poll: Poll): void {
-    const { response } = turn;
+  #serve(exchange: Exchange, poll: Poll): void {
+    const { response } = exchange;
     if (response === undefined) return;
     const { bytes, edition } = response;
     const indices = indicesOf(bytes.length)
@@ -108,23 +113,23 @@ export class Conversation {
       .slice(0, Math.min(PIECES_PER_POLL, response.piecesLeft));
     response.piecesLeft -= indices.length;
     for (const index of indices) {
-      this.#say(turn, poll, { type: 'piece', edition, ...pieceOf(bytes, index) });
+      this.#say(exchange, poll, { type: 'piece', edition, ...pieceOf(bytes, index) });
     }
-    this.#say(turn, poll, { type: 'ready', edition, length: bytes.length });
+    this.#say(exchange, poll, { type: 'ready', edition, length: bytes.length });
   }
 
-  #say({ number, serial }: Turn, to: Poll, frame: Pick<Frame, 'type'> & Partial<Frame>): void {
-    this.#parts.send(to.address, encodeFrame({ ...frame, request: number, serial }));
+  #say({ number, serial }: Exchange, to: Poll, frame: Pick<Frame, 'type'> & Partial<Frame>): void {
+    this.#deps.send(to.address, encodeFrame({ ...frame, request: number, serial }));
   }
 
   /** Last in its caller, since the charge may close this conversation. */
-  #hold(turn: Turn, bytes: number): void {
-    const change = bytes - turn.bytes;
-    turn.bytes = bytes;
-    this.#parts.charge(change);
+  #hold(exchange: Exchange, bytes: number): void {
+    const change = bytes - exchange.bytes;
+    exchange.bytes = bytes;
+    this.#deps.charge(change);
   }
 
-  #drop(turn: Turn | undefined): void {
-    if (turn && this.#turns.delete(turn.number)) this.#hold(turn, 0);
+  #drop(exchange: Exchange | undefined): void {
+    if (exchange && this.#exchanges.delete(exchange.number)) this.#hold(exchange, 0);
   }
 }

@@ -16,15 +16,15 @@ import {
   type RelayedRequest,
   type RelayedResponse,
   textResponse,
-} from '../../sdk-ts/wire/relayed.js';
+} from '../../sdk-ts/wire/relay-http.js';
 import { RING_ROUTES } from '../../sdk-ts/wire/ring.js';
-import type { Endpoint } from '../common/http/bind.js';
+import type { Endpoint } from '../common/http/endpoint.js';
 import type { Log } from '../common/log.js';
 
 export const SERVICES = ['directory', 'issuer'] as const;
 export type Service = (typeof SERVICES)[number];
 
-export interface DeliveryTerms extends Partial<Record<Service, Endpoint | undefined>> {
+export interface DeliveryOptions extends Partial<Record<Service, Endpoint | undefined>> {
   /** Those that expect a PROXY line. */
   proxyProtocol?: readonly Service[] | undefined;
 }
@@ -59,13 +59,13 @@ const MAX_AT_ONCE = 64;
 const TIMEOUT_MS = 170_000;
 
 export class Delivery {
-  readonly #terms: DeliveryTerms;
+  readonly #options: DeliveryOptions;
   readonly #log: Log;
   /** Each has its own cap, so that forged tokens cannot hold up those who have paid. */
   readonly #lanes = { requests: new Set<ClientRequest>(), tokens: new Set<ClientRequest>() };
 
-  constructor(terms: DeliveryTerms, log: Log) {
-    this.#terms = terms;
+  constructor(options: DeliveryOptions, log: Log) {
+    this.#options = options;
     this.#log = log;
   }
 
@@ -106,9 +106,9 @@ export class Delivery {
   ): Promise<RelayedResponse> {
     if (lane.size >= MAX_AT_ONCE) return textResponse(503, 'The relay is too busy.');
     try {
-      const endpoint = this.#terms[service];
+      const endpoint = this.#options[service];
       if (endpoint === undefined) throw new Error(`there is no --${service}`);
-      const outgoing = start(request, endpoint, this.#terms.proxyProtocol?.includes(service));
+      const outgoing = start(request, endpoint, this.#options.proxyProtocol?.includes(service));
       lane.add(outgoing);
       return await responseTo(outgoing).finally(() => lane.delete(outgoing));
     } catch (error) {

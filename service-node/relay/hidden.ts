@@ -7,7 +7,7 @@ import { platform } from '#platform';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { Caller } from '../../sdk-ts/relay/caller.js';
 import { entropy, loadHornet, type ReplayFilter } from '../../sdk-ts/relay/module.js';
-import { refusedBy, Trip } from '../../sdk-ts/relay/trip.js';
+import { RelayClient, refusedBy } from '../../sdk-ts/relay/relay-client.js';
 import type { Via } from '../../sdk-ts/relay/via.js';
 import { signNotice } from '../../sdk-ts/wire/notice.js';
 import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/quote-life.js';
@@ -16,10 +16,10 @@ import { siteOf } from '../../sdk-ts/wire/site.js';
 import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
 import { maskedClockFor } from './clock.js';
-import { Delivery, type DeliveryTerms } from './delivery.js';
+import { Delivery, type DeliveryOptions } from './delivery.js';
 import { Responder } from './responder.js';
 
-export interface HiddenSettings extends Omit<DeliveryTerms, 'issuer'> {
+export interface HiddenSettings extends Omit<DeliveryOptions, 'issuer'> {
   via: Via;
   rendezvous: URL;
   secretKey: Uint8Array;
@@ -91,10 +91,10 @@ async function serveOneSession(
     const [hornet, carrier] = [await loadHornet(), platform.createTransport(socks)];
     const seed = createHmac('sha256', secretKey).update('Postern middles v1').digest();
     const maxSeconds = MAX_WORK_SECONDS;
-    const trip = await Trip.start({ via, carrier, signal, seed, maxSeconds, clock });
-    const rendezvous = trip.atlas.relayAt(origin);
+    const relayClient = await RelayClient.start({ via, carrier, signal, seed, maxSeconds, clock });
+    const rendezvous = relayClient.pathSelector.relayAt(origin);
     if (rendezvous instanceof PosternError) throw rendezvous;
-    const session = await trip.sessionTo(rendezvous);
+    const session = await relayClient.sessionTo(rendezvous);
     const { address, expires, channel } = session;
     setTimeout(() => ended.abort(), (expires - clock()) * 1000).unref();
 

@@ -7,7 +7,7 @@ import type { Socket } from '../../sdk-ts/net/transport.js';
 import { asSocket } from '../../sdk-ts/platform/node-socket.js';
 import { bytesOf } from '../../sdk-ts/relay/link.js';
 import { REFUSED, RELAY_ROUTES, SEALED_PACKET_BYTES } from '../../sdk-ts/wire/relay.js';
-import { bind, type Endpoint } from '../common/http/bind.js';
+import { bind, type Endpoint } from '../common/http/endpoint.js';
 import type { Log } from '../common/log.js';
 
 export interface Host {

@@ -8,9 +8,9 @@ import {
   type RelayedRequest,
   type RelayedResponse,
   textResponse,
-} from '../../sdk-ts/wire/relayed.js';
+} from '../../sdk-ts/wire/relay-http.js';
 import type { Clock } from '../common/clock.js';
-import type { Asker } from './responder.js';
+import type { Requester } from './responder.js';
 
 const MAX_NOTICES = 4096;
 const POSTED = { status: 204, headers: {}, body: new Uint8Array() };
@@ -21,7 +21,7 @@ export class Notices {
   readonly #capacity: number;
   readonly #held = new Map<string, { bytes: Bytes; expires: number }>();
   /** Each has paid for one set-up, and gets one signature checked. */
-  readonly #checked = new WeakSet<Asker>();
+  readonly #checked = new WeakSet<Requester>();
 
   /** `key` is this relay's link key. */
   constructor(key: Uint8Array, clock: Clock, capacity = MAX_NOTICES) {
@@ -30,8 +30,8 @@ export class Notices {
     this.#capacity = capacity;
   }
 
-  serve({ method, path, body }: RelayedRequest, asker: Asker): RelayedResponse {
-    if (method === 'POST' && path === RELAY_ROUTES.notice) return this.#post(body, asker);
+  serve({ method, path, body }: RelayedRequest, requester: Requester): RelayedResponse {
+    if (method === 'POST' && path === RELAY_ROUTES.notice) return this.#post(body, requester);
     const held = this.#held.get(path.replace(`${RELAY_ROUTES.notice}?key=`, ''));
     if (held && held.expires > this.#clock()) return { status: 200, headers: {}, body: held.bytes };
     return textResponse(404, 'No hidden directory with that key is here now.');
@@ -42,7 +42,7 @@ export class Notices {
       if (expires <= this.#clock()) this.#held.delete(key);
   }
 
-  #post(bytes: Bytes, asker: Asker): RelayedResponse {
+  #post(bytes: Bytes, requester: Requester): RelayedResponse {
     const { key, poster, expires } = readNotice(bytes);
     const name = hex.encode(key);
     const held = this.#held.get(name);
@@ -58,10 +58,10 @@ export class Notices {
     ) {
       return textResponse(409, 'The notice is out of date.');
     }
-    if (hex.encode(poster) !== asker.id || this.#checked.has(asker)) {
+    if (hex.encode(poster) !== requester.id || this.#checked.has(requester)) {
       return textResponse(403, 'A session posts one notice, its own.');
     }
-    this.#checked.add(asker);
+    this.#checked.add(requester);
     if (!isGenuine(bytes, this.#key)) return textResponse(403, 'The signature is wrong.');
     this.#held.set(name, { bytes: bytes.slice(), expires });
     return POSTED;

@@ -3,20 +3,20 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { hex } from '@scure/base';
 import { messageOf } from '../../sdk-ts/errors.js';
-import type { Carrier } from '../../sdk-ts/net/transport.js';
+import type { SocketTransport } from '../../sdk-ts/net/transport.js';
 import { dial, type Link } from '../../sdk-ts/relay/link.js';
 import type { Identity } from '../../sdk-ts/relay/module.js';
 import { isSetup } from '../../sdk-ts/wire/relay.js';
 import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
 import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
-import { Bucket } from './bucket.js';
+import { Bucket } from '../common/token-bucket.js';
 
-export interface PeerParts {
+export interface PeerDeps {
   identity: Identity;
   /** Ours, in hexadecimal. */
   id: string;
-  carry(): Carrier;
+  createTransport(): SocketTransport;
   take(packet: Uint8Array): void;
   setupsPerSecond: number;
   clock: Clock;
@@ -31,7 +31,7 @@ const MAX_INCOMING = 3;
 
 export class Peer {
   readonly relay: ListedRelay;
-  readonly #parts: PeerParts;
+  readonly #deps: PeerDeps;
   readonly #voucherKey: Uint8Array;
   readonly #setups: Bucket;
   readonly #hellos = new Bucket(2, 10);
@@ -42,11 +42,11 @@ export class Peer {
   #waiting: Uint8Array[] | undefined;
   #restingUntil = 0;
 
-  constructor(relay: ListedRelay, parts: PeerParts) {
+  constructor(relay: ListedRelay, deps: PeerDeps) {
     this.relay = relay;
-    this.#parts = parts;
-    this.#voucherKey = parts.identity.voucherKey(hex.decode(relay.key));
-    this.#setups = new Bucket(parts.setupsPerSecond, parts.setupsPerSecond);
+    this.#deps = deps;
+    this.#voucherKey = deps.identity.voucherKey(hex.decode(relay.key));
+    this.#setups = new Bucket(deps.setupsPerSecond, deps.setupsPerSecond);
   }
 
   send(packet: Uint8Array): void {
@@ -70,7 +70,7 @@ export class Peer {
     link.onClose = () => this.#incoming.delete(link);
     link.onPacket = (packet) => {
       // Its clients have paid it, and not us, so only a rate bounds what it can cost.
-      if (!isSetup(packet) || this.#setups.take()) this.#parts.take(packet);
+      if (!isSetup(packet) || this.#setups.take()) this.#deps.take(packet);
     };
     const [oldest] = this.#incoming;
     if (this.#incoming.size > MAX_INCOMING) oldest?.close();
@@ -82,7 +82,7 @@ export class Peer {
   }
 
   async #dial(waiting: Uint8Array[]): Promise<void> {
-    const { identity, id, carry, log } = this.#parts;
+    const { identity, id, createTransport, log } = this.#deps;
     this.#dialling = new AbortController();
     const { signal } = this.#dialling;
     const pay = (hello: Uint8Array, step = this.#step()): string =>
@@ -90,7 +90,14 @@ export class Peer {
     this.#waiting = waiting;
     try {
       const [origin, key] = [new URL(this.relay.url), hex.decode(this.relay.key)];
-      const { link } = await dial({ identity, origin, key, carrier: carry(), signal, pay });
+      const { link } = await dial({
+        identity,
+        origin,
+        key,
+        carrier: createTransport(),
+        signal,
+        pay,
+      });
       this.#outgoing = link;
       if (signal.aborted) link.close();
       for (const packet of waiting) link.send(packet);
@@ -102,7 +109,7 @@ export class Peer {
   }
 
   #step(): number {
-    return Math.floor(this.#parts.clock() / STEP_SECONDS);
+    return Math.floor(this.#deps.clock() / STEP_SECONDS);
   }
 
   #mac(hello: Uint8Array, step: number): Buffer {

@@ -9,24 +9,24 @@ import type { Socket } from '../../sdk-ts/net/transport.js';
 import { Link } from '../../sdk-ts/relay/link.js';
 import { entropy, loadHornet } from '../../sdk-ts/relay/module.js';
 import type { Bytes } from '../../sdk-ts/wire/bytes.js';
+import { textResponse } from '../../sdk-ts/wire/relay-http.js';
 import { dayOf } from '../../sdk-ts/wire/relay-list.js';
-import { textResponse } from '../../sdk-ts/wire/relayed.js';
 import type { Clock } from '../common/clock.js';
 import { lockFolder } from '../common/folder-lock.js';
-import type { Endpoint } from '../common/http/bind.js';
+import type { Endpoint } from '../common/http/endpoint.js';
 import type { Log } from '../common/log.js';
 import { maskedClockFor } from './clock.js';
-import { Delivery, type DeliveryTerms, SERVICES } from './delivery.js';
-import { Door, parseGreeting } from './door.js';
+import { Delivery, type DeliveryOptions, SERVICES } from './delivery.js';
+import { LinkAuthenticator, parseGreeting } from './link-authenticator.js';
 import { listenForLinks, type RelayListener } from './listener.js';
 import { Notices } from './notices.js';
 import { ReplayJournal } from './replay-journal.js';
 import { Responder, type Serve } from './responder.js';
-import { type RosterTerms, readRoster } from './roster.js';
+import { type RosterOptions, readRoster } from './roster.js';
 import { Router } from './router.js';
 import { advanced, readSecret, replaceSecret } from './secret.js';
 
-export interface RelaySettings extends RosterTerms, DeliveryTerms {
+export interface RelaySettings extends RosterOptions, DeliveryOptions {
   listen: Endpoint;
   data: string;
   price: number;
@@ -51,9 +51,9 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
   const { data, socks, price } = settings;
   const { setupsPerSecond = SETUPS_PER_SECOND, rendezvous: isRendezvous = false } = settings;
   const [hornet, equix] = await Promise.all([loadHornet(), loadEquix()]);
-  const carry = () => platform.createTransport(socks);
+  const createTransport = () => platform.createTransport(socks);
   // A wrong proxy is an error now, and not at the first packet.
-  carry();
+  createTransport();
   let secret = await readSecret(data);
   const clock = settings.clock ?? maskedClockFor(secret.identity);
   const identity = new hornet.Identity(secret.identity);
@@ -77,14 +77,16 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
   );
   const delivery = new Delivery(settings, log);
   const notices = new Notices(key, clock);
-  const serve: Serve = async (request, asker) => {
+  const serve: Serve = async (request, requester) => {
     if (request.site !== '') return delivery.deliver(request, roster.own);
-    return isRendezvous ? notices.serve(request, asker) : textResponse(404, 'It is no rendezvous.');
+    return isRendezvous
+      ? notices.serve(request, requester)
+      : textResponse(404, 'It is no rendezvous.');
   };
   const responder = new Responder(serve, clock);
-  const parts = { hornet, identity, node, journal, responder, carry, clock, log };
-  const router = new Router({ ...parts, id: idOf(key), isRendezvous, setupsPerSecond });
-  const door = new Door({
+  const deps = { hornet, identity, node, journal, responder, createTransport, clock, log };
+  const router = new Router({ ...deps, id: idOf(key), isRendezvous, setupsPerSecond });
+  const authenticator = new LinkAuthenticator({
     ...{ price, equix, clock },
     peer: (id) => router.peer(id),
     admitOnce: async (mark, expires) =>
@@ -95,7 +97,7 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
   async function greet(socket: Socket, bytes: Uint8Array): Promise<string | undefined> {
     if (roster.until <= clock()) return EXPIRED;
     const greeting = parseGreeting(bytes);
-    const refusal = await door.refusalOf(greeting);
+    const refusal = await authenticator.refusalOf(greeting);
     if (refusal !== undefined) return refusal;
     if (socket.readyState !== socket.OPEN) return 'the caller has left';
     const cipher = identity.accept(greeting.hello, entropy());
@@ -114,8 +116,8 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     const now = clock();
     responder.sweep();
     notices.sweep();
-    const terms = { key: roster.own.key, now, known: roster };
-    roster = await readRoster(hornet, settings, terms).catch((error: unknown) => {
+    const options = { key: roster.own.key, now, known: roster };
+    roster = await readRoster(hornet, settings, options).catch((error: unknown) => {
       log(messageOf(error));
       return roster;
     });
@@ -147,7 +149,7 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     listener = await listenForLinks(
       {
         list: () => roster.text,
-        quote: () => door.quote(),
+        quote: () => authenticator.quote(),
         greet: (socket, bytes) => greet(socket, bytes).catch(messageOf),
         log,
       },

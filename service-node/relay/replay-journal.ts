@@ -23,7 +23,7 @@ import {
   writeReplayFile,
 } from './replay-file.js';
 
-interface JournalParts {
+interface JournalDeps {
   folder: string;
   node: Node;
   clock: Clock;
@@ -50,7 +50,7 @@ export async function createJournal(hornet: Hornet, folder: string): Promise<voi
 export class ReplayJournal {
   /** For the operator: what this start has cost clients, if anything. */
   readonly recovery: string | undefined;
-  readonly #parts: JournalParts;
+  readonly #deps: JournalDeps;
   /** Undefined if the last write failed, and there is no file. */
   #file: FileHandle | undefined;
   #receipts = 0;
@@ -59,15 +59,15 @@ export class ReplayJournal {
   #isOpen = true;
 
   /** Puts what was stored into `node`. The caller holds the folder's lock. */
-  static async open(parts: JournalParts): Promise<ReplayJournal> {
-    const journal = new ReplayJournal(parts, await restore(parts));
+  static async open(deps: JournalDeps): Promise<ReplayJournal> {
+    const journal = new ReplayJournal(deps, await restore(deps));
     // From the first packet on, what a clean stop saved would be stale.
     await journal.#write(() => journal.#rewrite('running'));
     return journal;
   }
 
-  private constructor(parts: JournalParts, recovery: string | undefined) {
-    this.#parts = parts;
+  private constructor(deps: JournalDeps, recovery: string | undefined) {
+    this.#deps = deps;
     this.recovery = recovery;
   }
 
@@ -80,7 +80,7 @@ export class ReplayJournal {
   storeLatest(): Promise<boolean> {
     if (!this.#isOpen || this.#waiting.length >= MAX_WAITING) return Promise.resolve(false);
     return new Promise((settle) => {
-      this.#waiting.push({ receipt: this.#parts.node.receipt(), settle });
+      this.#waiting.push({ receipt: this.#deps.node.receipt(), settle });
       this.#writing ??= this.#drain();
     });
   }
@@ -99,7 +99,7 @@ export class ReplayJournal {
       const isSafe = await this.#write(() => this.#append(batch.map((it) => it.receipt))).then(
         () => true,
         (error: unknown) => {
-          this.#parts.log(`${messageOf(error)}; set-ups are dropped`);
+          this.#deps.log(`${messageOf(error)}; set-ups are dropped`);
           return false;
         },
       );
@@ -111,14 +111,14 @@ export class ReplayJournal {
   async #append(receipts: Uint8Array[]): Promise<void> {
     this.#receipts += receipts.length;
     // The filter has these already.
-    if (this.#receipts > (this.#parts.maxReceipts ?? MAX_RECEIPTS)) return this.#rewrite('running');
-    if (this.#file === undefined) return removeReplayFile(this.#parts.folder);
+    if (this.#receipts > (this.#deps.maxReceipts ?? MAX_RECEIPTS)) return this.#rewrite('running');
+    if (this.#file === undefined) return removeReplayFile(this.#deps.folder);
     await this.#file.appendFile(encodeReceipts(receipts));
     await this.#file.datasync();
   }
 
   async #rewrite(state: 'running' | 'stopped'): Promise<void> {
-    const { folder, node } = this.#parts;
+    const { folder, node } = this.#deps;
     this.#receipts = 0;
     await this.#file?.close();
     this.#file = await writeReplayFile(folder, state, node.save());
@@ -126,7 +126,7 @@ export class ReplayJournal {
 
   /** A full disk stops nothing, since it is safe to have no file. Only a stale one is not. */
   async #write(write: () => Promise<void>): Promise<void> {
-    const { folder, log } = this.#parts;
+    const { folder, log } = this.#deps;
     try {
       await write();
     } catch (cause) {
@@ -139,7 +139,7 @@ export class ReplayJournal {
   }
 }
 
-async function restore({ folder, node, clock }: JournalParts): Promise<string | undefined> {
+async function restore({ folder, node, clock }: JournalDeps): Promise<string | undefined> {
   let recovery: string | undefined;
   try {
     const { state, filter, receipts } = await readReplayFile(folder);

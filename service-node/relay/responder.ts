@@ -11,20 +11,20 @@ import {
   type RelayedRequest,
   type RelayedResponse,
   textResponse,
-} from '../../sdk-ts/wire/relayed.js';
+} from '../../sdk-ts/wire/relay-http.js';
 import type { Clock } from '../common/clock.js';
 import { Conversation } from './conversation.js';
 
 /** The same object for all the requests of one channel. */
-export interface Asker {
+export interface Requester {
   /** The channel's, in hexadecimal. */
   id: string;
 }
 
-export type Serve = (request: RelayedRequest, asker: Asker) => Promise<RelayedResponse>;
+export type Serve = (request: RelayedRequest, requester: Requester) => Promise<RelayedResponse>;
 export type Post = (address: Uint8Array, payload: Uint8Array) => void;
 
-interface Held extends Asker {
+interface Held extends Requester {
   channel: Channel;
   conversation: Conversation;
   heardAt: number;
@@ -91,9 +91,9 @@ export class Responder {
     return held;
   }
 
-  async #answer(bytes: Bytes, asker: Asker): Promise<Uint8Array> {
+  async #answer(bytes: Bytes, requester: Requester): Promise<Uint8Array> {
     try {
-      const response = encodeRelayed(await this.#serve(parseRequest(bytes), asker));
+      const response = encodeRelayed(await this.#serve(parseRequest(bytes), requester));
       if (response.length <= MAX_RESPONSE_BYTES) return response;
       return encodeRelayed(textResponse(502, 'The answer is too long for a relay.'));
     } catch (error) {

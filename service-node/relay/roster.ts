@@ -10,7 +10,7 @@ import {
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { parseTextFile } from '../common/text-file.js';
 
-export interface RosterTerms {
+export interface RosterOptions {
   list: string;
   signer: string;
   socks?: string | undefined;
@@ -29,7 +29,7 @@ export interface Roster {
 /** `key` is this relay's. If the file is still that of `known`, so is the result. */
 export function readRoster(
   hornet: Hornet,
-  { list, signer, socks }: RosterTerms,
+  { list, signer, socks }: RosterOptions,
   { key, now, known }: { key: string; now: number; known?: Roster },
 ): Promise<Roster> {
   return parseTextFile(list, 2 * MAX_RELAY_LIST_BYTES, (text) => {

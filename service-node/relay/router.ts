@@ -6,11 +6,11 @@ import { entropy, type Hornet, type Node } from '../../sdk-ts/relay/module.js';
 import { ID_BYTES, isSetup, PAYLOAD_BYTES } from '../../sdk-ts/wire/relay.js';
 import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
 import { Clients } from './clients.js';
-import { Peer, type PeerParts } from './peer.js';
+import { Peer, type PeerDeps } from './peer.js';
 import type { ReplayJournal } from './replay-journal.js';
 import type { Post, Responder } from './responder.js';
 
-interface RouterParts extends Omit<PeerParts, 'take'> {
+interface RouterDeps extends Omit<PeerDeps, 'take'> {
   hornet: Hornet;
   node: Node;
   journal: ReplayJournal;
@@ -19,12 +19,12 @@ interface RouterParts extends Omit<PeerParts, 'take'> {
 }
 
 export class Router {
-  readonly #parts: RouterParts;
+  readonly #deps: RouterDeps;
   readonly #peers = new Map<string, Peer>();
   readonly #clients = new Clients((packet) => this.#take(packet));
 
-  constructor(parts: RouterParts) {
-    this.#parts = parts;
+  constructor(deps: RouterDeps) {
+    this.#deps = deps;
   }
 
   peer(id: string): Peer | undefined {
@@ -38,9 +38,9 @@ export class Router {
       peer.close();
       this.#peers.delete(id);
     }
-    const parts = { ...this.#parts, take: (packet: Uint8Array) => this.#take(packet) };
+    const deps = { ...this.#deps, take: (packet: Uint8Array) => this.#take(packet) };
     for (const [id, relay] of listed) {
-      if (!this.#peers.has(id)) this.#peers.set(id, new Peer(relay, parts));
+      if (!this.#peers.has(id)) this.#peers.set(id, new Peer(relay, deps));
     }
   }
 
@@ -54,7 +54,7 @@ export class Router {
   }
 
   #take(packet: Uint8Array): void {
-    const { hornet, node, journal, responder, isRendezvous, clock } = this.#parts;
+    const { hornet, node, journal, responder, isRendezvous, clock } = this.#deps;
     if (!journal.isOpen) return;
     const { Forward, Rendezvous, Deliver } = hornet.Verdict;
     const verdict = node.process(packet, clock());
@@ -76,6 +76,6 @@ export class Router {
 
   readonly #post: Post = (address, payload) => {
     const peer = this.#peers.get(hex.encode(address.subarray(0, ID_BYTES)));
-    peer?.send(this.#parts.hornet.packetTo(address, payload, entropy()));
+    peer?.send(this.#deps.hornet.packetTo(address, payload, entropy()));
   };
 }

@@ -20,7 +20,7 @@ export interface Introduction {
   data: Uint8Array;
 }
 
-export interface Judge {
+export interface IntroductionVerifier {
   /** Circuits a second for introductions that are not admitted. Undefined for no limit. */
   readonly unverifiedRate: number | undefined;
   /** Told of every introduction, with a token or not. */
@@ -32,7 +32,7 @@ export interface FilterOptions {
   address: ControlAddress;
   /** The service's onion address, if it is known. */
   site: string | undefined;
-  judge: Judge;
+  verifier: IntroductionVerifier;
   log: Log;
   signal: AbortSignal;
 }
@@ -57,7 +57,7 @@ export function filterIntroductions(options: FilterOptions): Promise<void> {
         log('this tor can show tokens before the rendezvous: give --onion-address to use that');
         return;
       }
-      await takeCharge(control, site, options.judge);
+      await takeCharge(control, site, options.verifier);
       log('checking tokens in introductions, before tor builds a circuit');
     },
     onTrouble(trouble) {
@@ -66,15 +66,19 @@ export function filterIntroductions(options: FilterOptions): Promise<void> {
   });
 }
 
-async function takeCharge(control: TorControl, site: string, judge: Judge): Promise<void> {
+async function takeCharge(
+  control: TorControl,
+  site: string,
+  verifier: IntroductionVerifier,
+): Promise<void> {
   const name = bareAddress(site);
   const renew = async (): Promise<void> => {
-    const rate = judge.unverifiedRate ?? '';
+    const rate = verifier.unverifiedRate ?? '';
     const [reply] = await control.command(`HSINTROFILTER ${name} ${rate}`.trim());
-    judge.noteSeen(Number(/^SEEN=(\d+)/.exec(reply?.text ?? '')?.[1] ?? 0));
+    verifier.noteSeen(Number(/^SEEN=(\d+)/.exec(reply?.text ?? '')?.[1] ?? 0));
   };
   const answer = async (introduction: Introduction): Promise<void> => {
-    const verdict = (await judge.admits(introduction)) ? 'ADMIT' : 'UNVERIFIED';
+    const verdict = (await verifier.admits(introduction)) ? 'ADMIT' : 'UNVERIFIED';
     await control.command(`HSINTROVERDICT ${name} ${introduction.id} ${verdict}`);
   };
   const keepRenewing = async (): Promise<never> => {

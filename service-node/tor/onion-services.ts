@@ -1,6 +1,6 @@
 /** The onion services that tor's settings describe. */
 
-import type { Endpoint } from '../common/http/bind.js';
+import type { Endpoint } from '../common/http/endpoint.js';
 import type { TorSetting } from './torrc-reader.js';
 import { unquote } from './torrc-syntax.js';
 

@@ -1,6 +1,6 @@
 /** The torrc lines that put an onion service in front of a gate. */
 
-import { type Endpoint, formatEndpoint } from '../common/http/bind.js';
+import { type Endpoint, formatEndpoint } from '../common/http/endpoint.js';
 import { Program } from './program.js';
 import { quote } from './torrc-syntax.js';
 

@@ -6,9 +6,9 @@ import { type Bytes, malformed, randomBytes } from '../../wire/bytes.js';
 import { ENCLAVE_ROUTES, MAX_ATTESTATION_BYTES, parseAttestation } from '../../wire/enclave.js';
 import { type DirectoryClient, HANG_UP } from '../directory-client.js';
 import { loadAttest } from './module.js';
-import { type Policy, verifyAttestation } from './verify.js';
+import { type VerifyOptions, verifyAttestation } from './verify.js';
 
-export interface EnclaveAccess extends Policy {
+export interface EnclaveAccess extends VerifyOptions {
   client: DirectoryClient;
   clock(): number;
 }

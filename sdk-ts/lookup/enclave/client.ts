@@ -5,12 +5,15 @@ import { loadOnion, withFreed } from '../../onion/module.js';
 import { afterLength, type Bytes, withLength } from '../../wire/bytes.js';
 import { MAX_PACKED_BYTES, PART_KINDS } from '../../wire/directory.js';
 import { ENCLAVE_ROUTES, UPLOAD_BYTES, VERDICTS } from '../../wire/enclave.js';
-import type { Depot, Sealed } from '../backend.js';
+import type { UndecodedAnswer, Uploader } from '../backend.js';
 import { HANG_UP } from '../directory-client.js';
 import { upload } from '../upload.js';
 import { type EnclaveAccess, openChannel } from './channel.js';
 
-export async function retrieve(access: EnclaveAccess, keys: Uint8Array[]): Promise<Sealed[]> {
+export async function retrieve(
+  access: EnclaveAccess,
+  keys: Uint8Array[],
+): Promise<UndecodedAnswer[]> {
   const channel = await openChannel(access);
   const send = (request: Bytes): Promise<Uint8Array> =>
     access.client.read(ENCLAVE_ROUTES.lookup, request, { headers: HANG_UP });
@@ -19,7 +22,7 @@ export async function retrieve(access: EnclaveAccess, keys: Uint8Array[]): Promi
   return rows.map((row) => () => ({ record: afterLength(row) }));
 }
 
-export function depotIn(access: EnclaveAccess): Depot {
+export function enclaveUploader(access: EnclaveAccess): Uploader {
   const { client, clock } = access;
   const refused = (why: string): PosternError =>
     new PosternError('directory-refused', `the enclave at ${client.origin.host} refused: ${why}`);

@@ -4,13 +4,13 @@ import { sha256 } from '@noble/hashes/sha2.js';
 import { base64, hex } from '@scure/base';
 import { withFreed } from '../../onion/module.js';
 import { equalPublic, fromBase64url } from '../../wire/bytes.js';
-import { type Attestation, type EnclaveTerms, epochAt } from '../../wire/enclave.js';
-import type { Leniency } from '../leniency.js';
+import { type Attestation, type EnclaveRequirements, epochAt } from '../../wire/enclave.js';
+import type { AttestationPolicy } from '../attestation-policy.js';
 import type { Attest } from './module.js';
 
-export interface Policy {
-  terms: EnclaveTerms;
-  leniency: Leniency;
+export interface VerifyOptions {
+  required: EnclaveRequirements;
+  attestationPolicy: AttestationPolicy;
 }
 
 interface Claims {
@@ -24,7 +24,7 @@ const PEM_BODY = /(?<=-----BEGIN CERTIFICATE-----)[^-]+/g;
 export function verifyAttestation(
   attest: Attest,
   attestation: Attestation,
-  policy: Policy,
+  policy: VerifyOptions,
   now: number,
 ): void {
   const { attester, key, epoch } = attestation;
@@ -33,7 +33,7 @@ export function verifyAttestation(
       ? genuineClaims(attest, attestation, policy, now)
       : simulatedClaims(attestation, policy);
   const measurement = hex.encode(claims.measurement);
-  if (measurement !== policy.terms.measurement) {
+  if (measurement !== policy.required.measurement) {
     throw new Error(`it runs another program, whose measurement is ${measurement}`);
   }
   if (Math.abs(epoch - epochAt(now)) > 1) {
@@ -47,7 +47,7 @@ export function verifyAttestation(
 function genuineClaims(
   attest: Attest,
   { quote, collateral = {} }: Attestation,
-  { terms, leniency: { root, tcb = [] } }: Policy,
+  { required, attestationPolicy: { root, tcb = [] } }: VerifyOptions,
   now: number,
 ): Claims {
   const anchor = root === undefined ? undefined : rootIn(collateral.tcb_info_issuer_chain, root);
@@ -55,7 +55,8 @@ function genuineClaims(
   return withFreed(
     attest.verifyQuote(bytes, JSON.stringify(collateral), anchor, now),
     ({ measurement, reportData, status }) => {
-      if (['UpToDate', ...terms.tcb, ...tcb].includes(status)) return { measurement, reportData };
+      if (['UpToDate', ...required.tcb, ...tcb].includes(status))
+        return { measurement, reportData };
       throw new Error(
         `its machine's status is ${status}, which only --allow-tcb or allowTcb accepts`,
       );
@@ -64,8 +65,8 @@ function genuineClaims(
 }
 
 /** The measurement and the report data, signed by nobody. */
-function simulatedClaims({ quote }: Attestation, { leniency }: Policy): Claims {
-  if (!leniency.allowsSimulated) {
+function simulatedClaims({ quote }: Attestation, { attestationPolicy }: VerifyOptions): Claims {
+  if (!attestationPolicy.allowsSimulated) {
     throw new Error(
       'it is simulated, which hides nothing; only --allow-simulated or allowSimulated accepts that',
     );

@@ -6,7 +6,7 @@ import { compileAsset } from '../../common/webassembly.js';
 import { messageOf, PosternError } from '../../errors.js';
 import { type Bytes, equalPublic, malformed, randomBytes } from '../../wire/bytes.js';
 import { DIRECTORY_ROUTES, LAYOUT_BYTES, RESPONSE_BYTES, SEGMENTS } from '../../wire/directory.js';
-import type { Sealed } from '../backend.js';
+import type { UndecodedAnswer } from '../backend.js';
 import { type DirectoryClient, HANG_UP, refusalIn } from '../directory-client.js';
 
 /** The table may be laid out anew between our two requests. */
@@ -18,17 +18,20 @@ export const loadQueries = lazy(async () => {
 });
 
 /** One query for each key. */
-export async function retrieve(directory: DirectoryClient, keys: Uint8Array[]): Promise<Sealed[]> {
+export async function retrieve(
+  directory: DirectoryClient,
+  keys: Uint8Array[],
+): Promise<UndecodedAnswer[]> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const layout = await directory.read(DIRECTORY_ROUTES.layout);
     const queries = keys.map((key) => startQuery(layout, key));
 
-    let sealed: Sealed[] | undefined;
+    let answers: UndecodedAnswer[] | undefined;
     try {
-      sealed = await sendAll(directory, layout, queries);
-      if (sealed) return sealed;
+      answers = await sendAll(directory, layout, queries);
+      if (answers) return answers;
     } finally {
-      if (!sealed) for (const query of queries) query.free();
+      if (!answers) for (const query of queries) query.free();
     }
   }
   throw new PosternError('directory-refused', `${directory.origin.host} keeps changing its table`);
@@ -47,8 +50,8 @@ async function sendAll(
   directory: DirectoryClient,
   layout: Uint8Array,
   queries: Query[],
-): Promise<Sealed[] | undefined> {
-  const sealed: Sealed[] = [];
+): Promise<UndecodedAnswer[] | undefined> {
+  const answers: UndecodedAnswer[] = [];
   for (const query of queries) {
     const headers = query === queries.at(-1) ? HANG_UP : {};
     const reply = await directory.ask(DIRECTORY_ROUTES.query, query.request() as Bytes, {
@@ -58,7 +61,7 @@ async function sendAll(
     if (reply.status !== 200) throw directory.refused(reply);
     if (reply.body.length !== RESPONSE_BYTES) throw malformed('the response has the wrong length');
     if (!equalPublic(reply.body.subarray(0, LAYOUT_BYTES), layout)) return undefined;
-    sealed.push(() => ({ record: query.finish(SEGMENTS, reply.body) }));
+    answers.push(() => ({ record: query.finish(SEGMENTS, reply.body) }));
   }
-  return sealed;
+  return answers;
 }

@@ -1,7 +1,7 @@
 /** From the servers' answers to a record, and to who gave a wrong one. */
 
 import { afterLength, equalPublic } from '../../wire/bytes.js';
-import type { Opened } from '../backend.js';
+import type { DecodedAnswer } from '../backend.js';
 import type { ServerReport } from '../result.js';
 import type { Shares } from './module.js';
 
@@ -17,7 +17,7 @@ export function decode(
   shares: Shares,
   { asked, threshold, width, key }: Exchange,
   isSigned: (record: Uint8Array) => boolean,
-): Opened {
+): DecodedAnswer {
   const answers = asked.map(({ answer }) => answer ?? new Uint8Array());
   const candidates = shares.decode(answers, threshold, width).map((bytes) => {
     const [agreeing = 0, row] = [bytes[0], bytes.subarray(1)];

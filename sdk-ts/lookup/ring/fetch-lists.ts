@@ -1,6 +1,6 @@
 import { PosternError } from '../../errors.js';
 import { listsAt, MAX_RING_FILE_BYTES, openRingFile, RING_ROUTES } from '../../wire/ring.js';
-import type { Reach } from '../backend.js';
+import type { Connector } from '../backend.js';
 import { HANG_UP } from '../directory-client.js';
 import type { RingDirectory } from '../directory-url.js';
 import { errorsOf, gather, tooFew, valuesOf } from './gather.js';
@@ -9,7 +9,7 @@ import { Ring } from './placement.js';
 /** The ring in force, and the next if one is announced. Of several sources, the newest file wins. */
 export async function fetchRings(
   { sources, signer }: RingDirectory,
-  { connect, clock }: Reach,
+  { connect, clock }: Connector,
 ): Promise<[Ring, ...Ring[]]> {
   const outcomes = await gather(sources, 1, async (origin, signal) => {
     const options = { signal, headers: HANG_UP, maxBytes: MAX_RING_FILE_BYTES };

@@ -1,7 +1,7 @@
 import { PosternError } from '../../errors.js';
 
 /** Or twice as long as the others took, if that is more. */
-const LEAST_PATIENCE_MS = 5000;
+const MIN_WAIT_MS = 5000;
 
 /**
  * Asks all at once. Once `enough` have answered, the rest have a little longer: tor takes minutes
@@ -19,7 +19,7 @@ export async function gather<Item, Result>(
     items.map(async (item) => {
       const result = await ask(item, late.signal);
       if (++answers === enough) {
-        timer = setTimeout(giveUp, Math.max(LEAST_PATIENCE_MS, 2 * (performance.now() - began)));
+        timer = setTimeout(giveUp, Math.max(MIN_WAIT_MS, 2 * (performance.now() - began)));
       }
       return result;
     }),

@@ -5,7 +5,7 @@ import { hex } from '@scure/base';
 import { withFreed } from '../../onion/module.js';
 import { type Bytes, malformed, randomBytes, split } from '../../wire/bytes.js';
 import { DIGEST_BYTES, RING_ROUTES } from '../../wire/ring.js';
-import type { Reach, Sealed } from '../backend.js';
+import type { Connector, UndecodedAnswer } from '../backend.js';
 import { type AskOptions, type DirectoryClient, HANG_UP } from '../directory-client.js';
 import type { RingDirectory } from '../directory-url.js';
 import type { Channel } from '../enclave/channel.js';
@@ -30,14 +30,14 @@ const MAX_OFFERS = 64;
 export async function retrieve(
   directory: RingDirectory,
   keys: Uint8Array[],
-  reach: Reach,
-): Promise<Sealed[]> {
+  connector: Connector,
+): Promise<UndecodedAnswer[]> {
   const shares = await loadShares();
-  const [ring] = await fetchRings(directory, reach);
+  const [ring] = await fetchRings(directory, connector);
   const outcomes = await Promise.allSettled(
     keys.map(async (key) => {
       const block = ring.blockOf(key);
-      return askBlock(shares, block, await greet(block, directory, reach), key);
+      return askBlock(shares, block, await greet(block, directory, connector), key);
     }),
   );
   for (const error of errorsOf(outcomes)) throw error;
@@ -47,15 +47,16 @@ export async function retrieve(
 /** The servers that are up and, if the ring requires it, attested. */
 async function greet(
   { database, urls, list }: Block,
-  { leniency }: RingDirectory,
-  { connect, clock }: Reach,
+  { attestationPolicy }: RingDirectory,
+  { connect, clock }: Connector,
 ): Promise<Server[]> {
-  const terms = list.enclave;
-  const enclaves = terms && (await import('../enclave/channel.js'));
+  const required = list.enclave;
+  const enclaves = required && (await import('../enclave/channel.js'));
   const outcomes = await gather(urls, list.threshold + 1, async (url, signal): Promise<Server> => {
     const client = connect(new URL(url));
     const channel =
-      terms && (await enclaves?.openChannel({ client, terms, leniency, clock }, signal));
+      required &&
+      (await enclaves?.openChannel({ client, required, attestationPolicy, clock }, signal));
     const options = { signal, headers: HANG_UP, maxBytes: MAX_OFFERS * DIGEST_BYTES };
     const body = await client.read(
       `${RING_ROUTES.offers}?database=${database}`,
@@ -72,7 +73,7 @@ async function askBlock(
   { urls, list: { threshold } }: Block,
   servers: Server[],
   key: Uint8Array,
-): Promise<Sealed> {
+): Promise<UndecodedAnswer> {
   const digest = mostHeld(servers);
   const holders = servers.filter(({ offers }) => offers.includes(digest));
   if (holders.length <= threshold) {

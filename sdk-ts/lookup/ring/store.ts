@@ -1,7 +1,7 @@
 import { liarsTolerated } from '../../wire/ring.js';
-import type { Depot, Reach } from '../backend.js';
+import type { Connector, Uploader } from '../backend.js';
 import type { RingDirectory } from '../directory-url.js';
-import { depotAt } from '../upload.js';
+import { httpUploader } from '../upload.js';
 import { fetchRings } from './fetch-lists.js';
 import { errorsOf, tooFew } from './gather.js';
 
@@ -9,14 +9,14 @@ import { errorsOf, tooFew } from './gather.js';
 export async function store(
   directory: RingDirectory,
   key: Uint8Array,
-  reach: Reach,
-  publish: (depot: Depot) => Promise<void>,
+  connector: Connector,
+  publish: (uploader: Uploader) => Promise<void>,
 ): Promise<unknown[]> {
-  const [current, ...later] = await fetchRings(directory, reach);
+  const [current, ...later] = await fetchRings(directory, connector);
   const { urls, list } = current.blockOf(key);
   const all = new Set([...urls, ...later.flatMap((ring) => ring.blockOf(key).urls)]);
   const outcomes = await Promise.allSettled(
-    [...all].map(async (url) => publish(depotAt(reach.connect(new URL(url))))),
+    [...all].map(async (url) => publish(httpUploader(connector.connect(new URL(url))))),
   );
   // Enough to be looked up, and to establish it even if the liars among them deny it.
   const needed = Math.max(list.threshold, 2 * liarsTolerated(list)) + 1;

@@ -8,10 +8,10 @@ import {
 } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
-import { bind, type Endpoint } from './bind.js';
 import { Circuits } from './circuits.js';
-import { closeWith, refuseUnreadable } from './complaints.js';
+import { closeWith, refuseUnreadable } from './client-errors.js';
 import { Connections } from './connections.js';
+import { bind, type Endpoint } from './endpoint.js';
 import { inItsTurn } from './pipelining.js';
 import { readProxyLine } from './proxy-line.js';
 import { borrowSocket, isWebSocket, WebSocketOnlyMessage } from './upgrades.js';

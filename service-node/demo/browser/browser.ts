@@ -5,14 +5,14 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { type Level, prefsFile } from './browser-prefs.js';
-import type { BrowserParts } from './find-browser.js';
+import type { BrowserFiles } from './find-browser.js';
 import { RemoteControl } from './remote-control.js';
 
 const START_SECONDS = 120;
 export const EXTENSION_ID = '{6f0c5d1e-8a47-4b39-9c52-d3e7a1b04f86}';
 const KEPT_LOG_CHARACTERS = 4096;
 
-interface BrowserOptions extends BrowserParts {
+interface BrowserOptions extends BrowserFiles {
   level: Level;
   socksPort: number;
   url: string;

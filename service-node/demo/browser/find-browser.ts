@@ -10,12 +10,12 @@ const ON_MACOS = '/Applications/Firefox.app/Contents/MacOS/firefox';
 // Relative to the built file, in dist/service-node/demo/browser.
 const XPI = fileURLToPath(new URL('../../../xpi/postern.xpi', import.meta.url));
 
-export interface BrowserParts {
+export interface BrowserFiles {
   program: string;
   extension: Buffer;
 }
 
-export async function findBrowser(chosen: string | undefined): Promise<BrowserParts> {
+export async function findBrowser(chosen: string | undefined): Promise<BrowserFiles> {
   const program = chosen === undefined ? findFirefox() : resolve(chosen);
   if (!isProgram(program)) throw new Error(`--firefox: ${program} is not a program that can run`);
   if (!hasDisplay()) {

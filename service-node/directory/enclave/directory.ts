@@ -7,7 +7,7 @@ import { Quotes } from '../../common/quotes.js';
 import { openDataFolder } from '../data-folder.js';
 import type { Directory } from '../directory.js';
 import { createHandler, type Routes } from '../routes.js';
-import { Toll } from '../toll.js';
+import { UploadPricing } from '../upload-pricing.js';
 import type { AttestedEnclave } from './attested.js';
 import { CallRefused } from './program.js';
 import { SealedRecords } from './sealed-records.js';
@@ -24,8 +24,12 @@ export async function openSealedDirectory(
 ): Promise<Omit<Directory, 'publish'>> {
   const equix = await loadEquix();
   const { secret, store, unlock } = await openDataFolder(data, STORE_FILE, SealedStore.open);
-  const toll = new Toll(new Quotes({ secret, equix, clock: enclave.clock }), capacity, price);
-  const records = new SealedRecords({ enclave, store, toll, log });
+  const pricing = new UploadPricing(
+    new Quotes({ secret, equix, clock: enclave.clock }),
+    capacity,
+    price,
+  );
+  const records = new SealedRecords({ enclave, store, pricing, log });
   try {
     await records.restore();
     await records.sweep();
@@ -49,7 +53,7 @@ export async function openSealedDirectory(
     },
     [ENCLAVE_ROUTES.upload]: {
       maxBytes: ENVELOPE_BYTES + UPLOAD_BYTES,
-      answer: (offer) => records.upload(offer),
+      answer: (request) => records.upload(request),
     },
   };
   const noSuchRoute =

@@ -5,15 +5,15 @@ import { readUint16, split, uint16, uint32 } from '../../../sdk-ts/wire/bytes.js
 import { MAX_COMMITMENTS_BYTES } from '../../../sdk-ts/wire/directory.js';
 import type { Log } from '../../common/log.js';
 import { DirectoryRefusal } from '../refusal.js';
-import type { Offer, Toll } from '../toll.js';
-import { WaitingRoom } from '../waiting-room.js';
+import type { UploadPricing, UploadRequest } from '../upload-pricing.js';
+import { UploadQueue } from '../upload-queue.js';
 import type { AttestedEnclave } from './attested.js';
 import type { SealedStore } from './sealed-store.js';
 
-interface Parts {
+interface SealedRecordsDeps {
   enclave: AttestedEnclave;
   store: SealedStore;
-  toll: Toll;
+  pricing: UploadPricing;
   log: Log;
 }
 
@@ -23,24 +23,24 @@ const UPLOAD = { refused: 0, newSlot: 1, lapsedSlot: 2, stored: 3 };
 const REPLY_BYTES = 24 + 3 + MAX_COMMITMENTS_BYTES + 16;
 
 export class SealedRecords {
-  readonly #parts: Parts;
-  readonly #room = new WaitingRoom();
+  readonly #deps: SealedRecordsDeps;
+  readonly #queue = new UploadQueue();
   readonly #used: Set<number>;
   #lastTurn: Promise<unknown> = Promise.resolve();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    this.#used = new Set(parts.store.numbers());
+  constructor(deps: SealedRecordsDeps) {
+    this.#deps = deps;
+    this.#used = new Set(deps.store.numbers());
   }
 
   async restore(): Promise<void> {
-    const { enclave, store } = this.#parts;
+    const { enclave, store } = this.#deps;
     for (const slot of this.#used)
       await enclave.program.call('restore', uint16(slot), store.read(slot));
   }
 
   sweep(): Promise<void> {
-    const { enclave, store } = this.#parts;
+    const { enclave, store } = this.#deps;
     return this.#inTurn(async () => {
       const result = await enclave.program.call('sweep', uint32(enclave.clock()));
       const freed = split(result, 2).map((bytes) => readUint16(bytes));
@@ -50,15 +50,15 @@ export class SealedRecords {
   }
 
   /** Resolves to the enclave's reply, once what it took is on disk. */
-  upload(offer: Offer): Promise<Uint8Array> {
-    return this.#room.hold(undefined, () => this.#inTurn(() => this.#upload(offer)));
+  upload(request: UploadRequest): Promise<Uint8Array> {
+    return this.#queue.hold(undefined, () => this.#inTurn(() => this.#upload(request)));
   }
 
-  async #upload(offer: Offer): Promise<Uint8Array> {
-    const { enclave, store, toll } = this.#parts;
+  async #upload(request: UploadRequest): Promise<Uint8Array> {
+    const { enclave, store, pricing } = this.#deps;
     const now = uint32(enclave.clock());
     const hand = (isPaid: boolean): Promise<Buffer> =>
-      enclave.program.request('upload', now, Uint8Array.of(Number(isPaid)), offer.body);
+      enclave.program.request('upload', now, Uint8Array.of(Number(isPaid)), request.body);
 
     let result = await hand(false);
     if (result[0] === UPLOAD.newSlot || result[0] === UPLOAD.lapsedSlot) {
@@ -66,8 +66,11 @@ export class SealedRecords {
         this.#used.size,
         this.#used.size + Number(result[0] === UPLOAD.newSlot),
       ];
-      toll.checkRoom({ served: before, remembered: before }, { served: after, remembered: after });
-      toll.charge({ served: after, remembered: after }, offer);
+      pricing.checkRoom(
+        { served: before, remembered: before },
+        { served: after, remembered: after },
+      );
+      pricing.charge({ served: after, remembered: after }, request);
       result = await hand(true);
     }
     if (result[0] !== UPLOAD.stored) return result.subarray(1);
@@ -79,7 +82,7 @@ export class SealedRecords {
 
   #onDisk(writing: Promise<void>): Promise<void> {
     return writing.catch((error: unknown) => {
-      this.#parts.log(`cannot write to the store: ${messageOf(error)}`);
+      this.#deps.log(`cannot write to the store: ${messageOf(error)}`);
       throw new DirectoryRefusal('unavailable', 'the directory cannot keep records at the moment');
     });
   }

@@ -2,11 +2,11 @@
 
 import { DIRECTORY_ROUTES, MAX_QUERY_BYTES } from '../../../sdk-ts/wire/directory.js';
 import type { Log } from '../../common/log.js';
+import type { Backend, RecordSource } from '../backend.js';
 import { DirectoryRefusal } from '../refusal.js';
-import type { Serving, Source } from '../serving.js';
 import { ServedTable } from './served-table.js';
 
-export function serveByLattice(records: Source, publishSeconds: number, log: Log): Serving {
+export function serveByLattice(records: RecordSource, publishSeconds: number, log: Log): Backend {
   const table = new ServedTable(records, publishSeconds, log);
   return {
     routes: {

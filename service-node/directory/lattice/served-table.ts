@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { queryBytes } from '../../../sdk-ts/wire/directory.js';
 import type { Log } from '../../common/log.js';
+import type { RecordSource } from '../backend.js';
 import { DirectoryRefusal } from '../refusal.js';
-import type { Source } from '../serving.js';
 import { pauseAfter } from './pacing.js';
 import { TableThread } from './table-thread.js';
 
@@ -24,7 +24,7 @@ const WRITE_STEP = 256;
 const RESTART_MS = { first: 250, longest: 60_000 };
 
 export class ServedTable {
-  readonly #source: Source;
+  readonly #source: RecordSource;
   readonly #longestPauseMs: number;
   readonly #log: Log;
   readonly #closing = new AbortController();
@@ -37,7 +37,7 @@ export class ServedTable {
   #running: Promise<void> | undefined;
   #wake = (): void => {};
 
-  constructor(source: Source, publishSeconds: number, log: Log) {
+  constructor(source: RecordSource, publishSeconds: number, log: Log) {
     this.#source = source;
     this.#longestPauseMs = publishSeconds * 1000;
     this.#log = log;

@@ -18,14 +18,14 @@ import { type Claim, type Part, readPart } from './part.js';
 import type { Peer } from './peer.js';
 import type { Pool } from './pool.js';
 
-export interface Heard extends Claim {
+export interface PeerClaim extends Claim {
   /** Whether we have every part of its proposal, and so could serve it. */
   isWhole: boolean;
   /** By the stopwatch, in seconds. */
   at: number;
 }
 
-interface FollowerParts {
+interface FollowerDeps {
   block: Block;
   peer: Peer;
   pool: Pool;
@@ -38,7 +38,7 @@ interface FollowerParts {
 const MAX_BYTES_PER_ROUND = 32e6;
 
 export class Follower {
-  heard: Heard | undefined;
+  heard: PeerClaim | undefined;
   readonly #block: Block;
   readonly #peer: Peer;
   readonly #pool: Pool;
@@ -47,7 +47,7 @@ export class Follower {
   #latest = { digest: '', entries: [] as ClaimEntry[] };
   #isBusy = false;
 
-  constructor({ block, peer, pool, onion, capacity }: FollowerParts) {
+  constructor({ block, peer, pool, onion, capacity }: FollowerDeps) {
     this.#block = block;
     this.#maxStored = capacity * PART_KINDS.length;
     this.#peer = peer;

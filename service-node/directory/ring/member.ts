@@ -8,14 +8,14 @@ import { loadOnion, type Onion } from '../../../sdk-ts/onion/module.js';
 import { decodeRecord, PART_KINDS } from '../../../sdk-ts/wire/directory.js';
 import type { Clock } from '../../common/clock.js';
 import type { Log } from '../../common/log.js';
+import type { Backend, CreateBackend, RecordSource } from '../backend.js';
 import type { AttestedEnclave } from '../enclave/attested.js';
 import { DirectoryRefusal } from '../refusal.js';
 import type { Routes } from '../routes.js';
-import type { Serve, Serving, Source } from '../serving.js';
 import { type CommitmentsUpload, checkContinues, type DescriptorUpload } from '../uploads.js';
 import { Follower } from './follower.js';
 import { enclaveKernel, ownKernel } from './kernel.js';
-import { Membership, type Standing } from './membership.js';
+import { type MemberConfig, Membership } from './membership.js';
 import { nameOf, type Part, readPart } from './part.js';
 import { Peer } from './peer.js';
 import { Pool } from './pool.js';
@@ -23,24 +23,24 @@ import { Replica } from './replica.js';
 import { ringRoutes } from './routes.js';
 import { Snapshots } from './snapshots.js';
 
-interface MemberSettings extends Standing {
+interface MemberSettings extends MemberConfig {
   enclave: AttestedEnclave | undefined;
   capacity: number;
   clock: Clock;
   log: Log;
 }
 
-export async function prepareMember(settings: MemberSettings): Promise<Serve> {
+export async function prepareMember(settings: MemberSettings): Promise<CreateBackend> {
   const membership = await Membership.read(settings, settings.clock());
   const [onion, shares] = await Promise.all([loadOnion(), loadShares()]);
   return (records) => new Member(settings, membership, records, onion, shares);
 }
 
-class Member implements Serving {
+class Member implements Backend {
   readonly routes: Routes;
   readonly noSuchRoute = 'this directory is in a ring: its address must end in #ring=KEY';
   readonly #settings: MemberSettings;
-  readonly #records: Source;
+  readonly #records: RecordSource;
   readonly #onion: Onion;
   readonly #pool = new Pool();
   readonly #snapshots: Snapshots;
@@ -56,7 +56,7 @@ class Member implements Serving {
   constructor(
     settings: MemberSettings,
     membership: Membership,
-    records: Source,
+    records: RecordSource,
     onion: Onion,
     shares: Shares,
   ) {
@@ -80,7 +80,7 @@ class Member implements Serving {
     };
   }
 
-  vet(upload: DescriptorUpload | CommitmentsUpload): void {
+  validate(upload: DescriptorUpload | CommitmentsUpload): void {
     const databases = this.#membership.databasesFor(upload.key);
     if (databases.length === 0) {
       throw new DirectoryRefusal(
@@ -152,8 +152,11 @@ class Member implements Serving {
     this.#membership = membership;
     const replicaOf = (block: Block): Replica => {
       const known = this.#replicas.get(block.database);
-      const termsOf = ({ list }: Block): string => JSON.stringify([list.enclave, list.syncSeconds]);
-      return known && termsOf(known.block) === termsOf(block) ? known : this.#newReplica(block);
+      const settingsOf = ({ list }: Block): string =>
+        JSON.stringify([list.enclave, list.syncSeconds]);
+      return known && settingsOf(known.block) === settingsOf(block)
+        ? known
+        : this.#newReplica(block);
     };
     this.#replicas = new Map(
       [...membership.blocks].map(([database, block]) => [database, replicaOf(block)]),
@@ -168,8 +171,8 @@ class Member implements Serving {
       socks,
       clock,
       log,
-      terms: block.list.enclave,
-      leniency: member.leniency,
+      required: block.list.enclave,
+      attestationPolicy: member.attestationPolicy,
       signal: this.#closing.signal,
     };
     const followers = block.urls

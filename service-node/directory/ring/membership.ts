@@ -11,7 +11,7 @@ import {
 import { isOnion } from '../../../sdk-ts/wire/site.js';
 import { parseTextFile } from '../../common/text-file.js';
 
-export interface Standing {
+export interface MemberConfig {
   file: string;
   member: RingDirectory;
   socks: string | undefined;
@@ -31,16 +31,16 @@ export class Membership {
   readonly #rings: Ring[];
 
   /** Throws unless this member can serve every list in the file that is in force or to come. */
-  static read(standing: Standing, now: number): Promise<Membership> {
-    return parseTextFile(standing.file, 2 * MAX_RING_FILE_BYTES, (text) => {
-      return new Membership(text, openRingFile(text, standing.member.signer), standing, now);
+  static read(config: MemberConfig, now: number): Promise<Membership> {
+    return parseTextFile(config.file, 2 * MAX_RING_FILE_BYTES, (text) => {
+      return new Membership(text, openRingFile(text, config.member.signer), config, now);
     });
   }
 
   private constructor(
     text: string,
     signed: RingFile,
-    { member, socks, enclave }: Standing,
+    { member, socks, enclave }: MemberConfig,
     now: number,
   ) {
     const current = listsAt(signed, now);

@@ -3,8 +3,8 @@
 import { platform } from '#platform';
 import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { DirectoryClient } from '../../../sdk-ts/lookup/directory-client.js';
-import type { Leniency } from '../../../sdk-ts/lookup/directory-url.js';
-import { type EnclaveTerms, epochAt } from '../../../sdk-ts/wire/enclave.js';
+import type { AttestationPolicy } from '../../../sdk-ts/lookup/directory-url.js';
+import { type EnclaveRequirements, epochAt } from '../../../sdk-ts/wire/enclave.js';
 import type { Clock } from '../../common/clock.js';
 import { isLocal } from '../../common/http/loopback.js';
 import type { Log } from '../../common/log.js';
@@ -12,8 +12,8 @@ import type { Log } from '../../common/log.js';
 export interface PeerSettings {
   socks: string | undefined;
   /** If the ring requires enclaves. */
-  terms: EnclaveTerms | undefined;
-  leniency: Leniency;
+  required: EnclaveRequirements | undefined;
+  attestationPolicy: AttestationPolicy;
   signal: AbortSignal;
   clock: Clock;
   log: Log;
@@ -42,12 +42,12 @@ export class Peer {
     this.#settings = settings;
   }
 
-  /** Runs `errand` if the peer is attested as the ring requires. Logs each change in its trouble. */
-  async visit(errand: () => Promise<void>): Promise<void> {
+  /** Runs `task` if the peer is attested as the ring requires. Logs each change in its trouble. */
+  async visit(task: () => Promise<void>): Promise<void> {
     const { signal, log } = this.#settings;
     try {
       await this.#attest();
-      await errand();
+      await task();
       if (this.#trouble) log(`keeping up with ${this.url} again`);
       this.#trouble = undefined;
     } catch (error) {
@@ -60,12 +60,13 @@ export class Peer {
   }
 
   async #attest(): Promise<void> {
-    const { terms, leniency, clock } = this.#settings;
+    const { required, attestationPolicy, clock } = this.#settings;
     const epoch = epochAt(clock());
     // After trouble it may have come back as another program.
-    if (terms === undefined || (this.#attestedIn === epoch && this.#trouble === undefined)) return;
+    if (required === undefined || (this.#attestedIn === epoch && this.#trouble === undefined))
+      return;
     const { openChannel } = await import('../../../sdk-ts/lookup/enclave/channel.js');
-    await openChannel({ client: this.client, terms, leniency, clock });
+    await openChannel({ client: this.client, required, attestationPolicy, clock });
     this.#attestedIn = epoch;
   }
 }

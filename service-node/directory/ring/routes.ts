@@ -11,14 +11,14 @@ import type { Pool } from './pool.js';
 import type { Replica } from './replica.js';
 import type { Snapshots } from './snapshots.js';
 
-interface RouteParts {
+interface RouteDeps {
   list(): string;
   replica(database: string): Replica | undefined;
   pool: Pool;
   snapshots: Snapshots;
 }
 
-export function ringRoutes({ list, replica, pool, snapshots }: RouteParts): Routes {
+export function ringRoutes({ list, replica, pool, snapshots }: RouteDeps): Routes {
   const named = (parameters: URLSearchParams): Replica => {
     const found = replica(parameters.get('database') ?? '');
     if (found) return found;

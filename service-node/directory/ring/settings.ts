@@ -8,9 +8,9 @@ import {
   MAX_SYNC_SECONDS,
   type RingList,
 } from '../../../sdk-ts/wire/ring.js';
-import { directory, hex32, wholeNumber } from '../../common/arguments.js';
-import { type Field, Mistake, readTable, readToml } from '../../common/settings-file.js';
-import type { RingTerms } from './signing.js';
+import { ConfigError, type Field, readTable, readToml } from '../../common/settings-file.js';
+import { directory, hex32, wholeNumber } from '../../common/values.js';
+import type { RingSettings } from './signing.js';
 
 interface Given {
   servers?: number;
@@ -32,13 +32,13 @@ const MEMBER_FIELDS = new Map<string, Field>([
   ['family', { parse: String }],
 ]);
 
-export function parseRingSettings(text: string, base: string): RingTerms {
+export function parseRingSettings(text: string, base: string): RingSettings {
   return readToml(text, ({ member = [], ...table }) => {
     const given: Given = readTable(table, FIELDS, { base, alsoValid: ['member'] });
     const { servers = 5, threshold = Math.min(2, servers - 1), enclave, tcb } = given;
     if (threshold >= servers)
-      throw new Mistake(['threshold'], 'threshold must be less than servers.');
-    if (tcb && !enclave) throw new Mistake(['tcb'], 'tcb needs enclave.');
+      throw new ConfigError(['threshold'], 'threshold must be less than servers.');
+    if (tcb && !enclave) throw new ConfigError(['tcb'], 'tcb needs enclave.');
     const members = readMembers(member, base);
     const families = new Set(members.map(({ family }) => family)).size;
     if (families < servers) {
@@ -63,7 +63,7 @@ function readMembers(tables: unknown, base: string): RingList['members'] {
     tables.length > MAX_MEMBERS ||
     tables.some((it) => typeof it !== 'object')
   ) {
-    throw new Mistake(
+    throw new ConfigError(
       ['member'],
       `write [[member]] before each member, of ${MAX_MEMBERS} at most.`,
     );
@@ -75,8 +75,8 @@ function readMembers(tables: unknown, base: string): RingList['members'] {
       base,
       trail,
     });
-    if (url === undefined) throw new Mistake(trail, 'this member has no url.');
-    if (seen.has(url)) throw new Mistake([...trail, 'url'], 'this member is listed twice.');
+    if (url === undefined) throw new ConfigError(trail, 'this member has no url.');
+    if (seen.has(url)) throw new ConfigError([...trail, 'url'], 'this member is listed twice.');
     seen.add(url);
     return { url, family: family ?? url };
   });

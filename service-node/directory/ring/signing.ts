@@ -12,7 +12,7 @@ import {
 import { loadSigningKey, writeSignedList } from '../../common/signing-key.js';
 import { parseTextFile } from '../../common/text-file.js';
 
-export type RingTerms = Omit<RingList, 'from' | 'until' | 'random'>;
+export type RingSettings = Omit<RingList, 'from' | 'until' | 'random'>;
 
 interface Signing {
   key: string;
@@ -24,7 +24,7 @@ interface Signing {
 
 /** If `out` has a list in force, that one stays for the lead time. Resolves to the public key and the new list. */
 export async function signRing(
-  terms: RingTerms,
+  settings: RingSettings,
   { key, out, days, leadMinutes, random = randomBytes(32).toString('hex') }: Signing,
   now: number,
 ): Promise<{ signer: string; list: RingList }> {
@@ -35,7 +35,7 @@ export async function signRing(
   const kept = earlier && leadMinutes > 0 ? listsAt(earlier, now).slice(0, 1) : [];
   // With nothing before it, it starts in the past, for the sake of slow clocks.
   const from = kept[0] ? Math.min(now + leadMinutes * 60, kept[0].until) : now - 86_400;
-  const list = { ...terms, from, until: Math.max(from, now) + days * 86_400, random };
+  const list = { ...settings, from, until: Math.max(from, now) + days * 86_400, random };
   const issued = Math.max(now, (earlier?.issued ?? 0) + 1);
   const text = signRingFile({ version: 1, issued, lists: [...kept, list] }, secretKey);
   await writeSignedList(out, text, MAX_RING_FILE_BYTES);

@@ -3,9 +3,10 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { formatEndpoint } from '../../common/http/bind.js';
+import { formatEndpoint } from '../../common/http/endpoint.js';
 import { loopbackAddress } from '../../common/http/loopback.js';
 import type { Core } from '../core.js';
+import { FileKeeper } from './file-keeper.js';
 import { type Address, noteAddress, noteFileIn } from './files.js';
 import { bearsSecret, comesFromAnotherPage, namesLoopback } from './guard.js';
 import { History, SAMPLE_MS } from './history.js';
@@ -18,7 +19,6 @@ import { loadSecrets, type Secrets } from './secrets.js';
 import { type AdminRequest, closeServer, createAdminServer, dispatch } from './server.js';
 import { SignedRequests } from './signed-requests.js';
 import { readStatus } from './status.js';
-import { Upkeep } from './upkeep.js';
 
 interface AdminOptions extends Address, RouteOptions {}
 
@@ -28,7 +28,7 @@ interface Admin {
   close(): Promise<void>;
 }
 
-interface Offer {
+interface ListenerState {
   secrets: Secrets;
   signed: SignedRequests;
   /** The page's own files, which say nothing of the gate and need no secret. */
@@ -43,25 +43,25 @@ export async function openAdmin(core: Core, options: AdminOptions): Promise<Admi
   const { settings, stopwatch, log } = core;
   const host = loopbackAddress(options.host);
   const history = new History(readStatus(core, options), stopwatch());
-  const upkeep = new Upkeep(log);
-  const offer: Offer = {
-    secrets: await loadSecrets(settings.data, upkeep, log),
+  const keeper = new FileKeeper(log);
+  const state: ListenerState = {
+    secrets: await loadSecrets(settings.data, keeper, log),
     signed: new SignedRequests(),
     page: await loadPage({ hasDrill: options.drill !== undefined }),
     routes: listenerRoutes(core, history, options),
   };
 
-  const server = createAdminServer((request) => answer(request, offer));
+  const server = createAdminServer((request) => answer(request, state));
   await once(server.listen(options.port, host), 'listening').catch((cause: unknown) => {
     throw new Error(`cannot open the admin listener: ${messageOf(cause)}`, { cause });
   });
   server.on('error', (error) => log(`the admin listener cannot accept: ${error.message}`));
   const { port } = server.address() as AddressInfo;
   let removeNote: (() => Promise<void>) | undefined;
-  await upkeep.add(noteFileIn(settings.data), async () => {
+  await keeper.add(noteFileIn(settings.data), async () => {
     removeNote ??= await noteAddress(settings.data, { host, port });
   });
-  upkeep.start();
+  keeper.start();
   const sample = (): void => history.add(readStatus(core, options), stopwatch());
   const sampling = setInterval(sample, SAMPLE_MS).unref();
 
@@ -69,7 +69,7 @@ export async function openAdmin(core: Core, options: AdminOptions): Promise<Admi
     address: formatEndpoint({ host, port }),
     async close() {
       clearInterval(sampling);
-      await upkeep.stop();
+      await keeper.stop();
       await removeNote?.();
       await closeServer(server);
     },
@@ -93,9 +93,9 @@ function listenerRoutes(core: Core, history: History, options: RouteOptions): Ma
   return routes;
 }
 
-async function answer(request: AdminRequest, offer: Offer): Promise<Reply> {
+async function answer(request: AdminRequest, state: ListenerState): Promise<Reply> {
   const { message, method, path } = request;
-  const { secrets, signed, page, routes } = offer;
+  const { secrets, signed, page, routes } = state;
   if (!namesLoopback(message)) return line(403, 'the Host header must name a loopback address');
   const file = page.get(path);
   if (file && method === 'GET') return file;

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { cannotUse } from '../../common/cannot-use.js';
-import { formatEndpoint } from '../../common/http/bind.js';
+import { formatEndpoint } from '../../common/http/endpoint.js';
 import { loopbackAddress } from '../../common/http/loopback.js';
 import { About } from './answers.js';
 import { answerIn, exchange, type Question, unexpected } from './exchange.js';

@@ -8,7 +8,7 @@ import { MODES } from '../policy/policy.js';
 import type { Keys, Status } from './answers.js';
 import type { Sample } from './history.js';
 import { json, line, type Reply } from './reply.js';
-import { readStatus, type Surroundings } from './status.js';
+import { type ProcessStatus, readStatus } from './status.js';
 
 export interface Route {
   method: 'GET' | 'PUT' | 'POST';
@@ -22,7 +22,7 @@ export interface Drill {
   readonly progress: { isRunning: boolean; text: string };
 }
 
-export interface RouteOptions extends Surroundings {
+export interface RouteOptions extends ProcessStatus {
   /** Resolves to the failures. */
   publishKeys?: (() => Promise<string[]>) | undefined;
   drill?: Drill | undefined;

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { Log } from '../../common/log.js';
 import { createSecretFile } from '../../common/secret.js';
+import type { FileKeeper } from './file-keeper.js';
 import { metricsSecretFileIn, readSecret, secretFileIn } from './files.js';
-import type { Upkeep } from './upkeep.js';
 
 /** The admin listener's. One that cannot be saved yet is missing, and so opens nothing. */
 export interface Secrets {
@@ -11,7 +11,7 @@ export interface Secrets {
 }
 
 /** Throws if a file is there and unfit, but not if one cannot be made: the result gains it later. */
-export async function loadSecrets(data: string, upkeep: Upkeep, log: Log): Promise<Secrets> {
+export async function loadSecrets(data: string, keeper: FileKeeper, log: Log): Promise<Secrets> {
   const secrets: Secrets = {};
   const files = [
     ['admin', secretFileIn(data)],
@@ -19,7 +19,7 @@ export async function loadSecrets(data: string, upkeep: Upkeep, log: Log): Promi
   ] as const;
   for (const [name, path] of files) {
     if (existsSync(path)) secrets[name] = await readSecret(path, log);
-    await upkeep.add(path, async () => {
+    await keeper.add(path, async () => {
       secrets[name] ??= await createSecretFile(path).then(() => readSecret(path, log));
     });
   }

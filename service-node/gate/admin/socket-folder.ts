@@ -6,7 +6,7 @@ import { existsSync } from 'node:fs';
 import { constants, open, readdir } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { MAX_SOCKET_PATH_BYTES } from '../../common/http/bind.js';
+import { MAX_SOCKET_PATH_BYTES } from '../../common/http/endpoint.js';
 
 export interface SocketFolder {
   /** Good until `close`. */

@@ -6,6 +6,7 @@ import { chmod, rm } from 'node:fs/promises';
 import type { Server } from 'node:http';
 import type { Core } from '../core.js';
 import type { About } from './answers.js';
+import { FileKeeper } from './file-keeper.js';
 import { json } from './reply.js';
 import { createRoutes, get, type RouteOptions } from './routes.js';
 import { closeServer, createAdminServer, dispatch } from './server.js';
@@ -15,7 +16,6 @@ import {
   openSocketFolder,
   type SocketFolder,
 } from './socket-folder.js';
-import { Upkeep } from './upkeep.js';
 
 interface SocketOptions extends RouteOptions {
   /** The `HOST:PORT` of this gate's admin listener. */
@@ -41,8 +41,8 @@ export async function openAdminSocket(
 
   const name = newSocketName();
   let folder: SocketFolder | undefined;
-  const upkeep = new Upkeep(log);
-  await upkeep.add(`the socket for commands in ${settings.data}`, async () => {
+  const keeper = new FileKeeper(log);
+  await keeper.add(`the socket for commands in ${settings.data}`, async () => {
     folder ??= await openSocketFolder(settings.data);
     const path = folder.pathOf(name);
     if (server.listening && existsSync(path)) return;
@@ -50,11 +50,11 @@ export async function openAdminSocket(
     await removeAbandoned(folder);
     await listenPrivately(server, path);
   });
-  upkeep.start();
+  keeper.start();
 
   return {
     async close() {
-      await upkeep.stop();
+      await keeper.stop();
       // This removes the socket's file, by a path that needs the folder open.
       if (server.listening) await closeServer(server);
       await folder?.close();

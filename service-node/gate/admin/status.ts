@@ -6,12 +6,12 @@ import { Refusal } from '../refusal.js';
 import type { LaneStatus, Status } from './answers.js';
 
 /** What only the process around the gate knows. */
-export interface Surroundings {
+export interface ProcessStatus {
   circuitsClosed?: (() => number) | undefined;
   isDraining?: (() => boolean) | undefined;
 }
 
-export function readStatus(core: Core, { circuitsClosed, isDraining }: Surroundings): Status {
+export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessStatus): Status {
   const { policy, refusals, issuer, passes, traffic } = core;
   const { lanes, market } = policy;
   const laneStatus = (lane: Lane): LaneStatus => {
@@ -19,7 +19,7 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: Surroundi
     const [waiting, delayMs] = [lanes.waitingIn(lane), Math.round(lanes.delayOf(lane))];
     return { admitted, turnedAway, waiting, inFlight, delayMs };
   };
-  const rations = Object.entries({ ...policy.rations, sales: market.sales });
+  const limiters = Object.entries({ ...policy.limiters, sales: market.sales });
   return {
     mode: policy.mode,
     engaged: policy.isEngaged,
@@ -36,7 +36,9 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: Surroundi
       .reduce((sum, [, count]) => sum + count, 0),
     refusals: Object.fromEntries(refusals),
     tokensSpent: { member: 0, work: 0, ...Object.fromEntries(issuer.redeemer.spent) },
-    rationRefusals: Object.fromEntries(rations.map(([name, { turnedAway }]) => [name, turnedAway])),
+    rationRefusals: Object.fromEntries(
+      limiters.map(([name, { turnedAway }]) => [name, turnedAway]),
+    ),
     passes: passes.size,
     slowTransfers: { open: traffic.slowTransfers.size, cutOff: traffic.slowTransfers.cutOff },
     circuitsClosed: circuitsClosed?.() ?? 0,

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { urlToHttpOptions } from 'node:url';
-import type { Endpoint } from '../../common/http/bind.js';
+import type { Endpoint } from '../../common/http/endpoint.js';
 
 export function endpointOf(site: URL): Endpoint {
   if (site.protocol === 'unix:') return { path: decodeURIComponent(site.pathname) };

@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { dirname } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { GATE_PREFIX, HEADERS } from '../../../sdk-ts/wire/names.js';
-import { type Endpoint, formatEndpoint } from '../../common/http/bind.js';
+import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 import { isLoopback, loopbackAddress } from '../../common/http/loopback.js';
 import { Status } from '../admin/answers.js';
 import { gatesIn } from '../admin/client.js';

@@ -1,4 +1,4 @@
-import type { Endpoint } from '../../common/http/bind.js';
+import type { Endpoint } from '../../common/http/endpoint.js';
 import type { ControlAddress } from '../../tor/control.js';
 import type { PublisherSettings } from '../publisher/open.js';
 

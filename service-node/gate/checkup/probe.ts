@@ -5,9 +5,9 @@ import { type IncomingHttpHeaders, request } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { type Endpoint, formatEndpoint } from '../../common/http/bind.js';
+import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 
-export const PATIENCE_MS = 5000;
+export const TIMEOUT_MS = 5000;
 
 export interface Probe {
   at: Endpoint;
@@ -21,7 +21,7 @@ export type Outcome =
   | { kind: 'unreachable' | 'no-answer'; reason: string };
 
 export async function probe({ at, path, usesTls, proxyLine }: Probe): Promise<Outcome> {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const name = 'host' in at && isIP(at.host) === 0 ? { servername: at.host } : {};
   const socket: Socket = usesTls ? connectTls({ ...at, ...name }) : connect(at);
   let kind: 'unreachable' | 'no-answer' = 'unreachable';
@@ -37,7 +37,7 @@ export async function probe({ at, path, usesTls, proxyLine }: Probe): Promise<Ou
   } catch (error) {
     // Node's error for a name with several addresses has a code and no message.
     const reason = messageOf(error).trim() || String((error as NodeJS.ErrnoException).code);
-    return { kind, reason: signal.aborted ? `silent for ${PATIENCE_MS / 1000} seconds` : reason };
+    return { kind, reason: signal.aborted ? `silent for ${TIMEOUT_MS / 1000} seconds` : reason };
   } finally {
     socket.on('error', () => {}).destroy();
   }

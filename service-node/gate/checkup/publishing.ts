@@ -2,7 +2,7 @@ import { loadOnion } from '../../../sdk-ts/onion/module.js';
 import { Periods } from '../../../sdk-ts/onion/periods.js';
 import { systemClock } from '../../common/clock.js';
 import { destination } from '../publisher/destination.js';
-import { signersFromFile, signersFromKey } from '../publisher/signer-source.js';
+import { signersFromFile, signersFromKey } from '../publisher/signer-provider.js';
 import { type Finding, fail, ok } from './finding.js';
 import type { Plan } from './plan.js';
 

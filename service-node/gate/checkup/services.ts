@@ -1,13 +1,13 @@
 /** Whether tor's onion services agree with the gate. */
 
 import { resolve } from 'node:path';
-import { type Endpoint, formatEndpoint } from '../../common/http/bind.js';
+import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 import type { Service } from '../../tor/onion-services.js';
 import { endpointOf, leadsTo } from './endpoints.js';
 import { type Finding, fail, ok, skip, warn } from './finding.js';
 import type { Plan } from './plan.js';
 
-export type Entrance = Pick<Plan, 'upstream' | 'proxyProtocol' | 'onionKeys'> & {
+export type GateAddress = Pick<Plan, 'upstream' | 'proxyProtocol' | 'onionKeys'> & {
   listen: Endpoint;
 };
 
@@ -20,13 +20,13 @@ export const NO_MODULE = fail(
   `Install one whose "tor --list-modules" shows "pow: yes", such as Debian's, and set ${POW}`,
 );
 
-export function judgeServices(services: Service[], entrance: Entrance): Finding[] {
-  const { listen, upstream, onionKeys } = entrance;
+export function judgeServices(services: Service[], gateAddress: GateAddress): Finding[] {
+  const { listen, upstream, onionKeys } = gateAddress;
   if (!upstream) return behindFrontServer(services, onionKeys);
   const gate = formatEndpoint(listen);
   const gated = services.filter(({ ports }) => ports.some((it) => leadsTo(it.target, listen)));
   const findings = gated.flatMap((service) => [
-    ...judgeProxyLine(service, entrance),
+    ...judgeProxyLine(service, gateAddress),
     judgeProofOfWork(service),
   ]);
   if (gated.length === 0) {
@@ -46,7 +46,7 @@ export function judgeServices(services: Service[], entrance: Entrance): Finding[
   return findings;
 }
 
-function judgeProxyLine(service: Service, { listen, proxyProtocol }: Entrance): Finding[] {
+function judgeProxyLine(service: Service, { listen, proxyProtocol }: GateAddress): Finding[] {
   const { keys, ports, sendsProxyLine } = service;
   const others = ports.filter(({ target }) => !leadsTo(target, listen));
   if (!sendsProxyLine) {

@@ -1,4 +1,4 @@
-import { formatEndpoint } from '../../common/http/bind.js';
+import { formatEndpoint } from '../../common/http/endpoint.js';
 import { endpointOf, isWildcard, leadsTo } from './endpoints.js';
 import { type Finding, fail, ok, skip, warn } from './finding.js';
 import type { Plan } from './plan.js';

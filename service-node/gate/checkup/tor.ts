@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { formatEndpoint } from '../../common/http/bind.js';
+import { formatEndpoint } from '../../common/http/endpoint.js';
 import { TorControl } from '../../tor/control.js';
 import { TorError, type TorErrorCode } from '../../tor/errors.js';
 import { servicesIn } from '../../tor/onion-services.js';
@@ -12,7 +12,7 @@ import { askServiceSettings, parseTorrc, readTorrc } from '../../tor/torrc-reade
 import { statIfThere } from './files.js';
 import { type Finding, fail, ok, skip } from './finding.js';
 import type { Plan } from './plan.js';
-import { PATIENCE_MS } from './probe.js';
+import { TIMEOUT_MS } from './probe.js';
 import { judgeServices, NO_MODULE } from './services.js';
 
 const MEND_CONTROL: Partial<Record<TorErrorCode, string>> = {
@@ -42,7 +42,7 @@ async function checkRunningTor({ listen, ...plan }: Plan): Promise<Finding[]> {
   if (!address || !listen) return [];
   let control: TorControl;
   try {
-    control = await TorControl.connect({ address, timeoutMs: PATIENCE_MS });
+    control = await TorControl.connect({ address, timeoutMs: TIMEOUT_MS });
   } catch (error) {
     const mend = error instanceof TorError ? MEND_CONTROL[error.code] : undefined;
     const text = `${formatEndpoint(address)}: ${messageOf(error).replace(/\.$/, '')}`;

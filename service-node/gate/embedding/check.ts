@@ -6,15 +6,15 @@
 import { IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
 import { GATE_PREFIX, HEADERS, ROUTES } from '../../../sdk-ts/wire/names.js';
 import type { Log } from '../../common/log.js';
-import { type Core, openCore, type Timekeeping } from '../core.js';
-import type { Gate } from '../gate.js';
+import { type Core, openCore, type TimeSources } from '../core.js';
 import { headersForSite, OURS } from '../http/forwarded-headers.js';
 import { isUntrusted, PROXY_HEADERS } from '../http/proxy-headers.js';
 import { audienceOf, headerOf, pathOf, type Visit, visitOf } from '../http/visit.js';
 import { Refusal } from '../refusal.js';
-import type { CoreSettings, Tuning } from '../settings/defaults.js';
-import { Answers, capturing } from './answers.js';
+import type { Gate } from '../reverse-proxy.js';
+import type { CoreSettings, LiveSettings } from '../settings/defaults.js';
 import { beforeHead, pairsOf } from './head.js';
+import { capturing, SavedResponses } from './saved-responses.js';
 
 interface Rate {
   /** Requests a second that may go to the site. */
@@ -30,11 +30,11 @@ const OF_THE_CHECK = /^(host|connection|content-length|transfer-encoding|expect)
 export async function openCheck(
   { maxRate = DEFAULT_RATE, ...settings }: CoreSettings & Rate,
   log: Log,
-  ...timekeeping: Timekeeping
+  ...timeSources: TimeSources
 ): Promise<Gate> {
   let pace = paceFor(maxRate);
-  const core = await openCore({ ...settings, maxInFlight: pace.slots }, log, ...timekeeping);
-  const answers = new Answers(core.stopwatch);
+  const core = await openCore({ ...settings, maxInFlight: pace.slots }, log, ...timeSources);
+  const answers = new SavedResponses(core.stopwatch);
 
   const check: RequestListener = (request, response) => {
     const original = originalOf(request);
@@ -77,9 +77,9 @@ export async function openCheck(
       else if (path === '/check/answer') sendAnswer(request, response);
       else serveOwnRoute(core, visit, path);
     },
-    retune(tuning: Partial<Tuning> & Rate) {
-      pace = paceFor(tuning.maxRate ?? DEFAULT_RATE);
-      core.retune({ ...tuning, maxInFlight: pace.slots });
+    reconfigure(live: Partial<LiveSettings> & Rate) {
+      pace = paceFor(live.maxRate ?? DEFAULT_RATE);
+      core.reconfigure({ ...live, maxInFlight: pace.slots });
     },
   };
 }

@@ -10,10 +10,10 @@ import { type Core, openCore } from '../core.js';
 import { visitOf } from '../http/visit.js';
 import { Refusal } from '../refusal.js';
 import type { Forward } from '../traffic.js';
-import { amendHead, followResponse, followUpload } from './following.js';
 import { followHandshake } from './handshake.js';
-import { hideFromApp } from './hiding.js';
 import { checkOptions, type GateOptions } from './options.js';
+import { hideFromApp } from './request-headers.js';
+import { amendHead, followResponse, followUpload } from './response-tracking.js';
 import { UndatedServers } from './undated.js';
 
 export interface GateMiddleware {

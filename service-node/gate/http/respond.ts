@@ -10,7 +10,7 @@ import { ChallengePages, type PageKind } from '../pages/challenge-page.js';
 import type { Resource } from '../pages/resource.js';
 import type { Refusal } from '../refusal.js';
 import { mayRefresh } from '../waiting/refreshing.js';
-import { Pacer } from './pacer.js';
+import { RefusalQueue } from './refusal-queue.js';
 import {
   audienceOf,
   comesFromAnotherOrigin,
@@ -87,10 +87,10 @@ export function misdirect(response: ServerResponse, log: Log): void {
 
 export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
 
-export function createRefuse(parts: Parts, assets: Assets): Refuse {
-  const { challenges, refusals, stopwatch, policy, settings, log } = parts;
+export function createRefuse(deps: Parts, assets: Assets): Refuse {
+  const { challenges, refusals, stopwatch, policy, settings, log } = deps;
   const pages = new ChallengePages(assets.script);
-  const pacer = new Pacer();
+  const refusalQueue = new RefusalQueue();
   const refuse: Refuse = (visit, refusal, extraHeaders) => {
     const { request, response, site } = visit;
     refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
@@ -110,12 +110,12 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
 
     const audience = audienceOf(request);
     if (refusal.status === 401 && audience === 'navigation') {
-      const circumstances = {
+      const context = {
         isCalm: !policy.isEngaged,
         mayRefresh: mayRefresh(request),
         mayBeForeign: mayBeForeignLink(request),
       };
-      respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, circumstances), headers);
+      respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, context), headers);
       return;
     }
     // git and feed readers answer a 401 by asking their user for a password.
@@ -127,7 +127,7 @@ export function createRefuse(parts: Parts, assets: Assets): Refuse {
   return (visit, refusal, headers) => {
     if (visit.site !== (settings.site ?? visit.site)) return misdirect(visit.response, log);
     if (refusal.isForgery) return refuse(visit, refusal, headers);
-    pacer.send(visit.request.socket, () => {
+    refusalQueue.send(visit.request.socket, () => {
       // Middleware shares the response with an app, whose own time limit may have answered it.
       if (!visit.response.headersSent) refuse(visit, refusal, headers);
     });

@@ -12,18 +12,18 @@ import {
 } from '../../../sdk-ts/wire/names.js';
 import { formatQuote } from '../../../sdk-ts/wire/work.js';
 import type { Parts } from '../core.js';
-import { BATCH_TOO_LARGE } from '../issuer/issue.js';
+import { BATCH_TOO_LARGE } from '../issuer/token-request.js';
 import type { Assets } from '../pages/assets.js';
 import type { Resource } from '../pages/resource.js';
 import type { Pass } from '../pass.js';
-import { REMOVE_PASS } from '../passes.js';
+import { REMOVE_PASS } from '../pass-table.js';
 import { Refusal } from '../refusal.js';
-import { Desk } from '../waiting/desk.js';
 import { WAIT_ROUTE } from '../waiting/names.js';
+import { WaitingRoom } from '../waiting/waiting-room.js';
 import { type Refuse, respond, respondWith } from './respond.js';
 import { headerOf, inviteBody, pathOf, type Visit } from './visit.js';
 
-interface RouteParts extends Parts {
+interface RouteDeps extends Parts {
   assets: Assets;
   refuse: Refuse;
 }
@@ -45,28 +45,28 @@ export function isForTokens({ url = '' }: IncomingMessage): boolean {
 }
 
 /** Returns a function that finds the handler for a request, if the request is for the gate. */
-export function createRouter(parts: RouteParts): (request: IncomingMessage) => Handler | undefined {
-  const routes = routeTable(parts);
+export function createRouter(deps: RouteDeps): (request: IncomingMessage) => Handler | undefined {
+  const routes = routeTable(deps);
   return ({ url = '', method = '' }) => {
     if (!url.startsWith('/.well-known/')) return undefined;
     const path = pathOf(url);
     const route = routes.get(path);
     if (route === undefined) {
       return path.startsWith(GATE_PREFIX)
-        ? (visit) => parts.refuse(visit, new Refusal('not-found'))
+        ? (visit) => deps.refuse(visit, new Refusal('not-found'))
         : undefined;
     }
     return (
       route[method === 'HEAD' ? 'GET' : method] ??
       ((visit) =>
-        parts.refuse(visit, new Refusal('wrong-method'), { allow: Object.keys(route).join(', ') }))
+        deps.refuse(visit, new Refusal('wrong-method'), { allow: Object.keys(route).join(', ') }))
     );
   };
 }
 
-function routeTable(parts: RouteParts): Map<string, Route> {
-  const { issuer, admission, policy, assets, refuse } = parts;
-  const { keyring, cashier } = issuer;
+function routeTable(deps: RouteDeps): Map<string, Route> {
+  const { issuer, admission, policy, assets, refuse } = deps;
+  const { keyring, workVerifier } = issuer;
   const directory: Handler = (visit) => {
     const keys = keyring.live(visit.site);
     if (keys.length === 0) return refuse(visit, keyring.absence);
@@ -75,7 +75,7 @@ function routeTable(parts: RouteParts): Map<string, Route> {
   };
 
   const quote: Handler = (visit) => {
-    const body = formatQuote(cashier.quote(visit.site));
+    const body = formatQuote(workVerifier.quote(visit.site));
     respond(visit, 200, { 'content-type': 'application/json' }, body);
   };
 
@@ -101,7 +101,7 @@ function routeTable(parts: RouteParts): Map<string, Route> {
 
   async function sendAsset(visit: Visit, file: Resource): Promise<void> {
     const { body } = file.variantFor(visit.request.headers['accept-encoding']);
-    if (await policy.rations.assets.take(body.length)) respondWith(visit, 200, file);
+    if (await policy.limiters.assets.take(body.length)) respondWith(visit, 200, file);
     else refuse(visit, new Refusal('gate-busy'));
   }
 
@@ -129,7 +129,7 @@ function routeTable(parts: RouteParts): Map<string, Route> {
         POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
       },
     ],
-    [WAIT_ROUTE, { GET: new Desk(parts).serve }],
+    [WAIT_ROUTE, { GET: new WaitingRoom(deps).serve }],
     ...Array.from(assets.files, ([path, file]): [string, Route] => [
       path,
       { GET: (visit) => sendAsset(visit, file) },

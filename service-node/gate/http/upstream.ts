@@ -10,9 +10,9 @@ import { isWebSocket } from '../../common/http/upgrades.js';
 import type { Log } from '../../common/log.js';
 import type { Permit } from '../permit.js';
 import { Refusal } from '../refusal.js';
-import type { Tuning } from '../settings/defaults.js';
+import type { LiveSettings } from '../settings/defaults.js';
 import type { Forward } from '../traffic.js';
-import type { AddHeaders } from './additions.js';
+import type { AddHeaders } from './added-headers.js';
 import type { DateMask } from './dates.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
 import { straightFromTor } from './proxy-headers.js';
@@ -25,7 +25,7 @@ interface UpstreamOptions {
   refuse: Refuse;
   addHeaders: AddHeaders;
   dates: DateMask;
-  settings: Pick<Tuning, 'trustForwarded'>;
+  settings: Pick<LiveSettings, 'trustForwarded'>;
   log: Log;
 }
 

@@ -11,9 +11,9 @@ import { formatGrant, parseGrant } from '../../../sdk-ts/wire/grant.js';
 import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
 import { Refusal } from '../refusal.js';
 import { briefLedger, type Ledger, type Outcome } from '../store/store.js';
-import { ANSWERS_PER_PAYMENT } from './cashier.js';
-import type { IssuerParts } from './issuer.js';
+import type { IssuerDeps } from './issuer.js';
 import type { TokenKey } from './key-derivation.js';
+import { ANSWERS_PER_PAYMENT } from './work-verifier.js';
 
 export interface Grant {
   tokens: number;
@@ -46,17 +46,17 @@ const LEDGER_CAPACITY = 100_000;
 const FROM_SITE = /^([1-9]\d{0,5})[ \t]*;[ \t]*subject="([ !#-[\]-~]{1,256})"$/;
 
 export class Grants {
-  readonly #parts: IssuerParts;
+  readonly #deps: IssuerDeps;
   /** The last claim of each grant that is under way. */
   readonly #underWay = new Map<string, Promise<unknown>>();
 
-  constructor(parts: IssuerParts) {
-    this.#parts = parts;
+  constructor(parts: IssuerDeps) {
+    this.#deps = parts;
   }
 
   /** Reads the header as the site sends it. Undefined if it is malformed. */
   read(header: string): Grant | undefined {
-    const { secret, settings } = this.#parts;
+    const { secret, settings } = this.#deps;
     const [, tokens, name] = FROM_SITE.exec(header) ?? [];
     if (name === undefined) return undefined;
     return {
@@ -70,7 +70,7 @@ export class Grants {
   seal({ tokens, subject }: Grant, site: string): string {
     const text = Buffer.concat([Buffer.alloc(SUBJECT_AT), subject]);
     text.writeUInt8(tokens);
-    const expires = this.#parts.clocks(site).now() + GRANT_SECONDS;
+    const expires = this.#deps.clocks(site).now() + GRANT_SECONDS;
     text.writeUIntBE(expires, EXPIRY_AT, SUBJECT_AT - EXPIRY_AT);
     const nonce = randomBytes(TEXT_AT - NONCE_AT);
     const cipher = createCipheriv('aes-256-gcm', this.#keyFor(nonce, site), IV);
@@ -85,7 +85,7 @@ export class Grants {
   async charge(claim: Claim, evaluate: Evaluate): Promise<Uint8Array | Refusal> {
     const grant = this.#open(claim.header, claim.site);
     if (grant === undefined) return new Refusal('grant-invalid');
-    if (grant.expires <= this.#parts.clocks(claim.site).now()) return new Refusal('grant-expired');
+    if (grant.expires <= this.#deps.clocks(claim.site).now()) return new Refusal('grant-expired');
     if (claim.tokens > grant.tokens) {
       return new Refusal('batch-too-large', `the grant is for ${grant.tokens} tokens`);
     }
@@ -101,7 +101,7 @@ export class Grants {
   }
 
   async #pay(grant: Opened, claim: Claim, evaluate: Evaluate): Promise<Uint8Array | Refusal> {
-    const { store, settings } = this.#parts;
+    const { store, settings } = this.#deps;
     const { key, body, tokens } = claim;
     // A grant that is forgotten early, as when the clock is set back, still counts against its subject.
     const grants = briefLedger('grant', grant.expires, LEDGER_CAPACITY);
@@ -162,7 +162,7 @@ export class Grants {
   }
 
   #keyFor(nonce: Buffer, site: string): Buffer {
-    return this.#parts.secret.derive('grant', VERSION, site, nonce.toString('hex'));
+    return this.#deps.secret.derive('grant', VERSION, site, nonce.toString('hex'));
   }
 }
 

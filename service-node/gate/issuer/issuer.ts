@@ -3,42 +3,42 @@
 import { loadEquix } from '../../../sdk-ts/equix/module.js';
 import type { Parts } from '../core.js';
 import type { Refusal } from '../refusal.js';
-import { Cashier } from './cashier.js';
 import { Grants } from './grants.js';
-import { type Issuance, issue } from './issue.js';
+import { KeyAdmin } from './key-admin.js';
 import { Keyring, typesOf } from './keyring.js';
-import { Keys } from './keys.js';
 import { Redeemer } from './redeemer.js';
 import { publishingOf } from './rotation-limits.js';
 import { RotationLog } from './rotation-log.js';
 import type { Schedule } from './schedule.js';
 import { loadKeyDerivation } from './secret-key.js';
 import { SiteNames } from './site-names.js';
+import { type Issuance, issue } from './token-request.js';
+import { WorkVerifier } from './work-verifier.js';
 
 export interface Issuer {
   keyring: Keyring;
   names: SiteNames;
-  keys: Keys;
-  cashier: Cashier;
+  keys: KeyAdmin;
+  workVerifier: WorkVerifier;
   grants: Grants;
   redeemer: Redeemer;
   issue(issuance: Issuance): Promise<Uint8Array | Refusal>;
   close(): Promise<void>;
 }
 
-export type IssuerParts = Pick<
+export type IssuerDeps = Pick<
   Parts,
   'settings' | 'secret' | 'store' | 'state' | 'clock' | 'clocks' | 'stopwatch' | 'policy' | 'log'
 >;
 
-export async function openIssuer(parts: IssuerParts): Promise<Issuer> {
-  const { settings, clock, policy } = parts;
+export async function openIssuer(deps: IssuerDeps): Promise<Issuer> {
+  const { settings, clock, policy } = deps;
   const [equix, deriveKey] = await Promise.all([loadEquix(), loadKeyDerivation()]);
   const { tokenTypes, keyHours, memberKeyDays, publishTo = [] } = settings;
-  const names = new SiteNames(parts);
+  const names = new SiteNames(deps);
   names.own = settings.site;
   const rotations = new RotationLog({
-    ...parts,
+    ...deps,
     epochSeconds: { work: keyHours * 3600, member: memberKeyDays * 86_400 },
     publishing:
       publishTo.length > 0 ? await publishingOf((it) => typesOf(it, tokenTypes)) : undefined,
@@ -46,17 +46,17 @@ export async function openIssuer(parts: IssuerParts): Promise<Issuer> {
   });
   await rotations.watch();
   const schedule = (): Schedule | undefined => rotations.schedule;
-  const keyring = new Keyring({ ...parts, deriveKey, names, tokenTypes, schedule });
-  const cashier = new Cashier({ ...parts, equix, names });
-  const grants = new Grants(parts);
-  const issuing = { keyring, cashier, grants, names, ration: policy.rations.issuance };
+  const keyring = new Keyring({ ...deps, deriveKey, names, tokenTypes, schedule });
+  const workVerifier = new WorkVerifier({ ...deps, equix, names });
+  const grants = new Grants(deps);
+  const issuing = { keyring, workVerifier, grants, names, limiter: policy.limiters.issuance };
   return {
     keyring,
     names,
-    keys: new Keys(keyring, rotations, clock, names),
-    cashier,
+    keys: new KeyAdmin(keyring, rotations, clock, names),
+    workVerifier,
     grants,
-    redeemer: new Redeemer(keyring, names, parts),
+    redeemer: new Redeemer(keyring, names, deps),
     async issue(issuance) {
       // So that no token is sold under a key that the store has just stopped vouching for.
       await rotations.poll();

@@ -9,7 +9,7 @@ import { RISTRETTO255, type TokenType } from '../../../sdk-ts/wire/token.js';
 import type { Clock, Stopwatch } from '../../common/clock.js';
 import type { Log } from '../../common/log.js';
 import type { Secret } from '../../common/secret.js';
-import { Ration } from '../policy/ration.js';
+import { RateLimiter } from '../policy/rate-limiter.js';
 import { Refusal } from '../refusal.js';
 import type { SiteClocks } from '../site-clocks.js';
 import { deriveKeyPair, type KeyPair, type TokenKey } from './key-derivation.js';
@@ -46,7 +46,7 @@ const MAX_SITES = 1024;
 const MAX_REFUSED = 16_384;
 const MAX_TERMS = 64;
 /** In sets of type 5 keys, each about 15 ms. With type 1, a set takes eight times as long. */
-const RATION = { perSecond: 4, burst: 64, queue: 0, patienceMs: 0 };
+const RATE_LIMIT = { perSecond: 4, burst: 64, queue: 0, maxWaitMs: 0 };
 const COST_WITH_TYPE_1 = 8;
 const TOO_MANY_NAMES =
   'requests bring more names than the gate makes keys for: give it its own name, with --site';
@@ -64,12 +64,12 @@ export class Keyring {
   /** Names that were turned away lately. */
   readonly #refused = new Set<string>();
   /** Apart, so that a flood of new names keeps no site from its first keys or its next. */
-  readonly #rations: Record<'newcomers' | 'returning' | 'cached', Ration>;
+  readonly #limiters: Record<'newcomers' | 'returning' | 'cached', RateLimiter>;
 
   constructor(options: KeyringOptions) {
     this.#options = options;
-    const ration = (): Ration => new Ration(options.stopwatch, RATION);
-    this.#rations = { newcomers: ration(), returning: ration(), cached: ration() };
+    const limiter = (): RateLimiter => new RateLimiter(options.stopwatch, RATE_LIMIT);
+    this.#limiters = { newcomers: limiter(), returning: limiter(), cached: limiter() };
   }
 
   get size(): number {
@@ -99,7 +99,7 @@ export class Keyring {
     }
     const cost = tokenTypes.length > 1 ? COST_WITH_TYPE_1 : 1;
     const kind = cached ? 'cached' : this.#refused.has(site) ? 'returning' : 'newcomers';
-    if (names.isEstablished(site) || this.#rations[kind].takeNow(cost)) {
+    if (names.isEstablished(site) || this.#limiters[kind].takeNow(cost)) {
       return this.#fill(site, schedule);
     }
     if (this.#refused.size >= MAX_REFUSED) this.#refused.clear();

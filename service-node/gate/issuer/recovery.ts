@@ -15,7 +15,7 @@ import { ALL_TIME } from '../store/store.js';
 import { mostEntries, mostKeysInADay, type Publishing } from './rotation-limits.js';
 import { type Rotation, type Schedule, SETTLING_SECONDS } from './schedule.js';
 
-interface Circumstances {
+interface RecoveryContext {
   /** The store has no records of keys that expire by then. */
   forgottenUntil: number;
   now: number;
@@ -34,11 +34,8 @@ const STEP_SECONDS = 900;
 const PUBLISHING_SECONDS = MAX_OFFSET_SECONDS + 30;
 
 /** Undefined if the keys in force are sound. */
-export function planRecovery(
-  schedule: Schedule,
-  circumstances: Circumstances,
-): Recovery | undefined {
-  const { forgottenUntil, now } = circumstances;
+export function planRecovery(schedule: Schedule, context: RecoveryContext): Recovery | undefined {
+  const { forgottenUntil, now } = context;
   const isUnsound = (keyClass: KeyClass): boolean =>
     schedule.terms(keyClass, now).some(({ notAfter }) => notAfter <= forgottenUntil) ||
     endOfGap(schedule, keyClass, now) > 0;
@@ -69,7 +66,7 @@ export function planRecovery(
       added[index] = from === now ? rotation : { ...rotation, from };
       return schedule.with([...earlier, ...added]);
     };
-    const from = firstStart(rotation, startingAt, circumstances);
+    const from = firstStart(rotation, startingAt, context);
     startingAt(from);
     if (from > now + PUBLISHING_SECONDS) {
       const minutes = Math.ceil((from - now) / 60);
@@ -101,7 +98,7 @@ function endOfGap(schedule: Schedule, keyClass: KeyClass, now: number): number {
 function firstStart(
   { keyClass, until = ALL_TIME }: Rotation,
   startingAt: (from: number) => Schedule,
-  { now, publishing }: Circumstances,
+  { now, publishing }: RecoveryContext,
 ): number {
   if (startingAt(now).terms(keyClass, now)[0].notAfter > until) return now;
   let from = publishing ? now + PUBLISHING_SECONDS : now;

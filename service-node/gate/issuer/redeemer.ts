@@ -11,7 +11,7 @@ import {
 } from '../../../sdk-ts/wire/compact-token.js';
 import { parseToken, type Token, truncateKeyId } from '../../../sdk-ts/wire/token.js';
 import { Refusal } from '../refusal.js';
-import type { IssuerParts } from './issuer.js';
+import type { IssuerDeps } from './issuer.js';
 import type { TokenKey } from './key-derivation.js';
 import type { Keyring } from './keyring.js';
 import type { SiteNames } from './site-names.js';
@@ -23,13 +23,13 @@ export class Redeemer {
   /** Tokens that were spent, by class. */
   readonly spent = new Map<string, number>();
   readonly #keyring: Keyring;
-  readonly #parts: IssuerParts;
+  readonly #deps: IssuerDeps;
   readonly #names: SiteNames;
 
-  constructor(keyring: Keyring, names: SiteNames, parts: IssuerParts) {
+  constructor(keyring: Keyring, names: SiteNames, deps: IssuerDeps) {
     this.#names = names;
     this.#keyring = keyring;
-    this.#parts = parts;
+    this.#deps = deps;
   }
 
   /** Resolves to the token's key once the token is on record as spent. */
@@ -72,7 +72,7 @@ export class Redeemer {
     priority: number,
   ): Promise<TokenKey | Refusal> {
     const check = (): boolean => key.secretKey.check(token.input, token.authenticator);
-    const isGenuine = await this.#parts.policy.rations.tokens.spendOn(check, priority);
+    const isGenuine = await this.#deps.policy.limiters.tokens.spendOn(check, priority);
     if (isGenuine === 'turned-away') return new Refusal('gate-busy');
     if (!isGenuine) return new Refusal('token-forged');
     // While it queued, the store may have been reopened without this key's records.
@@ -101,14 +101,14 @@ export class Redeemer {
     const ledger = {
       name,
       expires: key.notAfter,
-      capacity: this.#parts.settings.spendsPerKey,
+      capacity: this.#deps.settings.spendsPerKey,
       staysExpired: true,
     };
     // With the key, or a nonce that was spent under one name would show as spent under another.
     const id = equalPublic(key.id, key.termId)
       ? token.nonce
       : createHash('sha256').update(key.id).update(token.nonce).digest();
-    switch (await this.#parts.store.record(ledger, id, 1).catch(() => {})) {
+    switch (await this.#deps.store.record(ledger, id, 1).catch(() => {})) {
       case 'recorded':
         this.spent.set(key.keyClass, (this.spent.get(key.keyClass) ?? 0) + 1);
         return key;

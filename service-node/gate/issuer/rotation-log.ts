@@ -31,7 +31,7 @@ const schema = v.object({
   ),
 });
 
-interface RotationLogParts {
+interface RotationLogDeps {
   store: Pick<Store, 'read' | 'inspect' | 'swap'>;
   state: GateState;
   clock: Clock;
@@ -51,17 +51,17 @@ interface Known {
 class Unreadable extends Error {}
 
 export class RotationLog {
-  readonly #parts: RotationLogParts;
+  readonly #deps: RotationLogDeps;
   readonly #unrotated: Schedule;
   #known: Known;
   #isTrusted = false;
   #timer: NodeJS.Timeout | undefined;
   #refreshing: Promise<Known> | undefined;
 
-  constructor(parts: RotationLogParts) {
-    this.#parts = parts;
-    this.#unrotated = new Schedule(parts.epochSeconds, []);
-    this.#known = this.#parse(parts.state.contents.rotations);
+  constructor(deps: RotationLogDeps) {
+    this.#deps = deps;
+    this.#unrotated = new Schedule(deps.epochSeconds, []);
+    this.#known = this.#parse(deps.state.contents.rotations);
   }
 
   /** Undefined until the store has answered once, and while keys are being replaced. */
@@ -72,12 +72,12 @@ export class RotationLog {
   /** Follows the store from now on. Rejects if its record is unreadable, but not if it is silent. */
   async watch(): Promise<void> {
     // An inspection may write, and a store with a newer record is to be left untouched.
-    const reading = this.#parts.store.read(NAME).then((text) => this.#parse(text));
+    const reading = this.#deps.store.read(NAME).then((text) => this.#parse(text));
     await reading
       .then(() => this.#refresh())
       .catch((error: unknown) => {
         if (error instanceof Unreadable) throw error;
-        this.#parts.log(
+        this.#deps.log(
           'no token is issued or accepted until the store says which keys are in force',
         );
       });
@@ -89,7 +89,7 @@ export class RotationLog {
     await this.#refresh().catch((error: unknown) => {
       if (!(error instanceof Unreadable) || !this.#isTrusted) return;
       this.#isTrusted = false;
-      this.#parts.log(`${error.message}, so tokens are refused`);
+      this.#deps.log(`${error.message}, so tokens are refused`);
     });
   }
 
@@ -97,7 +97,7 @@ export class RotationLog {
   async update(change: (schedule: Schedule) => Rotation[]): Promise<void> {
     const { text, revision, schedule } = await this.#refresh();
     const next = format(revision + 1, change(schedule));
-    if (!(await this.#parts.store.swap(NAME, text, next))) {
+    if (!(await this.#deps.store.swap(NAME, text, next))) {
       throw new Error('another rotation is under way');
     }
     this.#learn(next);
@@ -117,7 +117,7 @@ export class RotationLog {
   }
 
   async #reconcile(): Promise<Known> {
-    const { store, clock, log, publishing, onInspection } = this.#parts;
+    const { store, clock, log, publishing, onInspection } = this.#deps;
     const inspection = await store.inspect();
     onInspection(inspection);
     const { values, forgottenUntil } = inspection;
@@ -146,7 +146,7 @@ export class RotationLog {
     const news = this.#parse(text);
     if (news.revision < this.#known.revision) return this.#known;
     this.#known = news;
-    this.#parts.state.update({ rotations: text });
+    this.#deps.state.update({ rotations: text });
     return news;
   }
 

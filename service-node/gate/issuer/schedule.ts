@@ -92,9 +92,9 @@ export class Schedule {
       const first = this.epochAt(keyClass, from) - 1;
       const length = this.epochAt(keyClass, until - 1) - first + 1;
       return Array.from({ length }, (_, offset) => first + offset).flatMap((epoch) => {
-        const standing = this.#covering(keyClass, epoch).filter((it) => !isAbandoned(it, now));
-        return [FIRST, ...standing].flatMap((of, index) => {
-          const [start, end] = [startOf(of), standing[index]?.at ?? Infinity];
+        const inForce = this.#covering(keyClass, epoch).filter((it) => !isAbandoned(it, now));
+        return [FIRST, ...inForce].flatMap((of, index) => {
+          const [start, end] = [startOf(of), inForce[index]?.at ?? Infinity];
           const overlaps = start < until && end + SETTLING_SECONDS > from && start <= end;
           const hasTerm =
             epoch >= this.epochAt(keyClass, start) && epoch <= this.epochAt(keyClass, end);

@@ -31,10 +31,10 @@ export class SiteNames {
   #choice: { digest: string; rank: number; isSettled: boolean } | undefined;
   #lastUsed: string | undefined;
 
-  constructor(parts: { secret: Secret; store: Pick<Store, 'swap'>; state: GateState }) {
-    this.#secret = parts.secret;
-    this.#store = parts.store;
-    this.#state = parts.state;
+  constructor(deps: { secret: Secret; store: Pick<Store, 'swap'>; state: GateState }) {
+    this.#secret = deps.secret;
+    this.#store = deps.store;
+    this.#state = deps.state;
   }
 
   /** The gate's address, if it knows that. */

@@ -1,7 +1,7 @@
 /** The page that a challenged visitor sees. It holds nothing from the request. */
 
 import type { RefusalCode } from '../refusal.js';
-import { ASK_SECONDS, type Sequel, WAIT_ROUTE } from '../waiting/names.js';
+import { ASK_SECONDS, type NextStep, WAIT_ROUTE } from '../waiting/names.js';
 import { hashSource, htmlDocument, themed } from './document.js';
 import { REOPEN_SCRIPT } from './reopening.js';
 import type { Resource } from './resource.js';
@@ -10,7 +10,7 @@ import { WAITING_ADVICE } from './waiting-words.js';
 /** What was refused: a plain navigation, a form, or a form that another site sent here. */
 export type PageKind = 'page' | 'form' | 'foreign-form';
 
-interface Circumstances {
+interface PageContext {
   /** There is no flood: a rule asks for a pass at this address. */
   isCalm?: boolean;
   /** Without script, the page may refresh itself. One that answers a form never does. */
@@ -75,11 +75,11 @@ function wordsFor(kind: PageKind, isCalm: boolean): { title: string; lead: strin
 }
 
 /** The frame keeps its ticket in a cookie, so a refresh of the page loses nothing. */
-function waysIn(sequel: Sequel, script: string): string {
+function waysIn(nextStep: NextStep, script: string): string {
   const refresh = `<meta http-equiv="refresh" content="${ASK_SECONDS}">`;
-  return `<noscript>${sequel === 'refresh' ? refresh : ''}
+  return `<noscript>${nextStep === 'refresh' ? refresh : ''}
 <p>Scripts are off or did not load, so you wait.</p>
-<iframe src="${WAIT_ROUTE}?then=${sequel}" title="Your place in line"></iframe>
+<iframe src="${WAIT_ROUTE}?then=${nextStep}" title="Your place in line"></iframe>
 <p id="advice">${WAITING_ADVICE}</p>
 </noscript>
 <progress aria-labelledby="status" hidden></progress>
@@ -97,18 +97,18 @@ export class ChallengePages {
     this.#script = script;
   }
 
-  page(kind: PageKind, reason: RefusalCode, circumstances: Circumstances = {}): Resource {
-    const { isCalm = false, mayRefresh = false, mayBeForeign = false } = circumstances;
-    const sequel = kind !== 'page' ? 'resend' : mayRefresh ? 'refresh' : 'reload';
+  page(kind: PageKind, reason: RefusalCode, context: PageContext = {}): Resource {
+    const { isCalm = false, mayRefresh = false, mayBeForeign = false } = context;
+    const nextStep = kind !== 'page' ? 'resend' : mayRefresh ? 'refresh' : 'reload';
     const foreign = kind === 'page' && mayBeForeign ? ' data-foreign' : '';
-    const key = `${kind} ${reason} ${isCalm} ${sequel}${foreign}`;
+    const key = `${kind} ${reason} ${isCalm} ${nextStep}${foreign}`;
     let page = this.#rendered.get(key);
     if (page === undefined) {
       const { title, lead } = wordsFor(kind, isCalm);
       const body = `<main data-kind="${kind}" data-reason="${reason}"${foreign}>
 <h1>${title}</h1>
 <p>${lead}</p>
-${kind === 'foreign-form' ? '' : waysIn(sequel, this.#script)}
+${kind === 'foreign-form' ? '' : waysIn(nextStep, this.#script)}
 <footer>Protected by Postern. It asks nothing about you, and its cookies expire by themselves.</footer>
 </main>`;
       page = htmlDocument({ title, style: STYLE, body, allowed: ALLOWED });

@@ -1,6 +1,6 @@
 /** The frame that shows a visitor without script how the wait is going. */
 
-import type { Sequel, WaitState } from '../waiting/names.js';
+import type { NextStep, WaitState } from '../waiting/names.js';
 import { htmlDocument, themed } from './document.js';
 import type { Resource } from './resource.js';
 import { COOKIES_BLOCKED, wordsWhileWaiting } from './waiting-words.js';
@@ -13,7 +13,7 @@ p { margin: .25rem 0 0; color: var(--soft) }
 `);
 
 /** Only the browser's own reload can repeat the request, so there is no button. */
-const READY: Record<Sequel, [string, string]> = {
+const READY: Record<NextStep, [string, string]> = {
   refresh: ['Ready. The page is opening…', 'If it does not, reload it.'],
   reload: ['Ready. Reload this page now.', "Press your browser's reload button."],
   resend: [
@@ -22,9 +22,9 @@ const READY: Record<Sequel, [string, string]> = {
   ],
 };
 
-function wordsFor(state: WaitState, sequel: Sequel): [string, string] {
-  if (state === 'ready') return READY[sequel];
-  if (state !== 'no-cookies') return wordsWhileWaiting(state, sequel);
+function wordsFor(state: WaitState, nextStep: NextStep): [string, string] {
+  if (state === 'ready') return READY[nextStep];
+  if (state !== 'no-cookies') return wordsWhileWaiting(state, nextStep);
   return [
     COOKIES_BLOCKED,
     'Your place in line is a cookie. Allow cookies for this site, then reload.',
@@ -33,11 +33,11 @@ function wordsFor(state: WaitState, sequel: Sequel): [string, string] {
 
 const rendered = new Map<string, Resource>();
 
-export function waitingFrame(state: WaitState, sequel: Sequel): Resource {
-  const key = `${state} ${sequel}`;
+export function waitingFrame(state: WaitState, nextStep: NextStep): Resource {
+  const key = `${state} ${nextStep}`;
   let frame = rendered.get(key);
   if (frame === undefined) {
-    const [title, explanation] = wordsFor(state, sequel);
+    const [title, explanation] = wordsFor(state, nextStep);
     const body = `<body class="${state}"><b>${title}</b>\n<p>${explanation}</p>`;
     frame = htmlDocument({ title, style: STYLE, body });
     rendered.set(key, frame);

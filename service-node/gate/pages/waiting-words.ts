@@ -1,13 +1,13 @@
 /** What a waiting visitor is told, by the frame or by the page's script. */
 
-import type { Sequel } from '../waiting/names.js';
+import type { NextStep } from '../waiting/names.js';
 
 export const WAITING_ADVICE =
   'Waiting is best effort: in a heavy flood it can take long, or fail. The Postern extension is faster; if you have it, click its button. There is no need to lower your security level.';
 
 export const COOKIES_BLOCKED = 'Cookies are blocked.';
 
-const NEXT: Record<Sequel, string> = {
+const NEXT: Record<NextStep, string> = {
   refresh: 'The page then opens by itself.',
   reload: 'You will then be asked to reload.',
   resend: 'You will then be asked to send the form.',
@@ -15,9 +15,9 @@ const NEXT: Record<Sequel, string> = {
 
 export function wordsWhileWaiting(
   state: 'early' | 'queued',
-  sequel: Sequel,
+  nextStep: NextStep,
 ): [headline: string, explanation: string] {
   return state === 'early'
-    ? ['Waiting in line…', `It takes about ten seconds at best. ${NEXT[sequel]}`]
-    : ['Still waiting in line…', `Those who came first go first. ${NEXT[sequel]}`];
+    ? ['Waiting in line…', `It takes about ten seconds at best. ${NEXT[nextStep]}`]
+    : ['Still waiting in line…', `Those who came first go first. ${NEXT[nextStep]}`];
 }

@@ -25,7 +25,7 @@ export class Alarm {
   }
 
   /** A queue has overflowed, so there is nothing to wait and see. */
-  trip(now: number): void {
+  relayClient(now: number): void {
     this.#engagedUntil = now + RELEASE_AFTER_MS;
   }
 
@@ -47,7 +47,7 @@ export class Alarm {
     const staysCrowded = now - (this.#crowdedSince ?? now) >= ENGAGE_AFTER_MS;
     const isTorFlooded = this.#introductions.perSecond > (this.introductionLimit ?? Infinity);
     if (staysCrowded || isTorFlooded || (this.isEngaged && this.#wouldOverflow(lanes)))
-      this.trip(now);
+      this.relayClient(now);
     else if (now >= (this.#engagedUntil ?? now)) this.#engagedUntil = undefined;
   }
 

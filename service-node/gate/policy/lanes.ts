@@ -8,10 +8,10 @@ export const LANES = ['member', 'work', 'unverified'] as const;
 export type Lane = (typeof LANES)[number];
 
 /** The unverified lane has two queues, so that a flood cannot crowd out those who have waited. */
-export type Standing = 'member' | 'work' | 'waited' | 'stranger';
+export type QueueClass = 'member' | 'work' | 'waited' | 'stranger';
 
 export interface Applicant {
-  standing: Standing;
+  queueClass: QueueClass;
   /** A pass or a circuit. */
   flow: unknown;
   /** A stranger who should be challenged, not kept waiting, once the gate engages. */
@@ -49,13 +49,13 @@ export class LaneState {
   passedOver = 0;
 }
 
-const QUEUES: Record<Standing, { lane: Lane; capacity: number; patienceMs: number }> = {
-  member: { lane: 'member', capacity: 2048, patienceMs: 30_000 },
-  work: { lane: 'work', capacity: 2048, patienceMs: 30_000 },
-  waited: { lane: 'unverified', capacity: 512, patienceMs: 30_000 },
-  stranger: { lane: 'unverified', capacity: 512, patienceMs: 10_000 },
+const QUEUES: Record<QueueClass, { lane: Lane; capacity: number; maxWaitMs: number }> = {
+  member: { lane: 'member', capacity: 2048, maxWaitMs: 30_000 },
+  work: { lane: 'work', capacity: 2048, maxWaitMs: 30_000 },
+  waited: { lane: 'unverified', capacity: 512, maxWaitMs: 30_000 },
+  stranger: { lane: 'unverified', capacity: 512, maxWaitMs: 10_000 },
 };
-const STANDINGS = Object.keys(QUEUES) as Standing[];
+const QUEUE_CLASSES = Object.keys(QUEUES) as QueueClass[];
 
 /** A lower lane is owed this share of the turns, as long as it has less than this share of slots. */
 const RESERVED_SHARE = 0.1;
@@ -70,7 +70,7 @@ export class Lanes {
   readonly #onOverflow: () => void;
   readonly #found = new Limit();
   readonly #inFlight = new Set<Entry>();
-  readonly #queues: Record<Standing, FairQueue<Entry>> = {
+  readonly #queues: Record<QueueClass, FairQueue<Entry>> = {
     member: new FairQueue(),
     work: new FairQueue(),
     waited: new FairQueue(),
@@ -103,7 +103,7 @@ export class Lanes {
   }
 
   /** How long the oldest request there has been waiting. */
-  delayOf(where: Standing | Lane): number {
+  delayOf(where: QueueClass | Lane): number {
     if (where === 'unverified') return Math.max(this.delayOf('waited'), this.delayOf('stranger'));
     const { oldest } = this.#queues[where];
     return oldest ? this.#stopwatch() - oldest.since : 0;
@@ -111,7 +111,7 @@ export class Lanes {
 
   /** One of the applicant's two methods is called once, perhaps at once, unless it leaves first. */
   enter(applicant: Applicant): Place {
-    const { standing, flow, isResuming } = applicant;
+    const { queueClass, flow, isResuming } = applicant;
     const place: Place = {
       sent: () => {
         if (this.#inFlight.has(entry)) entry.probe ??= this.#found.begin(this.#stopwatch());
@@ -121,14 +121,14 @@ export class Lanes {
       leave: () => this.#leave(entry, 'failed'),
     };
     const entry: Entry = { applicant, flow, place, since: this.#stopwatch() };
-    const queue = this.#queues[standing];
-    const isFull = queue.size >= QUEUES[standing].capacity && !isResuming;
+    const queue = this.#queues[queueClass];
+    const isFull = queue.size >= QUEUES[queueClass].capacity && !isResuming;
     const loser = isFull ? (queue.displacedBy(flow) ?? entry) : undefined;
     queue.add(entry);
     if (loser) {
       this.#onOverflow();
       // Engaging may have made room.
-      if (queue.size > QUEUES[standing].capacity) this.#turnAway(loser, 'full');
+      if (queue.size > QUEUES[queueClass].capacity) this.#turnAway(loser, 'full');
     }
     this.#dispatch();
     return place;
@@ -142,11 +142,11 @@ export class Lanes {
 
   tick(): void {
     const now = this.#stopwatch();
-    for (const standing of STANDINGS) {
-      const { patienceMs } = QUEUES[standing];
-      if (this.delayOf(standing) <= patienceMs) continue;
-      for (const entry of this.#queues[standing].items()) {
-        if (now - entry.since > patienceMs) this.#turnAway(entry, 'late');
+    for (const queueClass of QUEUE_CLASSES) {
+      const { maxWaitMs } = QUEUES[queueClass];
+      if (this.delayOf(queueClass) <= maxWaitMs) continue;
+      for (const entry of this.#queues[queueClass].items()) {
+        if (now - entry.since > maxWaitMs) this.#turnAway(entry, 'late');
       }
     }
     for (const entry of this.#inFlight) {
@@ -157,18 +157,18 @@ export class Lanes {
   }
 
   #stateOf({ applicant }: Entry): LaneState {
-    return this.states[QUEUES[applicant.standing].lane];
+    return this.states[QUEUES[applicant.queueClass].lane];
   }
 
   #turnAway(entry: Entry, reason: 'engaged' | 'full' | 'late'): void {
     const { applicant } = entry;
-    if (applicant.isResuming || !this.#queues[applicant.standing].remove(entry)) return;
+    if (applicant.isResuming || !this.#queues[applicant.queueClass].remove(entry)) return;
     if (reason !== 'engaged') this.#stateOf(entry).turnedAway += 1;
     applicant.turnAway(reason);
   }
 
   #leave(entry: Entry, outcomeIfUnanswered: 'failed' | 'gave-up'): void {
-    this.#queues[entry.applicant.standing].remove(entry);
+    this.#queues[entry.applicant.queueClass].remove(entry);
     if (!this.#inFlight.delete(entry)) return;
     const [state, now] = [this.#stateOf(entry), this.#stopwatch()];
     const held = now - entry.since;

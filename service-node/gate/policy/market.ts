@@ -5,7 +5,7 @@
  */
 
 import type { Stopwatch } from '../../common/clock.js';
-import { Ration } from './ration.js';
+import { RateLimiter } from './rate-limiter.js';
 import { RunningRate } from './running-rate.js';
 
 export interface PriceSettings {
@@ -34,7 +34,7 @@ const MEMORY_MS = 30_000;
 
 export class Market {
   /** In tokens. The priority is the price paid. */
-  readonly sales: Ration;
+  readonly sales: RateLimiter;
   settings: PriceSettings;
   readonly #stopwatch: Stopwatch;
   readonly #effort = new RunningRate(MEMORY_MS);
@@ -46,7 +46,12 @@ export class Market {
     this.settings = settings;
     this.#stopwatch = stopwatch;
     const perSecond = SALES_FACTOR * this.#supply;
-    this.sales = new Ration(stopwatch, { perSecond, burst: 256, queue: 256, patienceMs: 20_000 });
+    this.sales = new RateLimiter(stopwatch, {
+      perSecond,
+      burst: 256,
+      queue: 256,
+      maxWaitMs: 20_000,
+    });
   }
 
   get isPinned(): boolean {
@@ -75,7 +80,7 @@ export class Market {
     // Each token that is sold will need a record, and a key has only so many.
     const room = Math.max(0, this.settings.spendsPerKey - this.#soldUnderKey);
     this.#supply = Math.min(wanted, room / Math.max(1, secondsLeftOfKey));
-    this.sales.terms.perSecond = SALES_FACTOR * this.#supply;
+    this.sales.options.perSecond = SALES_FACTOR * this.#supply;
     this.#effort.tick(this.#stopwatch());
     this.sales.tick();
   }

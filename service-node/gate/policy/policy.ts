@@ -2,9 +2,9 @@
 
 import type { Stopwatch } from '../../common/clock.js';
 import { Alarm, TARGET_DELAY_MS } from './alarm.js';
-import { LANES, Lanes, type Standing } from './lanes.js';
+import { LANES, Lanes, type QueueClass } from './lanes.js';
 import { Market, type PriceSettings } from './market.js';
-import { Ration } from './ration.js';
+import { RateLimiter } from './rate-limiter.js';
 
 export const MODES = ['auto', 'open', 'siege'] as const;
 export type Mode = (typeof MODES)[number];
@@ -19,27 +19,29 @@ export interface PolicySettings extends PriceSettings {
 
 export const TICK_MS = 50;
 const MAX_REQUEST_COST = 10;
-const QUEUE = { queue: 512, patienceMs: 5000 };
+const QUEUE = { queue: 512, maxWaitMs: 5000 };
 
 export class Policy {
   mode: Mode;
   readonly lanes: Lanes;
   readonly market: Market;
   /** The first three are in milliseconds of processor time, and the last in bytes. */
-  readonly rations: Record<'tokens' | 'proofs' | 'issuance' | 'assets', Ration>;
+  readonly limiters: Record<'tokens' | 'proofs' | 'issuance' | 'assets', RateLimiter>;
   readonly #stopwatch: Stopwatch;
   readonly #alarm = new Alarm();
 
   constructor(stopwatch: Stopwatch, settings: PolicySettings) {
     this.#stopwatch = stopwatch;
     this.mode = settings.mode;
-    this.lanes = new Lanes(stopwatch, () => this.#watching(() => this.#alarm.trip(stopwatch())));
+    this.lanes = new Lanes(stopwatch, () =>
+      this.#watching(() => this.#alarm.relayClient(stopwatch())),
+    );
     this.market = new Market(stopwatch, settings);
-    this.rations = {
-      tokens: new Ration(stopwatch, { perSecond: 250, burst: 250, ...QUEUE }),
-      proofs: new Ration(stopwatch, { perSecond: 100, burst: 250, ...QUEUE }),
-      issuance: new Ration(stopwatch, { perSecond: 150, burst: 1000, ...QUEUE }),
-      assets: new Ration(stopwatch, { perSecond: 4e6, burst: 8e6, ...QUEUE }),
+    this.limiters = {
+      tokens: new RateLimiter(stopwatch, { perSecond: 250, burst: 250, ...QUEUE }),
+      proofs: new RateLimiter(stopwatch, { perSecond: 100, burst: 250, ...QUEUE }),
+      issuance: new RateLimiter(stopwatch, { perSecond: 150, burst: 1000, ...QUEUE }),
+      assets: new RateLimiter(stopwatch, { perSecond: 4e6, burst: 8e6, ...QUEUE }),
     };
     this.configure(settings);
   }
@@ -75,8 +77,8 @@ export class Policy {
   }
 
   /** How much of a pass one request uses. */
-  costIn(standing: Standing): number {
-    const crowding = Math.ceil(this.lanes.delayOf(standing) / TARGET_DELAY_MS);
+  costIn(queueClass: QueueClass): number {
+    const crowding = Math.ceil(this.lanes.delayOf(queueClass) / TARGET_DELAY_MS);
     return Math.min(MAX_REQUEST_COST, Math.max(1, crowding));
   }
 
@@ -90,7 +92,7 @@ export class Policy {
       isWorkLaneCrowded: this.costIn('work') > 1,
       secondsLeftOfKey,
     });
-    for (const ration of Object.values(this.rations)) ration.tick();
+    for (const limiter of Object.values(this.limiters)) limiter.tick();
   }
 
   #watching(change: () => void): void {

@@ -1,6 +1,6 @@
 /** Puts a period's token keys in one directory. The directory's own list is the only state. */
 
-import type { Depot } from '../../../sdk-ts/lookup/backend.js';
+import type { Uploader } from '../../../sdk-ts/lookup/backend.js';
 import { publishCommitments } from '../../../sdk-ts/lookup/publish.js';
 import { type Onion, withFreed } from '../../../sdk-ts/onion/module.js';
 import { type Bytes, concat, equalPublic, split } from '../../../sdk-ts/wire/bytes.js';
@@ -26,7 +26,7 @@ const ATTEMPTS = 3;
 
 export async function commit(
   onion: Onion,
-  depot: Depot,
+  uploader: Uploader,
   { service, signer, keys, now }: Commitment,
 ): Promise<void> {
   const wanted = keys.map(encodeCommittedKey);
@@ -35,7 +35,7 @@ export async function commit(
     const entries = continued(held, wanted);
     if (entries.length > MAX_COMMITTED_KEYS) throw usedUp(held.length, entries.length);
     const list = onion.Commitments.sign(service, signer, concat(entries)) as Bytes;
-    const other = await publishCommitments(depot, list);
+    const other = await publishCommitments(uploader, list);
     if (other === undefined) return;
     // Only what this service has signed is signed again, so a directory cannot slip a key in.
     const opened = withFreed(new onion.Commitments(other, now), (it) => it.open(service));
@@ -53,8 +53,8 @@ function continued(held: Uint8Array[], wanted: Uint8Array[]): Uint8Array[] {
   wanted.forEach((entry, at) => {
     const isRetired = wanted.slice(at + 1).some((later) => replaces(later, entry));
     const rivals = entries.filter((other) => replaces(other, entry));
-    const standing = isRetired ? rivals : rivals.slice(-1);
-    if (!standing.some((other) => equalPublic(other, entry))) entries.push(entry);
+    const inForce = isRetired ? rivals : rivals.slice(-1);
+    if (!inForce.some((other) => equalPublic(other, entry))) entries.push(entry);
   });
   return entries;
 }

@@ -2,10 +2,10 @@
 
 import { platform } from '#platform';
 import { PosternError } from '../../../sdk-ts/errors.js';
-import type { Depot } from '../../../sdk-ts/lookup/backend.js';
+import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
+import type { Uploader } from '../../../sdk-ts/lookup/backend.js';
 import { DirectoryClient } from '../../../sdk-ts/lookup/directory-client.js';
 import { parseDirectory } from '../../../sdk-ts/lookup/directory-url.js';
-import type { AttestationOptions } from '../../../sdk-ts/lookup/leniency.js';
 import { storeAt } from '../../../sdk-ts/lookup/publish.js';
 import { type Clock, systemClock } from '../../common/clock.js';
 import { isLocal } from '../../common/http/loopback.js';
@@ -16,7 +16,7 @@ const MAX_WORK_SECONDS = 60;
 export interface Destination {
   host: string;
   /** Each call has circuits of its own, so that no connection joins two periods' keys. */
-  store(key: Uint8Array, publish: (depot: Depot) => Promise<void>): Promise<unknown>;
+  store(key: Uint8Array, publish: (uploader: Uploader) => Promise<void>): Promise<unknown>;
 }
 
 export function destination(

@@ -1,6 +1,6 @@
 /** Makes a publisher from an operator's settings. Only a gate that publishes loads this. */
 
-import type { AttestationOptions } from '../../../sdk-ts/lookup/leniency.js';
+import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
 import { loadOnion } from '../../../sdk-ts/onion/module.js';
 import { Periods } from '../../../sdk-ts/onion/periods.js';
 import { type Clock, systemClock } from '../../common/clock.js';
@@ -9,7 +9,7 @@ import { type ControlAddress, TorControl } from '../../tor/control.js';
 import { fetchDescriptor } from '../../tor/fetch-descriptor.js';
 import { hasDescriptorHook, ownDescriptors } from '../../tor/hooks.js';
 import { type FetchDescriptor, type KeySource, Publisher } from './publisher.js';
-import { signersFromFile, signersFromKey } from './signer-source.js';
+import { signersFromFile, signersFromKey } from './signer-provider.js';
 
 export interface PublisherSettings extends AttestationOptions {
   directories: readonly (string | URL)[];
@@ -34,8 +34,8 @@ export async function openPublisher(
       ? await signersFromKey(onion, signWith.folder, periods.minutes)
       : await signersFromFile(onion, signWith.file, periods.minutes);
   const fetchDescriptor = torControl && fetchThrough(torControl);
-  const parts = { onion, periods, signers, keys, directories, socks, fetchDescriptor, log, clock };
-  return new Publisher({ ...parts, attestation });
+  const deps = { onion, periods, signers, keys, directories, socks, fetchDescriptor, log, clock };
+  return new Publisher({ ...deps, attestation });
 }
 
 /**

@@ -1,7 +1,7 @@
 /** Keeps a site's key commitments and descriptor in the directories that its operator chose. */
 
 import { randomInt } from 'node:crypto';
-import type { AttestationOptions } from '../../../sdk-ts/lookup/leniency.js';
+import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
 import { publishDescriptor } from '../../../sdk-ts/lookup/publish.js';
 import type { Onion } from '../../../sdk-ts/onion/module.js';
 import type { Periods } from '../../../sdk-ts/onion/periods.js';
@@ -10,9 +10,9 @@ import type { Clock } from '../../common/clock.js';
 import type { Log } from '../../common/log.js';
 import { commit } from './commit.js';
 import { type Destination, destination } from './destination.js';
-import { Errand, type Failure } from './errand.js';
 import { OwnDescriptors } from './own-descriptors.js';
-import type { SignerSource } from './signer-source.js';
+import { type Failure, RetryingTask } from './retrying-task.js';
+import type { SignerProvider } from './signer-provider.js';
 import { utc } from './signers.js';
 
 export interface KeySource {
@@ -25,10 +25,10 @@ export interface KeySource {
 /** Resolves to the text that a relay gave, or to all that a patched tor has made so far. */
 export type FetchDescriptor = (address: string, signal: AbortSignal) => Promise<string | string[]>;
 
-interface PublisherParts {
+interface PublisherDeps {
   onion: Onion;
   periods: Periods;
-  signers: SignerSource;
+  signers: SignerProvider;
   keys: KeySource;
   directories: readonly (string | URL)[];
   attestation?: AttestationOptions;
@@ -51,32 +51,32 @@ const READ_SECONDS = 10;
 
 /** Its `publish` methods never reject: they resolve to a line for each failure, and log it too. */
 export class Publisher {
-  readonly #parts: PublisherParts;
+  readonly #deps: PublisherDeps;
   readonly #stopping = new AbortController();
   readonly #destinations: Destination[];
   readonly #descriptors: OwnDescriptors;
-  readonly #fetching: Errand[];
-  readonly #sending: Errand[];
-  readonly #warning: Errand;
+  readonly #fetching: RetryingTask[];
+  readonly #sending: RetryingTask[];
+  readonly #warning: RetryingTask;
   /** By period, one for each directory. */
-  readonly #committing = new Map<number, Errand[]>();
+  readonly #committing = new Map<number, RetryingTask[]>();
   #timer: NodeJS.Timeout | undefined;
   #schedule: unknown;
 
-  constructor(parts: PublisherParts) {
-    const { onion, periods, signers, directories, socks, fetchDescriptor } = parts;
-    this.#parts = parts;
+  constructor(deps: PublisherDeps) {
+    const { onion, periods, signers, directories, socks, fetchDescriptor } = deps;
+    this.#deps = deps;
     this.#destinations = directories.map((url) =>
-      destination(url, socks, this.#stopping.signal, parts.clock, parts.attestation),
+      destination(url, socks, this.#stopping.signal, deps.clock, deps.attestation),
     );
     this.#descriptors = new OwnDescriptors(onion, signers.address, periods.minutes);
     this.#fetching = fetchDescriptor
-      ? [this.#errand('get the descriptor from tor', () => this.#fetch(fetchDescriptor))]
+      ? [this.#task('get the descriptor from tor', () => this.#fetch(fetchDescriptor))]
       : [];
     this.#sending = this.#destinations.map((to) =>
-      this.#errand(`publish the descriptor to ${to.host}`, () => this.#send(to)),
+      this.#task(`publish the descriptor to ${to.host}`, () => this.#send(to)),
     );
-    this.#warning = this.#errand('check the signers', () => this.#warn());
+    this.#warning = this.#task('check the signers', () => this.#warn());
   }
 
   /** From now on, publishes whatever is due. */
@@ -86,63 +86,63 @@ export class Publisher {
   }
 
   publishDue(): Promise<string[]> {
-    const commits = this.#commitErrands();
+    const commits = this.#commitTasks();
     // Another replica may have rotated, or this gate after a loss.
-    if (this.#schedule !== this.#parts.keys.schedule) for (const it of commits) it.hasten();
-    this.#schedule = this.#parts.keys.schedule;
-    const errands = [...commits, ...this.#fetching, ...this.#sending, this.#warning];
-    return failuresOf(errands.map((errand) => errand.runIfDue()));
+    if (this.#schedule !== this.#deps.keys.schedule) for (const it of commits) it.markDue();
+    this.#schedule = this.#deps.keys.schedule;
+    const tasks = [...commits, ...this.#fetching, ...this.#sending, this.#warning];
+    return failuresOf(tasks.map((task) => task.runIfDue()));
   }
 
   /** Commits to the keys as they are now. Await this before issuing under a new one. */
   publishKeys(): Promise<string[]> {
-    return failuresOf(this.#commitErrands().map((errand) => errand.run()));
+    return failuresOf(this.#commitTasks().map((task) => task.run()));
   }
 
   /** Asks tor now, and sends what it gives. */
   async publishDescriptor(): Promise<string[]> {
-    const failures = await failuresOf(this.#fetching.map((errand) => errand.run()));
+    const failures = await failuresOf(this.#fetching.map((task) => task.run()));
     return failures.length > 0 ? failures : failuresOf(this.#sending.map((it) => it.run()));
   }
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
     this.#stopping.abort();
-    const errands = [...this.#committing.values(), this.#fetching, this.#sending].flat();
-    await Promise.all(errands.map((errand) => errand.idle()));
+    const tasks = [...this.#committing.values(), this.#fetching, this.#sending].flat();
+    await Promise.all(tasks.map((task) => task.idle()));
   }
 
-  #errand(what: string, job: () => Promise<number>): Errand {
-    const { clock, log } = this.#parts;
+  #task(what: string, job: () => Promise<number>): RetryingTask {
+    const { clock, log } = this.#deps;
     const onFailure = (message: string): void => {
       if (!this.#stopping.signal.aborted) log(message);
     };
-    return new Errand({ what, job, clock, onFailure });
+    return new RetryingTask({ what, job, clock, onFailure });
   }
 
-  #commitErrands(): Errand[] {
-    const asked = this.#parts.periods.toAsk(this.#parts.clock());
+  #commitTasks(): RetryingTask[] {
+    const asked = this.#deps.periods.toAsk(this.#deps.clock());
     for (const period of this.#committing.keys()) {
       if (!asked.includes(period)) this.#committing.delete(period);
     }
     for (const period of asked.filter((it) => !this.#committing.has(it))) {
-      const errands = this.#destinations.map((to) =>
-        this.#errand(`publish the token keys to ${to.host}`, () => this.#commit(to, period)),
+      const tasks = this.#destinations.map((to) =>
+        this.#task(`publish the token keys to ${to.host}`, () => this.#commit(to, period)),
       );
-      this.#committing.set(period, errands);
+      this.#committing.set(period, tasks);
     }
     return [...this.#committing.values()].flat();
   }
 
   async #commit(to: Destination, period: number): Promise<number> {
-    const { onion, periods, signers, clock } = this.#parts;
+    const { onion, periods, signers, clock } = this.#deps;
     const signer = await signers.signerFor(period);
     const { from, until } = periods.span(period);
-    const keys = this.#parts.keys.liveBetween(signers.address, from, until);
+    const keys = this.#deps.keys.liveBetween(signers.address, from, until);
     const service = new onion.Service(signers.address, period, periods.minutes);
     try {
-      await to.store(service.blindedKey(), (depot) =>
-        commit(onion, depot, { service, signer, keys, now: clock() }),
+      await to.store(service.blindedKey(), (uploader) =>
+        commit(onion, uploader, { service, signer, keys, now: clock() }),
       );
     } finally {
       service.free();
@@ -151,13 +151,13 @@ export class Publisher {
   }
 
   async #fetch(fetchDescriptor: FetchDescriptor): Promise<number> {
-    const { periods, signers, clock } = this.#parts;
+    const { periods, signers, clock } = this.#deps;
     const fetched = await fetchDescriptor(signers.address, this.#stopping.signal);
     // It has no introduction points yet.
     if (fetched.length === 0) return 0;
     const now = clock();
     if (this.#descriptors.offer([fetched].flat(), periods.toAsk(now), now)) {
-      for (const errand of this.#sending) errand.hasten();
+      for (const task of this.#sending) task.markDue();
     }
     // Only a test network has periods short enough for this to matter.
     return Math.min(
@@ -167,17 +167,17 @@ export class Publisher {
   }
 
   async #send(to: Destination): Promise<number> {
-    const now = this.#parts.clock();
-    const held = this.#descriptors.at(this.#parts.periods.toAsk(now), now);
+    const now = this.#deps.clock();
+    const held = this.#descriptors.at(this.#deps.periods.toAsk(now), now);
     if (held.length === 0) return Number.POSITIVE_INFINITY;
     for (const { key, text } of held) {
-      await to.store(key, (depot) => publishDescriptor(depot, text, { mayBeHeld: true }));
+      await to.store(key, (uploader) => publishDescriptor(uploader, text, { mayBeHeld: true }));
     }
     return within(Math.min(RESEND_SECONDS, ...held.map((it) => it.lifetimeSeconds / 3)));
   }
 
   async #warn(): Promise<number> {
-    const { signers, clock, log } = this.#parts;
+    const { signers, clock, log } = this.#deps;
     const until = await signers.lastsUntil();
     if (until - clock() < WARNING_SECONDS) {
       const verb = until > clock() ? 'run' : 'ran';

@@ -1,7 +1,7 @@
 /** What a gate's settings must satisfy together. */
 
 import { flagOf, type Given, type Name, USUAL } from './schema.js';
-import { wrongUsage } from './sources.js';
+import { usageError } from './sources.js';
 
 export type Checked = Given & { data: string };
 
@@ -32,20 +32,20 @@ export function checkTogether(given: Given): Checked {
   };
   for (const names of ONE_REQUIRED) {
     const flags = names.map((name) => `'${flagOf(name)}'`).join(' or ');
-    if (!names.some(has)) throw wrongUsage(`required option ${flags} not specified`);
+    if (!names.some(has)) throw usageError(`required option ${flags} not specified`);
   }
   for (const [a, b] of EXCLUSIVE) {
-    if (has(a) && has(b)) throw wrongUsage(`${flagOf(a)} cannot be used with ${flagOf(b)}`);
+    if (has(a) && has(b)) throw usageError(`${flagOf(a)} cannot be used with ${flagOf(b)}`);
   }
   for (const [a, b] of NEEDS) {
-    if (has(a) && !has(b)) throw wrongUsage(`${flagOf(a)} has no use without ${flagOf(b)}`);
+    if (has(a) && !has(b)) throw usageError(`${flagOf(a)} has no use without ${flagOf(b)}`);
   }
   if (has('publishTo') && !(['onionKeys', 'signers', 'onion'] as const).some(has)) {
-    throw wrongUsage('--publish-to needs --onion-keys or --signers, or else --onion');
+    throw usageError('--publish-to needs --onion-keys or --signers, or else --onion');
   }
   const { priceFloor, priceCeiling } = { ...USUAL, ...given };
   if (priceFloor > priceCeiling) {
-    throw wrongUsage(`--price-floor (${priceFloor}) is above --price-ceiling (${priceCeiling})`);
+    throw usageError(`--price-floor (${priceFloor}) is above --price-ceiling (${priceCeiling})`);
   }
   return given as Checked;
 }

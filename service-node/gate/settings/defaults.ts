@@ -10,7 +10,7 @@ export interface PassSettings {
 }
 
 /** What can be changed while the gate runs. */
-export interface Tuning extends PassSettings, PolicySettings {
+export interface LiveSettings extends PassSettings, PolicySettings {
   rules: readonly Rule[];
   /** The peer is the operator's own proxy. */
   trustForwarded: boolean;
@@ -27,7 +27,7 @@ interface KeySettings {
   memberKeyDays: number;
 }
 
-export interface CoreSettings extends Partial<Tuning>, Partial<KeySettings> {
+export interface CoreSettings extends Partial<LiveSettings>, Partial<KeySettings> {
   data: string;
   secretFile?: string | undefined;
   /** A `redis:` URL. By default the store is a file in the data folder. */
@@ -38,7 +38,7 @@ export interface CoreSettings extends Partial<Tuning>, Partial<KeySettings> {
   publishTo?: readonly unknown[] | undefined;
 }
 
-export const DEFAULTS: Tuning & KeySettings = {
+export const DEFAULTS: LiveSettings & KeySettings = {
   mode: 'auto',
   priceFloor: 200,
   priceCeiling: 10_000,
@@ -57,9 +57,11 @@ export const DEFAULTS: Tuning & KeySettings = {
   maxPasses: 200_000,
 };
 
-export type Settings = CoreSettings & Tuning & KeySettings;
+export type Settings = CoreSettings & LiveSettings & KeySettings;
 
-export function withDefaults<Given extends Partial<Tuning>>(given: Given): Given & typeof DEFAULTS {
+export function withDefaults<Given extends Partial<LiveSettings>>(
+  given: Given,
+): Given & typeof DEFAULTS {
   const defined = Object.entries(given).filter(([, value]) => value !== undefined);
   return { ...given, ...DEFAULTS, ...Object.fromEntries(defined) };
 }

@@ -3,7 +3,7 @@
 import { type Command, Option } from 'commander';
 import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { readSettingsFile } from '../../common/settings-file.js';
-import { holdsPassword, parseConfig } from './config.js';
+import { holdsPassword, parseConfig } from './file.js';
 import {
   flagOf,
   type Given,
@@ -45,7 +45,7 @@ export function optionFor(name: Name, help = SETTINGS[name].help): Option {
   return isList ? option.argParser(append) : option;
 }
 
-export function wrongUsage(message: string): PosternError {
+export function usageError(message: string): PosternError {
   return new PosternError('invalid-argument', message);
 }
 
@@ -65,7 +65,7 @@ function fromTexts(textOf: (name: Name) => string | undefined, label: typeof fla
     try {
       return text === undefined ? [] : [[name, SETTINGS[name].parse(text, '.')]];
     } catch (error) {
-      throw wrongUsage(`${label(name)} is invalid. ${messageOf(error)}`);
+      throw usageError(`${label(name)} is invalid. ${messageOf(error)}`);
     }
   });
   return Object.fromEntries(entries);

@@ -10,7 +10,7 @@ export type Argument = string | number | Buffer;
 /** The server is there and says no, so waiting will not help. */
 export class Rejection extends Error {}
 
-const PATIENCE_MS = 2000;
+const TIMEOUT_MS = 2000;
 const MAX_PENDING = 4096;
 /** The server is starting, busy or no longer the primary. */
 const PASSING = /^(LOADING|BUSY|MASTERDOWN|READONLY|ERR max number of clients)/;
@@ -42,7 +42,7 @@ export class RedisConnection {
 
   /** When a command that is sent now will be given up, in milliseconds by the server's clock. */
   get deadline(): number {
-    return Math.floor(performance.now() + this.#clockOffset + PATIENCE_MS);
+    return Math.floor(performance.now() + this.#clockOffset + TIMEOUT_MS);
   }
 
   async open(): Promise<void> {
@@ -80,9 +80,9 @@ export class RedisConnection {
     this.#pending += 1;
     try {
       return await new Promise((resolve, reject) => {
-        const giveUp = (): void => reject(new Error(`no answer in ${PATIENCE_MS / 1000} seconds`));
+        const giveUp = (): void => reject(new Error(`no answer in ${TIMEOUT_MS / 1000} seconds`));
         // After a pause in this process, the answer may be there and still unread.
-        timer = setTimeout(() => setImmediate(giveUp), PATIENCE_MS);
+        timer = setTimeout(() => setImmediate(giveUp), TIMEOUT_MS);
         send().then(resolve, (error: Error) => reject(this.#restate(error)));
       });
     } catch (error) {

@@ -1,8 +1,8 @@
 /** The two cookies of a wait. Both are removed when it ends. */
 
 import type { IncomingMessage } from 'node:http';
-import { TICKET_SECONDS } from './line.js';
 import { WAIT_ROUTE } from './names.js';
+import { TICKET_SECONDS } from './ticket-queue.js';
 
 const TICKET = 'postern-ticket';
 /** The same for everyone. It shows at every address that cookies work, which the ticket cannot. */

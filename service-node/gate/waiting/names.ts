@@ -12,5 +12,5 @@ export const ASK_SECONDS = 4;
 export type WaitState = 'early' | 'queued' | 'ready' | 'no-cookies';
 
 /** What follows the wait: the page refreshes itself, or the visitor reloads it, or resends a form. */
-export const SEQUELS = ['refresh', 'reload', 'resend'] as const;
-export type Sequel = (typeof SEQUELS)[number];
+export const NEXT_STEPS = ['refresh', 'reload', 'resend'] as const;
+export type NextStep = (typeof NEXT_STEPS)[number];

@@ -10,7 +10,7 @@ import { randomFillSync } from 'node:crypto';
 import type { Secret } from '../../common/secret.js';
 import { Sealer } from '../issuer/sealer.js';
 import type { SiteClocks } from '../site-clocks.js';
-import { TICKET_SECONDS } from './line.js';
+import { TICKET_SECONDS } from './ticket-queue.js';
 
 const VERSION = 1;
 const [ISSUED_AT, ID_AT, SEAL_AT] = [1, 6, 18];

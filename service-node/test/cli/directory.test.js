@@ -4,7 +4,7 @@ import { base32nopad } from '@scure/base';
 import { expect, test } from 'vitest';
 import { toBase64url } from '#sdk/wire/bytes.js';
 import { asJson, asText } from '#service/cli/lookup-report.js';
-import { torControl } from '#service/common/arguments.js';
+import { torControl } from '#service/common/values.js';
 import { postern, startPostern } from '../support/command.js';
 import {
   commitments,

@@ -17,7 +17,7 @@ import { readSecret as readRelaySecret } from '#service/relay/secret.js';
 import { withPassword } from '#service/tor/password.js';
 import { folderWith } from '../formats/kept.js';
 import { findings } from '../gate/checkup/findings.js';
-import { onionService } from '../gate/publisher/setting.js';
+import { onionService } from '../gate/publisher/fixtures.js';
 import { postern } from '../support/command.js';
 import { onion } from '../support/directory.js';
 import { cannotMount, smallDisk } from '../support/disk.js';
@@ -79,10 +79,10 @@ test.each([
 });
 
 test('a file that holds no secret keeps its mode', async () => {
-  const [settings, mistake] = [saved('store = "redis://127.0.0.1"'), saved('root:x:0:0')];
+  const [settings, configError] = [saved('store = "redis://127.0.0.1"'), saved('root:x:0:0')];
   await settingsIn(settings);
-  await expect(loadSecret(mistake)).rejects.toThrow('64 hexadecimal digits');
-  expect([settings, mistake].map(modeOf)).toEqual(['644', '644']);
+  await expect(loadSecret(configError)).rejects.toThrow('64 hexadecimal digits');
+  expect([settings, configError].map(modeOf)).toEqual(['644', '644']);
 });
 
 test('a link is followed, and a secret is read however it was saved', async () => {

@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { addCheckCommand } from '#service/cli/check-command.js';
 import { addGateCommand } from '#service/cli/gate-command.js';
 import { checkTogether } from '#service/gate/settings/checks.js';
-import { parseConfig } from '#service/gate/settings/config.js';
+import { parseConfig } from '#service/gate/settings/file.js';
 import { readSettings } from '#service/gate/settings/sources.js';
 import { postern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';

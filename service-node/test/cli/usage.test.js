@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { address, httpUrl, tokenTypes, wholeNumber } from '#service/common/arguments.js';
+import { address, httpUrl, tokenTypes, wholeNumber } from '#service/common/values.js';
 import { postern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 import { startSite } from '../support/site.js';

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { platform } from '#platform';
-import { lookUp } from '#sdk/lookup/look-up.js';
+import { lookUp } from '#sdk/lookup/lookup.js';
 import { openSampleDirectory } from '#service/demo/sample-directory.js';
 import { postern, startPostern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';

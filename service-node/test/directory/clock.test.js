@@ -46,7 +46,7 @@ const KINDS = {
     const server = await start(data, '--enclave', `${ENCLAVE} simulated ${join(data, 'key')}`);
     const [, measurement] = await server.says(/measurement (\w+)/);
     const directory = parseDirectory(`${server.origin}#enclave=${measurement}`);
-    directory.leniency = { allowsSimulated: true };
+    directory.attestationPolicy = { allowsSimulated: true };
     let quote;
     class Watched extends DirectoryClient {
       async ask(...request) {
@@ -60,8 +60,8 @@ const KINDS = {
       clock: systemClock,
     };
     return async ({ blindedKey, text }) => {
-      await storeAt(directory, blindedKey, reach, (depot) =>
-        depot('descriptor', Buffer.from(text)),
+      await storeAt(directory, blindedKey, reach, (uploader) =>
+        uploader('descriptor', Buffer.from(text)),
       );
       return quote;
     };

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { lookUp } from '#sdk/lookup/look-up.js';
+import { lookUp } from '#sdk/lookup/lookup.js';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
 import { withFreed } from '#sdk/onion/module.js';
 import { DIRECTORY_ROUTES, queryBytes, RESPONSE_BYTES } from '#sdk/wire/directory.js';

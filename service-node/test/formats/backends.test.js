@@ -7,7 +7,7 @@ import { open } from 'lmdb';
 import { expect, test } from 'vitest';
 import { openRingFile } from '#sdk/wire/ring.js';
 import { signRing } from '#service/directory/ring/signing.js';
-import { startSealed } from '../directory/enclave/setting.js';
+import { startSealed } from '../directory/enclave/fixtures.js';
 import { VECTORS } from '../support/directory.js';
 import { folderWith, THEN } from './kept.js';
 

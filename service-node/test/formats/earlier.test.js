@@ -11,10 +11,10 @@ import { toBase64url } from '#sdk/wire/bytes.js';
 import { encodeRecord } from '#sdk/wire/directory.js';
 import { RecordStore } from '#service/directory/record-store.js';
 import { findAddress } from '#service/gate/admin/files.js';
-import { signersFromFile } from '#service/gate/publisher/signer-source.js';
+import { signersFromFile } from '#service/gate/publisher/signer-provider.js';
 import { readSigners } from '#service/gate/publisher/signers.js';
-import { MINIMUM_WAIT_SECONDS } from '#service/gate/waiting/line.js';
 import { WAIT_ROUTE } from '#service/gate/waiting/names.js';
+import { MINIMUM_WAIT_SECONDS } from '#service/gate/waiting/ticket-queue.js';
 import { startRedis } from '#support/redis.js';
 import { startGate } from '../support/gate.js';
 import { ask } from '../support/http.js';
@@ -106,7 +106,7 @@ test('a pass, a grant, a ticket and every token in a wallet are still taken', as
   const { passes, issuer } = gate.core;
   expect(passes.open(SITE, GIVEN.pass.replace('postern=', ''))).toMatchObject({
     expires: THEN + 600,
-    applicant: { standing: 'work' },
+    applicant: { queueClass: 'work' },
   });
   expect((await ask(gate, '/', { headers: { host, cookie: GIVEN.pass } })).status).toBe(200);
 

@@ -2,9 +2,9 @@ import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadSecret } from '#service/common/secret.js';
+import { FileKeeper } from '#service/gate/admin/file-keeper.js';
 import { noteAddress } from '#service/gate/admin/files.js';
 import { loadSecrets } from '#service/gate/admin/secrets.js';
-import { Upkeep } from '#service/gate/admin/upkeep.js';
 import { readSigners, writeSigners } from '#service/gate/publisher/signers.js';
 import { startDirectory } from '../support/directory.js';
 import { scratchFolder } from '../support/folder.js';
@@ -27,7 +27,7 @@ test.each(['000', '022', '277'])('under umask %s, each secret has mode 600', asy
   chmodSync(signers, 0o644);
   setUmask(mask);
   await loadSecret(join(data, 'secret'));
-  await loadSecrets(data, new Upkeep(() => {}), () => {});
+  await loadSecrets(data, new FileKeeper(() => {}), () => {});
   await noteAddress(data, { host: '127.0.0.1', port: 1 });
   await writeSigners(signers, await readSigners(signers));
   expect(modesIn(data)).toEqual({

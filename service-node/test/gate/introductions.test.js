@@ -90,7 +90,7 @@ test('a token stays unspent in open mode, and while there is no room for its pas
   expect(await introduce(gate, first)).toBe(false);
   gate.core.policy.mode = 'auto';
   expect([await introduce(gate, first), await introduce(gate, second)]).toEqual([true, false]);
-  gate.core.retune({ maxPasses: 2 });
+  gate.core.reconfigure({ maxPasses: 2 });
   expect(await introduce(gate, second)).toBe(true);
 });
 

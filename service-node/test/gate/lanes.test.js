@@ -143,17 +143,17 @@ test("strangers' event streams are capped, and do not push out a holder's", asyn
   expect([gate.core.traffic.streams.size, holder.closed]).toEqual([2049, false]);
 });
 
-test('past the ration for checks a token is refused unspent, and a pass still serves', async () => {
+test('past the rate limit for checks a token is refused unspent, and a pass still serves', async () => {
   const gate = await startGate();
   const [cookie, [token]] = [await buyPass(gate), await mintTokens(gate)];
-  const ration = gate.core.policy.rations.tokens;
-  ration.terms.queue = 0;
-  ration.refund(-1e9);
+  const limiter = gate.core.policy.limiters.tokens;
+  limiter.options.queue = 0;
+  limiter.refund(-1e9);
   for (const sent of [token, altered(token, -1)]) {
     expect((await spend(gate, sent)).code).toBe('gate-busy');
   }
   expect((await spend(gate, token, { cookie })).status).toBe(200);
-  ration.refund(1e9);
+  limiter.refund(1e9);
   expect((await spend(gate, token)).pass).toBeDefined();
 });
 

@@ -72,9 +72,9 @@ test('passes are moved for 50,000 subjects at a time', () => {
   let now = 0;
   const promotions = new Promotions(undefined, () => now, { passSeconds: 600 });
   const isMoved = (subject) => {
-    const pass = { applicant: { standing: 'work' } };
+    const pass = { applicant: { queueClass: 'work' } };
     promotions.promote({ pass }, String(subject));
-    return pass.applicant.standing === 'member';
+    return pass.applicant.queueClass === 'member';
   };
   expect(Array.from({ length: 50_000 }, (_, subject) => subject).every(isMoved)).toBe(true);
   expect([isMoved('another'), isMoved(0)]).toEqual([false, true]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { termsFor } from '#service/gate/rules.js';
+import { ruleOptionsFor } from '#service/gate/rules.js';
 import { startGate } from '../support/gate.js';
 import { ask, SCRIPT } from '../support/http.js';
 import { buyPass, mintTokens, spend } from '../support/tokens.js';
@@ -31,7 +31,7 @@ test.each([
   '//host/search',
   '/\\host/%73earch#a',
 ])('%s does not get round a rule', (target) => {
-  expect(termsFor(rules, 'GET', target)).toBe(SEARCH);
+  expect(ruleOptionsFor(rules, 'GET', target)).toBe(SEARCH);
 });
 
 test.each([
@@ -42,17 +42,17 @@ test.each([
   '/FEEDS/a',
   '/feedsx',
   '/searching',
-])('%s gets the usual terms', (target) => expect(termsFor(rules, 'GET', target)).toEqual({}));
+])('%s gets the usual terms', (target) => expect(ruleOptionsFor(rules, 'GET', target)).toEqual({}));
 
 test('rules go by method, and by a path in either spelling', () => {
-  const termsOf = (method) => termsFor(rules, method, '/feeds/a%20b.xml?since=../1');
+  const termsOf = (method) => ruleOptionsFor(rules, method, '/feeds/a%20b.xml?since=../1');
   expect(['GET', 'HEAD', 'POST'].map(termsOf)).toEqual([FEEDS, FEEDS, {}]);
-  expect(termsFor(rules, 'GET', '/d%C3%A9p%C3%B4t/a')).toBe(FILES);
+  expect(ruleOptionsFor(rules, 'GET', '/d%C3%A9p%C3%B4t/a')).toBe(FILES);
 });
 
 test('a path that can be read under two rules gets the strictest of both', () => {
   const [cheap, rest] = [{ path: '/cheap/*' }, { path: '/*', cost: 9 }];
-  const termsOf = (target) => termsFor([cheap, SEARCH, FEEDS, rest], 'GET', target);
+  const termsOf = (target) => ruleOptionsFor([cheap, SEARCH, FEEDS, rest], 'GET', target);
   expect(termsOf('/cheap/../search')).toEqual({ token: 'required', cost: 4 });
   expect(termsOf('/cheap/../other')).toEqual({ cost: 9 });
   expect(['/cheap/a', '/search', '/feeds/a'].map(termsOf)).toEqual([cheap, SEARCH, FEEDS]);
@@ -60,9 +60,9 @@ test('a path that can be read under two rules gets the strictest of both', () =>
 
 test('a path too long to read in every way gets the strictest terms, but a long query does not', () => {
   const long = 'a/'.repeat(512);
-  expect(termsFor(rules, 'GET', `/feeds/${long}`)).toEqual({ token: 'required', cost: 4 });
-  expect(termsFor([FEEDS], 'GET', `/feeds/${long}`)).toEqual({ cost: 1 });
-  expect(termsFor(rules, 'GET', `/feeds/a?${long}`)).toBe(FEEDS);
+  expect(ruleOptionsFor(rules, 'GET', `/feeds/${long}`)).toEqual({ token: 'required', cost: 4 });
+  expect(ruleOptionsFor([FEEDS], 'GET', `/feeds/${long}`)).toEqual({ cost: 1 });
+  expect(ruleOptionsFor(rules, 'GET', `/feeds/a?${long}`)).toBe(FEEDS);
 });
 
 test('an exempt path is served in a siege, and spends no token', async () => {

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { lookUp } from '#sdk/lookup/look-up.js';
+import { lookUp } from '#sdk/lookup/lookup.js';
 import { loadOnion } from '#sdk/onion/module.js';
 import { concat, toBase64url } from '#sdk/wire/bytes.js';
 import { encodeCommittedKey } from '#sdk/wire/committed-keys.js';

@@ -5,7 +5,7 @@ import { OnionRouter } from '#service/proxy/router.js';
 const ONION = `${'a'.repeat(56)}.onion`;
 
 /** With the fallback on. `told` is what tor was given or asked to fetch, and `answer` gives the descriptors. */
-function setting(answer) {
+function fixtures(answer) {
   const it = { seconds: 0, told: [] };
   const tor = {
     async checkSettings() {},
@@ -37,7 +37,7 @@ test.each([
         arrive = resolve;
       }),
     ];
-    const it = setting(() => answers.shift());
+    const it = fixtures(() => answers.shift());
     (await it.router.route(ONION)).settle('connected');
     it.seconds = 150;
     const { settle } = await it.router.route(ONION);
@@ -49,7 +49,7 @@ test.each([
 );
 
 test('the fallback is for an absent record, and not for a directory that is down', async () => {
-  const [absent, down] = [setting(() => []), setting(() => Promise.reject(new Error('flooded')))];
+  const [absent, down] = [fixtures(() => []), fixtures(() => Promise.reject(new Error('flooded')))];
   await absent.router.route(ONION);
   await expect(down.router.route(ONION)).rejects.toThrow('cannot look an address up: flooded');
   expect([absent.told, down.told]).toEqual([['ask an HSDir'], []]);

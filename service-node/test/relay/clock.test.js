@@ -9,7 +9,7 @@ import { systemClock } from '#service/common/clock.js';
 import { MAX_OFFSET_SECONDS } from '#service/common/masked-clock.js';
 import { makeCard } from '#service/relay/cards.js';
 import { ask } from '../support/http.js';
-import { complete, echo, linkTo, setUpBy, startRelays } from './setting.js';
+import { complete, echo, linkTo, setUpBy, startRelays } from './fixtures.js';
 
 function standStillAt(seconds) {
   vi.setSystemTime(seconds * 1000);

@@ -9,7 +9,7 @@ import { sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { makeCard, signCards } from '#service/relay/cards.js';
 import { postern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
-import { startRelays } from './setting.js';
+import { startRelays } from './fixtures.js';
 
 test('a second card keeps the secret, which only its owner can read', async () => {
   const data = join(scratchFolder(), 'relay');

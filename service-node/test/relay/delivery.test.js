@@ -11,18 +11,20 @@ import { Caller } from '#sdk/relay/caller.js';
 import { openRoute } from '#sdk/relay/route.js';
 import { MAX_RESPONSE_BYTES } from '#sdk/wire/frames.js';
 import { ROUTES } from '#sdk/wire/names.js';
-import { startSealed } from '../directory/enclave/setting.js';
-import { eventually, startRing } from '../directory/ring/setting.js';
+import { startSealed } from '../directory/enclave/fixtures.js';
+import { eventually, startRing } from '../directory/ring/fixtures.js';
 import { NOW, sample } from '../support/directory.js';
 import { startGate } from '../support/gate.js';
 import { deadSite, startSite } from '../support/site.js';
-import { startFilledDirectory, startRelays, startTrip } from './setting.js';
+import { startFilledDirectory, startRelayClient, startRelays } from './fixtures.js';
 
 const named = ({ url }, name) => ({ name, port: Number(url.port) });
 
 async function callerTo(kind) {
   const mesh = await startRelays({}, kind);
-  const caller = new Caller(await (await startTrip(mesh.via())).sessionTo(mesh.list.relays[1]));
+  const caller = new Caller(
+    await (await startRelayClient(mesh.via())).sessionTo(mesh.list.relays[1]),
+  );
   async function ask(site, line, rest) {
     const [method, path] = line.split(' ');
     const reply = await caller.ask({ method, site, path, headers: {}, body: Buffer.of(), ...rest });
@@ -34,7 +36,7 @@ async function callerTo(kind) {
 function publishVia(via, url, { blindedKey, text }, trust) {
   const route = openRoute({ via }, () => platform.createTransport());
   const reach = { connect: (to) => new DirectoryClient(to, route.connect(to)), clock: () => NOW };
-  const publish = (depot) => publishDescriptor(depot, text);
+  const publish = (uploader) => publishDescriptor(uploader, text);
   return storeAt(parseDirectory(url, trust), blindedKey, reach, publish).finally(route.close);
 }
 

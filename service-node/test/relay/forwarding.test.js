@@ -18,7 +18,7 @@ import {
   pollOn,
   setUpBy,
   startRelays,
-} from './setting.js';
+} from './fixtures.js';
 
 async function startSession(...others) {
   const mesh = await startRelays({}, {}, ...others);

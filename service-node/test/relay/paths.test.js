@@ -4,15 +4,15 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { platform } from '#platform';
 import { SiteClient } from '#sdk/client/site-client.js';
 import { Postern } from '#sdk/index.js';
-import { Atlas } from '#sdk/relay/atlas.js';
 import { Link } from '#sdk/relay/link.js';
-import { detourFor } from '#sdk/relay/route.js';
+import { PathSelector } from '#sdk/relay/path-selector.js';
+import { issuerRouteFor } from '#sdk/relay/route.js';
 import { parseVia } from '#sdk/relay/via.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { startGate } from '../support/gate.js';
 import { ask, until } from '../support/http.js';
 import { SITE } from '../support/tokens.js';
-import { linkTo, setUpBy, startFilledDirectory, startRelays } from './setting.js';
+import { linkTo, setUpBy, startFilledDirectory, startRelays } from './fixtures.js';
 
 const KEY = 'ab'.repeat(32);
 
@@ -24,15 +24,19 @@ function atlasOf(families, hops, seed) {
   }));
   return {
     relays,
-    atlas: new Atlas({ relays }, parseVia(`r0.test#relays=${KEY}&hops=${hops}`), seed),
+    pathSelector: new PathSelector(
+      { relays },
+      parseVia(`r0.test#relays=${KEY}&hops=${hops}`),
+      seed,
+    ),
   };
 }
 
 test('no path has two relays of a family, and a large family is chosen no more often', () => {
   const counts = {};
   for (let round = 0; round < 2000; round++) {
-    const { relays, atlas } = atlasOf([...'abab', ...'cdefghi', ...'j'.repeat(30)], 4);
-    const families = atlas.middles(relays[0], relays[1]).map(({ family }) => family);
+    const { relays, pathSelector } = atlasOf([...'abab', ...'cdefghi', ...'j'.repeat(30)], 4);
+    const families = pathSelector.middles(relays[0], relays[1]).map(({ family }) => family);
     expect(new Set(['a', 'b', ...families]).size).toBe(4);
     for (const family of families) counts[family] = (counts[family] ?? 0) + 1;
   }
@@ -42,8 +46,11 @@ test('no path has two relays of a family, and a large family is chosen no more o
 
 test('retries meet only two more middles than a path needs, and a seed keeps the same ones', () => {
   function metWith(seed) {
-    const { relays, atlas } = atlasOf([...'abcdefghijklmnop'.repeat(2)], 3, seed);
-    const met = Array.from({ length: 200 }, () => atlas.middles(relays[0], relays[1])[0].key);
+    const { relays, pathSelector } = atlasOf([...'abcdefghijklmnop'.repeat(2)], 3, seed);
+    const met = Array.from(
+      { length: 200 },
+      () => pathSelector.middles(relays[0], relays[1])[0].key,
+    );
     return [...new Set(met)].sort();
   }
   expect(metWith()).toHaveLength(3);
@@ -104,9 +111,9 @@ test('a site that changes its key during an issuance gets no direct request by i
   const [gate, earlier] = [await startGate(), await startGate()];
   const mesh = await startRelays({}, { issuer: { ...gate, name: SITE } });
   const { headers } = await ask(earlier, ROUTES.pass, { headers: { host: SITE } });
-  const detour = detourFor({ via: mesh.via() }, () => platform.createTransport());
+  const issuerRoute = issuerRouteFor({ via: mesh.via() }, () => platform.createTransport());
   const transport = { send: () => expect.unreachable() };
-  const client = new SiteClient({ origin: `http://${SITE}`, transport, detour });
+  const client = new SiteClient({ origin: `http://${SITE}`, transport, issuerRoute });
   expect(await client.answer(headers['www-authenticate'])).toMatch(/^[\w-]{64}/);
 });
 

@@ -11,8 +11,8 @@ import { maskedClockFor } from '#service/relay/clock.js';
 import { serveHidden } from '#service/relay/hidden.js';
 import { Notices } from '#service/relay/notices.js';
 import { Responder } from '#service/relay/responder.js';
-import { eventually } from '../directory/ring/setting.js';
-import { hornet, startFilledDirectory, startRelays } from './setting.js';
+import { eventually } from '../directory/ring/fixtures.js';
+import { hornet, startFilledDirectory, startRelays } from './fixtures.js';
 
 const nameOf = (secretKey) => Buffer.from(ed25519.getPublicKey(secretKey)).toString('hex');
 
@@ -95,8 +95,8 @@ test('a notice is taken only if it is signed, fresh, for this relay and from its
       address: randomBytes(ADDRESS_BYTES),
     };
     const body = spoil(signNotice(fields, rendezvous, key));
-    const asker = { id: (from ?? poster).toString('hex') };
-    return notices.serve({ method: 'POST', path: RELAY_ROUTES.notice, body }, asker).status;
+    const requester = { id: (from ?? poster).toString('hex') };
+    return notices.serve({ method: 'POST', path: RELAY_ROUTES.notice, body }, requester).status;
   }
   const read = () =>
     notices.serve({ method: 'GET', path: `${RELAY_ROUTES.notice}?key=${nameOf(owner)}` }).status;

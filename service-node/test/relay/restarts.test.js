@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { platform } from '#platform';
 import { entropy } from '#sdk/relay/module.js';
-import { Backoff } from '#sdk/relay/patience.js';
+import { RetransmissionTimer } from '#sdk/relay/retransmission.js';
 import { openRoute } from '#sdk/relay/route.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { systemClock } from '#service/common/clock.js';
@@ -25,9 +25,9 @@ import {
   linkTo,
   pollOn,
   setUpBy,
+  startRelayClient,
   startRelays,
-  startTrip,
-} from './setting.js';
+} from './fixtures.js';
 
 /** Runs `relay` as a process, which can be killed. */
 async function asCommand(mesh, relay, ...flags) {
@@ -117,10 +117,12 @@ test('a request whose session a crash has ended is carried by a new one', async 
 
   await run.stop('SIGKILL');
   await exit.start();
-  await (await startTrip(mesh.via())).sessionTo(mesh.list.relays[1]);
+  await (await startRelayClient(mesh.via())).sessionTo(mesh.list.relays[1]);
   // In place of 20 seconds of silence.
-  const patience = vi.spyOn(Backoff.prototype, 'isExhausted', 'get').mockReturnValueOnce(true);
-  onTestFinished(() => patience.mockRestore());
+  const timeout = vi
+    .spyOn(RetransmissionTimer.prototype, 'isExhausted', 'get')
+    .mockReturnValueOnce(true);
+  onTestFinished(() => timeout.mockRestore());
   expect((await transport.send(work, {})).status).toBe(200);
 });
 

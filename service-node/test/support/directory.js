@@ -6,8 +6,8 @@ import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
 import { platform } from '#platform';
 import { DirectoryClient } from '#sdk/lookup/directory-client.js';
-import { lookUp } from '#sdk/lookup/look-up.js';
-import { depotAt } from '#sdk/lookup/upload.js';
+import { lookUp } from '#sdk/lookup/lookup.js';
+import { httpUploader } from '#sdk/lookup/upload.js';
 import { loadOnion } from '#sdk/onion/module.js';
 import { encodeCommittedKey } from '#sdk/wire/committed-keys.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
@@ -74,7 +74,7 @@ export function clientOf({ origin }, options) {
 }
 
 export function depotOf(server) {
-  return depotAt(clientOf(server));
+  return httpUploader(clientOf(server));
 }
 
 export function find({ origin, now = NOW }, address, options) {

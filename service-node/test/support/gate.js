@@ -3,7 +3,7 @@
 import { onTestFinished } from 'vitest';
 import { systemClock } from '#service/common/clock.js';
 import { listen } from '#service/common/http/listener.js';
-import { openGate } from '#service/gate/gate.js';
+import { openGate } from '#service/gate/reverse-proxy.js';
 import { scratchFolder } from './folder.js';
 import { startSite } from './site.js';
 

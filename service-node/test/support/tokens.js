@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { expect } from 'vitest';
 import { loadEquix } from '#sdk/equix/module.js';
 import { loadArithmetic } from '#sdk/tokens/arithmetic.js';
-import { placeOrder } from '#sdk/tokens/order.js';
+import { createTokenRequest } from '#sdk/tokens/token-request.js';
 import { split } from '#sdk/wire/bytes.js';
 import { parseDirectory } from '#sdk/wire/issuer-directory.js';
 import { MEDIA_TYPES, ROUTES } from '#sdk/wire/names.js';
@@ -25,7 +25,7 @@ export async function quoteOf(gate, host = gate.host) {
 /** A blinded batch: `body` to send, and `complete(response)` for the tokens. */
 export async function orderFrom(gate, count = 1, { site = gate.host, key } = {}) {
   const { publicKey } = key ?? (await keysOf(gate, site))[0];
-  return { ...placeOrder(await loadArithmetic(), site, publicKey, count), count, site };
+  return { ...createTokenRequest(await loadArithmetic(), site, publicKey, count), count, site };
 }
 
 /** Solves on this thread, keeping only the proofs that `accept` likes. */

@@ -16,7 +16,7 @@ export interface Challenge {
   proof: string;
 }
 
-export interface Order {
+export interface SignedRequest {
   method: string;
   path: string;
   body?: string | undefined;
@@ -58,17 +58,22 @@ export async function authorize(
   key: string,
   question: string,
   { ticket, proof }: Challenge,
-  order: Order,
+  order: SignedRequest,
 ): Promise<string | undefined> {
   if (!(await verify(key, ['gate', question, ticket], proof))) return undefined;
   return `Postern ${ticket}.${await sign(key, partsOf(ticket, order))}`;
 }
 
-export function isSigned(key: string, ticket: string, order: Order, mac: string): Promise<boolean> {
+export function isSigned(
+  key: string,
+  ticket: string,
+  order: SignedRequest,
+  mac: string,
+): Promise<boolean> {
   return verify(key, partsOf(ticket, order), mac);
 }
 
-function partsOf(ticket: string, { method, path, body = '' }: Order): string[] {
+function partsOf(ticket: string, { method, path, body = '' }: SignedRequest): string[] {
   return ['request', ticket, method, path, body];
 }
 

@@ -22,7 +22,7 @@ describe("a quote from Intel's hardware", () => {
     const verify = (at, bytes = quote, changes = {}) =>
       attest.verifyQuote(bytes, JSON.stringify({ ...collateral, ...changes }), undefined, at);
     const judge =
-      (terms, leniency = {}) =>
+      (terms, attestationPolicy = {}) =>
       () => {
         const evidence = {
           attester: 'dcap',
@@ -31,7 +31,7 @@ describe("a quote from Intel's hardware", () => {
           quote: quote.toString('base64url'),
           collateral,
         };
-        verifyAttestation(attest, evidence, { terms, leniency }, DATE);
+        verifyAttestation(attest, evidence, { terms, attestationPolicy }, DATE);
       };
     return { quote, collateral, verify, judge };
   }
@@ -82,7 +82,7 @@ describe('under a test root', () => {
     claims,
     evidence,
     tcb = [],
-    leniency = { root: root.digest },
+    attestationPolicy = { root: root.digest },
     at = NOW,
   } = {}) {
     const quote = root
@@ -99,7 +99,7 @@ describe('under a test root', () => {
     verifyAttestation(
       attest,
       attestation,
-      { terms: { measurement: MEASUREMENT, tcb }, leniency },
+      { terms: { measurement: MEASUREMENT, tcb }, attestationPolicy },
       at,
     );
     return 'trusted';
@@ -115,15 +115,18 @@ describe('under a test root', () => {
     ['the status is allowed', { root: testRoot(NOW, { status: 'OutOfDate' }), tcb: ['OutOfDate'] }],
     [
       'the user allows the status',
-      { root: outdated, leniency: { root: outdated.digest, tcb: ['OutOfDate'] } },
+      { root: outdated, attestationPolicy: { root: outdated.digest, tcb: ['OutOfDate'] } },
     ],
-    ['simulation is allowed', { evidence: simulated, leniency: { allowsSimulated: true } }],
+    [
+      'simulation is allowed',
+      { evidence: simulated, attestationPolicy: { allowsSimulated: true } },
+    ],
   ])('a key is trusted when %s', (_, changes) => {
     expect(judge(changes)).toBe('trusted');
   });
 
   test.each([
-    ["only Intel's root is trusted", { leniency: {} }, /CRL/],
+    ["only Intel's root is trusted", { attestationPolicy: {} }, /CRL/],
     ['the enclave is in debug mode', { claims: { isDebug: true } }, /Debug/],
     ['it runs another program', { claims: { measurement: KEY } }, /another program/],
     ['the status is not allowed', { root: testRoot(NOW, { status: 'OutOfDate' }) }, /OutOfDate/],
@@ -135,7 +138,11 @@ describe('under a test root', () => {
     ['the host puts its own key in', { evidence: { key: '0a'.repeat(32) } }, /vouch/],
     ['the host changes the epoch', { evidence: { epoch: epochAt(NOW) + 1 } }, /vouch/],
     ['the quote is old', { at: NOW + 2 * HOUR }, /not for this hour/],
-    ['there is no collateral', { evidence: { collateral: undefined }, leniency: {} }, /collateral/],
+    [
+      'there is no collateral',
+      { evidence: { collateral: undefined }, attestationPolicy: {} },
+      /collateral/,
+    ],
     ['it is simulated', { evidence: simulated }, /simulated/],
     ['a simulation claims to be real', { evidence: { quote: simulated.quote } }, /decode/],
   ])('a key is refused when %s', (_, changes, reason) => {

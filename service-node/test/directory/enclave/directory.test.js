@@ -13,7 +13,7 @@ import {
   startDirectory,
   tokenKey,
 } from '../../support/directory.js';
-import { startSealed } from './setting.js';
+import { startSealed } from './fixtures.js';
 
 const sizesOf = (calls, wanted) =>
   new Set(

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { lookup } from '#sdk/lookup/index.js';
-import { onionService } from '../../gate/publisher/setting.js';
+import { onionService } from '../../gate/publisher/fixtures.js';
 import { postern, startGateCommand, startPostern } from '../../support/command.js';
 import { scratchFolder } from '../../support/folder.js';
 import { ENCLAVE } from '../../support/gramine.js';

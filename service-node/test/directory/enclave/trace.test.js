@@ -13,7 +13,7 @@ import { sample } from '../../support/directory.js';
 import { scratchFolder } from '../../support/folder.js';
 import { mockGramine } from '../../support/gramine.js';
 import { lacks } from '../../support/programs.js';
-import { ROOT, startSealed } from './setting.js';
+import { ROOT, startSealed } from './fixtures.js';
 
 const { Envelope } = await loadAttest();
 

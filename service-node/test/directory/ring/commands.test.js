@@ -11,7 +11,7 @@ const DIGITS = 'ab'.repeat(32);
 const member = (url, more = '') => `[[member]]\nurl = "${url}"\n${more}\n`;
 const TWO = `servers = 2\n${member('127.0.0.1:1')}${member('127.0.0.1:2')}`;
 
-function desk() {
+function workspace() {
   const folder = scratchFolder();
   const [settings, key, out] = ['ring.toml', 'key', 'ring'].map((name) => join(folder, name));
   return {
@@ -27,7 +27,7 @@ function desk() {
 const refusal = (status, words) => ({ status, stdout: '', stderr: expect.stringContaining(words) });
 
 test('signing makes a private key, and signing again keeps the list in force for the lead time', async () => {
-  const { sign, key, out } = desk();
+  const { sign, key, out } = workspace();
   const { stdout } = await sign(`\ufeff${TWO.replaceAll('\n', '\r\n')}`, '--random', DIGITS);
   const { signer, sources } = parseDirectory(stdout);
   expect(sources.map(({ port }) => port)).toEqual(['1', '2']);
@@ -57,11 +57,11 @@ test.each([
     '2 families, and there are 1',
   ],
 ])('a mistake in the settings is named: %#', async (text, words) => {
-  expect(await desk().sign(text)).toMatchObject(refusal(2, words));
+  expect(await workspace().sign(text)).toMatchObject(refusal(2, words));
 });
 
 test('a directory that could not serve as it is told to does not start', async () => {
-  const { sign, out, directory } = desk();
+  const { sign, out, directory } = workspace();
   const { signer } = parseDirectory((await sign(TWO + member(`${'a'.repeat(56)}.onion`))).stdout);
   const as = (url, ...more) => ['--ring', out, '--member', url, ...more];
   const simulated = ['--enclave', `${ENCLAVE} simulated ${out}.key`];
@@ -82,7 +82,7 @@ test('a directory that could not serve as it is told to does not start', async (
 });
 
 test('a directory whose enclave dies says so and ends', async () => {
-  const { out, directory } = desk();
+  const { out, directory } = workspace();
   const run = startPostern(directory('--enclave', `${ENCLAVE} simulated ${out}`));
   await run.says(/SIMULATED[\s\S]*listening/);
   const { pid } = run.child;

@@ -15,7 +15,7 @@ import {
   upload,
 } from '../../support/directory.js';
 import { ask } from '../../support/http.js';
-import { eventually, startRing } from './setting.js';
+import { eventually, startRing } from './fixtures.js';
 
 const outcomes = ({ directories: [{ servers }] }) => servers.map(({ outcome }) => outcome).sort();
 const allAnswer = (count) => Array(count).fill('answered');

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import { Postern } from '#sdk/index.js';
-import { Answers } from '#service/gate/embedding/answers.js';
+import { SavedResponses } from '#service/gate/embedding/saved-responses.js';
 import { ask, NAVIGATION, SCRIPT, until } from '../../support/http.js';
 import { lacks } from '../../support/programs.js';
 import { GREETING } from '../../support/site.js';
@@ -66,12 +66,12 @@ test('checks are held to the rate, and more than that engages the gate', async (
   expect(gate.core.policy.isEngaged).toBe(true);
   expect((await check(gate, '/', { cookie })).status).toBe(204);
 
-  gate.core.retune({ maxRate: 300 });
+  gate.core.reconfigure({ maxRate: 300 });
   expect(gate.core.policy.lanes.limit).toBe(30);
 });
 
 test('answers are given once, and those that nobody fetches do not pile up', () => {
-  const answers = new Answers(() => 0);
+  const answers = new SavedResponses(() => 0);
   const names = Array.from({ length: 4097 }, (_, status) => answers.keep({ status }));
   expect([0, 1, 1].map((at) => answers.take(names[at])?.status)).toEqual([undefined, 1, undefined]);
 });

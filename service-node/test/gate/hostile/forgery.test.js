@@ -6,7 +6,7 @@ import { ask, dial, requestTo, SCRIPT } from '../../support/http.js';
 import { GREETING, greet } from '../../support/site.js';
 import { altered, keysOf, mintTokens, orderFrom, SITE, submit } from '../../support/tokens.js';
 import { startCheck } from '../embedding/front.js';
-import { ENTRANCES, IN_NODE } from './entrances.js';
+import { IN_NODE, LISTENERS } from './fixtures.js';
 
 const rules = [{ path: '/open', token: 'exempt' }];
 const FORGED = {
@@ -21,14 +21,11 @@ const FORGED = {
   Postern_Lane: 'member',
 };
 
-describe.each(ENTRANCES)('through %s', (name, start) => {
+describe.each(LISTENERS)('through %s', (name, start) => {
   test('forged Postern headers admit nobody, earn nothing, and are not echoed', async () => {
-    const entrance = await start({ rules });
+    const gate = await start({ rules });
     const headers = { ...SCRIPT, ...FORGED };
-    const replies = [
-      await ask(entrance, '/', { headers }),
-      await ask(entrance, '/open', { headers }),
-    ];
+    const replies = [await ask(gate, '/', { headers }), await ask(gate, '/open', { headers })];
     // nginx cannot remove them, so the gate lets none of them by.
     const isRefused = name === 'nginx';
     expect(replies.map(({ status, code }) => code ?? status)).toEqual(
@@ -37,23 +34,23 @@ describe.each(ENTRANCES)('through %s', (name, start) => {
     for (const { rawHeaders } of replies) {
       expect(rawHeaders.join()).not.toMatch(/planted|postern-grant|set-cookie/i);
     }
-    const seen = entrance.site.seen.map(({ headers }) => [headers.cookie, headers.authorization]);
+    const seen = gate.site.seen.map(({ headers }) => [headers.cookie, headers.authorization]);
     expect(seen).toEqual(isRefused ? [] : [[undefined, undefined]]);
 
-    const key = (await keysOf(entrance)).find(({ keyClass }) => keyClass === 'member');
-    const order = await orderFrom(entrance, 1, { key });
-    expect((await submit(entrance, order, undefined, FORGED)).code).toBe('grant-invalid');
+    const key = (await keysOf(gate)).find(({ keyClass }) => keyClass === 'member');
+    const order = await orderFrom(gate, 1, { key });
+    expect((await submit(gate, order, undefined, FORGED)).code).toBe('grant-invalid');
   });
 });
 
 test.each(IN_NODE)('%s lets no Postern header cross, either way', async (_name, start) => {
-  const entrance = await start({ rules }, (request, response) => {
+  const gate = await start({ rules }, (request, response) => {
     for (const [name, value] of Object.entries(FORGED)) response.setHeader(name, value);
     response.removeHeader('postern-grant');
     greet(request, response);
   });
-  const { rawHeaders, text } = await ask(entrance, '/open', { headers: FORGED });
-  const [seen] = entrance.site.seen;
+  const { rawHeaders, text } = await ask(gate, '/open', { headers: FORGED });
+  const [seen] = gate.site.seen;
   expect(text).toBe(GREETING);
   expect(JSON.stringify([rawHeaders, seen.rawHeaders, seen.headers])).not.toMatch(/postern/i);
 });
@@ -89,7 +86,7 @@ describe("a visitor's own PROXY line", () => {
     expect(await victim.read(GREETING)).toMatch(/^HTTP\/1.1 200 /);
   });
 
-  test.each([...ENTRANCES, ['the check', startCheck]])('is refused by %s', async (_name, start) => {
+  test.each([...LISTENERS, ['the check', startCheck]])('is refused by %s', async (_name, start) => {
     const visitor = await dial(await start({ rules }), lineFor(9) + OPEN);
     expect((await visitor.rest()).match(/HTTP\/1.1 \d+|400 Bad Request/g)[0]).toMatch('400');
   });

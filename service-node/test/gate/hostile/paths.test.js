@@ -3,7 +3,7 @@
 import { describe, expect, test } from 'vitest';
 import { ask, dial, requestTo } from '../../support/http.js';
 import { startCheck } from '../embedding/front.js';
-import { ENTRANCES } from './entrances.js';
+import { LISTENERS } from './fixtures.js';
 
 const rules = [
   { path: '/feeds/*', token: 'exempt' },
@@ -34,13 +34,13 @@ const TRICKS = [
 ];
 
 describe.each(['auto', 'siege'])('in %s mode', (mode) => {
-  test.each(ENTRANCES)('%s lets no trick reach a guarded path', async (_name, start) => {
-    const entrance = await start({ mode, rules });
+  test.each(LISTENERS)('%s lets no trick reach a guarded path', async (_name, start) => {
+    const gate = await start({ mode, rules });
     for (const target of [...TRICKS, '/feeds/a%20b']) {
-      const request = requestTo(entrance, `GET ${target}`, 'Connection: close');
-      await (await dial(entrance, request)).rest();
+      const request = requestTo(gate, `GET ${target}`, 'Connection: close');
+      await (await dial(gate, request)).rest();
     }
-    expect(entrance.site.seen.map(({ url }) => url)).toEqual(['/feeds/a%20b']);
+    expect(gate.site.seen.map(({ url }) => url)).toEqual(['/feeds/a%20b']);
   });
 
   test('nor does the check, whatever its front server lets by', async () => {

@@ -5,7 +5,7 @@ import { startGate } from '../../support/gate.js';
 import { ask, chunk, dial, head, requestTo } from '../../support/http.js';
 import { GREETING, startRawSite } from '../../support/site.js';
 import { SITE } from '../../support/tokens.js';
-import { ENTRANCES, IN_NODE, startMiddleware } from './entrances.js';
+import { IN_NODE, LISTENERS, startMiddleware } from './fixtures.js';
 
 /** In a siege, only the carrier may pass. */
 const rules = [{ path: '/carrier', token: 'exempt' }];
@@ -49,16 +49,16 @@ const BAD_CHUNKS = {
 };
 
 /** Sends `text` and a last request, and gives the status of each response. */
-async function statusesFor(entrance, text) {
-  const answers = await (await dial(entrance, text + LAST)).rest();
+async function statusesFor(gate, text) {
+  const answers = await (await dial(gate, text + LAST)).rest();
   return Array.from(answers.matchAll(/HTTP\/1\.1 (\d{3}) /g), ([, status]) => Number(status));
 }
 
 const urlsSeen = ({ site }) => site.seen.map(({ url }) => url);
 
-describe.each(ENTRANCES)('through %s', (_name, start) => {
+describe.each(LISTENERS)('through %s', (_name, start) => {
   test('a head that frames its body in two ways is refused', async () => {
-    const entrance = await start({ rules });
+    const gate = await start({ rules });
     const requests = {
       ...Object.fromEntries(
         Object.entries(AMBIGUOUS_HEADS).map(([name, headers]) => [name, carrier(...headers)]),
@@ -66,21 +66,21 @@ describe.each(ENTRANCES)('through %s', (_name, start) => {
       'chunks in HTTP/1.0': carrier(CHUNKED, 'Connection: keep-alive').replace('1.1', '1.0'),
     };
     for (const [name, request] of Object.entries(requests)) {
-      const [status] = await statusesFor(entrance, request + END + HIDDEN);
+      const [status] = await statusesFor(gate, request + END + HIDDEN);
       expect.soft([400, 501], name).toContain(status);
       expect
         .soft(
-          urlsSeen(entrance).filter((url) => url !== '/carrier?last'),
+          urlsSeen(gate).filter((url) => url !== '/carrier?last'),
           name,
         )
         .toEqual([]);
     }
-    expect((await ask(entrance, '/carrier')).text).toBe(GREETING);
+    expect((await ask(gate, '/carrier')).text).toBe(GREETING);
   });
 
   test('a request inside a body stays a body, whatever Connection strikes', async () => {
     const bodies = [];
-    const entrance = await start({ rules }, async (request, response) => {
+    const gate = await start({ rules }, async (request, response) => {
       bodies.push((await request.setEncoding('latin1').toArray()).join(''));
       response.end();
     });
@@ -89,33 +89,33 @@ describe.each(ENTRANCES)('through %s', (_name, start) => {
       requestTo(site, `${method} /carrier`, strike, `Content-Length: ${HIDDEN.length}`) + HIDDEN,
       requestTo(site, `${method} /carrier`, strike, CHUNKED) + chunk(HIDDEN) + END,
     ]);
-    expect(await statusesFor(entrance, requests.join(''))).toEqual([200, 200, 200, 200, 200]);
+    expect(await statusesFor(gate, requests.join(''))).toEqual([200, 200, 200, 200, 200]);
     expect(bodies).toEqual([HIDDEN, HIDDEN, HIDDEN, HIDDEN, '']);
   });
 
   test('a request behind an admitted one is judged alone, after an offer of h2c too', async () => {
-    const entrance = await start({ rules });
+    const gate = await start({ rules });
     const offer = requestTo(site, 'GET /carrier', 'Connection: Upgrade', 'Upgrade: h2c');
-    expect(await statusesFor(entrance, carrier(CHUNKED) + END + HIDDEN)).toEqual([200, 503, 200]);
-    const visitor = await dial(entrance, offer);
+    expect(await statusesFor(gate, carrier(CHUNKED) + END + HIDDEN)).toEqual([200, 503, 200]);
+    const visitor = await dial(gate, offer);
     await visitor.read(GREETING);
     await visitor.send(HIDDEN);
     await visitor.read('HTTP/1.1 503 ');
-    expect(urlsSeen(entrance)).toEqual(['/carrier', '/carrier?last', '/carrier']);
-    if (start !== startMiddleware) expect(entrance.site.seen[2].headers.upgrade).toBeUndefined();
+    expect(urlsSeen(gate)).toEqual(['/carrier', '/carrier?last', '/carrier']);
+    if (start !== startMiddleware) expect(gate.site.seen[2].headers.upgrade).toBeUndefined();
   });
 });
 
 test.each(IN_NODE)('%s ends a connection at a bad chunk, its body unfinished', async (_, start) => {
-  const entrance = await start({ rules });
+  const gate = await start({ rules });
   for (const [name, chunks] of Object.entries(BAD_CHUNKS)) {
-    const visitor = await dial(entrance, carrier(CHUNKED) + chunk('good'));
-    await expect.poll(() => urlsSeen(entrance), { interval: 2, timeout: 30_000 }).toHaveLength(1);
+    const visitor = await dial(gate, carrier(CHUNKED) + chunk('good'));
+    await expect.poll(() => urlsSeen(gate), { interval: 2, timeout: 30_000 }).toHaveLength(1);
     await visitor.send(chunks + HIDDEN + LAST);
     expect.soft(await visitor.rest(), name).toMatch(/^HTTP\/1.1 400 /);
     expect
       .soft(
-        entrance.site.seen.splice(0).map(({ complete }) => complete),
+        gate.site.seen.splice(0).map(({ complete }) => complete),
         name,
       )
       .toEqual([false]);

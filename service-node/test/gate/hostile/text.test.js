@@ -2,7 +2,7 @@
 
 import { expect, test } from 'vitest';
 import { MEDIA_TYPES, ROUTES } from '#sdk/wire/names.js';
-import { Errand } from '#service/gate/publisher/errand.js';
+import { RetryingTask } from '#service/gate/publisher/retrying-task.js';
 import { WAIT_ROUTE } from '#service/gate/waiting/names.js';
 import { fetchDescriptor } from '#service/tor/fetch-descriptor.js';
 import { postern } from '../../support/command.js';
@@ -10,7 +10,7 @@ import { startGate } from '../../support/gate.js';
 import { ask, dial, head, NAVIGATION, requestTo } from '../../support/http.js';
 import { startRawSite, startSite } from '../../support/site.js';
 import { orderFrom } from '../../support/tokens.js';
-import { IN_NODE } from './entrances.js';
+import { IN_NODE } from './fixtures.js';
 
 /** As much as HTTP lets into a header. */
 const MARKUP = `"'><planted>\x9b2J%0d%0aPlanted: 1`;
@@ -20,10 +20,10 @@ const ONE_LINE = /^[ -~]+$/;
 test.each(IN_NODE)(
   "%s puts none of a visitor's text in a page, header or log",
   async (_, start) => {
-    const entrance = await start({ price: 1 });
+    const gate = await start({ price: 1 });
     const encoded = encodeURIComponent(MARKUP);
     const query = `?then=${encoded}&asked=${encoded}&<planted>`;
-    const { body } = await orderFrom(entrance);
+    const { body } = await orderFrom(gate);
     const requests = [
       [`/<planted>${query}`, {}],
       [`/${query}`, { method: 'POST' }],
@@ -50,12 +50,12 @@ test.each(IN_NODE)(
     for (const [path, request] of requests) {
       for (const more of planted) {
         const headers = { ...NAVIGATION, 'content-type': MEDIA_TYPES.batchRequest, ...more };
-        const reply = await ask(entrance, path, { ...request, headers });
+        const reply = await ask(gate, path, { ...request, headers });
         expect(reply.headers['x-content-type-options']).toBe('nosniff');
         expect(`${reply.rawHeaders} ${reply.text}`).not.toMatch(/planted/i);
       }
     }
-    expect([entrance.log, entrance.site.seen]).toEqual([[], []]);
+    expect([gate.log, gate.site.seen]).toEqual([[], []]);
   },
 );
 
@@ -81,13 +81,13 @@ test("a site's text splits no header and reaches no log", async () => {
 
 test("the publisher logs a failure as one plain line, whoever's words it quotes", async () => {
   const log = [];
-  const errand = new Errand({
+  const task = new RetryingTask({
     what: 'publish',
     clock: () => 0,
     onFailure: (line) => log.push(line),
     job: () => Promise.reject(new Error(CONTROLS)),
   });
-  expect([await errand.run()]).toEqual(log);
+  expect([await task.run()]).toEqual(log);
   expect(log).toEqual([expect.stringMatching(ONE_LINE)]);
 });
 

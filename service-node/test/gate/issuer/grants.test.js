@@ -54,10 +54,10 @@ describe('a grant', () => {
     expect(gate.log.join()).not.toContain('alice');
   });
 
-  test('pays for one batch of member tokens, first in the ration, and a lost reply is sent again', async () => {
+  test('pays for one batch of member tokens, first in the rate limiter, and a lost reply is sent again', async () => {
     const gate = await memberGate({ price: 1_000_000, memberTokens: 20 });
     const { policy } = gate.core;
-    const enter = vi.spyOn(policy.rations.issuance, 'enter');
+    const enter = vi.spyOn(policy.limiters.issuance, 'enter');
     const [grant, order, other] = [
       await grantFor(gate),
       await memberOrder(gate, 10),
@@ -127,8 +127,8 @@ describe('a grant', () => {
     const noPoints = await ten();
     noPoints.body.fill(0xff, -32);
     expect(await attempt(noPoints)).toBe('batch-malformed');
-    const ration = gate.core.policy.rations.issuance;
-    vi.spyOn(ration, 'enter').mockImplementationOnce(({ turnAway }) => turnAway());
+    const limiter = gate.core.policy.limiters.issuance;
+    vi.spyOn(limiter, 'enter').mockImplementationOnce(({ turnAway }) => turnAway());
     expect(await attempt(await ten())).toBe('gate-busy');
 
     // Copies of one request are charged once.
@@ -225,7 +225,7 @@ describe('while the gate is engaged', () => {
     expect(passes).toEqual([...Array(7).fill(true), false, false]);
     const bought = await buyPass(gate);
     await logIn(gate, 'alice', { cookie: bought });
-    expect(applicantOf(gate, bought).standing).toBe('work');
+    expect(applicantOf(gate, bought).queueClass).toBe('work');
     gate.now += 600;
     expect((await logIn(gate)).pass).toBeDefined();
   });

@@ -8,7 +8,7 @@ import { openPublisher } from '#service/gate/publisher/open.js';
 import { DAY, startGate } from '../../support/gate.js';
 import { until } from '../../support/http.js';
 import { keysOf, mintTokens, orderFrom, SITE, spend, submit } from '../../support/tokens.js';
-import { onionService, sharedDirectory } from '../publisher/setting.js';
+import { onionService, sharedDirectory } from '../publisher/fixtures.js';
 
 const HOUR = 3600;
 const MIDNIGHT = 20_800 * DAY;
@@ -67,7 +67,7 @@ test('a token whose key is voided while its check waits is refused, and nothing 
   const gate = await startGate({ now: EVENING });
   const [token] = await mintTokens(gate);
   const { issuer, policy } = gate.core;
-  const enter = vi.spyOn(policy.rations.tokens, 'enter').mockImplementationOnce(() => {});
+  const enter = vi.spyOn(policy.limiters.tokens, 'enter').mockImplementationOnce(() => {});
   const reply = spend(gate, token);
   await until(() => enter.mock.calls.length === 1);
   await issuer.keys.rotate('work');
@@ -153,7 +153,7 @@ describe('with directories', async () => {
     gate = await startGate({ now: EVENING, ...options });
     const [service, { keys, keyring }] = [onionService(), gate.core.issuer];
     gate.core.issuer.names.own = service.address;
-    const doors = await Promise.all(directories.map(({ door }) => door()));
+    const doors = await Promise.all(directories.map(({ authenticator }) => authenticator()));
     const settings = { directories: doors.map(({ url }) => url), signWith: service };
     const publisher = await openPublisher(settings, keyring, () => {}, clock);
     onTestFinished(() => publisher.close());

@@ -3,7 +3,7 @@
 import { Postern } from 'postern';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { platform } from '#platform';
-import { claimGrant } from '#sdk/client/claim.js';
+import { claimGrant } from '#sdk/client/member-tokens.js';
 import { SiteClient } from '#sdk/client/site-client.js';
 import { startGate } from '../../support/gate.js';
 import { until } from '../../support/http.js';
@@ -80,8 +80,8 @@ describe('when the gate is busy', () => {
     const random = vi.spyOn(Math, 'random').mockReturnValue(0);
     onTestFinished(() => random.mockRestore());
     const { postern, policy, issuer } = await setUp({ price: 1 });
-    const charge = vi.spyOn(issuer.cashier, 'charge');
-    const enter = vi.spyOn(policy.rations.proofs, 'enter');
+    const charge = vi.spyOn(issuer.workVerifier, 'charge');
+    const enter = vi.spyOn(policy.limiters.proofs, 'enter');
     enter.mockImplementationOnce(turnAway).mockImplementationOnce(turnAway);
     expect(await postern.stock(1)).toBe(1);
     expect(charge.mock.calls).toEqual(Array(3).fill(charge.mock.calls[0]));
@@ -103,7 +103,7 @@ describe('when the gate is busy', () => {
     const { postern, logIn, policy, store, issuer } = await setUp({}, { storage });
     await logIn(1);
     policy.mode = 'siege';
-    vi.spyOn(policy.rations.tokens, 'enter').mockImplementationOnce(turnAway);
+    vi.spyOn(policy.limiters.tokens, 'enter').mockImplementationOnce(turnAway);
     vi.spyOn(store, 'record').mockRejectedValueOnce(new Error('the disk is full'));
     for (const code of ['gate-busy', 'store-failed']) {
       expect((await postern.fetch('/')).headers.get('postern-refusal')).toBe(code);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FairQueue } from '#service/gate/policy/fair-queue.js';
-import { Ration } from '#service/gate/policy/ration.js';
+import { RateLimiter } from '#service/gate/policy/rate-limiter.js';
 
 test('a fair queue gives all that was not removed, each flow in order and in its turn', () => {
   const additions = fc.array(fc.record({ flow: fc.nat(4), isRemoved: fc.boolean() }));
@@ -21,17 +21,17 @@ test('a fair queue gives all that was not removed, each flow in order and in its
   fc.assert(property, { seed: 5 });
 });
 
-function rationOf(terms) {
+function rationOf(options) {
   const it = { now: 0, served: [], refused: [] };
-  it.ration = new Ration(() => it.now, {
+  it.limiter = new RateLimiter(() => it.now, {
     perSecond: 1,
     burst: 1,
     queue: 3,
-    patienceMs: 9000,
-    ...terms,
+    maxWaitMs: 9000,
+    ...options,
   });
   it.claim = (name, priority) =>
-    it.ration.enter({
+    it.limiter.enter({
       cost: 1,
       priority,
       start: () => it.served.push(name),
@@ -40,13 +40,13 @@ function rationOf(terms) {
   it.pass = (seconds) => {
     for (let second = 0; second < seconds; second++) {
       it.now += 1000;
-      it.ration.tick();
+      it.limiter.tick();
     }
   };
   return it;
 }
 
-test('a ration serves the best price first, and sheds the worst', () => {
+test('a rate limiter serves the best price first, and sheds the worst', () => {
   const { claim, pass, served, refused } = rationOf();
   for (const [name, price] of Object.entries({ a: 1, b: 1, c: 5, d: 1, e: 5 })) claim(name, price);
   expect([served, refused]).toEqual([['a'], ['d']]);
@@ -54,7 +54,7 @@ test('a ration serves the best price first, and sheds the worst', () => {
   expect(served).toEqual(['a', 'c', 'e', 'b']);
 });
 
-test('a ration saves up no more than its burst, and keeps nobody waiting for ever', () => {
+test('a rate limiter saves up no more than its burst, and keeps nobody waiting for ever', () => {
   const { claim, pass, served, refused } = rationOf({ perSecond: 0.05 });
   pass(1000);
   for (const name of ['a', 'b']) claim(name, 0);
@@ -69,7 +69,7 @@ test('work is charged the time that it took', async () => {
     it.now += 10;
     return ++done;
   };
-  const outcomes = Array.from({ length: 1000 }, () => it.ration.spendOn(work));
+  const outcomes = Array.from({ length: 1000 }, () => it.limiter.spendOn(work));
   expect(done).toBeLessThan(40);
   expect(await outcomes.at(-1)).toBe('turned-away');
 });

@@ -170,9 +170,9 @@ describe.skipIf(lacks('redis-server'))('on a real server', () => {
     await client.hset((await client.keys('*meta'))[0], 'version', 2);
     const changes = async () => /rdb_changes_since_last_save:\d+/.exec(await client.info())[0];
     const before = await changes();
-    const complaint = 'it has format 2, and this Postern reads format 1';
-    await expect(storeAt(redis.url)).rejects.toThrow(complaint);
-    await expect(store.record(LEDGER, randomBytes(32), 1)).rejects.toThrow(complaint);
+    const message = 'it has format 2, and this Postern reads format 1';
+    await expect(storeAt(redis.url)).rejects.toThrow(message);
+    await expect(store.record(LEDGER, randomBytes(32), 1)).rejects.toThrow(message);
     expect(await changes()).toBe(before);
   });
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { MINIMUM_WAIT_SECONDS, TICKET_SECONDS } from '#service/gate/waiting/line.js';
 import { WAIT_ROUTE } from '#service/gate/waiting/names.js';
+import { MINIMUM_WAIT_SECONDS, TICKET_SECONDS } from '#service/gate/waiting/ticket-queue.js';
 import { startGate } from '../../support/gate.js';
 import { ask, dial, NAVIGATION, requestTo } from '../../support/http.js';
 import { buyPass } from '../../support/tokens.js';
@@ -122,7 +122,7 @@ test('on a calm day nobody waits, except where a rule asks for a token', async (
   expect(calm.state).toBe('ready');
   expect(calm.headers).not.toHaveProperty('set-cookie');
 
-  gate.core.retune({ rules: [{ path: '/search', token: 'required' }] });
+  gate.core.reconfigure({ rules: [{ path: '/search', token: 'required' }] });
   const { text } = await visit(gate, '', '/search');
   expect(text).toContain('This page needs a pass');
   expect(text).not.toContain('flooded');
@@ -147,7 +147,7 @@ test('the page refreshes itself only where that is safe and can end', async () =
   const gate = await startGate();
   const own = { 'sec-fetch-site': 'same-origin' };
   const refreshed = { ...own, 'cache-control': 'max-age=0', referer: `${gate.origin}/a?b` };
-  for (const [method, sent, sequel] of [
+  for (const [method, sent, nextStep] of [
     ['GET', { 'sec-fetch-site': 'none' }, 'refresh'],
     ['GET', { 'sec-fetch-site': 'none', 'cache-control': 'max-age=0' }, 'refresh'],
     ['GET', { ...own, referer: `${gate.origin}/` }, 'refresh'],
@@ -159,8 +159,8 @@ test('the page refreshes itself only where that is safe and can end', async () =
     ['POST', { ...own, cookie: 'postern-waiting=1' }, 'resend'],
   ]) {
     const reply = await ask(gate, '/a?b', { method, headers: { ...NAVIGATION, ...sent } });
-    expect(reply.text, JSON.stringify(sent)).toContain(`?then=${sequel}"`);
-    expect(reply.text.includes('http-equiv')).toBe(sequel === 'refresh');
+    expect(reply.text, JSON.stringify(sent)).toContain(`?then=${nextStep}"`);
+    expect(reply.text.includes('http-equiv')).toBe(nextStep === 'refresh');
     expect(reply.body.length).toBeLessThan(4000);
     expect(reply.headers).not.toHaveProperty('set-cookie');
     expect(reply.headers).not.toHaveProperty('refresh');

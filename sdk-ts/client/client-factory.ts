@@ -1,0 +1,77 @@
+/** Builds the clients of one site for the SDK and the commands, each on a circuit of its own. */
+
+import { platform } from '#platform';
+import { lazy } from '../common/lazy.js';
+import { PosternError } from '../errors.js';
+import type { AttestationOptions } from '../lookup/attestation-policy.js';
+import type { DirectoryGuard } from '../lookup/directory-guard.js';
+import type { SocketTransport } from '../net/transport.js';
+import { issuerRouteFor, type RouteOptions } from '../relay/route.js';
+import type { Storage } from '../wallet/storage.js';
+import { isOnion } from '../wire/site.js';
+import type { KeyGuard } from './issuance.js';
+import { SiteClient } from './site-client.js';
+
+export interface KeyCheckOptions extends AttestationOptions {
+  /** Directories that hold the site's key commitments. No token is used under a key that they contradict. */
+  directories?: readonly (string | URL)[] | undefined;
+  /** The length of Tor's time period, for those lookups: 1440, except on a test network. */
+  periodMinutes?: number | undefined;
+}
+
+interface ClientFactoryOptions extends RouteOptions, KeyCheckOptions {
+  origin: string | URL;
+  socks?: string | undefined;
+  storage: Storage;
+}
+
+export class ClientFactory {
+  /** For the visitor's own requests. */
+  readonly client: SiteClient;
+  readonly #options: ClientFactoryOptions;
+  /** Loaded on first use, so that a client without directories never loads PIR. */
+  readonly #loadGuard: (() => Promise<DirectoryGuard>) | undefined;
+
+  constructor(options: ClientFactoryOptions) {
+    const { directories } = options;
+    this.#options = options;
+    if (directories !== undefined) {
+      this.#loadGuard = lazy(async () => {
+        const { DirectoryGuard } = await import('../lookup/directory-guard.js');
+        const { site } = this.client;
+        return DirectoryGuard.open({
+          ...options,
+          directories,
+          site,
+          createTransport: this.#createTransport,
+        });
+      });
+    }
+    this.client = this.connect();
+    if (directories !== undefined && !isOnion(this.client.site)) {
+      throw new PosternError('invalid-argument', 'directories hold the keys of onion sites only');
+    }
+  }
+
+  connect(): SiteClient {
+    const load = this.#loadGuard;
+    const guard: KeyGuard | undefined = load && {
+      beforeSpending: async (keys) => (await load()).beforeSpending(keys),
+      beforeIssuance: async (key) => (await load()).beforeIssuance(key),
+    };
+    return new SiteClient({
+      ...this.#options,
+      transport: this.#createTransport(),
+      newCircuit: this.#createTransport,
+      issuerRoute: issuerRouteFor(this.#options, this.#createTransport),
+      guard,
+    });
+  }
+
+  /** Call it at the start of each of the user's calls. The commitments are read again when due. */
+  async noteUse(): Promise<void> {
+    (await this.#loadGuard?.())?.noteUse();
+  }
+
+  readonly #createTransport = (): SocketTransport => platform.createTransport(this.#options.socks);
+}

@@ -1,0 +1,62 @@
+/** Claims the grants that a client's responses carry, and those that its user hands in. */
+
+import { PosternError } from '../errors.js';
+import { untilAborted } from '../net/deadline.js';
+import { offersTokens } from '../wire/challenge.js';
+import { HEADERS } from '../wire/names.js';
+import type { ClientFactory } from './client-factory.js';
+import { type ClaimOptions, claimGrant, MEMBER_STOCK, needsMemberTokens } from './member-tokens.js';
+
+const REST_AFTER_FAILURE_MS = 600_000;
+const MAX_REMEMBERED = 16;
+
+export class GrantClaimer {
+  readonly #clients: ClientFactory;
+  /** So that claiming a grant again, which `fetch` may have claimed, is no error. */
+  readonly #claimed = new Map<string, Promise<void>>();
+  #isOccupied = false;
+  #restingUntil = 0;
+
+  constructor(clients: ClientFactory) {
+    this.#clients = clients;
+  }
+
+  claim(grant: string, options: ClaimOptions): Promise<void> {
+    if (typeof grant !== 'string') {
+      throw new PosternError(
+        'invalid-argument',
+        'the grant must be the text of a Postern-Grant header',
+      );
+    }
+    let claim = this.#claimed.get(grant);
+    if (claim === undefined) {
+      const [oldest] = this.#claimed.keys();
+      if (oldest && this.#claimed.size >= MAX_REMEMBERED) this.#claimed.delete(oldest);
+      // On a circuit of its own, or the site would know whom it is showing its keys to.
+      claim = claimGrant(this.#clients.connect(), grant, options);
+      claim.catch(() => this.#claimed.delete(grant));
+      this.#claimed.set(grant, claim);
+    }
+    return claim;
+  }
+
+  /** Claims a response's grant if the wallet is low. The response is good whatever comes of it. */
+  async offer({ headers }: Response, signal?: AbortSignal): Promise<void> {
+    const grant = headers.get(HEADERS.grant);
+    if (grant === null || this.#isOccupied || Date.now() < this.#restingUntil) return;
+    this.#isOccupied = true;
+    try {
+      const { client } = this.#clients;
+      const challenge = headers.get('www-authenticate') ?? '';
+      if (offersTokens(challenge)) await untilAborted(client.acceptChallenge(challenge), signal);
+      if (needsMemberTokens(await client.wallet.holdings(), client.wallet.named)) {
+        await this.claim(grant, { signal, wanted: MEMBER_STOCK.batch });
+      }
+    } catch {
+      signal?.throwIfAborted();
+      this.#restingUntil = Date.now() + REST_AFTER_FAILURE_MS;
+    } finally {
+      this.#isOccupied = false;
+    }
+  }
+}

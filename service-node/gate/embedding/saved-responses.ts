@@ -1,0 +1,58 @@
+/** The gate's answer to a refused request, kept until the front server comes for it. */
+
+import { randomBytes } from 'node:crypto';
+import { type IncomingMessage, type OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Stopwatch } from '../../common/clock.js';
+import { beforeHead } from './head.js';
+
+export interface SavedResponse {
+  status: number;
+  headers: OutgoingHttpHeaders;
+  body: Uint8Array | string | undefined;
+}
+
+/** A front server may read a refused upload to its end before it comes. */
+const KEPT_MS = 600_000;
+const MAX_KEPT = 4096;
+
+/** A response that goes to `done` and not to a socket. Its body must come whole, with `end`. */
+export function capturing(
+  request: IncomingMessage,
+  done: (answer: SavedResponse) => void,
+): ServerResponse {
+  const response = new ServerResponse(request);
+  beforeHead(response, () => response.removeHeader('connection'));
+  response.end = ((body?: SavedResponse['body']) => {
+    done({ status: response.statusCode, headers: response.getHeaders(), body });
+    return response;
+  }) as ServerResponse['end'];
+  return response;
+}
+
+export class SavedResponses {
+  readonly #stopwatch: Stopwatch;
+  /** Oldest first. */
+  readonly #kept = new Map<string, { answer: SavedResponse; since: number }>();
+
+  constructor(stopwatch: Stopwatch) {
+    this.#stopwatch = stopwatch;
+  }
+
+  /** Returns its name, which is a secret, since an answer may deliver a pass. */
+  keep(answer: SavedResponse): string {
+    const now = this.#stopwatch();
+    for (const [name, { since }] of this.#kept) {
+      if (this.#kept.size < MAX_KEPT && now - since < KEPT_MS) break;
+      this.#kept.delete(name);
+    }
+    const name = randomBytes(16).toString('base64url');
+    this.#kept.set(name, { answer, since: now });
+    return name;
+  }
+
+  take(name: string): SavedResponse | undefined {
+    const kept = this.#kept.get(name);
+    this.#kept.delete(name);
+    return kept?.answer;
+  }
+}

@@ -1,0 +1,50 @@
+/** The headers that the gate adds to a response of the site's. */
+
+import { HEADERS, mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import type { Parts } from '../core.js';
+import { Promotions } from '../promotions.js';
+import type { RawHeaders } from './forwarded-headers.js';
+import type { Visit } from './visit.js';
+
+/** `header` reads the site's own, by its lower-case name. No `Postern-*` one of those is passed on. */
+export type AddHeaders = (
+  visit: Visit,
+  status: number,
+  header: (name: string) => string | undefined,
+) => RawHeaders;
+
+const MALFORMED_GRANT =
+  'the site sent a Postern-Grant that was dropped: it must read COUNT; subject="ID", once, with an ID of 1 to 256 printable ASCII characters and no quote or backslash';
+
+export function createAddHeaders(deps: Parts): AddHeaders {
+  const { policy, challenges, issuer, passes, clock, settings, log } = deps;
+  const promotions = new Promotions(passes, clock, settings);
+
+  /** Acts on the site's grant, and gives the one for the visitor. */
+  function honour(visit: Visit, header: string): string | undefined {
+    const grant = issuer.grants.read(header);
+    if (grant === undefined) {
+      log(MALFORMED_GRANT);
+      return undefined;
+    }
+    if (policy.isEngaged) promotions.promote(visit, grant.subject.toString('hex'));
+    return grant.tokens > 0 ? issuer.grants.seal(grant, visit.site) : undefined;
+  }
+
+  return (visit, status, header) => {
+    const added: RawHeaders = [];
+    const given = header(HEADERS.grant);
+    const grant = given === undefined ? undefined : honour(visit, given);
+    if (visit.newPass !== undefined) added.push('Set-Cookie', visit.newPass);
+    // A shared cache would hand the pass to everyone, and any cache would keep a used grant.
+    if (grant) added.push('Postern-Grant', grant, 'Cache-Control', 'private, no-store');
+    else if (visit.newPass !== undefined) added.push('Cache-Control', 'private');
+
+    const isPage = mediaTypeOf(header('content-type')) === 'text/html';
+    // On the site's own 401, clients would take the challenge for a refusal by the gate.
+    const challenge =
+      isPage && !policy.isEngaged && status !== 401 && challenges.headerFor(visit.site);
+    if (challenge) added.push('WWW-Authenticate', challenge);
+    return added;
+  };
+}

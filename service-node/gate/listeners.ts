@@ -1,0 +1,167 @@
+/** The ways in to a gate: the address that it is given, and a tor of its own. */
+
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import type { RequestListener } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
+import { say } from '../cli/terminal.js';
+import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../common/http/endpoint.js';
+import { type Listener, listen } from '../common/http/listener.js';
+import type { Log } from '../common/log.js';
+import { parseTextFile } from '../common/text-file.js';
+import { CircuitCloser } from '../tor/circuit-closer.js';
+import type { ControlAddress } from '../tor/control.js';
+import { filterIntroductions } from '../tor/introduction-filter.js';
+import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
+import { withPassword } from '../tor/password.js';
+import { straightFromTor } from './http/proxy-headers.js';
+import { misdirect } from './http/respond.js';
+import type { TorAccess } from './publishing.js';
+import type { Gate } from './reverse-proxy.js';
+import type { Checked } from './settings/checks.js';
+import { siteOfService } from './site-name.js';
+
+const MAX_EXTRA_BYTES = 1024 * 1024;
+/** Our own tor still holds the end of a response that the gate has finished. */
+const TOR_FLUSH_MS = 3000;
+
+/** Takes a step that undoes something. The last one given is taken first. */
+export type Defer = (undo: () => unknown) => void;
+
+export class Listeners {
+  isDraining = false;
+  /** Where the gate listens, in words. */
+  readonly places: string[] = [];
+  tor: TorAccess = {};
+  ownTor: OwnTor | undefined;
+  readonly #listeners: Listener[] = [];
+  readonly #closers: CircuitCloser[] = [];
+  readonly #gate: Gate;
+  readonly #log: Log;
+  readonly #defer: Defer;
+
+  constructor(gate: Gate, log: Log, defer: Defer) {
+    this.#gate = gate;
+    this.#log = log;
+    this.#defer = defer;
+  }
+
+  get circuitsClosed(): number {
+    return this.#closers.reduce((sum, { closed }) => sum + closed, 0);
+  }
+
+  async open(given: Checked, signal: AbortSignal): Promise<void> {
+    const { names } = this.#gate.issuer;
+    if (given.onion) names.own ??= await siteOfService(join(given.data, 'onion'));
+    if (given.listen) await this.#openGiven(given.listen, given);
+    if (given.onion) await this.#openOnion(given, signal);
+  }
+
+  /** Resolves when no request is left, or else after `seconds`. */
+  async drain(seconds: number): Promise<void> {
+    this.isDraining = true;
+    const inFlight = (): number => this.#listeners.reduce((sum, it) => sum + it.inFlight, 0);
+    const drained = Promise.all(this.#listeners.map((listener) => listener.drain()));
+    if (inFlight() === 0) return;
+    say(`draining: up to ${seconds} s for requests in flight (${inFlight()})`);
+    const flushed = drained.then(() =>
+      this.ownTor ? sleep(TOR_FLUSH_MS, undefined, { ref: false }) : undefined,
+    );
+    await Promise.race([flushed, sleep(seconds * 1000, undefined, { ref: false })]);
+    if (inFlight() > 0) say(`cutting off the requests still in flight (${inFlight()})`);
+  }
+
+  async #openGiven(at: Endpoint, given: Checked): Promise<void> {
+    const { proxyProtocol = false, publishTo } = given;
+    const torControl = await withPassword(given);
+    if (torControl && !proxyProtocol && !publishTo) {
+      say('without --proxy-protocol the gate knows no circuits, so --tor-control closes none');
+    }
+    // A second way in must not answer to the own tor's address, or anyone could test for it there.
+    const isSecond = given.onion && given.site === undefined;
+    const serves = (site: string): boolean => !isOnion(site) || site === given.onionAddress;
+    const handle = isSecond ? this.#servingOnly(serves) : this.#gate.handle;
+    const { address, follow } = await this.#listen(at, proxyProtocol, handle);
+    if (torControl && proxyProtocol) follow(torControl, given.onionAddress);
+    this.places.push('path' in at ? address : `http://${address}`);
+    this.tor = { torControl };
+  }
+
+  async #openOnion({ data, torrcExtra, publishTo }: Checked, signal: AbortSignal): Promise<void> {
+    const extra = torrcExtra ? await parseTextFile(torrcExtra, MAX_EXTRA_BYTES, String) : '';
+    const [folder, keys] = [join(data, 'tor'), join(data, 'onion')];
+    const sockets = await this.#folderForSockets(folder);
+    const [gateSocket, controlSocket] = [join(sockets, 'gate'), join(sockets, 'control')];
+    const { names } = this.#gate.issuer;
+    const serve = this.#servingOnly((site) => site === names.own);
+    const handle: RequestListener = (request, response) => {
+      straightFromTor.add(request.socket);
+      serve(request, response);
+    };
+    const { follow } = await this.#listen({ path: gateSocket }, true, handle);
+    const paths = { folder, keys, gateSocket, controlSocket };
+    const wantsSocks = publishTo !== undefined;
+    const tor = await startOwnTor({ ...paths, wantsSocks, extra, log: say, signal });
+    this.#defer(() => tor.stop());
+    names.own ??= tor.address;
+    const torControl = { path: controlSocket };
+    follow(torControl, tor.address);
+    this.places.push('a socket for its own tor');
+    this.tor = { onionKeys: keys, socks: tor.socks, torControl };
+    this.ownTor = tor;
+  }
+
+  #servingOnly(serves: (site: string) => boolean): RequestListener {
+    return (request, response) => {
+      if (serves(siteOf(request.headers.host ?? '') ?? '')) this.#gate.handle(request, response);
+      else misdirect(response, this.#log);
+    };
+  }
+
+  async #folderForSockets(preferred: string): Promise<string> {
+    if (Buffer.byteLength(join(preferred, 'control')) <= MAX_SOCKET_PATH_BYTES) {
+      await mkdir(preferred, { recursive: true, mode: 0o700 });
+      return preferred;
+    }
+    const folder = await mkdtemp(join(tmpdir(), 'postern-'));
+    this.#defer(() => rm(folder, { recursive: true, force: true }));
+    return folder;
+  }
+
+  /** After `follow`, that tor closes circuits for the gate and, if it can, shows introductions. */
+  async #listen(
+    at: Endpoint,
+    proxyProtocol: boolean,
+    handle: RequestListener,
+  ): Promise<{ address: string; follow(control: ControlAddress, site?: string): void }> {
+    let closer: CircuitCloser | undefined;
+    const closeCircuit = (id: number): void => closer?.closeCircuit(id);
+    const options = { ...at, proxyProtocol, closeCircuit, log: this.#log };
+    const listener = await listen(handle, options).catch((cause: unknown) => {
+      throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
+    });
+    this.#listeners.push(listener);
+    this.#defer(() => listener.close());
+    const follow = (control: ControlAddress, site?: string): void => {
+      closer = new CircuitCloser(control, say);
+      this.#closers.push(closer);
+      this.#defer(() => closer?.stop());
+      closer.start(() => listener.forgetCircuits());
+
+      const stopping = new AbortController();
+      this.#defer(() => stopping.abort());
+      const verifier = this.#gate.introductions;
+      void filterIntroductions({
+        address: control,
+        site,
+        verifier,
+        log: say,
+        signal: stopping.signal,
+      });
+    };
+    return { address: listener.address, follow };
+  }
+}

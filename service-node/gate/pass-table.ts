@@ -1,0 +1,168 @@
+/**
+ * Gives out passes and recognises them. The cookie's value is base64url of
+ *
+ *     version (1), lane (1), expiry (6, big-endian), random id (16), seal (24)
+ *
+ * The seal covers the rest and the site, so the cookie outlives the process. The counter is in memory,
+ * and the store learns only of a pass's last requests.
+ */
+
+import { createHash, randomFillSync } from 'node:crypto';
+import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
+import type { Clock } from '../common/clock.js';
+import type { Secret } from '../common/secret.js';
+import { Sealer } from './issuer/sealer.js';
+import { Pass } from './pass.js';
+import { Refusal } from './refusal.js';
+import type { PassSettings } from './settings/defaults.js';
+import type { SiteClocks } from './site-clocks.js';
+import { briefLedger, type Store } from './store/store.js';
+
+const VERSION = 1;
+/** By the cookie's lane byte. */
+const QUEUE_CLASSES = ['waited', 'work', 'member'] as const;
+const [LANE_AT, EXPIRY_AT, ID_AT, SEAL_AT] = [1, 2, 8, 24];
+
+/** What a genuine pass is worth to a gate that has no counter for it: a restart, or a replica. */
+const ALLOWANCE_WITHOUT_COUNTER = 30;
+
+const ATTRIBUTES = 'Path=/; HttpOnly; SameSite=Lax';
+export const REMOVE_PASS = `${PASS_COOKIE}=; Max-Age=0; ${ATTRIBUTES}`;
+
+type PassKind = (typeof QUEUE_CLASSES)[number];
+
+interface PassTableDeps {
+  secret: Secret;
+  store: Pick<Store, 'tally'>;
+  clock: Clock;
+  clocks: SiteClocks;
+  settings: PassSettings;
+}
+
+export class PassTable {
+  readonly #sealer: Sealer;
+  readonly #clock: Clock;
+  readonly #clocks: SiteClocks;
+  readonly #store: PassTableDeps['store'];
+  readonly #settings: PassSettings;
+  /** A counter stays until its pass expires: evicting it early would refill the pass. */
+  readonly #counters = new Map<string, Pass>();
+  /** The ids of those that have less left than the store knows. */
+  readonly #unsaved = new Map<Pass, string>();
+
+  constructor({ secret, store, clock, clocks, settings }: PassTableDeps) {
+    this.#store = store;
+    this.#clocks = clocks;
+    this.#sealer = new Sealer(secret.derive('pass'), VERSION, SEAL_AT);
+    this.#clock = clock;
+    this.#settings = settings;
+  }
+
+  get size(): number {
+    return this.#counters.size;
+  }
+
+  get isFull(): boolean {
+    return this.#counters.size >= this.#settings.maxPasses;
+  }
+
+  /** A new pass, and the `Set-Cookie` header that delivers it. */
+  mint(
+    site: string,
+    kind: PassKind,
+    requests = this.#settings.passRequests,
+  ): { pass: Pass; setCookie: string } {
+    const { passSeconds } = this.#settings;
+    const expires = this.#clocks(site).now() + passSeconds;
+    const bytes = this.#sealer.blank();
+    bytes.writeUInt8(QUEUE_CLASSES.indexOf(kind), LANE_AT);
+    bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
+    randomFillSync(bytes, ID_AT, SEAL_AT - ID_AT);
+    return {
+      pass: this.#startCounter(bytes, expires, requests),
+      setCookie: `${PASS_COOKIE}=${this.#sealer.seal(bytes, site)}; Max-Age=${passSeconds}; ${ATTRIBUTES}`,
+    };
+  }
+
+  /** A pass with no cookie, for the circuit that tor builds for an admitted introduction. */
+  mintForIntroduction(site: string, id: string, kind: PassKind): void {
+    const { passSeconds, passRequests, passConcurrency } = this.#settings;
+    const expires = this.#clocks(site).now() + passSeconds;
+    const pass = new Pass(kind, expires, passRequests, passConcurrency);
+    this.#counters.set(`${site} ${id}`, pass);
+  }
+
+  openForIntroduction(site: string, id: string): Pass | Refusal {
+    const pass = this.#counters.get(`${site} ${id}`);
+    if (pass === undefined || pass.expires <= this.#clocks(site).now())
+      return new Refusal('pass-expired');
+    return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
+  }
+
+  /** The pass behind a cookie's value, if it is good for another request. */
+  open(site: string, value: string): Pass | Refusal {
+    const bytes = this.#sealer.open(value, site);
+    if (bytes === undefined) return new Refusal('pass-invalid');
+    const expires = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT);
+    if (expires <= this.#clocks(site).now()) return new Refusal('pass-expired');
+
+    const pass = this.#counters.get(idOf(bytes));
+    if (pass) return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
+    if (this.isFull) return new Refusal('gate-full');
+    const allowance = Math.min(ALLOWANCE_WITHOUT_COUNTER, this.#settings.passRequests);
+    const unknown = this.#startCounter(bytes, expires, allowance);
+    // While the store is away, passes go on working.
+    unknown.recalling = this.#tally(unknown, idOf(bytes), 0).then((used = 0) => {
+      unknown.requestsLeft = Math.min(allowance, ALLOWANCE_WITHOUT_COUNTER - used);
+      unknown.recalling = undefined;
+    });
+    return unknown;
+  }
+
+  /** Tells the store of the passes that are nearly used up, so that a restart does not refill them. */
+  async saveUse(): Promise<void> {
+    await Promise.all(Array.from(this.#unsaved, ([pass, id]) => this.#save(pass, id)));
+  }
+
+  forgetExpired(): void {
+    const now = this.#clock();
+    for (const [id, pass] of this.#counters) {
+      if (pass.expires > now) continue;
+      this.#counters.delete(id);
+      this.#unsaved.delete(pass);
+    }
+  }
+
+  #startCounter(bytes: Buffer, expires: number, requests: number): Pass {
+    const pass = new Pass(
+      QUEUE_CLASSES[bytes.readUInt8(LANE_AT)] ?? 'waited',
+      expires,
+      requests,
+      this.#settings.passConcurrency,
+    );
+    const id = idOf(bytes);
+    pass.onUse = () => {
+      if (pass.isUsedUp) void this.#save(pass, id);
+      else if (pass.requestsLeft < ALLOWANCE_WITHOUT_COUNTER) this.#unsaved.set(pass, id);
+    };
+    this.#counters.set(id, pass);
+    return pass;
+  }
+
+  async #save(pass: Pass, id: string): Promise<void> {
+    this.#unsaved.delete(pass);
+    const used = await this.#tally(pass, id, ALLOWANCE_WITHOUT_COUNTER - pass.requestsLeft);
+    if (used === undefined) this.#unsaved.set(pass, id);
+  }
+
+  /** How much of the allowance is used. Undefined if the store fails. */
+  #tally({ expires }: Pass, id: string, atLeast: number): Promise<number | undefined> {
+    const ledger = briefLedger('pass', expires, this.#settings.maxPasses);
+    const name = createHash('sha256').update(id).digest();
+    return this.#store.tally(ledger, name, atLeast).catch(() => undefined);
+  }
+}
+
+function idOf(bytes: Buffer): string {
+  return bytes.toString('latin1', ID_AT, SEAL_AT);
+}

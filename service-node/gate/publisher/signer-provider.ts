@@ -1,0 +1,51 @@
+/** Where the publisher gets each period's signer. Files are read at each use, so they can be renewed. */
+
+import type { Onion } from '../../../sdk-ts/onion/module.js';
+import { withIdentity } from './identity.js';
+import { readSigners, type Signers, utc } from './signers.js';
+
+export interface SignerProvider {
+  address: string;
+  signerFor(period: number): Promise<Uint8Array>;
+  /** When the last signer's period ends, in Unix seconds. */
+  lastsUntil(): Promise<number>;
+}
+
+export async function signersFromKey(
+  onion: Onion,
+  folder: string,
+  minutes: number,
+): Promise<SignerProvider> {
+  return {
+    address: await withIdentity(onion, folder, (identity) => identity.address()),
+    signerFor: (period) => withIdentity(onion, folder, (it) => it.certify(period, minutes)),
+    lastsUntil: async () => Number.POSITIVE_INFINITY,
+  };
+}
+
+export async function signersFromFile(
+  onion: Onion,
+  path: string,
+  minutes: number,
+): Promise<SignerProvider> {
+  const read = async (): Promise<Signers> => {
+    const signers = await readSigners(path);
+    if (signers.periodMinutes === minutes) return signers;
+    const made = `the signers in ${path} are for periods of ${signers.periodMinutes} minutes`;
+    throw new Error(`${made}, not ${minutes}`);
+  };
+  return {
+    address: onion.parseAddress((await read()).address),
+    async signerFor(period) {
+      const { firstPeriod, secrets } = await read();
+      const signer = secrets[period - firstPeriod];
+      if (signer) return signer;
+      const start = utc(onion.periodStart(period, minutes));
+      throw new Error(`${path} has no signer for the period from ${start}: run postern certify`);
+    },
+    async lastsUntil() {
+      const { firstPeriod, secrets } = await read();
+      return onion.periodStart(firstPeriod + secrets.length, minutes);
+    },
+  };
+}

@@ -1,0 +1,108 @@
+/**
+ * Decides whose wait is over. Turns accrue at a given rate, and are kept for the oldest tickets
+ * whose holders are still asking. Only the front of the line is remembered: the rest of it is in
+ * the tickets.
+ */
+
+import type { Clock, Stopwatch } from '../../common/clock.js';
+
+export interface Ticket {
+  id: string;
+  /** Unix seconds. */
+  issued: number;
+}
+
+interface Waiter {
+  ticket: Ticket;
+  circuit: object;
+  askedAt: number;
+}
+
+export const MINIMUM_WAIT_SECONDS = 8;
+export const TICKET_SECONDS = 1800;
+const MAX_PER_SECOND = 20;
+/** A turn is kept this long for someone who has stopped asking. */
+const ABSENCE_SECONDS = 20;
+/** Turns that can be saved up at any rate, for a few visitors who come together. */
+const LEAST_SAVED = 4;
+/** Nobody further back than the most turns that can be saved could be let in. */
+const FRONT = MAX_PER_SECOND * ABSENCE_SECONDS;
+export const MAX_USED = MAX_PER_SECOND * TICKET_SECONDS + FRONT;
+
+export class TicketQueue {
+  readonly #clock: Clock;
+  readonly #stopwatch: Stopwatch;
+  /** Oldest ticket first. */
+  #front: Waiter[] = [];
+  /** When each may be forgotten, in order of use. */
+  readonly #used = new Map<string, number>();
+  readonly #servedAt = new WeakMap<object, number>();
+  #turns = LEAST_SAVED;
+  #accruedAt: number;
+
+  /** Tickets go by the clock, which replicas share, and the rate by the stopwatch. */
+  constructor(clock: Clock, stopwatch: Stopwatch) {
+    this.#clock = clock;
+    this.#stopwatch = stopwatch;
+    this.#accruedAt = stopwatch();
+  }
+
+  /** Tickets that take memory. */
+  get size(): number {
+    return this.#front.length + this.#used.size;
+  }
+
+  isUsed({ id }: Pick<Ticket, 'id'>): boolean {
+    return this.#used.has(id);
+  }
+
+  /** The ticket must be unexpired and unused, and is used up by the answer `ready`. */
+  ask(ticket: Ticket, circuit: object, perSecond: number): 'early' | 'queued' | 'ready' {
+    if (this.#clock() - ticket.issued < MINIMUM_WAIT_SECONDS) return 'early';
+    const now = this.#stopwatch();
+    this.#accrue(now, Math.min(MAX_PER_SECOND, perSecond));
+    this.#forgetExpired();
+    const sinceServed = now - (this.#servedAt.get(circuit) ?? -Infinity);
+    if (sinceServed < MINIMUM_WAIT_SECONDS * 1000) return 'queued';
+
+    const ahead = this.#place({ ticket, circuit, askedAt: now });
+    if (ahead + 1 > this.#turns || this.#used.size >= MAX_USED) return 'queued';
+    this.#front.splice(ahead, 1);
+    this.#turns -= 1;
+    this.#used.set(ticket.id, ticket.issued + TICKET_SECONDS);
+    this.#servedAt.set(circuit, now);
+    return 'ready';
+  }
+
+  #accrue(now: number, perSecond: number): void {
+    const most = Math.max(LEAST_SAVED, perSecond * ABSENCE_SECONDS);
+    const earned = (perSecond * (now - this.#accruedAt)) / 1000;
+    this.#turns = perSecond > 0 ? Math.min(most, this.#turns + earned) : 0;
+    this.#accruedAt = now;
+  }
+
+  #forgetExpired(): void {
+    const now = this.#clock();
+    for (const [id, expires] of this.#used) {
+      if (expires > now) break;
+      this.#used.delete(id);
+    }
+  }
+
+  /** Returns how many are ahead. A circuit has one place, for the ticket that it showed last. */
+  #place(waiter: Waiter): number {
+    const { ticket, circuit, askedAt } = waiter;
+    const front = this.#front.filter(
+      (other) =>
+        other.ticket.id === ticket.id ||
+        (other.circuit !== circuit && askedAt - other.askedAt < ABSENCE_SECONDS * 1000),
+    );
+    const held = front.findIndex((other) => other.ticket.id === ticket.id);
+    const ahead =
+      held >= 0 ? held : front.findLastIndex((other) => other.ticket.issued <= ticket.issued) + 1;
+    front.splice(ahead, held >= 0 ? 1 : 0, waiter);
+    front.splice(FRONT);
+    this.#front = front;
+    return ahead;
+  }
+}

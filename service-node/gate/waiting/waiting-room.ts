@@ -1,0 +1,109 @@
+/** The route that gives out tickets, and passes for them. The challenge page frames or fetches it. */
+
+import { createHash } from 'node:crypto';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { circuitOf } from '../../common/http/circuits.js';
+import type { Parts } from '../core.js';
+import { respondWith } from '../http/respond.js';
+import type { Visit } from '../http/visit.js';
+import { waitingFrame } from '../pages/waiting-frame.js';
+import { Refusal } from '../refusal.js';
+import { briefLedger } from '../store/store.js';
+import { CLEAR_BOTH, hasMark, SET_MARK, setTicket, ticketsIn } from './cookies.js';
+import { ASK_SECONDS, NEXT_STEPS, WAIT_HEADER, type WaitState } from './names.js';
+import { passesPerSecond, WAITED_REQUESTS } from './pass-rate.js';
+import { MAX_USED, TICKET_SECONDS, TicketQueue } from './ticket-queue.js';
+import { type OpenTicket, Tickets } from './tickets.js';
+
+interface Answer {
+  state: WaitState;
+  cookies: string[];
+}
+
+/** A browser may restore a frame's address long after its cookies have expired. */
+const RECENT_SECONDS = 60;
+
+export class WaitingRoom {
+  readonly #deps: Parts;
+  readonly #tickets: Tickets;
+  readonly #queue: TicketQueue;
+  /** The ticket that each circuit was last given. */
+  readonly #given = new WeakMap<object, { site: string; value: string }>();
+
+  constructor(deps: Parts) {
+    this.#deps = deps;
+    this.#tickets = new Tickets(deps.secret, deps.clocks);
+    this.#queue = new TicketQueue(deps.clock, deps.stopwatch);
+  }
+
+  readonly serve = async (visit: Visit): Promise<void> => {
+    const query = new URLSearchParams(visit.request.url?.replace(/^[^?]*/, ''));
+    const nextStep = NEXT_STEPS.find((known) => known === query.get('then')) ?? 'refresh';
+    const now = this.#deps.clocks(visit.site).now();
+    const hasJustAsked = now - Number(query.get('asked')) < RECENT_SECONDS;
+    const { state, cookies } = await this.#answer(visit, hasJustAsked);
+
+    const headers: OutgoingHttpHeaders = { [WAIT_HEADER]: state, 'set-cookie': cookies };
+    // In a page that refreshes, a second timer could ask just as the first cuts off the answer.
+    if (nextStep !== 'refresh' && (state === 'early' || state === 'queued')) {
+      headers.refresh = `${ASK_SECONDS}; url=?then=${nextStep}&asked=${now}`;
+    }
+    respondWith(visit, 200, waitingFrame(state, nextStep), headers);
+  };
+
+  async #answer(visit: Visit, hasJustAsked: boolean): Promise<Answer> {
+    const { policy, settings, admission, passes, clock } = this.#deps;
+    const { request, site } = visit;
+    const isPassAsked =
+      policy.isEngaged ||
+      (policy.mode !== 'open' && settings.rules.some(({ token }) => token === 'required'));
+    const shown = ticketsIn(request);
+    const hasCookies = shown.length > 0 || hasMark(request);
+    if (!isPassAsked || !((await admission.heldPass(visit)) instanceof Refusal)) {
+      return { state: 'ready', cookies: hasCookies ? CLEAR_BOTH : [] };
+    }
+    if (hasJustAsked && !hasCookies) return { state: 'no-cookies', cookies: [] };
+
+    const circuit = accountableCircuit(request);
+    const ticket = shown.map((value) => this.#open(site, value)).find(Boolean);
+    const startAgain = (): Answer => ({
+      state: 'early',
+      cookies: [setTicket(this.#ticketFor(site, circuit)), SET_MARK],
+    });
+    if (ticket === undefined) return startAgain();
+    const perSecond = passes.isFull ? 0 : passesPerSecond(policy.lanes, settings);
+    const place = { id: ticket.id, issued: clock() - ticket.age };
+    const state = this.#queue.ask(place, circuit, perSecond);
+    if (state !== 'ready') return { state, cookies: [SET_MARK] };
+    if (await this.#wasUsedElsewhere(ticket)) return startAgain();
+    const requests = Math.min(WAITED_REQUESTS, settings.passRequests);
+    return { state, cookies: [passes.mint(site, 'waited', requests).setCookie, ...CLEAR_BOTH] };
+  }
+
+  /** Before a restart, or at a replica. While the store is away, the line goes on without it. */
+  async #wasUsedElsewhere({ id, issued }: OpenTicket): Promise<boolean> {
+    const ledger = briefLedger('ticket', issued + TICKET_SECONDS, MAX_USED);
+    const name = createHash('sha256').update(id).digest();
+    return (await this.#deps.store.record(ledger, name, 1).catch(() => {})) === 'limit-reached';
+  }
+
+  #open(site: string, value: string): OpenTicket | undefined {
+    const ticket = this.#tickets.open(site, value);
+    return ticket && !this.#queue.isUsed(ticket) ? ticket : undefined;
+  }
+
+  /** The same one while it is good, whatever `Host` says, or a circuit could gather many. */
+  #ticketFor(site: string, circuit: object): string {
+    const given = this.#given.get(circuit);
+    if (given !== undefined && this.#open(given.site, given.value)) return given.value;
+    const value = this.#tickets.issue(site);
+    this.#given.set(circuit, { site, value });
+    return value;
+  }
+}
+
+/** A bare connection is not held to account: a flood opens another, and a proxy shares it out. */
+function accountableCircuit({ socket }: IncomingMessage): object {
+  const circuit = circuitOf(socket);
+  return circuit.sockets.has(socket) ? circuit : {};
+}

@@ -1,0 +1,157 @@
+import { describe, expect, test } from 'vitest';
+import { Lanes } from '#service/gate/policy/lanes.js';
+import { passesPerSecond } from '#service/gate/waiting/pass-rate.js';
+import {
+  MINIMUM_WAIT_SECONDS,
+  TICKET_SECONDS,
+  TicketQueue,
+} from '#service/gate/waiting/ticket-queue.js';
+
+/** A line on a simulated clock. Asking at a rate of 0 clears the turns that it starts with. */
+function newLine() {
+  let [seconds, tickets] = [1000, 0];
+  const line = new TicketQueue(
+    () => Math.floor(seconds),
+    () => seconds * 1000,
+  );
+  const arrive = (waited = 0) => {
+    const ticket = { id: `${tickets++}`, issued: Math.floor(seconds) - waited };
+    const own = {};
+    return { ticket, ask: (rate = 1, circuit = own) => line.ask(ticket, circuit, rate) };
+  };
+  const pass = (time) => {
+    seconds += time;
+  };
+  return { line, arrive, pass };
+}
+
+describe('the line', () => {
+  test('holds everyone for the minimum wait, and remembers nobody meanwhile', () => {
+    const { line, arrive, pass } = newLine();
+    const visitor = arrive();
+    pass(MINIMUM_WAIT_SECONDS - 1);
+    expect(visitor.ask()).toBe('early');
+    expect(line.size).toBe(0);
+    pass(1);
+    expect(visitor.ask()).toBe('ready');
+    expect(line.isUsed(visitor.ticket)).toBe(true);
+  });
+
+  test('serves the oldest first, however often the young ask', () => {
+    const { arrive, pass } = newLine();
+    let waiting = [10, 20, 30, 40, 50].map((waited) => ({ waited, ...arrive(waited) }));
+    for (const visitor of waiting) expect(visitor.ask(0)).toBe('queued');
+    const served = [];
+    for (let step = 0; step < 400; step++) {
+      pass(0.25);
+      waiting = waiting.filter(({ waited, ask }) => {
+        const asksNow = waited < 30 || step % 16 === 0;
+        return !(asksNow && ask(0.125) === 'ready' && served.push(waited));
+      });
+    }
+    expect(served).toEqual([50, 40, 30, 20, 10]);
+  });
+
+  test('keeps a turn for the oldest, but not once they have left', () => {
+    const { arrive, pass } = newLine();
+    const [gone, present] = [arrive(60), arrive(30)];
+    gone.ask(0);
+    pass(16);
+    expect(present.ask(1 / 16)).toBe('queued');
+    pass(4);
+    expect(present.ask(1 / 16)).toBe('ready');
+  });
+
+  test('keeps a place for a ticket that moves to a new circuit', () => {
+    const { arrive, pass } = newLine();
+    const [first, second] = [arrive(30), arrive(30)];
+    first.ask(0);
+    second.ask(0);
+    expect(first.ask(0, {})).toBe('queued');
+    pass(1);
+    expect([second.ask(), first.ask(1, {})]).toEqual(['queued', 'ready']);
+  });
+
+  test('gives a circuit one place, however many tickets it shows', () => {
+    const { arrive, pass } = newLine();
+    const circuit = {};
+    for (let count = 0; count < 100; count++) arrive(600).ask(0, circuit);
+    pass(2);
+    expect(arrive(10).ask()).toBe('ready');
+  });
+
+  test('gives a circuit one pass for each minimum wait', () => {
+    const { arrive, pass } = newLine();
+    const [circuit, first, second] = [{}, arrive(600), arrive(600)];
+    expect([first.ask(1, circuit), second.ask(1, circuit)]).toEqual(['ready', 'queued']);
+    pass(MINIMUM_WAIT_SECONDS);
+    expect(second.ask(1, circuit)).toBe('ready');
+  });
+
+  test('lets a flood that waits in at the rate, and a visitor in after those before them', () => {
+    const { line, arrive, pass } = newLine();
+    let flood = Array.from({ length: 600 }, () => arrive(10));
+    const visitor = arrive();
+    let seconds = 0;
+    for (; visitor.ask(2) !== 'ready' && seconds < 1000; seconds += 4) {
+      pass(4);
+      flood = flood.map((bot) => (bot.ask(2) === 'ready' ? arrive() : bot));
+      expect(line.size).toBeLessThanOrEqual(400 + 4 + 2 * (seconds + 4));
+    }
+    expect(seconds).toBeGreaterThanOrEqual(296);
+    expect(seconds).toBeLessThanOrEqual(304);
+  });
+
+  test('saves up few turns, whatever the rate, and forgets tickets that have expired', () => {
+    const { line, arrive, pass } = newLine();
+    pass(86_400);
+    const answers = Array.from({ length: 2000 }, () => arrive(10).ask(Infinity));
+    expect(answers.filter((answer) => answer === 'ready')).toHaveLength(400);
+    expect(line.size).toBe(800);
+    pass(TICKET_SECONDS);
+    arrive(10).ask();
+    expect(line.size).toBe(1);
+  });
+});
+
+describe('the pace', () => {
+  const TABLE = { maxPasses: 200_000, passSeconds: 600 };
+
+  /** Ten slots of 100 ms each. */
+  function site() {
+    const time = { ms: 0 };
+    const lanes = new Lanes(
+      () => time.ms,
+      () => {},
+    );
+    lanes.pinnedLimit = 10;
+    const enter = (queueClass) => lanes.enter({ queueClass, flow: {}, start() {}, turnAway() {} });
+    const place = enter('stranger');
+    time.ms += 100;
+    place.leave();
+    return { time, lanes, enter };
+  }
+
+  test('follows what token holders leave of the site, down to a reserve', () => {
+    const { lanes, enter } = site();
+    expect(passesPerSecond(lanes, TABLE)).toBeCloseTo(100 / 75);
+    for (let slot = 0; slot < 5; slot++) enter('work');
+    expect(passesPerSecond(lanes, TABLE)).toBeCloseTo(50 / 75);
+    for (let slot = 0; slot < 5; slot++) enter('member');
+    expect(passesPerSecond(lanes, TABLE)).toBeCloseTo(10 / 75);
+  });
+
+  test('stops while those who were let in are queueing, but not for strangers', () => {
+    const { time, lanes, enter } = site();
+    for (let count = 0; count < 50; count++) enter('stranger');
+    time.ms += 1000;
+    expect(passesPerSecond(lanes, TABLE)).toBeGreaterThan(1);
+    enter('waited');
+    time.ms += 1000;
+    expect(passesPerSecond(lanes, TABLE)).toBe(0);
+  });
+
+  test('takes a tenth of the pass table at most', () => {
+    expect(passesPerSecond(site().lanes, { maxPasses: 600, passSeconds: 600 })).toBeCloseTo(0.1);
+  });
+});
