@@ -1,19 +1,24 @@
-import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { listFiles, mirror, prune, readIfPresent } from '../lib/files.js';
 import { dist, wasmCore } from '../lib/paths.js';
 import { run } from '../lib/programs.js';
 import { say } from '../lib/script.js';
-import { WASM_FEATURES, WASM_PACK_VERSION } from '../setup/versions.js';
-import { usableWasmOpt } from '../setup/wasm-tools.js';
+import { RUST_VERSION, WASM_FEATURES, WASM_TARGET } from '../setup/versions.js';
+import { bindgenVersion, usableWasmOpt } from '../setup/wasm-tools.js';
 import { refuseHostPaths, remapFlags } from './host-paths.js';
 import { THREADED } from './threads.js';
+import { wasmModules } from './wasm-modules.js';
 
-const facades = join(wasmCore, 'facades');
 const packages = join(wasmCore, 'pkg');
 const SHARES_MEMORY = ['table'];
-const NOT_INPUTS = ['fuzz', 'target', 'pkg', 'tests', 'vectors'];
+const UNTHREADED = { rustFlags: [], cargoFlags: [], optFlags: [], env: {}, folder: 'target' };
+const OPT_FLAGS = [
+  '-O3',
+  '--enable-simd',
+  '--enable-bulk-memory',
+  '--enable-nontrapping-float-to-int',
+];
 
 /**
  * Builds each crate in wasm-core/facades into wasm-core/pkg, where tsc finds its types, and copies
@@ -21,23 +26,17 @@ const NOT_INPUTS = ['fuzz', 'target', 'pkg', 'tests', 'vectors'];
  * @param {string} toolchain
  */
 export async function buildWasm(toolchain) {
-  const names = readdirSync(facades).filter((name) =>
-    existsSync(join(facades, name, 'Cargo.toml')),
-  );
   const wasmOpt = usableWasmOpt();
   const rustFlags = [WASM_FEATURES, ...remapFlags(toolchain)];
-  const options = [
-    ...['--target', 'web', '--mode', 'no-install', '--no-pack'],
-    ...(wasmOpt ? [] : ['--no-opt']),
-  ];
-  const inputs = hashInputs([WASM_PACK_VERSION, wasmOpt, rustFlags, options, THREADED]);
+  const tools = [RUST_VERSION, bindgenVersion(), wasmOpt];
+  const modules = wasmModules(wasmCore, [tools, rustFlags, OPT_FLAGS, SHARES_MEMORY, THREADED]);
 
-  for (const name of names) {
+  for (const { name, crate, inputs } of modules) {
     const output = join(packages, name);
     const stamp = `${output}.inputs`;
     if (readIfPresent(stamp) !== inputs || !existsSync(join(output, `${name}_bg.wasm`))) {
       say(`building wasm-core/pkg/${name}${wasmOpt ? '' : ', a little larger without wasm-opt'}`);
-      const staged = await wasmPack(name, options, rustFlags);
+      const staged = await buildModule(name, crate, rustFlags, Boolean(wasmOpt));
       refuseHostPaths(
         listFiles(staged).map((file) => join(staged, file)),
         toolchain,
@@ -49,46 +48,38 @@ export async function buildWasm(toolchain) {
     mirror(output, join(dist, 'wasm-core/pkg', name));
   }
   prune(packages, (file) =>
-    names.some((name) => file.startsWith(name + sep) || file === `${name}.inputs`),
+    modules.some(({ name }) => file.startsWith(name + sep) || file === `${name}.inputs`),
   );
 }
 
 /**
  * Builds one facade in a scratch folder, which it returns, so that a failure replaces nothing.
  * @param {string} name
- * @param {string[]} options
+ * @param {string} crate
  * @param {string[]} rustFlags
+ * @param {boolean} hasWasmOpt
  */
-async function wasmPack(name, options, rustFlags) {
-  const staged = join(wasmCore, 'target/wasm-pack', name);
-  rmSync(staged, { recursive: true, force: true });
-  const extra = SHARES_MEMORY.includes(name)
-    ? THREADED
-    : { rustFlags: [], cargoFlags: [], env: {} };
+async function buildModule(name, crate, rustFlags, hasWasmOpt) {
+  const variant = SHARES_MEMORY.includes(name) ? THREADED : UNTHREADED;
+  const target = join(wasmCore, variant.folder);
+  const what = ['--package', crate, '--target', WASM_TARGET, '--target-dir', target];
   await run(
-    [
-      ...['wasm-pack', '--log-level', 'warn', 'build', join(facades, name), ...options],
-      ...['--out-name', name, '--out-dir', staged, '--', '--locked', ...extra.cargoFlags],
-    ],
-    // The encoded form survives spaces in paths, and outranks any RUSTFLAGS of the user's.
+    ['cargo', 'build', '--release', '--locked', '--quiet', ...what, ...variant.cargoFlags],
     {
+      cwd: wasmCore,
+      // The encoded form survives spaces in paths, and outranks any RUSTFLAGS of the user's.
       env: {
-        ...extra.env,
-        CARGO_ENCODED_RUSTFLAGS: [...rustFlags, ...extra.rustFlags].join('\x1f'),
+        ...variant.env,
+        CARGO_ENCODED_RUSTFLAGS: [...rustFlags, ...variant.rustFlags].join('\x1f'),
       },
     },
   );
-  // With this file in the folder, `npm pack` silently leaves the module out.
-  rmSync(join(staged, '.gitignore'), { force: true });
-  return staged;
-}
 
-/** @param {unknown} settings */
-function hashInputs(settings) {
-  const hash = createHash('sha256').update(JSON.stringify(settings));
-  for (const file of listFiles(wasmCore, NOT_INPUTS)) {
-    const bytes = readFileSync(join(wasmCore, file));
-    hash.update(`\0${file}\0${bytes.length}\0`).update(bytes);
-  }
-  return hash.digest('hex');
+  const compiled = join(target, WASM_TARGET, 'release', `${crate.replaceAll('-', '_')}.wasm`);
+  const staged = join(wasmCore, 'target/staged', name);
+  rmSync(staged, { recursive: true, force: true });
+  await run(['postern-bindgen', compiled, staged, name]);
+  const module = join(staged, `${name}_bg.wasm`);
+  if (hasWasmOpt) await run(['wasm-opt', module, '-o', module, ...OPT_FLAGS, ...variant.optFlags]);
+  return staged;
 }

@@ -4,7 +4,7 @@ import { cache, cargoHome } from '../lib/paths.js';
 import { appendToPath, isOnPath, outputOf, prependToPath, run } from '../lib/programs.js';
 import { Failure, failureOf, say } from '../lib/script.js';
 import { installOnce, isInstalled } from './cache.js';
-import { BINARYEN_VERSION, RUST_VERSION, WASM_PACK_VERSION, WASM_TARGET } from './versions.js';
+import { BINARYEN_VERSION, RUST_VERSION, WASM_TARGET } from './versions.js';
 
 const RUSTUP_TIME_LIMIT_SECONDS = 300;
 const RUSTUP_STALL_LIMIT_SECONDS = 15;
@@ -73,7 +73,6 @@ async function installWithMicromamba() {
     ...['micromamba', 'create', '--yes', '--quiet', '--prefix', condaPrefix],
     ...['--channel', 'conda-forge', '--override-channels'],
     ...['rust', `rust-std-${WASM_TARGET}`, 'rust-src'].map((name) => `${name}=${RUST_VERSION}`),
-    `wasm-pack=${WASM_PACK_VERSION}`,
     `binaryen=${BINARYEN_VERSION}`,
   ]);
 }

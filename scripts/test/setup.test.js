@@ -3,6 +3,8 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'nod
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
+import { bindgenCrate } from '../lib/cargo.js';
+import { wasmCore } from '../lib/paths.js';
 import { withoutStarting } from '../setup/apt.js';
 import { installOnce, isInstalled } from '../setup/cache.js';
 import { matchesLock } from '../setup/npm.js';
@@ -93,6 +95,28 @@ describe('without Rust', () => {
     expect(stderr).toMatch(message);
     expect(stderr).not.toMatch(/^\s+at /m);
     expect(status).toBe(1);
+  });
+});
+
+describe('the bindings generator', () => {
+  test('is built from its lock file, and a failure is not retried', () => {
+    const bin = scratch({ cargo: '#!/bin/sh\necho "$@"\nexit 1\n' });
+    chmodSync(join(bin, 'cargo'), 0o755);
+    const { status, stdout } = runModule(
+      `import { script } from ${moduleLiteral('lib/script.js')};
+       import { setUpWasmTools } from ${moduleLiteral('setup/wasm-tools.js')};
+       await script(setUpWasmTools);`,
+      { PATH: bin, POSTERN_CACHE: scratch() },
+    );
+    expect(stdout.match(/^install .*/gm)).toEqual([expect.stringContaining('--locked')]);
+    expect(status).toBe(1);
+  });
+
+  test('has the version of wasm-bindgen that the modules have', () => {
+    const [ours, theirs] = [bindgenCrate, wasmCore].map((folder) =>
+      readFileSync(join(folder, 'Cargo.lock'), 'utf8').match(/"wasm-bindgen-shared"\nversion.*/),
+    );
+    expect(ours[0]).toBe(theirs[0]);
   });
 });
 
