@@ -17,7 +17,7 @@
 
 use crate::channel::{Keys, Purpose, binding};
 use crate::slot::with_length;
-use crate::vault::{Outcome, Vault};
+use crate::store::{Outcome, Vault};
 use crate::{Error, take};
 use postern_shares::{Row, Table};
 use rand_core::CryptoRngCore;

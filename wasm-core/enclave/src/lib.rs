@@ -8,7 +8,7 @@ mod calls;
 mod channel;
 mod cipher;
 mod slot;
-mod vault;
+mod store;
 
 pub use calls::{Attester, Enclave};
 pub use channel::{Envelope, Purpose, binding};

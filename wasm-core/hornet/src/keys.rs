@@ -2,7 +2,7 @@
 
 use crate::channel::Channel;
 use crate::ciphers::{Key, prf, take, xor};
-use crate::layers::LayerKeys;
+use crate::header::LayerKeys;
 use crate::lioness::Lioness;
 use crate::packet::{NONCE, NONCE_BYTES, PAYLOAD, Packet};
 use crate::replay::Mark;

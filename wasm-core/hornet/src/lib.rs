@@ -6,9 +6,9 @@
 
 mod channel;
 mod ciphers;
-mod collection;
+mod fs_payload;
+mod header;
 mod keys;
-mod layers;
 mod link;
 mod lioness;
 mod node;

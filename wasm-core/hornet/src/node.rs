@@ -7,7 +7,7 @@ use crate::packet::*;
 use crate::replay::{Mark, ReplayFilter};
 use crate::route::{DAY_SECONDS, Expiry, Id, ROUTE_BYTES, Route};
 use crate::secret::{DaySecret, SEGMENT_BYTES};
-use crate::{Error, collection};
+use crate::{Error, fs_payload};
 
 /// What is to become of a packet that passed its checks.
 pub enum Outcome {
@@ -142,7 +142,7 @@ impl Step<'_> {
         self.admit(&keys.mark, route)?;
 
         let segment = self.secret.seal(keys.session, route, self.salt);
-        collection::add(&mut packet[COLLECTION], &segment, &keys.collection);
+        fs_payload::add(&mut packet[COLLECTION], &segment, &keys.collection);
         keys.body.encrypt(&mut packet[BODY]);
         match route.next {
             Some(next) => {
@@ -210,7 +210,7 @@ fn turn_round(packet: &mut Packet, keys: &SetupKeys) -> Id {
     let (first, seed) = (take(body), take(body));
     packet[0] = Kind::SetupBack as u8;
     packet[ELEMENT.start..ROUTES.end].copy_from_slice(&body[..ROUTES.end - ELEMENT.start]);
-    packet[COLLECTION].copy_from_slice(&collection::start(&seed));
+    packet[COLLECTION].copy_from_slice(&fs_payload::start(&seed));
     packet[BODY].fill(0);
     packet[BODY][..SEGMENTS_BYTES].copy_from_slice(&arrived[COLLECTION]);
     keys.answer.encrypt(&mut packet[BODY]);

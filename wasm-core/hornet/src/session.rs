@@ -2,8 +2,8 @@
 
 use crate::channel::Channel;
 use crate::ciphers::take;
+use crate::header;
 use crate::keys::SessionKey;
-use crate::layers;
 use crate::packet::*;
 use crate::route::{Expiry, Id};
 use crate::secret::{SEGMENT_BYTES, Segment};
@@ -33,7 +33,7 @@ impl Session {
     ) -> Self {
         let mut header = [0; SEGMENTS_BYTES];
         let keys: Vec<_> = back.iter().map(|leg| leg.key.header_back()).collect();
-        layers::innermost(&mut header, SEGMENT_BYTES, keys.iter(), &[], rng);
+        header::innermost(&mut header, SEGMENT_BYTES, keys.iter(), &[], rng);
         for (leg, keys) in back.iter().zip(&keys).rev() {
             keys.wrap(&mut header, &leg.segment, [&common(Kind::DataBack, expiry.day()), &[]]);
         }
@@ -71,7 +71,7 @@ impl Session {
         let content = nested.map_or([0; ADDRESS_BYTES], |address| address.0);
         let header = &mut packet[HEADER_OUT];
         let path = views.iter().rev().map(|(_, keys, _)| keys);
-        layers::innermost(header, SEGMENT_BYTES, path, &content, rng);
+        header::innermost(header, SEGMENT_BYTES, path, &content, rng);
         for (leg, keys, view) in &views {
             keys.wrap(header, &leg.segment, [&view[..NONCE.end], &view[PAYLOAD]]);
         }

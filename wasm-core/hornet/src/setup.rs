@@ -5,7 +5,7 @@ use crate::keys::SetupKeys;
 use crate::packet::*;
 use crate::route::{Expiry, Id, ROUTE_BYTES, Route};
 use crate::session::{Leg, Session};
-use crate::{Error, collection, layers};
+use crate::{Error, fs_payload, header};
 use rand_core::CryptoRngCore;
 
 /// A relay on a path.
@@ -43,7 +43,7 @@ impl Setup {
         let body = [&first_back, &returning.seed[..], &packet[ELEMENT.start..ROUTES.end]].concat();
         packet[BODY][..body.len()].copy_from_slice(&body);
         going.write(&mut packet, out, None, expiry, rng);
-        packet[COLLECTION].copy_from_slice(&collection::start(&going.seed));
+        packet[COLLECTION].copy_from_slice(&fs_payload::start(&going.seed));
         Ok((Self { out: going, back: returning, first_back, expiry }, packet))
     }
 
@@ -98,7 +98,7 @@ impl Direction {
         let kind = if is_out { Kind::SetupOut } else { Kind::SetupBack };
         packet[COMMON].copy_from_slice(&common(kind, expiry.day()));
         let header_keys = self.keys.iter().map(|keys| &keys.header);
-        layers::innermost(&mut packet[ROUTES], ROUTE_BYTES, header_keys, &[], rng);
+        header::innermost(&mut packet[ROUTES], ROUTE_BYTES, header_keys, &[], rng);
 
         for (place, keys) in self.keys.iter().enumerate().rev() {
             let next = path.get(place + 1).map(|hop| hop.id).or(source);
@@ -115,7 +115,7 @@ impl Direction {
 
     fn legs(&self, filled: &[u8]) -> Result<Vec<Leg>, Error> {
         let path: Vec<_> = self.keys.iter().map(|keys| &keys.collection).collect();
-        let segments = collection::retrieve(filled, &self.seed, &path)?;
+        let segments = fs_payload::retrieve(filled, &self.seed, &path)?;
         let leg = |(keys, segment): (&SetupKeys, _)| Leg { key: keys.session, segment };
         Ok(self.keys.iter().zip(segments).map(leg).collect())
     }

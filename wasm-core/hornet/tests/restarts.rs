@@ -1,8 +1,8 @@
 //! What a relay passes after a restart, by how much it has kept.
 
-mod network;
+mod fixtures;
 
-use network::*;
+use fixtures::*;
 use postern_hornet::*;
 
 #[test]

@@ -1,8 +1,8 @@
 //! Packets that nobody meddles with.
 
-mod network;
+mod fixtures;
 
-use network::*;
+use fixtures::*;
 use postern_hornet::*;
 use std::collections::HashSet;
 

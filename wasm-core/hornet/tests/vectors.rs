@@ -1,9 +1,9 @@
 //! Keeps the published vectors equal to what this crate does. `WRITE_VECTORS=1` writes them anew.
 
-mod network;
+mod fixtures;
 
+use fixtures::*;
 use hex::encode;
-use network::*;
 use postern_hornet::*;
 use serde_json::{Value, json};
 

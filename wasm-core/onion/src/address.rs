@@ -1,6 +1,6 @@
 //! An onion address: an Ed25519 key, a checksum and a version, in base32.
 
-use crate::hashes::sha3;
+use crate::primitives::sha3;
 use curve25519_dalek::edwards::{CompressedEdwardsY, EdwardsPoint};
 use data_encoding::BASE32_NOPAD;
 use std::fmt;

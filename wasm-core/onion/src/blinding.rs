@@ -1,6 +1,6 @@
 //! Key blinding: a key for each period, which cannot be traced back to the address.
 
-use crate::hashes::sha3;
+use crate::primitives::sha3;
 use crate::{Address, Period};
 use curve25519_dalek::scalar::{Scalar, clamp_integer};
 

@@ -8,7 +8,7 @@
 //! Equal entries encrypt alike, so a directory can tell that a list only grows.
 
 use crate::certificate::{check_signature, take};
-use crate::hashes::{read, sha3, shake};
+use crate::primitives::{read, sha3, shake};
 use crate::{Address, BlindedKey, Period};
 use ed25519_dalek::{Signer as _, SigningKey};
 

@@ -2,7 +2,7 @@
 
 use crate::certificate::{Certificate, Purpose, check_signature, take};
 use crate::document::{self, format_block, one};
-use crate::{Address, BlindedKey, Contents, Error, Period, layers};
+use crate::{Address, BlindedKey, Contents, Error, Period, encryption};
 use data_encoding::BASE64_NOPAD;
 
 const MAX_TEXT_BYTES: usize = 50_000;
@@ -102,7 +102,7 @@ impl Descriptor {
         }
         self.certificate.check_time(now)?;
         let subcredential = address.subcredential(&blinded_key);
-        let keys = layers::Keys { blinded_key, subcredential, revision: self.revision() };
+        let keys = encryption::Keys { blinded_key, subcredential, revision: self.revision() };
         let text = keys.decrypt_both(&self.fields.ciphertext, client_key)?;
         Contents::parse(&text, &self.signing_key(), now)
     }

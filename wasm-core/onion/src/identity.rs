@@ -1,7 +1,7 @@
 //! A service's secret identity key, and the one thing that Postern signs with it.
 
 use crate::commitments::Delegation;
-use crate::hashes::sha3;
+use crate::primitives::sha3;
 use crate::{Address, AddressError, Period, Signer};
 use curve25519_dalek::{EdwardsPoint, Scalar};
 use ed25519_dalek::hazmat::{ExpandedSecretKey, raw_sign};

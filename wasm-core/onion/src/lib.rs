@@ -14,11 +14,11 @@ mod commitments;
 mod contents;
 mod descriptor;
 mod document;
+mod encryption;
 mod error;
-mod hashes;
 mod identity;
-mod layers;
 mod period;
+mod primitives;
 
 pub use address::{Address, AddressError};
 pub use blinding::BlindedKey;

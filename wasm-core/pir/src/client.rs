@@ -1,9 +1,9 @@
 //! Encrypts a selection of rows, and decrypts their sum.
 
-use crate::lanes::{Factors, fold, fours, fours_mut, if_negative, steps};
 use crate::modulus::{LIMBS, Q, rescale};
 use crate::request::Request;
 use crate::ring::{Poly, Ring};
+use crate::simd::{Factors, fold, fours, fours_mut, if_negative, steps};
 use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, SYMBOL_BITS, bits, sampling};
 use rand_core::RngCore;
 use wide::u32x4;

@@ -4,9 +4,9 @@
 //! 32-bit ones, so residues are split at bit 14: with key k and digit l + 2^14 h, the product is
 //! l × k + h × (2^14 k), and each part of those two factors takes one dot product.
 
-use crate::lanes::{Four, fours};
 use crate::modulus::Limb;
 use crate::rows::TILE;
+use crate::simd::{Four, fours};
 use wide::bytemuck::cast;
 use wide::{i16x8, i32x4};
 

@@ -62,7 +62,7 @@ impl Limb {
         self.fold(self.prime.wrapping_add_signed(value))
     }
 
-    /// `value` × 2^32 / prime, rounded down, for [`crate::lanes::Factors`].
+    /// `value` × 2^32 / prime, rounded down, for [`crate::simd::Factors`].
     #[inline(always)]
     pub fn quotient(self, value: u32) -> u32 {
         // Without its remainder the division is exact, and so a multiplication mod 2^32.

@@ -6,10 +6,10 @@
 
 use crate::digits::{Digits, SplitKey};
 use crate::hint::Hint;
-use crate::lanes::{fours_mut, if_negative, steps};
 use crate::modulus::{LIMBS, combine, rescale};
 use crate::request::Request;
 use crate::ring::{Multiplier, Poly, Ring};
+use crate::simd::{fours_mut, if_negative, steps};
 use crate::{Crs, MASK_BITS, SELECTOR_BITS};
 use wide::u32x4;
 

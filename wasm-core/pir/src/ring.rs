@@ -4,9 +4,9 @@
 //! order a product is taken slot by slot, and an automorphism of the ring only rotates the halves
 //! or swaps them. We call that *turning* the slots.
 
-use crate::lanes::{Factors, fold, fours, fours_mut};
 use crate::modulus::{LIMBS, Limb};
-use crate::transform::Transform;
+use crate::ntt::Transform;
+use crate::simd::{Factors, fold, fours, fours_mut};
 use wide::u32x4;
 
 /// Coefficients or slots, in each limb.

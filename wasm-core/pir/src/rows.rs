@@ -1,7 +1,7 @@
 //! The symbols of one segment of every row, laid out for the scan.
 
 use crate::SYMBOL_BITS;
-use crate::lanes::{Four, fours_mut};
+use crate::simd::{Four, fours_mut};
 use std::ops::Range;
 use wide::bytemuck::cast;
 use wide::{i16x8, i32x4, u32x4};

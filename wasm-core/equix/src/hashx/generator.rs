@@ -8,10 +8,10 @@
 //! It is most of a verifier's work, so it branches only on what is rare or fixed.
 
 use super::RejectedSeed;
-use super::draws::{Draws, Window};
-use super::marks::{Family, Mark, Marks};
+use super::last_writes::{Family, Mark, Marks};
 use super::program::{Block, Instruction, Op, Program};
 use super::register_set::{RegisterSet, member};
+use super::rng::{Draws, Window};
 use super::siphash::Key;
 
 /// Each cycle opens with a multiplication. These are named for what follows it.

@@ -5,13 +5,13 @@
 //! [`HashX::interpret`] or the WebAssembly module from [`HashX::emit_module`].
 
 mod assembler;
-mod draws;
 mod emitter;
 mod generator;
 mod interpreter;
-mod marks;
+mod last_writes;
 mod program;
 mod register_set;
+mod rng;
 mod siphash;
 
 pub use emitter::KERNEL_LANES;

@@ -1,7 +1,7 @@
 //! A service can put anything in the inner layer, and sign it.
 
 use super::*;
-use crate::layers::Keys;
+use crate::encryption::Keys;
 use crate::{Address, Descriptor};
 use rand_chacha::ChaCha8Rng;
 use rand_core::{RngCore, SeedableRng};

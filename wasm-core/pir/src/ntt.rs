@@ -1,7 +1,7 @@
 //! The number-theoretic transform in one limb: from coefficients to slots, and back.
 
-use crate::lanes::{Factors, fold, fours, fours_mut};
 use crate::modulus::Limb;
+use crate::simd::{Factors, fold, fours, fours_mut};
 use wide::u32x4;
 use zeroize::Zeroizing;
 

@@ -1,8 +1,8 @@
 //! Packets that are altered, replayed or late.
 
-mod network;
+mod fixtures;
 
-use network::*;
+use fixtures::*;
 use postern_hornet::*;
 
 const OUT: [u8; 3] = [1, 2, 3];

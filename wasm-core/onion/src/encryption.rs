@@ -2,7 +2,7 @@
 //! a cookie as well, if the service admits only authorized clients.
 
 use crate::document::{self, Item, all, one};
-use crate::hashes::{read, sha3, shake};
+use crate::primitives::{read, sha3, shake};
 use crate::{BlindedKey, Error};
 use ctr::cipher::{KeyIvInit, StreamCipher};
 use curve25519_dalek::montgomery::MontgomeryPoint;

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::ciphers::{Key, MAC_BYTES, apply_stream, check_mac, prf, take};
-use crate::layers::LayerKeys;
+use crate::header::LayerKeys;
 use crate::packet::SEGMENTS_BYTES;
 use crate::secret::{SEGMENT_BYTES, Segment};
 use subtle::ConstantTimeEq;
