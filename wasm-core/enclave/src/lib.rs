@@ -36,9 +36,7 @@ pub enum Error {
     Shares(#[from] postern_shares::Error),
 }
 
-/// Splits a field off the front of a message.
+/// Takes the next field of a call.
 fn take<const LENGTH: usize>(bytes: &mut &[u8]) -> Result<[u8; LENGTH], Error> {
-    let (field, rest) = bytes.split_first_chunk().ok_or(Error::Call)?;
-    *bytes = rest;
-    Ok(*field)
+    postern_onion::take(bytes).ok_or(Error::Call)
 }

@@ -2,8 +2,9 @@
 
 use postern_equix::hashx::HashX;
 use postern_equix::{Flaw, Solver, verify};
+use postern_test_support::rng;
 use rand_chacha::ChaCha8Rng;
-use rand_core::{RngCore, SeedableRng};
+use rand_core::RngCore;
 
 fn random_challenge(rng: &mut ChaCha8Rng) -> Vec<u8> {
     let mut challenge = vec![0; 8 + rng.next_u32() as usize % 200];
@@ -13,7 +14,7 @@ fn random_challenge(rng: &mut ChaCha8Rng) -> Vec<u8> {
 
 #[test]
 fn hashes_and_rejections_agree() {
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let mut rng = rng(1);
     let mut builder = hashx::HashXBuilder::new();
     builder.runtime(hashx::RuntimeOption::InterpretOnly);
     let mut rejected = 0;
@@ -30,7 +31,7 @@ fn hashes_and_rejections_agree() {
 
 #[test]
 fn solutions_and_verdicts_agree() {
-    let mut rng = ChaCha8Rng::seed_from_u64(2);
+    let mut rng = rng(2);
     let mut solver = Solver::default();
     let mut total = 0;
     for _ in 0..150 {

@@ -3,8 +3,8 @@
 use crate::target::Target;
 use postern_enclave::{Attester, Enclave, Envelope, Purpose};
 use postern_onion::{Identity, Period};
+use postern_test_support::rng;
 use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::SeedableRng;
 use std::sync::LazyLock;
 
 pub const TARGETS: &[Target] = &[
@@ -46,7 +46,7 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
-        let mut enclave = Enclave::new(Pretender, ChaCha8Rng::seed_from_u64(1));
+        let mut enclave = Enclave::new(Pretender, rng(1));
         enclave.call(&[&[1][..], &WIDTH.to_be_bytes()].concat()).unwrap();
         enclave.call(&[7, 0, 0, 0, 1, 9, 9, 9]).unwrap();
         let key = enclave.call(&[2, 0, 0, 0, 0]).unwrap()[..32].try_into().unwrap();
@@ -54,7 +54,7 @@ impl Fixture {
     }
 
     fn seal(&self, purpose: Purpose, message: &[u8]) -> Envelope {
-        Envelope::seal(&self.key, 0, purpose, message, &mut ChaCha8Rng::seed_from_u64(2)).unwrap()
+        Envelope::seal(&self.key, 0, purpose, message, &mut rng(2)).unwrap()
     }
 
     fn upload_call(&self, message: &[u8]) -> Vec<u8> {

@@ -2,8 +2,7 @@
 
 use crate::target::Target;
 use postern_hornet::{DaySecret, Expiry, Hop, Identity, Node, Outcome, Packet, Session, Setup};
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::SeedableRng;
+use postern_test_support::rng;
 use std::sync::LazyLock;
 
 pub const TARGETS: &[Target] = &[
@@ -25,24 +24,20 @@ struct Trip {
 static TRIP: LazyLock<Trip> = LazyLock::new(|| {
     let path = [Hop { id: [1; 12], key: secret().setup_key() }];
     let (setup, request) =
-        Setup::new(&path, &path, [2; 12], Expiry::starting(NOW), &mut rng()).unwrap();
+        Setup::new(&path, &path, [2; 12], Expiry::starting(NOW), &mut rng(1)).unwrap();
     let (mut node, mut answer) = (Node::new(secret()), request);
     assert!(node.process(&mut answer, NOW).is_ok() && node.process(&mut answer, NOW).is_ok());
-    Trip { session: setup.finish(&answer, &mut rng()).unwrap(), setup, request, answer }
+    Trip { session: setup.finish(&answer, &mut rng(1)).unwrap(), setup, request, answer }
 });
 
 fn secret() -> DaySecret {
     DaySecret::new(Expiry::starting(NOW).day(), [3; 32])
 }
 
-fn rng() -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(1)
-}
-
 fn outward() -> [Packet; 3] {
     let session = &TRIP.session;
-    let back = session.address().packet(&[4; 1024], &mut rng()).1;
-    [TRIP.request, session.send(&[4; 1024], None, &mut rng()), back]
+    let back = session.address().packet(&[4; 1024], &mut rng(1)).1;
+    [TRIP.request, session.send(&[4; 1024], None, &mut rng(1)), back]
 }
 
 /// Nothing passes twice, and nothing is delivered but what was sent.
@@ -58,18 +53,18 @@ fn packet(input: &[u8]) -> bool {
 /// An altered answer gives the same session or none.
 fn answer(input: &[u8]) -> bool {
     let Ok(packet) = Packet::try_from(input) else { return false };
-    let Ok(session) = TRIP.setup.finish(&packet, &mut rng()) else { return false };
+    let Ok(session) = TRIP.setup.finish(&packet, &mut rng(1)) else { return false };
     assert_eq!(session.address().0, TRIP.session.address().0);
-    assert_eq!(session.send(&[4; 1024], None, &mut rng()), outward()[1]);
+    assert_eq!(session.send(&[4; 1024], None, &mut rng(1)), outward()[1]);
     true
 }
 
 fn genuine_hello() -> Vec<u8> {
-    Identity([5; 32]).dial(&Identity([6; 32]).public_key(), &mut rng()).unwrap().1
+    Identity([5; 32]).dial(&Identity([6; 32]).public_key(), &mut rng(1)).unwrap().1
 }
 
 fn hello(input: &[u8]) -> bool {
-    let accepted = Identity([6; 32]).accept(input, &mut rng()).is_ok();
+    let accepted = Identity([6; 32]).accept(input, &mut rng(1)).is_ok();
     assert!(!accepted || input == genuine_hello());
     accepted
 }

@@ -2,8 +2,7 @@
 
 use crate::target::Target;
 use postern_pir::{Crs, Error, Key, Layout, Lookup, Table};
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::SeedableRng;
+use postern_test_support::rng;
 use std::sync::{LazyLock, Mutex};
 
 pub const TARGETS: &[Target] = &[
@@ -18,21 +17,17 @@ const VALUE: &[u8] = b"a value";
 static CRS: LazyLock<Crs> = LazyLock::new(Crs::default);
 static HONEST: LazyLock<Vec<u8>> = LazyLock::new(|| answer(&start().1).unwrap());
 static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(|| {
-    let mut table = Table::new(Crs::default(), 1, &mut rng());
-    table.write(&[(KEY, Some(VALUE.to_vec()))].into(), &mut rng()).unwrap();
+    let mut table = Table::new(Crs::default(), 1, &mut rng(1));
+    table.write(&[(KEY, Some(VALUE.to_vec()))].into(), &mut rng(1)).unwrap();
     Mutex::new(table)
 });
-
-fn rng() -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(1)
-}
 
 fn own_layout() -> Layout {
     TABLE.lock().unwrap().layout()
 }
 
 fn start() -> (Lookup, Vec<u8>) {
-    Lookup::start(&CRS, own_layout(), KEY, &mut rng())
+    Lookup::start(&CRS, own_layout(), KEY, &mut rng(1))
 }
 
 fn answer(query: &[u8]) -> Result<Vec<u8>, Error> {
@@ -43,7 +38,7 @@ fn answer(query: &[u8]) -> Result<Vec<u8>, Error> {
 fn layout(input: &[u8]) -> bool {
     let Ok(layout) = Layout::from_bytes(input) else { return false };
     assert_eq!(layout.to_bytes(), input);
-    assert!(Lookup::start(&CRS, layout, KEY, &mut rng()).1.len() <= 125_952);
+    assert!(Lookup::start(&CRS, layout, KEY, &mut rng(1)).1.len() <= 125_952);
     true
 }
 

@@ -2,8 +2,7 @@
 
 use crate::target::Target;
 use postern_shares::{Index, Scheme};
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::SeedableRng;
+use postern_test_support::rng;
 
 pub const TARGETS: &[Target] = &[Target {
     name: "shares-index",
@@ -15,7 +14,7 @@ pub const TARGETS: &[Target] = &[Target {
 fn index(input: &[u8]) -> bool {
     let Ok(index) = Index::from_bytes(input) else { return false };
     assert_eq!(index.to_bytes(), input);
-    let rng = &mut ChaCha8Rng::seed_from_u64(1);
+    let rng = &mut rng(1);
     let [first, second] = &Scheme::new(2, 1).unwrap().split(&index, &[2; 32], rng)[..] else {
         panic!()
     };

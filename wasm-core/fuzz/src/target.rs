@@ -11,12 +11,12 @@ pub struct Target {
 #[cfg(test)]
 impl Target {
     pub fn try_mutants(&self, count: usize) {
-        use rand_chacha::ChaCha8Rng;
-        use rand_chacha::rand_core::{RngCore, SeedableRng};
+        use postern_test_support::rng;
+        use rand_chacha::rand_core::RngCore;
 
         let samples = (self.samples)();
         assert!(samples.iter().all(|it| (self.check)(it)), "{} refuses a sample", self.name);
-        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let mut rng = rng(1);
         let mut below = |limit: usize| rng.next_u32() as usize % limit;
         let mut refused = 0;
         for sample in samples.iter().cycle().take(count) {

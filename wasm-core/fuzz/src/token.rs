@@ -1,9 +1,8 @@
 //! What an issuer and its client send each other, in both suites.
 
 use crate::target::Target;
+use postern_test_support::rng;
 use postern_token::{BlindedBatch, Issuer, P384, Ristretto255, Suite};
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::SeedableRng;
 
 pub const TARGETS: &[Target] = &[
     Target {
@@ -22,21 +21,17 @@ pub const TARGETS: &[Target] = &[
 
 const INPUTS: [&[u8]; 2] = [b"first", b"second"];
 
-fn rng() -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(1)
-}
-
 fn issuer<S: Suite>() -> Issuer<S> {
     Issuer::derive(&[7; 32], b"").unwrap()
 }
 
 fn batch<S: Suite>() -> BlindedBatch<S> {
-    BlindedBatch::new(INPUTS.map(Vec::from).into(), &mut rng()).unwrap()
+    BlindedBatch::new(INPUTS.map(Vec::from).into(), &mut rng(1)).unwrap()
 }
 
 /// The public key, and then the evaluation.
 fn honest<S: Suite>() -> Vec<u8> {
-    let evaluation = issuer::<S>().evaluate(batch::<S>().elements(), &mut rng()).unwrap();
+    let evaluation = issuer::<S>().evaluate(batch::<S>().elements(), &mut rng(1)).unwrap();
     [issuer::<S>().public_key(), evaluation].concat()
 }
 
@@ -46,7 +41,8 @@ fn elements<S: Suite>(input: &[u8]) -> bool {
     let mut one = vec![0; half];
     // The curves differ in byte order.
     one[if S::ELEMENT_BYTES == half { 0 } else { half - 1 }] = 1;
-    let Ok(output) = Issuer::<S>::from_secret_key(&one).unwrap().evaluate(input, &mut rng()) else {
+    let Ok(output) = Issuer::<S>::from_secret_key(&one).unwrap().evaluate(input, &mut rng(1))
+    else {
         return false;
     };
     assert_eq!(output[..output.len() - S::PROOF_BYTES], *input);

@@ -19,6 +19,8 @@ pub enum Outcome {
     Deliver(Channel),
 }
 
+type Processed = Result<Outcome, Error>;
+
 /// The length of a [`Receipt`].
 pub const RECEIPT_BYTES: usize = 20;
 
@@ -58,23 +60,18 @@ impl Node {
     pub fn process(&mut self, packet: &mut Packet, now: u32) -> Result<Outcome, Error> {
         self.advance(now);
         let (kind, day) = read_common(packet)?;
-        let secret = self.secrets.iter().find(|it| it.day() == day).ok_or(Error::Expired)?;
-        let (salt, filter, receipt) = (&self.salt, &mut self.filter, &mut self.receipt);
-        let mut step = Step { secret, salt, filter, receipt, now: self.now };
+        let secret = &self.secrets.iter().find(|it| it.day() == day).ok_or(Error::Expired)?.clone();
         match kind {
-            Kind::SetupOut | Kind::SetupBack => step.set_up(packet, kind == Kind::SetupOut),
-            Kind::DataOut => step.carry_out(packet),
-            Kind::DataBack => step.carry_back(packet),
+            Kind::SetupOut | Kind::SetupBack => self.set_up(secret, packet, kind),
+            Kind::DataOut => self.carry_out(secret, packet),
+            Kind::DataBack => self.carry_back(secret, packet),
         }
     }
 
     /// Admits something other than a packet, once. `expiry` must be live.
     pub fn admit(&mut self, mark: &Mark, expiry: Expiry, now: u32) -> Result<(), Error> {
         self.advance(now);
-        expiry.check(expiry.day(), self.now)?;
-        self.filter.admit(mark, expiry)?;
-        self.receipt = receipt_for(mark, expiry);
-        Ok(())
+        self.record(mark, expiry, expiry.day())
     }
 
     /// For what was admitted last. A relay stores that of a set-up before it sends the set-up on.
@@ -119,29 +116,20 @@ impl Node {
     pub fn refused_expiry(&self) -> Expiry {
         self.filter.forgotten()
     }
-}
 
-struct Step<'a> {
-    secret: &'a DaySecret,
-    salt: &'a Key,
-    filter: &'a mut ReplayFilter,
-    receipt: &'a mut Receipt,
-    now: u32,
-}
-
-impl Step<'_> {
-    fn set_up(&mut self, packet: &mut Packet, is_out: bool) -> Result<Outcome, Error> {
+    fn set_up(&mut self, secret: &DaySecret, packet: &mut Packet, kind: Kind) -> Processed {
+        let is_out = kind == Kind::SetupOut;
         let element = take(&mut &packet[ELEMENT]);
-        let keys = SetupKeys::new(&self.secret.agree(&element)?, &element);
+        let keys = SetupKeys::new(&secret.agree(&element)?, &element);
         let mut route = take(&mut &packet[ROUTES][MAC_BYTES..]);
         xor(&mut route, &keys.route_mask);
 
         let [front, routes, body] = parts(packet, ROUTES, BODY);
         keys.header.peel(routes, ROUTE_BYTES, [front, if is_out { body } else { &[] }])?;
         let route = Route::from_bytes(&route)?;
-        self.admit(&keys.mark, route)?;
+        self.record(&keys.mark, route.expiry, secret.day())?;
 
-        let segment = self.secret.seal(keys.session, route, self.salt);
+        let segment = secret.seal(keys.session, route, &self.salt);
         fs_payload::add(&mut packet[COLLECTION], &segment, &keys.collection);
         keys.body.encrypt(&mut packet[BODY]);
         match route.next {
@@ -155,13 +143,12 @@ impl Step<'_> {
     }
 
     /// The header's MAC covers the payload, so an altered one goes no further.
-    fn carry_out(&mut self, packet: &mut Packet) -> Result<Outcome, Error> {
-        let (key, route) =
-            self.secret.open(&take(&mut &packet[HEADER_OUT][MAC_BYTES..]), self.salt)?;
+    fn carry_out(&mut self, secret: &DaySecret, packet: &mut Packet) -> Processed {
+        let (key, route) = secret.open(&take(&mut &packet[HEADER_OUT][MAC_BYTES..]), &self.salt)?;
         let keys = key.for_packet(packet);
         let [front, header, payload] = parts(packet, HEADER_OUT, PAYLOAD);
         keys.header.peel(header, SEGMENT_BYTES, [front, payload])?;
-        self.admit(&keys.mark, route)?;
+        self.record(&keys.mark, route.expiry, secret.day())?;
         key.scramble(&keys, packet);
 
         if let Some(next) = route.next {
@@ -176,31 +163,25 @@ impl Step<'_> {
     }
 
     /// Its sender knows no hop's key, so only the source can tell whether the payload was altered.
-    fn carry_back(&mut self, packet: &mut Packet) -> Result<Outcome, Error> {
+    fn carry_back(&mut self, secret: &DaySecret, packet: &mut Packet) -> Processed {
         let (key, route) =
-            self.secret.open(&take(&mut &packet[HEADER_BACK][MAC_BYTES..]), self.salt)?;
+            secret.open(&take(&mut &packet[HEADER_BACK][MAC_BYTES..]), &self.salt)?;
         let [front, header, _] = parts(packet, HEADER_BACK, PAYLOAD);
         key.header_back().peel(header, SEGMENT_BYTES, [&front[COMMON], &[]])?;
         let keys = key.for_packet(packet);
-        self.admit(&keys.mark, route)?;
+        self.record(&keys.mark, route.expiry, secret.day())?;
         key.scramble(&keys, packet);
         pad(packet, &keys.padding);
         route.next.map(Outcome::Forward).ok_or(Error::Malformed)
     }
 
-    fn admit(&mut self, mark: &Mark, route: Route) -> Result<(), Error> {
-        route.expiry.check(self.secret.day(), self.now)?;
-        self.filter.admit(mark, route.expiry)?;
-        *self.receipt = receipt_for(mark, route.expiry);
+    fn record(&mut self, mark: &Mark, expiry: Expiry, day: u16) -> Result<(), Error> {
+        expiry.check(day, self.now)?;
+        self.filter.admit(mark, expiry)?;
+        self.receipt[..4].copy_from_slice(&expiry.seconds().to_be_bytes());
+        self.receipt[4..].copy_from_slice(mark);
         Ok(())
     }
-}
-
-fn receipt_for(mark: &Mark, expiry: Expiry) -> Receipt {
-    let mut receipt = [0; RECEIPT_BYTES];
-    receipt[..4].copy_from_slice(&expiry.seconds().to_be_bytes());
-    receipt[4..].copy_from_slice(mark);
-    receipt
 }
 
 /// Makes the set-up for the path back out of the body, with what was collected as its new body.

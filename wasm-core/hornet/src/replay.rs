@@ -106,14 +106,13 @@ impl ReplayFilter {
 mod tests {
     use super::*;
     use crate::ciphers::random;
-    use rand_chacha::ChaCha8Rng;
-    use rand_core::SeedableRng;
+    use postern_test_support::rng;
 
     #[test]
     fn two_million_marks_are_all_remembered_and_few_are_mistaken() {
         let (mut filter, expiry) = (ReplayFilter::default(), Expiry::starting(1 << 30));
         let refused = |filter: &mut ReplayFilter, seed, count, expiry| {
-            let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+            let rng = &mut rng(seed);
             (0..count).filter(|_| filter.admit(&random(rng), expiry).is_err()).count()
         };
         refused(&mut filter, 1, 2_000_000, expiry);

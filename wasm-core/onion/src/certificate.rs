@@ -1,6 +1,6 @@
 //! Tor's Ed25519 certificates.
 
-use crate::Error;
+use crate::{Error, take};
 use ed25519_dalek::{Signature, VerifyingKey};
 
 const VERSION: u8 = 1;
@@ -76,9 +76,4 @@ pub fn check_signature(
     VerifyingKey::from_bytes(key)
         .and_then(|key| key.verify_strict(message, &Signature::from_bytes(signature)))
         .map_err(|_| Error::Signature(name))
-}
-
-/// Takes the next bytes off the front.
-pub fn take<const LENGTH: usize>(bytes: &mut &[u8]) -> Option<[u8; LENGTH]> {
-    bytes.split_off(..LENGTH)?.try_into().ok()
 }

@@ -7,9 +7,9 @@
 //!
 //! Equal entries encrypt alike, so a directory can tell that a list only grows.
 
-use crate::certificate::{check_signature, take};
+use crate::certificate::check_signature;
 use crate::primitives::{read, sha3, shake};
-use crate::{Address, BlindedKey, Period};
+use crate::{Address, BlindedKey, Period, take};
 use ed25519_dalek::{Signer as _, SigningKey};
 
 const VERSION: u8 = 1;

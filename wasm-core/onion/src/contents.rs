@@ -1,8 +1,8 @@
 //! The inside of a descriptor: how to reach the service.
 
-use crate::Error;
-use crate::certificate::{Certificate, Purpose, take};
+use crate::certificate::{Certificate, Purpose};
 use crate::document::{self, Found, Item, one, optional};
+use crate::{Error, take};
 
 const INTRODUCTION_POINT: &str = "introduction-point";
 const MAX_INTRODUCTION_POINTS: usize = 20;

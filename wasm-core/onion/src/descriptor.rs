@@ -1,8 +1,8 @@
 //! The outside of a descriptor: what a directory can check without knowing the address.
 
-use crate::certificate::{Certificate, Purpose, check_signature, take};
+use crate::certificate::{Certificate, Purpose, check_signature};
 use crate::document::{self, format_block, one};
-use crate::{Address, BlindedKey, Contents, Error, Period, encryption};
+use crate::{Address, BlindedKey, Contents, Error, Period, encryption, take};
 use data_encoding::BASE64_NOPAD;
 
 const MAX_TEXT_BYTES: usize = 50_000;

@@ -16,3 +16,8 @@ pub fn read<const LENGTH: usize>(stream: &mut impl XofReader) -> [u8; LENGTH] {
     stream.read(&mut bytes);
     bytes
 }
+
+/// Takes the next bytes off the front.
+pub fn take<const LENGTH: usize>(bytes: &mut &[u8]) -> Option<[u8; LENGTH]> {
+    bytes.split_off(..LENGTH)?.try_into().ok()
+}

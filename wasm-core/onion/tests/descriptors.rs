@@ -1,9 +1,8 @@
 //! Descriptors that tor published on a private network.
 
 use postern_onion::{Address, Contents, Descriptor, Error, Period};
-use postern_test_support::bytes;
-use rand_chacha::ChaCha8Rng;
-use rand_core::{RngCore, SeedableRng};
+use postern_test_support::{bytes, rng};
+use rand_core::RngCore;
 use serde_json::{Value, json};
 
 struct Sample {
@@ -168,7 +167,7 @@ fn each_kind_of_tampering_is_named() {
 fn no_altered_or_cut_packed_form_is_accepted() {
     let sample = sample("plain.txt");
     let packed = sample.descriptor().to_packed();
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let mut rng = rng(1);
     let in_ciphertext: Vec<_> = (0..200).map(|_| rng.next_u32() as usize % packed.len()).collect();
     for position in (0..160).chain(packed.len() - 64..packed.len()).chain(in_ciphertext) {
         let mut altered = packed.clone();

@@ -1,8 +1,7 @@
 //! Whatever any `threshold` servers see together is uniform, whichever key is asked for.
 
 use postern_shares::{Index, Key, Scheme};
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::SeedableRng;
+use postern_test_support::rng;
 
 const KEYS: [Key; 2] = [[1; 32], [2; 32]];
 /// Five for each pair of bytes.
@@ -14,7 +13,7 @@ const LIMIT: f64 = 5.0;
 fn observe(scheme: Scheme, asked: usize) -> Vec<Vec<[u8; 2]>> {
     let index = Index::build([0; 32], 16, &KEYS).unwrap();
     let slots = KEYS.map(|key| index.slot_of(&key));
-    let mut rng = ChaCha8Rng::seed_from_u64(asked as u64);
+    let mut rng = rng(asked as u64);
     let seen = |query: &Vec<u8>| slots.map(|slot| query[slot * query.len() / index.slots()]);
     (0..QUERIES)
         .map(|_| scheme.split(&index, &KEYS[asked], &mut rng).iter().map(seen).collect())

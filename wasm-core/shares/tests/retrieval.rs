@@ -1,8 +1,9 @@
 //! Whole lookups, with servers that are honest, silent or lying.
 
 use postern_shares::{Error, Index, Key, Row, Scheme, Table};
+use postern_test_support::rng;
 use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{RngCore, SeedableRng};
+use rand_chacha::rand_core::RngCore;
 
 const WIDTH: usize = 208;
 
@@ -59,7 +60,7 @@ fn product(a: u8, b: u8) -> u8 {
 
 #[test]
 fn both_kernels_agree_with_long_multiplication() {
-    let rng = &mut ChaCha8Rng::seed_from_u64(1);
+    let rng = &mut rng(1);
     // Enough for several rows of each weight, and longer than the sum too.
     let rows: Vec<_> = (0..1500).map(|at| Row::new(&random(rng, at % (WIDTH + 40)))).collect();
     let terms: Vec<_> = rows.iter().zip(random(rng, rows.len())).collect();
@@ -76,7 +77,7 @@ fn both_kernels_agree_with_long_multiplication() {
 
 #[test]
 fn any_threshold_plus_one_answers_decode_and_fewer_do_not() {
-    let rng = &mut ChaCha8Rng::seed_from_u64(2);
+    let rng = &mut rng(2);
     let database = Database::new(rng, 50);
     for (servers, threshold) in (2..=8).flat_map(|l| (1..l).map(move |t| (l, t))) {
         let scheme = Scheme::new(servers, threshold).unwrap();
@@ -97,7 +98,7 @@ fn any_threshold_plus_one_answers_decode_and_fewer_do_not() {
 
 #[test]
 fn one_wrong_bit_shows_who_sent_it() {
-    let rng = &mut ChaCha8Rng::seed_from_u64(3);
+    let rng = &mut rng(3);
     let (database, scheme) = (Database::new(rng, 50), Scheme::new(5, 2).unwrap());
     for (at, liar) in (0..50).zip((0..5).cycle()) {
         let mut answers = database.answers(scheme, at, rng);
@@ -114,7 +115,7 @@ fn one_wrong_bit_shows_who_sent_it() {
 
 #[test]
 fn with_two_liars_the_true_row_is_still_a_candidate() {
-    let rng = &mut ChaCha8Rng::seed_from_u64(4);
+    let rng = &mut rng(4);
     let (database, scheme) = (Database::new(rng, 50), Scheme::new(5, 2).unwrap());
     let mut answers = database.answers(scheme, 7, rng);
     answers[..2].fill_with(|| Some(Row::new(&random(rng, WIDTH))));
@@ -125,7 +126,7 @@ fn with_two_liars_the_true_row_is_still_a_candidate() {
 
 #[test]
 fn every_key_has_a_slot_of_its_own_in_a_table_that_is_barely_larger() {
-    let rng = &mut ChaCha8Rng::seed_from_u64(5);
+    let rng = &mut rng(5);
     for count in (0..40).chain([1702, 17_020, 58_000]) {
         let keys = keys(rng, count);
         let index =
@@ -139,7 +140,7 @@ fn every_key_has_a_slot_of_its_own_in_a_table_that_is_barely_larger() {
 
 #[test]
 fn what_cannot_work_is_refused() {
-    let rng = &mut ChaCha8Rng::seed_from_u64(6);
+    let rng = &mut rng(6);
     assert_eq!(Index::build([0; 32], 1, &[[1; 32]; 2]), Err(Error::Keys));
     assert_eq!(Index::build([0; 32], 1, &keys(rng, 60_000)), Err(Error::Keys));
     for (servers, threshold) in [(1, 0), (5, 0), (5, 5), (9, 2)] {

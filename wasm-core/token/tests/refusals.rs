@@ -1,12 +1,7 @@
 //! What each side must not accept from the other.
 
+use postern_test_support::rng;
 use postern_token::{BlindedBatch, Error, Issuer, P384, Ristretto255, Suite};
-use rand_chacha::ChaCha8Rng;
-use rand_core::SeedableRng;
-
-fn rng() -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(1)
-}
 
 fn issuer<S: Suite>(seed: u8) -> Issuer<S> {
     Issuer::derive(&[seed; 32], b"test").unwrap()
@@ -14,11 +9,11 @@ fn issuer<S: Suite>(seed: u8) -> Issuer<S> {
 
 /// The same batch on every call.
 fn batch<S: Suite>() -> BlindedBatch<S> {
-    BlindedBatch::new(vec![b"one".to_vec(), b"two".to_vec()], &mut rng()).unwrap()
+    BlindedBatch::new(vec![b"one".to_vec(), b"two".to_vec()], &mut rng(1)).unwrap()
 }
 
 fn check_issuer_refusals<S: Suite>() {
-    let evaluate = |blinded: &[u8]| issuer::<S>(1).evaluate(blinded, &mut rng()).err();
+    let evaluate = |blinded: &[u8]| issuer::<S>(1).evaluate(blinded, &mut rng(1)).err();
     let good = batch::<S>().elements().to_vec();
     assert_eq!(evaluate(&good), None);
     assert_eq!(evaluate(&[]), Some(Error::BatchSize));
@@ -39,13 +34,13 @@ fn the_issuer_refuses_the_identity_junk_and_ragged_batches() {
 fn the_issuer_refuses_the_compact_encoding_of_p384() {
     let mut blinded = batch::<P384>().elements().to_vec();
     blinded[0] = 5;
-    assert_eq!(issuer::<P384>(1).evaluate(&blinded, &mut rng()), Err(Error::Element));
+    assert_eq!(issuer::<P384>(1).evaluate(&blinded, &mut rng(1)), Err(Error::Element));
 }
 
 #[test]
 fn the_client_refuses_an_evaluation_under_another_key() {
     let batch = batch::<Ristretto255>();
-    let evaluation = issuer::<Ristretto255>(2).evaluate(batch.elements(), &mut rng()).unwrap();
+    let evaluation = issuer::<Ristretto255>(2).evaluate(batch.elements(), &mut rng(1)).unwrap();
     let advertised = issuer::<Ristretto255>(1).public_key();
     assert_eq!(batch.finalize(&advertised, &evaluation), Err(Error::Proof));
 }
@@ -55,7 +50,7 @@ fn the_client_refuses_an_evaluation_with_any_byte_altered_or_missing() {
     let issuer = issuer::<Ristretto255>(1);
     let finalize =
         |evaluation: &[u8]| batch::<Ristretto255>().finalize(&issuer.public_key(), evaluation);
-    let evaluation = issuer.evaluate(batch::<Ristretto255>().elements(), &mut rng()).unwrap();
+    let evaluation = issuer.evaluate(batch::<Ristretto255>().elements(), &mut rng(1)).unwrap();
     assert!(finalize(&evaluation).is_ok());
     for position in 0..evaluation.len() {
         let mut altered = evaluation.clone();
@@ -69,7 +64,7 @@ fn the_client_refuses_an_evaluation_with_any_byte_altered_or_missing() {
 fn an_authenticator_holds_only_whole_and_for_its_own_input_and_key() {
     let (right, wrong) = (issuer::<Ristretto255>(1), issuer::<Ristretto255>(2));
     let batch = batch::<Ristretto255>();
-    let evaluation = right.evaluate(batch.elements(), &mut rng()).unwrap();
+    let evaluation = right.evaluate(batch.elements(), &mut rng(1)).unwrap();
     let authenticators = batch.finalize(&right.public_key(), &evaluation).unwrap();
     let first = &authenticators[..64];
     assert!(right.check(b"one", first));

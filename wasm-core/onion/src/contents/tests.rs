@@ -3,8 +3,8 @@
 use super::*;
 use crate::encryption::Keys;
 use crate::{Address, Descriptor};
-use rand_chacha::ChaCha8Rng;
-use rand_core::{RngCore, SeedableRng};
+use postern_test_support::rng;
+use rand_core::RngCore;
 
 const NOW: u64 = 1_798_188_582;
 
@@ -56,7 +56,7 @@ fn repeats_excess_and_text_that_is_unsafe_to_show_are_refused() {
 fn damage_never_panics_and_never_yields_an_uncertified_key() {
     let (text, key) = sample();
     let genuine = Contents::parse(&text, &key, NOW).unwrap().introduction_points;
-    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let mut rng = rng(1);
     for _ in 0..2000 {
         let start = rng.next_u32() as usize % text.len();
         let end = (start + rng.next_u32() as usize % 80).min(text.len());

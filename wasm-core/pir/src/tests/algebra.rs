@@ -10,7 +10,7 @@ use rand_core::RngCore;
 
 #[test]
 fn residues_products_and_rescaling_match_wide_integers() {
-    let mut rng = rng();
+    let mut rng = rng(1);
     let random: Vec<_> = (0..20_000).map(|_| rng.next_u64() % Q).collect();
     for value in [0, 1, Q / 2, Q - 1].into_iter().chain(random) {
         let residues = LIMBS.map(|limb| (value % u64::from(limb.prime)) as u32);
@@ -31,7 +31,7 @@ fn residues_products_and_rescaling_match_wide_integers() {
 #[test]
 fn slots_are_values_at_the_odd_powers_of_the_root() {
     for degree in [16, 2048] {
-        let coefficients = random_rows(1, degree, &mut rng()).remove(0);
+        let coefficients = random_rows(1, degree, &mut rng(1)).remove(0);
         for transform in Ring::new(degree).transforms {
             let prime = u64::from(transform.limb.prime);
             assert_eq!(u64::from(transform.powers[degree]), prime - 1);
@@ -53,7 +53,7 @@ fn slots_are_values_at_the_odd_powers_of_the_root() {
 fn turning_the_slots_is_raising_x_to_a_power() {
     let ring = Ring::new(2048);
     let transform = &ring.transforms[0];
-    let coefficients = random_rows(1, 2048, &mut rng()).remove(0);
+    let coefficients = random_rows(1, 2048, &mut rng(1)).remove(0);
     let slots = transform.slots(coefficients.clone());
     for by in [0, 1, 77, 1023, 1024, 1500, 2047] {
         let mut image = vec![0; 2048];
@@ -71,7 +71,7 @@ fn turning_the_slots_is_raising_x_to_a_power() {
 #[test]
 fn a_hint_kept_up_row_by_row_equals_one_made_afresh() {
     for degree in [16, 2048] {
-        let (crs, mut rng) = (Crs::of_degree(degree), rng());
+        let (crs, mut rng) = (Crs::of_degree(degree), rng(1));
         let mut segment = segment_of(&random_rows(degree + 40, degree, &mut rng));
         segment.publish(&crs);
         let rows = [0, degree - 1, degree, degree + 4, degree, 3000];

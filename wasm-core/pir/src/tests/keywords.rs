@@ -25,7 +25,7 @@ fn key(number: u32) -> Key {
 
 impl Pair {
     fn new(degree: usize) -> Self {
-        let mut rng = rng();
+        let mut rng = rng(1);
         let table = Table::new(Crs::of_degree(degree), SEGMENTS, &mut rng);
         Self { crs: Crs::of_degree(degree), table, rng, model: BTreeMap::new() }
     }
@@ -83,7 +83,7 @@ fn a_short_a_long_and_an_absent_value_take_the_same_bytes() {
 
 #[test]
 fn lookups_stay_right_through_churn_and_growth() {
-    let (mut pair, mut rng) = (Pair::new(64), rng());
+    let (mut pair, mut rng) = (Pair::new(64), rng(1));
     pair.fill(0..1000).unwrap();
     for _ in 0..60 {
         let mut change = |_| {

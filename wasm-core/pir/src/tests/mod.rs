@@ -8,14 +8,10 @@ mod retrieval;
 
 use crate::rows::centre;
 use crate::segment::Segment;
-use rand_chacha::ChaCha8Rng;
-use rand_core::{RngCore, SeedableRng};
+use postern_test_support::rng;
+use rand_core::RngCore;
 
 const SYMBOL_MASK: u32 = 2047;
-
-fn rng() -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(1)
-}
 
 fn random_rows(count: usize, degree: usize, rng: &mut impl RngCore) -> Vec<Vec<u32>> {
     (0..count).map(|_| (0..degree).map(|_| rng.next_u32() & SYMBOL_MASK).collect()).collect()

@@ -46,7 +46,7 @@ fn scale(value: i128, bits: u32) -> i128 {
 
 #[test]
 fn the_server_answers_bit_for_bit_as_the_slow_model_does() {
-    let (crs, mut rng) = (Crs::of_degree(N), rng());
+    let (crs, mut rng) = (Crs::of_degree(N), rng(1));
     let plain = |slots: &Poly| -> Coefficients {
         let [first, second] = crs.ring.coefficients_of(slots);
         std::array::from_fn(|at| combine([first[at], second[at]]).into())

@@ -23,7 +23,7 @@ fn assert_are_errors(values: &[i64]) {
 #[test]
 fn secrets_are_uniform_over_three_values() {
     let mut counts = [0; 3];
-    sampling::ternary(&mut rng(), 300_000)
+    sampling::ternary(&mut rng(1), 300_000)
         .iter()
         .for_each(|&value| counts[(value + 1) as usize] += 1);
     assert!(chi_square(&counts, &[1.0 / 3.0; 3]) < 14.0, "{counts:?}");
@@ -34,7 +34,7 @@ fn errors_are_binomial() {
     // The tails are pooled, so that every class has enough in it.
     let class = |value: i32| (value.clamp(-10, 10) + 10) as usize;
     let (mut counts, mut probabilities) = ([0; 21], [0.0; 21]);
-    sampling::errors(&mut rng(), 300_000).iter().for_each(|&value| counts[class(value)] += 1);
+    sampling::errors(&mut rng(1), 300_000).iter().for_each(|&value| counts[class(value)] += 1);
     let mut probability = 0.5f64.powi(42);
     for heads in 0..=42 {
         probabilities[class(heads - 21)] += probability;
@@ -47,7 +47,7 @@ fn errors_are_binomial() {
 fn every_part_of_a_query_carries_errors_of_its_own() {
     let (crs, rows) = (Crs::default(), 4096);
     let ring = &crs.ring;
-    let (secret, request) = client::query(&crs, rows, &[], &mut rng());
+    let (secret, request) = client::query(&crs, rows, &[], &mut rng(1));
     let mut parts: Vec<Vec<i64>> = Vec::new();
 
     for (key, by) in [(0, 1), (1, 1024)] {
@@ -61,7 +61,7 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
     }
 
     // Rounding hides the selector's errors, so the same draws are made again to see them before it.
-    let mut replay = rng();
+    let mut replay = rng(1);
     sampling::ternary(&mut replay, 2048);
     sampling::errors(&mut replay, 2 * 2048);
     let zeros = secret.encrypt_selector(&crs, rows, &[], &mut replay);
@@ -84,7 +84,7 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
 #[test]
 fn the_wanted_row_looks_like_any_other_in_the_selector() {
     // The mark of a wanted row is one part in 2048, so those are the classes to count.
-    let (crs, mut rng) = (Crs::of_degree(64), rng());
+    let (crs, mut rng) = (Crs::of_degree(64), rng(1));
     let mut counts = [0; 2048];
     for _ in 0..20_000 {
         counts[client::query(&crs, 64, &[5], &mut rng).1.selector[5] as usize >> 21] += 1;

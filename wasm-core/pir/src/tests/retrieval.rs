@@ -13,7 +13,7 @@ fn retrieve(
     selections: impl Iterator<Item = Vec<usize>>,
 ) -> Vec<i64> {
     let mut segment = segment_of(rows);
-    let (mut rng, mut noise) = (rng(), Vec::new());
+    let (mut rng, mut noise) = (rng(1), Vec::new());
     for wanted in selections {
         let (secret, request) = client::query(crs, rows.len(), &wanted, &mut rng);
         let response = segment.answer(crs, &[Query::new(&crs.ring, request)]).remove(0);
@@ -31,14 +31,14 @@ fn retrieve(
 
 #[test]
 fn a_small_ring_gives_every_row_and_sums_of_rows() {
-    let rows = random_rows(100, 16, &mut rng());
+    let rows = random_rows(100, 16, &mut rng(1));
     let selections = (0..100).map(|row| vec![row]).chain([vec![], vec![3, 16, 99]]);
     retrieve(&Crs::of_degree(16), &rows, selections);
 }
 
 #[test]
 fn every_row_comes_back_with_the_noise_that_the_analysis_predicts() {
-    let rows = random_rows(1702, 2048, &mut rng());
+    let rows = random_rows(1702, 2048, &mut rng(1));
     let noise = retrieve(&Crs::default(), &rows, (0..1702).map(|row| vec![row]));
 
     // In units of 2^-20 of the modulus. A symbol is wrong once its noise reaches 256.
@@ -56,7 +56,7 @@ fn every_row_comes_back_with_the_noise_that_the_analysis_predicts() {
 
 #[test]
 fn extreme_symbols_come_back_from_the_edges_of_blocks_in_the_largest_table() {
-    let mut rng = rng();
+    let mut rng = rng(1);
     let mut extreme = |_| (0..2048).map(|_| 1023 + rng.next_u32() % 2).collect();
     let rows: Vec<_> = (0..24_576).map(&mut extreme).collect();
     let selections = [vec![0], vec![2047], vec![2048], vec![24_575], vec![1, 9000, 20_000]];

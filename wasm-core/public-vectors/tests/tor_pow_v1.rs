@@ -1,9 +1,12 @@
 //! The effort rule against the vectors of tor's own tests.
 
+mod fixtures;
+
+use fixtures::public_vectors;
 use postern_equix::Solver;
 use postern_equix::effort::{Challenge, ProofError};
 use postern_equix::hashx::HashX;
-use postern_test_support::{bytes, public_vectors};
+use postern_test_support::bytes;
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -18,8 +21,9 @@ fn challenge(case: &Value, nonce_field: &str) -> Challenge {
 }
 
 #[test]
+#[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn solving_stops_at_the_nonce_where_tor_stops() {
-    let Some(vectors) = public_vectors("tor-pow-v1.json") else { return };
+    let vectors = public_vectors("tor-pow-v1.json");
     let mut solver = Solver::default();
     for case in vectors["solve"].as_array().unwrap() {
         let first = challenge(case, "first_nonce");
@@ -38,8 +42,9 @@ fn solving_stops_at_the_nonce_where_tor_stops() {
 }
 
 #[test]
+#[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn verdicts_match() {
-    let Some(vectors) = public_vectors("tor-pow-v1.json") else { return };
+    let vectors = public_vectors("tor-pow-v1.json");
     let mut accepted_before = HashSet::new();
     for case in vectors["verify_in_order"].as_array().unwrap() {
         let challenge = challenge(case, "nonce");

@@ -1,6 +1,9 @@
 //! The published vectors of RFC 9497, RFC 9578 and the batched-tokens draft.
 
-use postern_test_support::{bytes, public_vectors};
+mod fixtures;
+
+use fixtures::public_vectors;
+use postern_test_support::bytes;
 use postern_token::{BlindedBatch, Issuer, P384, Ristretto255, Suite};
 use rand_core::{CryptoRng, RngCore, impls};
 use serde_json::Value;
@@ -42,7 +45,7 @@ impl RngCore for Scalars {
 }
 
 fn check_rfc9497<S: Suite>(file: &str) {
-    let Some(suite) = public_vectors(&format!("privacy-pass/{file}")) else { return };
+    let suite = public_vectors(&format!("privacy-pass/{file}"));
     let issuer = Issuer::<S>::derive(&bytes(&suite["seed"]), &bytes(&suite["keyInfo"])).unwrap();
     assert_eq!(issuer.public_key(), bytes(&suite["pkSm"]));
 
@@ -73,7 +76,7 @@ fn one_or_many(case: &Value, name: &str) -> Vec<Vec<u8>> {
 
 /// The arithmetic only. The SDK's tests check the framing with the same files.
 fn check_issuance<S: Suite>(file: &str) {
-    let Some(cases) = public_vectors(&format!("privacy-pass/{file}")) else { return };
+    let cases = public_vectors(&format!("privacy-pass/{file}"));
     for case in cases.as_array().unwrap() {
         let issuer = Issuer::<S>::from_secret_key(&bytes(&case["skS"])).unwrap();
         assert_eq!(issuer.public_key(), bytes(&case["pkS"]));
@@ -102,26 +105,31 @@ fn check_issuance<S: Suite>(file: &str) {
 }
 
 #[test]
+#[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn rfc9497_ristretto255() {
     check_rfc9497::<Ristretto255>("rfc9497-voprf-ristretto255-sha512.json");
 }
 
 #[test]
+#[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn rfc9497_p384() {
     check_rfc9497::<P384>("rfc9497-voprf-p384-sha384.json");
 }
 
 #[test]
+#[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn rfc9578_type_1() {
     check_issuance::<P384>("rfc9578-type1.json");
 }
 
 #[test]
+#[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn batched_tokens_type_1() {
     check_issuance::<P384>("batched-07-amortized-type1.json");
 }
 
 #[test]
+#[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn batched_tokens_type_5() {
     check_issuance::<Ristretto255>("batched-07-single-type5.json");
     check_issuance::<Ristretto255>("batched-07-amortized-type5.json");
