@@ -1,6 +1,6 @@
 //! SGX through Gramine's pseudo-files. This has only ever run against a folder that imitates them.
 
-use crate::about;
+use crate::with_path;
 use postern_enclave::Attester;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -13,11 +13,11 @@ pub struct Gramine {
 impl Gramine {
     /// The manifest fixes `folder`. If the host could choose it, it could choose the sealing key.
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let read = |name| fs::read(folder.join(name)).map_err(about(&folder.join(name)));
+        let read = |name| fs::read(folder.join(name)).map_err(with_path(&folder.join(name)));
         if read("attestation_type")?.trim_ascii() != b"dcap" {
             return Err(io::Error::other("the manifest must set sgx.remote_attestation to dcap"));
         }
-        // Not the signer's key: the operator signs, and could sign a program that prints the records.
+        // Not the MRSIGNER key: the operator could sign another program that prints the records.
         let sealing_key = read("keys/_sgx_mrenclave")?;
         if sealing_key.len() != 16 {
             return Err(io::Error::other("the sealing key is not 16 bytes long"));

@@ -30,7 +30,7 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// Until the host closes its end.
+/// Answers calls until the host closes standard input.
 fn serve(attester: impl Attester) -> io::Result<()> {
     let mut enclave = Enclave::new(attester, OsRng);
     let mut input = io::stdin().lock();
@@ -46,7 +46,7 @@ fn serve(attester: impl Attester) -> io::Result<()> {
     Ok(())
 }
 
-/// Rust's own handle searches what it writes for line ends, which would make every trace differ.
+/// Unbuffered output. `Stdout` scans for line ends, so its memory accesses depend on the data.
 fn raw_output() -> io::Result<std::fs::File> {
     use std::os::fd::AsFd;
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
@@ -68,6 +68,6 @@ fn read_call(input: &mut impl Read) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// Adds the file's name to an error about it.
-fn about(path: &Path) -> impl Fn(io::Error) -> io::Error {
+fn with_path(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::other(format!("cannot use {}: {error}", path.display()))
 }

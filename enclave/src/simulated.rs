@@ -1,6 +1,6 @@
-//! For trying things out. It protects nothing: the host can read the key, and forge the quote.
+//! A simulated enclave. It protects nothing: the host can read the key, and forge the quote.
 
-use crate::about;
+use crate::with_path;
 use postern_enclave::Attester;
 use rand_core::{OsRng, RngCore};
 use sha2::{Digest, Sha256};
@@ -23,7 +23,7 @@ impl Simulated {
         };
         Ok(Self {
             measurement: Sha256::digest(fs::read(env::current_exe()?)?).into(),
-            sealing_key: sealing_key.map_err(about(key_file))?,
+            sealing_key: sealing_key.map_err(with_path(key_file))?,
         })
     }
 }

@@ -15,9 +15,9 @@
 //!
 //! The last three serve a ring, whose rows are public and whose queries are not.
 
-use crate::channel::{Keys, Purpose, binding};
-use crate::slot::with_length;
-use crate::store::{Outcome, Vault};
+use crate::channel::{EpochKeys, Purpose, report_data};
+use crate::slot::length_prefixed;
+use crate::store::{Outcome, Store};
 use crate::{Error, take};
 use postern_shares::{Row, Table};
 use rand_core::CryptoRngCore;
@@ -25,9 +25,9 @@ use rand_core::CryptoRngCore;
 /// A code, a length, and room for the longest commitments.
 const VERDICT_BYTES: usize = 3 + 1481;
 
-/// What the hardware does for an enclave.
+/// The hardware's services to an enclave: sealing and remote attestation.
 pub trait Attester {
-    /// Whether it only pretends.
+    /// Whether this is a simulation, which protects nothing.
     fn is_simulated(&self) -> bool;
     /// A secret that only this program can get, and only on this machine.
     fn sealing_key(&self) -> &[u8];
@@ -39,39 +39,39 @@ pub trait Attester {
 pub struct Enclave<Platform, Rng> {
     attester: Platform,
     rng: Rng,
-    keys: Keys,
-    vault: Option<Vault>,
+    keys: EpochKeys,
+    store: Option<Store>,
     table: Table,
 }
 
 impl<Platform: Attester, Rng: CryptoRngCore> Enclave<Platform, Rng> {
-    /// With no records and no keys.
+    /// An enclave with no records and no keys.
     pub fn new(attester: Platform, rng: Rng) -> Self {
-        Self { attester, rng, keys: Keys::default(), vault: None, table: Table::default() }
+        Self { attester, rng, keys: EpochKeys::default(), store: None, table: Table::default() }
     }
 
-    /// Carries one call out. One that is refused changes nothing.
+    /// Executes one call. A refused call changes nothing.
     pub fn call(&mut self, mut call: &[u8]) -> Result<Vec<u8>, Error> {
         let [name] = take(&mut call)?;
         match name {
-            1 => self.open(u16::from_be_bytes(whole(call)?)),
-            2 => self.attest(u32::from_be_bytes(whole(call)?)),
+            1 => self.open(u16::from_be_bytes(exact(call)?)),
+            2 => self.attest(u32::from_be_bytes(exact(call)?)),
             3 => {
                 let number = u16::from_be_bytes(take(&mut call)?);
-                self.vault()?.restore(number, call).map(|()| Vec::new())
+                self.store()?.restore(number, call).map(|()| Vec::new())
             }
             4 => {
-                let freed = self.vault()?.sweep(u32::from_be_bytes(whole(call)?).into());
+                let freed = self.store()?.sweep(u32::from_be_bytes(exact(call)?).into());
                 Ok(freed.into_iter().flat_map(u16::to_be_bytes).collect())
             }
             5 => self.upload(call),
             6 => self.look_up(call),
             7 => {
-                self.table.hold(u32::from_be_bytes(take(&mut call)?), call);
+                self.table.insert(u32::from_be_bytes(take(&mut call)?), call);
                 Ok(Vec::new())
             }
             8 => {
-                self.table.release(u32::from_be_bytes(whole(call)?));
+                self.table.remove(u32::from_be_bytes(exact(call)?));
                 Ok(Vec::new())
             }
             9 => self.share(call),
@@ -80,16 +80,16 @@ impl<Platform: Attester, Rng: CryptoRngCore> Enclave<Platform, Rng> {
     }
 
     fn open(&mut self, width: u16) -> Result<Vec<u8>, Error> {
-        if self.vault.is_some() {
+        if self.store.is_some() {
             return Err(Error::Call);
         }
-        self.vault = Some(Vault::new(width, self.attester.sealing_key()));
+        self.store = Some(Store::new(width, self.attester.sealing_key()));
         Ok(vec![self.attester.is_simulated().into()])
     }
 
     fn attest(&mut self, epoch: u32) -> Result<Vec<u8>, Error> {
         let key = self.keys.public(epoch, &mut self.rng);
-        let quote = self.attester.quote(&binding(&key, epoch)).ok_or(Error::NoQuote)?;
+        let quote = self.attester.quote(&report_data(&key, epoch)).ok_or(Error::NoQuote)?;
         Ok([&key[..], &quote].concat())
     }
 
@@ -98,17 +98,17 @@ impl<Platform: Attester, Rng: CryptoRngCore> Enclave<Platform, Rng> {
     fn upload(&mut self, mut call: &[u8]) -> Result<Vec<u8>, Error> {
         let (now, [paid]) = (u32::from_be_bytes(take(&mut call)?), take(&mut call)?);
         let (message, cipher) = self.keys.open(Purpose::Upload, call)?;
-        let vault = self.vault.as_mut().ok_or(Error::Call)?;
+        let store = self.store.as_mut().ok_or(Error::Call)?;
         let mut reply = |code: u8, held: &[u8]| {
-            let mut verdict = [&[code][..], &with_length(held)].concat();
+            let mut verdict = [&[code][..], &length_prefixed(held)].concat();
             verdict.resize(VERDICT_BYTES, 0);
             cipher.seal(&verdict, &[], &mut self.rng)
         };
-        Ok(match vault.upload(&message, now.into(), paid == 1) {
+        Ok(match store.upload(&message, now.into(), paid == 1) {
             Outcome::Refused(refusal, held) => [vec![0], reply(refusal as u8, &held)].concat(),
             Outcome::Unpaid { is_new } => vec![if is_new { 1 } else { 2 }],
             Outcome::Stored(number) => {
-                let (reply, sealed) = (reply(0, &[]), vault.seal(number, &mut self.rng));
+                let (reply, sealed) = (reply(0, &[]), store.seal(number, &mut self.rng));
                 [&[3][..], &number.to_be_bytes(), &reply, &sealed].concat()
             }
         })
@@ -116,7 +116,7 @@ impl<Platform: Attester, Rng: CryptoRngCore> Enclave<Platform, Rng> {
 
     fn look_up(&mut self, request: &[u8]) -> Result<Vec<u8>, Error> {
         let (key, cipher) = self.keys.open(Purpose::Lookup, request)?;
-        let row = self.vault()?.scan(&whole(&key)?);
+        let row = self.store()?.scan(&exact(&key)?);
         Ok(cipher.seal(row.bytes(), &[], &mut self.rng))
     }
 
@@ -126,15 +126,15 @@ impl<Platform: Attester, Rng: CryptoRngCore> Enclave<Platform, Rng> {
         let numbers = call.split_off(..count.saturating_mul(4)).ok_or(Error::Call)?;
         let slots: Vec<_> = numbers.as_chunks().0.iter().copied().map(u32::from_be_bytes).collect();
         let (query, cipher) = self.keys.open(Purpose::Share, call)?;
-        let answer = Row::weigh_evenly(width.into(), &self.table.terms(&slots, &query)?);
+        let answer = Row::weighted_sum(width.into(), &self.table.terms(&slots, &query)?);
         Ok(cipher.seal(answer.bytes(), &[], &mut self.rng))
     }
 
-    fn vault(&mut self) -> Result<&mut Vault, Error> {
-        self.vault.as_mut().ok_or(Error::Call)
+    fn store(&mut self) -> Result<&mut Store, Error> {
+        self.store.as_mut().ok_or(Error::Call)
     }
 }
 
-fn whole<const LENGTH: usize>(bytes: &[u8]) -> Result<[u8; LENGTH], Error> {
+fn exact<const LENGTH: usize>(bytes: &[u8]) -> Result<[u8; LENGTH], Error> {
     bytes.try_into().map_err(|_| Error::Call)
 }

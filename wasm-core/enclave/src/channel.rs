@@ -12,10 +12,10 @@ use std::collections::VecDeque;
 
 const LABEL: &[u8] = b"Postern enclave v1\0";
 const REPLY_LABEL: &[u8] = b"reply";
-/// The current one, and the one before it for requests that are on their way.
+/// The current epoch's key, and the previous one for requests that are in flight.
 const KEYS_KEPT: usize = 2;
 
-/// What a request is for. It is part of the key, so a host cannot hand it to another call.
+/// What a request is for. It is in HPKE's `info`, so a host cannot pass it to another call.
 #[derive(Clone, Copy, Debug)]
 pub enum Purpose {
     /// A blinded key to look up.
@@ -26,12 +26,12 @@ pub enum Purpose {
     Share = 3,
 }
 
-/// The report data of a quote that vouches for `key` in `epoch`.
-pub fn binding(key: &[u8; 32], epoch: u32) -> [u8; 64] {
+/// The SGX report data that binds `key` and `epoch` to a quote.
+pub fn report_data(key: &[u8; 32], epoch: u32) -> [u8; 64] {
     Sha512::digest([LABEL, key, &epoch.to_be_bytes()].concat()).into()
 }
 
-/// The client's end.
+/// An encrypted request, and the key that decrypts its reply.
 pub struct Envelope {
     /// What to send: the epoch (4 bytes), the encapsulated key (32), the ciphertext and its tag (16).
     pub request: Vec<u8>,
@@ -61,7 +61,7 @@ impl Envelope {
         Ok(Self { request, reply: Cipher::new(reply_key) })
     }
 
-    /// Only the enclave can have written a reply that opens.
+    /// Decrypts the reply, which also proves that the enclave wrote it.
     pub fn open(&self, reply: &[u8]) -> Result<Vec<u8>, Error> {
         self.reply.open(reply, &[]).ok_or(Error::Undecryptable)
     }
@@ -73,11 +73,11 @@ struct EpochKey {
     public: [u8; 32],
 }
 
-/// The enclave's end. Its keys are random and never sealed, so a forgotten one is gone for good.
+/// The enclave's HPKE keys. They are random and never sealed, so a dropped key is gone for good.
 #[derive(Default)]
-pub struct Keys(VecDeque<EpochKey>);
+pub struct EpochKeys(VecDeque<EpochKey>);
 
-impl Keys {
+impl EpochKeys {
     pub fn public(&mut self, epoch: u32, rng: &mut impl CryptoRngCore) -> [u8; 32] {
         if let Some(known) = self.of(epoch) {
             return known.public;
@@ -88,7 +88,7 @@ impl Keys {
         self.0[0].public
     }
 
-    /// The message, and the cipher for its reply.
+    /// Decrypts a request. Returns the message, and the cipher for its reply.
     pub fn open(&self, purpose: Purpose, mut request: &[u8]) -> Result<(Vec<u8>, Cipher), Error> {
         let epoch = take(&mut request).ok().map(u32::from_be_bytes);
         let key = epoch.and_then(|epoch| self.of(epoch)).ok_or(Error::Undecryptable)?;

@@ -1,8 +1,8 @@
 //! A directory that its host cannot read.
 //!
 //! The host drives an [`Enclave`] by [`Enclave::call`] alone, and is trusted with nothing: it can
-//! withhold, replay and roll back, as any directory can. Clients reach past it in an [`Envelope`],
-//! encrypted to a key that the enclave's quote vouches for.
+//! withhold, replay and roll back, as any directory can. Clients send an [`Envelope`], encrypted to
+//! a key that the enclave's quote attests.
 
 mod calls;
 mod channel;
@@ -11,27 +11,27 @@ mod slot;
 mod store;
 
 pub use calls::{Attester, Enclave};
-pub use channel::{Envelope, Purpose, binding};
+pub use channel::{Envelope, Purpose, report_data};
 
 /// Why a call is refused. None depends on a secret, so the host may be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// Unknown, out of turn, or with the wrong length.
+    /// The call is unknown, out of order, or has the wrong length.
     #[error("the call is malformed")]
     Call,
-    /// It is damaged, or for another key or purpose.
+    /// The message is damaged, or for another key or purpose.
     #[error("the message does not decrypt")]
     Undecryptable,
-    /// It is damaged, or was sealed for another slot, by another program or on another machine.
+    /// The record is damaged, or was sealed for another slot, program or machine.
     #[error("a sealed record does not open")]
     Unsealable,
-    /// A later release wrote it.
+    /// A later release wrote the record.
     #[error("a sealed record has a newer format")]
     Format,
     /// The platform gave no quote.
     #[error("the platform gave no quote")]
     NoQuote,
-    /// The shares or the rows that they are for.
+    /// A ring's query does not fit its rows.
     #[error(transparent)]
     Shares(#[from] postern_shares::Error),
 }

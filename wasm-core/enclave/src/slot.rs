@@ -1,4 +1,4 @@
-//! What is known under one blinded key, and how uploads and time change it. Times are Unix seconds.
+//! The record of one blinded key, and how uploads and time change it. Times are Unix seconds.
 
 use crate::{Error, take};
 use postern_onion::{Commitments, CommitmentsError, Descriptor};
@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 /// Tor's own certificates last 54 hours. This bounds how long one upload can hold a slot.
 pub const MAX_AHEAD_SECONDS: u64 = 7 * 86_400;
 
-/// Why an upload is not taken. Only its sender is told.
+/// Why an upload is refused. Only its sender is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum UploadError {
     Invalid = 1,
     Expired = 2,
     TooFarAhead = 3,
@@ -25,11 +25,12 @@ pub enum Upload {
 }
 
 impl Upload {
-    /// 0 for a packed descriptor or 1 for commitments, their length (2 bytes), they, and padding.
-    pub fn read(mut message: &[u8], now: u64) -> Result<Self, Refusal> {
-        let [kind] = take(&mut message).map_err(|_| Refusal::Invalid)?;
-        let bytes = field(&mut message).ok_or(Refusal::Invalid)?;
-        let refusal = |is_expired| if is_expired { Refusal::Expired } else { Refusal::Invalid };
+    /// Parses the type (0 for a packed descriptor, 1 for commitments), length (2), content and padding.
+    pub fn read(mut message: &[u8], now: u64) -> Result<Self, UploadError> {
+        let [kind] = take(&mut message).map_err(|_| UploadError::Invalid)?;
+        let bytes = take_prefixed(&mut message).ok_or(UploadError::Invalid)?;
+        let refusal =
+            |is_expired| if is_expired { UploadError::Expired } else { UploadError::Invalid };
         let upload = match kind {
             0 => Descriptor::from_packed(bytes, now)
                 .map(Self::Descriptor)
@@ -37,14 +38,14 @@ impl Upload {
             1 => Commitments::from_bytes(bytes, now)
                 .map(|list| Self::Commitments(list, bytes.to_vec()))
                 .map_err(|error| refusal(error == CommitmentsError::Expired)),
-            _ => Err(Refusal::Invalid),
+            _ => Err(UploadError::Invalid),
         }?;
-        let is_near = upload.terms().1 <= now.saturating_add(MAX_AHEAD_SECONDS);
-        is_near.then_some(upload).ok_or(Refusal::TooFarAhead)
+        let is_near = upload.key_and_expiry().1 <= now.saturating_add(MAX_AHEAD_SECONDS);
+        is_near.then_some(upload).ok_or(UploadError::TooFarAhead)
     }
 
     /// Its blinded key, and when it expires.
-    pub fn terms(&self) -> (Key, u64) {
+    pub fn key_and_expiry(&self) -> (Key, u64) {
         match self {
             Self::Descriptor(it) => (it.blinded_key().0, it.expires()),
             Self::Commitments(it, _) => (it.blinded_key().0, it.expires()),
@@ -57,12 +58,12 @@ pub struct Slot {
     pub key: Key,
     /// After this an update is charged like a new record, so that no slot is bought for ever.
     pub paid_until: u64,
-    /// When everything that was taken has expired. Until then the revision bars a rollback.
+    /// When every accepted upload has expired. Until then the revision prevents a rollback.
     held_until: u64,
     descriptor_until: u64,
     commitments_until: u64,
     revision: u64,
-    /// Of the descriptor with that revision. Zeros if there has been none.
+    /// The hash of the descriptor with that revision, or zeros if there has been none.
     digest: [u8; 32],
     /// The reply to a lookup: the record's length, the descriptor's (2 bytes each), the descriptor,
     /// the commitments, and zeros.
@@ -85,13 +86,13 @@ impl Slot {
 
     /// The descriptor and the commitments. Either may be empty.
     pub fn parts(&self) -> (&[u8], &[u8]) {
-        let mut record = field(&mut self.row.bytes()).unwrap_or_default();
-        (field(&mut record).unwrap_or_default(), record)
+        let mut record = take_prefixed(&mut self.row.bytes()).unwrap_or_default();
+        (take_prefixed(&mut record).unwrap_or_default(), record)
     }
 
-    pub fn with(&self, upload: &Upload, now: u64) -> Result<Self, Refusal> {
+    pub fn apply(&self, upload: &Upload, now: u64) -> Result<Self, UploadError> {
         let (descriptor, commitments) = self.parts();
-        let expires = upload.terms().1;
+        let expires = upload.key_and_expiry().1;
         let mut next = Self { held_until: self.held_until.max(expires), ..self.clone() };
         match upload {
             Upload::Descriptor(new) => {
@@ -99,18 +100,18 @@ impl Slot {
                 (next.revision, next.digest) = (new.revision(), Sha256::digest(&packed).into());
                 let is_other = ![next.digest, [0; 32]].contains(&self.digest);
                 if is_other && next.revision <= self.revision {
-                    return Err(Refusal::OldRevision);
+                    return Err(UploadError::OldRevision);
                 }
                 next.descriptor_until = expires.min(now + u64::from(new.lifetime_minutes()) * 60);
-                next.fill(&packed, commitments)?;
+                next.write_row(&packed, commitments)?;
             }
             Upload::Commitments(new, bytes) => {
                 let held = Commitments::from_bytes(commitments, now);
                 if bytes != commitments && held.is_ok_and(|held| !new.extends(&held)) {
-                    return Err(Refusal::NotContinued);
+                    return Err(UploadError::NotContinued);
                 }
                 next.commitments_until = expires;
-                next.fill(descriptor, bytes)?;
+                next.write_row(descriptor, bytes)?;
             }
         }
         Ok(next)
@@ -124,12 +125,12 @@ impl Slot {
             (live(descriptor, self.descriptor_until), live(commitments, self.commitments_until));
         if lengths != (descriptor.len(), commitments.len()) {
             let kept = (descriptor[..lengths.0].to_vec(), commitments[..lengths.1].to_vec());
-            self.fill(&kept.0, &kept.1).expect("less fits where more did");
+            self.write_row(&kept.0, &kept.1).expect("less fits where more did");
         }
         now <= self.held_until
     }
 
-    /// Every slot of a vault has the same length.
+    /// Every slot of a store serializes to the same length.
     pub fn to_bytes(&self) -> Vec<u8> {
         let numbers = [
             self.paid_until,
@@ -156,22 +157,22 @@ impl Slot {
         })
     }
 
-    fn fill(&mut self, descriptor: &[u8], commitments: &[u8]) -> Result<(), Refusal> {
-        let record = with_length(&[&with_length(descriptor), commitments].concat());
+    fn write_row(&mut self, descriptor: &[u8], commitments: &[u8]) -> Result<(), UploadError> {
+        let record = length_prefixed(&[&length_prefixed(descriptor), commitments].concat());
         let room = self.row.bytes_mut().split_at_mut_checked(record.len());
-        let (used, rest) = room.ok_or(Refusal::TooLarge)?;
+        let (used, rest) = room.ok_or(UploadError::TooLarge)?;
         used.copy_from_slice(&record);
         rest.fill(0);
         Ok(())
     }
 }
 
-/// For what fits in a row, whose width is a 16-bit number.
-pub fn with_length(bytes: &[u8]) -> Vec<u8> {
+/// Prefixes a 16-bit length, which is enough for anything that fits in a row.
+pub fn length_prefixed(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u16).to_be_bytes(), bytes].concat()
 }
 
-fn field<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+fn take_prefixed<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = u16::from_be_bytes(take(bytes).ok()?);
     bytes.split_off(..usize::from(length))
 }

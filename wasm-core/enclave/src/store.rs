@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::cipher::Cipher;
-use crate::slot::{MAX_AHEAD_SECONDS, Refusal, Slot, Upload};
+use crate::slot::{MAX_AHEAD_SECONDS, Slot, Upload, UploadError};
 use hkdf::Hkdf;
 use postern_shares::{Key, Row};
 use rand_core::CryptoRngCore;
@@ -14,21 +14,21 @@ const FORMAT_VERSION: u8 = 1;
 const SEALING_LABEL: &[u8] = b"Postern sealed slot";
 
 pub enum Outcome {
-    /// It would take a slot, or keep one past its paid time, and the host has not allowed that.
+    /// The upload needs a new slot, or one past its paid time, and the host has not allowed that.
     Unpaid { is_new: bool },
-    /// With the commitments that are held under its key.
-    Refused(Refusal, Vec<u8>),
-    /// With the number of its slot.
+    /// Carries the commitments that are stored under the upload's key.
+    Refused(UploadError, Vec<u8>),
+    /// Carries the number of the slot.
     Stored(u16),
 }
 
-pub struct Vault {
+pub struct Store {
     width: usize,
     slots: BTreeMap<u16, Slot>,
     sealing: Cipher,
 }
 
-impl Vault {
+impl Store {
     pub fn new(width: u16, platform_key: &[u8]) -> Self {
         let mut key = [0; 32];
         let derived = Hkdf::<Sha256>::new(None, platform_key).expand(SEALING_LABEL, &mut key);
@@ -36,7 +36,8 @@ impl Vault {
         Self { width: width.into(), slots: BTreeMap::new(), sealing: Cipher::new(key) }
     }
 
-    /// The key's row, or zeros. No branch and no address depends on the key.
+    /// The key's row, or zeros, by an oblivious linear scan (Eaton, Sasy and Goldberg, §5.1). No
+    /// branch and no memory address depends on the key.
     pub fn scan(&self, key: &Key) -> Row {
         let words = |key: &Key| -> [u64; 4] {
             std::array::from_fn(|at| u64::from_le_bytes(key.as_chunks().0[at]))
@@ -51,10 +52,10 @@ impl Vault {
             Ok(upload) => upload,
             Err(refusal) => return Outcome::Refused(refusal, Vec::new()),
         };
-        let empty = Slot::empty(upload.terms().0, self.width);
+        let empty = Slot::empty(upload.key_and_expiry().0, self.width);
         let found = self.slots.iter().find(|(_, slot)| slot.key == empty.key);
         let held = found.map_or(&empty, |(_, slot)| slot);
-        let mut slot = match held.with(&upload, now) {
+        let mut slot = match held.apply(&upload, now) {
             Ok(slot) => slot,
             Err(refusal) => return Outcome::Refused(refusal, held.parts().1.to_vec()),
         };

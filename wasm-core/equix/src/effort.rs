@@ -3,9 +3,9 @@
 //! The Equi-X challenge is a prefix, a nonce and the effort. Tor's prefix is a label, the
 //! service's blinded key and a seed; Postern's has its own label and a request digest instead.
 
-use crate::{Flaw, Solution};
+use crate::{Solution, SolutionError};
 
-/// What a piece of work is for.
+/// Binds a proof of work to its purpose.
 pub type Prefix = [u8; 80];
 
 /// The part of the challenge that the solver chooses.
@@ -14,18 +14,18 @@ pub type Nonce = [u8; 16];
 /// Why a proof fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ProofError {
-    /// The solution is not among the share that counts at this effort.
+    /// The solution fails the effort test.
     #[error("the proof shows too little effort")]
     Effort,
     /// The solution does not solve the challenge.
     #[error(transparent)]
-    Solution(#[from] Flaw),
+    Solution(#[from] SolutionError),
 }
 
 /// One attempt at a proof.
 #[derive(Clone, Copy)]
 pub struct Challenge {
-    /// What the work is for.
+    /// Binds the proof to its purpose.
     pub prefix: Prefix,
     /// Which attempt this is.
     pub nonce: Nonce,
@@ -67,7 +67,7 @@ impl Challenge {
         // The length is a parameter of BLAKE2b, so this is not a longer digest cut short.
         let mut hasher = blake2b_simd::Params::new().hash_length(4).to_state();
         let digest = hasher.update(&self.to_bytes()).update(solution).finalize();
-        let draw = u32::from_be_bytes(std::array::from_fn(|byte| digest.as_bytes()[byte]));
-        draw.checked_mul(self.effort).is_some()
+        let hash = u32::from_be_bytes(std::array::from_fn(|byte| digest.as_bytes()[byte]));
+        hash.checked_mul(self.effort).is_some()
     }
 }

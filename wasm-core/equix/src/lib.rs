@@ -16,4 +16,4 @@ mod verify;
 
 pub use solution::Solution;
 pub use solver::Solver;
-pub use verify::{Flaw, verify};
+pub use verify::{SolutionError, verify};

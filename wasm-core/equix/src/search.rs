@@ -1,10 +1,9 @@
 //! Wagner's algorithm: three joins, each of which cancels 15 more bits.
 //!
-//! Items are kept in 256 buckets by their low byte, so that a join looks at two buckets at a time
-//! and stays in the processor's nearest cache. It threads one bucket on 128 linked lists, by the
-//! next seven bits, and pairs each item of the other with the list that cancels it. Whether a list
-//! goes on is a coin toss, so the loops never branch on it: they always write a pair, and count it
-//! only if it is real.
+//! Items are kept in 256 buckets by their low byte, so that a join reads two buckets at a time and
+//! stays in the L1 cache. It hashes one bucket into 128 linked lists by the next seven bits, and
+//! pairs each item of the other with the list that cancels it. The end of a list is unpredictable,
+//! so the loops never branch on it: they always write a pair, and count it only if it is real.
 
 use crate::Solution;
 
@@ -86,7 +85,7 @@ impl Search {
             join(from, &sizes, |sum, parents| next.insert(sum, parents));
             self.values.swap(0, 1);
         }
-        // The last stage has to cancel 30 bits, and its join sees to the first 15.
+        // The last stage has to cancel 30 bits, and its join cancels the first 15.
         let mut solutions = Vec::new();
         join(&self.values[0], &self.sizes[2], |sum, parents| {
             if sum.trailing_zeros() >= JOIN_BITS && solutions.len() < MAX_SOLUTIONS {
@@ -161,7 +160,7 @@ mod tests {
 
     #[test]
     fn hashes_that_mostly_collide_stay_within_the_tables() {
-        // Eight values, each 1 or -1 at the foot of every join, so that all the tables overflow.
+        // Eight values, each 1 or -1 in the low bits of every join, so that all tables overflow.
         let term = |index: usize, join: u32| [1, u64::MAX][index >> join & 1] << (JOIN_BITS * join);
         let hash = |index| (0..3).fold(0u64, |sum, join| sum.wrapping_add(term(index, join)));
         let mut search = Search::new();

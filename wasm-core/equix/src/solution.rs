@@ -1,4 +1,4 @@
-//! Eight hash inputs, in the one arrangement that counts.
+//! A solution: eight hash inputs in canonical order.
 
 /// Eight indices that obey the order rule. Whether their hashes cancel is for [`crate::verify`].
 ///

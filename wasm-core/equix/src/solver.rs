@@ -22,7 +22,7 @@ impl Solver {
         self.solve_with(hashx, |batch| hashx.interpret(batch))
     }
 
-    /// The same, with `run_program` standing in for [`HashX::interpret`].
+    /// Like `solve`, with `run_program` in place of [`HashX::interpret`].
     pub fn solve_with(
         &mut self,
         hashx: &HashX,

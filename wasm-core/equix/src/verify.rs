@@ -5,7 +5,7 @@ use crate::hashx::HashX;
 
 /// Why a solution fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Flaw {
+pub enum SolutionError {
     /// The indices are not in their canonical arrangement.
     #[error("the solution's indices are out of order")]
     Order,
@@ -20,10 +20,10 @@ pub enum Flaw {
     FinalSum,
 }
 
-/// Checks the wire form of a solution, and names the first [`Flaw`] that applies.
-pub fn verify(challenge: &[u8], solution: &[u8; 16]) -> Result<(), Flaw> {
-    let solution = Solution::from_bytes(solution).ok_or(Flaw::Order)?;
-    let hashx = HashX::new(challenge).map_err(|_| Flaw::Challenge)?;
+/// Checks the wire form of a solution, and names the first [`SolutionError`] that applies.
+pub fn verify(challenge: &[u8], solution: &[u8; 16]) -> Result<(), SolutionError> {
+    let solution = Solution::from_bytes(solution).ok_or(SolutionError::Order)?;
+    let hashx = HashX::new(challenge).map_err(|_| SolutionError::Challenge)?;
 
     let mut batch = [[0; 8]; 8];
     hashx.load(&mut batch, |lane| solution.indices()[lane].into());
@@ -37,10 +37,10 @@ pub fn verify(challenge: &[u8], solution: &[u8; 16]) -> Result<(), Flaw> {
         })
     };
     if !(cancels(2, 15) && cancels(4, 30)) {
-        return Err(Flaw::PartialSum);
+        return Err(SolutionError::PartialSum);
     }
     if !cancels(8, 60) {
-        return Err(Flaw::FinalSum);
+        return Err(SolutionError::FinalSum);
     }
     Ok(())
 }

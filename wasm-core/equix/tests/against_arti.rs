@@ -1,7 +1,7 @@
 //! Seeded differential tests against Arti's independent implementation.
 
 use postern_equix::hashx::HashX;
-use postern_equix::{Flaw, Solver, verify};
+use postern_equix::{SolutionError, Solver, verify};
 use postern_test_support::rng;
 use rand_chacha::ChaCha8Rng;
 use rand_core::RngCore;
@@ -64,8 +64,11 @@ fn assert_same_verdict(challenge: &[u8], solution: &[u8; 16]) {
         matches!(
             verdicts,
             (Ok(()), Ok(()))
-                | (Err(Flaw::Order), Err(equix::Error::Order))
-                | (Err(Flaw::PartialSum | Flaw::FinalSum), Err(equix::Error::HashSum))
+                | (Err(SolutionError::Order), Err(equix::Error::Order))
+                | (
+                    Err(SolutionError::PartialSum | SolutionError::FinalSum),
+                    Err(equix::Error::HashSum)
+                )
         ),
         "{verdicts:?} for {}",
         hex::encode(solution)

@@ -1,7 +1,7 @@
 //! Results of the C reference implementation.
 
 use postern_equix::hashx::HashX;
-use postern_equix::{Flaw, Solver, verify};
+use postern_equix::{SolutionError, Solver, verify};
 use postern_test_support::bytes;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -65,10 +65,10 @@ fn the_solver_finds_every_solution_and_each_verifies() {
 fn invalid_solutions_get_the_reference_verdict() {
     for case in cases("invalid") {
         let expected = match case["result"].as_str().unwrap() {
-            "order" => Flaw::Order,
-            "challenge" => Flaw::Challenge,
-            "partial_sum" => Flaw::PartialSum,
-            "final_sum" => Flaw::FinalSum,
+            "order" => SolutionError::Order,
+            "challenge" => SolutionError::Challenge,
+            "partial_sum" => SolutionError::PartialSum,
+            "final_sum" => SolutionError::FinalSum,
             other => panic!("unknown verdict {other}"),
         };
         let solution = bytes(&case["solution"]).try_into().unwrap();

@@ -22,9 +22,9 @@ static LIST: LazyLock<Vec<u8>> = LazyLock::new(|| {
     [&[1][..], &(list.len() as u16).to_be_bytes(), &list].concat()
 });
 
-struct Pretender;
+struct FakeAttester;
 
-impl Attester for Pretender {
+impl Attester for FakeAttester {
     fn is_simulated(&self) -> bool {
         true
     }
@@ -38,15 +38,15 @@ impl Attester for Pretender {
     }
 }
 
-/// The same each time, keys included.
+/// A deterministic enclave: even its keys are the same each time.
 struct Fixture {
-    enclave: Enclave<Pretender, ChaCha8Rng>,
+    enclave: Enclave<FakeAttester, ChaCha8Rng>,
     key: [u8; 32],
 }
 
 impl Fixture {
     fn new() -> Self {
-        let mut enclave = Enclave::new(Pretender, rng(1));
+        let mut enclave = Enclave::new(FakeAttester, rng(1));
         enclave.call(&[&[1][..], &WIDTH.to_be_bytes()].concat()).unwrap();
         enclave.call(&[7, 0, 0, 0, 1, 9, 9, 9]).unwrap();
         let key = enclave.call(&[2, 0, 0, 0, 0]).unwrap()[..32].try_into().unwrap();

@@ -2,7 +2,7 @@
 
 use crate::target::Target;
 use postern_equix::hashx::HashX;
-use postern_equix::{Flaw, Solution, Solver, verify};
+use postern_equix::{Solution, SolutionError, Solver, verify};
 
 pub const TARGETS: &[Target] = &[Target { name: "equix-solution", samples, check }];
 
@@ -17,12 +17,12 @@ fn samples() -> Vec<Vec<u8>> {
 fn check(input: &[u8]) -> bool {
     let Some((bytes, challenge)) = input.split_first_chunk() else { return false };
     let (solution, verdict) = (Solution::from_bytes(bytes), verify(challenge, bytes));
-    assert_eq!(solution.is_none(), verdict == Err(Flaw::Order));
+    assert_eq!(solution.is_none(), verdict == Err(SolutionError::Order));
     assert!(solution.is_none_or(|it| it.to_bytes() == *bytes));
     if verdict.is_ok() {
-        // Or one piece of work could be handed in twice.
+        // Otherwise one proof of work could be submitted twice.
         let swapped = std::array::from_fn(|position| bytes[position ^ 8]);
-        assert!(swapped == *bytes || verify(challenge, &swapped) == Err(Flaw::Order));
+        assert!(swapped == *bytes || verify(challenge, &swapped) == Err(SolutionError::Order));
     }
     verdict.is_ok()
 }

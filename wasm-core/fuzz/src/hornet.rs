@@ -6,14 +6,14 @@ use postern_test_support::rng;
 use std::sync::LazyLock;
 
 pub const TARGETS: &[Target] = &[
-    Target { name: "hornet-packet", samples: || outward().map(Vec::from).into(), check: packet },
-    Target { name: "hornet-answer", samples: || vec![TRIP.answer.into()], check: answer },
+    Target { name: "hornet-packet", samples: || packets().map(Vec::from).into(), check: packet },
+    Target { name: "hornet-answer", samples: || vec![FIXTURE.answer.into()], check: answer },
     Target { name: "hornet-hello", samples: || vec![genuine_hello()], check: hello },
 ];
 
 const NOW: u32 = 1_800_000_000;
 
-struct Trip {
+struct Fixture {
     setup: Setup,
     request: Packet,
     answer: Packet,
@@ -21,23 +21,23 @@ struct Trip {
 }
 
 /// One relay is the whole of both paths.
-static TRIP: LazyLock<Trip> = LazyLock::new(|| {
+static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
     let path = [Hop { id: [1; 12], key: secret().setup_key() }];
     let (setup, request) =
         Setup::new(&path, &path, [2; 12], Expiry::starting(NOW), &mut rng(1)).unwrap();
     let (mut node, mut answer) = (Node::new(secret()), request);
     assert!(node.process(&mut answer, NOW).is_ok() && node.process(&mut answer, NOW).is_ok());
-    Trip { session: setup.finish(&answer, &mut rng(1)).unwrap(), setup, request, answer }
+    Fixture { session: setup.finish(&answer, &mut rng(1)).unwrap(), setup, request, answer }
 });
 
 fn secret() -> DaySecret {
     DaySecret::new(Expiry::starting(NOW).day(), [3; 32])
 }
 
-fn outward() -> [Packet; 3] {
-    let session = &TRIP.session;
+fn packets() -> [Packet; 3] {
+    let session = &FIXTURE.session;
     let back = session.address().packet(&[4; 1024], &mut rng(1)).1;
-    [TRIP.request, session.send(&[4; 1024], None, &mut rng(1)), back]
+    [FIXTURE.request, session.send(&[4; 1024], None, &mut rng(1)), back]
 }
 
 /// Nothing passes twice, and nothing is delivered but what was sent.
@@ -46,16 +46,16 @@ fn packet(input: &[u8]) -> bool {
     let (mut node, mut packet) = (Node::new(secret()), arrived);
     let Ok(outcome) = node.process(&mut packet, NOW) else { return false };
     assert!(node.process(&mut arrived.clone(), NOW).is_err());
-    assert!(!matches!(outcome, Outcome::Deliver(_)) || arrived == outward()[1]);
+    assert!(!matches!(outcome, Outcome::Deliver(_)) || arrived == packets()[1]);
     true
 }
 
 /// An altered answer gives the same session or none.
 fn answer(input: &[u8]) -> bool {
     let Ok(packet) = Packet::try_from(input) else { return false };
-    let Ok(session) = TRIP.setup.finish(&packet, &mut rng(1)) else { return false };
-    assert_eq!(session.address().0, TRIP.session.address().0);
-    assert_eq!(session.send(&[4; 1024], None, &mut rng(1)), outward()[1]);
+    let Ok(session) = FIXTURE.setup.finish(&packet, &mut rng(1)) else { return false };
+    assert_eq!(session.address().0, FIXTURE.session.address().0);
+    assert_eq!(session.send(&[4; 1024], None, &mut rng(1)), packets()[1]);
     true
 }
 

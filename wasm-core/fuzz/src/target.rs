@@ -1,4 +1,4 @@
-//! What a fuzz target is. Each crate's `tests/fuzz_targets.rs` runs its targets on seeded mutants.
+//! A fuzz target. Each crate's `tests/fuzz_targets.rs` runs its targets on seeded mutants.
 
 pub struct Target {
     pub name: &'static str,

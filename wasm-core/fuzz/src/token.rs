@@ -22,7 +22,7 @@ pub const TARGETS: &[Target] = &[
 const INPUTS: [&[u8]; 2] = [b"first", b"second"];
 
 fn issuer<S: Suite>() -> Issuer<S> {
-    Issuer::derive(&[7; 32], b"").unwrap()
+    Issuer::derive_key_pair(&[7; 32], b"").unwrap()
 }
 
 fn batch<S: Suite>() -> BlindedBatch<S> {
@@ -31,7 +31,7 @@ fn batch<S: Suite>() -> BlindedBatch<S> {
 
 /// The public key, and then the evaluation.
 fn honest<S: Suite>() -> Vec<u8> {
-    let evaluation = issuer::<S>().evaluate(batch::<S>().elements(), &mut rng(1)).unwrap();
+    let evaluation = issuer::<S>().blind_evaluate(batch::<S>().elements(), &mut rng(1)).unwrap();
     [issuer::<S>().public_key(), evaluation].concat()
 }
 
@@ -41,7 +41,7 @@ fn elements<S: Suite>(input: &[u8]) -> bool {
     let mut one = vec![0; half];
     // The curves differ in byte order.
     one[if S::ELEMENT_BYTES == half { 0 } else { half - 1 }] = 1;
-    let Ok(output) = Issuer::<S>::from_secret_key(&one).unwrap().evaluate(input, &mut rng(1))
+    let Ok(output) = Issuer::<S>::from_secret_key(&one).unwrap().blind_evaluate(input, &mut rng(1))
     else {
         return false;
     };
@@ -54,7 +54,7 @@ fn evaluation<S: Suite>(input: &[u8]) -> bool {
     let (key, evaluation) = input.split_at(S::ELEMENT_BYTES.min(input.len()));
     let Ok(outputs) = batch::<S>().finalize(key, evaluation) else { return false };
     for (input, output) in INPUTS.iter().zip(outputs.chunks(outputs.len() / INPUTS.len())) {
-        assert!(issuer::<S>().check(input, output));
+        assert!(issuer::<S>().verify(input, output));
     }
     true
 }

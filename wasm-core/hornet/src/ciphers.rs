@@ -10,7 +10,7 @@ use subtle::ConstantTimeEq;
 pub type Key = [u8; 32];
 pub const MAC_BYTES: usize = 16;
 
-/// Keyed BLAKE3 over the parts in turn. It serves as MAC and derives every key.
+/// Keyed BLAKE3 of the concatenated parts, used as both MAC and key derivation function.
 pub fn prf<const LENGTH: usize>(key: &Key, parts: &[&[u8]]) -> [u8; LENGTH] {
     let mut hasher = blake3::Hasher::new_keyed(key);
     for part in parts {
@@ -25,7 +25,7 @@ pub fn check_mac(expected: [u8; MAC_BYTES], given: &[u8]) -> Result<(), Error> {
     bool::from(expected.ct_eq(given)).then_some(()).ok_or(Error::Altered)
 }
 
-/// The nonce is zero, so a key must never meet two different texts.
+/// XORs with the ChaCha20 key stream. The nonce is zero, so a key must encrypt only one text.
 pub fn apply_stream(key: &Key, bytes: &mut [u8]) {
     ChaCha20::new(key.into(), &[0; 12].into()).apply_keystream(bytes);
 }

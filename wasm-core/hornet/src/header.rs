@@ -1,5 +1,5 @@
-//! Sphinx's header, which the anonymous header shares: a MAC and a field for each hop, in a length
-//! that never changes.
+//! The layered format of both the Sphinx header and the anonymous header (AHDR, HORNET §4.4.1): a
+//! MAC and a field for each hop, at a constant length.
 
 use crate::Error;
 use crate::ciphers::{Key, MAC_BYTES, apply_stream, check_mac, prf, take};
@@ -15,7 +15,7 @@ impl LayerKeys {
         Self { mac: take(bytes), stream: take(bytes) }
     }
 
-    /// `context` is whatever else the hop must not let change.
+    /// `context` is the other parts of the packet that the MAC covers.
     fn mac(&self, context: [&[u8]; 2], header: &[u8]) -> [u8; MAC_BYTES] {
         prf(&self.mac, &[context[0], &header[MAC_BYTES..], context[1]])
     }
@@ -27,36 +27,36 @@ impl LayerKeys {
         Ok(())
     }
 
-    fn advance(&self, header: &mut [u8], slot: usize) {
-        let kept = header.len() - slot;
-        header.copy_within(slot.., 0);
+    fn advance(&self, header: &mut [u8], block: usize) {
+        let kept = header.len() - block;
+        header.copy_within(block.., 0);
         header[kept..].fill(0);
         apply_stream(&self.stream, header);
     }
 
-    /// The reverse of `peel`, on a header that `innermost` began.
+    /// The inverse of `peel`, for a header that `init_with_filler` prepared.
     pub fn wrap(&self, header: &mut [u8], field: &[u8], context: [&[u8]; 2]) {
-        let slot = MAC_BYTES + field.len();
+        let block = MAC_BYTES + field.len();
         apply_stream(&self.stream, header);
-        header.copy_within(..header.len() - slot, slot);
-        header[MAC_BYTES..slot].copy_from_slice(field);
+        header.copy_within(..header.len() - block, block);
+        header[MAC_BYTES..block].copy_from_slice(field);
         let mac = self.mac(context, header);
         header[..MAC_BYTES].copy_from_slice(&mac);
     }
 }
 
-/// Writes what is left once all of `path` has peeled: `content`, padding, and what the hops appended.
-/// The padding is random, since zeros would show the last hop how long the path was.
-pub fn innermost<'a>(
+/// Writes the header as it is after every hop has peeled it: `content`, padding, and the filler
+/// that the hops append. The padding is random, since zeros would reveal the path's length.
+pub fn init_with_filler<'a>(
     header: &mut [u8],
     field: usize,
     path: impl ExactSizeIterator<Item = &'a LayerKeys>,
     content: &[u8],
     rng: &mut impl CryptoRngCore,
 ) {
-    let slot = MAC_BYTES + field;
-    let appended = header.len() - path.len() * slot;
-    path.for_each(|keys| keys.advance(header, slot));
+    let block = MAC_BYTES + field;
+    let filler_start = header.len() - path.len() * block;
+    path.for_each(|keys| keys.advance(header, block));
     header[..content.len()].copy_from_slice(content);
-    rng.fill_bytes(&mut header[content.len()..appended]);
+    rng.fill_bytes(&mut header[content.len()..filler_start]);
 }

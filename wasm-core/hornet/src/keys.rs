@@ -5,46 +5,46 @@ use crate::ciphers::{Key, prf, take, xor};
 use crate::header::LayerKeys;
 use crate::lioness::Lioness;
 use crate::packet::{NONCE, NONCE_BYTES, PAYLOAD, Packet};
-use crate::replay::Mark;
+use crate::replay::ReplayTag;
 use crate::route::ROUTE_BYTES;
 
-/// For one set-up packet.
+/// The keys for one set-up packet, derived from the Sphinx shared secret.
 pub struct SetupKeys {
-    pub mark: Mark,
+    pub tag: ReplayTag,
     pub session: SessionKey,
     pub route_mask: [u8; ROUTE_BYTES],
     pub blinding: Key,
     pub header: LayerKeys,
-    pub collection: LayerKeys,
+    pub fs_payload: LayerKeys,
     pub body: Lioness,
-    /// For the body that the last hop sends back.
-    pub answer: Lioness,
+    /// Encrypts the Sphinx payload that the destination sends back.
+    pub reply: Lioness,
 }
 
 impl SetupKeys {
     pub fn new(shared: &Key, element: &[u8]) -> Self {
         let bytes = &mut &prf::<464>(shared, &[b"Postern relay set-up v1", element])[..];
         Self {
-            mark: take(bytes),
+            tag: take(bytes),
             session: SessionKey(take(bytes)),
             route_mask: take(bytes),
             blinding: take(bytes),
             header: LayerKeys::take(bytes),
-            collection: LayerKeys::take(bytes),
+            fs_payload: LayerKeys::take(bytes),
             body: Lioness::take(bytes),
-            answer: Lioness::take(bytes),
+            reply: Lioness::take(bytes),
         }
     }
 }
 
-/// What a forwarding segment carries.
+/// The key that a hop shares with the source, `s` in HORNET §4.3.2.
 #[derive(Clone, Copy)]
 pub struct SessionKey(pub [u8; 16]);
 
-/// For one data packet.
+/// The keys for one data packet, derived from the session key and the nonce.
 pub struct PacketKeys {
-    pub mark: Mark,
-    /// Going out, headers differ in what they nest, so no two may share a key stream.
+    pub tag: ReplayTag,
+    /// Forward headers can nest different addresses, so each needs its own key stream.
     pub header: LayerKeys,
     pub padding: Key,
     payload: Lioness,
@@ -57,8 +57,8 @@ impl SessionKey {
         prf(&key, &[label, input])
     }
 
-    /// For the header of the path back, which is made once.
-    pub fn header_back(&self) -> LayerKeys {
+    /// The keys for the backward AHDR, which is built once for the session.
+    pub fn backward_header_keys(&self) -> LayerKeys {
         LayerKeys::take(&mut &self.derive::<64>(b"header", &[])[..])
     }
 
@@ -69,21 +69,21 @@ impl SessionKey {
     pub fn for_packet(&self, packet: &Packet) -> PacketKeys {
         let bytes = &mut &self.derive::<240>(b"packet", &packet[NONCE])[..];
         PacketKeys {
-            mark: take(bytes),
+            tag: take(bytes),
             header: LayerKeys::take(bytes),
             padding: take(bytes),
             payload: Lioness::take(bytes),
         }
     }
 
-    /// What a hop does to payload and nonce, in either direction.
-    pub fn scramble(&self, keys: &PacketKeys, packet: &mut Packet) {
+    /// `ADD_LAYER` (HORNET §4.4.4). Unlike in the paper, hops apply it in both directions.
+    pub fn add_layer(&self, keys: &PacketKeys, packet: &mut Packet) {
         keys.payload.encrypt(&mut packet[PAYLOAD]);
         self.mask_nonce(packet);
     }
 
-    /// The reverse, which a source does before it sends and after it receives.
-    pub fn unscramble(&self, packet: &mut Packet) -> PacketKeys {
+    /// `REMOVE_LAYER`, which the source applies before it sends and after it receives.
+    pub fn remove_layer(&self, packet: &mut Packet) -> PacketKeys {
         self.mask_nonce(packet);
         let keys = self.for_packet(packet);
         keys.payload.decrypt(&mut packet[PAYLOAD]);

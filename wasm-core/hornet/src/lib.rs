@@ -1,8 +1,8 @@
 //! Onion routing whose relays keep no state for a session, modelled on HORNET (Chen et al., 2015).
 //!
-//! A [`Setup`] goes out along one path and back along another. Each [`Node`] on the way seals its
-//! share of the session into a segment, which the source then puts in every packet of its
-//! [`Session`]. `docs/relay-protocol.md` gives each byte.
+//! A [`Setup`] travels a forward and a backward path. Each [`Node`] on them encrypts its session
+//! state into a forwarding segment (FS), which the source puts in every packet of the [`Session`].
+//! `docs/relay-protocol.md` gives each byte, and the departures from the paper.
 
 mod channel;
 mod ciphers;
@@ -20,11 +20,11 @@ mod session;
 mod setup;
 
 pub use channel::{Callee, Channel, MESSAGE_BYTES};
-pub use link::{Dialling, Identity, Link};
-pub use node::{Node, Outcome, RECEIPT_BYTES, Receipt};
+pub use link::{Handshake, Identity, Link};
+pub use node::{LOG_ENTRY_BYTES, LogEntry, Node, Outcome};
 pub use packet::{ADDRESS_BYTES, Address, Kind, MAX_HOPS, PACKET_BYTES, PAYLOAD_BYTES};
 pub use packet::{Packet, Payload};
-pub use replay::{Mark, ReplayFilter};
+pub use replay::{ReplayFilter, ReplayTag};
 pub use route::{Expiry, Id};
 pub use secret::DaySecret;
 pub use session::Session;
@@ -36,19 +36,19 @@ pub enum Error {
     /// An unknown type or route, or the wrong length.
     #[error("the packet is malformed")]
     Malformed,
-    /// It is damaged, or meant for someone else.
+    /// A MAC failed: the packet is damaged, or meant for someone else.
     #[error("the packet does not authenticate")]
     Altered,
-    /// Or it would last too long.
+    /// The expiry is in the past, or too far in the future.
     #[error("the session has expired")]
     Expired,
-    /// Or the replay filter is so full that it seems to be.
+    /// The replay tag was seen before, or is a false positive of the Bloom filter.
     #[error("the packet is a replay")]
     Replayed,
     /// A point of small order, which would make the shared secret public.
     #[error("a public key is invalid")]
     WeakKey,
-    /// It has no relay, or more than [`MAX_HOPS`].
+    /// The path has no relay, or more than [`MAX_HOPS`].
     #[error("a path has the wrong length")]
     PathLength,
 }

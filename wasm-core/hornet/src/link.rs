@@ -14,11 +14,11 @@ const PROLOGUE: &[u8] = b"Postern relay link v1";
 /// The most that Noise adds to a message here.
 const OVERHEAD: usize = 96;
 
-/// The key by which one end of a link is known. A client makes one for each session.
+/// The static secret key of one end of a link. A client makes one for each session.
 pub struct Identity(pub Key);
 
 impl Identity {
-    /// What a list of relays gives.
+    /// The static public key, as published in the list of relays.
     pub fn public_key(&self) -> Key {
         public_key(&self.0)
     }
@@ -28,23 +28,23 @@ impl Identity {
         prf(public, &[b"Postern relay id v1"])
     }
 
-    /// A secret shared with another relay, by which each can vouch for a handshake before it costs anything.
-    pub fn voucher_key(&self, peer: &Key) -> Result<Key, Error> {
+    /// A MAC key shared with another relay, to authenticate a handshake before any work on it.
+    pub fn peer_mac_key(&self, peer: &Key) -> Result<Key, Error> {
         Ok(prf(&x25519(&self.0, peer)?, &[b"Postern relay voucher v1"]))
     }
 
-    /// Starts a link to a relay. The message is for its `accept`.
+    /// Starts a handshake as the initiator. The message is for the relay's `accept`.
     pub fn dial(
         &self,
         to: &Key,
         rng: &mut impl CryptoRngCore,
-    ) -> Result<(Dialling, Vec<u8>), Error> {
+    ) -> Result<(Handshake, Vec<u8>), Error> {
         let mut state = self.builder(rng)?.remote_public_key(to)?.build_initiator()?;
-        let hello = written(0, |output| state.write_message(&[], output))?;
-        Ok((Dialling(state), hello))
+        let hello = write_to_vec(0, |output| state.write_message(&[], output))?;
+        Ok((Handshake(state), hello))
     }
 
-    /// Gives the link, the dialler's public key, and the message for its `finish`.
+    /// Responds to a handshake. Returns the link, the initiator's key and the response to send.
     pub fn accept(
         &self,
         hello: &[u8],
@@ -52,46 +52,46 @@ impl Identity {
     ) -> Result<(Link, Key, Vec<u8>), Error> {
         let mut state = self.builder(rng)?.build_responder()?;
         state.read_message(hello, &mut [])?;
-        let welcome = written(0, |output| state.write_message(&[], output))?;
-        let dialler = take(&mut state.get_remote_static().ok_or(Error::Malformed)?);
-        Ok((Link(state.into_transport_mode()?), dialler, welcome))
+        let response = write_to_vec(0, |output| state.write_message(&[], output))?;
+        let initiator = take(&mut state.get_remote_static().ok_or(Error::Malformed)?);
+        Ok((Link(state.into_transport_mode()?), initiator, response))
     }
 
     fn builder(&self, rng: &mut impl CryptoRngCore) -> Result<Builder<'_>, snow::Error> {
-        let resolver = Box::new(Seeded(random(rng)));
+        let resolver = Box::new(SeededResolver(random(rng)));
         Builder::with_resolver(PATTERN.parse()?, resolver)
             .prologue(PROLOGUE)?
             .local_private_key(&self.0)
     }
 }
 
-/// A link that waits for the relay's answer.
-pub struct Dialling(HandshakeState);
+/// A handshake that is waiting for the relay's response.
+pub struct Handshake(HandshakeState);
 
-impl Dialling {
-    /// Fails unless the answer is from the holder of the key that was dialled.
-    pub fn finish(mut self, welcome: &[u8]) -> Result<Link, Error> {
-        self.0.read_message(welcome, &mut [])?;
+impl Handshake {
+    /// Fails unless the response is from the holder of the key that was dialled.
+    pub fn finish(mut self, response: &[u8]) -> Result<Link, Error> {
+        self.0.read_message(response, &mut [])?;
         Ok(Link(self.0.into_transport_mode()?))
     }
 }
 
-/// Messages open only once, and in the order of their sealing.
+/// A Noise transport. Each message decrypts only once, and only in the order of sending.
 pub struct Link(TransportState);
 
 impl Link {
-    /// Adds 16 bytes.
+    /// Encrypts a packet, which adds a tag of 16 bytes.
     pub fn seal(&mut self, packet: &[u8]) -> Result<Vec<u8>, Error> {
-        written(packet.len(), |output| self.0.write_message(packet, output))
+        write_to_vec(packet.len(), |output| self.0.write_message(packet, output))
     }
 
-    /// The reverse, at the other end.
+    /// Decrypts the peer's next message.
     pub fn open(&mut self, sealed: &[u8]) -> Result<Vec<u8>, Error> {
-        written(sealed.len(), |output| self.0.read_message(sealed, output))
+        write_to_vec(sealed.len(), |output| self.0.read_message(sealed, output))
     }
 }
 
-fn written(
+fn write_to_vec(
     input: usize,
     write: impl FnOnce(&mut [u8]) -> Result<usize, snow::Error>,
 ) -> Result<Vec<u8>, Error> {
@@ -107,10 +107,10 @@ impl From<snow::Error> for Error {
     }
 }
 
-/// Snow's own primitives, with the randomness that we were handed.
-struct Seeded(Key);
+/// Snow's default primitives, with a random generator that the caller seeds.
+struct SeededResolver(Key);
 
-impl Random for Seeded {
+impl Random for SeededResolver {
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), snow::Error> {
         let mut stream = blake3::Hasher::new_keyed(&self.0).finalize_xof();
         stream.fill(&mut self.0);
@@ -119,7 +119,7 @@ impl Random for Seeded {
     }
 }
 
-impl CryptoResolver for Seeded {
+impl CryptoResolver for SeededResolver {
     fn resolve_rng(&self) -> Option<Box<dyn Random>> {
         Some(Box::new(Self(self.0)))
     }

@@ -1,4 +1,4 @@
-//! LIONESS (Anderson and Biham, 1996), a permutation of a whole payload: a change anywhere garbles all.
+//! LIONESS (Anderson and Biham, 1996), a wide-block cipher: any change garbles the whole payload.
 
 use crate::ciphers::{Key, apply_stream, prf, take, xor};
 

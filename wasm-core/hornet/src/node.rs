@@ -1,53 +1,53 @@
-//! What a relay does with a packet.
+//! A relay's processing of set-up packets (§4.3.4) and data packets (§4.4.4), after "HORNET:
+//! High-speed Onion Routing at the Network Layer" (Chen et al., 2015).
 
 use crate::channel::Channel;
 use crate::ciphers::{Key, MAC_BYTES, apply_stream, take, x25519, xor};
 use crate::keys::SetupKeys;
 use crate::packet::*;
-use crate::replay::{Mark, ReplayFilter};
+use crate::replay::{ReplayFilter, ReplayTag};
 use crate::route::{DAY_SECONDS, Expiry, Id, ROUTE_BYTES, Route};
 use crate::secret::{DaySecret, SEGMENT_BYTES};
 use crate::{Error, fs_payload};
 
-/// What is to become of a packet that passed its checks.
+/// What to do with a packet that passed its checks.
 pub enum Outcome {
-    /// Send it on.
+    /// Send it to this next hop.
     Forward(Id),
-    /// Send it on, if this relay is a rendezvous. It now has the header that was nested in its own.
+    /// Send it on only if this relay is a rendezvous. It now carries the nested header.
     Rendezvous(Id),
-    /// It ends here, and this opens its payload.
+    /// This relay is the destination, and the channel decrypts the payload.
     Deliver(Channel),
 }
 
 type Processed = Result<Outcome, Error>;
 
-/// The length of a [`Receipt`].
-pub const RECEIPT_BYTES: usize = 20;
+/// The length of a [`LogEntry`].
+pub const LOG_ENTRY_BYTES: usize = 20;
 
-/// An expiry in Unix seconds, and a mark that was admitted until then.
-pub type Receipt = [u8; RECEIPT_BYTES];
+/// A record for the replay filter's write-ahead log: an expiry in Unix seconds, and a replay tag.
+pub type LogEntry = [u8; LOG_ENTRY_BYTES];
 
-/// A relay's secrets and its replay filter. It knows of no session.
+/// A relay's secrets and its replay filter. It keeps no state for a session.
 pub struct Node {
     /// Today's, and tomorrow's for sessions that end after midnight.
     secrets: [DaySecret; 2],
     filter: ReplayFilter,
     /// Part of the key of every segment, so that a new one ends every session.
     salt: Key,
-    receipt: Receipt,
-    /// Never set back, since the filter has forgotten what has expired.
+    last_entry: LogEntry,
+    /// The latest time seen. It never decreases, since the filter forgets expired tags.
     now: u32,
 }
 
 impl Node {
     /// `secret` is today's or an earlier one.
     pub fn new(secret: DaySecret) -> Self {
-        let next = secret.next();
-        let filter = ReplayFilter::default();
-        Self { secrets: [secret, next], filter, salt: [0; 32], receipt: [0; RECEIPT_BYTES], now: 0 }
+        let (secrets, filter) = ([secret.clone(), secret.next()], ReplayFilter::default());
+        Self { secrets, filter, salt: [0; 32], last_entry: [0; LOG_ENTRY_BYTES], now: 0 }
     }
 
-    /// Forgets the secrets of the days before `now`, in Unix seconds, and gives the oldest that is left.
+    /// Forgets the secrets of the days before `now` (Unix seconds), and returns the oldest left.
     pub fn advance(&mut self, now: u32) -> &DaySecret {
         self.now = self.now.max(now);
         while u32::from(self.secrets[0].day()) < now / DAY_SECONDS {
@@ -56,45 +56,45 @@ impl Node {
         &self.secrets[0]
     }
 
-    /// Turns `packet` into the one to send on. After an error it is of no use.
+    /// Turns `packet` into the one to send on. After an error, `packet` must be discarded.
     pub fn process(&mut self, packet: &mut Packet, now: u32) -> Result<Outcome, Error> {
         self.advance(now);
-        let (kind, day) = read_common(packet)?;
+        let (kind, day) = parse_chdr(packet)?;
         let secret = &self.secrets.iter().find(|it| it.day() == day).ok_or(Error::Expired)?.clone();
         match kind {
-            Kind::SetupOut | Kind::SetupBack => self.set_up(secret, packet, kind),
-            Kind::DataOut => self.carry_out(secret, packet),
-            Kind::DataBack => self.carry_back(secret, packet),
+            Kind::SetupForward | Kind::SetupBackward => self.process_setup(secret, packet, kind),
+            Kind::DataForward => self.process_forward(secret, packet),
+            Kind::DataBackward => self.process_backward(secret, packet),
         }
     }
 
-    /// Admits something other than a packet, once. `expiry` must be live.
-    pub fn admit(&mut self, mark: &Mark, expiry: Expiry, now: u32) -> Result<(), Error> {
+    /// Records a tag that is not a packet's. Fails on a replay, or unless `expiry` is current.
+    pub fn admit(&mut self, tag: &ReplayTag, expiry: Expiry, now: u32) -> Result<(), Error> {
         self.advance(now);
-        self.record(mark, expiry, expiry.day())
+        self.record(tag, expiry, expiry.day())
     }
 
-    /// For what was admitted last. A relay stores that of a set-up before it sends the set-up on.
-    pub fn receipt(&self) -> Receipt {
-        self.receipt
+    /// The entry for the tag admitted last. A relay stores a set-up's before forwarding it.
+    pub fn last_entry(&self) -> LogEntry {
+        self.last_entry
     }
 
-    /// The salt and the replay filter.
+    /// Serializes the salt and the replay filter.
     pub fn save(&self) -> Vec<u8> {
         let mut saved = self.salt.to_vec();
         self.filter.save(self.now, &mut saved);
         saved
     }
 
-    /// Takes up what was saved, and the receipts that were given after that, in their order.
-    pub fn restore(&mut self, saved: &[u8], receipts: &[Receipt], now: u32) -> Result<(), Error> {
+    /// Loads the output of `save`, then replays the log entries written since, in order.
+    pub fn restore(&mut self, saved: &[u8], log: &[LogEntry], now: u32) -> Result<(), Error> {
         let (salt, filter) = saved.split_first_chunk().ok_or(Error::Malformed)?;
         self.filter.restore(filter)?;
         self.salt = *salt;
-        for receipt in receipts {
-            let bytes = &mut &receipt[..];
+        for entry in log {
+            let bytes = &mut &entry[..];
             let expiry = Expiry::at(u32::from_be_bytes(take(bytes)));
-            // If it seems to be there already, so much the better.
+            // An error only means that the tag is already refused.
             self.filter.admit(&take(bytes), expiry).ok();
         }
         // A clock that was far ahead must not shut the relay until that time comes.
@@ -102,12 +102,12 @@ impl Node {
         Ok(())
     }
 
-    /// For when marks of data packets were lost. With a fresh `salt`, no earlier segment opens.
+    /// Invalidates every forwarding segment, for use when the tags of data packets were lost.
     pub fn end_sessions(&mut self, salt: Key) {
         self.salt = salt;
     }
 
-    /// For when marks of set-ups were lost too: refuses every expiry that was taken up to `now`.
+    /// Refuses every expiry that was valid up to `now`, for when set-ups' tags were lost too.
     pub fn refuse_live_expiries(&mut self, now: u32) {
         self.filter.set_forgotten(Expiry::latest(now));
     }
@@ -117,89 +117,88 @@ impl Node {
         self.filter.forgotten()
     }
 
-    fn set_up(&mut self, secret: &DaySecret, packet: &mut Packet, kind: Kind) -> Processed {
-        let is_out = kind == Kind::SetupOut;
+    fn process_setup(&mut self, secret: &DaySecret, packet: &mut Packet, kind: Kind) -> Processed {
+        let is_forward = kind == Kind::SetupForward;
         let element = take(&mut &packet[ELEMENT]);
-        let keys = SetupKeys::new(&secret.agree(&element)?, &element);
-        let mut route = take(&mut &packet[ROUTES][MAC_BYTES..]);
+        let keys = SetupKeys::new(&secret.shared_secret(&element)?, &element);
+        let mut route = take(&mut &packet[SHDR][MAC_BYTES..]);
         xor(&mut route, &keys.route_mask);
 
-        let [front, routes, body] = parts(packet, ROUTES, BODY);
-        keys.header.peel(routes, ROUTE_BYTES, [front, if is_out { body } else { &[] }])?;
+        let [prefix, shdr, body] = parts(packet, SHDR, SPHINX_PAYLOAD);
+        keys.header.peel(shdr, ROUTE_BYTES, [prefix, if is_forward { body } else { &[] }])?;
         let route = Route::from_bytes(&route)?;
-        self.record(&keys.mark, route.expiry, secret.day())?;
+        self.record(&keys.tag, route.expiry, secret.day())?;
 
-        let segment = secret.seal(keys.session, route, &self.salt);
-        fs_payload::add(&mut packet[COLLECTION], &segment, &keys.collection);
-        keys.body.encrypt(&mut packet[BODY]);
+        let segment = secret.create_fs(keys.session, route, &self.salt);
+        fs_payload::add(&mut packet[FS_PAYLOAD], &segment, &keys.fs_payload);
+        keys.body.encrypt(&mut packet[SPHINX_PAYLOAD]);
         match route.next {
             Some(next) => {
                 packet[ELEMENT].copy_from_slice(&x25519(&keys.blinding, &element)?);
                 Ok(Outcome::Forward(next))
             }
-            None if is_out => Ok(Outcome::Forward(turn_round(packet, &keys))),
+            None if is_forward => Ok(Outcome::Forward(start_backward_setup(packet, &keys))),
             None => Err(Error::Malformed),
         }
     }
 
-    /// The header's MAC covers the payload, so an altered one goes no further.
-    fn carry_out(&mut self, secret: &DaySecret, packet: &mut Packet) -> Processed {
-        let (key, route) = secret.open(&take(&mut &packet[HEADER_OUT][MAC_BYTES..]), &self.salt)?;
+    /// Unlike in the paper, the AHDR's MAC covers the payload, so the next hop drops a changed one.
+    fn process_forward(&mut self, secret: &DaySecret, packet: &mut Packet) -> Processed {
+        let (key, route) = secret.open_fs(&packet[AHDR_FORWARD][MAC_BYTES..], &self.salt)?;
         let keys = key.for_packet(packet);
-        let [front, header, payload] = parts(packet, HEADER_OUT, PAYLOAD);
-        keys.header.peel(header, SEGMENT_BYTES, [front, payload])?;
-        self.record(&keys.mark, route.expiry, secret.day())?;
-        key.scramble(&keys, packet);
+        let [prefix, header, payload] = parts(packet, AHDR_FORWARD, PAYLOAD);
+        keys.header.peel(header, SEGMENT_BYTES, [prefix, payload])?;
+        self.record(&keys.tag, route.expiry, secret.day())?;
+        key.add_layer(&keys, packet);
 
         if let Some(next) = route.next {
             return Ok(Outcome::Forward(next));
         }
-        let nested = Address(take(&mut &packet[HEADER_OUT]));
+        let nested = Address(take(&mut &packet[AHDR_FORWARD]));
         if nested.0 == [0; ADDRESS_BYTES] {
             return Ok(Outcome::Deliver(key.channel(false)));
         }
         pad(packet, &keys.padding);
-        Ok(Outcome::Rendezvous(nested.write_on(packet)))
+        Ok(Outcome::Rendezvous(nested.readdress(packet)))
     }
 
-    /// Its sender knows no hop's key, so only the source can tell whether the payload was altered.
-    fn carry_back(&mut self, secret: &DaySecret, packet: &mut Packet) -> Processed {
-        let (key, route) =
-            secret.open(&take(&mut &packet[HEADER_BACK][MAC_BYTES..]), &self.salt)?;
-        let [front, header, _] = parts(packet, HEADER_BACK, PAYLOAD);
-        key.header_back().peel(header, SEGMENT_BYTES, [&front[COMMON], &[]])?;
+    /// The sender knows no hop's key, so only the source can detect a changed payload.
+    fn process_backward(&mut self, secret: &DaySecret, packet: &mut Packet) -> Processed {
+        let (key, route) = secret.open_fs(&packet[AHDR_BACKWARD][MAC_BYTES..], &self.salt)?;
+        let [prefix, header, _] = parts(packet, AHDR_BACKWARD, PAYLOAD);
+        key.backward_header_keys().peel(header, SEGMENT_BYTES, [&prefix[CHDR], &[]])?;
         let keys = key.for_packet(packet);
-        self.record(&keys.mark, route.expiry, secret.day())?;
-        key.scramble(&keys, packet);
+        self.record(&keys.tag, route.expiry, secret.day())?;
+        key.add_layer(&keys, packet);
         pad(packet, &keys.padding);
         route.next.map(Outcome::Forward).ok_or(Error::Malformed)
     }
 
-    fn record(&mut self, mark: &Mark, expiry: Expiry, day: u16) -> Result<(), Error> {
+    fn record(&mut self, tag: &ReplayTag, expiry: Expiry, day: u16) -> Result<(), Error> {
         expiry.check(day, self.now)?;
-        self.filter.admit(mark, expiry)?;
-        self.receipt[..4].copy_from_slice(&expiry.seconds().to_be_bytes());
-        self.receipt[4..].copy_from_slice(mark);
+        self.filter.admit(tag, expiry)?;
+        self.last_entry[..4].copy_from_slice(&expiry.seconds().to_be_bytes());
+        self.last_entry[4..].copy_from_slice(tag);
         Ok(())
     }
 }
 
-/// Makes the set-up for the path back out of the body, with what was collected as its new body.
-fn turn_round(packet: &mut Packet, keys: &SetupKeys) -> Id {
+/// At the destination: builds the backward set-up, which carries the forward FS payload.
+fn start_backward_setup(packet: &mut Packet, keys: &SetupKeys) -> Id {
     let arrived = *packet;
-    let body = &mut &arrived[BODY];
+    let body = &mut &arrived[SPHINX_PAYLOAD];
     let (first, seed) = (take(body), take(body));
-    packet[0] = Kind::SetupBack as u8;
-    packet[ELEMENT.start..ROUTES.end].copy_from_slice(&body[..ROUTES.end - ELEMENT.start]);
-    packet[COLLECTION].copy_from_slice(&fs_payload::start(&seed));
-    packet[BODY].fill(0);
-    packet[BODY][..SEGMENTS_BYTES].copy_from_slice(&arrived[COLLECTION]);
-    keys.answer.encrypt(&mut packet[BODY]);
+    packet[0] = Kind::SetupBackward as u8;
+    packet[ELEMENT.start..SHDR.end].copy_from_slice(&body[..SHDR.end - ELEMENT.start]);
+    packet[FS_PAYLOAD].copy_from_slice(&fs_payload::init(&seed));
+    packet[SPHINX_PAYLOAD].fill(0);
+    packet[SPHINX_PAYLOAD][..SEGMENTS_BYTES].copy_from_slice(&arrived[FS_PAYLOAD]);
+    keys.reply.encrypt(&mut packet[SPHINX_PAYLOAD]);
     first
 }
 
-/// Written afresh by each hop, so that no mark in it gets past an honest one.
+/// Each hop rewrites the padding, so that a tagging attack cannot pass an honest hop.
 fn pad(packet: &mut Packet, key: &Key) {
-    packet[PADDING_BACK].fill(0);
-    apply_stream(key, &mut packet[PADDING_BACK]);
+    packet[PADDING].fill(0);
+    apply_stream(key, &mut packet[PADDING]);
 }

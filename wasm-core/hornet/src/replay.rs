@@ -1,16 +1,17 @@
-//! Remembers packets until their session expires, in memory that never grows.
+//! Replay detection in constant memory. HORNET §5.2 leaves replays within a session to the end
+//! hosts, but a replay can trace a path, so these relays drop it.
 
 use crate::Error;
 use crate::ciphers::take;
 use crate::route::{Expiry, MAX_STEPS};
 
-/// Derived from a packet's keys, so that no stranger can predict another's.
-pub type Mark = [u8; 16];
+/// Identifies a packet at one hop. It derives from the packet's keys, so others cannot predict it.
+pub type ReplayTag = [u8; 16];
 
-/// 4 MiB for each expiry. After two million packets, about one new one in a thousand seems a replay.
+/// 4 MiB for each expiry. After two million packets, false positives are about one in a thousand.
 const LINES: usize = 1 << 16;
 
-/// A Bloom filter whose eight bits for a mark share a cache line.
+/// A blocked Bloom filter: the eight bits of a tag share a cache line.
 struct Filter {
     step: u32,
     lines: Vec<[u64; 8]>,
@@ -22,22 +23,22 @@ const SAVED_BYTES: usize = 4 + 64 * LINES;
 /// One filter for each expiry that can be live.
 pub struct ReplayFilter {
     filters: [Filter; MAX_STEPS as usize],
-    /// Marks of this step and earlier ones may have been forgotten, so all count as seen.
+    /// Tags of this step and earlier ones may have been forgotten, so all count as seen.
     forgotten: u32,
 }
 
 impl Default for ReplayFilter {
     fn default() -> Self {
-        // Not zeros, so that the system hands over the memory now and not during a flood.
+        // Not zeros, so that the system commits the memory now and not during a flood.
         let filter = |_| Filter { step: 0, lines: vec![[u64::MAX; 8]; LINES] };
         Self { filters: std::array::from_fn(filter), forgotten: 0 }
     }
 }
 
 impl ReplayFilter {
-    /// Fails if the mark may have been admitted before. `expiry` is live, so whatever had its place
-    /// before has expired.
-    pub fn admit(&mut self, mark: &Mark, expiry: Expiry) -> Result<(), Error> {
+    /// Fails if the tag may have been admitted before. `expiry` must be current, so any older
+    /// filter in its position has expired and can be cleared.
+    pub fn admit(&mut self, tag: &ReplayTag, expiry: Expiry) -> Result<(), Error> {
         if expiry.step() <= self.forgotten {
             return Err(Error::Replayed);
         }
@@ -49,7 +50,7 @@ impl ReplayFilter {
             filter.step = expiry.step();
             filter.lines.fill([0; 8]);
         }
-        let mut bits = &mark[..];
+        let mut bits = &tag[..];
         let line = &mut filter.lines[u32::from_le_bytes(take(&mut bits)) as usize % LINES];
         let mut is_new = false;
         for (word, bit) in line.iter_mut().zip(bits) {
@@ -60,7 +61,7 @@ impl ReplayFilter {
         is_new.then_some(()).ok_or(Error::Replayed)
     }
 
-    /// The latest expiry that is refused whatever the mark.
+    /// The latest expiry for which every tag is refused.
     pub(crate) fn forgotten(&self) -> Expiry {
         Expiry::at_step(self.forgotten)
     }
@@ -82,7 +83,7 @@ impl ReplayFilter {
         }
     }
 
-    /// The reverse of `save`. An error leaves it as it was.
+    /// The inverse of `save`. An error leaves the filter unchanged.
     pub(crate) fn restore(&mut self, saved: &[u8]) -> Result<(), Error> {
         let (forgotten, rest) = saved.split_first_chunk().ok_or(Error::Malformed)?;
         if rest.len() % SAVED_BYTES != 0 {

@@ -1,4 +1,4 @@
-//! What a relay is told of a session: where it goes next, and until when.
+//! A session's routing segment and expiry, `R` and `EXP` in HORNET §4.3.2.
 
 use crate::Error;
 use crate::ciphers::take;
@@ -19,17 +19,17 @@ pub const MAX_STEPS: u32 = 4;
 pub struct Expiry(u32);
 
 impl Expiry {
-    /// For a session that starts now: 10 to 15 minutes on.
+    /// The expiry of a session that starts now, 10 to 15 minutes away.
     pub fn starting(now: u32) -> Self {
         Self(now / STEP_SECONDS + MAX_STEPS - 1)
     }
 
-    /// The latest that is not after `seconds`.
+    /// Rounds Unix seconds down to a step.
     pub fn at(seconds: u32) -> Self {
         Self(seconds / STEP_SECONDS)
     }
 
-    /// The latest that a relay takes at `now`.
+    /// The latest expiry that a relay accepts at `now`.
     pub(crate) fn latest(now: u32) -> Self {
         Self(now / STEP_SECONDS + MAX_STEPS)
     }
@@ -61,7 +61,7 @@ impl Expiry {
 
 #[derive(Clone, Copy)]
 pub struct Route {
-    /// None at the end of the path out.
+    /// `None` at the end of the forward path.
     pub next: Option<Id>,
     pub expiry: Expiry,
 }
@@ -77,8 +77,8 @@ impl Route {
 
     pub fn from_bytes(bytes: &[u8; ROUTE_BYTES]) -> Result<Self, Error> {
         let mut rest = &bytes[..];
-        let [goes_on, high, middle, low] = take(&mut rest);
-        let next = match (goes_on, take(&mut rest)) {
+        let [has_next, high, middle, low] = take(&mut rest);
+        let next = match (has_next, take(&mut rest)) {
             (1, next) => Some(next),
             (0, next) if next == Id::default() => None,
             _ => return Err(Error::Malformed),

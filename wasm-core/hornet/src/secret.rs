@@ -1,4 +1,4 @@
-//! A relay's secret for one day, and the forwarding segments that it seals.
+//! A relay's secret for one day (`SV`), and its forwarding segments (HORNET §4.3.2).
 
 use crate::Error;
 use crate::ciphers::{Key, MAC_BYTES, check_mac, prf, public_key, take, x25519, xor};
@@ -9,7 +9,7 @@ const CONTENT_BYTES: usize = size_of::<SessionKey>() + ROUTE_BYTES;
 pub const SEGMENT_BYTES: usize = MAC_BYTES + CONTENT_BYTES;
 pub type Segment = [u8; SEGMENT_BYTES];
 
-/// Each day's comes from the one before, and does not lead back to it.
+/// Each day's secret is a one-way hash of the previous day's, for forward secrecy.
 #[derive(Clone)]
 pub struct DaySecret {
     day: u16,
@@ -26,12 +26,12 @@ impl DaySecret {
         Self { day, seed, setup: take(bytes), segment_mac: take(bytes), segment_mask: take(bytes) }
     }
 
-    /// The following day's.
+    /// The secret of the following day.
     pub fn next(&self) -> Self {
         Self::new(self.day.wrapping_add(1), prf(&self.seed, &[b"Postern relay next v1"]))
     }
 
-    /// With the day, all that a relay needs to store.
+    /// The seed and the day are all that a relay needs to store.
     pub fn seed(&self) -> Key {
         self.seed
     }
@@ -41,17 +41,17 @@ impl DaySecret {
         self.day
     }
 
-    /// What sources encrypt that day's set-ups to.
+    /// The public key to which sources encrypt that day's set-ups.
     pub fn setup_key(&self) -> Key {
         public_key(&self.setup)
     }
 
-    pub(crate) fn agree(&self, element: &Key) -> Result<Key, Error> {
+    pub(crate) fn shared_secret(&self, element: &Key) -> Result<Key, Error> {
         x25519(&self.setup, element)
     }
 
-    /// In the manner of SIV: the source knows all of the content, and must not be able to change it.
-    pub(crate) fn seal(&self, key: SessionKey, route: Route, salt: &Key) -> Segment {
+    /// `FS_CREATE`, authenticated as in SIV: the source knows the content, and must not change it.
+    pub(crate) fn create_fs(&self, key: SessionKey, route: Route, salt: &Key) -> Segment {
         let mut segment = [0; SEGMENT_BYTES];
         let (tag, content) = segment.split_at_mut(MAC_BYTES);
         content.copy_from_slice([key.0, route.to_bytes()].as_flattened());
@@ -60,8 +60,9 @@ impl DaySecret {
         segment
     }
 
-    pub(crate) fn open(&self, segment: &Segment, salt: &Key) -> Result<(SessionKey, Route), Error> {
-        let (tag, sealed) = segment.split_at(MAC_BYTES);
+    /// `FS_OPEN`, for the segment at the start of `bytes`.
+    pub(crate) fn open_fs(&self, bytes: &[u8], salt: &Key) -> Result<(SessionKey, Route), Error> {
+        let (tag, sealed) = bytes[..SEGMENT_BYTES].split_at(MAC_BYTES);
         let mut content = prf::<CONTENT_BYTES>(&self.segment_mask, &[tag]);
         xor(&mut content, sealed);
         check_mac(prf(&self.mac_key(salt), &[&content]), tag)?;

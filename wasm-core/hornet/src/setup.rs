@@ -1,10 +1,10 @@
-//! A source's side of the one round trip that makes a session.
+//! A source's side of the setup phase (HORNET §4.3.4), which takes one round trip.
 
 use crate::ciphers::{Key, public_key, random, x25519, xor};
 use crate::keys::SetupKeys;
 use crate::packet::*;
 use crate::route::{Expiry, Id, ROUTE_BYTES, Route};
-use crate::session::{Leg, Session};
+use crate::session::{HopState, Session};
 use crate::{Error, fs_payload, header};
 use rand_core::CryptoRngCore;
 
@@ -17,55 +17,55 @@ pub struct Hop {
     pub key: Key,
 }
 
-/// A set-up that is on its way.
+/// A set-up that is waiting for its reply.
 pub struct Setup {
-    out: Direction,
-    back: Direction,
-    first_back: Id,
+    forward: SphinxPath,
+    backward: SphinxPath,
+    reply_relay: Id,
     expiry: Expiry,
 }
 
 impl Setup {
-    /// `out` ends with the destination. `back` starts after it, and its last relay sends to `source`.
-    /// The packet is for the first relay of `out`.
+    /// `forward` ends with the destination. `backward` starts after it, and its last relay sends to
+    /// `source`. The packet is for the first relay of `forward`.
     pub fn new(
-        out: &[Hop],
-        back: &[Hop],
+        forward: &[Hop],
+        backward: &[Hop],
         source: Id,
         expiry: Expiry,
         rng: &mut impl CryptoRngCore,
     ) -> Result<(Self, Packet), Error> {
-        let (going, returning) = (Direction::new(out, rng)?, Direction::new(back, rng)?);
-        let first_back = back[0].id;
+        let (outbound, inbound) = (SphinxPath::new(forward, rng)?, SphinxPath::new(backward, rng)?);
+        let reply_relay = backward[0].id;
         let mut packet = [0; PACKET_BYTES];
-        returning.write(&mut packet, back, Some(source), expiry, rng);
+        inbound.write(&mut packet, backward, Some(source), expiry, rng);
 
-        let body = [&first_back, &returning.seed[..], &packet[ELEMENT.start..ROUTES.end]].concat();
-        packet[BODY][..body.len()].copy_from_slice(&body);
-        going.write(&mut packet, out, None, expiry, rng);
-        packet[COLLECTION].copy_from_slice(&fs_payload::start(&going.seed));
-        Ok((Self { out: going, back: returning, first_back, expiry }, packet))
+        let body = [&reply_relay, &inbound.seed[..], &packet[ELEMENT.start..SHDR.end]].concat();
+        packet[SPHINX_PAYLOAD][..body.len()].copy_from_slice(&body);
+        outbound.write(&mut packet, forward, None, expiry, rng);
+        packet[FS_PAYLOAD].copy_from_slice(&fs_payload::init(&outbound.seed));
+        Ok((Self { forward: outbound, backward: inbound, reply_relay, expiry }, packet))
     }
 
-    /// Takes the packet that came back. An error leaves the set-up as it was.
+    /// Completes the session from the reply. An error leaves the set-up unchanged.
     pub fn finish(&self, packet: &Packet, rng: &mut impl CryptoRngCore) -> Result<Session, Error> {
-        let back = self.back.legs(&packet[COLLECTION])?;
-        let mut body = packet[BODY].to_vec();
-        self.back.keys.iter().rev().for_each(|keys| keys.body.decrypt(&mut body));
-        self.out.keys.last().ok_or(Error::PathLength)?.answer.decrypt(&mut body);
-        let out = self.out.legs(&body)?;
-        Ok(Session::new(out, back, self.first_back, self.expiry, rng))
+        let backward = self.backward.hop_states(&packet[FS_PAYLOAD])?;
+        let mut body = packet[SPHINX_PAYLOAD].to_vec();
+        self.backward.keys.iter().rev().for_each(|keys| keys.body.decrypt(&mut body));
+        self.forward.keys.last().ok_or(Error::PathLength)?.reply.decrypt(&mut body);
+        let forward = self.forward.hop_states(&body)?;
+        Ok(Session::new(forward, backward, self.reply_relay, self.expiry, rng))
     }
 }
 
 /// Each direction has an ephemeral key of its own, so that no relay can match the two.
-struct Direction {
+struct SphinxPath {
     elements: Vec<Key>,
     keys: Vec<SetupKeys>,
     seed: Key,
 }
 
-impl Direction {
+impl SphinxPath {
     fn new(path: &[Hop], rng: &mut impl CryptoRngCore) -> Result<Self, Error> {
         if !(1..=MAX_HOPS).contains(&path.len()) {
             return Err(Error::PathLength);
@@ -85,7 +85,7 @@ impl Direction {
         Ok(Self { elements, keys, seed: random(rng) })
     }
 
-    /// Writes the Sphinx header. With no `source` the path goes out, and the body gets its layers too.
+    /// Writes the Sphinx header. With no `source` this is the forward path, and wraps the payload too.
     fn write(
         &self,
         packet: &mut Packet,
@@ -94,29 +94,29 @@ impl Direction {
         expiry: Expiry,
         rng: &mut impl CryptoRngCore,
     ) {
-        let is_out = source.is_none();
-        let kind = if is_out { Kind::SetupOut } else { Kind::SetupBack };
-        packet[COMMON].copy_from_slice(&common(kind, expiry.day()));
+        let is_forward = source.is_none();
+        let kind = if is_forward { Kind::SetupForward } else { Kind::SetupBackward };
+        packet[CHDR].copy_from_slice(&chdr(kind, expiry.day()));
         let header_keys = self.keys.iter().map(|keys| &keys.header);
-        header::innermost(&mut packet[ROUTES], ROUTE_BYTES, header_keys, &[], rng);
+        header::init_with_filler(&mut packet[SHDR], ROUTE_BYTES, header_keys, &[], rng);
 
-        for (place, keys) in self.keys.iter().enumerate().rev() {
-            let next = path.get(place + 1).map(|hop| hop.id).or(source);
+        for (position, keys) in self.keys.iter().enumerate().rev() {
+            let next = path.get(position + 1).map(|hop| hop.id).or(source);
             let mut route = Route { next, expiry }.to_bytes();
             xor(&mut route, &keys.route_mask);
-            packet[ELEMENT].copy_from_slice(&self.elements[place]);
-            let [front, routes, body] = parts(packet, ROUTES, BODY);
-            if is_out {
+            packet[ELEMENT].copy_from_slice(&self.elements[position]);
+            let [prefix, shdr, body] = parts(packet, SHDR, SPHINX_PAYLOAD);
+            if is_forward {
                 keys.body.decrypt(body);
             }
-            keys.header.wrap(routes, &route, [front, if is_out { body } else { &[] }]);
+            keys.header.wrap(shdr, &route, [prefix, if is_forward { body } else { &[] }]);
         }
     }
 
-    fn legs(&self, filled: &[u8]) -> Result<Vec<Leg>, Error> {
-        let path: Vec<_> = self.keys.iter().map(|keys| &keys.collection).collect();
+    fn hop_states(&self, filled: &[u8]) -> Result<Vec<HopState>, Error> {
+        let path: Vec<_> = self.keys.iter().map(|keys| &keys.fs_payload).collect();
         let segments = fs_payload::retrieve(filled, &self.seed, &path)?;
-        let leg = |(keys, segment): (&SetupKeys, _)| Leg { key: keys.session, segment };
-        Ok(self.keys.iter().zip(segments).map(leg).collect())
+        let hop = |(keys, segment): (&SetupKeys, _)| HopState { key: keys.session, segment };
+        Ok(self.keys.iter().zip(segments).map(hop).collect())
     }
 }

@@ -9,34 +9,34 @@ use postern_hornet::*;
 fn with_its_saved_filter_it_goes_on_forwarding_and_passes_no_replay() {
     let mut network = Network::new();
     network.node(1).end_sessions([7; 32]);
-    let (session, journey) = network.open(&[1, 2], &[1]);
+    let (session, trace) = network.open(&[1, 2], &[1]);
     let request = network.request(&session, b"once");
-    network.carry(1, request).unwrap();
+    network.transmit(1, request).unwrap();
     let saved = network.node(1).save();
 
     network.restart();
     network.node(1).restore(&saved, &[], NOW).unwrap();
-    for replay in [journey.packets[0], request] {
-        assert_eq!(network.carry(1, replay).err(), Some(Error::Replayed));
+    for replay in [trace.packets[0], request] {
+        assert_eq!(network.transmit(1, replay).err(), Some(Error::Replayed));
     }
     let fresh = network.request(&session, b"");
-    assert_eq!(network.carry(1, fresh).unwrap().relays, [1, 2]);
+    assert_eq!(network.transmit(1, fresh).unwrap().relays, [1, 2]);
 }
 
 #[test]
-fn with_only_the_receipts_of_set_ups_it_ends_old_sessions_and_takes_new_ones() {
+fn with_only_the_log_of_set_ups_it_ends_old_sessions_and_takes_new_ones() {
     let mut network = Network::new();
     let saved = network.node(2).save();
-    let (session, journey) = network.open(&[1, 2], &[1]);
-    let receipt = network.node(2).receipt();
+    let (session, trace) = network.open(&[1, 2], &[1]);
+    let last_entry = network.node(2).last_entry();
     let request = network.request(&session, b"once");
-    network.carry(1, request).unwrap();
+    network.transmit(1, request).unwrap();
 
     network.restart();
-    network.node(2).restore(&saved, &[receipt], NOW).unwrap();
+    network.node(2).restore(&saved, &[last_entry], NOW).unwrap();
     network.node(2).end_sessions([7; 32]);
-    assert_eq!(network.carry(2, journey.packets[1]).err(), Some(Error::Replayed));
-    assert_eq!(network.carry(1, request).err(), Some(Error::Altered));
+    assert_eq!(network.transmit(2, trace.packets[1]).err(), Some(Error::Replayed));
+    assert_eq!(network.transmit(1, request).err(), Some(Error::Altered));
     network.open(&[1, 2], &[1]);
 }
 
@@ -44,23 +44,23 @@ fn with_only_the_receipts_of_set_ups_it_ends_old_sessions_and_takes_new_ones() {
 fn with_nothing_it_refuses_every_expiry_that_was_live() {
     let mut network = Network::new();
     network.node(1).refuse_live_expiries(NOW);
-    for (wait, is_taken) in [(0, false), (599, false), (600, true)] {
+    for (wait, is_accepted) in [(0, false), (599, false), (600, true)] {
         network.now = NOW + wait;
         let (_, packet) = network.begin(&[1], &[2]).unwrap();
-        assert_eq!(network.carry(1, packet).is_ok(), is_taken);
+        assert_eq!(network.transmit(1, packet).is_ok(), is_accepted);
     }
 }
 
 #[test]
 fn a_clock_that_was_set_back_revives_no_session_and_shuts_the_relay_only_briefly() {
     let mut network = Network::new();
-    let (_, journey) = network.open(&[1, 2], &[1]);
+    let (_, trace) = network.open(&[1, 2], &[1]);
     network.node(1).advance(NOW + 36_000);
     let saved = network.node(1).save();
 
     network.restart();
     network.node(1).restore(&saved, &[], NOW).unwrap();
-    assert_eq!(network.carry(1, journey.packets[0]).err(), Some(Error::Replayed));
+    assert_eq!(network.transmit(1, trace.packets[0]).err(), Some(Error::Replayed));
     network.now += 600;
     network.open(&[1, 2], &[1]);
 }

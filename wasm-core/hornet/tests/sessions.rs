@@ -1,4 +1,4 @@
-//! Packets that nobody meddles with.
+//! Sessions whose packets arrive unchanged.
 
 mod fixtures;
 
@@ -23,18 +23,18 @@ fn every_pair_of_path_lengths_works_and_shares_no_bytes_between_links() {
         assert_eq!(setup.relays, [&out[..], &back].concat());
 
         let request = network.request(&session, b"there");
-        let going = network.carry(1, request).unwrap();
-        assert_eq!(going.relays, out);
-        assert!(going.channel().open(&going.payload()).unwrap().starts_with(b"there\0"));
+        let forward = network.transmit(1, request).unwrap();
+        assert_eq!(forward.relays, out);
+        assert!(forward.channel().open(&forward.payload()).unwrap().starts_with(b"there\0"));
 
-        let reply = network.reply(&session, going.channel(), b"and back");
-        let coming = network.carry(8, reply).unwrap();
-        assert_eq!(coming.relays, back);
-        let message = session.channel().open(&session.receive(coming.last())).unwrap();
+        let reply = network.reply(&session, forward.channel(), b"and back");
+        let backward = network.transmit(8, reply).unwrap();
+        assert_eq!(backward.relays, back);
+        let message = session.channel().open(&session.receive(backward.last())).unwrap();
         assert!(message.starts_with(b"and back\0"));
 
-        let on_links = &going.packets[..out.len()];
-        assert_nothing_shared(setup.packets.iter().chain(on_links).chain(&coming.packets));
+        let on_links = &forward.packets[..out.len()];
+        assert_nothing_shared(setup.packets.iter().chain(on_links).chain(&backward.packets));
     }
 }
 
@@ -56,24 +56,24 @@ fn two_sessions_meet_at_a_rendezvous_that_cannot_read_them() {
 
     let payload = call.seal(b"knock", &mut network.rng).unwrap();
     let packet = caller.send(&payload, Some(hidden.address()), &mut network.rng);
-    let going = network.carry(1, packet).unwrap();
-    assert_eq!(going.relays, [1, 2, 3, 11, 10, 9, 8, 7, 6, 5]);
-    assert!(matches!(going.outcomes[2], Outcome::Rendezvous(_)));
-    assert_nothing_shared(&going.packets);
-    let arrived = hidden.receive(going.last());
+    let forward = network.transmit(1, packet).unwrap();
+    assert_eq!(forward.relays, [1, 2, 3, 11, 10, 9, 8, 7, 6, 5]);
+    assert!(matches!(forward.outcomes[2], Outcome::Rendezvous(_)));
+    assert_nothing_shared(&forward.packets);
+    let arrived = hidden.receive(forward.last());
     let answer = callee.answer(&callee.caller(&arrived)).unwrap();
     assert!(answer.open(&arrived).unwrap().starts_with(b"knock"));
 
     let asked = network.request(&caller, b"");
-    assert!(network.carry(1, asked).unwrap().channel().open(&arrived).is_err());
+    assert!(network.transmit(1, asked).unwrap().channel().open(&arrived).is_err());
     let again = call.seal(b"knock", &mut network.rng).unwrap();
     assert!(again.windows(6).all(|run| !payload.windows(6).any(|other| other == run)));
 
     let payload = answer.seal(b"who is there", &mut network.rng).unwrap();
     let packet = hidden.send(&payload, Some(caller.address()), &mut network.rng);
-    let coming = network.carry(5, packet).unwrap();
-    assert_eq!(coming.relays, [5, 6, 7, 8, 9, 10, 3, 4, 1]);
-    assert!(call.open(&caller.receive(coming.last())).unwrap().starts_with(b"who is there"));
+    let backward = network.transmit(5, packet).unwrap();
+    assert_eq!(backward.relays, [5, 6, 7, 8, 9, 10, 3, 4, 1]);
+    assert!(call.open(&caller.receive(backward.last())).unwrap().starts_with(b"who is there"));
 }
 
 /// With one key stream for both, each hop would see the two nested headers' XOR, and how deep it lies.
@@ -95,7 +95,7 @@ fn a_session_crosses_midnight_and_the_old_secret_does_not() {
     let (session, _) = network.open(&[1, 2], &[1]);
     network.now = midnight + 60;
     let request = network.request(&session, b"");
-    network.carry(1, request).unwrap();
+    network.transmit(1, request).unwrap();
 
     let mut node = Node::new(secret_of(1));
     assert_eq!(node.advance(midnight - 1).seed(), [1; 32]);
@@ -109,20 +109,20 @@ fn a_session_crosses_midnight_and_the_old_secret_does_not() {
 fn a_link_knows_its_ends_and_takes_each_message_once() {
     let rng = &mut Network::new().rng;
     let [client, relay, other] = [1, 2, 3].map(|byte| Identity([byte; 32]));
-    let (dialling, hello) = client.dial(&relay.public_key(), rng).unwrap();
+    let (handshake, hello) = client.dial(&relay.public_key(), rng).unwrap();
     assert!(other.accept(&hello, rng).is_err());
-    let (mut accepted, dialler, welcome) = relay.accept(&hello, rng).unwrap();
-    assert_eq!(dialler, client.public_key());
-    assert!(client.dial(&relay.public_key(), rng).unwrap().0.finish(&welcome).is_err());
+    let (mut accepted, initiator, response) = relay.accept(&hello, rng).unwrap();
+    assert_eq!(initiator, client.public_key());
+    assert!(client.dial(&relay.public_key(), rng).unwrap().0.finish(&response).is_err());
 
-    let mut dialled = dialling.finish(&welcome).unwrap();
+    let mut dialled = handshake.finish(&response).unwrap();
     let [first, second] = [(); 2].map(|()| dialled.seal(&[7; PACKET_BYTES]).unwrap());
     assert!(first.windows(6).all(|run| !second.windows(6).any(|other| other == run)));
     assert!(accepted.open(&second).is_err());
     assert_eq!(accepted.open(&first).unwrap(), [7; PACKET_BYTES]);
     assert!(accepted.open(&first).is_err());
 
-    let voucher = client.voucher_key(&relay.public_key()).unwrap();
-    assert_eq!(relay.voucher_key(&client.public_key()).unwrap(), voucher);
-    assert_ne!(relay.voucher_key(&other.public_key()).unwrap(), voucher);
+    let mac_key = client.peer_mac_key(&relay.public_key()).unwrap();
+    assert_eq!(relay.peer_mac_key(&client.public_key()).unwrap(), mac_key);
+    assert_ne!(relay.peer_mac_key(&other.public_key()).unwrap(), mac_key);
 }

@@ -7,14 +7,14 @@ use hex::encode;
 use postern_hornet::*;
 use serde_json::{Value, json};
 
-fn describe(name: &str, now: u32, journey: &Journey) -> Value {
+fn describe(name: &str, now: u32, trace: &Trace) -> Value {
     let hop = |place: usize| {
-        let (relay, output) = (journey.relays[place], &journey.packets[place + 1]);
-        let mut hop = match &journey.outcomes[place] {
+        let (relay, output) = (trace.relays[place], &trace.packets[place + 1]);
+        let mut hop = match &trace.outcomes[place] {
             Outcome::Forward(next) => json!({ "outcome": "forward", "next": encode(next) }),
             Outcome::Rendezvous(next) => json!({ "outcome": "rendezvous", "next": encode(next) }),
             Outcome::Deliver(channel) => {
-                let message = encode(channel.open(&journey.payload()).unwrap());
+                let message = encode(channel.open(&trace.payload()).unwrap());
                 json!({ "outcome": "deliver", "channel": encode(channel.id()), "message": message })
             }
         };
@@ -22,8 +22,8 @@ fn describe(name: &str, now: u32, journey: &Journey) -> Value {
         hop["output-blake3"] = encode(blake3::hash(output).as_bytes()).into();
         hop
     };
-    let hops: Vec<_> = (0..journey.relays.len()).map(hop).collect();
-    json!({ "name": name, "day": TODAY, "now": now, "packet": encode(journey.packets[0]), "hops": hops })
+    let hops: Vec<_> = (0..trace.relays.len()).map(hop).collect();
+    json!({ "name": name, "day": TODAY, "now": now, "packet": encode(trace.packets[0]), "hops": hops })
 }
 
 fn vectors() -> Value {
@@ -39,15 +39,15 @@ fn vectors() -> Value {
         network.now = now;
         let (session, setup) = network.open(out, back);
         let request = network.request(&session, b"a request");
-        let going = network.carry(1, request).unwrap();
-        let reply = network.reply(&session, going.channel(), b"a reply");
-        let coming = network.carry(back[0], reply).unwrap();
+        let forward = network.transmit(1, request).unwrap();
+        let reply = network.reply(&session, forward.channel(), b"a reply");
+        let backward = network.transmit(back[0], reply).unwrap();
         let nested = session.send(&[7; PAYLOAD_BYTES], Some(session.address()), &mut network.rng);
-        let nested = network.carry(1, nested).unwrap();
-        for (kind, journey) in
-            [("set-up", setup), ("out", going), ("back", coming), ("nested", nested)]
+        let nested = network.transmit(1, nested).unwrap();
+        for (kind, trace) in
+            [("set-up", setup), ("out", forward), ("back", backward), ("nested", nested)]
         {
-            journeys.push(describe(&format!("{kind}, {name}"), now, &journey));
+            journeys.push(describe(&format!("{kind}, {name}"), now, &trace));
         }
     }
     let secret = secret_of(1);

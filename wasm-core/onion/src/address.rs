@@ -1,4 +1,4 @@
-//! An onion address: an Ed25519 key, a checksum and a version, in base32.
+//! An onion address (rend-spec-v3 §6): an Ed25519 key, a checksum and a version, in base32.
 
 use crate::primitives::sha3;
 use curve25519_dalek::edwards::{CompressedEdwardsY, EdwardsPoint};
@@ -17,7 +17,7 @@ pub struct Address {
     point: EdwardsPoint,
 }
 
-/// Why some text is no address.
+/// Why a text is not a valid address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AddressError {
     /// It is empty, or a name outside `.onion`.

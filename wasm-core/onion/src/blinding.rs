@@ -1,14 +1,14 @@
-//! Key blinding: a key for each period, which cannot be traced back to the address.
+//! Key blinding (rend-spec-v3 §2.1): a key for each period, unlinkable to the address.
 
 use crate::primitives::sha3;
 use crate::{Address, Period};
 use curve25519_dalek::scalar::{Scalar, clamp_integer};
 
-/// The Ed25519 base point, in the very spelling that goes into the hash.
+/// The Ed25519 base point, as the exact string that is hashed.
 const BASE_POINT: &str = "(15112221349535400772501151409588531511454012693041857206046113283949847762202, \
      46316835694926478169428394003475163141307993866256225615783033603165251855960)";
 
-/// The key under which a descriptor is signed and filed.
+/// The key under which a descriptor is signed and stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlindedKey(pub [u8; 32]);
 

@@ -1,4 +1,4 @@
-//! Tor's Ed25519 certificates.
+//! Tor's Ed25519 certificates (cert-spec §2.1).
 
 use crate::{Error, take};
 use ed25519_dalek::{Signature, VerifyingKey};
@@ -7,9 +7,9 @@ const VERSION: u8 = 1;
 const SIGNED_WITH_KEY: u8 = 4;
 const AFFECTS_VALIDATION: u8 = 1;
 
-/// What a certificate vouches for. The numbers are Tor's.
+/// The `CERT_TYPE` field.
 #[derive(Clone, Copy)]
-pub enum Purpose {
+pub enum CertType {
     DescriptorSigning = 0x08,
     IntroductionAuth = 0x09,
     IntroductionEncryption = 0x0b,
@@ -18,7 +18,7 @@ pub enum Purpose {
 /// A certificate whose signature holds. Whether to trust its signer is for the caller to decide.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Certificate {
-    pub subject: [u8; 32],
+    pub certified_key: [u8; 32],
     pub signer: [u8; 32],
     /// Unix seconds.
     pub expires: u64,
@@ -26,9 +26,9 @@ pub struct Certificate {
 
 impl Certificate {
     /// `name` says which certificate this is, in errors.
-    pub fn verify(bytes: &[u8], purpose: Purpose, name: &'static str) -> Result<Self, Error> {
+    pub fn verify(bytes: &[u8], cert_type: CertType, name: &'static str) -> Result<Self, Error> {
         let (body, signature) = bytes.split_last_chunk().ok_or(Error::Malformed(name))?;
-        let certificate = Self::parse(body, purpose).ok_or(Error::Malformed(name))?;
+        let certificate = Self::parse(body, cert_type).ok_or(Error::Malformed(name))?;
         check_signature(&certificate.signer, body, signature, name)?;
         Ok(certificate)
     }
@@ -37,13 +37,13 @@ impl Certificate {
         if now > self.expires { Err(Error::Expired) } else { Ok(()) }
     }
 
-    fn parse(mut body: &[u8], purpose: Purpose) -> Option<Self> {
-        if take(&mut body)? != [VERSION, purpose as u8] {
+    fn parse(mut body: &[u8], cert_type: CertType) -> Option<Self> {
+        if take(&mut body)? != [VERSION, cert_type as u8] {
             return None;
         }
         let hours = u32::from_be_bytes(take(&mut body)?);
         let [_key_type] = take(&mut body)?;
-        let subject = take(&mut body)?;
+        let certified_key = take(&mut body)?;
 
         let mut signer = None;
         let [extensions] = take(&mut body)?;
@@ -59,7 +59,7 @@ impl Certificate {
             }
         }
         body.is_empty().then_some(Self {
-            subject,
+            certified_key,
             signer: signer?,
             expires: u64::from(hours) * 3600,
         })

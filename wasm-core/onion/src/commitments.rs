@@ -17,7 +17,7 @@ const DELEGATION_LABEL: &[u8] = b"Postern commitments v1 delegation\0";
 const LIST_LABEL: &[u8] = b"Postern commitments v1 list\0";
 const TAG_BYTES: usize = 16;
 
-/// What is committed to. Its meaning is the caller's business.
+/// One committed value, which this crate does not interpret.
 pub type Entry = [u8; 64];
 type Sealed = [u8; TAG_BYTES + size_of::<Entry>()];
 
@@ -82,7 +82,7 @@ impl Commitments {
         Ok(Self { delegation, entries: entries.to_vec() })
     }
 
-    /// The key that the list is filed under.
+    /// The key that the list is stored under.
     pub fn blinded_key(&self) -> BlindedKey {
         self.delegation.blinded_key
     }
@@ -110,7 +110,7 @@ impl Commitments {
         let secret = address.subcredential(&self.blinded_key());
         let open = |sealed: &Sealed| {
             let (tag, hidden) = sealed.split_at(TAG_BYTES);
-            masked(&secret, tag, hidden)
+            xor_keystream(&secret, tag, hidden)
         };
         Ok(self.entries.iter().map(open).collect())
     }
@@ -158,7 +158,7 @@ impl Signer {
         let mut list = self.signed_delegation.clone();
         for entry in entries {
             let tag = &sha3(&[b"Postern commitments v1 tag", &secret, entry])[..TAG_BYTES];
-            list.extend(tag.iter().chain(&masked(&secret, tag, entry)));
+            list.extend(tag.iter().chain(&xor_keystream(&secret, tag, entry)));
         }
         let signature = self.key.sign(&[LIST_LABEL, &list].concat());
         list.extend(signature.to_bytes());
@@ -194,7 +194,7 @@ fn check(key: &[u8; 32], message: &[u8], signature: &[u8; 64]) -> Result<(), Com
 }
 
 /// Encrypts or decrypts. The signature, not the tag, is what makes an entry authentic.
-fn masked(secret: &[u8; 32], tag: &[u8], entry: &[u8]) -> Entry {
+fn xor_keystream(secret: &[u8; 32], tag: &[u8], entry: &[u8]) -> Entry {
     let stream: Entry = read(&mut shake(&[b"Postern commitments v1 stream", secret, tag]));
     std::array::from_fn(|position| stream[position] ^ entry[position])
 }

@@ -1,7 +1,7 @@
-//! The inside of a descriptor: how to reach the service.
+//! A descriptor's second-layer plaintext (rend-spec-v3 §2.5.2.2): how to reach the service.
 
-use crate::certificate::{Certificate, Purpose};
-use crate::document::{self, Found, Item, one, optional};
+use crate::certificate::{CertType, Certificate};
+use crate::document::{self, Field, Item, one, optional};
 use crate::{Error, take};
 
 const INTRODUCTION_POINT: &str = "introduction-point";
@@ -10,13 +10,13 @@ const MAX_INTRODUCTION_POINTS: usize = 20;
 /// What a service tells its clients. Lines that are not known here are skipped, as in tor.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Contents {
-    /// The circuit handshakes that it takes.
+    /// The circuit handshake types that the service accepts.
     pub create2_formats: Vec<u16>,
     /// Its congestion control: a range of versions, and the increment of its acknowledgements.
     pub flow_control: Option<(String, u8)>,
     /// Present if it has tor's proof of work switched on.
     pub pow: Option<PowParams>,
-    /// Where it can be asked for a rendezvous.
+    /// The relays through which a client can ask for a rendezvous.
     pub introduction_points: Vec<IntroductionPoint>,
 }
 
@@ -38,18 +38,18 @@ pub struct IntroductionPoint {
     pub link_specifiers: Vec<LinkSpecifier>,
     /// The relay's ntor key.
     pub onion_key: [u8; 32],
-    /// What the relay knows the service by.
+    /// The key that identifies the service at this relay.
     pub auth_key: [u8; 32],
     /// The service's ntor key for introductions through this relay.
     pub encryption_key: [u8; 32],
 }
 
-/// One way to name a relay.
+/// An address or identity of a relay (rend-spec-v3 §0.4).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkSpecifier {
     /// 0 is IPv4 and port, 1 IPv6 and port, 2 an RSA fingerprint, 3 an Ed25519 identity.
     pub kind: u8,
-    /// The value, as it travels.
+    /// The value in its wire form.
     pub bytes: Vec<u8>,
 }
 
@@ -74,9 +74,9 @@ impl Contents {
     }
 }
 
-// The two pieces of text that leave this crate are held to their form, so they are safe to show.
+// The two strings that leave this crate are validated, so they are safe to display.
 
-fn flow_control(line: Found) -> Result<(String, u8), Error> {
+fn flow_control(line: Field) -> Result<(String, u8), Error> {
     let versions = line.text(0)?;
     if !versions.bytes().all(|byte| byte.is_ascii_digit() || b",-".contains(&byte)) {
         return Err(line.malformed());
@@ -84,7 +84,7 @@ fn flow_control(line: Found) -> Result<(String, u8), Error> {
     Ok((versions.to_owned(), line.number(1)?))
 }
 
-fn pow_params(line: Found) -> Result<PowParams, Error> {
+fn pow_params(line: Field) -> Result<PowParams, Error> {
     let expires = line.text(3)?;
     if expires.replace(|c: char| c.is_ascii_digit(), "0") != "0000-00-00T00:00:00" {
         return Err(line.malformed());
@@ -101,20 +101,20 @@ fn introduction_point(
     signing_key: &[u8; 32],
     now: u64,
 ) -> Result<IntroductionPoint, Error> {
-    let certified = |name, purpose| {
-        let certificate = Certificate::verify(one(section, name)?.block()?, purpose, name)?;
+    let certified = |name, cert_type| {
+        let certificate = Certificate::verify(one(section, name)?.block()?, cert_type, name)?;
         if certificate.signer != *signing_key {
             return Err(Error::Signature(name));
         }
-        certificate.check_time(now).map(|()| certificate.subject)
+        certificate.check_time(now).map(|()| certificate.certified_key)
     };
-    certified("enc-key-cert", Purpose::IntroductionEncryption)?;
+    certified("enc-key-cert", CertType::IntroductionEncryption)?;
 
     let links = one(section, INTRODUCTION_POINT)?;
     Ok(IntroductionPoint {
         link_specifiers: link_specifiers(&links.bytes::<Vec<u8>>(0)?).ok_or(links.malformed())?,
         onion_key: one(section, "onion-key ntor")?.bytes(1)?,
-        auth_key: certified("auth-key", Purpose::IntroductionAuth)?,
+        auth_key: certified("auth-key", CertType::IntroductionAuth)?,
         encryption_key: one(section, "enc-key ntor")?.bytes(1)?,
     })
 }

@@ -1,6 +1,6 @@
-//! The outside of a descriptor: what a directory can check without knowing the address.
+//! A descriptor's outer wrapper (rend-spec-v3 §2.4), which a directory can check without the address.
 
-use crate::certificate::{Certificate, Purpose, check_signature};
+use crate::certificate::{CertType, Certificate, check_signature};
 use crate::document::{self, format_block, one};
 use crate::{Address, BlindedKey, Contents, Error, Period, encryption, take};
 use data_encoding::BASE64_NOPAD;
@@ -50,8 +50,8 @@ impl Descriptor {
         self.fields.to_text()
     }
 
-    /// The same without base64, a quarter shorter: lifetime (2 bytes), revision (8), the lengths
-    /// of certificate and ciphertext (2 each), those two, and the signature (64). Big-endian.
+    /// The binary form, a quarter shorter: lifetime (2 bytes), revision (8), the lengths of
+    /// certificate and ciphertext (2 each), those two, and the signature (64). Big-endian.
     pub fn to_packed(&self) -> Vec<u8> {
         let Fields { lifetime_minutes, revision, certificate, ciphertext, signature } =
             &self.fields;
@@ -62,14 +62,14 @@ impl Descriptor {
         [&header.concat(), certificate, ciphertext, &signature[..]].concat()
     }
 
-    /// The key that it is signed and filed under.
+    /// The key that it is signed and stored under.
     pub fn blinded_key(&self) -> BlindedKey {
         BlindedKey(self.certificate.signer)
     }
 
     /// The short-term key that the blinded key has certified.
     pub fn signing_key(&self) -> [u8; 32] {
-        self.certificate.subject
+        self.certificate.certified_key
     }
 
     /// Of two descriptors under one blinded key, the higher revision replaces the lower.
@@ -115,9 +115,9 @@ impl Descriptor {
             return Err(Error::Malformed("descriptor-lifetime"));
         }
         let certificate =
-            Certificate::verify(&fields.certificate, Purpose::DescriptorSigning, "certificate")?;
+            Certificate::verify(&fields.certificate, CertType::DescriptorSigning, "certificate")?;
         let message = SIGNATURE_PREFIX.to_owned() + &fields.signed_text();
-        check_signature(&certificate.subject, message.as_bytes(), &fields.signature, "body")?;
+        check_signature(&certificate.certified_key, message.as_bytes(), &fields.signature, "body")?;
         certificate.check_time(now)?;
         Ok(Self { fields, certificate })
     }

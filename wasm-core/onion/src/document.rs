@@ -13,7 +13,7 @@ pub struct Item<'a> {
 }
 
 /// An item that was asked for by name, so that errors can give that name.
-pub struct Found<'a> {
+pub struct Field<'a> {
     item: &'a Item<'a>,
     name: &'static str,
 }
@@ -62,7 +62,7 @@ pub fn format_block(label: &str, bytes: &[u8]) -> String {
 }
 
 /// The items whose line starts with the words of `name`, such as `onion-key ntor`.
-pub fn all<'a>(items: &'a [Item<'a>], name: &'static str) -> impl Iterator<Item = Found<'a>> {
+pub fn all<'a>(items: &'a [Item<'a>], name: &'static str) -> impl Iterator<Item = Field<'a>> {
     let (keyword, kind) =
         name.split_once(' ').map_or((name, None), |(keyword, kind)| (keyword, Some(kind)));
     items
@@ -70,10 +70,10 @@ pub fn all<'a>(items: &'a [Item<'a>], name: &'static str) -> impl Iterator<Item 
         .filter(move |item| {
             item.keyword == keyword && (kind.is_none() || kind == item.arguments.first().copied())
         })
-        .map(move |item| Found { item, name })
+        .map(move |item| Field { item, name })
 }
 
-pub fn optional<'a>(items: &'a [Item<'a>], name: &'static str) -> Result<Option<Found<'a>>, Error> {
+pub fn optional<'a>(items: &'a [Item<'a>], name: &'static str) -> Result<Option<Field<'a>>, Error> {
     let mut found = all(items, name);
     match (found.next(), found.next()) {
         (first, None) => Ok(first),
@@ -81,11 +81,11 @@ pub fn optional<'a>(items: &'a [Item<'a>], name: &'static str) -> Result<Option<
     }
 }
 
-pub fn one<'a>(items: &'a [Item<'a>], name: &'static str) -> Result<Found<'a>, Error> {
+pub fn one<'a>(items: &'a [Item<'a>], name: &'static str) -> Result<Field<'a>, Error> {
     optional(items, name)?.ok_or(Error::Malformed(name))
 }
 
-impl<'a> Found<'a> {
+impl<'a> Field<'a> {
     pub fn malformed(&self) -> Error {
         Error::Malformed(self.name)
     }

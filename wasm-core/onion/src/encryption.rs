@@ -1,5 +1,5 @@
-//! A descriptor's two layers of encryption. The outer one needs the address. The inner one needs
-//! a cookie as well, if the service admits only authorized clients.
+//! A descriptor's two layers of encryption (rend-spec-v3 §2.5). The outer one needs the address.
+//! The inner one also needs the descriptor cookie, if the service admits only authorized clients.
 
 use crate::document::{self, Item, all, one};
 use crate::primitives::{read, sha3, shake};
@@ -11,7 +11,7 @@ use subtle::ConstantTimeEq;
 const OUTER: &[u8] = b"hsdir-superencrypted-data";
 const INNER: &[u8] = b"hsdir-encrypted-data";
 
-type Cookie = [u8; 16];
+type DescriptorCookie = [u8; 16];
 
 pub struct Keys {
     pub blinded_key: BlindedKey,
@@ -30,7 +30,7 @@ impl Keys {
         let items = document::parse(&outer, "outer layer")?;
         let inner = one(&items, "encrypted")?.block()?;
 
-        // An open service lists made-up clients, so only trying tells the two kinds apart.
+        // A public service lists fake clients, so the only test is to decrypt without a cookie.
         if let Some(text) = self.decrypt(inner, &[], INNER) {
             return Ok(text);
         }
@@ -59,7 +59,7 @@ impl Keys {
         String::from_utf8(plain).ok()
     }
 
-    fn cookie(&self, items: &[Item], client_key: &[u8; 32]) -> Result<Cookie, Error> {
+    fn cookie(&self, items: &[Item], client_key: &[u8; 32]) -> Result<DescriptorCookie, Error> {
         let ephemeral_key = one(items, "desc-auth-ephemeral-key")?.bytes(0)?;
         let shared = MontgomeryPoint(ephemeral_key).mul_clamped(*client_key);
         let mut keys = shake(&[&self.subcredential, shared.as_bytes()]);
@@ -67,7 +67,7 @@ impl Keys {
 
         for client in all(items, "auth-client") {
             if client.bytes::<[u8; 8]>(0)?.ct_eq(&own_id).into() {
-                let mut cookie: Cookie = client.bytes(2)?;
+                let mut cookie: DescriptorCookie = client.bytes(2)?;
                 apply_keystream(cookie_key, client.bytes(1)?, &mut cookie);
                 return Ok(cookie);
             }

@@ -1,4 +1,4 @@
-//! Time periods. A service has a new blinded key in each.
+//! Time periods (rend-spec-v3 §2.2.1). A service has a new blinded key in each.
 
 use std::num::NonZeroU32;
 

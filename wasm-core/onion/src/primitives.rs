@@ -1,4 +1,4 @@
-//! Tor's hashes for onion services, each over its parts end to end.
+//! The hash and the KDF of rend-spec-v3 §0.3, over concatenated parts, and a byte reader.
 
 use sha3::digest::{ExtendableOutput, Update, XofReader};
 use sha3::{Digest, Sha3_256, Shake256};

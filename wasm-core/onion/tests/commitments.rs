@@ -7,13 +7,13 @@ use serde_json::Value;
 const NOW: u64 = 1_798_188_320;
 const ENTRIES: [Entry; 3] = [[1; 64], [2; 64], [3; 64]];
 
-fn facts(number: usize) -> Value {
+fn vector(number: usize) -> Value {
     let index = std::fs::read_to_string("vectors/index.json").unwrap();
     serde_json::from_str::<Value>(&index).unwrap()["descriptors"][number].take()
 }
 
 fn identity(number: usize) -> Identity {
-    let key = bytes(&facts(number)["expanded_secret_key_hex"]);
+    let key = bytes(&vector(number)["expanded_secret_key_hex"]);
     Identity::from_expanded(key.as_chunks().0.try_into().unwrap()).unwrap()
 }
 
@@ -32,9 +32,9 @@ fn list(period: Period, entries: &[Entry]) -> Commitments {
 
 #[test]
 fn a_list_is_filed_under_the_same_key_as_tors_descriptor() {
-    assert_eq!(identity(0).address().to_string(), facts(0)["onion_address"]);
+    assert_eq!(identity(0).address().to_string(), vector(0)["onion_address"]);
     let list = list(period(0), &ENTRIES);
-    assert_eq!(list.blinded_key().0[..], bytes(&facts(0)["blinded_key_hex"]));
+    assert_eq!(list.blinded_key().0[..], bytes(&vector(0)["blinded_key_hex"]));
     assert_eq!(list.open(&identity(0).address(), period(0)).unwrap(), ENTRIES);
 }
 

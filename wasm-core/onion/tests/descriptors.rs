@@ -6,7 +6,7 @@ use rand_core::RngCore;
 use serde_json::{Value, json};
 
 struct Sample {
-    facts: Value,
+    vector: Value,
     text: String,
     address: Address,
     period: Period,
@@ -17,13 +17,13 @@ struct Sample {
 fn samples() -> Vec<Sample> {
     let read = |name: &str| std::fs::read_to_string(format!("vectors/{name}")).unwrap();
     let index: Value = serde_json::from_str(&read("index.json")).unwrap();
-    let sample = |facts: &Value| {
-        let now = facts["captured_at_unix"].as_u64().unwrap();
-        let client_key = facts.get("client_auth_x25519_private_hex");
+    let sample = |vector: &Value| {
+        let now = vector["captured_at_unix"].as_u64().unwrap();
+        let client_key = vector.get("client_auth_x25519_private_hex");
         Sample {
-            facts: facts.clone(),
-            text: read(facts["file"].as_str().unwrap()),
-            address: facts["onion_address"].as_str().unwrap().parse().unwrap(),
+            vector: vector.clone(),
+            text: read(vector["file"].as_str().unwrap()),
+            address: vector["onion_address"].as_str().unwrap().parse().unwrap(),
             period: Period::at(now, Period::PUBLIC_LENGTH),
             now,
             client_key: client_key.map(|key| bytes(key).try_into().unwrap()),
@@ -33,7 +33,7 @@ fn samples() -> Vec<Sample> {
 }
 
 fn sample(file: &str) -> Sample {
-    samples().into_iter().find(|sample| sample.facts["file"] == file).unwrap()
+    samples().into_iter().find(|sample| sample.vector["file"] == file).unwrap()
 }
 
 impl Sample {
@@ -76,16 +76,16 @@ fn describe(descriptor: &Descriptor, contents: &Contents) -> Value {
 fn every_sample_gives_its_expected_keys_and_fields() {
     assert_eq!(samples().len(), 6);
     for sample in samples() {
-        let Sample { facts, address, period, .. } = &sample;
+        let Sample { vector, address, period, .. } = &sample;
         let blinded = address.blind(*period);
-        assert_eq!(address.key()[..], bytes(&facts["identity_key_hex"]));
-        assert_eq!(period.number, facts["period_number"]);
-        assert_eq!(blinded.0[..], bytes(&facts["blinded_key_hex"]));
-        assert_eq!(address.subcredential(&blinded)[..], bytes(&facts["subcredential_hex"]));
+        assert_eq!(address.key()[..], bytes(&vector["identity_key_hex"]));
+        assert_eq!(period.number, vector["period_number"]);
+        assert_eq!(blinded.0[..], bytes(&vector["blinded_key_hex"]));
+        assert_eq!(address.subcredential(&blinded)[..], bytes(&vector["subcredential_hex"]));
 
         let contents = sample.open(sample.client_key.as_ref()).unwrap();
         for (field, value) in describe(&sample.descriptor(), &contents).as_object().unwrap() {
-            assert_eq!(*value, facts["expected"][field], "{field} of {}", facts["file"]);
+            assert_eq!(*value, vector["expected"][field], "{field} of {}", vector["file"]);
         }
     }
 }
@@ -94,7 +94,7 @@ fn every_sample_gives_its_expected_keys_and_fields() {
 fn the_packed_form_gives_the_text_back_byte_for_byte() {
     for sample in samples() {
         let packed = sample.descriptor().to_packed();
-        assert_eq!(packed.len(), sample.facts["packed_bytes"]);
+        assert_eq!(packed.len(), sample.vector["packed_bytes"]);
         assert_eq!(Descriptor::from_packed(&packed, sample.now).unwrap().to_text(), sample.text);
     }
 }

@@ -1,4 +1,4 @@
-//! Numbers of a fixed width, end to end, least significant bit first.
+//! Bit packing of fixed-width numbers, least significant bit first.
 
 pub fn length(count: usize, width: u32) -> usize {
     (count * width as usize).div_ceil(8)

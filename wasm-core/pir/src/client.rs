@@ -1,19 +1,19 @@
 //! Encrypts a selection of rows, and decrypts their sum.
 
-use crate::modulus::{LIMBS, Q, rescale};
+use crate::modulus::{LIMBS, Q, switch_modulus};
 use crate::request::Request;
 use crate::ring::{Poly, Ring};
-use crate::simd::{Factors, fold, fours, fours_mut, if_negative, steps};
+use crate::simd::{Shoup, fours, fours_mut, garner, if_negative, reduce_once};
 use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, SYMBOL_BITS, bits, sampling};
 use rand_core::RngCore;
 use wide::u32x4;
 use zeroize::Zeroizing;
 
-/// What a one in the selector is encoded as.
+/// The scaling factor Δ, which encodes a one in the selector.
 pub const DELTA: u64 = Q >> SYMBOL_BITS;
 
-/// The slots of a secret. Two queries under one secret give both selections away, so the only way
-/// to get one is together with its query.
+/// An RLWE secret, as slots. Two queries under one secret reveal both selections, so a secret can
+/// only be made together with its query.
 pub struct Secret {
     pub(crate) slots: Zeroizing<Poly>,
     quotients: Zeroizing<Poly>,
@@ -32,9 +32,9 @@ pub fn query(
     let keys = [(0, 1), (1, ring.degree / 2)]
         .map(|(key, by)| secret.switching_key(ring, &crs.key_masks[key], by, rng));
 
-    // Marked before rounding: rounded values are not quite uniform, so a later shift would show.
+    // Δ is added before rounding: rounded values are not quite uniform, so a later shift would show.
     let exact = secret.encrypt_selector(crs, rows, wanted, rng);
-    let selector = exact.iter().map(|&value| rescale(value, SELECTOR_BITS));
+    let selector = exact.iter().map(|&value| switch_modulus(value, SELECTOR_BITS));
     (secret, Request { keys, selector: selector.collect() })
 }
 
@@ -43,12 +43,13 @@ pub fn response_length(degree: usize) -> usize {
 }
 
 impl Secret {
-    /// An encryption of the secret's own image under an automorphism, times the second prime.
+    /// A key-switching key: it encrypts an automorphic image of the secret, times the second prime.
     fn switching_key(&self, ring: &Ring, mask: &Poly, by: usize, rng: &mut impl RngCore) -> Poly {
         let errors = Zeroizing::new(ring.slots_of(&sampling::errors(rng, ring.degree)));
         ring.build(|number, slot| {
             let (limb, secret) = (LIMBS[number], &self.slots[number]);
-            let message = limb.mul(limb.reduce(LIMBS[1].prime.into()), secret[ring.turn(slot, by)]);
+            let message =
+                limb.mul(limb.reduce(LIMBS[1].prime.into()), secret[ring.permute(slot, by)]);
             limb.sub(
                 limb.add(errors[number][slot], message),
                 limb.mul(mask[number][slot], secret[slot]),
@@ -75,11 +76,12 @@ impl Secret {
                     let [prime, delta] =
                         [LIMBS[n].prime, (DELTA % u64::from(LIMBS[n].prime)) as u32]
                             .map(u32x4::splat);
-                    let errors = fold(u32x4::from(errors.map(i32::cast_unsigned)) + prime, prime);
-                    let message = fold(errors + (is_wanted & delta), prime);
-                    fold(message + prime - u32x4::from(fours(&product[n])[at]), prime)
+                    let errors =
+                        reduce_once(u32x4::from(errors.map(i32::cast_unsigned)) + prime, prime);
+                    let message = reduce_once(errors + (is_wanted & delta), prime);
+                    reduce_once(message + prime - u32x4::from(fours(&product[n])[at]), prime)
                 });
-                let (rests, steps) = (second.to_array(), steps(first, second).to_array());
+                let (rests, steps) = (second.to_array(), garner(first, second).to_array());
                 selector.extend([0, 1, 2, 3].map(|lane| {
                     u64::from(rests[lane]) + u64::from(LIMBS[1].prime) * u64::from(steps[lane])
                 }));
@@ -89,7 +91,7 @@ impl Secret {
         selector
     }
 
-    /// The coefficients of the product with the polynomial that has these slots.
+    /// Multiplies the secret by the polynomial that has these slots, and returns coefficients.
     pub(crate) fn times(&self, ring: &Ring, slots: Poly) -> Zeroizing<Poly> {
         let (mut product, mut scratch) =
             (Zeroizing::new(slots), Zeroizing::new(vec![0; ring.degree]));
@@ -97,24 +99,24 @@ impl Secret {
             let prime = u32x4::splat(LIMBS[n].prime);
             let secret = fours(&self.slots[n]).iter().zip(fours(&self.quotients[n]));
             for (four, (&values, &quotients)) in fours_mut(product).iter_mut().zip(secret) {
-                let factors = Factors { values: values.into(), quotients: quotients.into() };
-                *four = fold(factors.times((*four).into(), prime), prime).to_array();
+                let factors = Shoup { values: values.into(), quotients: quotients.into() };
+                *four = reduce_once(factors.times((*four).into(), prime), prime).to_array();
             }
-            ring.transforms[n].to_coefficients(product, &mut scratch);
+            ring.ntts[n].to_coefficients(product, &mut scratch);
         }
         product
     }
 
-    /// One segment of a response: each symbol in the top bits of [`MASK_BITS`], with its noise.
+    /// Decrypts one segment without rounding: each symbol is in the top bits, above its noise.
     pub(crate) fn phases(&self, ring: &Ring, mut bytes: &[u8]) -> Vec<u32> {
         let mask = bits::unpack(&mut bytes, ring.degree, MASK_BITS);
         let mut phases = bits::unpack(&mut bytes, ring.degree, BODY_BITS);
-        let product = self.times(ring, ring.transforms.each_ref().map(|it| it.slots(mask.clone())));
+        let product = self.times(ring, ring.ntts.each_ref().map(|it| it.slots(mask.clone())));
         let [first, second] = LIMBS.map(|limb| u32x4::splat(limb.prime));
         let residues = fours(&product[0]).iter().zip(fours(&product[1]));
         for (phase, (&x, &y)) in fours_mut(&mut phases).iter_mut().zip(residues) {
             // The product is far smaller than q, so this is its true value as an integer.
-            let steps = steps(x.into(), y.into());
+            let steps = garner(x.into(), y.into());
             let value = u32x4::from(y) + second * (steps - if_negative(steps, first, first));
             let body = u32x4::from(*phase) << (MASK_BITS - BODY_BITS);
             *phase = ((value + body) & u32x4::splat((1 << MASK_BITS) - 1)).to_array();

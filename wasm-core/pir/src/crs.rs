@@ -14,9 +14,9 @@ const LABEL: &[u8] = b"Postern PIR v1 CRS";
 /// The ring and the public halves of a query's ciphertexts. Make one and keep it.
 pub struct Crs {
     pub(crate) ring: Ring,
-    /// For the key that steps from one slot to the next, and the key that swaps the halves.
+    /// The masks of the two key-switching keys, for X → X^5 and for X → X^-1.
     pub(crate) key_masks: [Poly; 2],
-    /// For each block of n rows of the selector.
+    /// A mask for each block of n rows of the selector.
     selector_masks: Vec<OnceLock<Poly>>,
 }
 

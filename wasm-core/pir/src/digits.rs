@@ -1,4 +1,4 @@
-//! One limb of a packing's digits, laid out to be multiplied by a client's key.
+//! One limb of a packing's gadget digits, laid out to be multiplied by a client's key.
 //!
 //! This is most of a query's work. WebAssembly multiplies 16-bit numbers four times as fast as
 //! 32-bit ones, so residues are split at bit 14: with key k and digit l + 2^14 h, the product is
@@ -15,8 +15,8 @@ const LOW_BITS: u32 = 14;
 const TERMS_PER_CARRY: usize = 16;
 const SLOTS_PER_PASS: usize = 4;
 
-/// A square matrix. For each slot of the result it has the digit that meets each slot of the key,
-/// as two signed 16-bit parts.
+/// A square matrix. For each slot of the result it has the digit that multiplies each slot of the
+/// key, as two signed 16-bit parts.
 pub struct Digits {
     limb: Limb,
     degree: usize,
@@ -37,14 +37,14 @@ impl SplitKey {
 }
 
 impl Digits {
-    /// From the slots of one image after another, in the same memory.
+    /// Takes the slots of one image after another, and transposes them in place.
     pub fn new(limb: Limb, degree: usize, mut values: Vec<u32>) -> Self {
         for top in (0..degree).step_by(TILE) {
             for left in (top..degree).step_by(TILE) {
                 swap_tiles(&mut values, degree, top, left);
             }
         }
-        // Turning the digits back now saves turning the key for every slot of every query.
+        // Permuting the digits now saves permuting the key for every slot of every query.
         let half = degree / 2;
         for (slot, digits) in values.chunks_exact_mut(degree).enumerate() {
             digits.rotate_right(slot & half);
@@ -54,8 +54,8 @@ impl Digits {
         Self { limb, degree, by_slot: values }
     }
 
-    /// For each key, the slots of the sum, over images, of the digit times the key turned by that
-    /// image. The digits come from memory once for all keys.
+    /// For each key, the slots of the sum over automorphisms of the digit times the key's image.
+    /// The digits are read from memory once for all keys.
     pub fn times(&self, keys: &[&SplitKey]) -> Vec<Vec<u32>> {
         let (degree, passes) = (self.degree, self.degree / SLOTS_PER_PASS);
         let mut products = vec![vec![0; degree]; keys.len()];
@@ -73,7 +73,7 @@ impl Digits {
     }
 }
 
-/// Several rows at once, which share the loads of the key.
+/// The dot products of several rows, which share the loads of the key.
 #[inline(never)]
 fn dot(rows: [&[Four]; SLOTS_PER_PASS], key: &[[i16x8; 2]]) -> [i64; SLOTS_PER_PASS] {
     let rows = rows.map(|row| &row[..key.len()]);
@@ -97,8 +97,8 @@ fn dot(rows: [&[Four]; SLOTS_PER_PASS], key: &[[i16x8; 2]]) -> [i64; SLOTS_PER_P
     totals.map(|[low, high]| whole(low) + (whole(high) << LOW_BITS))
 }
 
-/// Mirrors a tile and its opposite in the diagonal. Rows of a power of two share their places in
-/// the cache, so each is visited only to read and to write it.
+/// Transposes a tile and its mirror image. Rows whose length is a power of two conflict in the
+/// cache, so each is visited only once to read and once to write.
 #[inline(never)]
 fn swap_tiles(values: &mut [u32], degree: usize, top: usize, left: usize) {
     let corners = [top * degree + left, left * degree + top];

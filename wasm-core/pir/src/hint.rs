@@ -14,12 +14,12 @@ use crate::rows::{Rows, TILE};
 pub struct Hint(pub [Vec<u32>; 2]);
 
 impl Hint {
-    /// For rows of zeros.
+    /// The hint of a table of zeros.
     pub fn zero(degree: usize) -> Self {
         Self([(); 2].map(|()| vec![0; degree * degree]))
     }
 
-    /// The same sums as adding every row by [`Hint::update`], by a transform along each axis.
+    /// Equal to adding every row by [`Hint::update`], but computed by an NTT along each axis.
     pub fn of(crs: &Crs, rows: &Rows) -> Self {
         Self([0, 1].map(|limb| along_rows(crs, limb, &along_columns(crs, limb, rows))))
     }
@@ -28,14 +28,13 @@ impl Hint {
     pub fn update(&mut self, crs: &Crs, row: usize, change: &[i16]) {
         let (ring, degree) = (&crs.ring, crs.ring.degree);
         let change = ring.slots_of(&change.iter().map(|&it| it.into()).collect::<Vec<_>>());
-        for (number, transform) in ring.transforms.iter().enumerate() {
-            let (limb, mask) = (transform.limb, &crs.selector_mask(row / degree)[number]);
+        for (number, ntt) in ring.ntts.iter().enumerate() {
+            let (limb, mask) = (ntt.limb, &crs.selector_mask(row / degree)[number]);
             let weight = |(&slot, &exponent): (&u32, &usize)| {
-                let shift =
-                    transform.powers[(row % degree) * (2 * degree - exponent) % (2 * degree)];
-                limb.mul(limb.mul(slot, transform.degree_inverse), shift)
+                let shift = ntt.powers[(row % degree) * (2 * degree - exponent) % (2 * degree)];
+                limb.mul(limb.mul(slot, ntt.degree_inverse), shift)
             };
-            let weights: Vec<_> = mask.iter().zip(&transform.exponents).map(weight).collect();
+            let weights: Vec<_> = mask.iter().zip(&ntt.exponents).map(weight).collect();
             let weights = Multiplier::new(limb, &weights);
             for (image, slots) in self.0[number].chunks_exact_mut(degree).enumerate() {
                 weights.add_product(image, &change[number], slots);
@@ -46,21 +45,21 @@ impl Hint {
 
 /// For each column, its slots times the mask with its halves swapped, summed over blocks of n rows.
 fn along_columns(crs: &Crs, number: usize, rows: &Rows) -> Vec<u32> {
-    let (degree, transform) = (crs.ring.degree, &crs.ring.transforms[number]);
-    let limb = transform.limb;
+    let (degree, ntt) = (crs.ring.degree, &crs.ring.ntts[number]);
+    let limb = ntt.limb;
     let mut by_column = vec![0; degree * degree];
     let (mut tile, mut slots, mut scratch) =
         (vec![[0; TILE]; degree], vec![0; degree], vec![0; degree]);
 
     for block in 0..rows.end().div_ceil(degree) {
         let mask = crs.selector_mask(block)[number].iter();
-        let mask: Vec<_> = mask.map(|&slot| limb.mul(slot, transform.degree_inverse)).collect();
+        let mask: Vec<_> = mask.map(|&slot| limb.mul(slot, ntt.degree_inverse)).collect();
         let mask = Multiplier::new(limb, &mask);
         for (first, sums) in (0..).step_by(TILE).zip(by_column.chunks_exact_mut(TILE * degree)) {
             rows.read_tile(block * degree, first, &mut tile);
             for (column, sums) in sums.chunks_exact_mut(degree).enumerate() {
                 lift_column(limb, &tile, column, &mut slots);
-                transform.to_slots(&mut slots, &mut scratch);
+                ntt.to_slots(&mut slots, &mut scratch);
                 mask.add_product(degree / 2, &slots, sums);
             }
         }
@@ -83,11 +82,11 @@ fn along_rows(crs: &Crs, number: usize, by_column: &[u32]) -> Vec<u32> {
     hint
 }
 
-/// Transforms [`TILE`] lines of the other axis, and files each result under its image.
+/// Transforms [`TILE`] lines of the other axis, and stores each result under its image.
 #[inline(never)]
 fn finish_tile(ring: &Ring, number: usize, by_column: &[u32], first: usize, hint: &mut [u32]) {
     let degree = ring.degree;
-    // With a gap, or all the lines would compete for the same places in the cache.
+    // Padded, or all the lines would map to the same cache sets.
     let stride = degree + 2 * TILE;
     let (mut lines, mut scratch) = (vec![0; TILE * stride], vec![0; degree]);
     for (column, sums) in by_column.chunks_exact(degree).enumerate() {
@@ -96,12 +95,12 @@ fn finish_tile(ring: &Ring, number: usize, by_column: &[u32], first: usize, hint
         }
     }
     for line in lines.chunks_exact_mut(stride) {
-        ring.transforms[number].to_slots(&mut line[..degree], &mut scratch);
+        ring.ntts[number].to_slots(&mut line[..degree], &mut scratch);
     }
     for (image, slots) in hint.chunks_exact_mut(degree).enumerate() {
-        let back = ring.opposite(image) ^ (degree / 2);
+        let back = ring.inverse(image) ^ (degree / 2);
         for line in 0..TILE {
-            let slot = ring.turn(first + line, back);
+            let slot = ring.permute(first + line, back);
             slots[slot] = lines[line * stride + slot];
         }
     }

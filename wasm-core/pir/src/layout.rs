@@ -5,7 +5,7 @@ use sha3::Shake128;
 use sha3::digest::{ExtendableOutput, Update, XofReader};
 use subtle::ConstantTimeEq;
 
-/// What a value is filed under.
+/// The key of a record.
 pub type Key = [u8; 32];
 
 /// More rows would add more noise than a response has room for.

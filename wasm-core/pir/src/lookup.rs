@@ -6,7 +6,7 @@ use crate::{Crs, Error, Key, Layout};
 use rand_chacha::ChaCha20Rng;
 use rand_core::{CryptoRngCore, SeedableRng};
 
-/// A query that has gone out. It can be finished once.
+/// A query that is waiting for its response. It can be finished once.
 pub struct Lookup {
     key: Key,
     layout: Layout,
@@ -14,7 +14,7 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    /// The lookup, and the query to send. `system` must be the system's random source.
+    /// Returns the lookup and the query to send. `system` must be the system's random source.
     pub fn start(
         crs: &Crs,
         layout: Layout,

@@ -1,5 +1,5 @@
-//! Arithmetic modulo q, the product of two primes, done in each prime (*limb*) separately.
-//! Clients use it on secrets, so it neither branches nor divides.
+//! Arithmetic modulo q, the product of two primes, in a residue number system: one *limb* for each
+//! prime. Clients use it on secrets, so it neither branches nor divides.
 
 #[derive(Clone, Copy)]
 pub struct Limb {
@@ -27,9 +27,9 @@ impl Limb {
         Self { prime, bits, root, reciprocal: (1 << (2 * bits)) / prime as u64, word, inverse }
     }
 
-    /// From below twice the prime to below it.
+    /// Reduces from [0, 2p) to [0, p).
     #[inline(always)]
-    pub fn fold(self, value: u32) -> u32 {
+    pub fn reduce_once(self, value: u32) -> u32 {
         let less = value.wrapping_sub(self.prime);
         less.wrapping_add(self.prime & (less.cast_signed() >> 31).cast_unsigned())
     }
@@ -38,17 +38,17 @@ impl Limb {
     #[inline(always)]
     pub fn reduce(self, value: u64) -> u32 {
         let quotient = ((value >> (self.bits - 1)) * self.reciprocal) >> (self.bits + 1);
-        self.fold(self.fold((value - quotient * u64::from(self.prime)) as u32))
+        self.reduce_once(self.reduce_once((value - quotient * u64::from(self.prime)) as u32))
     }
 
     #[inline(always)]
     pub fn add(self, a: u32, b: u32) -> u32 {
-        self.fold(a + b)
+        self.reduce_once(a + b)
     }
 
     #[inline(always)]
     pub fn sub(self, a: u32, b: u32) -> u32 {
-        self.fold(a + self.prime - b)
+        self.reduce_once(a + self.prime - b)
     }
 
     #[inline(always)]
@@ -56,20 +56,20 @@ impl Limb {
         self.reduce(u64::from(a) * u64::from(b))
     }
 
-    /// The residue of a value that is smaller than the prime in size.
+    /// The residue of a value whose magnitude is below the prime.
     #[inline(always)]
     pub fn lift(self, value: i32) -> u32 {
-        self.fold(self.prime.wrapping_add_signed(value))
+        self.reduce_once(self.prime.wrapping_add_signed(value))
     }
 
-    /// `value` × 2^32 / prime, rounded down, for [`crate::simd::Factors`].
+    /// `value` × 2^32 / prime, rounded down, for [`crate::simd::Shoup`].
     #[inline(always)]
     pub fn quotient(self, value: u32) -> u32 {
         // Without its remainder the division is exact, and so a multiplication mod 2^32.
         self.mul(value, self.word).wrapping_neg().wrapping_mul(self.inverse)
     }
 
-    /// For public values.
+    /// Exponentiation, whose timing reveals the exponent.
     pub fn pow(self, base: u32, exponent: usize) -> u32 {
         (0..usize::BITS - exponent.leading_zeros()).rev().fold(1, |power, bit| {
             self.mul(self.mul(power, power), if exponent >> bit & 1 == 1 { base } else { 1 })
@@ -77,17 +77,17 @@ impl Limb {
     }
 }
 
-/// The number below q that has these residues.
+/// The number below q that has these residues, by the Chinese remainder theorem.
 #[inline(always)]
-pub fn combine([first, second]: [u32; 2]) -> u64 {
+pub fn crt([first, second]: [u32; 2]) -> u64 {
     let limb = LIMBS[0];
     let steps = limb.mul(limb.sub(first, limb.reduce(second.into())), SECOND_INVERSE);
     u64::from(second) + u64::from(LIMBS[1].prime) * u64::from(steps)
 }
 
-/// The nearest value on a circle of 2^`bits` in place of q.
+/// Modulus switching: rounds a value modulo q to the nearest modulo 2^`bits`.
 #[inline(always)]
-pub fn rescale(value: u64, bits: u32) -> u32 {
+pub fn switch_modulus(value: u64, bits: u32) -> u32 {
     const PRECISION: u32 = 116;
     const RECIPROCAL: u128 = (1 << PRECISION) / Q as u128;
     let shift = PRECISION - bits;

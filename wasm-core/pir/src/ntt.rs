@@ -1,13 +1,13 @@
 //! The number-theoretic transform in one limb: from coefficients to slots, and back.
 
 use crate::modulus::Limb;
-use crate::simd::{Factors, fold, fours, fours_mut};
+use crate::simd::{Shoup, fours, fours_mut, reduce_once};
 use wide::u32x4;
 use zeroize::Zeroizing;
 
 const ROOT_ORDER: usize = 4096;
 
-pub struct Transform {
+pub struct Ntt {
     pub limb: Limb,
     /// The powers of a root of order 2n.
     pub powers: Vec<u32>,
@@ -16,23 +16,23 @@ pub struct Transform {
     pub degree_inverse: u32,
     /// The slots by rising exponent.
     by_exponent: Vec<usize>,
-    forward: Network,
+    forward: Fft,
     /// A cyclic transform of the slots, whose scales then undo the twist.
-    backward: Network,
+    backward: Fft,
 }
 
-/// Layers of butterflies that all have one shape: each joins the two halves of its input, and
-/// interleaves the results. So a single loop keeps four lanes busy in every layer.
-struct Network {
+/// A constant-geometry FFT: each layer joins the two halves of its input and interleaves the
+/// results, so a single loop keeps four SIMD lanes busy in every layer.
+struct Fft {
     /// The twiddles of each layer, which repeat along it.
-    layers: Vec<Vec<Factors>>,
+    layers: Vec<Vec<Shoup>>,
     /// Where the last layer leaves each result.
     positions: Vec<usize>,
     /// A last factor for each result.
-    scales: Vec<Factors>,
+    scales: Vec<Shoup>,
 }
 
-impl Transform {
+impl Ntt {
     pub fn new(limb: Limb, degree: usize) -> Self {
         let order = 2 * degree;
         let root = limb.pow(limb.root, ROOT_ORDER / order);
@@ -49,13 +49,13 @@ impl Transform {
         let degree_inverse = limb.pow(degree as u32, limb.prime as usize - 2);
         let reversed = |index: usize| index.reverse_bits() >> (usize::BITS - degree.ilog2());
         let inverse_power = |exponent: usize| powers[(order - exponent) % order];
-        let forward = Network::new(
+        let forward = Fft::new(
             limb,
             |blocks, block| powers[reversed(blocks + block)],
             exponents.iter().map(|exponent| reversed(exponent / 2)).collect(),
             |_| 1,
         );
-        let backward = Network::new(
+        let backward = Fft::new(
             limb,
             |_, block| inverse_power(reversed(block)),
             (0..degree).map(reversed).collect(),
@@ -64,32 +64,32 @@ impl Transform {
         Self { limb, powers, exponents, degree_inverse, by_exponent, forward, backward }
     }
 
-    /// Turns coefficients into slots. `scratch` is as long as they are, and is left holding traces.
+    /// Turns coefficients into slots. `scratch` has the same length, and keeps intermediate values.
     pub fn to_slots(&self, values: &mut [u32], scratch: &mut [u32]) {
         scratch.copy_from_slice(values);
         self.forward.run(self.limb, scratch, values);
     }
 
-    /// The reverse of [`Transform::to_slots`].
+    /// The reverse of [`Ntt::to_slots`].
     pub fn to_coefficients(&self, values: &mut [u32], scratch: &mut [u32]) {
         gather(values, &self.by_exponent, scratch);
         self.backward.run(self.limb, scratch, values);
     }
 
-    /// Fit for secrets.
+    /// Erases its scratch space, so it is safe for secrets.
     pub fn slots(&self, mut values: Vec<u32>) -> Vec<u32> {
         self.to_slots(&mut values, &mut Zeroizing::new(vec![0; self.exponents.len()]));
         values
     }
 
-    /// Fit for secrets.
+    /// Erases its scratch space, so it is safe for secrets.
     pub fn coefficients(&self, mut values: Vec<u32>) -> Vec<u32> {
         self.to_coefficients(&mut values, &mut Zeroizing::new(vec![0; self.exponents.len()]));
         values
     }
 }
 
-impl Network {
+impl Fft {
     fn new(
         limb: Limb,
         twiddle: impl Fn(usize, usize) -> u32,
@@ -97,7 +97,7 @@ impl Network {
         scale: impl Fn(usize) -> u32,
     ) -> Self {
         let factors = |count: usize, value: &dyn Fn(usize) -> u32| {
-            let four = |first| Factors::new(limb, std::array::from_fn(|lane| value(first + lane)));
+            let four = |first| Shoup::new(limb, std::array::from_fn(|lane| value(first + lane)));
             (0..count).step_by(4).map(four).collect()
         };
         let degree = positions.len();
@@ -109,7 +109,7 @@ impl Network {
         Self { layers, positions, scales: factors(degree, &scale) }
     }
 
-    /// Uses `input` up.
+    /// Overwrites `input`.
     fn run(&self, limb: Limb, input: &mut [u32], output: &mut [u32]) {
         let prime = u32x4::splat(limb.prime);
         let (mut from, mut to) = (&mut *input, &mut *output);
@@ -122,13 +122,13 @@ impl Network {
         }
         gather(input, &self.positions, output);
         for (four, scale) in fours_mut(output).iter_mut().zip(&self.scales) {
-            *four = fold(scale.times((*four).into(), prime), prime).to_array();
+            *four = reduce_once(scale.times((*four).into(), prime), prime).to_array();
         }
     }
 }
 
 /// Values grow by two primes in each of 11 layers, and 23 primes fit in a word: nothing is reduced.
-fn butterflies(from: &[u32], to: &mut [u32], twiddles: &[Factors], prime: u32x4) {
+fn butterflies(from: &[u32], to: &mut [u32], twiddles: &[Shoup], prime: u32x4) {
     let (low, high) = fours(from).split_at(from.len() / 8);
     let (pairs, _) = fours_mut(to).as_chunks_mut::<2>();
     let length = twiddles.len();

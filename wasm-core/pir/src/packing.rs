@@ -1,22 +1,22 @@
-//! Turns a ciphertext under n images of a secret into one under the secret itself.
+//! Ring packing: turns a ciphertext under n automorphic images of a secret into one under the secret.
 //!
-//! Rotated copies of the client's first key move each image onto its neighbour, until one is left
+//! Key switching with the client's first key moves each image onto its neighbour, until one is left
 //! in each half, and the second key joins those two. Every mask along that chain follows from the
-//! hint and the public randomness, so its digits are worked out before any query comes.
+//! hint and the public randomness, so its digits are precomputed.
 
 use crate::digits::{Digits, SplitKey};
 use crate::hint::Hint;
-use crate::modulus::{LIMBS, combine, rescale};
+use crate::modulus::{LIMBS, crt, switch_modulus};
 use crate::request::Request;
 use crate::ring::{Multiplier, Poly, Ring};
-use crate::simd::{fours_mut, if_negative, steps};
+use crate::simd::{fours_mut, garner, if_negative};
 use crate::{Crs, MASK_BITS, SELECTOR_BITS};
 use wide::u32x4;
 
 pub struct Packing {
-    /// What the first key is multiplied by. It has no part in the first image of either half.
+    /// The digits that multiply the first key. They are zero for the first image of either half.
     step_digits: [Digits; 2],
-    /// What the second key is multiplied by.
+    /// The digit that multiplies the second key.
     join_digit: Poly,
     /// The mask of every response.
     pub mask: Vec<u32>,
@@ -53,7 +53,7 @@ impl Packing {
         let [first, second] = images;
         let step_digits =
             [Digits::new(LIMBS[0], degree, first), Digits::new(LIMBS[1], degree, second)];
-        Self { step_digits, join_digit, mask: rescaled(ring, &mask, MASK_BITS) }
+        Self { step_digits, join_digit, mask: switched(ring, &mask, MASK_BITS) }
     }
 
     /// What each client's keys add to the result of its scan.
@@ -68,13 +68,13 @@ impl Packing {
                     LIMBS[number].mul(self.join_digit[number][slot], query.join[number][slot]);
                 LIMBS[number].add(steps[number][index][slot], join)
             });
-            rescaled(ring, &sum, SELECTOR_BITS)
+            switched(ring, &sum, SELECTOR_BITS)
         };
         queries.iter().enumerate().map(correction).collect()
     }
 }
 
-/// A request, made ready once for all segments.
+/// A request, preprocessed once for all segments.
 pub struct Query {
     step: [SplitKey; 2],
     join: Poly,
@@ -83,33 +83,33 @@ pub struct Query {
 
 impl Query {
     pub fn new(ring: &Ring, Request { keys: [step, join], selector }: Request) -> Self {
-        // An image moves on by the key that is turned to the image below it.
-        let step = ring.build(|number, slot| step[number][ring.turn(slot, ring.opposite(1))]);
+        // Each image is switched with the key's automorphism for the image below it.
+        let step = ring.build(|number, slot| step[number][ring.permute(slot, ring.inverse(1))]);
         Self { step: [0, 1].map(|it| SplitKey::new(LIMBS[it], &step[it])), join, selector }
     }
 }
 
-/// Replaces a mask by its nearest multiple of the second prime, divided by that prime. What is
-/// dropped becomes noise.
+/// Approximate gadget decomposition with one digit: divides a mask by the second prime and rounds.
+/// The remainder becomes noise.
 #[inline(never)]
 fn to_digit(ring: &Ring, mask: &mut [&mut [u32]; 2], scratch: &mut [u32]) {
-    for (transform, values) in ring.transforms.iter().zip(mask.iter_mut()) {
-        transform.to_coefficients(values, scratch);
+    for (ntt, values) in ring.ntts.iter().zip(mask.iter_mut()) {
+        ntt.to_coefficients(values, scratch);
     }
     let [first, second] = LIMBS.map(|limb| u32x4::splat(limb.prime));
     let [in_first, in_second] = mask;
     for (x, y) in fours_mut(in_first).iter_mut().zip(fours_mut(in_second)) {
         let remainder = u32x4::from_array(*y) - if_negative((*y).into(), second, second);
-        let digit = steps((*x).into(), remainder);
+        let digit = garner((*x).into(), remainder);
         *x = digit.to_array();
         *y = (digit + if_negative(digit, first, second - first)).to_array();
     }
-    for (transform, values) in ring.transforms.iter().zip(mask) {
-        transform.to_slots(values, scratch);
+    for (ntt, values) in ring.ntts.iter().zip(mask) {
+        ntt.to_slots(values, scratch);
     }
 }
 
-fn rescaled(ring: &Ring, slots: &Poly, bits: u32) -> Vec<u32> {
+fn switched(ring: &Ring, slots: &Poly, bits: u32) -> Vec<u32> {
     let [first, second] = ring.coefficients_of(slots);
-    first.into_iter().zip(second).map(|(x, y)| rescale(combine([x, y]), bits)).collect()
+    first.into_iter().zip(second).map(|(x, y)| switch_modulus(crt([x, y]), bits)).collect()
 }

@@ -1,8 +1,8 @@
-//! Chooses the rows so that each key's three add up to its value.
+//! Solves for the rows by hypergraph peeling, so that each key's three add up to its value.
 //!
-//! A row that only one key uses can be left for that key to set last. Taking the key away may free
-//! another row in the same way. If that goes on until no key is left, the keys can be served in
-//! the reverse order, each through a row that no earlier one depends on.
+//! A row that only one key uses can be left for that key to set last. Removing the key may free
+//! another row in the same way. If that continues until no key is left, the keys can be assigned in
+//! reverse order, each through a row that no earlier one depends on.
 
 use crate::rows::{Symbols, subtract};
 use crate::{Key, Layout};
@@ -17,10 +17,11 @@ struct Step {
 }
 
 impl Peeling {
-    /// `None` if some keys share all their rows among themselves. Another seed will do better.
+    /// `None` if peeling gets stuck, in which case the caller tries another seed.
     pub fn of<'a>(layout: &Layout, keys: impl Iterator<Item = &'a Key>) -> Option<Self> {
         let keys: Vec<_> = keys.map(|key| (*key, layout.rows_of(key))).collect();
-        // For each row, how many keys use it and the XOR of their numbers, which names a lone one.
+        // For each row, the count of its keys and the XOR of their numbers, which identifies a sole
+        // key.
         let mut users = vec![(0usize, 0usize); layout.rows];
         for (number, (_, rows)) in keys.iter().enumerate() {
             for &row in rows {
@@ -42,16 +43,16 @@ impl Peeling {
         (steps.len() == keys.len()).then_some(Self(steps))
     }
 
-    /// What to add to the rows so that each key's sum grows by `growth`. Any other sum that `matters`
-    /// stays as it is.
+    /// What to add to the rows so that each key's sum changes by its entry in `deltas`. The sum of
+    /// any other key that `is_live` stays as it is.
     pub fn solve(
         &self,
-        mut growth: BTreeMap<Key, Symbols>,
-        matters: impl Fn(&Key) -> bool,
+        mut deltas: BTreeMap<Key, Symbols>,
+        is_live: impl Fn(&Key) -> bool,
     ) -> BTreeMap<usize, Symbols> {
         let mut additions = BTreeMap::<usize, Symbols>::new();
         for Step { key, rows, own_row } in self.0.iter().rev() {
-            let Some(mut needed) = growth.remove(key).or_else(|| matters(key).then(Vec::new))
+            let Some(mut needed) = deltas.remove(key).or_else(|| is_live(key).then(Vec::new))
             else {
                 continue;
             };

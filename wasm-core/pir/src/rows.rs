@@ -12,44 +12,44 @@ pub type Symbols = Vec<i16>;
 /// This many neighbouring columns share a cache line.
 pub const TILE: usize = 16;
 
-/// WebAssembly's memory never shrinks, and equal pieces can be used again as a table grows.
-const ROWS_PER_PIECE: usize = 512;
+/// WebAssembly's memory never shrinks, and chunks of one size can be reused as a table grows.
+const ROWS_PER_CHUNK: usize = 512;
 const PAIRS_PER_PASS: usize = 4;
 
 /// Only rows that have been written take memory and time. They are interleaved in pairs.
 pub struct Rows {
     degree: usize,
-    /// Where each row is kept.
+    /// The place of each row in memory.
     places: Vec<Option<usize>>,
-    /// Which row each place holds.
+    /// The row at each place.
     written: Vec<usize>,
-    pieces: Vec<Vec<[i16; 2]>>,
+    chunks: Vec<Vec<[i16; 2]>>,
 }
 
 impl Rows {
     pub fn new(degree: usize) -> Self {
-        Self { degree, places: Vec::new(), written: Vec::new(), pieces: Vec::new() }
+        Self { degree, places: Vec::new(), written: Vec::new(), chunks: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
         self.written.is_empty()
     }
 
-    /// From here on, rows are zeros.
+    /// The first row from which all are zeros.
     pub fn end(&self) -> usize {
         self.places.len()
     }
 
-    /// The piece that holds a place, and the span in it.
+    /// The chunk that holds a place, and the range in it.
     fn locate(&self, place: usize) -> (usize, Range<usize>) {
-        let start = place % ROWS_PER_PIECE / 2 * self.degree;
-        (place / ROWS_PER_PIECE, start..start + self.degree)
+        let start = place % ROWS_PER_CHUNK / 2 * self.degree;
+        (place / ROWS_PER_CHUNK, start..start + self.degree)
     }
 
     /// The symbols from `first_column` on, or none if the row was never written.
     fn read(&self, row: usize, first_column: usize) -> impl Iterator<Item = i16> {
         let place = self.places.get(row).copied().flatten();
-        let pairs = place.map(|place| self.locate(place)).map(|(it, span)| &self.pieces[it][span]);
+        let pairs = place.map(|place| self.locate(place)).map(|(it, span)| &self.chunks[it][span]);
         let side = place.unwrap_or(0) % 2;
         pairs.map_or(&[][..], |pairs| &pairs[first_column..]).iter().map(move |pair| pair[side])
     }
@@ -73,11 +73,11 @@ impl Rows {
             self.written.push(row);
             self.written.len() - 1
         });
-        let (piece, span) = self.locate(place);
-        if piece == self.pieces.len() {
-            self.pieces.push(vec![[0; 2]; ROWS_PER_PIECE / 2 * self.degree]);
+        let (chunk, span) = self.locate(place);
+        if chunk == self.chunks.len() {
+            self.chunks.push(vec![[0; 2]; ROWS_PER_CHUNK / 2 * self.degree]);
         }
-        for (pair, symbol) in self.pieces[piece][span].iter_mut().zip(symbols) {
+        for (pair, symbol) in self.chunks[chunk][span].iter_mut().zip(symbols) {
             let before = pair[place % 2];
             pair[place % 2] = centre(before + *symbol);
             *symbol = pair[place % 2] - before;
@@ -104,8 +104,8 @@ impl Rows {
                 let weight = |place: usize| self.written.get(place).map_or(0, |&row| weights[row]);
                 let pairs = places.map(|place| {
                     // Past the end the weights are zero, so any row will do.
-                    let (piece, span) = self.locate(place.min(self.written.len() - 1));
-                    let symbols = self.pieces[piece][span].as_flattened().as_chunks().0;
+                    let (chunk, span) = self.locate(place.min(self.written.len() - 1));
+                    let symbols = self.chunks[chunk][span].as_flattened().as_chunks().0;
                     (symbols, split([weight(place), weight(place + 1)]))
                 });
                 add_pairs(pairs, fours_mut(sums));

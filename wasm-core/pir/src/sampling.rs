@@ -3,7 +3,7 @@
 use rand_core::RngCore;
 use zeroize::Zeroizing;
 
-const COINS: u32 = 21;
+const ETA: u32 = 21;
 
 /// Uniform in -1, 0 and 1, to within 2^-64.
 pub fn ternary(rng: &mut impl RngCore, count: usize) -> Zeroizing<Vec<i32>> {
@@ -12,9 +12,9 @@ pub fn ternary(rng: &mut impl RngCore, count: usize) -> Zeroizing<Vec<i32>> {
     )
 }
 
-/// The heads of 21 coins less those of 21 more: variance 10.5.
+/// The centred binomial distribution with η = 21: variance 10.5.
 pub fn errors(rng: &mut impl RngCore, count: usize) -> Zeroizing<Vec<i32>> {
-    let heads = |coins: u64| (coins & ((1 << COINS) - 1)).count_ones().cast_signed();
+    let ones = |bits: u64| (bits & ((1 << ETA) - 1)).count_ones().cast_signed();
     let draws = (0..count).map(|_| rng.next_u64());
-    Zeroizing::new(draws.map(|coins| heads(coins) - heads(coins >> 32)).collect())
+    Zeroizing::new(draws.map(|bits| ones(bits) - ones(bits >> 32)).collect())
 }

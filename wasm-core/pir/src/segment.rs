@@ -1,4 +1,4 @@
-//! One segment of every row, with all that is worked out ahead to answer for it.
+//! One segment of every row, with the precomputation that answers queries for it.
 
 use crate::client::response_length;
 use crate::hint::Hint;
@@ -7,7 +7,7 @@ use crate::rows::{Rows, Symbols};
 use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, bits};
 
 /// Past this many changed rows, a new hint is cheaper than updating the old one.
-const MOST_ROW_UPDATES: usize = 35;
+const MAX_ROW_UPDATES: usize = 35;
 
 pub struct Segment {
     pub(crate) rows: Rows,
@@ -17,7 +17,7 @@ pub struct Segment {
     /// How the rows differ from those of the hint, or from zeros if there is none. `None` if that is
     /// not known.
     changes: Option<Vec<(usize, Symbols)>>,
-    /// Dropped by every change, so no query can meet rows and a packing that do not match.
+    /// Dropped by every change, so that no query uses a packing of older rows.
     packing: Option<Packing>,
 }
 
@@ -32,7 +32,7 @@ impl Segment {
         self.rows.add(row, &mut symbols);
         self.packing = None;
         match &mut self.changes {
-            Some(changes) if changes.len() < MOST_ROW_UPDATES => changes.push((row, symbols)),
+            Some(changes) if changes.len() < MAX_ROW_UPDATES => changes.push((row, symbols)),
             _ => (self.hint, self.changes) = (None, None),
         }
     }

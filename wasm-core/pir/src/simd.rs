@@ -7,12 +7,12 @@ pub type Four = [u32; 4];
 
 /// Constant factors, with the quotients that make multiplying by them cheap (Shoup).
 #[derive(Clone, Copy)]
-pub struct Factors {
+pub struct Shoup {
     pub values: u32x4,
     pub quotients: u32x4,
 }
 
-impl Factors {
+impl Shoup {
     #[inline(always)]
     pub fn new(limb: Limb, values: Four) -> Self {
         let quotients = values.map(|value| limb.quotient(value));
@@ -26,9 +26,9 @@ impl Factors {
     }
 }
 
-/// From below twice the prime to below it.
+/// Reduces from [0, 2p) to [0, p).
 #[inline(always)]
-pub fn fold(numbers: u32x4, prime: u32x4) -> u32x4 {
+pub fn reduce_once(numbers: u32x4, prime: u32x4) -> u32x4 {
     numbers.min(numbers - prime)
 }
 
@@ -38,14 +38,14 @@ pub fn if_negative(residues: u32x4, prime: u32x4, then: u32x4) -> u32x4 {
     residues.simd_gt(prime >> 1u32) & then
 }
 
-/// How often the second prime must be added to `second`, mod q, to reach a number whose residue
-/// in the first limb is `first`. `second` may be negative.
+/// Garner's step of the CRT: the multiple of the second prime to add to `second`, mod q, to get a
+/// number whose residue in the first limb is `first`. `second` may be negative.
 #[inline(always)]
-pub fn steps(first: u32x4, second: u32x4) -> u32x4 {
+pub fn garner(first: u32x4, second: u32x4) -> u32x4 {
     let prime = u32x4::splat(LIMBS[0].prime);
-    // Four times the first prime outweighs the second, and keeps the difference positive.
+    // Four times the first prime exceeds the second, and keeps the difference positive.
     let difference = first + (prime << 2u32) - second;
-    fold(Factors::new(LIMBS[0], [SECOND_INVERSE; 4]).times(difference, prime), prime)
+    reduce_once(Shoup::new(LIMBS[0], [SECOND_INVERSE; 4]).times(difference, prime), prime)
 }
 
 #[inline(always)]

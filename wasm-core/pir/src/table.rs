@@ -21,7 +21,7 @@ pub struct Table {
     crs: Crs,
     layout: Layout,
     /// How many segments each key's record fills. In the others, its rows may add up to anything.
-    spans: BTreeMap<Key, usize>,
+    lengths: BTreeMap<Key, usize>,
     segments: Vec<Segment>,
 }
 
@@ -37,7 +37,7 @@ impl Table {
     /// An empty table whose rows have `segments` segments. A value has 34 bytes less than a row.
     pub fn new(crs: Crs, segments: usize, rng: &mut impl CryptoRngCore) -> Self {
         let segments = (0..segments).map(|number| empty_segment(&crs, number)).collect();
-        Self { crs, layout: draw_layout(SIZES[0], rng), spans: BTreeMap::new(), segments }
+        Self { crs, layout: random_layout(SIZES[0], rng), lengths: BTreeMap::new(), segments }
     }
 
     /// What clients need before they ask.
@@ -80,66 +80,66 @@ impl Table {
         rng: &mut impl CryptoRngCore,
     ) -> Result<(), Error> {
         let width = bits::length(self.crs.ring.degree, SYMBOL_BITS);
-        let (mut spans, mut records) = (self.spans.clone(), BTreeMap::new());
+        let (mut lengths, mut records) = (self.lengths.clone(), BTreeMap::new());
         for (key, value) in changes {
             if let Some(value) = value {
                 let record = encode_record(key, value, self.segments.len() * width)?;
-                spans.insert(*key, record.len().div_ceil(width));
+                lengths.insert(*key, record.len().div_ceil(width));
                 records.insert(*key, record);
-            } else if spans.remove(key).is_some() {
-                // Or its rows would go on adding up to the old record.
+            } else if lengths.remove(key).is_some() {
+                // Overwritten, or its rows would still add up to the old record.
                 records.insert(*key, vec![0]);
             }
         }
         let rows =
-            SIZES.into_iter().find(|&rows| spans.len() <= capacity(rows)).ok_or(Error::Full)?;
+            SIZES.into_iter().find(|&rows| lengths.len() <= capacity(rows)).ok_or(Error::Full)?;
 
-        let leaving = records.keys().filter(|key| !spans.contains_key(*key));
-        let in_place = Peeling::of(&self.layout, spans.keys().chain(leaving))
+        let removed = records.keys().filter(|key| !lengths.contains_key(*key));
+        let in_place = Peeling::of(&self.layout, lengths.keys().chain(removed))
             .filter(|_| rows <= self.layout.rows);
-        let former = self.layout;
-        let peeling = in_place.unwrap_or_else(|| self.lay_out_anew(&spans, rows, rng));
+        let old_layout = self.layout;
+        let peeling = in_place.unwrap_or_else(|| self.rehash(&lengths, rows, rng));
 
         self.segments.par_iter_mut().enumerate().for_each(|(number, segment)| {
-            let matters = |key: &Key| spans.get(key).is_some_and(|&span| number < span);
+            let is_live = |key: &Key| lengths.get(key).is_some_and(|&length| number < length);
             let mut sums: BTreeMap<_, _> = records
                 .iter()
                 .filter_map(|(key, record)| Some((*key, record.chunks(width).nth(number)?)))
                 .map(|(key, bytes)| (key, symbols_of(bytes, self.crs.ring.degree)))
                 .collect();
-            let held = |key: &Key| segment.rows.sum_of(&former.rows_of(key));
-            if self.layout == former {
+            let held = |key: &Key| segment.rows.sum_of(&old_layout.rows_of(key));
+            if self.layout == old_layout {
                 sums.iter_mut().for_each(|(key, sum)| subtract(sum, &held(key)));
             } else {
-                for key in spans.keys().filter(|key| matters(key)) {
+                for key in lengths.keys().filter(|key| is_live(key)) {
                     sums.entry(*key).or_insert_with(|| held(key));
                 }
                 *segment = empty_segment(&self.crs, number);
             }
-            for (row, symbols) in peeling.solve(sums, matters) {
+            for (row, symbols) in peeling.solve(sums, is_live) {
                 segment.add(row, symbols);
             }
         });
-        self.spans = spans;
+        self.lengths = lengths;
         Ok(())
     }
 
-    fn lay_out_anew(
+    fn rehash(
         &mut self,
-        spans: &BTreeMap<Key, usize>,
+        lengths: &BTreeMap<Key, usize>,
         rows: usize,
         rng: &mut impl CryptoRngCore,
     ) -> Peeling {
         loop {
-            self.layout = draw_layout(rows, rng);
-            if let Some(peeling) = Peeling::of(&self.layout, spans.keys()) {
+            self.layout = random_layout(rows, rng);
+            if let Some(peeling) = Peeling::of(&self.layout, lengths.keys()) {
                 return peeling;
             }
         }
     }
 }
 
-fn draw_layout(rows: usize, rng: &mut impl CryptoRngCore) -> Layout {
+fn random_layout(rows: usize, rng: &mut impl CryptoRngCore) -> Layout {
     let mut seed = [0; 16];
     rng.fill_bytes(&mut seed);
     Layout { seed, rows }

@@ -46,7 +46,8 @@ impl RngCore for Scalars {
 
 fn check_rfc9497<S: Suite>(file: &str) {
     let suite = public_vectors(&format!("privacy-pass/{file}"));
-    let issuer = Issuer::<S>::derive(&bytes(&suite["seed"]), &bytes(&suite["keyInfo"])).unwrap();
+    let issuer =
+        Issuer::<S>::derive_key_pair(&bytes(&suite["seed"]), &bytes(&suite["keyInfo"])).unwrap();
     assert_eq!(issuer.public_key(), bytes(&suite["pkSm"]));
 
     for case in suite["vectors"].as_array().unwrap() {
@@ -57,7 +58,7 @@ fn check_rfc9497<S: Suite>(file: &str) {
         assert_eq!(batch.elements(), bytes(&case["BlindedElement"]));
 
         let mut proof_scalar = Scalars::new::<S>(&bytes(&case["Proof"]["r"]));
-        let evaluation = issuer.evaluate(batch.elements(), &mut proof_scalar).unwrap();
+        let evaluation = issuer.blind_evaluate(batch.elements(), &mut proof_scalar).unwrap();
         let expected = [&case["EvaluationElement"], &case["Proof"]["proof"]].map(bytes);
         assert_eq!(evaluation, expected.concat());
 
@@ -85,7 +86,7 @@ fn check_issuance<S: Suite>(file: &str) {
         let (inputs, authenticators): (Vec<_>, Vec<_>) =
             tokens.iter().map(|token| token.split_at(INPUT_BYTES)).unzip();
         for (input, authenticator) in inputs.iter().zip(&authenticators) {
-            assert!(issuer.check(input, authenticator));
+            assert!(issuer.verify(input, authenticator));
         }
 
         let mut blinds = Scalars::new::<S>(&one_or_many(case, "blind").concat());
@@ -96,7 +97,7 @@ fn check_issuance<S: Suite>(file: &str) {
         // These files leave out the proof's random scalar, so only the elements can be compared.
         let (response, length) = (bytes(&case["token_response"]), batch.elements().len());
         let theirs = &response[response.len() - length - S::PROOF_BYTES..];
-        let ours = issuer.evaluate(batch.elements(), &mut Scalars::new::<S>(&[1; 96]));
+        let ours = issuer.blind_evaluate(batch.elements(), &mut Scalars::new::<S>(&[1; 96]));
         assert_eq!(ours.unwrap()[..length], theirs[..length]);
 
         let outputs = batch.finalize(&issuer.public_key(), theirs).unwrap();

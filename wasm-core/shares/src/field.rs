@@ -20,7 +20,7 @@ const fn double(value: u8) -> u8 {
     (value << 1) ^ ((value >> 7) * REDUCTION)
 }
 
-/// Sixteen at a time: simd128 in WebAssembly.
+/// Multiplies by 2, sixteen bytes at a time: simd128 in WebAssembly.
 pub fn double_each(vectors: &mut [u8x16]) {
     // If LLVM saw these it would shift bytes, which x86 cannot do and engines emulate slowly.
     let [zero, reduction] = std::hint::black_box([0, REDUCTION]).map(u8x16::splat);
@@ -34,7 +34,7 @@ pub fn multiply(a: u8, b: u8) -> u8 {
     (0..8).rev().fold(0, |product, bit| double(product) ^ ((b >> bit & 1) * a))
 }
 
-/// Every value but 0 has order 255, so its 254th power undoes it.
+/// Every nonzero value's order divides 255, so its 254th power is its inverse.
 pub fn invert(value: u8) -> u8 {
     (0..254).fold(1, |power, _| multiply(power, value))
 }

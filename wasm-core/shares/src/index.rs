@@ -1,4 +1,5 @@
-//! A perfect hash from keys to slots, by hash and displace: half a byte for each slot.
+//! A perfect hash from keys to slots, by hash and displace: half a byte for each slot. It turns
+//! lookup by key into lookup by index (Eaton, Sasy and Goldberg, §3).
 
 use crate::Error;
 use sha2::{Digest, Sha256};
@@ -12,7 +13,7 @@ const SLOTS_PER_BUCKET: usize = 4;
 const SLOT_STEP: usize = 16;
 const MAX_SLOTS: usize = 65_536;
 
-/// What a client must know of a table. A key that is not in it gets some other key's slot, or none's.
+/// The public index of a table. An absent key maps to another key's slot, or to an empty one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Index {
     seed: [u8; 32],
@@ -21,7 +22,7 @@ pub struct Index {
 }
 
 impl Index {
-    /// `seed` is to be a hash of the contents, so that nobody can choose keys that crowd a bucket.
+    /// `seed` must be a hash of the contents, so that nobody can choose keys that crowd a bucket.
     pub fn build(seed: [u8; 32], width: u16, keys: &[Key]) -> Result<Self, Error> {
         if keys.iter().collect::<BTreeSet<_>>().len() < keys.len() {
             return Err(Error::Keys);
@@ -56,7 +57,7 @@ impl Index {
         usize::from(self.width).next_multiple_of(16)
     }
 
-    /// An eighth more than there are keys.
+    /// The number of slots, about an eighth more than there are keys.
     pub fn slots(&self) -> usize {
         self.displacements.len() * SLOTS_PER_BUCKET
     }

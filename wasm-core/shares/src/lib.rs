@@ -21,16 +21,16 @@ pub use table::Table;
 /// Why a message or a setting is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// It is cut short, or names a table that is too large.
+    /// The index is truncated, or describes a table that is too large.
     #[error("the index is malformed")]
     Index,
-    /// No index can be made for these.
+    /// No perfect hash can be built for these keys.
     #[error("the keys are too many, or not all different")]
     Keys,
     /// The number of servers or the threshold is out of range.
     #[error("there must be 2 to 8 servers, and a threshold from 1 to one less than that")]
     Scheme,
-    /// It has neither a byte nor a bit for each slot.
+    /// The query has neither a byte nor a bit for each slot.
     #[error("the query does not fit this table")]
     QueryLength,
     /// A slot names a row that the table does not hold.

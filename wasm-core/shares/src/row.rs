@@ -14,32 +14,32 @@ impl Row {
         Self(vec![u8x16::ZERO; width.div_ceil(16)])
     }
 
-    /// A padded copy.
+    /// Copies `bytes` and pads them.
     pub fn new(bytes: &[u8]) -> Self {
         let mut row = Self::zeros(bytes.len());
         row.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
         row
     }
 
-    /// With the padding.
+    /// The bytes, padding included.
     pub fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
     }
 
-    /// With the padding.
+    /// The bytes, padding included.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         bytemuck::cast_slice_mut(&mut self.0)
     }
 
-    /// The sum of the rows that are chosen. It reads all of them alike, chosen or not.
+    /// The sum of the chosen rows, in constant time: it reads every row, chosen or not.
     pub fn select<'a>(width: usize, rows: impl Iterator<Item = (&'a Self, Choice)>) -> Self {
         let mut sum = Self::zeros(width);
         sum.add_chosen(rows);
         sum
     }
 
-    /// Each row times its weight, summed in one pass. Its timing shows the weights.
-    pub fn weigh(width: usize, rows: &[(&Self, u8)]) -> Self {
+    /// The weighted sum in one pass. Its timing reveals the weights.
+    pub fn weighted_sum_vartime(width: usize, rows: &[(&Self, u8)]) -> Self {
         let mut by_weight = vec![Vec::new(); 256];
         for &(row, weight) in rows {
             by_weight[usize::from(weight)].push((row, 0xff));
@@ -53,8 +53,8 @@ impl Row {
         sum
     }
 
-    /// The same sum in eight passes, which do not depend on the weights.
-    pub fn weigh_evenly(width: usize, rows: &[(&Self, u8)]) -> Self {
+    /// The weighted sum in eight passes, whose timing does not depend on the weights.
+    pub fn weighted_sum(width: usize, rows: &[(&Self, u8)]) -> Self {
         let mut sum = Self::zeros(width);
         for bit in (0..8).rev() {
             double_each(&mut sum.0);
@@ -68,8 +68,9 @@ impl Row {
         self.add_masked(&masked.collect::<Vec<_>>());
     }
 
-    /// Four rows at a time, to spare loads and stores of the sum. They come from the four quarters,
-    /// since rows that follow each other tend to do so in memory, and long runs are prefetched.
+    /// Adds four rows at a time, to save loads and stores of the sum. It takes one from each
+    /// quarter of the list, since neighbours are usually adjacent in memory, which helps the
+    /// prefetcher.
     fn add_masked(&mut self, rows: &[(&Self, u8)]) {
         let quarter = rows.len().div_ceil(4);
         for (first, &(filler, _)) in rows[..quarter].iter().enumerate() {

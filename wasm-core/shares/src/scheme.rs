@@ -14,7 +14,7 @@ pub struct Scheme {
 /// A row that some of the answers decode to.
 #[derive(Clone, Debug)]
 pub struct Candidate {
-    /// What they decode to.
+    /// The decoded row.
     pub row: Row,
     /// A bit for each server whose answer fits, the first server's lowest.
     pub agreeing: u8,
@@ -27,7 +27,7 @@ impl Scheme {
         is_valid.then_some(Self { servers, threshold }).ok_or(Error::Scheme)
     }
 
-    /// A query for each server: a byte for each slot or, between two servers, a bit.
+    /// Makes a query for each server: a Shamir share for each slot or, for two servers, an XOR share.
     pub fn split(self, index: &Index, key: &Key, rng: &mut impl CryptoRngCore) -> Vec<Vec<u8>> {
         let (slot, slots) = (index.slot_of(key), index.slots());
         if self.servers == 2 {
@@ -44,18 +44,18 @@ impl Scheme {
         let value_at = |point| {
             let powers = std::iter::successors(Some(1), |&power| Some(multiply(power, point)));
             let terms: Vec<_> = coefficients.iter().zip(powers).collect();
-            Row::weigh_evenly(slots, &terms).bytes().to_vec()
+            Row::weighted_sum(slots, &terms).bytes().to_vec()
         };
         (1..=self.servers).map(value_at).collect()
     }
 
-    /// Every row that one more answer than the threshold decodes to, the best supported first. The
-    /// true row is among them if that many are honest. `None` stands for a server that gave none.
+    /// Every row that some `threshold + 1` answers decode to, the best supported first. The true
+    /// row is among them if that many are honest. `None` stands for a server that did not answer.
     pub fn decode(self, width: usize, answers: &[Option<Row>]) -> Vec<Candidate> {
         let answers = (1..=self.servers).zip(answers);
         let given: Vec<_> = answers.filter_map(|(point, it)| Some((point, it.as_ref()?))).collect();
         if let (2, [(_, first), (_, second)]) = (self.servers, &given[..]) {
-            let row = Row::weigh_evenly(width, &[(first, 1), (second, 1)]);
+            let row = Row::weighted_sum(width, &[(first, 1), (second, 1)]);
             return vec![Candidate { row, agreeing: 0b11 }];
         }
 
@@ -78,15 +78,15 @@ impl Scheme {
     }
 }
 
-/// Lagrange's formula: the value at `target` of the polynomials through `known`.
+/// Lagrange interpolation: the value at `target` of the polynomials through `known`.
 fn interpolate(width: usize, known: &[(u8, &Row)], target: u8) -> Row {
     let weight = |point: u8| {
         let others = known.iter().map(|it| it.0).filter(|&other| other != point);
-        let (above, below) = others.fold((1, 1), |(above, below), other| {
-            (multiply(above, target ^ other), multiply(below, point ^ other))
+        let (numerator, denominator) = others.fold((1, 1), |(numerator, denominator), other| {
+            (multiply(numerator, target ^ other), multiply(denominator, point ^ other))
         });
-        multiply(above, invert(below))
+        multiply(numerator, invert(denominator))
     };
     let terms: Vec<_> = known.iter().map(|&(point, row)| (row, weight(point))).collect();
-    Row::weigh_evenly(width, &terms)
+    Row::weighted_sum(width, &terms)
 }

@@ -11,17 +11,17 @@ impl Table {
     /// The number that stands for an empty slot.
     pub const EMPTY: u32 = 0;
 
-    /// Keeps a row under `number`, in place of any other.
-    pub fn hold(&mut self, number: u32, row: &[u8]) {
+    /// Stores a row under `number`, replacing any other.
+    pub fn insert(&mut self, number: u32, row: &[u8]) {
         self.0.insert(number, Row::new(row));
     }
 
-    /// Forgets a row.
-    pub fn release(&mut self, number: u32) {
+    /// Removes a row.
+    pub fn remove(&mut self, number: u32) {
         self.0.remove(&number);
     }
 
-    /// The row in each slot with the query's weight for it, for [`Row::weigh`].
+    /// The row in each slot with the query's weight for it, for [`Row::weighted_sum_vartime`].
     pub fn terms(&self, slots: &[u32], query: &[u8]) -> Result<Vec<(&Row, u8)>, Error> {
         let is_bits = query.len() * 8 == slots.len();
         if !is_bits && query.len() != slots.len() {

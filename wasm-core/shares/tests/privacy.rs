@@ -32,7 +32,7 @@ fn deviations(chi_squared: f64, cells: usize) -> f64 {
 }
 
 /// Pearson's test against the uniform distribution.
-fn unevenness(counts: &[f64]) -> f64 {
+fn uniformity_score(counts: &[f64]) -> f64 {
     let expected = QUERIES as f64 / counts.len() as f64;
     deviations(counts.iter().map(|count| (count - expected).powi(2) / expected).sum(), counts.len())
 }
@@ -64,7 +64,7 @@ fn no_two_of_five_servers_can_tell_the_keys_apart() {
     let views = views_of_pairs(Scheme::new(5, 2).unwrap(), 5);
     assert_eq!(views.len(), 20);
     for view in &views {
-        assert!(view.iter().all(|counts| unevenness(counts).abs() < LIMIT));
+        assert!(view.iter().all(|counts| uniformity_score(counts).abs() < LIMIT));
         assert!(difference(view).abs() < LIMIT);
     }
 }
@@ -72,7 +72,7 @@ fn no_two_of_five_servers_can_tell_the_keys_apart() {
 #[test]
 fn the_same_tests_catch_one_server_too_many() {
     for view in &views_of_pairs(Scheme::new(3, 1).unwrap(), 3) {
-        assert!(view.iter().all(|counts| unevenness(counts) > 100.0 * LIMIT));
+        assert!(view.iter().all(|counts| uniformity_score(counts) > 100.0 * LIMIT));
         assert!(difference(view) > 100.0 * LIMIT);
     }
 }
@@ -84,7 +84,7 @@ fn neither_of_two_servers_can_tell_the_keys_apart() {
         let view = samples
             .each_ref()
             .map(|it| histogram(it.iter().map(|it| it[server][slot].into()), 256));
-        assert!(view.iter().all(|counts| unevenness(counts).abs() < LIMIT));
+        assert!(view.iter().all(|counts| uniformity_score(counts).abs() < LIMIT));
         assert!(difference(&view).abs() < LIMIT);
     }
 }

@@ -32,14 +32,15 @@ impl Database {
         let (mut slots, mut table) = (vec![Table::EMPTY; index.slots()], Table::default());
         for ((number, key), row) in (1..).zip(&keys).zip(&rows) {
             slots[index.slot_of(key)] = number;
-            table.hold(number, row);
+            table.insert(number, row);
         }
         Self { keys, rows, index, slots, table }
     }
 
     fn answers(&self, scheme: Scheme, at: usize, rng: &mut ChaCha8Rng) -> Vec<Option<Row>> {
-        let answer =
-            |query: &Vec<u8>| Row::weigh(WIDTH, &self.table.terms(&self.slots, query).unwrap());
+        let answer = |query: &Vec<u8>| {
+            Row::weighted_sum_vartime(WIDTH, &self.table.terms(&self.slots, query).unwrap())
+        };
         scheme.split(&self.index, &self.keys[at], rng).iter().map(answer).map(Some).collect()
     }
 
@@ -71,8 +72,8 @@ fn both_kernels_agree_with_long_multiplication() {
         products.fold(0, |sum, it| sum ^ it)
     };
     let expected = Row::new(&(0..WIDTH).map(at).collect::<Vec<_>>());
-    assert_eq!(Row::weigh(WIDTH, &terms), expected);
-    assert_eq!(Row::weigh_evenly(WIDTH, &terms), expected);
+    assert_eq!(Row::weighted_sum_vartime(WIDTH, &terms), expected);
+    assert_eq!(Row::weighted_sum(WIDTH, &terms), expected);
 }
 
 #[test]
@@ -100,14 +101,14 @@ fn any_threshold_plus_one_answers_decode_and_fewer_do_not() {
 fn one_wrong_bit_shows_who_sent_it() {
     let rng = &mut rng(3);
     let (database, scheme) = (Database::new(rng, 50), Scheme::new(5, 2).unwrap());
-    for (at, liar) in (0..50).zip((0..5).cycle()) {
+    for (at, faulty) in (0..50).zip((0..5).cycle()) {
         let mut answers = database.answers(scheme, at, rng);
-        answers[liar].as_mut().unwrap().bytes_mut()[rng.next_u32() as usize % WIDTH] ^=
+        answers[faulty].as_mut().unwrap().bytes_mut()[rng.next_u32() as usize % WIDTH] ^=
             1 << (at % 8);
         let candidates = scheme.decode(WIDTH, &answers);
         assert_eq!(
             (&candidates[0].row, candidates[0].agreeing),
-            (&database.padded(at), 0b11111 ^ 1 << liar)
+            (&database.padded(at), 0b11111 ^ 1 << faulty)
         );
         assert!(candidates[1..].iter().all(|it| it.agreeing.count_ones() == 3));
     }
@@ -148,6 +149,6 @@ fn what_cannot_work_is_refused() {
     }
     let Database { mut table, slots, .. } = Database::new(rng, 3);
     assert_eq!(table.terms(&slots, &[0; 15]).err(), Some(Error::QueryLength));
-    table.release(2);
+    table.remove(2);
     assert_eq!(table.terms(&slots, &[0; 16]).err(), Some(Error::Row));
 }

@@ -1,4 +1,4 @@
-//! The side that ends up with the tokens.
+//! The client's side of the protocol (RFC 9497, "VOPRF Protocol").
 
 use crate::suite::{check_batch_size, decode_elements};
 use crate::{Error, Suite};
@@ -13,7 +13,7 @@ pub struct BlindedBatch<S: Suite> {
 }
 
 impl<S: Suite> BlindedBatch<S> {
-    /// Blinds `inputs`. Whoever can predict `rng` can link the tokens to their issuance.
+    /// `Blind` for each input. Whoever can predict `rng` can link the tokens to their issuance.
     pub fn new(inputs: Vec<Vec<u8>>, rng: &mut impl CryptoRngCore) -> Result<Self, Error> {
         check_batch_size(inputs.len())?;
         let (mut blinds, mut elements) = (Vec::new(), Vec::new());
@@ -26,13 +26,13 @@ impl<S: Suite> BlindedBatch<S> {
         Ok(Self { inputs, blinds, elements })
     }
 
-    /// What the issuer is to evaluate.
+    /// The serialized blinded elements, for the issuer.
     pub fn elements(&self) -> &[u8] {
         &self.elements
     }
 
-    /// Takes the evaluated elements and their proof, and returns the authenticators.
-    /// There is no way to get them without the proof being checked.
+    /// `Finalize`: verifies the DLEQ proof, unblinds the evaluated elements and returns the
+    /// authenticators. There is no way to get them without the proof being checked.
     pub fn finalize(self, public_key: &[u8], evaluation: &[u8]) -> Result<Vec<u8>, Error> {
         let keys = decode_elements::<S, _>(public_key, S::Group::deserialize_elem);
         let Ok(&[public_key]) = keys.as_deref() else {

@@ -1,4 +1,4 @@
-//! The side that holds the secret key.
+//! The server's side of the protocol (RFC 9497, "VOPRF Protocol").
 
 use crate::suite::decode_elements;
 use crate::{Error, Suite};
@@ -11,7 +11,7 @@ pub struct Issuer<S: Suite>(VoprfServer<S>);
 
 impl<S: Suite> Issuer<S> {
     /// `DeriveKeyPair` of RFC 9497.
-    pub fn derive(seed: &[u8], info: &[u8]) -> Result<Self, Error> {
+    pub fn derive_key_pair(seed: &[u8], info: &[u8]) -> Result<Self, Error> {
         VoprfServer::new_from_seed(seed, info).map(Self).map_err(|_| Error::Key)
     }
 
@@ -28,10 +28,14 @@ impl<S: Suite> Issuer<S> {
         S::Group::serialize_elem(self.0.get_public_key()).to_vec()
     }
 
-    /// Evaluates blinded elements. Returns them in order, followed by one proof for all.
+    /// `BlindEvaluate`. Returns the evaluated elements in order, then one batched DLEQ proof.
     ///
     /// Two proofs made with the same randomness reveal the key.
-    pub fn evaluate(&self, blinded: &[u8], rng: &mut impl CryptoRngCore) -> Result<Vec<u8>, Error> {
+    pub fn blind_evaluate(
+        &self,
+        blinded: &[u8],
+        rng: &mut impl CryptoRngCore,
+    ) -> Result<Vec<u8>, Error> {
         let blinded = decode_elements::<S, _>(blinded, BlindedElement::deserialize)?;
         let result = self.0.batch_blind_evaluate(rng, &blinded).map_err(|_| Error::BatchSize)?;
         let elements = result.messages.iter().flat_map(|element| element.serialize());
@@ -39,7 +43,7 @@ impl<S: Suite> Issuer<S> {
     }
 
     /// Whether `authenticator` is this key's output for `input`, compared in constant time.
-    pub fn check(&self, input: &[u8], authenticator: &[u8]) -> bool {
+    pub fn verify(&self, input: &[u8], authenticator: &[u8]) -> bool {
         self.0.evaluate(input).is_ok_and(|expected| expected[..].ct_eq(authenticator).into())
     }
 }

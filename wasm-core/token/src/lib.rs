@@ -5,7 +5,7 @@
 //! blinds and is left with one authenticator for each input, which the issuer can check but cannot
 //! connect with the issuance.
 //!
-//! The interface is bytes: elements and authenticators travel end to end in one slice. Message
+//! The interface is bytes: elements and authenticators are concatenated in one slice. Message
 //! framing belongs to the SDK.
 
 mod client;

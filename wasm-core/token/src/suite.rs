@@ -1,4 +1,4 @@
-//! The two cipher suites, and the one gate through which elements from the wire pass.
+//! The two cipher suites (RFC 9497 §4), and the one decoder for elements from the wire.
 
 use crate::Error;
 use sha2::digest::core_api::BlockSizeUser;
@@ -30,7 +30,7 @@ pub trait Suite: voprf::CipherSuite<Hash = Self::Digest> + Sized {
     /// Rules out the encodings that the curve library reads but RFC 9497 does not allow.
     fn allows_encoding(element: &[u8]) -> bool;
 
-    /// The proof as it travels.
+    /// Serializes a proof.
     fn encode_proof(proof: &voprf::Proof<Self>) -> Vec<u8>;
 }
 

@@ -4,7 +4,7 @@ use postern_test_support::rng;
 use postern_token::{BlindedBatch, Error, Issuer, P384, Ristretto255, Suite};
 
 fn issuer<S: Suite>(seed: u8) -> Issuer<S> {
-    Issuer::derive(&[seed; 32], b"test").unwrap()
+    Issuer::derive_key_pair(&[seed; 32], b"test").unwrap()
 }
 
 /// The same batch on every call.
@@ -13,7 +13,7 @@ fn batch<S: Suite>() -> BlindedBatch<S> {
 }
 
 fn check_issuer_refusals<S: Suite>() {
-    let evaluate = |blinded: &[u8]| issuer::<S>(1).evaluate(blinded, &mut rng(1)).err();
+    let evaluate = |blinded: &[u8]| issuer::<S>(1).blind_evaluate(blinded, &mut rng(1)).err();
     let good = batch::<S>().elements().to_vec();
     assert_eq!(evaluate(&good), None);
     assert_eq!(evaluate(&[]), Some(Error::BatchSize));
@@ -34,13 +34,14 @@ fn the_issuer_refuses_the_identity_junk_and_ragged_batches() {
 fn the_issuer_refuses_the_compact_encoding_of_p384() {
     let mut blinded = batch::<P384>().elements().to_vec();
     blinded[0] = 5;
-    assert_eq!(issuer::<P384>(1).evaluate(&blinded, &mut rng(1)), Err(Error::Element));
+    assert_eq!(issuer::<P384>(1).blind_evaluate(&blinded, &mut rng(1)), Err(Error::Element));
 }
 
 #[test]
 fn the_client_refuses_an_evaluation_under_another_key() {
     let batch = batch::<Ristretto255>();
-    let evaluation = issuer::<Ristretto255>(2).evaluate(batch.elements(), &mut rng(1)).unwrap();
+    let evaluation =
+        issuer::<Ristretto255>(2).blind_evaluate(batch.elements(), &mut rng(1)).unwrap();
     let advertised = issuer::<Ristretto255>(1).public_key();
     assert_eq!(batch.finalize(&advertised, &evaluation), Err(Error::Proof));
 }
@@ -50,7 +51,8 @@ fn the_client_refuses_an_evaluation_with_any_byte_altered_or_missing() {
     let issuer = issuer::<Ristretto255>(1);
     let finalize =
         |evaluation: &[u8]| batch::<Ristretto255>().finalize(&issuer.public_key(), evaluation);
-    let evaluation = issuer.evaluate(batch::<Ristretto255>().elements(), &mut rng(1)).unwrap();
+    let evaluation =
+        issuer.blind_evaluate(batch::<Ristretto255>().elements(), &mut rng(1)).unwrap();
     assert!(finalize(&evaluation).is_ok());
     for position in 0..evaluation.len() {
         let mut altered = evaluation.clone();
@@ -64,12 +66,12 @@ fn the_client_refuses_an_evaluation_with_any_byte_altered_or_missing() {
 fn an_authenticator_holds_only_whole_and_for_its_own_input_and_key() {
     let (right, wrong) = (issuer::<Ristretto255>(1), issuer::<Ristretto255>(2));
     let batch = batch::<Ristretto255>();
-    let evaluation = right.evaluate(batch.elements(), &mut rng(1)).unwrap();
+    let evaluation = right.blind_evaluate(batch.elements(), &mut rng(1)).unwrap();
     let authenticators = batch.finalize(&right.public_key(), &evaluation).unwrap();
     let first = &authenticators[..64];
-    assert!(right.check(b"one", first));
-    assert!(!right.check(b"two", first));
-    assert!(!wrong.check(b"one", first));
-    assert!(!right.check(b"one", &first[..63]));
-    assert!(!right.check(b"one", &[]));
+    assert!(right.verify(b"one", first));
+    assert!(!right.verify(b"two", first));
+    assert!(!wrong.verify(b"one", first));
+    assert!(!right.verify(b"one", &first[..63]));
+    assert!(!right.verify(b"one", &[]));
 }

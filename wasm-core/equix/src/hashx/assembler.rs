@@ -1,4 +1,4 @@
-//! The little of WebAssembly's binary format that the emitter needs.
+//! The subset of WebAssembly's binary format that the emitter needs.
 
 #[derive(Clone, Copy)]
 pub enum Opcode {
@@ -49,7 +49,7 @@ impl Function {
         self.raw([0x04, NO_RESULT])
     }
 
-    /// Opens `cases` nested blocks, and goes on after the `End` that `local` counts to, from 0.
+    /// Opens `cases` nested blocks and a `br_table`, which jumps past `End` number `local`, from 0.
     pub fn switch(&mut self, local: u8, cases: u8) -> &mut Self {
         for _ in 0..cases {
             self.raw([0x02, NO_RESULT]);

@@ -2,7 +2,7 @@
 //! solvers' own compilers do for them.
 
 use super::assembler::{Function, Opcode::*};
-use super::program::{Block, Instruction, Op, PROBE, Program, SPAN};
+use super::program::{BRANCH_INPUT, Block, Instruction, LOOP_BODY, Op, Program};
 
 /// Inputs for each call. Engines swap in optimised code only between calls, so calls stay short.
 pub const KERNEL_LANES: usize = 256;
@@ -11,11 +11,11 @@ const ROW_BYTES: i32 = 8 * KERNEL_LANES as i32;
 
 // The parameters.
 const LANE_ADDRESS: u8 = 0;
-const IDLE_TURNS: u8 = 1;
+const WARM_UP: u8 = 1;
 // Locals of type i32.
 const END_ADDRESS: u8 = 2;
 const RESUME_BLOCK: u8 = 3;
-/// All ones after the jump, so that no later probe looks clear.
+/// All ones after the jump, so that no later branch is taken.
 const HAS_JUMPED: u8 = 4;
 // Locals of type i64.
 const R0: u8 = 5;
@@ -26,12 +26,12 @@ const S_HIGH: u8 = R0 + 11;
 const PARTIAL: u8 = R0 + 12;
 
 pub fn module(program: &Program) -> Vec<u8> {
-    let mut code = Function::new(HAS_JUMPED - IDLE_TURNS, PARTIAL - HAS_JUMPED);
+    let mut code = Function::new(HAS_JUMPED - WARM_UP, PARTIAL - HAS_JUMPED);
     code.get(LANE_ADDRESS).i32(ROW_BYTES).op(I32Add).set(END_ADDRESS);
 
-    // An idle turn goes round the lanes' loop, since engines weigh a loop by the size of its body.
-    code.begin_loop().get(IDLE_TURNS).begin_if();
-    code.get(IDLE_TURNS).i32(-1).op(I32Add).set(IDLE_TURNS).op(Else);
+    // Warm-up iterations use the lanes' loop, since engines weigh a loop by its body's size.
+    code.begin_loop().get(WARM_UP).begin_if();
+    code.get(WARM_UP).i32(-1).op(I32Add).set(WARM_UP).op(Else);
     emit_lane(&mut code, program);
     code.get(LANE_ADDRESS).i32(8).op(I32Add).set(LANE_ADDRESS).op(End);
     code.get(LANE_ADDRESS).get(END_ADDRESS).op(I32Ne).branch_if(0).op(End);
@@ -39,27 +39,27 @@ pub fn module(program: &Program) -> Vec<u8> {
     code.into_module()
 }
 
-/// One loop serves all 16 jumps: a jump names its block and goes round, and a table at the top
-/// leads to that block's target. This compiles faster than 16 loops or 16 copies of a span.
+/// One loop serves all 16 jumps: a jump stores its block's number and restarts the loop, whose
+/// `br_table` goes to the target. This compiles faster than 16 loops or 16 copied bodies.
 fn emit_lane(code: &mut Function, program: &Program) {
     let offset = |register: u8| ROW_BYTES * i32::from(register);
     for register in 0..8 {
         code.get(LANE_ADDRESS).load_i64(offset(register)).set(R0 + register);
     }
     code.i32(0).tee(HAS_JUMPED).set(RESUME_BLOCK);
-    emit_all(code, &program[0].instructions[..SPAN.start]);
+    emit_all(code, &program[0].instructions[..LOOP_BODY.start]);
 
     let blocks = program.len() as u8;
     code.begin_loop().switch(RESUME_BLOCK, blocks);
     for (number, block) in (0..).zip(program) {
         if number > 0 {
-            emit_all(code, &block.instructions[..SPAN.start]);
+            emit_all(code, &block.instructions[..LOOP_BODY.start]);
         }
         code.op(End);
-        emit_span(code, block);
+        emit_loop_body(code, block);
         code.begin_if().i32(-1).set(HAS_JUMPED).i32(number.into()).set(RESUME_BLOCK);
         code.branch(blocks - number).op(End);
-        emit_all(code, &block.instructions[SPAN.end..]);
+        emit_all(code, &block.instructions[LOOP_BODY.end..]);
     }
     code.op(End);
 
@@ -69,9 +69,9 @@ fn emit_lane(code: &mut Function, program: &Program) {
 }
 
 /// Leaves on the stack whether to jump.
-fn emit_span(code: &mut Function, Block { instructions, branch_mask }: &Block) {
-    emit_all(code, &instructions[SPAN]);
-    code.get(R0 + instructions[PROBE].destination).op(I32WrapI64).get(HAS_JUMPED).op(I32Or);
+fn emit_loop_body(code: &mut Function, Block { instructions, branch_mask }: &Block) {
+    emit_all(code, &instructions[LOOP_BODY]);
+    code.get(R0 + instructions[BRANCH_INPUT].destination).op(I32WrapI64).get(HAS_JUMPED).op(I32Or);
     code.i32(branch_mask.cast_signed()).op(I32And).op(I32Eqz);
 }
 

@@ -1,10 +1,10 @@
 //! Runs a program on many inputs at once, with no generated code.
 //!
 //! Each instruction is decoded once and applied along whole rows. The few lanes that jump in a
-//! block repeat its span in a side batch.
+//! block repeat its loop body in a side batch.
 
 use super::Batch;
-use super::program::{Instruction, Op, PROBE, Program, SPAN};
+use super::program::{BRANCH_INPUT, Instruction, LOOP_BODY, Op, Program};
 use std::cell::Cell;
 use std::hint::black_box;
 use wide::bytemuck::cast;
@@ -22,26 +22,26 @@ pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
 
     for block in program {
         let instructions = &block.instructions;
-        execute(&instructions[..SPAN.end], batch, LANES);
+        execute(&instructions[..LOOP_BODY.end], batch, LANES);
 
-        let probes = &batch[usize::from(instructions[PROBE].destination)];
+        let inputs = &batch[usize::from(instructions[BRANCH_INPUT].destination)];
         let mut count = 0;
         for lane in 0..LANES {
-            let jumps = !has_jumped[lane] & (probes[lane] as u32 & block.branch_mask == 0);
+            let jumps = !has_jumped[lane] & (inputs[lane] as u32 & block.branch_mask == 0);
             has_jumped[lane] |= jumps;
             jumping[count] = lane;
             count += usize::from(jumps);
         }
 
         if count > 0 {
-            repeat_span(&instructions[SPAN], batch, &jumping[..count], &mut side);
+            repeat_loop_body(&instructions[LOOP_BODY], batch, &jumping[..count], &mut side);
         }
-        execute(&instructions[SPAN.end..], batch, LANES);
+        execute(&instructions[LOOP_BODY.end..], batch, LANES);
     }
 }
 
-fn repeat_span<const LANES: usize>(
-    span: &[Instruction],
+fn repeat_loop_body<const LANES: usize>(
+    body: &[Instruction],
     batch: &mut Batch<LANES>,
     lanes: &[usize],
     side: &mut Batch<LANES>,
@@ -51,7 +51,7 @@ fn repeat_span<const LANES: usize>(
             *value = row[lane];
         }
     }
-    execute(span, side, lanes.len());
+    execute(body, side, lanes.len());
     for (row, side_row) in batch.iter_mut().zip(side.iter()) {
         for (&lane, &value) in lanes.iter().zip(side_row) {
             row[lane] = value;
@@ -76,21 +76,21 @@ fn execute<const LANES: usize>(
         let amount = immediate.cast_unsigned();
         let constant = || u64x2::splat(i64::from(immediate).cast_unsigned());
         match op {
-            Op::UMulHigh => one_by_one(rows, unsigned_mul_high),
-            Op::SMulHigh => one_by_one(rows, signed_mul_high),
-            Op::Mul => one_by_one(rows, u64::wrapping_mul),
-            Op::Sub => in_pairs(rows, |d, s| d - s),
-            Op::Xor => in_pairs(rows, |d, s| d ^ s),
-            Op::AddShift => in_pairs(rows, |d, s| d + (s << amount)),
-            Op::RotateRight => in_pairs(rows, |d, _| d >> amount | d << (64 - amount)),
-            Op::AddConst => in_pairs(rows, |d, _| d + constant()),
-            Op::XorConst => in_pairs(rows, |d, _| d ^ constant()),
+            Op::UMulHigh => scalar(rows, unsigned_mul_high),
+            Op::SMulHigh => scalar(rows, signed_mul_high),
+            Op::Mul => scalar(rows, u64::wrapping_mul),
+            Op::Sub => vectorized(rows, |d, s| d - s),
+            Op::Xor => vectorized(rows, |d, s| d ^ s),
+            Op::AddShift => vectorized(rows, |d, s| d + (s << amount)),
+            Op::RotateRight => vectorized(rows, |d, _| d >> amount | d << (64 - amount)),
+            Op::AddConst => vectorized(rows, |d, _| d + constant()),
+            Op::XorConst => vectorized(rows, |d, _| d ^ constant()),
         }
     }
 }
 
 #[inline(always)]
-fn in_pairs((destination, source): (Row, Row), op: impl Fn(u64x2, u64x2) -> u64x2) {
+fn vectorized((destination, source): (Row, Row), op: impl Fn(u64x2, u64x2) -> u64x2) {
     type Pairs = [u64x2; GROUP / 2];
     for (d, s) in destination.iter().zip(source) {
         let (left, right): (Pairs, Pairs) = (cast(d.get()), cast(s.get()));
@@ -101,7 +101,7 @@ fn in_pairs((destination, source): (Row, Row), op: impl Fn(u64x2, u64x2) -> u64x
 /// Engines emulate simd128's 64-bit product, slowly. The compiler cannot use it if it is left to
 /// think that the rows might overlap.
 #[inline(always)]
-fn one_by_one((destination, source): (Row, Row), op: impl Fn(u64, u64) -> u64) {
+fn scalar((destination, source): (Row, Row), op: impl Fn(u64, u64) -> u64) {
     for (d, s) in destination.iter().zip(source) {
         for (d, s) in d.as_array_of_cells().iter().zip(black_box(s).as_array_of_cells()) {
             d.set(op(d.get(), s.get()));
@@ -109,8 +109,8 @@ fn one_by_one((destination, source): (Row, Row), op: impl Fn(u64, u64) -> u64) {
     }
 }
 
-/// By way of the signed product: the compiler knows unsigned long multiplication when it sees it,
-/// and puts a library call in its place.
+/// Derived from the signed product, because the compiler recognises unsigned long multiplication
+/// and replaces it with a slow library call.
 #[inline(always)]
 fn unsigned_mul_high(a: u64, b: u64) -> u64 {
     let if_negative = |word: u64| (word.cast_signed() >> 63).cast_unsigned();

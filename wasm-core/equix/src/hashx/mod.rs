@@ -69,9 +69,9 @@ impl HashX {
 
     /// A WebAssembly module that does what [`HashX::interpret`] does, about twice as fast.
     ///
-    /// It imports the caller's memory as `host.memory` and exports `run(address, idle_turns)`. The
-    /// address is that of a [`Batch`] of [`KERNEL_LANES`] lanes; no other memory is touched. Idle
-    /// turns do nothing, at a few nanoseconds each, but convince an engine that the code is hot.
+    /// It imports the caller's memory as `host.memory` and exports `run(address, warm_up)`. The
+    /// address is that of a [`Batch`] of [`KERNEL_LANES`] lanes; no other memory is touched.
+    /// `warm_up` empty iterations, of a few nanoseconds each, make the engine optimise the code.
     pub fn emit_module(&self) -> Vec<u8> {
         emitter::module(&self.program)
     }

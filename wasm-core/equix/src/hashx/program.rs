@@ -36,15 +36,15 @@ pub struct Instruction {
 #[derive(Clone, Copy, Default)]
 pub struct Block {
     pub instructions: [Instruction; 30],
-    /// An evaluation that has not jumped yet jumps if the probe has none of these bits.
+    /// An evaluation jumps, at most once, if the branch's input has none of these bits.
     pub branch_mask: u32,
 }
 
 /// The instructions between target and branch, which a jump runs once more.
-pub const SPAN: Range<usize> = 1..16;
+pub const LOOP_BODY: Range<usize> = 1..16;
 
-/// The high multiplication whose low 32 bits, the *probe*, the branch tests. The generator
-/// counts its result as unfinished until after the branch, so nothing overwrites it before then.
-pub const PROBE: usize = 10;
+/// The high multiplication whose low 32 bits the branch tests. The generator counts its result as
+/// unfinished until after the branch, so nothing overwrites it before then.
+pub const BRANCH_INPUT: usize = 10;
 
 pub type Program = [Block; 16];

@@ -1,4 +1,4 @@
-//! Sets of registers, and how a draw picks from one.
+//! Sets of registers, and the random choice of a member.
 
 /// One bit for each register.
 pub type RegisterSet = u8;

@@ -1,4 +1,4 @@
-//! The generator's randomness: bytes and 32-bit halves, cut from one stream of words.
+//! The generator's random numbers: bytes and 32-bit halves, cut from one SipHash stream.
 //!
 //! Each kind has a queue, which takes the next unused word when a draw finds it empty, and gives out
 //! the high end first. Nearly all words become halves, so those are simply read in order.
@@ -11,14 +11,14 @@ use wide::u64x4;
 /// is less likely than guessing a 128-bit key.
 const WORDS_AHEAD: u8 = 64;
 
-/// The stretch of the stream that is in use: a ring of halves, so that a `u8` goes round it.
-pub struct Window {
+/// The current part of the stream, in a ring buffer of 256 halves that a `u8` can index.
+pub struct RngBuffer {
     key: Key,
     halves: [u32; 256],
     words_made: u64,
 }
 
-impl Window {
+impl RngBuffer {
     pub fn new(key: Key) -> Self {
         Self { key, halves: [0; 256], words_made: 0 }
     }
@@ -39,8 +39,8 @@ impl Window {
     }
 }
 
-pub struct Draws<'a> {
-    window: &'a mut Window,
+pub struct Rng<'a> {
+    buffer: &'a mut RngBuffer,
     next_half: u8,
     /// The queue of bytes from the top down, and then a single bit that marks its end.
     bytes: u64,
@@ -48,14 +48,14 @@ pub struct Draws<'a> {
 
 const NO_BYTES: u64 = 1 << 63;
 
-impl<'a> Draws<'a> {
-    pub fn new(window: &'a mut Window) -> Self {
-        Self { window, next_half: 0, bytes: NO_BYTES }
+impl<'a> Rng<'a> {
+    pub fn new(buffer: &'a mut RngBuffer) -> Self {
+        Self { buffer, next_half: 0, bytes: NO_BYTES }
     }
 
     #[inline(always)]
     pub fn prepare_block(&mut self) {
-        self.window.extend_beyond(self.next_half);
+        self.buffer.extend_beyond(self.next_half);
     }
 
     #[inline(always)]
@@ -66,18 +66,18 @@ impl<'a> Draws<'a> {
     /// Unless `wanted`, the value stays in the queue.
     #[inline(always)]
     pub fn u32_if(&mut self, wanted: bool) -> u32 {
-        let half = self.window.halves[usize::from(self.next_half)];
+        let half = self.buffer.halves[usize::from(self.next_half)];
         self.next_half = self.next_half.wrapping_add(wanted.into());
         half
     }
 
     #[inline(always)]
     pub fn byte(&mut self) -> u8 {
-        let (queue, end_mark) = match self.bytes {
+        let (queue, sentinel) = match self.bytes {
             NO_BYTES => (self.take_word(), 0x80),
             bytes => (bytes, 0),
         };
-        self.bytes = queue << 8 | end_mark;
+        self.bytes = queue << 8 | sentinel;
         (queue >> 56) as u8
     }
 
@@ -85,7 +85,7 @@ impl<'a> Draws<'a> {
     #[inline(always)]
     fn take_word(&mut self) -> u64 {
         let (first, is_queued) = (self.next_half, self.next_half % 2);
-        let halves = &mut self.window.halves;
+        let halves = &mut self.buffer.halves;
         let high = usize::from(first.wrapping_add(is_queued) & !1);
         let word = u64::from(halves[high]) << 32 | u64::from(halves[high + 1]);
         halves[high + 1] = halves[usize::from(first)];

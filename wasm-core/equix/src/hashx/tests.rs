@@ -1,6 +1,6 @@
-//! The vectors' intermediate values, which show where a change first goes astray.
+//! The vectors' intermediate values, which show the first step that a change breaks.
 
-use super::program::{Instruction, SPAN};
+use super::program::{Instruction, LOOP_BODY};
 use super::*;
 use serde_json::{Value, json};
 
@@ -14,8 +14,8 @@ fn listing(program: &Program) -> Value {
     let mut rows = Vec::new();
     for block in program {
         let mut block_rows: Vec<_> = block.instructions.iter().map(row).collect();
-        block_rows.insert(SPAN.end, json!([10, 0, 0, block.branch_mask]));
-        block_rows.insert(SPAN.start, json!([9, 0, 0, 0]));
+        block_rows.insert(LOOP_BODY.end, json!([10, 0, 0, block.branch_mask]));
+        block_rows.insert(LOOP_BODY.start, json!([9, 0, 0, 0]));
         rows.extend(block_rows);
     }
     rows.into()

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::SeedableRng;
 use wasm_bindgen::prelude::*;
 
-/// What a genuine quote says. Whether that is good enough is for the caller to judge.
+/// The contents of a verified quote. The caller decides whether to accept them.
 #[wasm_bindgen(getter_with_clone)]
 pub struct Claims {
     /// MRENCLAVE.
@@ -15,7 +15,7 @@ pub struct Claims {
     /// The 64 bytes that the enclave chose.
     #[wasm_bindgen(js_name = reportData)]
     pub report_data: Vec<u8>,
-    /// Intel's name for how up to date the platform is.
+    /// The platform's TCB status, as Intel names it.
     pub status: String,
 }
 
@@ -43,10 +43,10 @@ pub fn verify_quote(
     })
 }
 
-/// The report data of a quote that vouches for `key` in `epoch`.
+/// The SGX report data that binds `key` and `epoch` to a quote.
 #[wasm_bindgen]
 pub fn binding(key: &[u8], epoch: u32) -> Result<Vec<u8>, JsError> {
-    Ok(postern_enclave::binding(key.try_into()?, epoch).to_vec())
+    Ok(postern_enclave::report_data(key.try_into()?, epoch).to_vec())
 }
 
 /// One request, and the key to its reply.
@@ -80,12 +80,12 @@ impl Envelope {
         )?))
     }
 
-    /// What to send.
+    /// The bytes to send.
     pub fn request(&self) -> Vec<u8> {
         self.0.request.clone()
     }
 
-    /// What the enclave answered, if `reply` is its answer.
+    /// Decrypts `reply`. Returns nothing unless it is the enclave's reply to this request.
     pub fn open(&self, reply: &[u8]) -> Option<Vec<u8>> {
         self.0.open(reply).ok()
     }

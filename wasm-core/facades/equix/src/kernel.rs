@@ -12,12 +12,12 @@ extern "C" {
     pub type Kernel;
 
     #[wasm_bindgen(method, js_name = call)]
-    fn call_with_address(this: &Kernel, receiver: u32, address: usize, idle_turns: u32);
+    fn call_with_address(this: &Kernel, receiver: u32, address: usize, warm_up: u32);
 }
 
-/// Firefox optimises a function this size only after tens of thousands of turns of its loop, which
-/// would otherwise be much of the solve. V8 needs only the one batch, and charges for more.
-const FIREFOX_IDLE_TURNS: u32 = 80_000;
+/// Firefox optimises a function this size only after tens of thousands of loop iterations, which
+/// would otherwise be much of the solve. V8 needs only one batch, and more would cost time.
+const FIREFOX_WARM_UP: u32 = 80_000;
 
 impl Kernel {
     /// Fails where the host forbids compiling. Optimised code follows from a background thread.
@@ -29,7 +29,7 @@ impl Kernel {
         let exports = Instance::new(&module, &imports)?.exports();
         let kernel: Self = Reflect::get(&exports, &"run".into())?.unchecked_into();
         let is_firefox = Reflect::has(&js_sys::global(), &"InternalError".into())?;
-        kernel.invoke(&mut [[0; KERNEL_LANES]; 8], if is_firefox { FIREFOX_IDLE_TURNS } else { 0 });
+        kernel.invoke(&mut [[0; KERNEL_LANES]; 8], if is_firefox { FIREFOX_WARM_UP } else { 0 });
         Ok(kernel)
     }
 
@@ -37,7 +37,7 @@ impl Kernel {
         self.invoke(batch, 0);
     }
 
-    fn invoke(&self, batch: &mut Batch<KERNEL_LANES>, idle_turns: u32) {
-        self.call_with_address(0, batch.as_mut_ptr().expose_provenance(), idle_turns);
+    fn invoke(&self, batch: &mut Batch<KERNEL_LANES>, warm_up: u32) {
+        self.call_with_address(0, batch.as_mut_ptr().expose_provenance(), warm_up);
     }
 }

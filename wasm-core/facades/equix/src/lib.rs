@@ -5,7 +5,7 @@ mod kernel;
 use kernel::Kernel;
 use postern_equix::effort::{Challenge, ProofError};
 use postern_equix::hashx::HashX;
-use postern_equix::{Flaw, Solution};
+use postern_equix::{Solution, SolutionError};
 use wasm_bindgen::prelude::*;
 
 /// How programs are run.
@@ -23,13 +23,13 @@ pub enum Runtime {
 pub enum Verdict {
     /// It is valid.
     Ok,
-    /// See [`Flaw::Order`].
+    /// See [`SolutionError::Order`].
     Order,
-    /// See [`Flaw::Challenge`].
+    /// See [`SolutionError::Challenge`].
     Challenge,
-    /// See [`Flaw::PartialSum`].
+    /// See [`SolutionError::PartialSum`].
     PartialSum,
-    /// See [`Flaw::FinalSum`].
+    /// See [`SolutionError::FinalSum`].
     FinalSum,
     /// See [`ProofError::Effort`].
     Effort,
@@ -40,10 +40,10 @@ impl From<Result<(), ProofError>> for Verdict {
         match result {
             Ok(()) => Self::Ok,
             Err(ProofError::Effort) => Self::Effort,
-            Err(ProofError::Solution(Flaw::Order)) => Self::Order,
-            Err(ProofError::Solution(Flaw::Challenge)) => Self::Challenge,
-            Err(ProofError::Solution(Flaw::PartialSum)) => Self::PartialSum,
-            Err(ProofError::Solution(Flaw::FinalSum)) => Self::FinalSum,
+            Err(ProofError::Solution(SolutionError::Order)) => Self::Order,
+            Err(ProofError::Solution(SolutionError::Challenge)) => Self::Challenge,
+            Err(ProofError::Solution(SolutionError::PartialSum)) => Self::PartialSum,
+            Err(ProofError::Solution(SolutionError::FinalSum)) => Self::FinalSum,
         }
     }
 }

@@ -10,7 +10,7 @@ pub fn id_of(public: &[u8]) -> Result<Vec<u8>, JsError> {
     Ok(hornet::Identity::id_of(public.try_into()?).into())
 }
 
-/// The key by which one end of a link is known.
+/// The static key pair of one end of a link.
 #[wasm_bindgen]
 pub struct Identity(hornet::Identity);
 
@@ -22,16 +22,16 @@ impl Identity {
         Ok(Self(hornet::Identity(secret.try_into()?)))
     }
 
-    /// What a list of relays gives.
+    /// The static public key, as published in the list of relays.
     #[wasm_bindgen(js_name = publicKey)]
     pub fn public_key(&self) -> Vec<u8> {
         self.0.public_key().into()
     }
 
-    /// A secret shared with another relay.
+    /// A MAC key shared with another relay, which authenticates handshakes between the two.
     #[wasm_bindgen(js_name = voucherKey)]
     pub fn voucher_key(&self, peer: &[u8]) -> Result<Vec<u8>, JsError> {
-        Ok(self.0.voucher_key(peer.try_into()?)?.into())
+        Ok(self.0.peer_mac_key(peer.try_into()?)?.into())
     }
 
     /// Starts a link to the relay with that public key.
@@ -40,25 +40,25 @@ impl Identity {
         Ok(Dialling(Some(dialling), hello))
     }
 
-    /// Nothing, if the hello is not for this key.
+    /// Responds to a handshake. Returns nothing if `hello` is not for this key.
     pub fn accept(&self, hello: &[u8], entropy: &[u8]) -> Result<Option<Link>, JsError> {
         let accepted = self.0.accept(hello, &mut seeded(entropy)?).ok();
         Ok(accepted.map(|(link, dialler, welcome)| Link { link, dialler: dialler.into(), welcome }))
     }
 }
 
-/// A link that waits for the relay's answer.
+/// A handshake that is waiting for the relay's response.
 #[wasm_bindgen]
-pub struct Dialling(Option<hornet::Dialling>, Vec<u8>);
+pub struct Dialling(Option<hornet::Handshake>, Vec<u8>);
 
 #[wasm_bindgen]
 impl Dialling {
-    /// What to send.
+    /// The bytes to send.
     pub fn hello(&self) -> Vec<u8> {
         self.1.clone()
     }
 
-    /// Nothing, unless this is the first answer and is from the relay that was dialled.
+    /// Completes the handshake, once. Returns nothing unless the dialled relay sent `welcome`.
     pub fn finish(&mut self, welcome: &[u8]) -> Option<Link> {
         let link = self.0.take()?.finish(welcome).ok()?;
         Some(Link { link, dialler: Vec::new(), welcome: Vec::new() })
@@ -69,22 +69,22 @@ impl Dialling {
 #[wasm_bindgen(getter_with_clone)]
 pub struct Link {
     link: hornet::Link,
-    /// At the end that accepted: the other's public key.
+    /// For the responder: the initiator's public key.
     #[wasm_bindgen(readonly)]
     pub dialler: Vec<u8>,
-    /// At the end that accepted: what to send first.
+    /// For the responder: the handshake response to send.
     #[wasm_bindgen(readonly)]
     pub welcome: Vec<u8>,
 }
 
 #[wasm_bindgen]
 impl Link {
-    /// What to send for a packet.
+    /// Encrypts a packet.
     pub fn seal(&mut self, packet: &[u8]) -> Result<Vec<u8>, JsError> {
         Ok(self.link.seal(packet)?)
     }
 
-    /// Nothing, unless it is the other end's next message.
+    /// Decrypts the peer's next message. Returns nothing for any other bytes.
     pub fn open(&mut self, sealed: &[u8]) -> Option<Vec<u8>> {
         self.link.open(sealed).ok()
     }

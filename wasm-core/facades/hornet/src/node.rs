@@ -1,11 +1,11 @@
-//! A relay's work.
+//! A relay's processing of packets.
 
 use crate::seeded;
 use crate::source::Channel;
 use postern_hornet::{self as hornet, Address, DaySecret, Error, Expiry, Id, Outcome};
 use wasm_bindgen::prelude::*;
 
-/// What became of a packet. A drop is no exception, since those are slow in a flood.
+/// What to do with a packet. A drop is not an exception, since those are slow in a flood.
 #[wasm_bindgen]
 pub enum Verdict {
     /// Send it to `next`.
@@ -64,40 +64,40 @@ impl Node {
         self.next.into()
     }
 
-    /// What opens the last packet. It is given once.
+    /// The channel that decrypts the last packet. Only the first call returns it.
     pub fn channel(&mut self) -> Option<Channel> {
         self.channel.take().map(Channel)
     }
 
-    /// Whether a 16-byte mark is new. It is kept until `expires`, which must be a live expiry.
+    /// Whether a 16-byte replay tag is new. It is kept until `expires`, which must be current.
     pub fn admit(&mut self, mark: &[u8], expires: u32, now: u32) -> Result<bool, JsError> {
         Ok(self.node.admit(mark.try_into()?, Expiry::at(expires), now).is_ok())
     }
 
-    /// For the packet or mark that was admitted last.
+    /// The replay log's entry for the tag that was admitted last.
     pub fn receipt(&self) -> Vec<u8> {
-        self.node.receipt().into()
+        self.node.last_entry().into()
     }
 
-    /// The salt and the replay filter.
+    /// Serializes the salt and the replay filter.
     pub fn save(&self) -> Vec<u8> {
         self.node.save()
     }
 
-    /// Takes up what was saved, and the receipts since then, end to end.
+    /// Loads the output of `save`, then replays the concatenated log entries written since.
     pub fn restore(&mut self, saved: &[u8], receipts: &[u8], now: u32) -> Result<(), JsError> {
         let (receipts, []) = receipts.as_chunks() else { return Err(Error::Malformed.into()) };
         Ok(self.node.restore(saved, receipts, now)?)
     }
 
-    /// No packet of a session that was set up before this passes.
+    /// Invalidates every session that was set up before this call.
     #[wasm_bindgen(js_name = endSessions)]
     pub fn end_sessions(&mut self, entropy: &[u8]) -> Result<(), JsError> {
         self.node.end_sessions(entropy.try_into()?);
         Ok(())
     }
 
-    /// Refuses every expiry that was taken up to `now`.
+    /// Refuses every expiry that was valid up to `now`.
     #[wasm_bindgen(js_name = refuseLiveExpiries)]
     pub fn refuse_live_expiries(&mut self, now: u32) {
         self.node.refuse_live_expiries(now);
@@ -123,7 +123,7 @@ impl ReplayFilter {
         Self::default()
     }
 
-    /// Whether a 16-byte mark is new, in a live session that ends at `expires`.
+    /// Whether a 16-byte replay tag is new, in a current session that ends at `expires`.
     pub fn admit(&mut self, mark: &[u8], expires: u32) -> Result<bool, JsError> {
         Ok(self.0.admit(mark.try_into()?, Expiry::at(expires)).is_ok())
     }

@@ -10,7 +10,7 @@ pub fn expiry_at(now: u32) -> u32 {
     Expiry::starting(now).seconds()
 }
 
-/// A set-up that is on its way.
+/// A set-up that is waiting for its reply.
 #[wasm_bindgen]
 pub struct Setup(hornet::Setup, Vec<u8>);
 
@@ -31,12 +31,12 @@ impl Setup {
         Ok(Self(setup, packet.into()))
     }
 
-    /// What to send.
+    /// The bytes to send.
     pub fn packet(&self) -> Vec<u8> {
         self.1.clone()
     }
 
-    /// Nothing, if the packet is not this set-up's answer.
+    /// Completes the session. Returns nothing if the packet is not this set-up's reply.
     pub fn finish(&self, packet: &[u8], entropy: &[u8]) -> Result<Option<Session>, JsError> {
         Ok(self.0.finish(packet.try_into()?, &mut seeded(entropy)?).ok().map(Session))
     }
@@ -55,17 +55,17 @@ pub struct Session(hornet::Session);
 
 #[wasm_bindgen]
 impl Session {
-    /// Where answers go.
+    /// The reply address of this session.
     pub fn address(&self) -> Vec<u8> {
         self.0.address().0.into()
     }
 
-    /// For the last relay of the path out.
+    /// The channel to the last relay of the forward path.
     pub fn channel(&self) -> Channel {
         Channel(self.0.channel())
     }
 
-    /// With `nested`, that relay is to send the payload on to this address.
+    /// Builds a packet for the last relay. With `nested`, that relay sends it on to that address.
     pub fn send(
         &self,
         payload: &[u8],
@@ -88,17 +88,17 @@ pub struct Channel(pub(crate) hornet::Channel);
 
 #[wasm_bindgen]
 impl Channel {
-    /// To the holder of a [`Callee`]'s key.
+    /// Opens a channel to a [`Callee`]'s public key.
     pub fn call(callee: &[u8], entropy: &[u8]) -> Result<Self, JsError> {
         Ok(Self(hornet::Channel::call(callee.try_into()?, &mut seeded(entropy)?)?))
     }
 
-    /// The same at both ends.
+    /// A public identifier, which is the same at both ends.
     pub fn id(&self) -> Vec<u8> {
         self.0.id().into()
     }
 
-    /// A payload.
+    /// Encrypts a message into a payload.
     pub fn seal(&self, message: &[u8], entropy: &[u8]) -> Result<Vec<u8>, JsError> {
         Ok(self.0.seal(message, &mut seeded(entropy)?)?.into())
     }
@@ -109,30 +109,30 @@ impl Channel {
     }
 }
 
-/// The end that hides behind a rendezvous.
+/// The hidden end of a channel, which callers reach through a rendezvous.
 #[wasm_bindgen]
 pub struct Callee(hornet::Callee);
 
 #[wasm_bindgen]
 impl Callee {
-    /// With a fresh key.
+    /// Generates a key pair.
     #[wasm_bindgen(constructor)]
     pub fn new(entropy: &[u8]) -> Result<Self, JsError> {
         Ok(Self(hornet::Callee::new(&mut seeded(entropy)?)))
     }
 
-    /// What callers need.
+    /// The key that callers pass to [`Channel::call`].
     #[wasm_bindgen(js_name = publicKey)]
     pub fn public_key(&self) -> Vec<u8> {
         self.0.public_key().into()
     }
 
-    /// Whose call a payload claims to be part of.
+    /// The caller's public key, not yet authenticated.
     pub fn caller(&self, payload: &[u8]) -> Result<Vec<u8>, JsError> {
         Ok(self.0.caller(payload.try_into()?).into())
     }
 
-    /// Our end of that call, or nothing if the key is invalid.
+    /// The channel to `caller`, or nothing if the key is invalid.
     pub fn answer(&self, caller: &[u8]) -> Option<Channel> {
         self.0.answer(caller.try_into().ok()?).ok().map(Channel)
     }

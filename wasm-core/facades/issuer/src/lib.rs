@@ -32,8 +32,10 @@ impl SecretKey {
     #[wasm_bindgen(constructor)]
     pub fn new(suite: Suite, seed: &[u8]) -> Result<Self, JsError> {
         Ok(Self(match suite {
-            Suite::Ristretto255 => AnyIssuer::Ristretto255(Issuer::derive(seed, KEY_INFO)?),
-            Suite::P384 => AnyIssuer::P384(Issuer::derive(seed, KEY_INFO)?),
+            Suite::Ristretto255 => {
+                AnyIssuer::Ristretto255(Issuer::derive_key_pair(seed, KEY_INFO)?)
+            }
+            Suite::P384 => AnyIssuer::P384(Issuer::derive_key_pair(seed, KEY_INFO)?),
         }))
     }
 
@@ -51,16 +53,16 @@ impl SecretKey {
     pub fn evaluate(&self, blinded: &[u8], entropy: &[u8]) -> Result<Vec<u8>, JsError> {
         let mut rng = ChaCha20Rng::from_seed(entropy.try_into()?);
         Ok(match &self.0 {
-            AnyIssuer::Ristretto255(issuer) => issuer.evaluate(blinded, &mut rng)?,
-            AnyIssuer::P384(issuer) => issuer.evaluate(blinded, &mut rng)?,
+            AnyIssuer::Ristretto255(issuer) => issuer.blind_evaluate(blinded, &mut rng)?,
+            AnyIssuer::P384(issuer) => issuer.blind_evaluate(blinded, &mut rng)?,
         })
     }
 
     /// Whether `authenticator` is this key's output for `input`, compared in constant time.
     pub fn check(&self, input: &[u8], authenticator: &[u8]) -> bool {
         match &self.0 {
-            AnyIssuer::Ristretto255(issuer) => issuer.check(input, authenticator),
-            AnyIssuer::P384(issuer) => issuer.check(input, authenticator),
+            AnyIssuer::Ristretto255(issuer) => issuer.verify(input, authenticator),
+            AnyIssuer::P384(issuer) => issuer.verify(input, authenticator),
         }
     }
 }

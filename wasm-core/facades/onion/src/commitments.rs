@@ -21,13 +21,13 @@ impl Commitments {
         Ok(Signer::from_bytes(signer, address, *period)?.sign(address, *period, entries)?)
     }
 
-    /// The key that the list is filed under.
+    /// The key that the list is stored under.
     #[wasm_bindgen(js_name = blindedKey)]
     pub fn blinded_key(&self) -> Vec<u8> {
         self.0.blinded_key().0.to_vec()
     }
 
-    /// When it may be forgotten.
+    /// When the list expires.
     pub fn expires(&self) -> f64 {
         self.0.expires() as f64
     }
@@ -38,7 +38,7 @@ impl Commitments {
         self.0.extends(&earlier.0)
     }
 
-    /// The entries, end to end.
+    /// Decrypts the entries, and returns them concatenated.
     pub fn open(&self, service: &Service) -> Result<Vec<u8>, js_sys::Error> {
         Ok(self.0.open(&service.address, service.period).map_err(to_js)?.concat())
     }

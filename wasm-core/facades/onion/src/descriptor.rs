@@ -27,18 +27,18 @@ impl Descriptor {
         self.0.to_text()
     }
 
-    /// The same without base64.
+    /// The binary form, without base64.
     pub fn packed(&self) -> Vec<u8> {
         self.0.to_packed()
     }
 
-    /// The key that it is filed under.
+    /// The key that it is stored under.
     #[wasm_bindgen(js_name = blindedKey)]
     pub fn blinded_key(&self) -> Vec<u8> {
         self.0.blinded_key().0.to_vec()
     }
 
-    /// The higher replaces the lower.
+    /// The revision counter. A higher one replaces a lower.
     pub fn revision(&self) -> u64 {
         self.0.revision()
     }

@@ -7,7 +7,7 @@ use postern_onion::{Address, Period};
 use std::num::NonZeroU32;
 use wasm_bindgen::prelude::*;
 
-/// The address in its one proper spelling, from any way in which people paste it.
+/// The canonical form of an address, from any way in which people paste it.
 #[wasm_bindgen(js_name = parseAddress)]
 pub fn parse_address(pasted: &str) -> Result<String, JsError> {
     Ok(pasted.parse::<Address>()?.to_string())
@@ -40,7 +40,7 @@ impl Service {
         Ok(Self { address: address.parse()?, period: period(number, minutes)? })
     }
 
-    /// The key that its record is filed under.
+    /// The key that its record is stored under.
     #[wasm_bindgen(js_name = blindedKey)]
     pub fn blinded_key(&self) -> Vec<u8> {
         self.address.blind(self.period).0.to_vec()

@@ -26,7 +26,7 @@ impl Query {
         Ok(Self { lookup, request })
     }
 
-    /// What to send.
+    /// The bytes to send.
     pub fn request(&self) -> Vec<u8> {
         self.request.clone()
     }

@@ -23,7 +23,7 @@ impl Index {
         Ok(Self(postern_shares::Index::build(seed.try_into()?, width, keys.as_chunks().0)?))
     }
 
-    /// What to send.
+    /// The bytes to send.
     pub fn bytes(&self) -> Vec<u8> {
         self.0.to_bytes()
     }
@@ -77,24 +77,24 @@ pub struct Table(postern_shares::Table);
 
 #[wasm_bindgen]
 impl Table {
-    /// An empty one.
+    /// An empty table.
     #[wasm_bindgen(constructor)]
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Numbers start at 1.
+    /// Stores a row. Numbers start at 1.
     pub fn hold(&mut self, number: u32, row: &[u8]) {
-        self.0.hold(number, row);
+        self.0.insert(number, row);
     }
 
-    /// Forgets a row.
+    /// Removes a row.
     pub fn release(&mut self, number: u32) {
-        self.0.release(number);
+        self.0.remove(number);
     }
 
     /// `slots` is what [`Index::arrange`] gave.
     pub fn answer(&self, slots: &[u32], width: u16, query: &[u8]) -> Result<Vec<u8>, JsError> {
-        Ok(Row::weigh(width.into(), &self.0.terms(slots, query)?).bytes().to_vec())
+        Ok(Row::weighted_sum_vartime(width.into(), &self.0.terms(slots, query)?).bytes().to_vec())
     }
 }

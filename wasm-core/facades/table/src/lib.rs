@@ -37,7 +37,7 @@ impl Table {
         self.table.layout().to_bytes()
     }
 
-    /// Notes a key's new value, or with none its removal.
+    /// Stages a key's new value or, without one, its removal.
     pub fn stage(&mut self, key: &[u8], value: Option<Vec<u8>>) -> Result<(), JsError> {
         self.staged.insert(key.try_into()?, value);
         Ok(())

@@ -21,7 +21,7 @@ pub fn await_helpers(helpers: usize) -> Result<(), JsError> {
     Ok(pool.spawn_handler(hand_over).build_global()?)
 }
 
-/// Takes a share of the table's work, for as long as this thread lives.
+/// Runs one of rayon's worker threads, and does not return while the pool lives.
 #[wasm_bindgen]
 pub fn help() -> Result<(), JsError> {
     let thread = UNSTARTED.1.lock()?.recv()?;

@@ -21,7 +21,7 @@ impl BlindedBatch {
         Ok(Self(postern_token::BlindedBatch::new(inputs, &mut rng)?))
     }
 
-    /// What the issuer is to evaluate.
+    /// The serialized blinded elements, for the issuer.
     pub fn elements(&self) -> Vec<u8> {
         self.0.elements().to_vec()
     }

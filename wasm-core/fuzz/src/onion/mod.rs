@@ -15,7 +15,11 @@ pub const TARGETS: &[Target] = &[
     },
     Target { name: "onion-text", samples: || vec![small().to_text().into()], check: text },
     Target { name: "onion-packed", samples: || vec![small().to_packed()], check: packed },
-    Target { name: "onion-certificate", samples: || vec![BLINDED.vouch(8)], check: certificate },
+    Target {
+        name: "onion-certificate",
+        samples: || vec![BLINDED.cert_body(8)],
+        check: certificate,
+    },
     Target { name: "onion-outer", samples: || vec![outer_around(&inner_sample())], check: outer },
     Target {
         name: "onion-inner",
@@ -42,7 +46,7 @@ fn address(input: &[u8]) -> bool {
 }
 
 fn small() -> Descriptor {
-    Descriptor::from_text(&descriptor(&BLINDED.vouch(8), b"text"), NOW).unwrap()
+    Descriptor::from_text(&descriptor(&BLINDED.cert_body(8), b"text"), NOW).unwrap()
 }
 
 // Without the keys, nothing but the sample can be made to pass.
@@ -74,7 +78,8 @@ fn certificate(body: &[u8]) -> bool {
 
 fn inner_sample() -> Vec<u8> {
     let key = BASE64.encode(&[5; 32]);
-    let certified = |purpose| block("ED25519 CERT", &SIGNING.signed("", &SIGNING.vouch(purpose)));
+    let certified =
+        |purpose| block("ED25519 CERT", &SIGNING.signed("", &SIGNING.cert_body(purpose)));
     let text = format!(
         "create2-formats 2\nflow-control 1-2 31\npow-params v1 {key} 9 2026-12-25T10:00:00\n\
          introduction-point {}\nonion-key ntor {key}\nauth-key\n{}\
@@ -93,7 +98,7 @@ fn outer_around(inner: &[u8]) -> Vec<u8> {
 }
 
 fn outer(layer: &[u8]) -> bool {
-    let read = Descriptor::from_text(&descriptor(&BLINDED.vouch(8), layer), NOW);
+    let read = Descriptor::from_text(&descriptor(&BLINDED.cert_body(8), layer), NOW);
     let Ok(read) = read.inspect_err(|error| assert_eq!(*error, Error::TooLong)) else {
         return false;
     };

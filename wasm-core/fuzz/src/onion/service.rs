@@ -50,7 +50,7 @@ impl Key {
     }
 
     /// The body of a certificate from this key for [`SIGNING`].
-    pub fn vouch(&self, purpose: u8) -> Vec<u8> {
+    pub fn cert_body(&self, purpose: u8) -> Vec<u8> {
         [&[1, purpose, 0, 8, 0, 0, 1], SIGNING.public(), &[1, 0, 32, 4, 0], self.public()].concat()
     }
 }

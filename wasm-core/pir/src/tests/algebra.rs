@@ -3,8 +3,8 @@
 use super::{random_rows, rng, segment_of, symbols};
 use crate::digits::{Digits, SplitKey};
 use crate::hint::Hint;
-use crate::modulus::{LIMBS, Q, combine, rescale};
-use crate::ring::{Ring, Turnable};
+use crate::modulus::{LIMBS, Q, crt, switch_modulus};
+use crate::ring::{Permutable, Ring};
 use crate::{Crs, bits};
 use rand_core::RngCore;
 
@@ -14,7 +14,7 @@ fn residues_products_and_rescaling_match_wide_integers() {
     let random: Vec<_> = (0..20_000).map(|_| rng.next_u64() % Q).collect();
     for value in [0, 1, Q / 2, Q - 1].into_iter().chain(random) {
         let residues = LIMBS.map(|limb| (value % u64::from(limb.prime)) as u32);
-        assert_eq!(combine(residues), value);
+        assert_eq!(crt(residues), value);
         for (limb, residue) in LIMBS.into_iter().zip(residues) {
             let square = u64::from(residue).pow(2) % u64::from(limb.prime);
             assert_eq!(u64::from(limb.mul(residue, residue)), square);
@@ -23,7 +23,7 @@ fn residues_products_and_rescaling_match_wide_integers() {
     for value in (0..20_000).map(|_| rng.next_u64() % Q).chain([0, Q - 1]) {
         for bits in [20, 32] {
             let nearest = ((u128::from(value) << bits) + u128::from(Q / 2)) / u128::from(Q);
-            assert_eq!(u128::from(rescale(value, bits)), nearest % (1 << bits));
+            assert_eq!(u128::from(switch_modulus(value, bits)), nearest % (1 << bits));
         }
     }
 }
@@ -32,19 +32,19 @@ fn residues_products_and_rescaling_match_wide_integers() {
 fn slots_are_values_at_the_odd_powers_of_the_root() {
     for degree in [16, 2048] {
         let coefficients = random_rows(1, degree, &mut rng(1)).remove(0);
-        for transform in Ring::new(degree).transforms {
-            let prime = u64::from(transform.limb.prime);
-            assert_eq!(u64::from(transform.powers[degree]), prime - 1);
-            let slots = transform.slots(coefficients.clone());
-            for (&slot, &exponent) in slots.iter().zip(&transform.exponents) {
-                let point = u64::from(transform.powers[exponent]);
+        for ntt in Ring::new(degree).ntts {
+            let prime = u64::from(ntt.limb.prime);
+            assert_eq!(u64::from(ntt.powers[degree]), prime - 1);
+            let slots = ntt.slots(coefficients.clone());
+            for (&slot, &exponent) in slots.iter().zip(&ntt.exponents) {
+                let point = u64::from(ntt.powers[exponent]);
                 let value = coefficients
                     .iter()
                     .rev()
                     .fold(0, |sum, &c| (sum * point + u64::from(c)) % prime);
                 assert_eq!(u64::from(slot), value);
             }
-            assert_eq!(transform.coefficients(slots), coefficients);
+            assert_eq!(ntt.coefficients(slots), coefficients);
         }
     }
 }
@@ -52,19 +52,19 @@ fn slots_are_values_at_the_odd_powers_of_the_root() {
 #[test]
 fn turning_the_slots_is_raising_x_to_a_power() {
     let ring = Ring::new(2048);
-    let transform = &ring.transforms[0];
+    let ntt = &ring.ntts[0];
     let coefficients = random_rows(1, 2048, &mut rng(1)).remove(0);
-    let slots = transform.slots(coefficients.clone());
+    let slots = ntt.slots(coefficients.clone());
     for by in [0, 1, 77, 1023, 1024, 1500, 2047] {
         let mut image = vec![0; 2048];
         for (power, &value) in coefficients.iter().enumerate() {
-            let power = power * transform.exponents[by] % 4096;
-            image[power % 2048] = if power < 2048 { value } else { transform.limb.sub(0, value) };
+            let power = power * ntt.exponents[by] % 4096;
+            image[power % 2048] = if power < 2048 { value } else { ntt.limb.sub(0, value) };
         }
-        let expected = transform.slots(image);
-        let turnable = Turnable::new(&slots);
-        assert_eq!([turnable.half(0, by), turnable.half(1, by)].concat(), expected);
-        assert!((0..2048).all(|slot| slots[ring.turn(slot, by)] == expected[slot]));
+        let expected = ntt.slots(image);
+        let permutable = Permutable::new(&slots);
+        assert_eq!([permutable.half(0, by), permutable.half(1, by)].concat(), expected);
+        assert!((0..2048).all(|slot| slots[ring.permute(slot, by)] == expected[slot]));
     }
 }
 
@@ -86,10 +86,10 @@ fn a_hint_kept_up_row_by_row_equals_one_made_afresh() {
 
 #[test]
 fn the_transform_does_not_overflow_on_the_largest_residues() {
-    for transform in Ring::new(2048).transforms {
-        let largest = vec![transform.limb.prime - 1; 2048];
-        assert_eq!(transform.coefficients(transform.slots(largest.clone())), largest);
-        assert_eq!(transform.slots(transform.coefficients(largest.clone())), largest);
+    for ntt in Ring::new(2048).ntts {
+        let largest = vec![ntt.limb.prime - 1; 2048];
+        assert_eq!(ntt.coefficients(ntt.slots(largest.clone())), largest);
+        assert_eq!(ntt.slots(ntt.coefficients(largest.clone())), largest);
     }
 }
 

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_core::RngCore;
 use std::collections::BTreeMap;
 
-struct Pair {
+struct Fixture {
     crs: Crs,
     table: Table,
     rng: ChaCha8Rng,
@@ -14,7 +14,7 @@ struct Pair {
     model: BTreeMap<Key, Option<Vec<u8>>>,
 }
 
-/// More than keep their hint.
+/// More segments than keep their hint.
 const SEGMENTS: usize = 5;
 /// For the small ring.
 const LONGEST_VALUE: usize = SEGMENTS * 88 - 34;
@@ -23,7 +23,7 @@ fn key(number: u32) -> Key {
     std::array::from_fn(|position| number.to_be_bytes()[position % 4])
 }
 
-impl Pair {
+impl Fixture {
     fn new(degree: usize) -> Self {
         let mut rng = rng(1);
         let table = Table::new(Crs::of_degree(degree), SEGMENTS, &mut rng);
@@ -65,93 +65,95 @@ impl Pair {
 
 #[test]
 fn a_short_a_long_and_an_absent_value_take_the_same_bytes() {
-    let mut pair = Pair::new(2048);
-    assert_eq!(pair.get(key(1)), None);
-    pair.apply([
-        (key(1), Some(vec![])),
-        (key(2), Some(vec![0xa5; SEGMENTS * 2816 - 34])),
-        (key(3), None),
-    ])
-    .unwrap();
-    pair.assert_matches_model();
+    let mut fixture = Fixture::new(2048);
+    assert_eq!(fixture.get(key(1)), None);
+    fixture
+        .apply([
+            (key(1), Some(vec![])),
+            (key(2), Some(vec![0xa5; SEGMENTS * 2816 - 34])),
+            (key(3), None),
+        ])
+        .unwrap();
+    fixture.assert_matches_model();
     for number in 1..=3 {
-        let (_, query) = pair.start(key(number));
+        let (_, query) = fixture.start(key(number));
         assert_eq!(query.len(), 27_648 + 4 * 1536);
-        assert_eq!(pair.answer(&query).unwrap().len(), Layout::BYTES + SEGMENTS * 8448);
+        assert_eq!(fixture.answer(&query).unwrap().len(), Layout::BYTES + SEGMENTS * 8448);
     }
 }
 
 #[test]
 fn lookups_stay_right_through_churn_and_growth() {
-    let (mut pair, mut rng) = (Pair::new(64), rng(1));
-    pair.fill(0..1000).unwrap();
+    let (mut fixture, mut rng) = (Fixture::new(64), rng(1));
+    fixture.fill(0..1000).unwrap();
     for _ in 0..60 {
         let mut change = |_| {
             let value = vec![rng.next_u32() as u8; rng.next_u32() as usize % (LONGEST_VALUE + 1)];
             (key(rng.next_u32() % 1100), Some(value).filter(|_| rng.next_u32() % 3 > 0))
         };
         let changes: BTreeMap<_, _> = (0..5).map(&mut change).collect();
-        pair.apply(changes.clone()).unwrap();
+        fixture.apply(changes.clone()).unwrap();
         for (key, value) in changes {
-            assert_eq!(pair.get(key), value);
+            assert_eq!(fixture.get(key), value);
         }
     }
-    assert_eq!(pair.table.layout().rows, 1536);
-    pair.assert_matches_model();
+    assert_eq!(fixture.table.layout().rows, 1536);
+    fixture.assert_matches_model();
 
-    pair.fill(2000..2200).unwrap();
-    assert_eq!(pair.table.layout().rows, 3072);
-    pair.assert_matches_model();
+    fixture.fill(2000..2200).unwrap();
+    assert_eq!(fixture.table.layout().rows, 3072);
+    fixture.assert_matches_model();
 }
 
 #[test]
 fn keys_chosen_to_collide_get_a_new_layout_and_not_a_refusal() {
-    let mut pair = Pair::new(64);
-    pair.fill(0..50).unwrap();
-    let before = pair.table.layout();
+    let mut fixture = Fixture::new(64);
+    fixture.fill(0..50).unwrap();
+    let before = fixture.table.layout();
     let mut seen = BTreeMap::new();
-    let twins = (100..).find_map(|n| Some([n, seen.insert(before.rows_of(&key(n)), n)?])).unwrap();
+    let colliding =
+        (100..).find_map(|n| Some([n, seen.insert(before.rows_of(&key(n)), n)?])).unwrap();
 
-    let (in_flight, query) = pair.start(key(7));
-    pair.apply(twins.map(|number| (key(number), Some(vec![number as u8])))).unwrap();
-    assert_ne!(pair.table.layout(), before);
-    let response = pair.answer(&query).unwrap();
-    assert_eq!(in_flight.finish(&pair.crs, SEGMENTS, &response), Err(Error::Stale));
-    pair.assert_matches_model();
+    let (in_flight, query) = fixture.start(key(7));
+    fixture.apply(colliding.map(|number| (key(number), Some(vec![number as u8])))).unwrap();
+    assert_ne!(fixture.table.layout(), before);
+    let response = fixture.answer(&query).unwrap();
+    assert_eq!(in_flight.finish(&fixture.crs, SEGMENTS, &response), Err(Error::Stale));
+    fixture.assert_matches_model();
 }
 
 #[test]
 fn a_query_from_before_a_change_gets_the_new_value() {
-    let mut pair = Pair::new(64);
-    pair.fill(0..50).unwrap();
-    let (lookup, query) = pair.start(key(7));
-    pair.apply([(key(7), Some(b"new".to_vec()))]).unwrap();
-    let response = pair.answer(&query).unwrap();
-    assert_eq!(lookup.finish(&pair.crs, SEGMENTS, &response), Ok(Some(b"new".to_vec())));
+    let mut fixture = Fixture::new(64);
+    fixture.fill(0..50).unwrap();
+    let (lookup, query) = fixture.start(key(7));
+    fixture.apply([(key(7), Some(b"new".to_vec()))]).unwrap();
+    let response = fixture.answer(&query).unwrap();
+    assert_eq!(lookup.finish(&fixture.crs, SEGMENTS, &response), Ok(Some(b"new".to_vec())));
 }
 
 #[test]
 fn a_refused_batch_changes_nothing() {
-    let mut pair = Pair::new(64);
-    pair.fill(0..5).unwrap();
+    let mut fixture = Fixture::new(64);
+    fixture.fill(0..5).unwrap();
     let too_long = [(key(1), None), (key(2), Some(vec![0; LONGEST_VALUE + 1]))];
-    assert_eq!(pair.apply(too_long), Err(Error::ValueLength));
-    assert_eq!(pair.fill(0..Table::CAPACITY as u32 + 1), Err(Error::Full));
-    pair.assert_matches_model();
-    assert_eq!(pair.get(key(5)), None);
+    assert_eq!(fixture.apply(too_long), Err(Error::ValueLength));
+    assert_eq!(fixture.fill(0..Table::CAPACITY as u32 + 1), Err(Error::Full));
+    fixture.assert_matches_model();
+    assert_eq!(fixture.get(key(5)), None);
 
-    pair.fill(0..Table::CAPACITY as u32).unwrap();
-    assert_eq!(pair.get(key(17_000)), Some(b"17000".to_vec()));
+    fixture.fill(0..Table::CAPACITY as u32).unwrap();
+    assert_eq!(fixture.get(key(17_000)), Some(b"17000".to_vec()));
 }
 
 #[test]
 fn malformed_messages_are_refused() {
-    let mut pair = Pair::new(64);
-    let (_, query) = pair.start(key(1));
-    assert_eq!(pair.answer(&query[1..]), Err(Error::QueryLength));
-    assert_eq!(pair.answer(&vec![0xff; query.len()]), Err(Error::QueryRange));
+    let mut fixture = Fixture::new(64);
+    let (_, query) = fixture.start(key(1));
+    assert_eq!(fixture.answer(&query[1..]), Err(Error::QueryLength));
+    assert_eq!(fixture.answer(&vec![0xff; query.len()]), Err(Error::QueryRange));
 
-    let response = pair.answer(&query).unwrap();
+    let response = fixture.answer(&query).unwrap();
     let odd_size = [&response[..19], &[1], &response[20..]].concat();
     let junk = [&response[..20], &vec![0xff; response.len() - 20]].concat();
     for (response, outcome) in [
@@ -160,18 +162,18 @@ fn malformed_messages_are_refused() {
         (&odd_size, Err(Error::Layout)),
         (&junk, Ok(None)),
     ] {
-        assert_eq!(pair.start(key(1)).0.finish(&pair.crs, SEGMENTS, response), outcome);
+        assert_eq!(fixture.start(key(1)).0.finish(&fixture.crs, SEGMENTS, response), outcome);
     }
 }
 
 #[test]
 fn queries_that_share_a_pass_get_what_each_would_get_alone() {
-    let mut pair = Pair::new(2048);
-    pair.fill(0..20).unwrap();
-    let mut queries: Vec<_> = (15..23).map(|number| pair.start(key(number)).1).collect();
+    let mut fixture = Fixture::new(2048);
+    fixture.fill(0..20).unwrap();
+    let mut queries: Vec<_> = (15..23).map(|number| fixture.start(key(number)).1).collect();
     queries[1].pop();
     queries[4].fill(0xff);
-    let alone: Vec<_> = queries.iter().map(|query| pair.answer(query)).collect();
+    let alone: Vec<_> = queries.iter().map(|query| fixture.answer(query)).collect();
     assert_eq!(alone.iter().flatten().count(), 6);
-    assert_eq!(pair.table.answer(&queries), alone);
+    assert_eq!(fixture.table.answer(&queries), alone);
 }

@@ -1,4 +1,4 @@
-//! Tests that look inside: at secrets, at noise, and at rings too small to be secure.
+//! Tests that need private items: secrets, noise, and rings too small to be secure.
 
 mod algebra;
 mod keywords;

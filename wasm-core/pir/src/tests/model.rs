@@ -1,7 +1,7 @@
 //! The server as it is defined, on coefficients in wide integers: no limbs, slots or transforms.
 
 use super::{random_rows, rng, segment_of, symbols};
-use crate::modulus::{LIMBS, Q, combine};
+use crate::modulus::{LIMBS, Q, crt};
 use crate::packing::Query;
 use crate::ring::Poly;
 use crate::{Crs, bits, client};
@@ -49,7 +49,7 @@ fn the_server_answers_bit_for_bit_as_the_slow_model_does() {
     let (crs, mut rng) = (Crs::of_degree(N), rng(1));
     let plain = |slots: &Poly| -> Coefficients {
         let [first, second] = crs.ring.coefficients_of(slots);
-        std::array::from_fn(|at| combine([first[at], second[at]]).into())
+        std::array::from_fn(|at| crt([first[at], second[at]]).into())
     };
     let degree_inverse = MODULUS - (MODULUS - 1) / N as i128;
 

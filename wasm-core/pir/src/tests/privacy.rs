@@ -1,7 +1,7 @@
-//! A client that forgot its errors would pass every other test.
+//! Checks a query's randomness. A client that left out its errors would pass every other test.
 
 use super::{mean_square, rng};
-use crate::modulus::{LIMBS, Q, combine, rescale};
+use crate::modulus::{LIMBS, Q, crt, switch_modulus};
 use crate::{Crs, client, sampling};
 
 /// Pearson's statistic for counts against their probabilities.
@@ -36,9 +36,9 @@ fn errors_are_binomial() {
     let (mut counts, mut probabilities) = ([0; 21], [0.0; 21]);
     sampling::errors(&mut rng(1), 300_000).iter().for_each(|&value| counts[class(value)] += 1);
     let mut probability = 0.5f64.powi(42);
-    for heads in 0..=42 {
-        probabilities[class(heads - 21)] += probability;
-        probability *= f64::from(42 - heads) / f64::from(heads + 1);
+    for ones in 0..=42 {
+        probabilities[class(ones - 21)] += probability;
+        probability *= f64::from(42 - ones) / f64::from(ones + 1);
     }
     assert!(chi_square(&counts, &probabilities) < 46.0, "{counts:?}");
 }
@@ -55,9 +55,9 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
             let (limb, s) = (LIMBS[n], &secret.slots[n]);
             let sum = limb
                 .add(request.keys[key][n][slot], limb.mul(crs.key_masks[key][n][slot], s[slot]));
-            limb.sub(sum, limb.mul(LIMBS[1].prime % limb.prime, s[ring.turn(slot, by)]))
+            limb.sub(sum, limb.mul(LIMBS[1].prime % limb.prime, s[ring.permute(slot, by)]))
         }));
-        parts.push((0..2048).map(|at| centred(combine([errors[0][at], errors[1][at]]))).collect());
+        parts.push((0..2048).map(|at| centred(crt([errors[0][at], errors[1][at]]))).collect());
     }
 
     // Rounding hides the selector's errors, so the same draws are made again to see them before it.
@@ -65,12 +65,12 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
     sampling::ternary(&mut replay, 2048);
     sampling::errors(&mut replay, 2 * 2048);
     let zeros = secret.encrypt_selector(&crs, rows, &[], &mut replay);
-    assert!(zeros.iter().map(|&zero| rescale(zero, 32)).eq(request.selector));
+    assert!(zeros.iter().map(|&zero| switch_modulus(zero, 32)).eq(request.selector));
     for (block, zeros) in zeros.chunks(2048).enumerate() {
         let product = secret.times(ring, crs.selector_mask(block).clone());
         parts.push(
             (0..2048)
-                .map(|at| centred(zeros[at] + combine([product[0][at], product[1][at]])))
+                .map(|at| centred(zeros[at] + crt([product[0][at], product[1][at]])))
                 .collect(),
         );
     }
@@ -83,7 +83,7 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
 
 #[test]
 fn the_wanted_row_looks_like_any_other_in_the_selector() {
-    // The mark of a wanted row is one part in 2048, so those are the classes to count.
+    // Δ is one part in 2048 of the modulus, so those are the classes to count.
     let (crs, mut rng) = (Crs::of_degree(64), rng(1));
     let mut counts = [0; 2048];
     for _ in 0..20_000 {
