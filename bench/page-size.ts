@@ -1,6 +1,6 @@
+import type { Resource } from '../service-node/gate/pages/assets.js';
 import { loadAssets } from '../service-node/gate/pages/assets.js';
 import { ChallengePages } from '../service-node/gate/pages/challenge-page.js';
-import type { Resource } from '../service-node/gate/pages/resource.js';
 import type { Result } from './measure.js';
 
 export async function* pageSize(): AsyncGenerator<Result> {

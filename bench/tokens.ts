@@ -1,7 +1,7 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { ristretto255_oprf } from '@noble/curves/ed25519.js';
 import { RISTRETTO255 } from '../sdk-ts/wire/token.js';
-import { loadKeyDerivation } from '../service-node/gate/issuer/secret-key.js';
+import { loadKeyDerivation } from '../service-node/gate/issuer/key-derivation.js';
 import { type Contender, cpuSecondsEach, type Result, race } from './measure.js';
 
 const TARGET = 8;

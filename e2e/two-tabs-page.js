@@ -1,8 +1,8 @@
 // What each tab of two-tabs.spec.js runs. It uses the wallet itself, which is far quicker than earning.
 
 import { Postern, pageStorage } from '#sdk/index.js';
-import { storageFrom } from '#sdk/wallet/storage.js';
 import { Wallet } from '#sdk/wallet/wallet.js';
+import { storageFrom } from '#sdk/wallet/web-storage.js';
 
 // An insecure origin has none.
 Object.defineProperty(navigator, 'locks', { value: undefined });

@@ -1,14 +1,15 @@
 /** A lookup at the visitor's directories, with a limit on its time and on the work for their gates. */
 
+import { anySignal } from '../sdk-ts/common/async.js';
 import type { Progress } from '../sdk-ts/equix/prove.js';
 import { PosternError } from '../sdk-ts/errors.js';
-import { type LookupSettings, lookUpBy } from '../sdk-ts/lookup/lookup.js';
+import { type LookupSettings, lookUp } from '../sdk-ts/lookup/lookup.js';
 import type { LookupResult } from '../sdk-ts/lookup/result.js';
 import type { Route } from '../sdk-ts/net/transport.js';
 import { openRoute } from '../sdk-ts/relay/route.js';
 import { transport } from './own-requests.js';
 import type { Settings } from './settings.js';
-import { workMeter } from './work-meter.js';
+import { workMeter } from './timers.js';
 
 interface LookupLimits extends Pick<LookupSettings, 'signal' | 'clientKey'> {
   /** Told of work as it is done. Returns how many more seconds of it are allowed. */
@@ -37,7 +38,7 @@ export async function askDirectories(
   const route = openRoute({ ...terms, via: via || undefined }, () => transport);
   const attestation = { allowTcb, attestationRoot: attestationRoot || undefined };
   const settings = { ...terms, ...attestation, directories, periodMinutes };
-  return lookUpBy(withTimeout(route), address, settings);
+  return (await lookUp(address, settings, withTimeout(route))).result;
 }
 
 function withTimeout(route: Route): Route {
@@ -49,8 +50,7 @@ function withTimeout(route: Route): Route {
       return {
         ...way,
         send(url, init) {
-          const signal = AbortSignal.any([deadline, ...(init.signal ? [init.signal] : [])]);
-          return way.send(url, { ...init, signal });
+          return way.send(url, { ...init, signal: anySignal(deadline, init.signal) });
         },
       };
     },

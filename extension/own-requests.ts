@@ -4,7 +4,10 @@
  */
 
 import { platform } from '#platform';
+import type { OpenIssuerRoute } from '../sdk-ts/client/issuance.js';
+import { anySignal } from '../sdk-ts/common/async.js';
 import { isIssuance, type SocketTransport } from '../sdk-ts/net/transport.js';
+import { openRoute } from '../sdk-ts/relay/route.js';
 import { ONION_SITES } from './settings.js';
 
 type Header = browser.webRequest._HttpHeaders;
@@ -40,14 +43,32 @@ export const transport: SocketTransport = {
   followsRedirects: true,
   async send(url, init) {
     await requireOnionAccess();
-    const signal = AbortSignal.any([
-      AbortSignal.timeout(TIMEOUT_MS),
-      ...(init.signal ? [init.signal] : []),
-    ]);
-    return fetch(url, { ...init, signal });
+    return fetch(url, { ...init, signal: anySignal(AbortSignal.timeout(TIMEOUT_MS), init.signal) });
   },
   async openSocket(url) {
     await requireOnionAccess();
     return platform.createTransport(undefined).openSocket(url);
   },
 };
+
+/**
+ * Tokens come through the relays if one of them delivers to the site. Most sites run none, and are
+ * asked directly. If the list cannot be had, no site is asked.
+ */
+export function issuerRouteThrough(via: string): OpenIssuerRoute | undefined {
+  if (via === '') return undefined;
+  return (options) => {
+    const route = openRoute({ ...options, via }, () => transport);
+    return {
+      ...route,
+      connect(origin) {
+        const relayed = route.connect(origin);
+        return {
+          ...relayed,
+          send: async (url, init) =>
+            ((await route.reaches(origin)) ? relayed : transport).send(url, init),
+        };
+      },
+    };
+  };
+}

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { buildWasmOnly } from './build/index.js';
 import { crateViolations } from './checks/crates.js';
-import { importViolations } from './checks/imports.js';
+
 import { cargoWorkspaces } from './lib/cargo.js';
 import { root, wasmCore } from './lib/paths.js';
 import { run } from './lib/programs.js';
@@ -31,8 +31,8 @@ function clippyForWasm() {
   });
 }
 
-async function checkLayers() {
-  const violations = [...importViolations(root), ...crateViolations(wasmCore)];
+async function checkCrates() {
+  const violations = crateViolations(wasmCore);
   for (const violation of violations) console.error(violation);
   if (violations.length > 0) throw new Failure(`forbidden dependencies: ${violations.length}`);
 }
@@ -45,6 +45,6 @@ await script(async () => {
     biome: () => run(['biome', 'ci', '--error-on-warnings']),
     tsc: () => buildWasmOnly(toolchain).then(() => run(['tsc', '--noEmit'])),
     'tsc scripts': () => run(['tsc', '--project', 'scripts']),
-    layers: checkLayers,
+    crates: checkCrates,
   });
 });

@@ -36,3 +36,13 @@ export class PosternError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For what a stranger sent. */
+export function malformed(message: string): PosternError {
+  return new PosternError('malformed', message);
+}
+
+/** For what our own caller gave. */
+export function invalid(message: string): PosternError {
+  return new PosternError('invalid-argument', message);
+}

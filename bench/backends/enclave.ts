@@ -5,7 +5,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { loadAttest } from '../../sdk-ts/lookup/enclave/module.js';
+import { loadAttest } from '../../sdk-ts/lookup/enclave/verify.js';
 import { loadOnion, type Onion, withFreed } from '../../sdk-ts/onion/module.js';
 import {
   afterLength,

@@ -1,11 +1,11 @@
 /** One snapshot, asked with the queries of all five servers. */
 
 import { randomBytes, randomInt } from 'node:crypto';
-import { decode } from '../../sdk-ts/lookup/ring/decode.js';
-import { loadShares } from '../../sdk-ts/lookup/ring/module.js';
+import { decode, loadShares } from '../../sdk-ts/lookup/ring/decode.js';
 import { withFreed } from '../../sdk-ts/onion/module.js';
 import { decodeRecord } from '../../sdk-ts/wire/directory.js';
-import { DIGEST_BYTES, signRingFile } from '../../sdk-ts/wire/ring.js';
+import { DIGEST_BYTES, RING_FILE } from '../../sdk-ts/wire/ring.js';
+import { signFile } from '../../sdk-ts/wire/signed-file.js';
 import { sampleIdentity } from '../../service-node/demo/sample-descriptors.js';
 import { ownKernel } from '../../service-node/directory/ring/kernel.js';
 import { nameOf, type Part } from '../../service-node/directory/ring/part.js';
@@ -67,5 +67,5 @@ function listBytes(): number {
   const [now, members] = [Math.floor(Date.now() / 1000), urls.map((url) => ({ url, family: url }))];
   const terms = { servers: SERVERS, threshold: THRESHOLD, syncSeconds: 15, members };
   const list = { from: now, until: now, random: '0'.repeat(64), ...terms };
-  return signRingFile({ version: 1, issued: now, lists: [list] }, randomBytes(32)).length;
+  return signFile(RING_FILE, { version: 1, issued: now, lists: [list] }, randomBytes(32)).length;
 }

@@ -8,13 +8,13 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { startPostern } from '../../e2e/support/command.js';
 import { reservePort } from '../../e2e/support/ports.js';
+import { poll } from '../../sdk-ts/common/async.js';
 import { lookup } from '../../sdk-ts/lookup/index.js';
 import { DIRECTORY_ROUTES } from '../../sdk-ts/wire/directory.js';
 import { systemClock } from '../../service-node/common/clock.js';
 import { sampleDescriptor } from '../../service-node/demo/sample-descriptors.js';
 import { startPrivateNetwork } from '../../service-node/demo/tor-network/private-network.js';
 import { type Card, makeCard, signCards } from '../../service-node/relay/cards.js';
-import { poll } from '../../service-node/tor/poll.js';
 import { duration, elapsedSecondsEach, median, type Result } from '../measure.js';
 
 const ROUNDS = 7;

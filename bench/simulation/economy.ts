@@ -1,7 +1,7 @@
 /** An attacker who pays for tokens, and a newcomer who has to outbid them. */
 
 import { Pass } from '../../service-node/gate/pass.js';
-import { DEFAULTS } from '../../service-node/gate/settings/defaults.js';
+import { DEFAULTS } from '../../service-node/gate/settings/schema.js';
 import { SimulatedGate } from './gate.js';
 import { Simulator } from './simulator.js';
 import { SITES } from './sites.js';

@@ -2,7 +2,7 @@
 
 import type { QueueClass } from '../../service-node/gate/policy/lanes.js';
 import { Policy, type PolicySettings, TICK_MS } from '../../service-node/gate/policy/policy.js';
-import { DEFAULTS } from '../../service-node/gate/settings/defaults.js';
+import { DEFAULTS } from '../../service-node/gate/settings/schema.js';
 import type { Simulator } from './simulator.js';
 import type { Site } from './sites.js';
 

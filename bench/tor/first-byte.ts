@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectThrough, type JoinedTor } from '../../e2e/support/patched-tor.js';
+import { poll } from '../../sdk-ts/common/async.js';
 import { lookup } from '../../sdk-ts/lookup/index.js';
-import { poll } from '../../service-node/tor/poll.js';
 import { duration, median, type Result } from '../measure.js';
 import { onStage } from './stage.js';
 

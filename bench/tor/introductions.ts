@@ -9,9 +9,9 @@ import {
   type JoinedTor,
   supplyIntroductions,
 } from '../../e2e/support/patched-tor.js';
+import { poll } from '../../sdk-ts/common/async.js';
 import { compactToken } from '../../sdk-ts/wire/compact-token.js';
 import { parseToken } from '../../sdk-ts/wire/token.js';
-import { poll } from '../../service-node/tor/poll.js';
 import { duration, median, type Result } from '../measure.js';
 import { openMint } from '../siege/mint.js';
 import { onStage, type Stage } from './stage.js';

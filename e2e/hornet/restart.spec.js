@@ -2,7 +2,6 @@
 
 import { expect, test } from '@playwright/test';
 import { platform } from '#platform';
-import { lookUp } from '#sdk/lookup/lookup.js';
 import { Entry } from '#sdk/relay/entry.js';
 import { loadHornet } from '#sdk/relay/module.js';
 import { RelayClient } from '#sdk/relay/relay-client.js';
@@ -10,6 +9,7 @@ import { openRoute } from '#sdk/relay/route.js';
 import { Session } from '#sdk/relay/session.js';
 import { parseVia } from '#sdk/relay/via.js';
 import { isGoingOut, isSetup } from '#sdk/wire/relay.js';
+import { lookUp } from '../../sdk-ts/test/support/lookup.js';
 import { startMesh } from './mesh.js';
 
 const hornet = await loadHornet();

@@ -8,7 +8,7 @@ import { ROUTES } from '../../sdk-ts/wire/names.js';
 import { listen } from '../../service-node/common/http/listener.js';
 import { createSampleSite } from '../../service-node/demo/site/site.js';
 import { type Gate, openGate } from '../../service-node/gate/reverse-proxy.js';
-import type { LiveSettings } from '../../service-node/gate/settings/defaults.js';
+import type { GivenSettings } from '../../service-node/gate/settings/schema.js';
 import { type Listening, listenOnLoopback } from './servers.js';
 
 export interface Logged {
@@ -25,7 +25,7 @@ export interface GuardedSite extends Listening {
   issuances(): number;
 }
 
-export interface GuardedSiteOptions extends Partial<LiveSettings> {
+export interface GuardedSiteOptions extends Omit<GivenSettings, 'site'> {
   site?: Server;
   proxyProtocol?: boolean;
   /** Stands before the gate, to play a browser or a network that misbehaves. */

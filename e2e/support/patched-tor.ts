@@ -7,9 +7,9 @@ import { connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { SocksClient } from 'socks';
+import { poll } from '../../sdk-ts/common/async.js';
 import type { PrivateNetwork } from '../../service-node/demo/tor-network/private-network.js';
 import { TorControl } from '../../service-node/tor/control.js';
-import { poll } from '../../service-node/tor/poll.js';
 import { Program } from '../../service-node/tor/program.js';
 import { reservePort } from './ports.js';
 

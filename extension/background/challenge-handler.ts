@@ -3,10 +3,10 @@
  * own URL: the only kind of retry that keeps a form's body and needs no script in the page.
  */
 
-import { withoutGateCookies } from '../../sdk-ts/client/gate-cookies.js';
 import type { Purchase } from '../../sdk-ts/client/pass-purchases.js';
+import { resolvesWithin } from '../../sdk-ts/common/async.js';
+import { passesIn, withoutGateCookies } from '../../sdk-ts/wire/cookies.js';
 import { GATE_PREFIX, HEADERS } from '../../sdk-ts/wire/names.js';
-import { isPassPair } from '../../sdk-ts/wire/pass-cookie.js';
 import { isTokenAuthorization, tokenHeader } from '../../sdk-ts/wire/token.js';
 import type { TabState } from '../messages.js';
 import { type GateResponse, type Header, readResponse } from './gate-response.js';
@@ -61,7 +61,7 @@ export class ChallengeHandler {
     const tracked = this.#tracked.get(requestId);
     const wait = tracked?.wait;
     if (tracked === undefined || wait === undefined) return {};
-    const hasCome = await settlesWithin(wait.forPass, wait.sliceMs);
+    const hasCome = await resolvesWithin(wait.forPass, wait.sliceMs);
     tracked.wait = hasCome ? undefined : { ...wait, sliceMs: wait.sliceMs * SLICE_GROWTH };
     return { redirectUrl: url };
   }
@@ -89,7 +89,7 @@ export class ChallengeHandler {
 
     const url = new URL(request.url);
     const sendsPass = headers.some(
-      ({ name, value = '' }) => /^cookie$/i.test(name) && value.split(';').some(isPassPair),
+      ({ name, value = '' }) => /^cookie$/i.test(name) && passesIn(value).length > 0,
     );
     let token = ready?.url === withoutFragment(request.url) ? ready.token : undefined;
     const isRenewal = token === undefined && sendsPass;
@@ -246,14 +246,4 @@ function withoutPass(header: Header): Header[] {
 
 function withoutFragment(url: string): string {
   return url.replace(/#.*/s, '');
-}
-
-function settlesWithin(promise: Promise<void>, milliseconds: number): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, milliseconds, false);
-    void promise.then(() => {
-      clearTimeout(timer);
-      resolve(true);
-    });
-  });
 }

@@ -2,8 +2,8 @@
 
 import { leavesTokenUnspent } from '../../sdk-ts/client/busy.js';
 import { offersTokens } from '../../sdk-ts/wire/challenge.js';
+import { passIn } from '../../sdk-ts/wire/cookies.js';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
-import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
 
 export type Header = browser.webRequest._HttpHeaders;
 

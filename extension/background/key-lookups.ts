@@ -3,7 +3,7 @@
 import type { DirectoryReport } from '../../sdk-ts/lookup/result.js';
 import { askDirectories } from '../directories.js';
 import type { Settings } from '../settings.js';
-import { keepingAwake } from './keep-awake.js';
+import { keepingAwake } from '../timers.js';
 import type { WorkBudget } from './work-budget.js';
 
 /** With "all onion sites" on, a stranger can bring any number of addresses. */

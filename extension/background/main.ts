@@ -3,11 +3,11 @@
 import type { Message } from '../messages.js';
 import { isOwnRequest, withoutMarks } from '../own-requests.js';
 import { ONION_SITES } from '../settings.js';
+import { soon } from '../timers.js';
 import { ChallengeHandler } from './challenge-handler.js';
 import { Controls } from './controls.js';
 import { onionSiteOf } from './scope.js';
 import { SiteRegistry } from './site-registry.js';
-import { soon } from './soon.js';
 import { type TabRecord, Tabs } from './tabs.js';
 import { paint } from './toolbar.js';
 

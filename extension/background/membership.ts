@@ -1,8 +1,8 @@
 /** Claims the grants that a site gives its members, as far as the tokens will be used. */
 
 import { claimGrant, MEMBER_STOCK, needsMemberTokens } from '../../sdk-ts/client/member-tokens.js';
+import { keepingAwake } from '../timers.js';
 import { failureOf, isSuspicious } from './failures.js';
-import { keepingAwake } from './keep-awake.js';
 import { NOT_NEEDED } from './solver-scheduler.js';
 import type { StockedSite } from './stocking.js';
 

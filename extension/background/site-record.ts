@@ -1,5 +1,5 @@
 import type { KeyRecord } from '../../sdk-ts/lookup/key-check.js';
-import type { SavedLists } from '../../sdk-ts/lookup/saved-lists.js';
+import { formatLists, parseLists, type SavedLists } from '../../sdk-ts/lookup/saved-lists.js';
 import type { Trouble } from './failures.js';
 
 /** Lives in `storage.session`, which is memory, and which New Identity empties. */
@@ -18,4 +18,16 @@ export interface SiteRecord {
   noStockingUntil?: number;
   noClaimsUntil?: number;
   pass?: { host: string; boughtAt: number; seconds: number } | undefined;
+}
+
+export type KeptSite = Pick<SiteRecord, 'wallet' | 'savedLists'>;
+
+/** The wallet's JSON, and then the lists' on a line of their own, if the site has had any. */
+export function formatKept(wallet: string | undefined, lists: SavedLists | undefined): string {
+  return `${wallet ?? ''}${lists ? `\n${formatLists(lists)}` : ''}`;
+}
+
+export function parseKept(text: string): KeptSite {
+  const [wallet, lists] = text.split('\n');
+  return { ...(wallet && { wallet }), ...(lists && { savedLists: parseLists(lists) }) };
 }

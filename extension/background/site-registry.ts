@@ -1,13 +1,12 @@
 /** The sites that the visitor has allowed, and the options that apply to them. */
 
 import { DEFAULT_SETTINGS, loadSettings, type Settings, saveSettings } from '../settings.js';
+import { soon } from '../timers.js';
 import { failureOf } from './failures.js';
-import { parseKept } from './kept-site.js';
 import { KeyLookups } from './key-lookups.js';
 import { Site, type SiteServices } from './site.js';
-import type { SiteRecord } from './site-record.js';
+import { parseKept, type SiteRecord } from './site-record.js';
 import { NOT_NEEDED, SolverScheduler } from './solver-scheduler.js';
-import { soon } from './soon.js';
 import { Vault } from './vault.js';
 import { type Charge, WorkBudget } from './work-budget.js';
 

@@ -4,10 +4,10 @@ import type { KeyGuard } from '../../sdk-ts/client/issuance.js';
 import { PassPurchases } from '../../sdk-ts/client/pass-purchases.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
 import { KeyCheck } from '../../sdk-ts/lookup/key-check.js';
-import { unshared } from '../../sdk-ts/wallet/storage.js';
+import { unshared } from '../../sdk-ts/wallet/tab-lock.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure, TabView } from '../messages.js';
-import { transport } from '../own-requests.js';
+import { issuerRouteThrough, transport } from '../own-requests.js';
 import {
   afterFailure,
   afterSuccess,
@@ -16,12 +16,10 @@ import {
   isStopped,
   Stop,
 } from './failures.js';
-import { issuerRouteThrough } from './issuer-route.js';
-import { formatKept } from './kept-site.js';
 import type { KeyLookups } from './key-lookups.js';
 import { Membership } from './membership.js';
 import { Pass } from './pass.js';
-import type { SiteRecord } from './site-record.js';
+import { formatKept, type SiteRecord } from './site-record.js';
 import { NOT_NEEDED, type SolverScheduler } from './solver-scheduler.js';
 import { Stocking } from './stocking.js';
 import type { Vault } from './vault.js';

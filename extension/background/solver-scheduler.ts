@@ -3,9 +3,8 @@
 import { PosternError } from '../../sdk-ts/errors.js';
 import type { Progress, WorkOptions } from '../../sdk-ts/index.js';
 import type { Work } from '../messages.js';
-import { workMeter } from '../work-meter.js';
+import { keepingAwake, workMeter } from '../timers.js';
 import { Stop } from './failures.js';
-import { keepingAwake } from './keep-awake.js';
 import type { WorkBudget } from './work-budget.js';
 
 interface JobRequest<Result = unknown> {

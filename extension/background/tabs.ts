@@ -1,7 +1,7 @@
 /** Which onion site each tab shows, and what its gate last did. */
 
 import type { TabState } from '../messages.js';
-import { soon } from './soon.js';
+import { soon } from '../timers.js';
 
 export interface TabRecord {
   site: string;
@@ -11,21 +11,18 @@ export interface TabRecord {
   challenge?: string | undefined;
 }
 
+type OnChange = (tabId: number, before: TabRecord | undefined) => void;
+
 export class Tabs {
   readonly #tabs: Map<number, TabRecord>;
-  readonly #onChange: (tabId: number, before: TabRecord | undefined) => void;
+  readonly #onChange: OnChange;
 
-  static async load(
-    onChange: (tabId: number, before: TabRecord | undefined) => void,
-  ): Promise<Tabs> {
+  static async load(onChange: OnChange): Promise<Tabs> {
     const { tabs = [] } = await browser.storage.session.get('tabs');
     return new Tabs(new Map(tabs), onChange);
   }
 
-  private constructor(
-    tabs: Map<number, TabRecord>,
-    onChange: (tabId: number, before: TabRecord | undefined) => void,
-  ) {
+  private constructor(tabs: Map<number, TabRecord>, onChange: OnChange) {
     this.#tabs = tabs;
     this.#onChange = onChange;
   }

@@ -7,13 +7,16 @@
  *     "kept:<name>" -> format version (1), nonce (12), the wallet under AES-256-GCM
  */
 
+import pLimit from 'p-limit';
 import { PosternError } from '../../sdk-ts/errors.js';
 import {
   type Bytes,
   concat,
   fromBase64url,
+  fromUtf8,
   randomBytes,
   toBase64url,
+  utf8,
 } from '../../sdk-ts/wire/bytes.js';
 
 const FORMAT_VERSION = 1;
@@ -28,7 +31,8 @@ interface Disk {
 
 export class Vault {
   readonly #disk: Disk;
-  #lastWrite: Promise<unknown> = Promise.resolve();
+  /** In order, so that a slow write cannot bring back what was removed after it. */
+  readonly #inTurn = pLimit(1);
 
   constructor(disk: Disk) {
     this.#disk = disk;
@@ -48,7 +52,7 @@ export class Vault {
         entry.key,
         bytes.subarray(1 + NONCE_BYTES),
       );
-      return new TextDecoder().decode(plain);
+      return fromUtf8(plain);
     } catch (cause) {
       throw new PosternError('storage', 'the kept wallet cannot be read', { cause });
     }
@@ -59,11 +63,7 @@ export class Vault {
       const entry = (await this.#locate(site)) ?? (await entryFor(site, await this.#newSalt()));
       await this.#stored(entry);
       const iv = randomBytes(NONCE_BYTES);
-      const sealed = await crypto.subtle.encrypt(
-        { name: 'AES-GCM', iv },
-        entry.key,
-        new TextEncoder().encode(wallet),
-      );
+      const sealed = await crypto.subtle.encrypt({ name: 'AES-GCM', iv }, entry.key, utf8(wallet));
       const bytes = concat([Uint8Array.of(FORMAT_VERSION), iv, new Uint8Array(sealed)]);
       await this.#disk.set({ [entry.name]: toBase64url(bytes) });
     });
@@ -74,13 +74,6 @@ export class Vault {
       const entry = await this.#locate(site);
       if (entry) await this.#disk.remove(entry.name);
     });
-  }
-
-  /** In order, so that a slow write cannot bring back what was removed after it. */
-  #inTurn(action: () => Promise<void>): Promise<void> {
-    const done = this.#lastWrite.then(action, action);
-    this.#lastWrite = done;
-    return done;
   }
 
   /** Throws if a later release wrote the entry, which is then neither read nor replaced. */
@@ -119,9 +112,9 @@ interface Entry {
 
 async function entryFor(site: string, salt: Bytes): Promise<Entry> {
   const { subtle } = crypto;
-  const encode = (text: string): Bytes => new TextEncoder().encode(text);
-  const address = await subtle.importKey('raw', encode(site), 'HKDF', false, ['deriveBits']);
-  const derivation = { name: 'HKDF', hash: 'SHA-256', salt, info: encode('postern vault v1') };
+
+  const address = await subtle.importKey('raw', utf8(site), 'HKDF', false, ['deriveBits']);
+  const derivation = { name: 'HKDF', hash: 'SHA-256', salt, info: utf8('postern vault v1') };
   const bytes = new Uint8Array(await subtle.deriveBits(derivation, address, 8 * (18 + 32)));
   return {
     name: `kept:${toBase64url(bytes.subarray(0, 18))}`,

@@ -1,5 +1,6 @@
 /** Shows what a lookup found. Strangers wrote all of it, so it reaches the page only as text. */
 
+import { utcMinute } from '../../sdk-ts/common/text.js';
 import type {
   DirectoryReport,
   FoundDescriptor,
@@ -42,7 +43,10 @@ function factsOf(descriptor: FoundDescriptor): HTMLElement[] {
     node('dt', name),
     node('dd', value),
   ];
-  const signed = [...fact(text('revision'), revision), ...fact(text('expires'), inUtc(expires))];
+  const signed = [
+    ...fact(text('revision'), revision),
+    ...fact(text('expires'), utcMinute(expires)),
+  ];
   if (locked) return signed;
   const work = proofOfWork ? text('workEffort', proofOfWork.suggestedEffort) : text('workOff');
   return [
@@ -58,7 +62,7 @@ function pointItem({ addresses, fingerprint }: IntroductionPoint): HTMLElement {
 
 function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLElement {
   return item(
-    text('tokenKey', keyClass, type, inUtc(notBefore).replace(' UTC', ''), inUtc(notAfter)),
+    text('tokenKey', keyClass, type, utcMinute(notBefore).replace(' UTC', ''), utcMinute(notAfter)),
     key,
   );
 }
@@ -88,10 +92,4 @@ function node(tag: string, words: string): HTMLElement {
 function fill(id: string, children: HTMLElement[]): void {
   element(id).replaceChildren(...children);
   element(id).hidden = children.length === 0;
-}
-
-/** Tor Browser hides the time zone. A site can sign a time that no `Date` holds. */
-function inUtc(seconds: number): string {
-  const iso: string | null = new Date(seconds * 1000).toJSON();
-  return iso?.replace(/T(.{5}).*/, ' $1 UTC') ?? String(seconds);
 }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { isTcbStatus } from '../../sdk-ts/lookup/attestation-policy.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
@@ -13,7 +14,7 @@ const via = element<HTMLInputElement>('via');
 const period = element<HTMLInputElement>('period');
 const allowTcb = element<HTMLInputElement>('allow-tcb');
 const root = element<HTMLInputElement>('attestation-root');
-let saving = Promise.resolve();
+const mutex = pLimit(1);
 
 async function show(): Promise<void> {
   const settings = await loadSettings();
@@ -67,9 +68,7 @@ function report(words: string, isError: boolean): void {
 }
 
 /** Leaving a field for a button does two things at once, and the later has to win. */
-const inTurn = (action: () => Promise<void>) => (): void => {
-  saving = saving.then(action, action);
-};
+const inTurn = (action: () => Promise<void>) => () => mutex(action);
 
 Object.assign(cap, CAP_RANGE);
 Object.assign(period, PERIOD_RANGE);

@@ -1,6 +1,6 @@
 /** Puts a tab's state into words. */
 
-import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/quote-life.js';
+import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/work.js';
 import type { Failure, TabView } from '../messages.js';
 import { text } from '../ui/page.js';
 

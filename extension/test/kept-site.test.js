@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { parseKept } from '#extension/background/kept-site.js';
 import { Site } from '#extension/background/site.js';
+import { parseKept } from '#extension/background/site-record.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
 

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { formatKept, parseKept } from '#extension/background/kept-site.js';
+import { formatKept, parseKept } from '#extension/background/site-record.js';
 import { KeyCheck, MAX_WAIT_MS, REFRESH_SECONDS } from '#sdk/lookup/key-check.js';
 
 const DAY = 86_400;

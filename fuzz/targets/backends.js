@@ -3,11 +3,11 @@
 import { deepEqual, equal, ok } from 'node:assert/strict';
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { parseDirectory } from '#sdk/lookup/directory-url.js';
-import { loadAttest } from '#sdk/lookup/enclave/module.js';
-import { verifyAttestation } from '#sdk/lookup/enclave/verify.js';
+import { loadAttest, verifyAttestation } from '#sdk/lookup/enclave/verify.js';
 import { Ring } from '#sdk/lookup/ring/placement.js';
 import { parseAttestation } from '#sdk/wire/enclave.js';
-import { openRingFile } from '#sdk/wire/ring.js';
+import { RING_FILE } from '#sdk/wire/ring.js';
+import { openFile } from '#sdk/wire/signed-file.js';
 import { decodeClaim, decodeParts, encodeParts } from '#service/directory/ring/messages.js';
 import { parseRingSettings } from '#service/directory/ring/settings.js';
 import { testRoot } from '../../service-node/test/support/quotes.js';
@@ -75,7 +75,7 @@ export const backends = {
     // Signed anew, or the signature would be all that is tried.
     parse(json) {
       const signature = ed25519.sign(Buffer.from(`Postern ring v1\0${json}`), SECRET);
-      return openRingFile(`${json}\n${Buffer.from(signature).toString('hex')}`, SIGNER);
+      return openFile(RING_FILE, `${json}\n${Buffer.from(signature).toString('hex')}`, SIGNER);
     },
     refusal: coded('malformed'),
     check({ lists: [list] }) {

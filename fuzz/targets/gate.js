@@ -1,17 +1,18 @@
 /** What a gate reads from visitors, from its site and from tor. */
 
 import { deepEqual, doesNotMatch, equal, ok } from 'node:assert/strict';
+import { passesIn } from '#sdk/wire/cookies.js';
 import { parseGrant } from '#sdk/wire/grant.js';
 import { parseProxyLine } from '#service/common/http/proxy-line.js';
 import { Secret } from '#service/common/secret.js';
-import { namesLoopback } from '#service/gate/admin/guard.js';
-import { passesIn, withoutPass } from '#service/gate/http/visit.js';
+import { namesLoopback } from '#service/gate/admin/auth.js';
+import { withoutPass } from '#service/gate/http/forwarded-headers.js';
 import { Grants } from '#service/gate/issuer/grants.js';
 import { PassTable } from '#service/gate/pass-table.js';
 import { Refusal } from '#service/gate/refusal.js';
 import { ticketsIn } from '#service/gate/waiting/cookies.js';
 import { Tickets } from '#service/gate/waiting/tickets.js';
-import { cookieFileIn } from '#service/tor/cookie.js';
+import { cookieFileIn } from '#service/tor/credentials.js';
 import { TorError } from '#service/tor/errors.js';
 import { ReplyParser } from '#service/tor/replies.js';
 
@@ -60,8 +61,7 @@ export const gate = {
     samples: ['a=1; postern=x; postern-waiting=1;postern=y; postern-ticket=z; b=2'],
     parse: withoutPass,
     check(forSite, cookie) {
-      const request = { headers: { cookie } };
-      ok(passesIn(request).length <= 3 && ticketsIn(request).length <= 3);
+      ok(passesIn(cookie).length <= 3 && ticketsIn(cookie).length <= 3);
       const pairsOf = (header) => header.split(';').map((pair) => pair.replace(/^[ \t]+/, ''));
       const others = pairsOf(cookie).filter((pair) => !/^(postern(-waiting)?=|$)/.test(pair));
       deepEqual(pairsOf(forSite).filter(Boolean), others);

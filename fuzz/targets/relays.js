@@ -9,7 +9,8 @@ import { decodeFrame, encodeFrame, PIECE_BYTES } from '#sdk/wire/frames.js';
 import { isGenuine, signNotice } from '#sdk/wire/notice.js';
 import { ADDRESS_BYTES, HELLO_BYTES } from '#sdk/wire/relay.js';
 import { encodeRelayed, parseRequest, parseResponse } from '#sdk/wire/relay-http.js';
-import { openRelayList } from '#sdk/wire/relay-list.js';
+import { RELAY_LIST } from '#sdk/wire/relay-list.js';
+import { openFile } from '#sdk/wire/signed-file.js';
 import { parseCard } from '#service/relay/cards.js';
 import { parseGreeting } from '#service/relay/link-authenticator.js';
 import { encodeReceipts, parseReplayFile } from '#service/relay/replay-file.js';
@@ -55,7 +56,11 @@ export const relays = {
     // Signed anew, or the signature would be all that is tried.
     parse(json) {
       const signature = ed25519.sign(Buffer.from(`Postern relays v1\0${json}`), SECRET);
-      const list = openRelayList(`${json}\n${Buffer.from(signature).toString('hex')}`, SIGNER);
+      const list = openFile(
+        RELAY_LIST,
+        `${json}\n${Buffer.from(signature).toString('hex')}`,
+        SIGNER,
+      );
       return new PathSelector(list, parseVia(`a.example#relays=${SIGNER}&hops=2`));
     },
     refusal: (error) => coded('malformed')(error) || coded('no-route')(error),

@@ -1,62 +1,76 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { crateViolations } from '../checks/crates.js';
-import { importViolations } from '../checks/imports.js';
+
 import { root } from '../lib/paths.js';
 import { scratch } from './scratch.js';
 
-describe('imports between folders', () => {
-  const manifest = readFileSync(join(root, 'package.json'), 'utf8');
-  const check = (file, source) =>
-    importViolations(scratch({ 'package.json': manifest, [file]: source }));
+describe("Biome's rules on imports", () => {
+  const config = readFileSync(join(root, 'biome.json'), 'utf8');
 
-  test.each([
-    ['sdk-ts/a.ts', "import { x } from '../service-node/x.js';", 'service-node'],
-    ['sdk-ts/a.ts', "import type {\n  X,\n} from '../extension/x.js';", 'extension'],
-    ['sdk-ts/deep/a.ts', 'export * from "../../e2e/x.js";', 'e2e'],
-    ['sdk-ts/a.ts', "import '../bench/x.js';", 'bench'],
-    ['sdk-ts/a.ts', "await import(/* lazy */ '../scripts/x.js');", 'scripts'],
-    ['sdk-ts/a.cjs', "require('./deep/../../service-node/x.js');", 'service-node'],
-    [
-      'sdk-ts/a.ts',
-      "new Worker(new URL('../service-node/x.js', import.meta.url));",
-      'service-node',
-    ],
-    ['sdk-ts/a.ts', '/// <reference path="../service-node/x.d.ts" />', 'service-node'],
-    ['sdk-ts/test/a.js', "import { x } from '#service/x.js';", 'service-node'],
-    ['sdk-ts/test/a.js', "import { x } from '#sdk/../service-node/x.js';", 'service-node'],
-    ['sdk-ts/test/a.js', "import { x } from '../../dist/service-node/x.js';", 'service-node'],
-    ['extension/a.ts', "import init from '../wasm-core/pkg/equix/equix.js';", 'wasm-core'],
-    ['extension/a.ts', "import { x } from '#service/x.js';", 'service-node'],
-    ['service-node/a.ts', "import { x } from '../extension/x.js';", 'extension'],
-    ['wasm-core/a.js', "import { x } from '#sdk/x.js';", 'sdk-ts'],
-    ['wasm-core/a.js', "import { x } from '#platform';", 'sdk-ts'],
-    ['wasm-core/a.js', "import { x } from 'postern';", 'sdk-ts'],
-    ['wasm-core/a.js', "import { x } from 'postern/equix';", 'sdk-ts'],
-  ])('%s may not have %j', (file, source, reached) => {
-    expect(check(file, source)).toEqual([expect.stringContaining(`may not import ${reached} `)]);
+  /** The rules that these files break, each with its file. */
+  function broken(files) {
+    const cwd = scratch({ 'biome.json': config, '.gitignore': '', 'package.json': '{}', ...files });
+    const biome = join(root, 'node_modules/.bin/biome');
+    const options = ['lint', '--vcs-enabled=false', '--reporter=github', '--max-diagnostics=none'];
+    const { stdout } = spawnSync(biome, options, { cwd, encoding: 'utf8' });
+    const errors = stdout.matchAll(/^::error title=lint\/\w+\/(\w+),file=([^,]+)/gm);
+    return Array.from(
+      errors,
+      ([, rule, file]) => `${relative(cwd, resolve(cwd, file))} ${rule}`,
+    ).sort();
+  }
+
+  const programs = ['gate', 'directory', 'relay', 'proxy'];
+  const FORBIDDEN = [
+    ['sdk-ts/a.ts', "import '../service-node/x.js';"],
+    ['sdk-ts/b.ts', "import type {\n  X,\n} from '../extension/x.js';\nexport type Y = X;"],
+    ['sdk-ts/deep/a.ts', 'export * from "../../e2e/x.js";'],
+    ['sdk-ts/c.ts', "import '../bench/x.js';"],
+    ['sdk-ts/d.ts', "await import(/* lazy */ '../scripts/x.js');"],
+    ['sdk-ts/test/a.js', "import '#service/x.js';"],
+    ['sdk-ts/test/b.js', "import '#sdk/../service-node/x.js';"],
+    ['sdk-ts/test/c.js', "import '../../dist/service-node/x.js';"],
+    ['extension/a.ts', "import '../wasm-core/pkg/equix/equix.js';"],
+    ['extension/b.ts', "import '#service/x.js';"],
+    ['service-node/cli/a.ts', "import '../../extension/x.js';"],
+    ['service-node/gate/http/a.ts', "import '../../cli/x.js';"],
+    ['service-node/gate/b.ts', "import '#service/relay/x.js';"],
+    ...[...programs, 'common', 'tor'].flatMap((from) =>
+      [...programs, 'demo']
+        .filter((to) => to !== from)
+        .map((to) => [`service-node/${from}/to-${to}.ts`, `import '../${to}/deep/x.js';`]),
+    ),
+  ];
+  const ALLOWED = [
+    ['sdk-ts/ok.ts', "import '../wasm-core/pkg/equix/equix.js'; import '#platform';"],
+    ['extension/ok.ts', "import '../sdk-ts/x.js'; import 'postern';"],
+    ['service-node/gate/ok.ts', "import '../../sdk-ts/relay/x.js'; import '../tor/x.js';"],
+    ['service-node/relay/ok.ts', "import '../common/x.js'; import '../../wasm-core/x.js';"],
+    ['service-node/cli/ok.ts', "import '../gate/x.js'; import '../relay/x.js';"],
+    ['e2e/ok.js', "import '#service/x.js'; import '../bench/x.js';"],
+    ['bench/ok.ts', "import '../e2e/x.js'; import '../wasm-core/x.js';"],
+  ];
+
+  test('a folder imports only what it may', () => {
+    expect(broken(Object.fromEntries([...FORBIDDEN, ...ALLOWED]))).toEqual(
+      FORBIDDEN.map(([file]) => `${file} noRestrictedImports`).sort(),
+    );
   });
 
-  test.each([
-    ['sdk-ts/a.ts', "import init from '../wasm-core/pkg/equix/equix.js'; import '#platform';"],
-    ['sdk-ts/a.ts', "import './service-node/x.js'; import 'postern-other'; import 'node:fs';"],
-    ['extension/a.ts', "import '../sdk-ts/x.js'; import 'postern';"],
-    [
-      'service-node/a.ts',
-      "import '#sdk/x.js'; import '../wasm-core/x.js'; import '#service/x.js';",
-    ],
-    ['e2e/a.js', "import '#service/x.js'; import '../bench/x.js';"],
-    ['bench/a.ts', "import '../e2e/x.js'; import '../wasm-core/x.js';"],
-  ])('%s may have %j', (file, source) => {
-    expect(check(file, source)).toEqual([]);
+  test('require cannot get past them', () => {
+    const files = { 'sdk-ts/a.js': "require('../service-node/x.js');" };
+    expect(broken(files)).toEqual(['sdk-ts/a.js noCommonJs']);
   });
 
-  test('a violation names its file and line', () => {
-    expect(check('sdk-ts/a.ts', "\n\nimport '#service/x.js';")).toEqual([
-      'sdk-ts/a.ts:3: sdk-ts may not import service-node (#service/x.js)',
-    ]);
+  test('no import runs in a circle, even of types or by a late import', () => {
+    const files = {
+      'sdk-ts/a.ts': "import type { B } from './b.js';\nexport type A = B;",
+      'sdk-ts/b.ts': "export type B = 1;\nawait import('./a.js');",
+    };
+    expect(broken(files)).toEqual(['sdk-ts/a.ts noImportCycles', 'sdk-ts/b.ts noImportCycles']);
   });
 });
 

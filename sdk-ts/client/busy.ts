@@ -1,10 +1,12 @@
 /** What to do when the gate has no time for us. */
 
+import { sleep } from '../common/async.js';
+import { Backoff } from '../common/backoff.js';
 import type { Reply } from '../net/transport.js';
 import { HEADERS } from '../wire/names.js';
 
-/** Each is cut at random, to spread a crowd. `Retry-After` is ignored: a site could mark us by it. */
-export const LONGEST_PAUSES_MS = [2000, 6000, 18_000];
+/** Each pause is cut at random, to spread a crowd. `Retry-After` is ignored: a site could mark us by it. */
+export const RETRY = { times: 3, firstMs: 2000, maxMs: 18_000, factor: 3 };
 
 /** Whether a refusal, by its code, came before the token was recorded as spent. */
 export function leavesTokenUnspent(code: string | null | undefined): boolean {
@@ -16,25 +18,12 @@ export async function whileBusy(
   attempt: () => Promise<Reply>,
   signal: AbortSignal | null,
 ): Promise<Reply> {
-  for (const longest of LONGEST_PAUSES_MS) {
+  const backoff = new Backoff(RETRY);
+  for (;;) {
     const reply = await attempt();
-    if (!/^(gate|site)-busy$/.test(reply.headers.get(HEADERS.refusal) ?? '')) return reply;
-    await pause(longest * Math.random(), signal);
-  }
-  return attempt();
-}
-
-export function pause(milliseconds: number, signal: AbortSignal | null): Promise<void> {
-  return new Promise((resolve, reject) => {
+    const isBusy = /^(gate|site)-busy$/.test(reply.headers.get(HEADERS.refusal) ?? '');
+    if (!isBusy || backoff.attempts === RETRY.times) return reply;
+    await sleep(backoff.next() * Math.random(), signal);
     signal?.throwIfAborted();
-    const onAbort = (): void => {
-      clearTimeout(timer);
-      reject(signal?.reason);
-    };
-    const timer = setTimeout(() => {
-      signal?.removeEventListener('abort', onAbort);
-      resolve();
-    }, milliseconds);
-    signal?.addEventListener('abort', onAbort, { once: true });
-  });
+  }
 }

@@ -1,8 +1,8 @@
 /** Builds the clients of one site for the SDK and the commands, each on a circuit of its own. */
 
 import { platform } from '#platform';
-import { lazy } from '../common/lazy.js';
-import { PosternError } from '../errors.js';
+import { lazy } from '../common/async.js';
+import { invalid } from '../errors.js';
 import type { AttestationOptions } from '../lookup/attestation-policy.js';
 import type { DirectoryGuard } from '../lookup/directory-guard.js';
 import type { SocketTransport } from '../net/transport.js';
@@ -49,7 +49,7 @@ export class ClientFactory {
     }
     this.client = this.connect();
     if (directories !== undefined && !isOnion(this.client.site)) {
-      throw new PosternError('invalid-argument', 'directories hold the keys of onion sites only');
+      throw invalid('directories hold the keys of onion sites only');
     }
   }
 

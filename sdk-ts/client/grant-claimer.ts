@@ -1,7 +1,8 @@
 /** Claims the grants that a client's responses carry, and those that its user hands in. */
 
-import { PosternError } from '../errors.js';
-import { untilAborted } from '../net/deadline.js';
+import { lru } from 'tiny-lru';
+import { untilAborted } from '../common/async.js';
+import { invalid } from '../errors.js';
 import { offersTokens } from '../wire/challenge.js';
 import { HEADERS } from '../wire/names.js';
 import type { ClientFactory } from './client-factory.js';
@@ -13,7 +14,7 @@ const MAX_REMEMBERED = 16;
 export class GrantClaimer {
   readonly #clients: ClientFactory;
   /** So that claiming a grant again, which `fetch` may have claimed, is no error. */
-  readonly #claimed = new Map<string, Promise<void>>();
+  readonly #claimed = lru<Promise<void>>(MAX_REMEMBERED);
   #isOccupied = false;
   #restingUntil = 0;
 
@@ -23,15 +24,10 @@ export class GrantClaimer {
 
   claim(grant: string, options: ClaimOptions): Promise<void> {
     if (typeof grant !== 'string') {
-      throw new PosternError(
-        'invalid-argument',
-        'the grant must be the text of a Postern-Grant header',
-      );
+      throw invalid('the grant must be the text of a Postern-Grant header');
     }
     let claim = this.#claimed.get(grant);
     if (claim === undefined) {
-      const [oldest] = this.#claimed.keys();
-      if (oldest && this.#claimed.size >= MAX_REMEMBERED) this.#claimed.delete(oldest);
       // On a circuit of its own, or the site would know whom it is showing its keys to.
       claim = claimGrant(this.#clients.connect(), grant, options);
       claim.catch(() => this.#claimed.delete(grant));

@@ -1,18 +1,18 @@
 /** The steps of issuance that are the same whatever pays for it. */
 
+import { sleep, untilAborted } from '../common/async.js';
+import { Backoff } from '../common/backoff.js';
 import type { WorkOptions } from '../equix/prove.js';
-import { PosternError } from '../errors.js';
-import { untilAborted } from '../net/deadline.js';
+import { malformed, PosternError } from '../errors.js';
 import { exchange, type Reply, type Route, reasonIn, type Transport } from '../net/transport.js';
 import type { TokenRequest } from '../tokens/token-request.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Wallet } from '../wallet/wallet.js';
-import { malformed, toBase64url } from '../wire/bytes.js';
-import { type ListedKey, parseDirectory } from '../wire/issuer-directory.js';
+import { fromUtf8, toBase64url } from '../wire/bytes.js';
+import { type ListedKey, maxTokenSeconds, parseDirectory } from '../wire/issuer-directory.js';
 import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
-import { maxTokenSeconds } from '../wire/token-life.js';
-import { LONGEST_PAUSES_MS, pause, whileBusy } from './busy.js';
+import { RETRY, whileBusy } from './busy.js';
 import { requireSameKey } from './key-consistency.js';
 
 /** Has a say before a key is used. Either method refuses by throwing. */
@@ -89,16 +89,17 @@ async function readAgain(
   { key, askedAt }: Issuing,
   signal: AbortSignal | null,
 ): Promise<void> {
-  for (let attempt = 0; ; attempt++) {
+  const backoff = new Backoff(RETRY);
+  for (;;) {
     try {
       const second = await readDirectory({ ...gate, transport: connect() }, key.keyClass, signal);
       return requireSameKey(key, second.key, askedAt - CLOCK_SLACK_SECONDS);
     } catch (error) {
       const isUnanswered =
         error instanceof PosternError && ['network', 'issuance-refused'].includes(error.code);
-      const longest = LONGEST_PAUSES_MS[attempt];
-      if (!isUnanswered || longest === undefined) throw error;
-      await pause(longest * (0.5 + Math.random() / 2), signal);
+      if (!isUnanswered || backoff.attempts === RETRY.times) throw error;
+      await sleep(backoff.next() * (0.5 + Math.random() / 2), signal);
+      signal?.throwIfAborted();
     }
   }
 }
@@ -193,7 +194,7 @@ export async function readDocument(
 ): Promise<string> {
   const url = new URL(path, gate.origin);
   const reply = await whileBusy(() => exchange(gate.transport, url, { signal }), signal);
-  if (reply.status === 200) return new TextDecoder().decode(reply.body);
+  if (reply.status === 200) return fromUtf8(reply.body);
   if (reply.status === 429 || reply.status >= 500) {
     throw new PosternError('issuance-refused', `the site issues no tokens now: ${reasonIn(reply)}`);
   }

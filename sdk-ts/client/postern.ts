@@ -1,10 +1,10 @@
+import { untilAborted } from '../common/async.js';
 import type { WorkOptions } from '../equix/prove.js';
-import { messageOf, PosternError } from '../errors.js';
-import { untilAborted } from '../net/deadline.js';
+import { invalid, messageOf, PosternError } from '../errors.js';
 import { followRedirects, type Outgoing } from '../net/redirects.js';
 import { discard, receive, send } from '../net/transport.js';
 import type { ViaOptions } from '../relay/route.js';
-import { type StorageOption, storageFrom } from '../wallet/storage.js';
+import { type StorageOption, storageFrom } from '../wallet/web-storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
 import { HEADERS } from '../wire/names.js';
 import { siteOf } from '../wire/site.js';
@@ -90,7 +90,7 @@ export class Postern {
   /** How many unexpired tokens are held, in all or of one class. */
   async balance(keyClass?: KeyClass): Promise<number> {
     if (keyClass !== undefined && !KEY_CLASSES.includes(keyClass)) {
-      throw new PosternError('invalid-argument', "the class must be 'work' or 'member'");
+      throw invalid("the class must be 'work' or 'member'");
     }
     return this.#client.wallet.balance(keyClass);
   }
@@ -110,7 +110,7 @@ export class Postern {
     }
     const url = new URL(request.url);
     if (!this.#isOwn(url)) {
-      throw new PosternError('invalid-argument', `${url.host} is not part of ${this.#client.site}`);
+      throw invalid(`${url.host} is not part of ${this.#client.site}`);
     }
     const { method, headers, credentials, redirect, cache } = request;
     const signal = options.signal ?? (input instanceof Request ? input.signal : null);

@@ -1,18 +1,18 @@
 /** Everything that a client does with one site's gate, short of sending the visitor's requests. */
 
+import { untilAborted } from '../common/async.js';
 import type { Progress, WorkOptions } from '../equix/prove.js';
-import { PosternError } from '../errors.js';
-import { untilAborted } from '../net/deadline.js';
+import { invalid, malformed, PosternError } from '../errors.js';
 import { exchange, type Reply, reasonIn, type Transport } from '../net/transport.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
-import { equalPublic, malformed, toBase64url } from '../wire/bytes.js';
+import { equalPublic, toBase64url } from '../wire/bytes.js';
 import { offersTokens, parseOffers, siteChallenge } from '../wire/challenge.js';
 import { HEADERS, NO_TOKEN, ROUTES } from '../wire/names.js';
-import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
 import { siteOf } from '../wire/site.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
+import { MAX_WORK_SECONDS } from '../wire/work.js';
 import { leavesTokenUnspent } from './busy.js';
 import type { Gate, KeyGuard, OpenIssuerRoute } from './issuance.js';
 import { earnBatch } from './work-tokens.js';
@@ -49,12 +49,11 @@ export class SiteClient implements Gate {
     const url = URL.canParse(origin) ? new URL(origin) : undefined;
     const site = url && /^https?:$/.test(url.protocol) ? siteOf(url.host) : undefined;
     if (url === undefined || site === undefined) {
-      throw new PosternError('invalid-argument', 'the origin must be an http or https URL');
+      throw invalid('the origin must be an http or https URL');
     }
-    if (!(maxSeconds > 0))
-      throw new PosternError('invalid-argument', 'maxSeconds must be positive');
+    if (!(maxSeconds > 0)) throw invalid('maxSeconds must be positive');
     if (storage && (typeof storage.get !== 'function' || typeof storage.set !== 'function')) {
-      throw new PosternError('invalid-argument', 'the storage must have the methods get and set');
+      throw invalid('the storage must have the methods get and set');
     }
     this.origin = new URL(url.origin);
     this.site = site;
@@ -71,7 +70,7 @@ export class SiteClient implements Gate {
   /** Earns `count` tokens and yields each batch as it arrives, so that a failure loses none. */
   async *earn(count: number, options: WorkOptions = {}): AsyncGenerator<Purse> {
     if (!Number.isSafeInteger(count) || count < 0) {
-      throw new PosternError('invalid-argument', 'the number of tokens must be a whole number');
+      throw invalid('the number of tokens must be a whole number');
     }
     for (let earned = 0, batch = 1; earned < count; earned += batch) {
       const onProgress = ({ fraction, secondsLeft }: Progress): void => {

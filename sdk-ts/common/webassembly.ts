@@ -1,5 +1,6 @@
 import { platform } from '#platform';
 import { messageOf, PosternError } from '../errors.js';
+import { lazy } from './async.js';
 
 /** A module with one type, `() -> v128`, which only an engine with SIMD accepts. */
 const PROBE = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0, 1, 5, 1, 0x60, 0, 1, 0x7b];
@@ -20,4 +21,19 @@ export async function compileAsset(url: URL): Promise<WebAssembly.Module> {
     throw new PosternError('network', message, { cause });
   });
   return WebAssembly.compile(bytes);
+}
+
+/** Returns a function that instantiates a module of wasm-bindgen's at its first call. */
+export function lazyModule<Bindings extends { default(options: object): Promise<unknown> }>(
+  bindings: Bindings,
+  url: URL,
+  user = 'a lookup needs',
+): () => Promise<Bindings> {
+  return lazy(async () => {
+    if (!hasWebAssembly()) {
+      throw new PosternError('needs-webassembly', `${user} WebAssembly, which is off here`);
+    }
+    await bindings.default({ module_or_path: await compileAsset(url) });
+    return bindings;
+  });
 }

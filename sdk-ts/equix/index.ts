@@ -1,13 +1,19 @@
 /** The Equi-X puzzle by itself, bit for bit as Tor has it. */
 
 import { type Solver, Verdict } from '../../wasm-core/pkg/equix/equix.js';
-import { PosternError } from '../errors.js';
+import { invalid } from '../errors.js';
 import { split } from '../wire/bytes.js';
 import { loadEquix } from './module.js';
 
 export type VerifyResult = 'ok' | 'order' | 'challenge' | 'partial_sum' | 'final_sum';
 
 const SOLUTION_BYTES = 16;
+const RESULTS: Partial<Record<Verdict, VerifyResult>> = {
+  [Verdict.Ok]: 'ok',
+  [Verdict.Order]: 'order',
+  [Verdict.Challenge]: 'challenge',
+  [Verdict.PartialSum]: 'partial_sum',
+};
 
 let solver: Solver | undefined;
 
@@ -28,25 +34,14 @@ export async function verify(challenge: Uint8Array, solution: Uint8Array): Promi
   requireBytes(solution, 'solution');
   if (solution.length !== SOLUTION_BYTES) {
     const message = `a solution is ${SOLUTION_BYTES} bytes, not ${solution.length}`;
-    throw new PosternError('invalid-argument', message);
+    throw invalid(message);
   }
-  switch ((await loadEquix()).verify(challenge, solution)) {
-    case Verdict.Ok:
-      return 'ok';
-    case Verdict.Order:
-      return 'order';
-    case Verdict.Challenge:
-      return 'challenge';
-    case Verdict.PartialSum:
-      return 'partial_sum';
-    default:
-      return 'final_sum';
-  }
+  return RESULTS[(await loadEquix()).verify(challenge, solution)] ?? 'final_sum';
 }
 
 function requireBytes(value: unknown, name: string): void {
   // By tag, because `instanceof` fails for arrays from another realm.
   if (Object.prototype.toString.call(value) !== '[object Uint8Array]') {
-    throw new PosternError('invalid-argument', `the ${name} must be a Uint8Array`);
+    throw invalid(`the ${name} must be a Uint8Array`);
   }
 }

@@ -1,5 +1,5 @@
 import * as bindings from '../../wasm-core/pkg/equix/equix.js';
-import { lazy } from '../common/lazy.js';
+import { lazy } from '../common/async.js';
 import { compileAsset, hasWebAssembly } from '../common/webassembly.js';
 import { PosternError } from '../errors.js';
 

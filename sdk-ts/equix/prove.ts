@@ -2,6 +2,7 @@
 
 import { platform } from '#platform';
 import { Runtime } from '../../wasm-core/pkg/equix/equix.js';
+import { untilAborted } from '../common/async.js';
 import { messageOf, PosternError } from '../errors.js';
 import { randomBytes, split } from '../wire/bytes.js';
 import { PROOF_BYTES, type Task } from '../wire/work.js';
@@ -49,7 +50,7 @@ export async function prove(task: Task, options: ProveOptions): Promise<Uint8Arr
   const estimate = estimator(task);
   let [settled, reportedAt] = [false, -Infinity];
 
-  return new Promise<Uint8Array[]>((resolve, reject) => {
+  const solving = new Promise<Uint8Array[]>((resolve, reject) => {
     const onReport = (report: Uint8Array): void => {
       if (settled) return;
       proofs.push(...split(report, PROOF_BYTES).slice(0, task.proofs - proofs.length));
@@ -71,15 +72,9 @@ export async function prove(task: Task, options: ProveOptions): Promise<Uint8Arr
       const message = `the solver's worker failed: ${messageOf(cause)}`;
       reject(new PosternError('cannot-solve', message, { cause }));
     };
-    const onAbort = (): void => reject(signal?.reason);
-
-    signal?.addEventListener('abort', onAbort);
     const delay = Math.min(maxSeconds * 1000, MAX_TIMER_MS);
     const deadline = setTimeout(() => reject(tooExpensive(maxSeconds)), delay);
-    cleanUps.push(
-      () => signal?.removeEventListener('abort', onAbort),
-      () => clearTimeout(deadline),
-    );
+    cleanUps.push(() => clearTimeout(deadline));
     try {
       for (let left = options.workers ?? workersFor(task); left > 0; left--) {
         const firstNonce = randomBytes(NONCE_BYTES);
@@ -88,7 +83,8 @@ export async function prove(task: Task, options: ProveOptions): Promise<Uint8Arr
     } catch (error) {
       onError(error);
     }
-  }).finally(() => {
+  });
+  return untilAborted(solving, signal).finally(() => {
     settled = true;
     for (const cleanUp of cleanUps) cleanUp();
   });

@@ -1,7 +1,7 @@
 /** The ways to relax the check of an enclave. Only the user can grant them, and never in an address. */
 
+import { invalid } from '../errors.js';
 import { TCB_STATUSES } from '../wire/enclave.js';
-import { invalid } from '../wire/fragment.js';
 
 export type TcbStatus = (typeof TCB_STATUSES)[number];
 

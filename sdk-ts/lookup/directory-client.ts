@@ -1,14 +1,15 @@
 /** Requests to one directory, through its gate if it has one. */
 
 import { challengeIn, SiteClient, tokenRefused } from '../client/site-client.js';
+import { anySignal } from '../common/async.js';
 import type { WorkOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
-import { withDeadline } from '../net/deadline.js';
-import { exchange, type Reply, reasonIn, type Transport } from '../net/transport.js';
+import { exchange, type Reply, reasonIn, type Transport, withDeadline } from '../net/transport.js';
 import type { Bytes } from '../wire/bytes.js';
-import { BINARY, DIRECTORY_HEADERS, RESPONSE_BYTES } from '../wire/directory.js';
+import { BINARY, DIRECTORY_HEADERS, type PartKind, RESPONSE_BYTES } from '../wire/directory.js';
 import { HEADERS, NO_TOKEN } from '../wire/names.js';
 import { directoryOrigin } from './directory-url.js';
+import type { ServerReport } from './result.js';
 
 export interface DirectoryOptions extends WorkOptions {
   /** The longest that the work for one request may take. */
@@ -47,7 +48,7 @@ export class DirectoryClient {
     const { transport } = this.#gate;
     const { onProgress } = this.options;
     const { headers, maxBytes = RESPONSE_BYTES } = options;
-    const signal = AbortSignal.any([this.options.signal ?? [], options.signal ?? []].flat());
+    const signal = anySignal(this.options.signal, options.signal);
     const send = (token: string): Promise<Reply> => {
       const init: RequestInit = {
         ...(body && { method: 'POST', body }),
@@ -86,4 +87,34 @@ export class DirectoryClient {
 
 export function refusalIn({ headers }: Reply): string | undefined {
   return headers.get(DIRECTORY_HEADERS.refusal) ?? undefined;
+}
+
+export interface Connector {
+  /** A new client, with a connection of its own. */
+  connect(origin: URL, hidden?: string): DirectoryClient;
+  /** Unix seconds. */
+  clock(): number;
+}
+
+/**
+ * An answer that has not been decoded. Call it exactly once: that also erases its secrets.
+ * Where servers disagree, `isSigned` picks the record to believe.
+ */
+export type UndecodedAnswer = (isSigned: (record: Uint8Array) => boolean) => DecodedAnswer;
+
+export interface DecodedAnswer {
+  record?: Uint8Array | undefined;
+  /** Why the lack of a record means nothing. */
+  flaw?: string;
+  servers?: ServerReport[];
+}
+
+/** One server that takes uploads. A descriptor is given as text. */
+export type Uploader = (kind: PartKind, body: Bytes) => Promise<Refusal | undefined>;
+
+export interface Refusal {
+  code: string | undefined;
+  /** With `not-continued`, the commitments that are held. */
+  content: Uint8Array;
+  error: PosternError;
 }

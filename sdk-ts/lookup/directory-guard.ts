@@ -1,7 +1,7 @@
 /** The key check for the SDK and the commands: its lookups, and the lists in their storage. */
 
+import pLimit from 'p-limit';
 import type { KeyGuard } from '../client/issuance.js';
-import { PosternError } from '../errors.js';
 import type { SocketTransport } from '../net/transport.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
@@ -9,7 +9,7 @@ import { openRoute, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
 import { parseDirectory } from './directory-url.js';
 import { KeyCheck } from './key-check.js';
-import { type LookupSettings, lookUpBy, MAX_DIRECTORIES } from './lookup.js';
+import { checkDirectories, type LookupSettings, lookUp } from './lookup.js';
 import type { DirectoryReport } from './result.js';
 import { loadLists, saveLists } from './saved-lists.js';
 
@@ -26,16 +26,12 @@ const LOOKUP_MS = 60_000;
 export class DirectoryGuard implements KeyGuard {
   readonly #options: DirectoryGuardOptions;
   readonly #check: KeyCheck;
-  #saving: Promise<void> = Promise.resolve();
+  readonly #saving = pLimit(1);
 
   /** Throws on a mistake in the options, which would otherwise pass for a lookup that failed. */
   static async open(options: DirectoryGuardOptions): Promise<DirectoryGuard> {
     const { directories, site, periodMinutes } = options;
-    const count = Array.isArray(directories) ? directories.length : 0;
-    if (count < 1 || count > MAX_DIRECTORIES) {
-      throw new PosternError('invalid-argument', `give from 1 to ${MAX_DIRECTORIES} directories`);
-    }
-    for (const directory of directories) parseDirectory(directory);
+    for (const directory of checkDirectories(directories)) parseDirectory(directory);
     const onion = await loadOnion();
     parseAddress(onion, site);
     void new Periods(onion, periodMinutes);
@@ -82,8 +78,8 @@ export class DirectoryGuard implements KeyGuard {
     const signal = AbortSignal.timeout(LOOKUP_MS);
     const settings = { ...this.#options, directories: [url], signal };
     try {
-      const [report] = (await lookUpBy(openRoute(settings, createTransport), site, settings))
-        .directories;
+      const { result } = await lookUp(site, settings, openRoute(settings, createTransport));
+      const [report] = result.directories;
       return report && { ...report, url };
     } catch {
       return undefined;
@@ -97,11 +93,9 @@ export class DirectoryGuard implements KeyGuard {
   }
 
   #save(): Promise<void> {
-    const write = async (): Promise<void> => {
+    return this.#saving(async () => {
       const { saved } = this.#check;
       if (saved) await saveLists(this.#options.storage, this.#options.site, saved);
-    };
-    this.#saving = this.#saving.then(write, write);
-    return this.#saving;
+    });
   }
 }

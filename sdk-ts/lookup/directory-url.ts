@@ -7,8 +7,9 @@
  *     http://RENDEZVOUS.onion/#hidden=KEY
  */
 
+import { invalid } from '../errors.js';
+import { bareOrigin, hexadecimal, onlyThese, withOthers } from '../net/address.js';
 import type { EnclaveRequirements } from '../wire/enclave.js';
-import { bareOrigin, hexadecimal, invalid, onlyThese, withOthers } from '../wire/fragment.js';
 import {
   type AttestationOptions,
   type AttestationPolicy,

@@ -1,6 +1,6 @@
 import { platform } from '#platform';
 import { openRoute, type ViaOptions } from '../relay/route.js';
-import { type LookupSettings, lookUpBy } from './lookup.js';
+import { type LookupSettings, lookUp } from './lookup.js';
 import type { LookupResult } from './result.js';
 
 export type { AttestationOptions, TcbStatus } from './attestation-policy.js';
@@ -20,5 +20,5 @@ export interface LookupOptions extends LookupSettings, ViaOptions {
  */
 export async function lookup(address: string, options: LookupOptions): Promise<LookupResult> {
   const route = openRoute({ ...options }, () => platform.createTransport(options.socks));
-  return lookUpBy(route, address, options);
+  return (await lookUp(address, options, route)).result;
 }

@@ -5,6 +5,7 @@
  * only for a key not seen before, for a change of directories or by the clock, and never for a result.
  */
 
+import { resolvesWithin } from '../common/async.js';
 import { PosternError } from '../errors.js';
 import { MIN_KEY_SECONDS } from '../wire/issuer-directory.js';
 import {
@@ -222,10 +223,7 @@ export class KeyCheck {
   }
 
   #waitFor(lookups: Promise<unknown>): void {
-    const wait = new Promise((resolve) => {
-      const timer = setTimeout(resolve, MAX_WAIT_MS);
-      void lookups.finally(() => resolve(clearTimeout(timer)));
-    }).then(() => {
+    const wait = resolvesWithin(Promise.allSettled([lookups]), MAX_WAIT_MS).then(() => {
       this.#waits.delete(wait);
       this.#services.onChange();
     });

@@ -1,7 +1,7 @@
 /** Hands a directory a descriptor or key commitments. */
 
-import type { Bytes } from '../wire/bytes.js';
-import type { Connector, Uploader } from './backend.js';
+import { type Bytes, utf8 } from '../wire/bytes.js';
+import type { Connector, Uploader } from './directory-client.js';
 import { type Directory, hiddenKeyOf } from './directory-url.js';
 import { httpUploader } from './upload.js';
 
@@ -16,7 +16,7 @@ export async function storeAt(
   publish: (uploader: Uploader) => Promise<void>,
 ): Promise<unknown[]> {
   if (directory.kind === 'ring') {
-    return (await import('./ring/store.js')).store(directory, key, connector, publish);
+    return (await import('./ring/servers.js')).store(directory, key, connector, publish);
   }
   const client = connector.connect(directory.origin, hiddenKeyOf(directory));
   await publish(
@@ -37,7 +37,7 @@ export async function publishDescriptor(
   text: string,
   { mayBeHeld = false } = {},
 ): Promise<void> {
-  const refusal = await uploader('descriptor', new TextEncoder().encode(text));
+  const refusal = await uploader('descriptor', utf8(text));
   if (refusal && !(mayBeHeld && refusal.code === 'old-revision')) throw refusal.error;
 }
 

@@ -1,9 +1,9 @@
-/** Sums up what one directory answered for all the periods that were asked. */
+/** Sums up what the directories answered, for all the periods that were asked. */
 
-import { messageOf } from '../errors.js';
+import { messageOf, PosternError } from '../errors.js';
 import { type Directory, isForTests } from './directory-url.js';
 import type { Findings } from './read-record.js';
-import type { DirectoryReport, ServerReport } from './result.js';
+import type { DirectoryReport, LookupResult, ServerReport } from './result.js';
 
 export interface Answer {
   error?: unknown;
@@ -13,7 +13,20 @@ export interface Answer {
 
 const FROM_BEST_TO_WORST = ['answered', 'behind', 'failed', 'disputed', 'lied'];
 
-export function report(directory: Directory, answer: Answer): DirectoryReport {
+/** Throws if no directory answered. */
+export function summarise(address: string, asked: Directory[], answers: Answer[]): Found {
+  if (answers.every((answer) => 'error' in answer)) throw noAnswer(answers);
+  const descriptors = bestOfEachPeriod(answers, 'descriptor', (it) => BigInt(it.revision));
+  const [tokenKeys = null] = bestOfEachPeriod(answers, 'tokenKeys', (it) => BigInt(it.length));
+  const directories = asked.map((directory, at) => report(directory, answers[at] as Answer));
+  const [descriptor = null] = descriptors;
+  return {
+    result: { address, published: descriptor !== null, descriptor, tokenKeys, directories },
+    descriptors: descriptors.map(({ text }) => text),
+  };
+}
+
+function report(directory: Directory, answer: Answer): DirectoryReport {
   return {
     ...outcomeOf(directory.url.href, answer),
     ...(isForTests(directory) && { isForTests: true }),
@@ -39,4 +52,32 @@ function worstOfEach(reports: ServerReport[]): ServerReport[] {
   const worstLast = reports.toSorted((a, b) => rank(a) - rank(b));
   const byUrl = new Map(worstLast.map((it) => [it.url, it]));
   return [...byUrl.values()].sort((a, b) => (a.url < b.url ? -1 : 1));
+}
+
+export interface Found {
+  result: LookupResult;
+  /** The newest of each period. Near a change, tor's consensus decides which one it can use. */
+  descriptors: string[];
+}
+
+/** With the code of the first failure, and the causes of all. */
+function noAnswer(answers: Answer[]): unknown {
+  const cause = answers[0]?.error;
+  if (answers.length === 1 || !(cause instanceof PosternError)) return cause;
+  const messages = new Set(answers.map(({ error }) => messageOf(error)));
+  return new PosternError(cause.code, [...messages].join('; '), { cause });
+}
+
+/** Ranks compare only within a period, so this gives the current one's best, and then its neighbour's. */
+function bestOfEachPeriod<Name extends 'descriptor' | 'tokenKeys'>(
+  answers: Answer[],
+  name: Name,
+  rank: (part: NonNullable<Findings[Name]>) => bigint,
+): NonNullable<Findings[Name]>[] {
+  return [0, 1].flatMap((period) => {
+    const parts = answers
+      .map(({ findings }) => findings[period]?.[name])
+      .filter((it) => it != null);
+    return parts.sort((a, b) => Number(rank(b) - rank(a))).slice(0, 1);
+  });
 }

@@ -1,10 +1,9 @@
 /** A site's last key commitments, stored beside its tokens so that a failed lookup cannot undo them. */
 
 import * as v from 'valibot';
-import { messageOf, PosternError } from '../errors.js';
-import type { Storage } from '../wallet/storage.js';
-import { parseJson, unixTime } from '../wire/json.js';
-import { maxTokenSeconds } from '../wire/token-life.js';
+import { guarded, parseStored, type Storage } from '../wallet/storage.js';
+import { maxTokenSeconds } from '../wire/issuer-directory.js';
+import { unixTime } from '../wire/json.js';
 
 const FORMAT_VERSION = 1;
 /** A list covers its time period and this much more, and may lack a key that starts after that. */
@@ -50,35 +49,19 @@ export function formatLists({ listedAt, lists }: SavedLists): string {
 }
 
 export function parseLists(text: string): SavedLists {
-  try {
-    const { version } = parseJson(v.object({ version: v.number() }), text, 'it');
-    if (version > FORMAT_VERSION) throw new Error('a later version of Postern wrote it');
-    return parseJson(schema, text, 'it');
-  } catch (cause) {
-    const message = `the stored list of keys cannot be read, and was left as it is: ${messageOf(cause)}`;
-    throw new PosternError('storage', message, { cause });
-  }
+  return parseStored(schema, FORMAT_VERSION, text, 'list of keys');
 }
 
 export async function loadLists(storage: Storage, site: string): Promise<SavedLists | undefined> {
-  const text = await guarded(() => storage.get(nameFor(site)));
+  const text = await guarded("the site's keys", () => storage.get(nameFor(site)));
   return text === null || text === undefined ? undefined : parseLists(text);
 }
 
 export async function saveLists(storage: Storage, site: string, lists: SavedLists): Promise<void> {
-  await guarded(() => storage.set(nameFor(site), formatLists(lists)));
+  await guarded("the site's keys", () => storage.set(nameFor(site), formatLists(lists)));
 }
 
 /** No site has a plus in its name, so this is never a wallet's. */
 function nameFor(site: string): string {
   return `postern:${site}+keys`;
-}
-
-async function guarded<Result>(access: () => Result | Promise<Result>): Promise<Result> {
-  try {
-    return await access();
-  } catch (cause) {
-    const message = `the storage failed for the site's keys: ${messageOf(cause)}`;
-    throw new PosternError('storage', message, { cause });
-  }
 }

@@ -2,12 +2,10 @@
 
 import { prove } from '../equix/prove.js';
 import type { Reply } from '../net/transport.js';
-import type { Bytes } from '../wire/bytes.js';
+import { type Bytes, fromUtf8 } from '../wire/bytes.js';
 import { DIRECTORY_HEADERS, DIRECTORY_ROUTES } from '../wire/directory.js';
-import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
-import { formatPayment, parseQuote, taskFor } from '../wire/work.js';
-import type { Uploader } from './backend.js';
-import { type DirectoryClient, refusalIn } from './directory-client.js';
+import { formatPayment, MAX_WORK_SECONDS, parseQuote, taskFor } from '../wire/work.js';
+import { type DirectoryClient, refusalIn, type Uploader } from './directory-client.js';
 
 /** The price can rise while we work. */
 const PAYMENTS = 2;
@@ -25,7 +23,7 @@ export function httpUploader(server: DirectoryClient): Uploader {
 export async function upload(server: DirectoryClient, path: string, body: Bytes): Promise<Reply> {
   let reply = await server.ask(path, body);
   for (let paid = 0; paid < PAYMENTS && refusalIn(reply) === 'work-needed'; paid++) {
-    const quote = parseQuote(new TextDecoder().decode(reply.body));
+    const quote = parseQuote(fromUtf8(reply.body));
     const { signal, onProgress, maxSeconds = MAX_WORK_SECONDS } = server.options;
     const proofs = await prove(taskFor(quote, body, 1), { signal, onProgress, maxSeconds });
     const headers = { [DIRECTORY_HEADERS.work]: formatPayment({ ...quote, proofs }) };

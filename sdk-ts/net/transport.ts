@@ -1,7 +1,9 @@
 /** How the client reaches a site, and how it reads what a stranger answers. */
 
-import { messageOf, PosternError } from '../errors.js';
-import { concat, malformed } from '../wire/bytes.js';
+import { readCapped } from '../common/read-capped.js';
+import { asciiExcerpt } from '../common/text.js';
+import { malformed, messageOf, PosternError } from '../errors.js';
+import { fromUtf8 } from '../wire/bytes.js';
 import { ROUTES } from '../wire/names.js';
 
 export interface Transport {
@@ -30,7 +32,6 @@ export interface Route {
 
 /** No message from a gate comes near this. */
 const MAX_BODY_BYTES = 16_384;
-const MAX_QUOTED_LENGTH = 200;
 
 /** These requests are to share no connection, with a visit or with each other, where no circuit parts them. */
 export function isIssuance({ pathname }: URL): boolean {
@@ -79,29 +80,26 @@ export async function discard(response: Response): Promise<void> {
 }
 
 async function readReply(response: Response, maxBytes: number): Promise<Reply> {
-  const reader = response.body?.getReader();
-  const chunks: Uint8Array[] = [];
-  let length = 0;
-  while (reader && length <= maxBytes) {
-    const { done, value } = await reader.read();
-    if (done) break;
-    chunks.push(value);
-    length += value.length;
+  const body = await readCapped(chunksOf(response), maxBytes);
+  if (body.length > maxBytes && response.ok) throw malformed('the answer is too long');
+  return { status: response.status, headers: response.headers, body };
+}
+
+/** Not every browser can iterate over a stream. */
+async function* chunksOf({ body }: Response): AsyncGenerator<Uint8Array> {
+  const reader = body?.getReader();
+  try {
+    for (let next = await reader?.read(); next?.value; next = await reader?.read())
+      yield next.value;
+  } finally {
+    await reader?.cancel();
   }
-  await reader?.cancel();
-  if (length > maxBytes && response.ok) throw malformed('the answer is too long');
-  return { status: response.status, headers: response.headers, body: concat(chunks) };
 }
 
 /** The gate's reason for a refusal, cut down to what is safe to show in a terminal. */
 export function reasonIn({ status, headers, body }: Reply): string {
-  const text = headers.get('content-type')?.startsWith('text/plain')
-    ? new TextDecoder().decode(body)
-    : '';
-  const line = text
-    .replace(/\n.*/s, '')
-    .replace(/[^ -~]/g, '')
-    .slice(0, MAX_QUOTED_LENGTH);
+  const isText = headers.get('content-type')?.startsWith('text/plain');
+  const line = isText ? asciiExcerpt(fromUtf8(body).replace(/\n.*/s, '')) : '';
   return line === '' ? `status ${status}` : `status ${status}, "${line}"`;
 }
 
@@ -119,5 +117,22 @@ async function overNetwork<Result>(
     const detail =
       (cause instanceof Error && cause.cause && messageOf(cause.cause)) || messageOf(cause);
     throw new PosternError('network', `cannot reach ${url.host}: ${detail}`, { cause });
+  }
+}
+
+/** A server that stalls must not hold up its caller for ever. */
+export async function withDeadline<Result>(
+  origin: URL,
+  signal: AbortSignal,
+  milliseconds: number,
+  action: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const deadline = new AbortController();
+  const late = new PosternError('network', `${origin.host} took too long to answer`);
+  const timer = setTimeout(() => deadline.abort(late), milliseconds);
+  try {
+    return await action(AbortSignal.any([signal, deadline.signal]));
+  } finally {
+    clearTimeout(timer);
   }
 }

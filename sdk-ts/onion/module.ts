@@ -1,19 +1,14 @@
 import * as bindings from '../../wasm-core/pkg/onion/onion.js';
-import { lazy } from '../common/lazy.js';
-import { compileAsset, hasWebAssembly } from '../common/webassembly.js';
+import { lazyModule } from '../common/webassembly.js';
 import { messageOf, PosternError } from '../errors.js';
 
 export type Onion = typeof bindings;
 
 /** Addresses, descriptors and key commitments. It holds no PIR. */
-export const loadOnion = lazy(async (): Promise<Onion> => {
-  if (!hasWebAssembly()) {
-    throw new PosternError('needs-webassembly', 'a lookup needs WebAssembly, which is off here');
-  }
-  const url = new URL('../../wasm-core/pkg/onion/onion_bg.wasm', import.meta.url);
-  await bindings.default({ module_or_path: await compileAsset(url) });
-  return bindings;
-});
+export const loadOnion = lazyModule(
+  bindings,
+  new URL('../../wasm-core/pkg/onion/onion_bg.wasm', import.meta.url),
+);
 
 /** The address as `NAME.onion`, from any way in which people paste it. */
 export function parseAddress(onion: Onion, pasted: string): string {

@@ -1,6 +1,6 @@
 /** Which time periods matter at a given moment. A service has a new blinded key in each. */
 
-import { PosternError } from '../errors.js';
+import { invalid } from '../errors.js';
 import type { Onion } from './module.js';
 
 /** The length on the public network: a day, from noon UTC. */
@@ -17,7 +17,7 @@ export class Periods {
   constructor(onion: Onion, minutes = PUBLIC_PERIOD_MINUTES) {
     if (!Number.isInteger(minutes) || minutes < 1 || minutes > MAX_PERIOD_MINUTES) {
       const message = `a period must last from 1 to ${MAX_PERIOD_MINUTES} whole minutes`;
-      throw new PosternError('invalid-argument', message);
+      throw invalid(message);
     }
     this.#onion = onion;
     this.minutes = minutes;

@@ -1,11 +1,13 @@
 /** `fetch` for Node, with what a browser would bring: a proxy, and somewhere to keep the pass. */
 
-import { carriesToken, withoutGateCookies } from '../client/gate-cookies.js';
-import { lazy } from '../common/lazy.js';
-import { PosternError } from '../errors.js';
+import { lru } from 'tiny-lru';
+import { lazy } from '../common/async.js';
+import { invalid, PosternError } from '../errors.js';
+import { type Address, parseHostPort } from '../net/address.js';
 import { isIssuance, type SocketTransport } from '../net/transport.js';
-import { isPassPair, passIn } from '../wire/pass-cookie.js';
+import { passIn, withoutGateCookies } from '../wire/cookies.js';
 import { isOnion } from '../wire/site.js';
+import { carriesToken } from '../wire/token.js';
 
 /** A site can redirect to any number of subdomains. */
 const MAX_PASSES = 64;
@@ -17,7 +19,7 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
     if (proxy === undefined) return undefined;
     return (await import('./socks.js')).socksTunnel(proxy);
   });
-  const passes = new Map<string, string>();
+  const passes = lru<string>(MAX_PASSES);
 
   function keepFromDns({ hostname }: URL): void {
     if (proxy !== undefined || !isOnion(hostname)) return;
@@ -42,14 +44,14 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
       keepFromDns(url);
       const usesCookies = init.credentials !== 'omit';
       const headers = new Headers(init.headers);
-      if (carriesToken(headers)) {
-        if (usesCookies) passes.delete(url.origin);
-        const own = withoutGateCookies(headers.get('cookie') ?? '');
-        if (own === '') headers.delete('cookie');
-        else headers.set('cookie', own);
-      }
+      const hasToken = carriesToken(headers);
+      if (hasToken && usesCookies) passes.delete(url.origin);
       const pass = usesCookies ? passes.get(url.origin) : undefined;
-      if (pass !== undefined) headers.set('cookie', withPass(headers.get('cookie'), pass));
+      if (hasToken || pass !== undefined) {
+        const cookies = [withoutGateCookies(headers.get('cookie') ?? ''), pass].filter(Boolean);
+        if (cookies.length > 0) headers.set('cookie', cookies.join('; '));
+        else headers.delete('cookie');
+      }
 
       const dispatcher = await dispatcherFor(url);
       const options = { ...init, headers, redirect: 'manual', ...(dispatcher && { dispatcher }) };
@@ -57,7 +59,7 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
 
       const newPass = usesCookies ? passIn(response.headers.getSetCookie())?.pair : undefined;
       if (newPass !== undefined) passes.set(url.origin, newPass);
-      for (const oldest of passes.keys()) if (passes.size > MAX_PASSES) passes.delete(oldest);
+
       return response;
     },
 
@@ -68,17 +70,8 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
   };
 }
 
-function withPass(cookies: string | null, pass: string): string {
-  const others = cookies?.split(/;\s*/).filter((pair) => !isPassPair(pair)) ?? [];
-  return [...others, pass].join('; ');
-}
-
-function parseProxy(socks: string): { host: string; port: number } {
-  const [, ipv6, name, digits] =
-    /^(?:socks5h?:\/\/)?(?:\[([0-9a-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(socks) ?? [];
-  const [host, port] = [ipv6 ?? name, Number(digits)];
-  if (host === undefined || isOnion(host) || port < 1 || port > 65_535) {
-    throw new PosternError('invalid-argument', 'the SOCKS proxy must be given as HOST:PORT');
-  }
-  return { host, port };
+function parseProxy(socks: string): Address {
+  const proxy = parseHostPort(socks.replace(/^socks5h?:\/\//i, ''));
+  if (proxy && proxy.port > 0 && !isOnion(proxy.host)) return proxy;
+  throw invalid('the SOCKS proxy must be given as HOST:PORT');
 }

@@ -1,4 +1,4 @@
-import { PosternError } from '../errors.js';
+import { invalid } from '../errors.js';
 import type { Platform } from './platform.js';
 
 export const platform: Platform = {
@@ -21,7 +21,7 @@ export const platform: Platform = {
 
   createTransport(socks) {
     if (socks !== undefined) {
-      throw new PosternError('invalid-argument', 'a page cannot choose its proxy: leave out socks');
+      throw invalid('a page cannot choose its proxy: leave out socks');
     }
     return {
       followsRedirects: true,

@@ -1,7 +1,7 @@
 /** Requests on one channel of a session: to the relay at its end, or past it to a hidden directory. */
 
-import { PosternError } from '../errors.js';
-import { untilAborted } from '../net/deadline.js';
+import { anySignal, untilAborted } from '../common/async.js';
+import { invalid } from '../errors.js';
 import { decodeFrame, MAX_REQUEST_BYTES, WINDOW } from '../wire/frames.js';
 import {
   encodeRelayed,
@@ -45,9 +45,9 @@ export class Caller {
   async ask(request: RelayedRequest, giveUp?: AbortSignal | null): Promise<RelayedResponse> {
     const bytes = encodeRelayed(request);
     if (bytes.length > MAX_REQUEST_BYTES) {
-      throw new PosternError('invalid-argument', `relays carry ${MAX_REQUEST_BYTES} bytes at most`);
+      throw invalid(`relays carry ${MAX_REQUEST_BYTES} bytes at most`);
     }
-    const signal = AbortSignal.any([this.#session.signal, giveUp ?? []].flat());
+    const signal = anySignal(this.#session.signal, giveUp);
     const turn = this.#ended.length === WINDOW ? this.#ended.shift() : undefined;
     const number = this.#count++;
     const answer = untilAborted(Promise.resolve(turn), signal).then(() =>

@@ -1,10 +1,10 @@
 /** A client's link to its first relay. When it breaks or is used up, it is paid for again. */
 
 import { hex } from '@scure/base';
-import { messageOf, PosternError } from '../errors.js';
-import { ALLOWANCE, isSetup, TOKEN_REFUSED } from '../wire/relay.js';
+import { PosternError } from '../errors.js';
+import { ALLOWANCE, isSetup } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
-import { dial, type Link } from './link.js';
+import { dial, type Link, LinkError } from './link.js';
 import { askPrice, type EntryOptions, hostClock } from './link-payment.js';
 import { entropy, type Hornet, type Identity } from './module.js';
 
@@ -89,7 +89,7 @@ export class Entry {
     this.#payments += 1;
     const call = { ...options, identity: this.#identity, origin, key: hex.decode(key), pay };
     const dialled = await dial(call).catch((error: unknown) => {
-      if (!options.takeToken || !messageOf(error).includes(TOKEN_REFUSED)) throw error;
+      if (!(options.takeToken && error instanceof LinkError && error.isTokenRefused)) throw error;
     });
     // The token may be stale, or the gate that checks it busy or down.
     if (dialled === undefined) return this.#dial({ ...options, takeToken: undefined });

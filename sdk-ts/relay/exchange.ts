@@ -1,7 +1,7 @@
 /** One request and its response, over a path that may lose any frame. */
 
-import { PosternError } from '../errors.js';
-import { type Bytes, concat, malformed } from '../wire/bytes.js';
+import { malformed, PosternError } from '../errors.js';
+import { type Bytes, concat } from '../wire/bytes.js';
 import {
   encodeFrame,
   encodeSet,

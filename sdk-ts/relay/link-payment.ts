@@ -2,8 +2,8 @@
 
 import { type ProveOptions, prove } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
-import { withDeadline } from '../net/deadline.js';
-import { exchange, reasonIn, type SocketTransport } from '../net/transport.js';
+import { exchange, reasonIn, type SocketTransport, withDeadline } from '../net/transport.js';
+import { fromUtf8 } from '../wire/bytes.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
 import { isOnion } from '../wire/site.js';
@@ -32,7 +32,7 @@ export async function readFromRelay(
   const reply = await withDeadline(url, signal, READ_MS, (signal) =>
     exchange(carrier, url, { signal }, maxBytes),
   );
-  if (reply.status === 200) return new TextDecoder().decode(reply.body);
+  if (reply.status === 200) return fromUtf8(reply.body);
   const verb = reply.status === 404 ? 'is no Postern relay' : 'refused';
   throw new PosternError('network', `${url.host} ${verb}: ${reasonIn(reply)}`);
 }

@@ -1,10 +1,11 @@
 /** An encrypted link: from a client to its entry, or from one relay to another. */
 
+import { untilAborted } from '../common/async.js';
+import { asciiExcerpt } from '../common/text.js';
 import { messageOf, PosternError } from '../errors.js';
-import { untilAborted, withDeadline } from '../net/deadline.js';
-import type { Socket, SocketTransport } from '../net/transport.js';
+import { type Socket, type SocketTransport, withDeadline } from '../net/transport.js';
 import { concat, utf8 } from '../wire/bytes.js';
-import { PACKET_BYTES, REFUSED, RELAY_ROUTES } from '../wire/relay.js';
+import { PACKET_BYTES, REFUSED, RELAY_ROUTES, TOKEN_REFUSED } from '../wire/relay.js';
 import { type Link as Cipher, entropy, type Identity } from './module.js';
 
 const KEEP_ALIVE_MS = 30_000;
@@ -77,13 +78,14 @@ export async function dial(call: Call): Promise<{ link: Link; rttMs: number }> {
 
   return withDeadline(origin, call.signal, DIAL_MS, async (signal) => {
     const opening = carrier.openSocket(new URL(RELAY_ROUTES.link, origin)).catch((cause) => {
-      throw cause instanceof PosternError ? cause : unreachable(origin, messageOf(cause));
+      throw cause instanceof PosternError ? cause : new LinkError(origin, messageOf(cause));
     });
     try {
       const socket = await untilAborted(opening, signal);
       const { welcome, rttMs } = await untilAborted(greet(socket, origin, greeting), signal);
       const cipher = dialling.finish(welcome);
-      if (cipher === undefined) throw unreachable(origin, 'it lacks the key that is listed for it');
+      if (cipher === undefined)
+        throw new LinkError(origin, 'it lacks the key that is listed for it');
       return { link: new Link(socket, cipher), rttMs };
     } catch (error) {
       opening.then(hangUp, () => {});
@@ -107,8 +109,12 @@ function greet(
     socket.onmessage = ({ data }) =>
       resolve({ welcome: bytesOf(data), rttMs: performance.now() - sentAt });
     socket.onclose = ({ code, reason }) => {
-      const refusal = `it refused the link, "${reason.replace(/[^ -~]/g, '')}"`;
-      reject(unreachable(origin, code === REFUSED ? refusal : 'the connection failed'));
+      const why =
+        code === REFUSED
+          ? `it refused the link, "${asciiExcerpt(reason)}"`
+          : 'the connection failed';
+      const isTokenRefused = code === REFUSED && reason.startsWith(TOKEN_REFUSED);
+      reject(new LinkError(origin, why, isTokenRefused));
     };
   });
 }
@@ -124,6 +130,13 @@ function hangUp(socket: Socket): void {
   else socket.close();
 }
 
-function unreachable({ host }: URL, why: string): PosternError {
-  return new PosternError('network', `cannot reach the relay ${host}: ${why}`);
+export class LinkError extends PosternError {
+  constructor(
+    { host }: URL,
+    why: string,
+    /** Work may still pay for the link. */
+    readonly isTokenRefused = false,
+  ) {
+    super('network', `cannot reach the relay ${host}: ${why}`);
+  }
 }

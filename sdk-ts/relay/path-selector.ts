@@ -8,11 +8,11 @@ import { RELAY_ROUTES } from '../wire/relay.js';
 import {
   dayOf,
   type ListedRelay,
-  MAX_RELAY_LIST_BYTES,
-  openRelayList,
+  RELAY_LIST,
   type RelayList,
   setupKeysOf,
 } from '../wire/relay-list.js';
+import { openFile } from '../wire/signed-file.js';
 import { siteOf } from '../wire/site.js';
 import { type EntryOptions, hostClock, readFromRelay } from './link-payment.js';
 import type { Hornet } from './module.js';
@@ -35,12 +35,8 @@ export async function fetchList(
   if (latest?.from === from && now - latest.at < FRESH_SECONDS && isInForce(latest.list)) {
     return latest.list;
   }
-  const text = await readFromRelay(
-    new URL(RELAY_ROUTES.list, entry),
-    options,
-    MAX_RELAY_LIST_BYTES,
-  );
-  const list = openRelayList(text, signer);
+  const text = await readFromRelay(new URL(RELAY_ROUTES.list, entry), options, RELAY_LIST.maxBytes);
+  const list = openFile(RELAY_LIST, text, signer);
   if (!isInForce(list)) throw noRoute(EXPIRED);
   latest = { from, list, at: now };
   return list;

@@ -1,10 +1,9 @@
 /** One paid link to an entry, and a fresh session for each server that is reached over it. */
 
 import { hex } from '@scure/base';
-import { lazy } from '../common/lazy.js';
-import { messageOf, PosternError } from '../errors.js';
+import { lazy } from '../common/async.js';
+import { malformed, messageOf, PosternError } from '../errors.js';
 import { reasonIn, type Transport } from '../net/transport.js';
-import { malformed } from '../wire/bytes.js';
 import { isGenuine, readNotice } from '../wire/notice.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
 import type { RelayedResponse } from '../wire/relay-http.js';

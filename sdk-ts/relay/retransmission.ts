@@ -1,36 +1,32 @@
-const GROWTH = 1.15;
-const LONGEST_WAIT_MS = 1000;
-/** Long enough for a relay to restart, and for a lossy path to be lucky once. */
-const MAX_WAIT = { roundTrips: 30, leastMs: 20_000, mostMs: 120_000 };
+import { Backoff } from '../common/backoff.js';
+
+/** The timeout: long enough for a relay to restart, and for a lossy path to be lucky once. */
+const TIMEOUT = { roundTrips: 30, minMs: 20_000, maxMs: 120_000 };
 
 /** How long to wait in silence before trying again, and when to give up. */
 export class RetransmissionTimer {
-  readonly #longestMs: number;
-  readonly #maxWaitMs: number;
-  #waitMs: number;
-  #leftMs: number;
+  readonly #backoff: Backoff;
+  readonly #timeoutMs: number;
+  #waitedMs = 0;
 
-  constructor(rttMs: number, leastMs: number) {
-    this.#waitMs = Math.max(leastMs, 2 * rttMs);
-    this.#longestMs = Math.max(LONGEST_WAIT_MS, this.#waitMs);
-    const maxWaitMs = Math.max(MAX_WAIT.leastMs, MAX_WAIT.roundTrips * rttMs);
-    this.#maxWaitMs = Math.min(MAX_WAIT.mostMs, maxWaitMs);
-    this.#leftMs = this.#maxWaitMs;
+  constructor(rttMs: number, minMs: number) {
+    const firstMs = Math.max(minMs, 2 * rttMs);
+    this.#backoff = new Backoff({ firstMs, maxMs: Math.max(1000, firstMs), factor: 1.15 });
+    this.#timeoutMs = Math.min(TIMEOUT.maxMs, Math.max(TIMEOUT.minMs, TIMEOUT.roundTrips * rttMs));
   }
 
   get isExhausted(): boolean {
-    return this.#leftMs <= 0;
+    return this.#waitedMs >= this.#timeoutMs;
   }
 
-  /** The other end lives, but has nothing yet: wait on, at the pace that has been reached. */
+  /** The other end is alive but has nothing yet, so the timeout starts again. The delay stays. */
   renew(): void {
-    this.#leftMs = this.#maxWaitMs;
+    this.#waitedMs = 0;
   }
 
   next(): number {
-    const waitMs = Math.min(this.#waitMs, this.#leftMs);
-    this.#leftMs -= waitMs;
-    this.#waitMs = Math.min(this.#longestMs, this.#waitMs * GROWTH);
-    return waitMs;
+    const before = this.#waitedMs;
+    this.#waitedMs = Math.min(this.#timeoutMs, before + this.#backoff.next());
+    return this.#waitedMs - before;
   }
 }

@@ -1,13 +1,14 @@
 /** The way that one lookup or one batch of tokens takes: straight there, or through relays. */
 
 import type { OpenIssuerRoute } from '../client/issuance.js';
-import { lazy } from '../common/lazy.js';
+import { anySignal, lazy } from '../common/async.js';
 import type { ProveOptions } from '../equix/prove.js';
-import { PosternError } from '../errors.js';
+import { invalid, PosternError } from '../errors.js';
 import type { Route, SocketTransport } from '../net/transport.js';
-import { type Storage, type StorageOption, storageFrom } from '../wallet/storage.js';
+import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
-import { MAX_WORK_SECONDS } from '../wire/quote-life.js';
+import { type StorageOption, storageFrom } from '../wallet/web-storage.js';
+import { MAX_WORK_SECONDS } from '../wire/work.js';
 import type { TakeToken } from './link-payment.js';
 import { parseVia } from './via.js';
 
@@ -33,7 +34,7 @@ export function openRoute(options: RouteOptions, createTransport: () => SocketTr
   const terms = {
     via: parseVia(options.via),
     carrier: createTransport(),
-    signal: AbortSignal.any([closed.signal, options.signal ?? []].flat()),
+    signal: anySignal(closed.signal, options.signal),
     maxSeconds,
     // The entry's price is no part of what the caller is waiting to see done.
     onProgress: () => onProgress?.({ fraction: 0, secondsLeft: undefined }),
@@ -71,7 +72,7 @@ function directRoute(createTransport: () => SocketTransport): Route {
     connect(_origin, hidden) {
       if (hidden === undefined) return createTransport();
       const message = 'a hidden directory can be reached only via relays';
-      throw new PosternError('invalid-argument', message);
+      throw invalid(message);
     },
     reaches: async () => true,
     close() {},

@@ -1,7 +1,7 @@
 /** A pair of paths to one relay. All its state is here: the relays hold none. */
 
+import { untilAborted } from '../common/async.js';
 import { PosternError } from '../errors.js';
-import { untilAborted } from '../net/deadline.js';
 import { PACKET_KINDS } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
 import type { Entry } from './entry.js';

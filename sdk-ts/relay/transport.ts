@@ -1,10 +1,9 @@
 /** `fetch` for one server, over a session of its own. */
 
-import { carriesToken } from '../client/gate-cookies.js';
+import { untilAborted } from '../common/async.js';
 import { PosternError } from '../errors.js';
-import { untilAborted } from '../net/deadline.js';
 import type { Transport } from '../net/transport.js';
-import { passIn } from '../wire/pass-cookie.js';
+import { passIn } from '../wire/cookies.js';
 import {
   CARRIED_OUT,
   carried,
@@ -12,6 +11,7 @@ import {
   type RelayedResponse,
 } from '../wire/relay-http.js';
 import { siteOf } from '../wire/site.js';
+import { carriesToken } from '../wire/token.js';
 import type { Caller } from './caller.js';
 import { SilentPathError } from './exchange.js';
 

@@ -4,7 +4,8 @@
  *     http://ENTRY.onion/#relays=KEY&or=OTHER.onion&hops=5
  */
 
-import { bareOrigin, hexadecimal, invalid, onlyThese, withOthers } from '../wire/fragment.js';
+import { invalid } from '../errors.js';
+import { bareOrigin, hexadecimal, onlyThese, withOthers } from '../net/address.js';
 
 export interface Via {
   url: URL;

@@ -2,7 +2,7 @@
 
 import { Postern } from 'postern';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { LONGEST_PAUSES_MS } from '#sdk/client/busy.js';
+import { RETRY } from '#sdk/client/busy.js';
 import { SiteClient } from '#sdk/client/site-client.js';
 import { platform } from '#sdk/platform/node.js';
 import { closedAfterTest, failure, setUp, textOf } from './support/fixtures.js';
@@ -99,8 +99,9 @@ describe.each([
   });
 
   test('are dropped if no second reading can be had', async () => {
-    const pauses = LONGEST_PAUSES_MS.splice(0, 3, 0, 0, 0);
-    onTestFinished(() => void LONGEST_PAUSES_MS.splice(0, 3, ...pauses));
+    const { firstMs } = RETRY;
+    RETRY.firstMs = 0;
+    onTestFinished(() => void Object.assign(RETRY, { firstMs }));
     const directory = () => ({ body: (response) => response.destroy() });
     const outcome = await obtainWhile(() => ({ tamper: { directory } }));
     expect(outcome).toEqual([failure('network'), 0, 1]);

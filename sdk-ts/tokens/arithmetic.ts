@@ -1,19 +1,28 @@
-/** The client's half of the oblivious PRF, for token type 0x0005. */
+/** The client's half of the VOPRF (RFC 9497, section 3.3.2), for token type 0x0005. */
 
-import { lazy } from '../common/lazy.js';
-import { hasWebAssembly } from '../common/webassembly.js';
-import { loadWasmArithmetic } from './wasm-arithmetic.js';
-
-export interface Blinded {
-  elements: Uint8Array;
-  /** One authenticator for each input. Throws unless the proof holds. Call it once. */
-  finalize(publicKey: Uint8Array, evaluation: Uint8Array): Uint8Array[];
-}
-
-export type Blind = (inputs: readonly Uint8Array[]) => Blinded;
+import init, { BlindedBatch } from '../../wasm-core/pkg/wallet/wallet.js';
+import { lazy } from '../common/async.js';
+import { compileAsset, hasWebAssembly } from '../common/webassembly.js';
+import { concat, randomBytes, split } from '../wire/bytes.js';
+import { RISTRETTO255, SIZES } from '../wire/token.js';
+import type { Blind } from './token-request.js';
 
 /** The JavaScript version is ten times slower, and is downloaded only where it is needed. */
 export const loadArithmetic = lazy(
   async (): Promise<Blind> =>
     hasWebAssembly() ? loadWasmArithmetic() : (await import('./noble-arithmetic.js')).blind,
 );
+
+export async function loadWasmArithmetic(): Promise<Blind> {
+  const url = new URL('../../wasm-core/pkg/wallet/wallet_bg.wasm', import.meta.url);
+  await init({ module_or_path: await compileAsset(url) });
+
+  return (inputs) => {
+    const batch = new BlindedBatch(concat(inputs), randomBytes(32));
+    return {
+      elements: batch.elements(),
+      finalize: (publicKey, evaluation) =>
+        split(batch.finalize(publicKey, evaluation), SIZES[RISTRETTO255].authenticator),
+    };
+  };
+}

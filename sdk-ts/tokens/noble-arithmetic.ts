@@ -1,7 +1,7 @@
 import { ristretto255_oprf } from '@noble/curves/ed25519.js';
 import { concat } from '../wire/bytes.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
-import type { Blind } from './arithmetic.js';
+import type { Blind } from './token-request.js';
 
 export const blind: Blind = (inputs) => {
   const { voprf } = ristretto255_oprf;

@@ -5,7 +5,6 @@ import { type Bytes, concat, randomBytes, toBase64url } from '../wire/bytes.js';
 import { siteChallenge } from '../wire/challenge.js';
 import { encodeRequest, parseResponse } from '../wire/issuance.js';
 import { keyIdOf, NONCE_BYTES, RISTRETTO255, tokenInput, truncateKeyId } from '../wire/token.js';
-import type { Blind } from './arithmetic.js';
 
 export interface TokenRequest {
   body: Bytes;
@@ -47,3 +46,11 @@ export function createTokenRequest(
     },
   };
 }
+
+export interface Blinded {
+  elements: Uint8Array;
+  /** One authenticator for each input. Throws unless the proof holds. Call it once. */
+  finalize(publicKey: Uint8Array, evaluation: Uint8Array): Uint8Array[];
+}
+
+export type Blind = (inputs: readonly Uint8Array[]) => Blinded;

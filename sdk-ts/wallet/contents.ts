@@ -1,8 +1,8 @@
 /** The stored form of one site's wallet. */
 
 import * as v from 'valibot';
-import { messageOf, PosternError } from '../errors.js';
-import { parseJson, unixTime } from '../wire/json.js';
+import { unixTime } from '../wire/json.js';
+import { parseStored } from './storage.js';
 
 const FORMAT_VERSION = 1;
 
@@ -32,12 +32,5 @@ export function parseContents(text: string | null | undefined): Contents {
   if (text === null || text === undefined) {
     return { version: FORMAT_VERSION, purses: [], sightings: [], spends: [], isCapped: true };
   }
-  try {
-    const { version } = parseJson(v.object({ version: v.number() }), text, 'it');
-    if (version > FORMAT_VERSION) throw new Error('a later version of Postern wrote it');
-    return parseJson(schema, text, 'it');
-  } catch (cause) {
-    const message = `the stored wallet cannot be read, and was left as it is: ${messageOf(cause)}`;
-    throw new PosternError('storage', message, { cause });
-  }
+  return parseStored(schema, FORMAT_VERSION, text, 'wallet');
 }

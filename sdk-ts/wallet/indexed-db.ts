@@ -1,5 +1,8 @@
 /** IndexedDB as far as a wallet needs it: databases of one store, and promises. */
 
+import { PosternError } from '../errors.js';
+import type { Storage } from './storage.js';
+
 const STORE = 'values';
 const connections = new Map<string, Promise<IDBDatabase>>();
 
@@ -45,4 +48,26 @@ async function connect(database: string): Promise<IDBDatabase> {
   connection.onclose = forget;
   connection.onversionchange = forget;
   return connection;
+}
+
+const DATABASE = 'postern';
+
+const storage: Storage = {
+  async get(key) {
+    return resultOf<string | undefined>(
+      (await openStore(DATABASE, 'readonly', 'default')).get(key),
+    );
+  },
+  async set(key, value) {
+    // A token leaves the disk before it is sent, or a crash would offer it again.
+    const store = await openStore(DATABASE, 'readwrite', 'strict');
+    store.put(value, key);
+    await committed(store);
+  },
+};
+
+/** A storage in IndexedDB. It outlasts the page, and all tabs and Workers of the origin share it. */
+export function pageStorage(): Storage {
+  if (globalThis.indexedDB) return storage;
+  throw new PosternError('storage', 'pageStorage needs IndexedDB, which is missing here');
 }

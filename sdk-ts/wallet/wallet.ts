@@ -1,12 +1,12 @@
 /** One site's tokens, and the limits that keep the site from marking or draining them. */
 
-import { messageOf, PosternError } from '../errors.js';
+import { PosternError } from '../errors.js';
 import { equalPublic, fromBase64url } from '../wire/bytes.js';
-import { MAX_KEYS_A_DAY, MAX_KEYS_AT_ONCE } from '../wire/issuer-directory.js';
+import { MAX_KEYS_A_DAY, MAX_KEYS_AT_ONCE, maxTokenSeconds } from '../wire/issuer-directory.js';
 import { keyIdOf, parseToken } from '../wire/token.js';
-import { maxTokenSeconds } from '../wire/token-life.js';
 import { type Contents, type Purse, parseContents } from './contents.js';
-import { exclusively, type Storage } from './storage.js';
+import { guarded, type Storage } from './storage.js';
+import { exclusively } from './tab-lock.js';
 
 const MAX_SPENDS_A_MINUTE = 12;
 const SEEN_TOKEN_SECONDS = 600;
@@ -110,13 +110,13 @@ export class Wallet {
 
   #update<Result>(change: (contents: Contents, now: number) => Result): Promise<Result> {
     return exclusively(this.#storage, async (storage) => {
-      const stored = await guarded(() => storage.get(this.#name));
+      const stored = await guarded('the wallet', () => storage.get(this.#name));
       const [contents, now] = [parseContents(stored), this.#now()];
       const before = JSON.stringify(contents);
       dropStale(contents, now);
       const result = change(contents, now);
       const after = JSON.stringify(contents);
-      if (after !== before) await guarded(() => storage.set(this.#name, after));
+      if (after !== before) await guarded('the wallet', () => storage.set(this.#name, after));
       return result;
     });
   }
@@ -154,16 +154,6 @@ function dropStale(contents: Contents, now: number): void {
   contents.purses = contents.purses.filter(
     ({ notAfter, tokens }) => notAfter > now && tokens.length + contents.spends.length > 0,
   );
-}
-
-async function guarded<Result>(access: () => Result | Promise<Result>): Promise<Result> {
-  try {
-    return await access();
-  } catch (cause) {
-    throw new PosternError('storage', `the wallet's storage failed: ${messageOf(cause)}`, {
-      cause,
-    });
-  }
 }
 
 function tooManyKeys(limit: string): PosternError {

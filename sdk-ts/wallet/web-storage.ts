@@ -15,12 +15,12 @@ const REVISIONS = 'postern-revisions';
 const MAX_REVISIONS = 256;
 const ID_BYTES = 12;
 
-export function isWebStorage(given: unknown): given is WebStorage {
+function isWebStorage(given: unknown): given is WebStorage {
   const has = (method: string): boolean => typeof Object(given)[method] === 'function';
   return ['getItem', 'setItem', 'removeItem'].every(has) && !has('get');
 }
 
-export function adaptWebStorage(area: WebStorage): Storage {
+function adaptWebStorage(area: WebStorage): Storage {
   // A stand-in may be there because the real ones throw when they are touched.
   const isReal = 'document' in globalThis && area instanceof globalThis.Storage;
   if (isReal && area === sessionStorage) return perTab(area);
@@ -57,4 +57,18 @@ function perTab(area: WebStorage): Storage {
       localStorage.setItem(REVISIONS, [...others, label].slice(-MAX_REVISIONS).join('\n'));
     },
   };
+}
+
+/** What a user may pass as `storage`: `localStorage` and `sessionStorage` fit too. */
+export type StorageOption = Storage | WebStorage;
+
+const adapters = new WeakMap<WebStorage, Storage>();
+
+export function storageFrom(given: StorageOption | undefined): Storage {
+  if (given === undefined || given === null) return new Map();
+  // Whatever is neither kind is refused where it is used.
+  if (!isWebStorage(given)) return given;
+  const adapter = adapters.get(given) ?? adaptWebStorage(given);
+  adapters.set(given, adapter);
+  return adapter;
 }

@@ -41,8 +41,3 @@ export function parseAuthHeader(header: string): AuthItem[] {
     items.push({ scheme: scheme.toLowerCase(), parameters: new Map() });
   }
 }
-
-/** Reads a header that is a list of parameters with no scheme. */
-export function parseParameters(header: string): Map<string, string> {
-  return parseAuthHeader(`list, ${header}`)[0]?.parameters ?? new Map();
-}

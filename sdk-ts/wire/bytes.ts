@@ -1,5 +1,8 @@
+import { concatBytes } from '@noble/hashes/utils.js';
 import { base64url, base64urlnopad } from '@scure/base';
-import { PosternError } from '../errors.js';
+import { malformed } from '../errors.js';
+
+export { randomBytes, utf8ToBytes as utf8 } from '@noble/hashes/utils.js';
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -17,18 +20,8 @@ export function fromBase64url(text: string, field: string): Bytes {
   }
 }
 
-export function malformed(message: string): PosternError {
-  return new PosternError('malformed', message);
-}
-
 export function concat(parts: readonly Uint8Array[]): Bytes {
-  const whole = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
-  let offset = 0;
-  for (const part of parts) {
-    whole.set(part, offset);
-    offset += part.length;
-  }
-  return whole;
+  return concatBytes(...parts);
 }
 
 /** Cuts `bytes` into views of `size` bytes each. */
@@ -70,10 +63,14 @@ export function readUint32(bytes: Uint8Array, offset = 0): number {
   return readUint16(bytes, offset) * 65_536 + readUint16(bytes, offset + 2);
 }
 
-export function utf8(text: string): Bytes {
-  return new TextEncoder().encode(text);
+export function fromUtf8(bytes: AllowSharedBufferSource): string {
+  return new TextDecoder().decode(bytes);
 }
 
-export function randomBytes(length: number): Bytes {
-  return crypto.getRandomValues(new Uint8Array(length));
+export function uint48(value: number): Bytes {
+  return concat([value / 2 ** 32, value / 2 ** 16, value].map((part) => uint16(Math.floor(part))));
+}
+
+export function readUint48(bytes: Uint8Array, offset: number): number {
+  return [0, 2, 4].reduce((sum, at) => sum * 2 ** 16 + readUint16(bytes, offset + at), 0);
 }

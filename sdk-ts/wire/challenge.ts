@@ -1,7 +1,16 @@
 /** The `PrivateToken` challenge (RFC 9577, section 2.1). */
 
 import { parseAuthHeader } from './auth-header.js';
-import { type Bytes, concat, fromBase64url, readUint16, toBase64url, uint16 } from './bytes.js';
+import {
+  type Bytes,
+  concat,
+  fromBase64url,
+  readUint16,
+  toBase64url,
+  uint16,
+  utf8,
+  withLength,
+} from './bytes.js';
 
 export interface ChallengeFields {
   tokenType: number;
@@ -17,17 +26,15 @@ export interface Offer {
 }
 
 export function encodeChallenge(fields: ChallengeFields): Bytes {
-  const issuer = new TextEncoder().encode(fields.issuerName);
-  const origins = new TextEncoder().encode(fields.originInfo ?? '');
+  const issuer = utf8(fields.issuerName);
+  const origins = utf8(fields.originInfo ?? '');
   const context = fields.redemptionContext ?? new Uint8Array();
   return concat([
     uint16(fields.tokenType),
-    uint16(issuer.length),
-    issuer,
+    withLength(issuer),
     Uint8Array.of(context.length),
     context,
-    uint16(origins.length),
-    origins,
+    withLength(origins),
   ]);
 }
 

@@ -4,7 +4,16 @@
  *     token type (2), class (1), not before (6), not after (6), public key, zeros
  */
 
-import { type Bytes, concat, equalPublic, readUint16, split, uint16 } from './bytes.js';
+import {
+  type Bytes,
+  concat,
+  equalPublic,
+  readUint16,
+  readUint48,
+  split,
+  uint16,
+  uint48,
+} from './bytes.js';
 import { KEY_CLASSES, type ListedKey } from './issuer-directory.js';
 import { isTokenType, SIZES } from './token.js';
 
@@ -48,12 +57,4 @@ export function decodeCommittedKeys(entries: Uint8Array): ListedKey[] {
 /** Whether two entries have one type, class and start. Then the later takes the other's place. */
 export function replaces(later: Uint8Array, earlier: Uint8Array): boolean {
   return equalPublic(later.subarray(0, NOT_AFTER_AT), earlier.subarray(0, NOT_AFTER_AT));
-}
-
-function uint48(value: number): Bytes {
-  return concat([value / 2 ** 32, value / 2 ** 16, value].map((part) => uint16(Math.floor(part))));
-}
-
-function readUint48(bytes: Uint8Array, offset: number): number {
-  return [0, 2, 4].reduce((sum, at) => sum * 2 ** 16 + readUint16(bytes, offset + at), 0);
 }

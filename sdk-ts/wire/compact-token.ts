@@ -6,7 +6,8 @@
  * The gate restores the challenge's digest and the key's id, so the authenticator covers as much as ever.
  */
 
-import { type Bytes, concat, malformed, readUint16, uint16 } from './bytes.js';
+import { malformed } from '../errors.js';
+import { type Bytes, concat, readUint16, uint16 } from './bytes.js';
 import { siteChallenge } from './challenge.js';
 import {
   isTokenType,

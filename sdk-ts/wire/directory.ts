@@ -1,6 +1,6 @@
 /** The routes and formats that a directory and its clients share. */
 
-import { type Bytes, concat, readUint16, withLength } from './bytes.js';
+import { type Bytes, concat, readUint16, readUint32, withLength } from './bytes.js';
 
 export const DIRECTORY_ROUTES = {
   publish: '/tor/hs/3/publish',
@@ -45,8 +45,7 @@ export interface DirectoryRecord {
 
 /** The length of every query for a table. Its layout ends with the number of rows. */
 export function queryBytes(layout: Uint8Array): number {
-  const rows = new DataView(layout.buffer, layout.byteOffset).getUint32(LAYOUT_BYTES - 4);
-  return QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * rows;
+  return QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * readUint32(layout, LAYOUT_BYTES - 4);
 }
 
 export function encodeRecord({ descriptor, commitments }: DirectoryRecord): Bytes {

@@ -84,10 +84,6 @@ export class Pieces {
     this.length = length;
   }
 
-  get count(): number {
-    return this.#held.size;
-  }
-
   /** Whether it was new, and belongs here. */
   add({ length, index, body }: Frame): boolean {
     if (length !== this.length || index * PIECE_BYTES >= length) return false;

@@ -1,6 +1,7 @@
 /** Issuance messages: single (RFC 9578, section 5) and amortized (the batched-tokens draft). */
 
-import { type Bytes, concat, malformed, readUint16, uint16 } from './bytes.js';
+import { malformed } from '../errors.js';
+import { type Bytes, concat, readUint16, uint16 } from './bytes.js';
 import { isTokenType, SIZES, type TokenType } from './token.js';
 
 export type Framing = 'single' | 'batch';

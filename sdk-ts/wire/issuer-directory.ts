@@ -68,3 +68,11 @@ export function parseDirectory(text: string): IssuerDirectory {
     })),
   };
 }
+
+/**
+ * How long a client keeps a token, whatever the site says, since a marked token marks for that long.
+ * It is what a gate gives by default (the rest of the key's term, and the next), and an hour for clocks.
+ */
+export function maxTokenSeconds(keyClass: string): number {
+  return (keyClass === 'member' ? 60 : 2) * 86_400 + 3600;
+}

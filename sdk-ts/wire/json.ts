@@ -1,7 +1,9 @@
 import * as v from 'valibot';
-import { malformed } from './bytes.js';
+import { malformed } from '../errors.js';
 
-export const unixTime = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+export const wholeNumber = (min: number, max = Number.MAX_SAFE_INTEGER) =>
+  v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
+export const unixTime = wholeNumber(0);
 export const hex32 = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
 /** As `URL` writes it, with its slash. */
 export const origin = v.pipe(

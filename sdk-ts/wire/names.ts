@@ -25,6 +25,9 @@ export const MEDIA_TYPES = {
 } as const;
 
 export const PASS_COOKIE = 'postern';
+export const TICKET_COOKIE = 'postern-ticket';
+/** The same for all who wait. It shows at every address that cookies work, which the ticket cannot. */
+export const MARK_COOKIE = 'postern-waiting';
 
 /** Sent in place of a token to say "I could answer a challenge". */
 export const NO_TOKEN = 'none';

@@ -1,7 +1,8 @@
 /** What a hidden directory leaves at its rendezvous, so that clients can call it. */
 
 import { ed25519 } from '@noble/curves/ed25519.js';
-import { type Bytes, concat, malformed, readUint32, uint32, utf8 } from './bytes.js';
+import { malformed } from '../errors.js';
+import { type Bytes, concat, readUint32, uint32, utf8 } from './bytes.js';
 import { ADDRESS_BYTES } from './relay.js';
 
 const LABEL = utf8('Postern notice v1\0');

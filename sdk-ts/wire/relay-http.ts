@@ -1,7 +1,8 @@
 /** A request and a response as relays carry them: a line of JSON, and the body. */
 
 import * as v from 'valibot';
-import { type Bytes, concat, malformed, utf8 } from './bytes.js';
+import { malformed } from '../errors.js';
+import { type Bytes, concat, fromUtf8, utf8 } from './bytes.js';
 import { DIRECTORY_HEADERS } from './directory.js';
 import { parseJson } from './json.js';
 import { HEADERS } from './names.js';
@@ -73,6 +74,6 @@ function parse<Head extends object>(
 ): Head & { body: Bytes } {
   const end = bytes.subarray(0, MAX_HEAD_BYTES).indexOf(NEWLINE);
   if (end < 0) throw malformed(`${subject} has no head`);
-  const head = parseJson(schema, new TextDecoder().decode(bytes.subarray(0, end)), subject);
+  const head = parseJson(schema, fromUtf8(bytes.subarray(0, end)), subject);
   return { ...head, body: bytes.subarray(end + 1) };
 }

@@ -4,10 +4,9 @@ import * as v from 'valibot';
 import { fromBase64url } from './bytes.js';
 import { hex32, origin, unixTime } from './json.js';
 import { DAY_SECONDS } from './relay.js';
-import { openFile, signFile } from './signed-file.js';
+import type { SignedFormat } from './signed-file.js';
 import { siteOf } from './site.js';
 
-export const MAX_RELAY_LIST_BYTES = 512 * 1024;
 export const MAX_RELAYS = 256;
 export const SETUP_KEY_BYTES = 32;
 
@@ -37,15 +36,12 @@ const relayList = v.object({
 });
 export type RelayList = v.InferOutput<typeof relayList>;
 
-const FORMAT = { schema: relayList, label: 'Postern relays v1\0', subject: 'the list of relays' };
-
-export function signRelayList(list: RelayList, secretKey: Uint8Array): string {
-  return signFile(FORMAT, list, secretKey);
-}
-
-export function openRelayList(text: string, signer: string): RelayList {
-  return openFile(FORMAT, text, signer);
-}
+export const RELAY_LIST: SignedFormat<RelayList> = {
+  schema: relayList,
+  label: 'Postern relays v1\0',
+  subject: 'the list of relays',
+  maxBytes: 512 * 1024,
+};
 
 export function dayOf(seconds: number): number {
   return Math.floor(seconds / DAY_SECONDS);

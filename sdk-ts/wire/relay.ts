@@ -27,7 +27,7 @@ export const HELLO_BYTES = 96;
 
 /** The close code of a link that was not let in. */
 export const REFUSED = 4000;
-/** How its reason starts if work might still pay. */
+/** Part of the protocol: how that close's reason starts if work might still pay. */
 export const TOKEN_REFUSED = 'the token was not taken';
 /** What one payment buys. A client gives up on a relay before it has used these set-ups. */
 export const ALLOWANCE = { setups: 32, packets: 16_384 };

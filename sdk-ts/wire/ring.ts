@@ -2,8 +2,8 @@
 
 import * as v from 'valibot';
 import { enclaveRequirements } from './enclave.js';
-import { hex32, origin, unixTime } from './json.js';
-import { openFile, signFile } from './signed-file.js';
+import { hex32, origin, unixTime, wholeNumber } from './json.js';
+import type { SignedFormat } from './signed-file.js';
 
 export const RING_ROUTES = {
   list: '/ring/1/list',
@@ -16,15 +16,11 @@ export const RING_ROUTES = {
 } as const;
 
 export const DIGEST_BYTES = 32;
-export const MAX_RING_FILE_BYTES = 256 * 1024;
 export const MAX_MEMBERS = 512;
 export const MAX_SERVERS = 8;
 export const MAX_SYNC_SECONDS = 600;
 /** A byte for each slot of the largest snapshot. */
 export const MAX_SHARE_BYTES = 65_536;
-
-const wholeNumber = (min: number, max: number) =>
-  v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 
 const member = v.object({
   url: origin,
@@ -61,15 +57,12 @@ const ringFile = v.object({
 });
 export type RingFile = v.InferOutput<typeof ringFile>;
 
-const FORMAT = { schema: ringFile, label: 'Postern ring v1\0', subject: "the ring's list" };
-
-export function signRingFile(file: RingFile, secretKey: Uint8Array): string {
-  return signFile(FORMAT, file, secretKey);
-}
-
-export function openRingFile(text: string, signer: string): RingFile {
-  return openFile(FORMAT, text, signer);
-}
+export const RING_FILE: SignedFormat<RingFile> = {
+  schema: ringFile,
+  label: 'Postern ring v1\0',
+  subject: "the ring's list",
+  maxBytes: 256 * 1024,
+};
 
 /** The one that clients use, and any that is still to come. Empty if none is in force. */
 export function listsAt({ lists }: RingFile, now: number): RingList[] {

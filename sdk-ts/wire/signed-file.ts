@@ -3,20 +3,23 @@
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { hex } from '@scure/base';
 import * as v from 'valibot';
-import { malformed, utf8 } from './bytes.js';
+import { malformed } from '../errors.js';
+import { utf8 } from './bytes.js';
 import { parseJson } from './json.js';
 
-export interface SignedFormat<Schema extends v.GenericSchema> {
-  schema: Schema;
+export interface SignedFormat<Content> {
+  schema: v.GenericSchema<Content>;
   /** Signed with the JSON, so that one kind of file cannot pass for another. */
   label: string;
   /** What errors call it. */
   subject: string;
+  /** The longest that clients read. */
+  maxBytes: number;
 }
 
-export function signFile<Schema extends v.GenericSchema>(
-  { schema, label }: SignedFormat<Schema>,
-  content: v.InferOutput<Schema>,
+export function signFile<Content>(
+  { schema, label }: SignedFormat<Content>,
+  content: Content,
   secretKey: Uint8Array,
 ): string {
   const json = JSON.stringify(v.parse(schema, content));
@@ -24,11 +27,11 @@ export function signFile<Schema extends v.GenericSchema>(
 }
 
 /** `signer` is the public key, in hexadecimal. */
-export function openFile<Schema extends v.GenericSchema>(
-  { schema, label, subject }: SignedFormat<Schema>,
+export function openFile<Content>(
+  { schema, label, subject }: SignedFormat<Content>,
   text: string,
   signer: string,
-): v.InferOutput<Schema> {
+): Content {
   const [, json = '', signature] = /^(.*)\r?\n([0-9a-f]{128})$/.exec(text.trim()) ?? [];
   if (signature === undefined) throw malformed(`${subject} is not in its signed form`);
   const key = hex.decode(signer);

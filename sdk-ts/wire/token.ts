@@ -1,9 +1,10 @@
 /** The token (RFC 9577, section 2.2) and the two types of it that Postern knows. */
 
 import { sha256 } from '@noble/hashes/sha2.js';
+import { malformed } from '../errors.js';
 import { parseAuthHeader } from './auth-header.js';
-import { type Bytes, concat, malformed, readUint16, uint16 } from './bytes.js';
-import { HEADERS } from './names.js';
+import { type Bytes, concat, readUint16, uint16 } from './bytes.js';
+import { HEADERS, NO_TOKEN } from './names.js';
 
 export const P384 = 0x0001;
 /** The number that the batched-tokens draft suggests; IANA has not assigned it yet. */
@@ -81,4 +82,11 @@ export function isTokenAuthorization(header: string): boolean {
 /** The token in an `Authorization` header, still in base64url; empty if there is none. */
 export function parseAuthorization(header: string): string {
   return parseAuthHeader(header)[0]?.parameters.get('token') ?? '';
+}
+
+export function carriesToken(headers: Headers): boolean {
+  return (
+    (headers.get(HEADERS.token) ?? NO_TOKEN) !== NO_TOKEN ||
+    isTokenAuthorization(headers.get('authorization') ?? '')
+  );
 }

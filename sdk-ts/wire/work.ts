@@ -1,16 +1,21 @@
 /** Paying for tokens with work: the quote, what it comes to, and the header that carries it. */
 
 import { sha256 } from '@noble/hashes/sha2.js';
+import { type Dictionary, parseDictionary } from 'structured-headers';
 import * as v from 'valibot';
-import { parseParameters } from './auth-header.js';
-import { type Bytes, concat, fromBase64url, malformed, split, toBase64url } from './bytes.js';
-import { parseJson, unixTime } from './json.js';
+import { malformed } from '../errors.js';
+import { type Bytes, concat, fromBase64url, split, toBase64url, utf8 } from './bytes.js';
+import { parseJson, unixTime, wholeNumber } from './json.js';
 
 export const PROOF_BYTES = 32;
 export const MAX_BATCH = 64;
 /** Keeps the effort of the largest batch within 32 bits. */
 export const MAX_PRICE = 1_000_000_000;
 
+export const QUOTE_SECONDS = 300;
+
+/** Longer work could not be delivered before its quote expires. */
+export const MAX_WORK_SECONDS = QUOTE_SECONDS - 20;
 const MAX_PROOFS = 16;
 const SEED_BYTES = 32;
 const LABEL = 'Postern work v1\0';
@@ -41,7 +46,7 @@ export interface Task {
 
 const quoteSchema = v.object({
   seed: v.string(),
-  price: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(MAX_PRICE)),
+  price: wholeNumber(0, MAX_PRICE),
   expires: unixTime,
   'max-batch': v.pipe(v.number(), v.integer(), v.minValue(1)),
 });
@@ -68,7 +73,7 @@ export function taskFor(
 ): Task {
   const total = quote.price * tokens;
   const proofs = Math.min(MAX_PROOFS, total);
-  const prefix: Bytes = concat([new TextEncoder().encode(LABEL), sha256(requestBody), quote.seed]);
+  const prefix: Bytes = concat([utf8(LABEL), sha256(requestBody), quote.seed]);
   return { prefix, proofs, effort: proofs === 0 ? 0 : Math.ceil(total / proofs) };
 }
 
@@ -76,15 +81,27 @@ export function formatPayment({ price, expires, proofs }: Payment): string {
   return `price=${price}, expires=${expires}, proofs="${toBase64url(concat(proofs))}"`;
 }
 
+/** The header is a structured dictionary (RFC 9651, section 3.2). */
 export function parsePayment(header: string): Payment {
-  const parameters = parseParameters(header);
-  const whole = (name: string, limit: number): number => {
-    const text = parameters.get(name) ?? '';
-    if (/^\d{1,15}$/.test(text) && Number(text) <= limit) return Number(text);
+  let members: Dictionary;
+  try {
+    members = parseDictionary(header);
+  } catch {
+    throw malformed('Postern-Work is not a list of NAME=VALUE');
+  }
+  const member = <Value>(name: string, schema: v.GenericSchema<Value>): Value => {
+    const [value] = members.get(name) ?? [];
+    if (v.is(schema, value)) return value;
     throw malformed(`Postern-Work has a missing or invalid ${name}`);
   };
-  const quoted = { price: whole('price', MAX_PRICE), expires: whole('expires', Infinity) };
-  const proofs = fromBase64url(parameters.get('proofs') ?? '', 'the list of proofs');
+  const quoted = {
+    price: member('price', wholeNumber(0, MAX_PRICE)),
+    expires: member('expires', unixTime),
+  };
+  const proofs = fromBase64url(
+    member('proofs', v.optional(v.string())) ?? '',
+    'the list of proofs',
+  );
   if (proofs.length % PROOF_BYTES !== 0) {
     throw malformed(`the proofs in Postern-Work are not ${PROOF_BYTES} bytes each`);
   }

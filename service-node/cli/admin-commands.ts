@@ -1,16 +1,24 @@
 /** Commands that ask or tell a running gate, through its socket or its admin listener. */
 
 import { Argument, type Command, Option } from 'commander';
-import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { invalid, messageOf } from '../../sdk-ts/errors.js';
+import type { Address } from '../../sdk-ts/net/address.js';
 import { KEY_CLASSES } from '../../sdk-ts/wire/issuer-directory.js';
+import { say } from '../common/log.js';
 import { address } from '../common/values.js';
-import { Keys, Status } from '../gate/admin/answers.js';
-import { type Ask, gatesIn, noGateIn, throughListener } from '../gate/admin/client.js';
-import type { Question } from '../gate/admin/exchange.js';
-import { type Address, secretFileIn } from '../gate/admin/files.js';
+import {
+  type Ask,
+  gatesIn,
+  noGateIn,
+  type Request,
+  throughListener,
+} from '../gate/admin/client.js';
+import { secretFileIn } from '../gate/admin/files.js';
 import { describeMode, keyLines, statusLines } from '../gate/admin/report.js';
+import type { Keys } from '../gate/admin/routes.js';
+import type { Status } from '../gate/admin/status.js';
 import { MODES } from '../gate/policy/policy.js';
-import { printable, say } from './terminal.js';
+import { jsonLines, printEscaped } from './terminal.js';
 
 interface Flags {
   data?: string;
@@ -27,20 +35,20 @@ export function addAdminCommands(program: Command): void {
     .description('show what a running gate is doing')
     .option('--json', 'print it as JSON')
     .action(async (flags: Flags) => {
-      const status = await ask(flags, { method: 'GET', path: '/status', schema: Status });
-      print(flags.json ? jsonLines(status) : statusLines(status));
+      const status = await ask<Status>(flags, { method: 'GET', path: '/status' });
+      printEscaped(flags.json ? jsonLines(status) : statusLines(status));
     });
 
   withGateOptions(program.command('mode'))
     .description("switch a running gate's mode")
     .addArgument(new Argument('<mode>', 'when to challenge').choices(MODES))
     .action(async (body: string, flags: Flags) => {
-      const question = { method: 'PUT', path: '/mode', body, schema: Status } as const;
+      const question = { method: 'PUT', path: '/mode', body } as const;
       const gates = await reach(flags);
       // One gate that hangs must not keep the others from being switched.
-      for (const outcome of await Promise.allSettled(gates.map((gate) => gate(question)))) {
+      for (const outcome of await Promise.allSettled(gates.map((gate) => gate<Status>(question)))) {
         if (outcome.status === 'fulfilled') {
-          print([describeMode(outcome.value)]);
+          printEscaped([describeMode(outcome.value)]);
         } else {
           say(messageOf(outcome.reason));
           process.exitCode = 1;
@@ -54,16 +62,16 @@ export function addAdminCommands(program: Command): void {
     .description('show the keys whose tokens are accepted')
     .option('--json', 'print them as JSON')
     .action(async (flags: Flags) => {
-      const live = await ask(flags, { method: 'GET', path: '/keys', schema: Keys });
-      print(flags.json ? jsonLines(live) : keyLines(live));
+      const live = await ask<Keys>(flags, { method: 'GET', path: '/keys' });
+      printEscaped(flags.json ? jsonLines(live) : keyLines(live));
     });
 
   withGateOptions(keys.command('rotate'))
     .description('replace the keys of one class, which voids all of its unspent tokens')
     .addArgument(new Argument('<class>', 'whose keys to replace').choices(KEY_CLASSES))
     .action(async (body: string, flags: Flags) => {
-      const question = { path: '/keys/rotate', body, schema: Keys, seconds: ROTATION_SECONDS };
-      print(keyLines(await ask(flags, { method: 'POST', ...question })));
+      const question = { path: '/keys/rotate', body, seconds: ROTATION_SECONDS };
+      printEscaped(keyLines(await ask(flags, { method: 'POST', ...question })));
     });
 }
 
@@ -84,26 +92,18 @@ async function reach({ data, admin, adminSecretFile }: Flags): Promise<[Ask, ...
   if (admin && secretFile) return [throughListener(admin, secretFile)];
   if (!data) {
     const advice = 'name the gate with --data, or with both --admin and --admin-secret-file';
-    throw new PosternError('invalid-argument', advice);
+    throw invalid(advice);
   }
   const [first, ...others] = (await gatesIn(data)).map(({ ask }) => ask);
   if (first === undefined) throw await noGateIn(data);
   return [first, ...others];
 }
 
-async function ask<Answer>(flags: Flags, question: Question<Answer>): Promise<Answer> {
+async function ask<Answer>(flags: Flags, question: Request): Promise<Answer> {
   const [first, ...others] = await reach(flags);
   // Keys are the same at all of them.
   if (others.length > 0 && question.path === '/status') {
     say(`this is one of ${others.length + 1} gates on that folder: --admin names another`);
   }
   return first(question);
-}
-
-function jsonLines(value: unknown): string[] {
-  return JSON.stringify(value, null, 2).split('\n');
-}
-
-function print(lines: string[]): void {
-  process.stdout.write(`${lines.map(printable).join('\n')}\n`);
 }

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
-import { PosternError } from '../../sdk-ts/errors.js';
+import { utcMinute } from '../../sdk-ts/common/text.js';
+import { invalid } from '../../sdk-ts/errors.js';
 import { systemClock } from '../common/clock.js';
-import { periodOption, wholeNumber } from '../common/values.js';
+import { wholeNumber } from '../common/values.js';
+import { periodOption } from './options.js';
 
 interface Flags {
   onionKeys: string;
@@ -24,7 +26,7 @@ export function addCertifyCommand(program: Command): void {
 }
 
 async function run({ onionKeys, out, days, periodMinutes }: Flags): Promise<void> {
-  const [{ loadOnion }, { Periods }, { certify, utc, writeSigners }] = await Promise.all([
+  const [{ loadOnion }, { Periods }, { certify, writeSigners }] = await Promise.all([
     import('../../sdk-ts/onion/module.js'),
     import('../../sdk-ts/onion/periods.js'),
     import('../gate/publisher/signers.js'),
@@ -36,10 +38,10 @@ async function run({ onionKeys, out, days, periodMinutes }: Flags): Promise<void
   const [first, last] = [periods.at(now) - 1, periods.at(now + days * 86_400)];
   if (last - first >= MAX_SIGNERS) {
     const message = `${days} days are more than ${MAX_SIGNERS} periods: lower --days`;
-    throw new PosternError('invalid-argument', message);
+    throw invalid(message);
   }
   const signers = await certify(onion, onionKeys, { first, last, minutes: periods.minutes });
   await writeSigners(out, signers);
-  const until = utc(onion.periodStart(last + 1, periods.minutes));
+  const until = utcMinute(onion.periodStart(last + 1, periods.minutes));
   process.stdout.write(`${signers.address} is certified until ${until}\n`);
 }

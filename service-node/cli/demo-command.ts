@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { throttled } from '../common/log.js';
+import { stopSignal, untilStopped } from '../common/lifecycle.js';
+import { say, throttled } from '../common/log.js';
 import { address, wholeNumber } from '../common/values.js';
 import { LEVELS } from '../demo/browser/browser-prefs.js';
 import type { Demo, DemoOptions } from '../demo/demo.js';
 import { MODES } from '../gate/policy/policy.js';
-import { say, stopSignal, untilStopped } from './terminal.js';
 
 /** Slow enough to watch. */
 const DEMO_PRICE = 500;

@@ -1,40 +1,19 @@
 import type { Command, Option } from 'commander';
-import { messageOf } from '../../sdk-ts/errors.js';
-import { loadOnion } from '../../sdk-ts/onion/module.js';
+import { invalid } from '../../sdk-ts/errors.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
-import { throttled } from '../common/log.js';
-import { type Field, readSettingsFile, readTable, readToml } from '../common/settings-file.js';
-import { parseTextFile } from '../common/text-file.js';
+import { type Field, parseToml, readSettingsFile } from '../common/settings-file.js';
 import {
-  type Address,
   absolutePath,
   address,
   torControl as controlAddress,
   directory,
-  periodOption,
-  socksOption,
-  torControlOption,
+  tcbStatuses,
+  trueOrFalse,
   wholeNumber,
 } from '../common/values.js';
-import { parseAddressList } from '../directory/address-list.js';
-import { checkKindFlags, type KindFlags, openKind } from '../directory/run.js';
+import type { DirectoryFlags } from '../directory/run.js';
 import { DEFAULTS, MAX_CAPACITY } from '../directory/settings.js';
-import { usageError } from '../gate/settings/sources.js';
-import type { ControlAddress } from '../tor/control.js';
-import { addAttestationFlags, tcbStatuses } from './attestation-flags.js';
-import { say, stopSignal, untilStopped } from './terminal.js';
-
-interface Flags extends KindFlags {
-  listen: Address;
-  data: string;
-  capacity: number;
-  price: number;
-  periodMinutes: number;
-  mirror?: string;
-  torControl?: ControlAddress;
-}
-
-const MAX_LIST_BYTES = 4 * 1024 * 1024;
+import { addAttestationFlags, periodOption, socksOption, torControlOption } from './options.js';
 
 export function addDirectoryCommand(program: Command): void {
   const serving = program
@@ -60,17 +39,19 @@ export function addDirectoryCommand(program: Command): void {
     .option('--enclave <command>', 'answer inside the enclave that this command starts')
     .option('--collateral <file>', "Intel's collateral for this machine, as JSON")
     .addOption(periodOption())
-    .action(async (_flags, command: Command) => run(await withConfig(command)));
+    .action(async (_flags, command: Command) => {
+      const flags = await withConfig(command);
+      await (await import('../directory/run.js')).runDirectory(flags);
+    });
   addAttestationFlags(serving);
 }
 
 /** Unlike a gate it reads no variables, since both may run in one environment. */
-async function withConfig(command: Command): Promise<Flags> {
+async function withConfig(command: Command): Promise<DirectoryFlags> {
   const options = command.options.filter((option) => option.name() !== 'config');
-  const fields = new Map(options.map((option) => [option.name(), fieldFor(option)]));
+  const fields = Object.fromEntries(options.map((option) => [option.name(), fieldFor(option)]));
   const file: string | undefined = command.getOptionValue('config');
-  const read = (text: string, base: string) =>
-    readToml(text, (table) => readTable(table, fields, { base }));
+  const read = (text: string, base: string) => parseToml(text).read(fields, base);
   const inFile = file === undefined ? {} : await readSettingsFile(file, read);
   for (const option of options) {
     const [name, value] = [option.attributeName(), inFile[option.name()]];
@@ -78,9 +59,9 @@ async function withConfig(command: Command): Promise<Flags> {
       command.setOptionValue(name, value);
     }
   }
-  const { config: _, ...flags } = command.opts<Flags & { config?: string }>();
+  const { config: _, ...flags } = command.opts<DirectoryFlags & { config?: string }>();
   for (const name of ['listen', 'data'] as const) {
-    if (!flags[name]) throw usageError(`required option '--${name}' not specified`);
+    if (!flags[name]) throw invalid(`required option '--${name}' not specified`);
   }
   return flags;
 }
@@ -91,57 +72,4 @@ function fieldFor(option: Option): Field {
   if (option.name() === 'allow-tcb') return { parse: (text) => tcbStatuses(text), isList: true };
   if (/<(file|folder)>/.test(option.flags)) return { parse: absolutePath };
   return { parse: (text) => option.parseArg?.(text, undefined) ?? text };
-}
-
-function trueOrFalse(text: string): boolean {
-  if (text === 'true' || text === 'false') return text === 'true';
-  throw new Error('It must be true or false.');
-}
-
-async function run({ mirror, torControl, ...flags }: Flags): Promise<void> {
-  if (torControl && mirror === undefined) {
-    throw usageError('--tor-control has no use without --mirror');
-  }
-  checkKindFlags(flags, mirror !== undefined);
-  const [{ refreshMsFor, runMirror }, { listen }, onion] = await Promise.all([
-    import('../directory/mirror.js'),
-    import('../common/http/listener.js'),
-    loadOnion(),
-  ]);
-  const listed =
-    mirror === undefined
-      ? []
-      : await parseTextFile(mirror, MAX_LIST_BYTES, (text) => parseAddressList(onion, text));
-  if (mirror !== undefined && listed.length === 0) {
-    say(`${mirror} lists no address, so no slot is reserved`);
-  } else if (mirror !== undefined && !torControl) {
-    say('without --tor-control, the listed addresses have their slots but are not fetched');
-  }
-
-  const log = throttled(say);
-  const { publish, lost, ...server } = await openKind({ ...flags, listed }, log);
-  // Only now, so that Ctrl-C ends a long start at once.
-  const stop = AbortSignal.any([stopSignal(), lost]);
-  try {
-    const listener = await listen(server.handle, { ...flags.listen, log }).catch(
-      (cause: unknown) => {
-        throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
-      },
-    );
-    say(
-      `directory listening on http://${listener.address} with room for ${flags.capacity} records`,
-    );
-    if (torControl && publish) {
-      const refreshMs = refreshMsFor(flags.periodMinutes);
-      await runMirror(
-        { addresses: listed, torControl, directory: { publish }, log, refreshMs },
-        stop,
-      );
-    }
-    await untilStopped(stop);
-    await listener.close();
-    lost.throwIfAborted();
-  } finally {
-    await server.close();
-  }
 }

@@ -3,10 +3,11 @@ import { unescape as percentDecode } from 'node:querystring';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
+import { escapeControls } from '../../sdk-ts/common/text.js';
 import { Postern } from '../../sdk-ts/index.js';
-import { httpUrl, socksOption } from '../common/values.js';
-import { type KeyCheckFlags, keyCheckOptions, withKeyCheckFlags } from './key-check-flags.js';
-import { reportWork, withoutControls } from './terminal.js';
+import { httpUrl, mustBe } from '../common/values.js';
+import { type KeyCheckFlags, keyCheckOptions, socksOption, withKeyCheckFlags } from './options.js';
+import { reportWork } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 type Header = [name: string, value: string];
@@ -67,7 +68,7 @@ async function run(url: URL, flags: Flags): Promise<void> {
   if (flags.include) {
     const lines = Array.from(
       response.headers,
-      ([name, value]) => `${name}: ${withoutControls(value)}\n`,
+      ([name, value]) => `${name}: ${escapeControls(value)}\n`,
     );
     process.stdout.write(`HTTP/1.1 ${response.status}\n${lines.join('')}\n`);
   }
@@ -86,9 +87,7 @@ function readData(data: string): Promise<Buffer> | Buffer {
 
 function addHeader(line: string, earlier: Header[] = []): Header[] {
   const [, name, value] = /^([\w!#$%&'*+.^`|~-]+):[ \t]*([\t -~]*)$/.exec(line) ?? [];
-  if (name === undefined || value === undefined) {
-    throw new InvalidArgumentError('It must be "Name: value", in ASCII and on one line.');
-  }
+  if (name === undefined || value === undefined) mustBe('"Name: value", in ASCII and on one line');
   if (UNSENDABLE.test(name)) {
     throw new InvalidArgumentError(`The ${name} header cannot be set with this command.`);
   }

@@ -1,27 +1,23 @@
 import { type Command, Option } from 'commander';
 import { platform } from '#platform';
+import { escapeNonAscii } from '../../sdk-ts/common/text.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
 import { isForTests, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
+import { parseClientAuth } from '../../sdk-ts/onion/client-key.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { openRoute } from '../../sdk-ts/relay/route.js';
 import { MAX_DESCRIPTOR_FILE_BYTES } from '../../sdk-ts/wire/directory.js';
 import { systemClock } from '../common/clock.js';
+import { say } from '../common/log.js';
 import { parseSecretFile } from '../common/secret-file.js';
 import { parseTextFile } from '../common/text-file.js';
-import {
-  directoriesOption,
-  directoryOrHidden,
-  periodOption,
-  socksOption,
-} from '../common/values.js';
-import { addAttestationFlags, attestationIn } from './attestation-flags.js';
-import { parseClientAuth } from './client-auth.js';
-import { descriptorIn } from './descriptor-file.js';
+import { attestationIn, directoryOrHidden } from '../common/values.js';
 import { asJson, asText } from './lookup-report.js';
-import { printable, reportWork, say } from './terminal.js';
+import { addAttestationFlags, directoriesOption, periodOption, socksOption } from './options.js';
+import { reportWork } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 interface PublishFlags extends ViaFlags, AttestationOptions {
@@ -90,11 +86,11 @@ async function publish(file: string, flags: PublishFlags): Promise<void> {
         { connect, clock: systemClock },
         (uploader) => publishDescriptor(uploader, text),
       );
-      for (const error of missed) say(printable(messageOf(error)));
+      for (const error of missed) say(escapeNonAscii(messageOf(error)));
       process.stdout.write(`published to ${url}\n`);
     } catch (error) {
       failures.push(error);
-      if (directory.length > 1) say(printable(messageOf(error)));
+      if (directory.length > 1) say(escapeNonAscii(messageOf(error)));
     }
   }
   route.close();
@@ -135,10 +131,25 @@ async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
   }
 
   for (const { url, outcome, detail, servers = [] } of result.directories) {
-    if (detail !== null) say(printable(`${url} ${outcome}: ${detail}`));
+    if (detail !== null) say(escapeNonAscii(`${url} ${outcome}: ${detail}`));
     for (const liar of servers.filter((it) => it.outcome === 'lied')) say(`${liar.url} lied`);
   }
   if (result.descriptor === null) throw new Error('no directory has a descriptor for this address');
   // Safe on a terminal: it is written anew from numbers and base64.
   process.stdout.write(result.descriptor.text);
+}
+
+/**
+ * A saved descriptor without what editors, mail and tor's control port put around its lines.
+ * Nothing can be misread by this: the signature is checked on what is left.
+ */
+export function descriptorIn(saved: string): string {
+  const lines = saved.split(/[\r\n]+/).flatMap((line) => line.trim() || []);
+  // The reply to GETINFO, or an HS_DESC_CONTENT event.
+  if (/^[26]50\+/.test(lines[0] ?? '')) lines.shift();
+  while (/^(\.|[26]50 OK)$/.test(lines.at(-1) ?? '')) lines.pop();
+  if (lines.length === 0) throw new Error('it is empty');
+  const count = lines.filter((line) => line.startsWith('hs-descriptor ')).length;
+  if (count > 1) throw new Error(`it holds ${count} descriptors: give each a file of its own`);
+  return `${lines.join('\n')}\n`;
 }

@@ -1,14 +1,15 @@
 /** A lookup's result for a terminal. Strangers wrote parts of it. */
 
+import { escapeNonAscii, isoTime } from '../../sdk-ts/common/text.js';
 import type { FoundDescriptor, LookupResult, TokenKey } from '../../sdk-ts/lookup/result.js';
-import { printable } from './terminal.js';
+import { jsonLines } from './terminal.js';
 
 type Row = [label: string, lines: string[]];
 
 const LABEL_WIDTH = 21;
 
 export function asJson(result: LookupResult): string {
-  return `${JSON.stringify(result, null, 2).split('\n').map(printable).join('\n')}\n`;
+  return `${jsonLines(result).map(escapeNonAscii).join('\n')}\n`;
 }
 
 export function asText({ address, descriptor, tokenKeys, directories }: LookupResult): string {
@@ -24,7 +25,9 @@ export function asText({ address, descriptor, tokenKeys, directories }: LookupRe
     ['Directories', outcomes],
   ];
   const lines = rows.flatMap(([label, lines]) =>
-    lines.map((line, at) => `${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${printable(line)}\n`),
+    lines.map(
+      (line, at) => `${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${escapeNonAscii(line)}\n`,
+    ),
   );
   return lines.join('');
 }
@@ -33,7 +36,7 @@ function descriptorRows(descriptor: FoundDescriptor): Row[] {
   const { revision, expires, locked, introductionPoints, proofOfWork } = descriptor;
   const outside: Row[] = [
     ['Revision', [revision]],
-    ['Expires', [date(expires)]],
+    ['Expires', [isoTime(expires)]],
   ];
   if (locked) {
     const advice = 'for authorized clients only: give a key that it accepts with --client-auth';
@@ -53,10 +56,5 @@ function descriptorRows(descriptor: FoundDescriptor): Row[] {
 }
 
 function describeKey({ key, keyClass, type, notBefore, notAfter }: TokenKey): string {
-  return `${key} ${keyClass}, type ${type}, ${date(notBefore)} to ${date(notAfter)}`;
-}
-
-/** A site can sign times that no calendar has. */
-function date(seconds: number): string {
-  return new Date(seconds * 1000).toJSON()?.replace('.000', '') ?? String(seconds);
+  return `${key} ${keyClass}, type ${type}, ${isoTime(notBefore)} to ${isoTime(notAfter)}`;
 }

@@ -4,20 +4,18 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { say } from '../common/log.js';
 import { addAdminCommands } from './admin-commands.js';
 import { addCertifyCommand } from './certify-command.js';
-import { addCheckCommand } from './check-command.js';
 import { addDemoCommand } from './demo-command.js';
 import { addDirectoryCommand } from './directory-command.js';
 import { addFetchCommand } from './fetch-command.js';
-import { addGateCommand } from './gate-command.js';
+import { addGateCommands } from './gate-commands.js';
 import { addLookupCommands } from './lookup-commands.js';
 import { addProxyCommand } from './proxy-command.js';
 import { addRelayCommands } from './relay-commands.js';
 import { addRingCommands } from './ring-commands.js';
-import { say } from './terminal.js';
 import { addTokenCommands } from './token-commands.js';
-import { addTorrcCommand } from './torrc-command.js';
 
 const { version }: { version: string } = createRequire(import.meta.url)('postern/package.json');
 
@@ -29,9 +27,7 @@ const program = new Command('postern')
   .exitOverride();
 
 addDemoCommand(program);
-addGateCommand(program);
-addCheckCommand(program);
-addTorrcCommand(program);
+addGateCommands(program);
 addAdminCommands(program);
 addFetchCommand(program);
 addTokenCommands(program);

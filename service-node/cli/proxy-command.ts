@@ -1,24 +1,17 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
+import { invalid } from '../../sdk-ts/errors.js';
 import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
+import type { Address } from '../../sdk-ts/net/address.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import type { Endpoint } from '../common/http/endpoint.js';
-import { isLoopback } from '../common/http/loopback.js';
-import { throttled } from '../common/log.js';
+import { type Endpoint, isLoopback } from '../common/http/endpoint.js';
+import { address, endpoint, httpUrl, mustBe, wholeNumber } from '../common/values.js';
+import { type ControlAddress, withPassword } from '../tor/credentials.js';
 import {
-  type Address,
-  address,
+  addAttestationFlags,
   directoriesOption,
-  endpoint,
-  httpUrl,
   periodOption,
   torControlOption,
-  wholeNumber,
-} from '../common/values.js';
-import { usageError } from '../gate/settings/sources.js';
-import type { ControlAddress } from '../tor/control.js';
-import { withPassword } from '../tor/password.js';
-import { addAttestationFlags } from './attestation-flags.js';
-import { say, stopSignal } from './terminal.js';
+} from './options.js';
 
 interface Flags extends AttestationOptions {
   listen: Address;
@@ -67,42 +60,26 @@ export function addProxyCommand(program: Command): void {
 function onLoopback(text: string): Address {
   const parsed = address(text);
   if (isLoopback(parsed.host)) return parsed;
-  throw new InvalidArgumentError('It must be on loopback, such as 127.0.0.1:9060.');
+  return mustBe('on loopback, such as 127.0.0.1:9060');
 }
 
 function onionOrigins(text: string, earlier: URL[] = []): URL[] {
   const { origin, hostname } = httpUrl(text);
   if (isOnion(hostname)) return [...earlier, new URL(origin)];
-  throw new InvalidArgumentError('It must be an onion address, or a URL on one.');
+  return mustBe('an onion address, or a URL on one');
 }
 
 async function run(flags: Flags): Promise<void> {
   const { directory: directories = [], earn = [], hsdirFallback = false, socks, data } = flags;
   if (directories.length === 0 && !hsdirFallback) {
-    throw usageError("required option '--directory' or '--hsdir-fallback' not specified");
+    throw invalid("required option '--directory' or '--hsdir-fallback' not specified");
   }
   if (earn.length > 0 && directories.length === 0 && !flags.uncheckedKeys) {
-    throw usageError('--earn needs a --directory to confirm the keys, or else --unchecked-keys');
+    throw invalid('--earn needs a --directory to confirm the keys, or else --unchecked-keys');
   }
-  if (data !== undefined && earn.length === 0) throw usageError('--data has no use without --earn');
-  // Loaded here, so that a gate never loads PIR.
-  const [{ runProxy }, { openWalletFolder }] = await Promise.all([
-    import('../proxy/proxy.js'),
-    import('../proxy/wallet-folder.js'),
-  ]);
+  if (data !== undefined && earn.length === 0) throw invalid('--data has no use without --earn');
   const torControl = (await withPassword(flags)) ?? flags.torControl;
-  const folder = data === undefined ? undefined : await openWalletFolder(data);
-  const storage = folder ?? new Map<string, string>();
-  try {
-    await runProxy(
-      { ...flags, torControl, socks, directories, hsdirFallback, earn, storage },
-      {
-        log: throttled(say),
-        signal: stopSignal(),
-        onListening: (at) => say(`proxy listening on socks5h://${at}`),
-      },
-    );
-  } finally {
-    await folder?.close();
-  }
+  // Loaded here, so that a gate never loads PIR.
+  const { runProxy } = await import('../proxy/proxy.js');
+  await runProxy({ ...flags, torControl, socks, directories, hsdirFallback, earn });
 }

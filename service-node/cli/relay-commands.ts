@@ -1,13 +1,15 @@
-import { type Command, Help, InvalidArgumentError } from 'commander';
+import { type Command, Help } from 'commander';
+import { isoTime } from '../../sdk-ts/common/text.js';
 import { siteOf } from '../../sdk-ts/wire/site.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import { systemClock } from '../common/clock.js';
-import { throttled } from '../common/log.js';
-import { endpoint, hex32, httpUrl, origin, socksOption, wholeNumber } from '../common/values.js';
+import { stopSignal, untilStopped } from '../common/lifecycle.js';
+import { say, throttled } from '../common/log.js';
+import { endpoint, hex32, httpUrl, mustBe, origin, wholeNumber } from '../common/values.js';
 import type { Service } from '../relay/delivery.js';
 import type { HiddenSettings } from '../relay/hidden.js';
 import type { RelaySettings } from '../relay/relay.js';
-import { dateOf, say, stopSignal, untilStopped } from './terminal.js';
+import { socksOption } from './options.js';
 import { viaOption } from './via.js';
 
 interface CardFlags extends Partial<Record<Service | 'family', string>> {
@@ -104,7 +106,7 @@ async function sign(
   const cards = await Promise.all(files.map(readCard));
   const { signer, list } = await signCards(cards, flags, systemClock());
   const families = new Set(cards.map(({ family }) => family)).size;
-  say(`the list has ${cards.length} relays of ${families} families, until ${dateOf(list.until)}`);
+  say(`the list has ${cards.length} relays of ${families} families, until ${isoTime(list.until)}`);
   for (const { url } of cards) process.stdout.write(`${url}#relays=${signer}\n`);
 }
 
@@ -126,11 +128,11 @@ async function hide({ key, proxyProtocol, ...flags }: HideFlags): Promise<void> 
 function services(text: string): Service[] {
   const names = text.split(',');
   if (names.every((name) => name === 'issuer' || name === 'directory')) return names;
-  throw new InvalidArgumentError('It must be issuer, directory or issuer,directory.');
+  return mustBe('issuer, directory or issuer,directory');
 }
 
 function site(text: string): string {
   const name = siteOf(httpUrl(text).host);
   if (name !== undefined) return name;
-  throw new InvalidArgumentError('It must be the address that visitors use.');
+  return mustBe('the address that visitors use');
 }

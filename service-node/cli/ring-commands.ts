@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
+import { isoTime } from '../../sdk-ts/common/text.js';
+import { invalid } from '../../sdk-ts/errors.js';
 import { systemClock } from '../common/clock.js';
+import { say } from '../common/log.js';
 import { readSettingsFile } from '../common/settings-file.js';
 import { hex32, wholeNumber } from '../common/values.js';
 import { type RiskModel, riskBound, simulateRisk } from '../directory/ring/risk.js';
-import { usageError } from '../gate/settings/sources.js';
-import { dateOf, say } from './terminal.js';
 
 interface SignFlags {
   key: string;
@@ -64,7 +65,7 @@ async function sign(file: string, flags: SignFlags): Promise<void> {
     now,
   );
   say(
-    `the list is in force from ${list.from > now ? dateOf(list.from) : 'now'} until ${dateOf(list.until)}`,
+    `the list is in force from ${list.from > now ? isoTime(list.from) : 'now'} until ${isoTime(list.until)}`,
   );
   const [first, ...others] = list.members.slice(0, SOURCES).map(({ url }) => url);
   const fallbacks = others.map((url) => `&or=${url.replace(/^http:\/\/|\/$/g, '')}`);
@@ -74,8 +75,8 @@ async function sign(file: string, flags: SignFlags): Promise<void> {
 function printRisk({ json, ...model }: RiskModel & { json?: boolean }): void {
   const { relays, hostile, servers, threshold } = model;
   if (hostile > relays || servers > relays)
-    throw usageError('--hostile and --servers cannot exceed --relays');
-  if (threshold >= servers) throw usageError('--threshold must be less than --servers');
+    throw invalid('--hostile and --servers cannot exceed --relays');
+  if (threshold >= servers) throw invalid('--threshold must be less than --servers');
   const trials = Math.min(TRIALS.most, Math.floor(TRIALS.placements / hostile));
   const [bound, simulated] = [
     Math.min(riskBound(model), Number.MAX_VALUE),

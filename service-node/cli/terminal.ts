@@ -1,27 +1,8 @@
-/** Results go to stdout; everything in this file that speaks goes to stderr. */
+/** Results go to stdout, and progress to stderr. */
 
+import { escapeNonAscii } from '../../sdk-ts/common/text.js';
 import type { Progress, WorkOptions } from '../../sdk-ts/equix/prove.js';
-
-/** Escapes all but printable ASCII, in the way of JSON. */
-export function printable(text: string): string {
-  return text.replace(
-    /[^ -~]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
-
-/** Escapes only what could steer a terminal, so that a name in any script stays readable. */
-export function withoutControls(line: string): string {
-  return line.replace(/(?!\t)\p{C}/gu, printable);
-}
-
-export function dateOf(unixSeconds: number): string {
-  return new Date(unixSeconds * 1000).toISOString().replace('.000', '');
-}
-
-export function say(message: string): void {
-  process.stderr.write(`postern: ${message.split('\n').map(withoutControls).join('\n')}\n`);
-}
+import { say } from '../common/log.js';
 
 /** A line that updates itself on a terminal, and a single line elsewhere. */
 export function reportWork(): WorkOptions {
@@ -40,16 +21,15 @@ export function reportWork(): WorkOptions {
   return { onProgress };
 }
 
-/** Aborts at the first SIGINT or SIGTERM. Later ones are ignored, since npm passes Ctrl-C on too. */
-export function stopSignal(): AbortSignal {
-  const controller = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => controller.abort());
-  return controller.signal;
+export function print(...lines: string[]): void {
+  process.stdout.write(lines.map((line) => `${line}\n`).join(''));
 }
 
-export function untilStopped(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal.aborted) resolve();
-    signal.addEventListener('abort', () => resolve());
-  });
+/** Strangers may have written parts of it. */
+export function printEscaped(lines: string[]): void {
+  print(...lines.map(escapeNonAscii));
+}
+
+export function jsonLines(value: unknown): string[] {
+  return JSON.stringify(value, null, 2).split('\n');
 }

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { ClientFactory } from '../../sdk-ts/client/client-factory.js';
-import { passIn } from '../../sdk-ts/wire/pass-cookie.js';
-import { httpUrl, socksOption, wholeNumber } from '../common/values.js';
-import { type KeyCheckFlags, keyCheckOptions, withKeyCheckFlags } from './key-check-flags.js';
+import { passIn } from '../../sdk-ts/wire/cookies.js';
+import { httpUrl, wholeNumber } from '../common/values.js';
+import { type KeyCheckFlags, keyCheckOptions, socksOption, withKeyCheckFlags } from './options.js';
 import { reportWork } from './terminal.js';
 import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 

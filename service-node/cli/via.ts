@@ -1,14 +1,12 @@
 /** The flags that send a command's requests through relays. */
 
-import { rename } from 'node:fs/promises';
 import { InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../../sdk-ts/errors.js';
+import { invalid, messageOf } from '../../sdk-ts/errors.js';
 import type { RouteOptions } from '../../sdk-ts/relay/route.js';
 import { parseVia, type Via } from '../../sdk-ts/relay/via.js';
-import { writePrivateFile } from '../common/private-file.js';
-import { readSecretFile } from '../common/secret-file.js';
+import { cannotUse } from '../common/errors.js';
+import { readSecretFile, writePrivateFile } from '../common/secret-file.js';
 import { decodeText } from '../common/text-file.js';
-import { usageError } from '../gate/settings/sources.js';
 
 export interface ViaFlags {
   socks?: string;
@@ -35,22 +33,19 @@ export function viaTokensOption(): Option {
 }
 
 export function routeOptions({ via, viaTokens }: ViaFlags): RouteOptions {
-  if (viaTokens !== undefined && !via) throw usageError('--via-tokens has no use without --via');
+  if (viaTokens !== undefined && !via) throw invalid('--via-tokens has no use without --via');
   return {
     via: via?.url,
-    takeToken: viaTokens === undefined ? undefined : () => takeFrom(viaTokens),
+    takeToken:
+      viaTokens === undefined ? undefined : () => takeFrom(viaTokens).catch(cannotUse(viaTokens)),
   };
 }
 
 /** It leaves the file before it is spent, so that it is never offered twice. */
 async function takeFrom(file: string): Promise<string | undefined> {
-  try {
-    const [first, ...rest] = await readSecretFile(file, tokensIn);
-    if (first) await writePrivateFile(file, rest.map((token) => `${token}\n`).join(''), rename);
-    return first;
-  } catch (cause) {
-    throw new Error(`cannot use ${file}: ${messageOf(cause)}`, { cause });
-  }
+  const [first, ...rest] = await readSecretFile(file, tokensIn);
+  if (first) await writePrivateFile(file, rest.map((token) => `${token}\n`).join(''));
+  return first;
 }
 
 function tokensIn(bytes: Buffer): string[] {

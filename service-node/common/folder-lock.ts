@@ -5,13 +5,22 @@
  * that the kernel drops when a process ends. So we read an empty database for as long as we run.
  */
 
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { open } from 'lmdb';
+import { cannotUse } from './errors.js';
 
 export type Unlock = () => Promise<void>;
 
+/** Makes the folder if it is missing. `user` says who would hold the lock, for the error. */
+export function lockFolder(folder: string, user: string): Promise<Unlock> {
+  return mkdir(folder, { recursive: true, mode: 0o700 })
+    .then(() => lock(folder, user))
+    .catch(cannotUse(`the data folder ${folder}`));
+}
+
 /** Each joins the list before it reads it. Of two that start together both may fail, but not both run. */
-export async function lockFolder(folder: string, user: string): Promise<Unlock> {
+async function lock(folder: string, user: string): Promise<Unlock> {
   const database = open({ path: join(folder, 'in-use'), noSubdir: true, overlappingSync: false });
   const reading = database.useReadTransaction();
   const unlock = (): Promise<void> => {

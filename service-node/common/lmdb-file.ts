@@ -1,6 +1,10 @@
 /** What the gate's and the directory's LMDB files have in common. */
 
+import { execFile } from 'node:child_process';
+import { access, constants } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
 import { open, type RootDatabase } from 'lmdb';
+import { ignoring, NewerFormatError } from './errors.js';
 
 /** The library takes this, though its types do not say so. */
 export const PRIVATE: object = { permissionsMode: 0o600 };
@@ -32,7 +36,7 @@ export function openLmdb(
     });
   } else if (version !== format) {
     void root.close();
-    throw new Error(`it has format ${version}, and this Postern reads format ${format}`);
+    throw new NewerFormatError(version, format);
   }
   return root;
 }
@@ -45,4 +49,31 @@ export async function committed<Result>(transaction: Promise<Result>): Promise<R
     await (error as { commitError?: Promise<never> }).commitError;
     throw error;
   }
+}
+
+const AUDIT = fileURLToPath(new URL('./lmdb-audit.js', import.meta.url));
+/** Damage can also send LMDB round in circles. */
+const AUDIT_MS = 120_000;
+
+/** Throws, with `advice`, if an LMDB file is damaged. It is read in another process, since damage crashes its reader. */
+export async function refuseDamaged(path: string, format: number, advice: string): Promise<void> {
+  // A file that is closed to us is an error, and no damage.
+  const isThere = await access(path, constants.R_OK | constants.W_OK).then(
+    () => true,
+    ignoring('ENOENT'),
+  );
+  const flaw = isThere && (await flawIn(path, format));
+  if (flaw) throw new Error(`it is damaged (${flaw}). ${advice}`);
+}
+
+function flawIn(path: string, format: number): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    execFile(process.execPath, [AUDIT, path, `${format}`], { timeout: AUDIT_MS }, (error, flaw) => {
+      if (error === null) resolve(undefined);
+      else if (flaw !== '') resolve(flaw);
+      else if (error.killed || /^SIG(BUS|SEGV|ABRT|FPE|ILL|TRAP)$/.test(error.signal ?? ''))
+        resolve('it cannot be read to the end');
+      else reject(new Error(`it could not be checked (${error.signal ?? error.code})`));
+    });
+  });
 }

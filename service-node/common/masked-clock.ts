@@ -9,6 +9,7 @@
 
 import { createHmac } from 'node:crypto';
 import { type Clock, preciseClock } from './clock.js';
+import { Secret } from './secret.js';
 
 /** Always ahead, since a browser takes a response whose `Date` is past for one that has aged. */
 const MEAN_SECONDS = 60;
@@ -70,4 +71,9 @@ function wave(
     const part = position - step;
     return from + (to - from) * part * part * (3 - 2 * part);
   };
+}
+
+/** The clock of a relay or a hidden directory, from the secret key that it has for life. */
+export function maskedClockFor(secretKey: Uint8Array): Clock {
+  return new MaskedClock(new Secret(secretKey).derive('clock')).now;
 }

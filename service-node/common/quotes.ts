@@ -1,15 +1,15 @@
 /** Quotes prices and checks the work that pays them, remembering nothing. */
 
+import { hex } from '@scure/base';
 import type { Equix } from '../../sdk-ts/equix/module.js';
-import { QUOTE_SECONDS } from '../../sdk-ts/wire/quote-life.js';
 import {
   MAX_BATCH,
   type Payment,
+  QUOTE_SECONDS,
   type Quote,
   type QuotedPrice,
   taskFor,
 } from '../../sdk-ts/wire/work.js';
-import { Refusal } from '../gate/refusal.js';
 import type { Clock } from './clock.js';
 import type { Secret } from './secret.js';
 
@@ -18,6 +18,13 @@ export interface QuotesOptions {
   equix: Equix;
   clock: Clock;
 }
+
+export interface PaymentFlaw {
+  code: 'quote-expired' | 'work-invalid';
+  detail?: string;
+}
+
+const invalidWork = (detail: string): PaymentFlaw => ({ code: 'work-invalid', detail });
 
 export class Quotes {
   readonly #options: QuotesOptions;
@@ -36,24 +43,24 @@ export class Quotes {
     return this.#options.secret.derive('quote', price, expires);
   }
 
-  check(payment: Payment, body: Uint8Array, tokens: number): Refusal | undefined {
+  check(payment: Payment, body: Uint8Array, tokens: number): PaymentFlaw | undefined {
     const { equix, clock } = this.#options;
-    if (payment.expires <= clock()) return new Refusal('quote-expired');
+    if (payment.expires <= clock()) return { code: 'quote-expired' };
     // No proofs are owed at this price, so the seed would never come into it.
-    if (payment.price === 0) return new Refusal('work-invalid', 'tokens are not free');
+    if (payment.price === 0) return invalidWork('tokens are not free');
 
     const task = taskFor({ price: payment.price, seed: this.seed(payment) }, body, tokens);
     if (payment.proofs.length !== task.proofs) {
-      return new Refusal('work-invalid', `it takes ${task.proofs} proofs`);
+      return invalidWork(`it takes ${task.proofs} proofs`);
     }
-    const distinct = new Set(payment.proofs.map((proof) => Buffer.from(proof).toString('hex')));
-    if (distinct.size !== task.proofs) return new Refusal('work-invalid', 'a proof is repeated');
+    const distinct = new Set(payment.proofs.map((proof) => hex.encode(proof)));
+    if (distinct.size !== task.proofs) return invalidWork('a proof is repeated');
 
     for (const proof of payment.proofs) {
       const verdict = equix.verifyProof(task.prefix, task.effort, proof);
       if (verdict === equix.Verdict.Ok) continue;
       const flaw = verdict === equix.Verdict.Effort ? 'shows too little effort' : 'is no solution';
-      return new Refusal('work-invalid', `a proof ${flaw}`);
+      return invalidWork(`a proof ${flaw}`);
     }
     return undefined;
   }

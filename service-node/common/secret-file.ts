@@ -1,11 +1,13 @@
-/** The one way to read a file that holds a secret: bounded in size and time, and kept private. */
+/** Files that hold a secret: read within a size and a time, written whole, and kept private. */
 
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { constants, type FileHandle, open } from 'node:fs/promises';
+import { randomBytes } from 'node:crypto';
+import { constants, type FileHandle, link, mkdir, open, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cannotUse } from './cannot-use.js';
+import { cannotUse, codeOf, ignoring } from './errors.js';
 import { adviceFor, exposureOf } from './file-privacy.js';
-import type { Log } from './log.js';
+import { type Log, say } from './log.js';
 import { decodeText, parseTextFile } from './text-file.js';
 
 /** Room for the longest file of signers. */
@@ -34,7 +36,7 @@ export function withoutTightening<Result>(action: () => Result, seen = new Set<s
 export async function readSecretFile<Content>(
   path: string,
   parse: (bytes: Buffer) => Content,
-  { isSecret = () => true, log = toStandardError }: SecretFileOptions<Content> = {},
+  { isSecret = () => true, log = say }: SecretFileOptions<Content> = {},
 ): Promise<Content> {
   // Without O_NONBLOCK, opening a FIFO would wait for a writer that may never come.
   const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
@@ -83,7 +85,7 @@ async function readSome(file: FileHandle, into: Buffer, deadline: number): Promi
     try {
       return (await file.read(into, 0, into.length, null)).bytesRead;
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error;
+      if (codeOf(error) !== 'EAGAIN') throw error;
     }
     if (performance.now() > deadline) {
       throw new Error(`it did not end within ${PIPE_WAIT_MS / 1000} seconds`);
@@ -111,6 +113,34 @@ async function tighten(file: FileHandle, path: string, log: Log): Promise<void> 
   }
 }
 
-function toStandardError(message: string): void {
-  process.stderr.write(`postern: ${message}\n`);
+/**
+ * Writes a file that only its owner can read, whole or not at all. `place` moves the finished draft
+ * to `path`: `rename` replaces what is there, and `link` fails with EEXIST.
+ */
+export async function writePrivateFile(
+  path: string,
+  text: string,
+  place: (draft: string, path: string) => Promise<void> = rename,
+): Promise<void> {
+  const draft = `${path}.${randomBytes(6).toString('hex')}`;
+  const file = await open(draft, 'wx', 0o600);
+  try {
+    // The umask may have taken the owner's rights too. Some file systems have no modes to set.
+    await file.chmod(0o600).catch(() => {});
+    await file.writeFile(text);
+    await file.sync();
+    await place(draft, path);
+  } finally {
+    await file.close();
+    await rm(draft, { force: true });
+  }
+}
+
+/** Makes a secret file, and its folder. Of two processes that start together, one wins. */
+export async function createSecretFile(
+  path: string,
+  line = randomBytes(32).toString('hex'),
+): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writePrivateFile(path, `${line}\n`, link).catch(ignoring('EEXIST'));
 }

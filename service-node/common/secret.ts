@@ -1,14 +1,10 @@
 /** The one stored secret. Every key and seal derives from it, so restarts and replicas agree. */
 
-import { createHmac, createSecretKey, type KeyObject, randomBytes } from 'node:crypto';
-import { link, mkdir } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
+import { NewerFormatError } from './errors.js';
 import type { Log } from './log.js';
-import { writePrivateFile } from './private-file.js';
-import { readSecretFile } from './secret-file.js';
+import { createSecretFile, readSecretFile } from './secret-file.js';
 import { decodeText } from './text-file.js';
-
-const SECRET_BYTES = 32;
 
 type Purpose = 'token-key' | 'quote' | 'pass' | 'grant' | 'subject' | 'ticket' | 'clock' | 'store';
 
@@ -44,18 +40,9 @@ export function readDigits(path: string, log?: Log): Promise<string> {
 function digitsOfSecret(text: string): string {
   const digits = text.trim();
   const format = /^v([2-9]|[1-9]\d):/.exec(digits)?.[1];
-  if (format) throw new Error(`it has format ${format}, and this Postern reads format 1`);
+  if (format) throw new NewerFormatError(format, 1);
   if (!/^[0-9a-f]{64}$/i.test(digits)) {
     throw new Error('it must hold 64 hexadecimal digits and nothing else');
   }
   return digits;
-}
-
-/** The file appears whole or not at all, and of two gates that start together one wins. */
-export async function createSecretFile(path: string): Promise<void> {
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const text = `${randomBytes(SECRET_BYTES).toString('hex')}\n`;
-  await writePrivateFile(path, text, link).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EEXIST') throw error;
-  });
 }

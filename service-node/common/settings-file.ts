@@ -1,21 +1,72 @@
-/** TOML files of settings. Errors give the line but never quote it: it may hold a password. */
+/** Tables of settings, from TOML or from an object. No error quotes a value: it may be a password. */
 
 import { dirname, resolve } from 'node:path';
-import { parse, TomlError } from 'smol-toml';
-import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { escapeNonAscii } from '../../sdk-ts/common/text.js';
+import { invalid, messageOf } from '../../sdk-ts/errors.js';
 import { parseSecretFile } from './secret-file.js';
-import { nearest } from './spelling.js';
+import { mustBe, nearest } from './values.js';
 
-/** The way from the top of the file to a value. */
-type Trail = (string | number)[];
-
-export interface Field {
+export interface Field<Value = unknown> {
   /** Relative paths start from `base`. It throws advice that does not quote the text. */
-  parse(text: string, base: string): unknown;
+  parse(text: string, base: string): Value;
+  /** A list's items are joined with commas, as after a flag. */
   isList?: true;
 }
 
+export type Fields = Record<string, Field>;
+export type Values<Of extends Fields> = { [Key in keyof Of]?: ReturnType<Of[Key]['parse']> };
+
+/** Lines are known only for a file. */
+export class Table extends Map<string, { value: unknown; line?: number }> {
+  line?: number;
+
+  static of(object: object): Table {
+    const entries = Object.entries(object).filter(([, value]) => value !== undefined);
+    return new Table(entries.map(([key, value]) => [key, { value }]));
+  }
+
+  /** Removes a key that holds `[[key]]` tables, and returns those. */
+  takeTables(key: string): Table[] {
+    const { value = [], line } = this.get(key) ?? {};
+    this.delete(key);
+    if (Array.isArray(value) && value.every((it) => it instanceof Table)) return value;
+    throw new ConfigError(line, `each ${key} must begin with [[${key}]], in double brackets`);
+  }
+
+  /** `others` are further keys that a mistyped one may have been meant for. */
+  read<Of extends Fields>(fields: Of, base: string, others: string[] = []): Values<Of> {
+    const entries = Array.from(this, ([key, { value, line }]) => {
+      const field = Object.hasOwn(fields, key) ? fields[key] : undefined;
+      if (field === undefined) {
+        const meant = nearest(key, [...Object.keys(fields), ...others]);
+        throw new ConfigError(
+          line,
+          `unknown key "${escapeNonAscii(key)}". Did you mean "${meant}"?`,
+        );
+      }
+      const items: unknown[] = field.isList && Array.isArray(value) ? value : [value];
+      try {
+        if (items.some((item) => typeof item === 'object' || typeof item === 'function')) {
+          mustBe(field.isList ? 'a list of plain values' : 'one plain value');
+        }
+        return [key, field.parse(items.join(','), base)];
+      } catch (error) {
+        throw new ConfigError(line, `${key} is invalid. ${messageOf(error)}`);
+      }
+    });
+    return Object.fromEntries(entries);
+  }
+}
+
+export class ConfigError extends Error {
+  constructor(line: number | undefined, message: string) {
+    super(line === undefined ? message : `line ${line}: ${message}`);
+  }
+}
+
 const MAX_FILE_BYTES = 256 * 1024;
+
 /** Likely causes, by what is in a line that is not TOML. The first that fits is given. */
 const HINTS: [RegExp, string][] = [
   [/\r(?!$)/, 'Save it with LF or CRLF line ends.'],
@@ -25,15 +76,6 @@ const HINTS: [RegExp, string][] = [
   [/^\s*[\w-]+(:|\s+[^\s=])/, 'Write KEY = VALUE.'],
 ];
 
-export class ConfigError extends Error {
-  constructor(
-    readonly trail: Trail,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 /** If `isSecret` says so of the settings, their file is held to the rules for a secret's. */
 export async function readSettingsFile<Result>(
   file: string,
@@ -41,96 +83,48 @@ export async function readSettingsFile<Result>(
   isSecret: (settings: Result) => boolean = () => false,
 ): Promise<Result> {
   const path = resolve(file);
-  const parseText = (text: string): { settings: Result } | { configError: string } => {
-    if (Buffer.byteLength(text) > MAX_FILE_BYTES) {
-      throw new Error(`it is longer than ${MAX_FILE_BYTES} bytes`);
-    }
-    try {
-      return { settings: read(text, dirname(path)) };
-    } catch (error) {
-      return { configError: messageOf(error) };
-    }
+  const parse = (text: string): Result => {
+    if (Buffer.byteLength(text) <= MAX_FILE_BYTES) return read(text, dirname(path));
+    throw new Error(`it is longer than ${MAX_FILE_BYTES} bytes`);
   };
-  const outcome = await parseSecretFile(path, parseText, {
-    isSecret: (it) => 'settings' in it && isSecret(it.settings),
+  return parseSecretFile(path, parse, { isSecret }).catch((error: Error) => {
+    throw error.cause instanceof ConfigError ? invalid(`${path}, ${error.cause.message}`) : error;
   });
-  if ('settings' in outcome) return outcome.settings;
-  throw new PosternError('invalid-argument', `${path}, ${outcome.configError}`);
 }
 
-/** A `ConfigError` that `read` throws is given its line. */
-export function readToml<Result>(
-  text: string,
-  read: (table: Record<string, unknown>) => Result,
-): Result {
+export function parseToml(text: string): Table {
   try {
-    return read(parse(text));
+    return tableOf(parseTOML(text, { tomlVersion: '1.1' }).body[0]);
   } catch (error) {
-    if (error instanceof ConfigError) {
-      throw new Error(`line ${lineOf(text, error.trail)}: ${error.message}`);
-    }
-    if (!(error instanceof TomlError)) throw error;
-    const [fault = ''] = error.message.replace('Invalid TOML document: ', '').split('\n');
-    const line = text.split('\n')[error.line - 1] ?? '';
-    const hint = fault.includes('redefine')
-      ? 'Give each setting once.'
-      : HINTS.find(([sign]) => sign.test(line))?.[1];
-    throw new Error(`line ${error.line}: this is not valid TOML (${fault}). ${hint ?? ''}`.trim());
+    if (!(error instanceof ParseError)) throw error;
+    const line = text.split('\n')[error.lineNumber - 1] ?? '';
+    const hint = HINTS.find(([sign]) => sign.test(line))?.[1] ?? '';
+    throw new ConfigError(
+      error.lineNumber,
+      `this is not valid TOML (${error.message}). ${hint}`.trim(),
+    );
   }
 }
 
-export function readTable(
-  table: object,
-  fields: Map<string, Field>,
-  { base, trail = [], alsoValid = [] }: { base: string; trail?: Trail; alsoValid?: string[] },
-): Record<string, unknown> {
-  const entries = Object.entries(table).map(([key, value]) => {
-    const field = fields.get(key);
-    if (field === undefined) {
-      const [shown, meant] = [
-        key.replace(/[^ -~]/g, '?'),
-        nearest(key, [...fields.keys(), ...alsoValid]),
-      ];
-      throw new ConfigError([...trail, key], `unknown key "${shown}". Did you mean "${meant}"?`);
-    }
-    try {
-      return [key, field.parse(asText(value, field), base)];
-    } catch (error) {
-      throw new ConfigError([...trail, key], `${key} is invalid. ${messageOf(error)}`);
-    }
-  });
-  return Object.fromEntries(entries);
-}
-
-/** As it would be written after the flag. */
-function asText(value: unknown, { isList }: Field): string {
-  const items: unknown[] = isList && Array.isArray(value) ? value : [value];
-  if (items.every((item) => typeof item !== 'object')) return items.join(',');
-  throw new Error(`It must be ${isList ? 'a list of plain values' : 'one plain value'}.`);
-}
-
-/** The parser keeps no positions, so this searches for the shortest beginning that has the value. */
-function lineOf(text: string, trail: Trail): number {
-  const lines = text.split(/(?<=\n)/);
-  const isSetBy = (count: number): boolean => {
-    for (let end = count; end <= lines.length; end++) {
-      try {
-        return trail.reduce(valueAt, parse(lines.slice(0, end).join(''))) !== undefined;
-      } catch {
-        // The cut fell inside a value of several lines.
-      }
-    }
-    return true;
-  };
-  let [low, high] = [1, lines.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (isSetBy(middle)) high = middle;
-    else low = middle + 1;
+/** No setting is nested, so a dotted key is left as an empty table, which its field refuses. */
+function tableOf({
+  body,
+  loc,
+}: AST.TOMLTopLevelTable | AST.TOMLTable | AST.TOMLInlineTable): Table {
+  const table = Object.assign(new Table(), { line: loc.start.line });
+  for (const node of body) {
+    const [key = '', ...nested] = getStaticTOMLValue(node.key);
+    const value =
+      nested.length > 0 ? {} : node.type === 'TOMLTable' ? tableOf(node) : plainValue(node.value);
+    const earlier = table.get(key)?.value;
+    const isItem = node.type === 'TOMLTable' && node.kind === 'array';
+    if (isItem && Array.isArray(earlier)) earlier.push(value);
+    else table.set(key, { value: isItem ? [value] : value, line: node.loc.start.line });
   }
-  return low;
+  return table;
 }
 
-function valueAt(parent: unknown, key: string | number): unknown {
-  return Object.getOwnPropertyDescriptor(parent ?? {}, key)?.value;
+function plainValue(node: AST.TOMLContentNode): unknown {
+  if (node.type === 'TOMLArray') return node.elements.map(plainValue);
+  return node.type === 'TOMLInlineTable' ? tableOf(node) : node.value;
 }

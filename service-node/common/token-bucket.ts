@@ -1,23 +1,32 @@
-/** A rate with no queue: what is over it is dropped, and its sender tries again. */
-export class Bucket {
-  readonly #perSecond: number;
-  readonly #burst: number;
-  #balance: number;
-  #filledAt = performance.now();
+export interface Rate {
+  perSecond: number;
+  /** The most that can be saved up. */
+  burst: number;
+}
 
-  constructor(perSecond: number, burst: number) {
-    this.#perSecond = perSecond;
-    this.#burst = burst;
-    this.#balance = burst;
+/** A token bucket that starts full. Times are in milliseconds, and `rate` may change meanwhile. */
+export class TokenBucket {
+  /** As of the last refill. A cost that is known only afterwards may take it below zero. */
+  balance: number;
+  readonly #rate: Rate;
+  #filledAt: number;
+
+  constructor(rate: Rate, now = performance.now()) {
+    this.balance = rate.burst;
+    this.#rate = rate;
+    this.#filledAt = now;
   }
 
-  take(): boolean {
-    const now = performance.now();
-    const earned = (this.#perSecond * (now - this.#filledAt)) / 1000;
-    this.#balance = Math.min(this.#burst, this.#balance + earned);
+  refill(now: number, { perSecond, burst } = this.#rate): void {
+    this.balance = Math.min(burst, this.balance + (perSecond * (now - this.#filledAt)) / 1000);
     this.#filledAt = now;
-    if (this.#balance < 1) return false;
-    this.#balance -= 1;
+  }
+
+  /** Takes one token, if there is one. */
+  take(now = performance.now()): boolean {
+    this.refill(now);
+    if (this.balance < 1) return false;
+    this.balance -= 1;
     return true;
   }
 }

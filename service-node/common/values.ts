@@ -1,73 +1,92 @@
-/** Parsers for the values of flags. Each error says what would have been right. */
+/** Parsers for the values of flags and settings. Each error says what would have been right. */
 
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError } from 'commander';
+import { closest } from 'fastest-levenshtein';
 import { messageOf } from '../../sdk-ts/errors.js';
+import {
+  type AttestationOptions,
+  isTcbStatus,
+  type TcbStatus,
+} from '../../sdk-ts/lookup/attestation-policy.js';
 import { type Directory, hiddenKeyOf, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
-import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../sdk-ts/onion/periods.js';
+import { type Address, parseHostPort, parseHttpUrl } from '../../sdk-ts/net/address.js';
+import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
-import type { ControlAddress } from '../tor/control.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from './http/endpoint.js';
 
-export interface Address {
-  host: string;
-  port: number;
+export function mustBe(what: string): never {
+  throw new InvalidArgumentError(`It must be ${what}.`);
 }
 
 export function wholeNumber(min: number, max: number): (text: string) => number {
   return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+    const isInRange = /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max;
+    return isInRange ? Number(text) : mustBe(`a whole number from ${min} to ${max}`);
   };
 }
 
+export function oneOf<Word extends string>(words: readonly Word[]): (text: string) => Word {
+  return (text) => {
+    const word = words.find((it) => it === text);
+    if (word !== undefined) return word;
+    const guess = text === '' ? '' : ` Did you mean "${nearest(text, words)}"?`;
+    throw new InvalidArgumentError(`It must be one of ${words.join(', ')}.${guess}`);
+  };
+}
+
+export function trueOrFalse(text: string): boolean {
+  return text === '1' || (text !== '0' && oneOf(['true', 'false'])(text) === 'true');
+}
+
+/** The likeliest of `valid`: one that `word` abbreviates, or else the one with the fewest edits. */
+export function nearest(word: string, valid: readonly string[]): string {
+  const plain = (text: string): string =>
+    text.slice(0, 64).normalize('NFKC').toLowerCase().replaceAll('_', '-');
+  const spellings = valid.map(plain);
+  const longer = spellings.filter((it) => it.includes(plain(word)));
+  return (
+    valid[spellings.indexOf(closest(plain(word), longer.length > 0 ? longer : spellings))] ?? ''
+  );
+}
+
 export function hex32(text: string): string {
-  if (/^[0-9a-f]{64}$/i.test(text)) return text.toLowerCase();
-  throw new InvalidArgumentError('It must be 64 hexadecimal digits.');
+  return /^[0-9a-f]{64}$/i.test(text) ? text.toLowerCase() : mustBe('64 hexadecimal digits');
 }
 
 /** A bare port means loopback. */
 export function address(text: string): Address {
-  const [, ipv6, name, port] = /^(?:(?:\[([0-9a-f:.]+)\]|([\w.-]+)):)?(\d{1,5})$/i.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65_535) {
-    throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:8080.');
-  }
-  return { host: ipv6 ?? name ?? '127.0.0.1', port: Number(port) };
+  return hostAndPort(text) ?? mustBe('HOST:PORT, such as 127.0.0.1:8080');
 }
 
-/** As with curl, `http://` may be left out. */
+function hostAndPort(text: string): Address | undefined {
+  return parseHostPort(socksAddress(text));
+}
+
 export function httpUrl(text: string): URL {
-  const full = /^[^/?#]*:\/\//.test(text) ? text.trim() : `http://${text.trim()}`;
-  const url = URL.canParse(full) ? new URL(full) : undefined;
-  if (url === undefined || !/^https?:$/.test(url.protocol)) {
-    throw new InvalidArgumentError('It must be an http or https URL.');
-  }
-  return url;
+  return parseHttpUrl(text) ?? mustBe('an http or https URL');
 }
 
 /** Only its form: tor says whether it has such a service. */
 export function onionAddress(text: string): string {
-  const name = /^(?:https?:\/\/)?([a-z2-7]{56})(?:\.onion)?\/?$/.exec(
-    text.trim().toLowerCase(),
-  )?.[1];
-  if (name !== undefined) return `${name}.onion`;
-  throw new InvalidArgumentError('It must be an onion address: 56 characters and .onion.');
+  const name = /^(?:https?:\/\/)?([a-z2-7]{56})(?:\.onion)?\/?$/i.exec(text.trim())?.[1];
+  return name
+    ? `${name.toLowerCase()}.onion`
+    : mustBe('an onion address: 56 characters and .onion');
 }
 
 export function tokenTypes(text: string): TokenType[] {
   const types = text.split(',').map(Number);
-  if (!types.every(isTokenType) || !types.includes(RISTRETTO255)) {
-    throw new InvalidArgumentError("It must be 5 or 5,1: Postern's own clients need type 5.");
-  }
+  if (!types.every(isTokenType) || !types.includes(RISTRETTO255))
+    mustBe("5 or 5,1: Postern's own clients need type 5");
   return [...new Set([RISTRETTO255, ...types] as const)];
 }
 
 export function origin(text: string): URL {
   const url = httpUrl(text);
-  if (url.href === `${url.origin}/`) return url;
-  throw new InvalidArgumentError('It must be a bare origin, such as http://NAME.onion.');
+  return url.href === `${url.origin}/` ? url : mustBe('a bare origin, such as http://NAME.onion');
 }
 
 /** For a flag that may be repeated. */
@@ -94,10 +113,10 @@ export function directoryOrHidden(text: string): Directory {
 /** A relative one starts from `base`. */
 export function absolutePath(text: string, base = '.'): string {
   // Either would quietly name another folder, and so give a gate a new secret.
-  if (text.includes('\ufffd')) throw new InvalidArgumentError('It must be in UTF-8.');
-  if (/^~(\/|$)/.test(text)) throw new InvalidArgumentError('It must be written out, without ~.');
+  if (text.includes('\ufffd')) return mustBe('in UTF-8');
+  if (/^~(\/|$)/.test(text)) return mustBe('written out, without ~');
   if (/^\P{Cc}+$/u.test(text)) return resolve(base, text);
-  throw new InvalidArgumentError('It must be the path of a file or folder.');
+  return mustBe('the path of a file or folder');
 }
 
 /** `unix:PATH`, or a path that can be nothing else. A relative one starts from `base`. */
@@ -107,61 +126,52 @@ function socketPath(text: string, base: string): string | undefined {
   const path = resolve(base, given);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
   const limit = `at most ${MAX_SOCKET_PATH_BYTES} bytes`;
-  throw new InvalidArgumentError(`It must be shorter: a socket's whole path has ${limit}.`);
+  return mustBe(`shorter: a socket's whole path has ${limit}`);
 }
 
-export function endpoint(text: string, base = '.'): Endpoint {
+export function endpoint(text: string, base = '.', usualPort = 8080): Endpoint {
   const path = socketPath(text, base);
   if (path !== undefined) return { path };
-  const parsed = /^(.*:)?\d+$/.test(text) ? address(text) : undefined;
-  if (parsed !== undefined && !isOnion(parsed.host)) return parsed;
-  throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:8080, or unix:PATH.');
+  const parsed = hostAndPort(text);
+  if (parsed && !isOnion(parsed.host)) return parsed;
+  return mustBe(`HOST:PORT, such as 127.0.0.1:${usualPort}, or unix:PATH`);
 }
 
 export function upstreamUrl(text: string, base = '.'): URL {
   const path = socketPath(text, base);
   if (path !== undefined) return new URL(`unix:${pathToFileURL(path).pathname}`);
   const url = httpUrl(text);
-  if (url.href !== `${url.origin}/`) {
-    throw new InvalidArgumentError('It must be a bare origin: requests are forwarded unchanged.');
-  }
-  if (isOnion(url.hostname)) {
-    throw new InvalidArgumentError("It must be the site's local address, not its onion address.");
-  }
+  if (url.href !== `${url.origin}/`) mustBe('a bare origin: requests are forwarded unchanged');
+  if (isOnion(url.hostname)) mustBe("the site's local address, not its onion address");
   return url;
 }
 
 /** As in a torrc: a port, `HOST:PORT` or `unix:PATH`. */
-export function torControl(text: string, base = '.'): ControlAddress {
-  const path = socketPath(text, base);
-  if (path !== undefined) return { path };
-  const parsed = /^(.*:)?\d+$/.test(text) ? address(text) : undefined;
-  if (parsed === undefined || parsed.port === 0 || isOnion(parsed.host)) {
-    throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:9051, or unix:PATH.');
-  }
-  return parsed;
-}
-
-export function torControlOption(description: string): Option {
-  return new Option('--tor-control <address>', description).argParser((text) => torControl(text));
-}
-
-export function directoriesOption(parse = directory): Option {
-  return new Option('--directory <url>', 'a directory; may be repeated')
-    .argParser((text, earlier: URL[] | undefined) => directoryUrls(text, earlier, parse))
-    .makeOptionMandatory();
-}
-
-export function periodOption(): Option {
-  return new Option('--period-minutes <n>', "the length of Tor's time period, on a test network")
-    .argParser(wholeNumber(1, MAX_PERIOD_MINUTES))
-    .default(PUBLIC_PERIOD_MINUTES);
+export function torControl(text: string, base = '.'): Endpoint {
+  const at = endpoint(text, base, 9051);
+  return 'port' in at && at.port === 0
+    ? mustBe('HOST:PORT, such as 127.0.0.1:9051, or unix:PATH')
+    : at;
 }
 
 export function socksAddress(text: string): string {
   return /^\d+$/.test(text) ? `127.0.0.1:${text}` : text;
 }
 
-export function socksOption(description = "Tor's SOCKS port; an onion address needs it"): Option {
-  return new Option('--socks <host:port>', description).argParser(socksAddress);
+export const ATTESTATION_HELP = {
+  allowTcb: 'accept enclaves on machines that are not UpToDate, such as SWHardeningNeeded',
+  allowSimulated: 'for tests: accept a simulated enclave, which hides nothing',
+  attestationRoot: "for tests: trust the root certificate with this digest, not Intel's",
+};
+
+/** Joined with commas, or repeated. */
+export function tcbStatuses(text: string, earlier: TcbStatus[] = []): TcbStatus[] {
+  const words = text.split(/[\s,]+/).filter((word) => word !== '');
+  if (words.every(isTcbStatus)) return [...earlier, ...words];
+  return mustBe(`among ${TCB_STATUSES.join(', ')}`);
+}
+
+export function attestationIn(flags: AttestationOptions): AttestationOptions {
+  const { allowTcb, allowSimulated, attestationRoot } = flags;
+  return { allowTcb, allowSimulated, attestationRoot };
 }

@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Listener, listen } from '../common/http/listener.js';
+import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
 import { openAdmin } from '../gate/admin/admin.js';
 import { readSecret, secretFileIn } from '../gate/admin/files.js';
@@ -43,8 +44,6 @@ export interface Demo {
   stop(): Promise<void>;
 }
 
-type OnStop = (step: () => unknown) => void;
-
 const LOOPBACK = '127.0.0.1';
 const USUAL_PORT = 8080;
 
@@ -53,51 +52,53 @@ export async function startDemo(
   log: Log,
   signal: AbortSignal,
 ): Promise<Demo> {
-  const steps: (() => unknown)[] = [];
-  const onStop: OnStop = (step) => steps.unshift(step);
-  const stop = async (): Promise<void> => {
-    for (const step of steps.splice(0)) await step();
-  };
+  const cleanup = new Cleanup();
 
   const parts = options.browser ? await findBrowser(options.firefox) : undefined;
   try {
     const data = await mkdtemp(join(tmpdir(), 'postern-demo-'));
-    onStop(() => rm(data, { recursive: true, force: true }));
+    cleanup.defer(() => rm(data, { recursive: true, force: true }));
 
     const site = limitCapacity(createSampleSite());
     await once(site.listen(0, LOOPBACK), 'listening');
-    onStop(() => site.close().closeAllConnections());
+    cleanup.defer(() => site.close().closeAllConnections());
 
     const upstream = new URL(`http://${LOOPBACK}:${(site.address() as AddressInfo).port}`);
-    const gate = await openGate({ upstream, data, mode: options.mode, price: options.price }, log);
-    onStop(() => gate.close());
+    const gate = cleanup.use(
+      await openGate({ upstream, data, mode: options.mode, price: options.price }, log),
+    );
 
-    const listener = await listenLocally(gate, options, log);
-    onStop(() => listener.close());
+    const listener = cleanup.use(await listenLocally(gate, options, log));
 
-    const directory = await openSampleDirectory(join(data, 'directory'), log);
-    onStop(directory.close);
+    const directory = cleanup.use(await openSampleDirectory(join(data, 'directory'), log));
 
     const usesTor = options.tor || parts;
-    const overTor = usesTor ? await serveAsOnion(gate, directory, log, signal, onStop) : undefined;
+    const overTor = usesTor ? await serveAsOnion(gate, directory, log, signal, cleanup) : undefined;
     const { onion, publishKeys } = overTor ?? {};
 
     const drill = new Flood(gate);
-    onStop(() => drill.stop());
-    const admin = await openAdmin(gate, { host: LOOPBACK, port: 0, publishKeys, drill });
-    onStop(() => admin.close());
+    cleanup.defer(() => drill.stop());
+    const admin = cleanup.use(
+      await openAdmin(gate, { host: LOOPBACK, port: 0, publishKeys, drill }),
+    );
     const liveUrl = `http://${admin.address}/#${await readSecret(secretFileIn(data))}`;
 
     let browser: Browser | undefined;
     if (parts && onion) {
       log('opening Firefox');
       browser = await openBrowser({ ...parts, ...onion, level: options.level }, signal);
-      onStop(browser.stop);
+      cleanup.defer(browser.stop);
     }
-    return { url: `http://${listener.address}/`, liveUrl, directory, onion, browser, stop };
+    return {
+      url: `http://${listener.address}/`,
+      liveUrl,
+      directory,
+      onion,
+      browser,
+      stop: cleanup.run,
+    };
   } catch (error) {
-    await stop();
-    throw error;
+    return cleanup.fail(error);
   }
 }
 
@@ -113,10 +114,11 @@ async function serveAsOnion(
   directory: SampleDirectory,
   log: Log,
   signal: AbortSignal,
-  onStop: OnStop,
+  cleanup: Cleanup,
 ): Promise<{ onion: Demo['onion']; publishKeys(): Promise<string[]> }> {
-  const listener = await listen(gate.handle, { host: LOOPBACK, port: 0, proxyProtocol: true, log });
-  onStop(() => listener.close());
+  const listener = cleanup.use(
+    await listen(gate.handle, { host: LOOPBACK, port: 0, proxyProtocol: true, log }),
+  );
 
   const network = await startPrivateNetwork({
     services: {
@@ -126,7 +128,7 @@ async function serveAsOnion(
     onProgress: (step) => log(`private Tor network: ${step}`),
     signal,
   });
-  onStop(() => network.stop());
+  cleanup.defer(() => network.stop());
   void network.failed.then((error) => log(`the private Tor network has failed: ${error.message}`));
 
   log("publishing the site's descriptor and token keys to the directory");
@@ -135,8 +137,7 @@ async function serveAsOnion(
     signWith: { folder: network.keyFolders.site },
     torControl: { host: LOOPBACK, port: network.service.controlPort },
   };
-  const publisher = await openPublisher(settings, gate.issuer.keyring, log);
-  onStop(() => publisher.close());
+  const publisher = cleanup.use(await openPublisher(settings, gate.issuer.keyring, log));
   // A failure is logged, and tried again once it has started.
   const published = Promise.all([publisher.publishKeys(), publisher.publishDescriptor()]);
   await Promise.race([published.then(directory.settled), once(signal, 'abort')]);

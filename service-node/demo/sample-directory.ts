@@ -4,6 +4,7 @@ import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { Periods } from '../../sdk-ts/onion/periods.js';
 import { type Clock, systemClock } from '../common/clock.js';
 import { listen } from '../common/http/listener.js';
+import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
 import { openDirectory } from '../directory/directory.js';
 import { RetryingTask } from '../gate/publisher/retrying-task.js';
@@ -39,12 +40,12 @@ export async function openSampleDirectory(
     introductionPoints,
     suggestedEffort: at % 5 === 0 ? SAMPLE_EFFORT : undefined,
   }));
-  const directory = await openDirectory({ data, price: 0, publishSeconds: 0 }, log, clock);
+  const cleanup = new Cleanup();
+  const directory = cleanup.use(
+    await openDirectory({ data, price: 0, publishSeconds: 0 }, log, clock),
+  );
   const listener = await listen(directory.handle, { host: '127.0.0.1', port: 0, log }).catch(
-    async (error: unknown) => {
-      await directory.close();
-      throw error;
-    },
+    cleanup.fail,
   );
 
   const job = async (): Promise<number> => {
@@ -64,7 +65,9 @@ export async function openSampleDirectory(
     clock,
     onFailure: log,
   });
-  const timer = setInterval(() => void renewal.runIfDue(), CHECK_MS).unref();
+  cleanup.defer(() => renewal.idle());
+  cleanup.use(listener);
+  cleanup.every(CHECK_MS, () => renewal.runIfDue());
   void renewal.run();
 
   return {
@@ -75,11 +78,6 @@ export async function openSampleDirectory(
       await renewal.idle();
       await directory.settled();
     },
-    async close() {
-      clearInterval(timer);
-      await listener.close();
-      await renewal.idle();
-      await directory.close();
-    },
+    close: cleanup.run,
   };
 }

@@ -1,33 +1,33 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../sdk-ts/errors.js';
 import type { Clock } from '../common/clock.js';
-import { lockFolder, type Unlock } from '../common/folder-lock.js';
+import { cannotUse } from '../common/errors.js';
+import { lockFolder } from '../common/folder-lock.js';
+import { Cleanup } from '../common/lifecycle.js';
 import { MaskedClock } from '../common/masked-clock.js';
 import { loadSecret, type Secret } from '../common/secret.js';
 
-const cannotUse = (what: string) => (cause: unknown) => {
-  throw new Error(`cannot use ${what}: ${messageOf(cause)}`, { cause });
-};
-
 /** Locks a directory's folder, and opens the secret for its quotes and the store called `name`. */
-export async function openDataFolder<Store>(
+export async function openDataFolder<Store extends { close(): Promise<void> }>(
   folder: string,
   name: string,
   openStore: (path: string) => Promise<Store>,
-): Promise<{ secret: Secret; store: Store; unlock: Unlock }> {
-  const storeFile = join(folder, name);
+): Promise<{ secret: Secret; store: Store; cleanup: Cleanup }> {
+  const [path, cleanup] = [join(folder, name), new Cleanup()];
   const secret = await secretIn(folder);
-  const unlock = await lockFolder(folder, 'directory').catch(
-    cannotUse(`the data folder ${folder}`),
-  );
-  try {
-    const store = await openStore(storeFile).catch(cannotUse(`the store ${storeFile}`));
-    return { secret, store, unlock };
-  } catch (error) {
-    await unlock();
-    throw error;
-  }
+  cleanup.defer(await lockFolder(folder, 'directory'));
+  const store = await openStore(path)
+    .catch(cannotUse(`the store ${path}`))
+    .catch(cleanup.fail);
+  return { secret, store: cleanup.use(store), cleanup };
+}
+
+/** Drops expired records now and then, and once more before the store is closed. */
+export function keepSweeping(records: { sweep(): Promise<void> }, cleanup: Cleanup): void {
+  // A failure is logged where it happens, and the next round tries again.
+  const sweep = (): Promise<void> => records.sweep().catch(() => {});
+  cleanup.defer(sweep);
+  cleanup.every(15_000, sweep);
 }
 
 /** The only clock that a directory of any kind uses, since an uploader can probe every expiry. */

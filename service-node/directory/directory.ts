@@ -2,7 +2,7 @@
 
 import type { RequestListener } from 'node:http';
 import { loadEquix } from '../../sdk-ts/equix/module.js';
-import { PosternError } from '../../sdk-ts/errors.js';
+import { invalid } from '../../sdk-ts/errors.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { Periods } from '../../sdk-ts/onion/periods.js';
 import {
@@ -14,14 +14,14 @@ import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
 import { Quotes } from '../common/quotes.js';
 import type { CreateBackend } from './backend.js';
-import { maskedClockIn, openDataFolder } from './data-folder.js';
+import { keepSweeping, maskedClockIn, openDataFolder } from './data-folder.js';
 import { serveByLattice } from './lattice/lattice.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
 import { Reservations } from './reservations.js';
 import { createHandler, type Route } from './routes.js';
 import { DEFAULTS, type DirectorySettings, MAX_CAPACITY } from './settings.js';
-import { UploadPricing, type UploadRequest } from './upload-pricing.js';
+import { UploadPricing, type UploadRequest } from './upload-limits.js';
 import { checkCommitments, checkDescriptor } from './uploads.js';
 
 export interface Directory {
@@ -32,8 +32,6 @@ export interface Directory {
   settled(): Promise<void>;
   close(): Promise<void>;
 }
-
-const SWEEP_MS = 15_000;
 
 /** Without `serve`, it answers by lattice PIR. Without a clock, it keeps its folder's masked one. */
 export async function openDirectory(
@@ -50,7 +48,7 @@ export async function openDirectory(
   const reservations = new Reservations(onion, new Periods(onion, periodMinutes), listed);
   checkCapacity(capacity, reservations.slots);
   const clock = givenClock ?? (await maskedClockIn(data));
-  const { secret, store, unlock } = await openDataFolder(data, 'records.mdb', RecordStore.open);
+  const { secret, store, cleanup } = await openDataFolder(data, 'records.mdb', RecordStore.open);
 
   const pricing = new UploadPricing(
     new Quotes({ secret, equix, clock }),
@@ -76,34 +74,20 @@ export async function openDirectory(
     ...table.routes,
   };
 
-  // A failure is logged where it happens, and the next round tries again.
-  const sweep = (): Promise<void> => records.sweep().catch(() => {});
-  const sweeping = setInterval(sweep, SWEEP_MS).unref();
-  const close = async (): Promise<void> => {
-    clearInterval(sweeping);
-    await table.close();
-    await sweep();
-    await store.close();
-    await unlock();
-  };
-
-  try {
-    await records.sweep();
-    // A lower capacity or a longer list drops nothing, as long as the largest table has room.
-    if (records.unreserved + reservations.slots > MAX_CAPACITY) {
-      const held = `the store holds ${records.unreserved} other records`;
-      throw new Error(`cannot reserve ${reservations.slots} slots: ${held}`);
-    }
-    await table.start();
-  } catch (error) {
-    await close();
-    throw error;
+  keepSweeping(records, cleanup);
+  cleanup.use(table);
+  await records.sweep().catch(cleanup.fail);
+  // A lower capacity or a longer list drops nothing, as long as the largest table has room.
+  if (records.unreserved + reservations.slots > MAX_CAPACITY) {
+    const held = `the store holds ${records.unreserved} other records`;
+    await cleanup.fail(new Error(`cannot reserve ${reservations.slots} slots: ${held}`));
   }
+  await table.start().catch(cleanup.fail);
   return {
     handle: createHandler(routes, table.noSuchRoute, log),
     publish: (text) => publish({ body: Buffer.from(text), work: undefined }),
     settled: () => records.sweep().then(() => table.settled()),
-    close,
+    close: cleanup.run,
   };
 }
 
@@ -113,10 +97,10 @@ function uploadRoute(take: (request: UploadRequest) => Promise<void>, maxBytes: 
 
 function checkCapacity(capacity: number, reserved: number): void {
   if (!Number.isInteger(capacity) || capacity < 1 || capacity > MAX_CAPACITY) {
-    throw new PosternError('invalid-argument', `the capacity must be from 1 to ${MAX_CAPACITY}`);
+    throw invalid(`the capacity must be from 1 to ${MAX_CAPACITY}`);
   }
   if (capacity < reserved) {
     const message = `the listed addresses need a capacity of ${reserved}, three slots each, and it is ${capacity}`;
-    throw new PosternError('invalid-argument', message);
+    throw invalid(message);
   }
 }

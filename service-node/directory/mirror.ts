@@ -1,9 +1,11 @@
 /** Keeps the descriptors of listed addresses fresh, by asking a tor for them. */
 
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../sdk-ts/common/async.js';
+import { Backoff } from '../../sdk-ts/common/backoff.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { Log } from '../common/log.js';
-import { type ControlAddress, TorControl } from '../tor/control.js';
+import { TorControl } from '../tor/control.js';
+import type { ControlAddress } from '../tor/credentials.js';
 import { TorError } from '../tor/errors.js';
 import { fetchDescriptor } from '../tor/fetch-descriptor.js';
 import type { Directory } from './directory.js';
@@ -20,12 +22,6 @@ export interface MirrorOptions {
   retryMs?: number;
 }
 
-interface Listing {
-  address: string;
-  dueAt: number;
-  misses: number;
-}
-
 /** Each fetch takes a circuit, and tor builds at most 32 at a time. */
 const FETCHES_AT_ONCE = 8;
 const RETRY_MS = 2000;
@@ -39,23 +35,25 @@ export function refreshMsFor(periodMinutes: number): number {
 /** Runs until `signal` aborts, through any number of tor's restarts. */
 export async function runMirror(options: MirrorOptions, signal: AbortSignal): Promise<void> {
   const { torControl, log, retryMs = RETRY_MS } = options;
-  for (let failures = 0; !signal.aborted; failures++) {
+  const backoff = new Backoff({ firstMs: retryMs, maxMs: LONGEST_RECONNECT_MS });
+  while (!signal.aborted) {
     try {
       const control = await TorControl.connect({ address: torControl, signal });
-      if (failures > 0) log('the mirror has reached tor');
-      failures = 0;
+      if (backoff.attempts > 0) log('the mirror has reached tor');
+      backoff.reset();
       await mirrorThrough(control, options).finally(() => control.close());
     } catch (error) {
       if (!signal.aborted) log(`the mirror is waiting for tor: ${messageOf(error)}`);
     }
-    await pause(Math.min(retryMs * 2 ** failures, LONGEST_RECONNECT_MS), signal);
+    await sleep(backoff.next(), signal);
   }
 }
 
 /** Rejects when the connection ends. */
 async function mirrorThrough(control: TorControl, options: MirrorOptions): Promise<never> {
   const { addresses, refreshMs, retryMs = RETRY_MS, log } = options;
-  const listings = addresses.map((address): Listing => ({ address, dueAt: 0, misses: 0 }));
+  const retry = { firstMs: retryMs, maxMs: refreshMs };
+  const listings = addresses.map((address) => ({ address, dueAt: 0, misses: new Backoff(retry) }));
   const ended = new AbortController();
   control.onEnd((cause) => ended.abort(cause));
   const waiting = [...listings];
@@ -66,19 +64,18 @@ async function mirrorThrough(control: TorControl, options: MirrorOptions): Promi
       if (listing === undefined) return;
       const dueIn = listing.dueAt - performance.now();
       if (dueIn > 0) {
-        await pause(dueIn, ended.signal);
+        await sleep(dueIn, ended.signal);
         continue;
       }
       waiting.shift();
       const isFresh = await refresh(control, listing.address, options);
       if (ended.signal.aborted) return;
-      const delay = isFresh ? refreshMs : Math.min(retryMs * 2 ** listing.misses, refreshMs);
-      listing.dueAt = performance.now() + delay;
-      listing.misses = isFresh ? 0 : listing.misses + 1;
+      if (isFresh) listing.misses.reset();
+      listing.dueAt = performance.now() + (isFresh ? refreshMs : listing.misses.next());
       waiting.push(listing);
       // Said once for each outage, and without the address.
-      if (listing.misses === 1) {
-        const missing = listings.filter(({ misses }) => misses > 0).length;
+      if (listing.misses.attempts === 1) {
+        const missing = listings.filter(({ misses }) => misses.attempts > 0).length;
         log(`the mirror got no descriptor for ${missing} of ${listings.length} addresses`);
       }
     }
@@ -105,8 +102,4 @@ async function refresh(
     else if (error.status) log(`tor refused the mirror's request with status ${error.status}`);
     return false;
   }
-}
-
-async function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
-  await sleep(milliseconds, undefined, { signal }).catch(() => {});
 }

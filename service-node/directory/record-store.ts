@@ -9,8 +9,7 @@
 
 import type { Database, RootDatabase } from 'lmdb';
 import type { DirectoryRecord } from '../../sdk-ts/wire/directory.js';
-import { flawIn } from '../common/flaws.js';
-import { committed, openLmdb } from '../common/lmdb-file.js';
+import { committed, openLmdb, refuseDamaged } from '../common/lmdb-file.js';
 import type { Entry } from './entry.js';
 
 /** A part that is left out stays as it is, for as long as the entry names a time for it. */
@@ -29,9 +28,8 @@ export class RecordStore {
 
   /** Makes the store if it is missing, and refuses one that is damaged. */
   static async open(path: string): Promise<RecordStore> {
-    const flaw = await flawIn(path, FORMAT_VERSION);
-    if (flaw === undefined) return new RecordStore(path);
-    throw new Error(`it is damaged (${flaw}). Delete it to start with an empty directory`);
+    await refuseDamaged(path, FORMAT_VERSION, 'Delete it to start with an empty directory');
+    return new RecordStore(path);
   }
 
   private constructor(path: string) {

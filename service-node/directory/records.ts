@@ -1,16 +1,20 @@
 /** Decides what the directory holds. Changes take turns, so each is judged against the last. */
 
-import { messageOf } from '../../sdk-ts/errors.js';
+import pLimit from 'p-limit';
 import { equalPublic } from '../../sdk-ts/wire/bytes.js';
 import { encodeRecord } from '../../sdk-ts/wire/directory.js';
 import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
 import { type Entry, isServed, retired, withDescriptor, withoutExpired } from './entry.js';
 import type { Change, RecordStore } from './record-store.js';
-import { DirectoryRefusal } from './refusal.js';
+import { storeFailure } from './refusal.js';
 import type { Reservations } from './reservations.js';
-import type { Occupancy, UploadPricing, UploadRequest } from './upload-pricing.js';
-import { UploadQueue } from './upload-queue.js';
+import {
+  type Occupancy,
+  type UploadPricing,
+  UploadQueue,
+  type UploadRequest,
+} from './upload-limits.js';
 import {
   type CommitmentsUpload,
   checkContinues,
@@ -38,7 +42,7 @@ export class Records {
   readonly #queue = new UploadQueue();
   #strangers: Occupancy = { served: 0, remembered: 0 };
   #sweptAt: number | undefined;
-  #lastTurn: Promise<unknown> = Promise.resolve();
+  readonly #mutex = pLimit(1);
 
   constructor(deps: RecordsDeps) {
     this.#deps = deps;
@@ -130,13 +134,11 @@ export class Records {
   }
 
   #inTurn(action: (now: number) => Promise<void>): Promise<void> {
-    const turn = this.#lastTurn.then(async () => {
+    return this.#mutex(async () => {
       const now = this.#deps.clock();
       if (now !== this.#sweptAt) await this.#sweepAt(now);
       await action(now);
     });
-    this.#lastTurn = turn.catch(() => {});
-    return turn;
   }
 
   async #sweepAt(now: number): Promise<void> {
@@ -158,10 +160,7 @@ export class Records {
   }
 
   async #write(changes: Change[]): Promise<void> {
-    await this.#deps.store.write(changes).catch((error: unknown) => {
-      this.#deps.log(`cannot write to the store: ${messageOf(error)}`);
-      throw new DirectoryRefusal('unavailable', 'the directory cannot keep records at the moment');
-    });
+    await this.#deps.store.write(changes).catch(storeFailure(this.#deps.log));
     for (const { key, entry } of changes) {
       if (entry) this.#entries.set(key, entry);
       else this.#entries.delete(key);

@@ -1,5 +1,8 @@
 /** Every way in which a directory says no. The code travels in `Directory-Refusal`. */
 
+import { messageOf } from '../../sdk-ts/errors.js';
+import type { Log } from '../common/log.js';
+
 const STATUSES = {
   invalid: 400,
   expired: 400,
@@ -24,20 +27,23 @@ const STATUSES = {
 } as const;
 
 export class DirectoryRefusal extends Error {
-  readonly code: keyof typeof STATUSES;
   readonly status: number;
-  /** What the client gets in place of the message. */
-  readonly content: { type: string; body: Uint8Array | string } | undefined;
 
-  /** `message` goes to the client, so it holds nothing about this host. */
+  /** `message` goes to the client, so it holds nothing about this host. `content` replaces it. */
   constructor(
-    code: DirectoryRefusal['code'],
+    readonly code: keyof typeof STATUSES,
     message: string,
-    content?: DirectoryRefusal['content'],
+    readonly content?: { type: string; body: Uint8Array | string },
   ) {
     super(message);
-    this.code = code;
     this.status = STATUSES[code];
-    this.content = content;
   }
+}
+
+/** For `catch`: tells the operator why a write failed, and the client only that it did. */
+export function storeFailure(log: Log): (error: unknown) => never {
+  return (error) => {
+    log(`cannot write to the store: ${messageOf(error)}`);
+    throw new DirectoryRefusal('unavailable', 'the directory cannot keep records at the moment');
+  };
 }

@@ -1,5 +1,6 @@
 /** The blinded keys of listed addresses. Only an address's owner can sign under them. */
 
+import { hex } from '@scure/base';
 import { type Onion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import type { Periods } from '../../sdk-ts/onion/periods.js';
 
@@ -38,7 +39,7 @@ export class Reservations {
   #keysIn(period: number): string[] {
     return this.#addresses.map((address) =>
       withFreed(new this.#onion.Service(address, period, this.#periods.minutes), (service) =>
-        Buffer.from(service.blindedKey()).toString('hex'),
+        hex.encode(service.blindedKey()),
       ),
     );
   }

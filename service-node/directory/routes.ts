@@ -3,10 +3,11 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { BINARY, DIRECTORY_HEADERS } from '../../sdk-ts/wire/directory.js';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
+import { findRoute, queryOf } from '../common/http/request.js';
 import type { Log } from '../common/log.js';
 import { Bodies } from './bodies.js';
 import { DirectoryRefusal } from './refusal.js';
-import type { UploadRequest } from './upload-pricing.js';
+import type { UploadRequest } from './upload-limits.js';
 
 export interface Call extends UploadRequest {
   parameters: URLSearchParams;
@@ -46,6 +47,9 @@ const PREFLIGHT_HEADERS = {
 /** `noSuchRoute` is what a client is told that takes this for another kind of directory. */
 export function createHandler(routes: Routes, noSuchRoute: string, log: Log): RequestListener {
   const bodies = new Bodies();
+  const table = new Map(
+    Object.entries(routes).map(([path, it]) => [path, { [it.maxBytes ? 'POST' : 'GET']: it }]),
+  );
 
   async function answer(
     route: Route,
@@ -65,21 +69,17 @@ export function createHandler(routes: Routes, noSuchRoute: string, log: Log): Re
     const result = await route.answer({
       body,
       work: request.headers[DIRECTORY_HEADERS.work]?.toString(),
-      parameters: new URLSearchParams(request.url?.replace(/^[^?]*/, '')),
+      parameters: queryOf(request),
       gone: gone.signal,
     });
     return { type: typeof result === 'string' ? TEXT : BINARY, body: result };
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const path = request.url?.replace(/\?.*/s, '') ?? '';
-    const route = Object.hasOwn(routes, path) ? routes[path] : undefined;
-    if (!route) throw new DirectoryRefusal('not-found', noSuchRoute);
-    const methods = route.maxBytes ? ['POST'] : ['GET', 'HEAD'];
-    if (methods.includes(request.method ?? '')) {
-      return send(response, 200, await answer(route, request, response));
-    }
-    response.setHeader('allow', [...methods, 'OPTIONS'].join(', '));
+    const { handler, methods } = findRoute(table, request);
+    if (handler) return send(response, 200, await answer(handler, request, response));
+    if (methods.length === 0) throw new DirectoryRefusal('not-found', noSuchRoute);
+    response.setHeader('allow', `${methods.join().replace('GET', 'GET, HEAD')}, OPTIONS`);
     if (request.method !== 'OPTIONS') {
       throw new DirectoryRefusal('wrong-method', `this route takes ${methods[0]}`);
     }

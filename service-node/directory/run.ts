@@ -1,17 +1,34 @@
-/** Opens the kind of directory that the flags ask for, and loads no code of the others. */
+/** A directory's life: opens the kind that the flags ask for, and loads no code of the others. */
 
+import { anySignal } from '../../sdk-ts/common/async.js';
+import { invalid } from '../../sdk-ts/errors.js';
 import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import {
   type Directory as DirectoryUrl,
   parseDirectory,
 } from '../../sdk-ts/lookup/directory-url.js';
-import type { Log } from '../common/log.js';
-import { usageError } from '../gate/settings/sources.js';
-import type { Directory } from './directory.js';
+import type { Address } from '../../sdk-ts/net/address.js';
+import { loadOnion } from '../../sdk-ts/onion/module.js';
+import type { Clock } from '../common/clock.js';
+import type { Endpoint } from '../common/http/endpoint.js';
+import { listen } from '../common/http/listener.js';
+import { Cleanup, stopSignal, untilStopped } from '../common/lifecycle.js';
+import { type Log, say, throttled } from '../common/log.js';
+import { parseTextFile } from '../common/text-file.js';
+import { parseAddressList } from './address-list.js';
+import { maskedClockIn } from './data-folder.js';
+import { type Directory, openDirectory } from './directory.js';
 import type { AttestedEnclave } from './enclave/attested.js';
-import type { DirectorySettings } from './settings.js';
+import { refreshMsFor, runMirror } from './mirror.js';
 
-export interface KindFlags extends AttestationOptions {
+export interface DirectoryFlags extends AttestationOptions {
+  listen: Address;
+  data: string;
+  capacity: number;
+  price: number;
+  periodMinutes: number;
+  mirror?: string;
+  torControl?: Endpoint;
   ring?: string;
   member?: DirectoryUrl;
   socks?: string;
@@ -19,9 +36,7 @@ export interface KindFlags extends AttestationOptions {
   collateral?: string;
 }
 
-type Settings = KindFlags & DirectorySettings & { capacity: number; price: number };
-type Server = Pick<Directory, 'handle' | 'close'> & Partial<Pick<Directory, 'publish'>>;
-
+const MAX_LIST_BYTES = 4 * 1024 * 1024;
 const NEEDS = [
   ['ring', 'member'],
   ['member', 'ring'],
@@ -29,56 +44,78 @@ const NEEDS = [
   ['collateral', 'enclave'],
 ] as const;
 
-export function checkKindFlags(flags: KindFlags, hasMirror: boolean): void {
-  for (const [flag, other] of NEEDS) {
-    if (flags[flag] !== undefined && flags[other] === undefined) {
-      throw usageError(`--${flag} needs --${other}`);
-    }
-  }
-  if (flags.member && flags.member.kind !== 'ring') {
-    throw usageError('--member must end in #ring=KEY, as postern ring sign printed it');
-  }
-  if (hasMirror && flags.enclave !== undefined && flags.ring === undefined) {
-    throw usageError('--mirror would show the host the records that --enclave hides from it');
-  }
-}
-
-/** `lost` aborts if its enclave ends. */
-export async function openKind(
-  settings: Settings,
-  log: Log,
-): Promise<Server & { lost: AbortSignal }> {
-  const { data, enclave: command, collateral } = settings;
-  if (command === undefined) {
-    return { ...(await openReadable(settings, log)), lost: new AbortController().signal };
-  }
-  // This also makes the folder, where a simulated enclave may keep its key.
-  const clock = await (await import('./data-folder.js')).maskedClockIn(data);
-  const { startEnclave } = await import('./enclave/attested.js');
-  const enclave = await startEnclave({ command, collateral, clock, log });
+export async function runDirectory(flags: DirectoryFlags): Promise<void> {
+  checkTogether(flags);
+  const { torControl, capacity, periodMinutes, enclave: command, collateral } = flags;
+  const listed = await readMirrorList(flags);
+  const [log, cleanup] = [throttled(say), new Cleanup()];
   try {
-    const server: Server = settings.member
-      ? await openReadable(settings, log, enclave)
-      : await (await import('./enclave/directory.js')).openSealedDirectory(settings, enclave, log);
-    const close = (): Promise<void> => server.close().finally(() => enclave.program.close());
-    return { ...server, close, lost: enclave.program.lost };
-  } catch (error) {
-    await enclave.program.close();
-    throw error;
+    // This also makes the folder, where a simulated enclave may keep its key.
+    const clock = await maskedClockIn(flags.data);
+    let enclave: AttestedEnclave | undefined;
+    if (command !== undefined) {
+      const { startEnclave } = await import('./enclave/attested.js');
+      enclave = await startEnclave({ command, collateral, clock, log });
+      cleanup.use(enclave.program);
+    }
+    const { handle, publish } = cleanup.use(await open({ ...flags, listed }, log, clock, enclave));
+    // Only now, so that Ctrl-C ends a long start at once.
+    const stop = anySignal(stopSignal(), enclave?.program.lost);
+    const { address } = cleanup.use(await listen(handle, { ...flags.listen, log }));
+    say(`directory listening on http://${address} with room for ${capacity} records`);
+    if (torControl && publish) {
+      const refreshMs = refreshMsFor(periodMinutes);
+      await runMirror(
+        { addresses: listed, torControl, directory: { publish }, log, refreshMs },
+        stop,
+      );
+    }
+    await untilStopped(stop);
+    enclave?.program.lost.throwIfAborted();
+  } finally {
+    await cleanup.run();
   }
 }
 
-async function openReadable(
-  settings: Settings,
+function checkTogether(flags: DirectoryFlags): void {
+  const { mirror, member, ring, enclave } = flags;
+  if (flags.torControl && mirror === undefined)
+    throw invalid('--tor-control has no use without --mirror');
+  for (const [flag, other] of NEEDS) {
+    if (flags[flag] !== undefined && flags[other] === undefined)
+      throw invalid(`--${flag} needs --${other}`);
+  }
+  if (member && member.kind !== 'ring') {
+    throw invalid('--member must end in #ring=KEY, as postern ring sign printed it');
+  }
+  if (mirror !== undefined && enclave !== undefined && ring === undefined) {
+    throw invalid('--mirror would show the host the records that --enclave hides from it');
+  }
+}
+
+async function readMirrorList({ mirror, torControl }: DirectoryFlags): Promise<string[]> {
+  if (mirror === undefined) return [];
+  const onion = await loadOnion();
+  const listed = await parseTextFile(mirror, MAX_LIST_BYTES, (it) => parseAddressList(onion, it));
+  if (listed.length === 0) say(`${mirror} lists no address, so no slot is reserved`);
+  else if (!torControl)
+    say('without --tor-control, the listed addresses have their slots but are not fetched');
+  return listed;
+}
+
+async function open(
+  settings: DirectoryFlags & { listed: string[] },
   log: Log,
-  enclave?: AttestedEnclave,
-): Promise<Directory> {
+  clock: Clock,
+  enclave: AttestedEnclave | undefined,
+): Promise<Omit<Directory, 'publish'> & Partial<Directory>> {
   const { ring: file, socks, capacity } = settings;
   const member = settings.member && parseDirectory(settings.member.url, settings);
-  const { openDirectory } = await import('./directory.js');
-  if (file === undefined || member?.kind !== 'ring') return openDirectory(settings, log);
-  const { prepareMember } = await import('./ring/member.js');
-  const clock = await (await import('./data-folder.js')).maskedClockIn(settings.data);
-  const parts = { file, member, socks, capacity, enclave, log, clock };
-  return openDirectory(settings, log, clock, await prepareMember(parts));
+  if (file !== undefined && member?.kind === 'ring') {
+    const { prepareMember } = await import('./ring/member.js');
+    const backend = await prepareMember({ file, member, socks, capacity, enclave, log, clock });
+    return openDirectory(settings, log, clock, backend);
+  }
+  if (enclave === undefined) return openDirectory(settings, log, clock);
+  return (await import('./enclave/directory.js')).openSealedDirectory(settings, enclave, log);
 }

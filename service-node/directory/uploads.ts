@@ -1,10 +1,11 @@
 /** The checks on an upload that need nothing but the upload and the time. */
 
-import { createHash } from 'node:crypto';
+import { hex } from '@scure/base';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { type Onion, withFreed } from '../../sdk-ts/onion/module.js';
-import { equalPublic } from '../../sdk-ts/wire/bytes.js';
+import { equalPublic, fromUtf8 } from '../../sdk-ts/wire/bytes.js';
 import { BINARY, MAX_PACKED_BYTES } from '../../sdk-ts/wire/directory.js';
+import { sha256 } from '../common/hash.js';
 import type { DescriptorFacts } from './entry.js';
 import { DirectoryRefusal } from './refusal.js';
 
@@ -26,7 +27,7 @@ export interface CommitmentsUpload extends Upload {
 export const MAX_AHEAD_SECONDS = 7 * 86_400;
 
 export function checkDescriptor(onion: Onion, body: Uint8Array, now: number): DescriptorUpload {
-  const parsed = parse(() => onion.Descriptor.fromText(new TextDecoder().decode(body), now));
+  const parsed = parse(() => onion.Descriptor.fromText(fromUtf8(body), now));
   return withFreed(parsed, (descriptor) => {
     const bytes = descriptor.packed();
     if (bytes.length > MAX_PACKED_BYTES) {
@@ -36,7 +37,7 @@ export function checkDescriptor(onion: Onion, body: Uint8Array, now: number): De
     return {
       ...keyAndExpiry(descriptor, "the descriptor's certificate", now),
       bytes,
-      digest: createHash('sha256').update(bytes).digest('base64'),
+      digest: sha256(bytes).toString('base64'),
       revision: descriptor.revision(),
       lifetimeMinutes: descriptor.lifetimeMinutes(),
     };
@@ -81,5 +82,5 @@ function keyAndExpiry(
   if (expires > now + MAX_AHEAD_SECONDS) {
     throw new DirectoryRefusal('too-far-ahead', `${what} expires more than 7 days from now`);
   }
-  return { key: Buffer.from(signed.blindedKey()).toString('hex'), expires };
+  return { key: hex.encode(signed.blindedKey()), expires };
 }

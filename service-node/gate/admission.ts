@@ -1,7 +1,8 @@
 /** Turns what a request carries, a token, a cookie or its circuit's admission, into a pass. */
 
+import { passesIn } from '../../sdk-ts/wire/cookies.js';
 import { circuitOf } from '../common/http/circuits.js';
-import { passesIn, tokenIn, type Visit } from './http/visit.js';
+import { tokenIn, type Visit } from './http/visit.js';
 import type { Redeemer } from './issuer/redeemer.js';
 import type { Pass } from './pass.js';
 import type { PassTable } from './pass-table.js';
@@ -46,7 +47,7 @@ export class Admission {
   heldPass(visit: Visit): Pass | Refusal | Promise<Pass | Refusal> {
     const { request, site } = visit;
     let outcome: Pass | Refusal = TOKEN_NEEDED;
-    for (const value of passesIn(request)) {
+    for (const value of passesIn(request.headers.cookie)) {
       outcome = this.#passes.open(site, value);
       if (outcome instanceof Refusal) continue;
       return outcome.recalling?.then(() => this.heldPass(visit)) ?? outcome;

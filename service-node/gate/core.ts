@@ -1,18 +1,20 @@
-/** Puts together all of a gate but its way to the site, which differs for a proxy and middleware. */
+/** Builds the parts that the reverse proxy, the check server and the middleware share. */
 
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cannotUse } from '../common/cannot-use.js';
 import { type Clock, preciseClock, type Stopwatch, systemStopwatch } from '../common/clock.js';
+import { cannotUse } from '../common/errors.js';
 import { circuitOf } from '../common/http/circuits.js';
+import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
 import { loadSecret, type Secret } from '../common/secret.js';
 import { Admission } from './admission.js';
 import { type AddHeaders, createAddHeaders } from './http/added-headers.js';
 import { Challenges } from './http/challenges.js';
 import { DateMask } from './http/dates.js';
-import { createRefuse, misdirect, type Refuse } from './http/respond.js';
+import { createRefuse, type Refuse } from './http/refuse.js';
+import { misdirect } from './http/respond.js';
 import { createRouter, isForTokens } from './http/routes.js';
 import { isHiddenStatusPage } from './http/status-pages.js';
 import { audienceOf, checkForm, type Visit } from './http/visit.js';
@@ -21,23 +23,24 @@ import { type Issuer, openIssuer } from './issuer/issuer.js';
 import { loadAssets } from './pages/assets.js';
 import { PassTable } from './pass-table.js';
 import { Policy } from './policy/policy.js';
+import { Promotions } from './promotions.js';
 import { Refusal, type RefusalCode } from './refusal.js';
 import {
-  type CoreSettings,
-  type LiveSettings,
+  type GateSettings,
+  type GivenSettings,
+  LIVE,
   type Settings,
   withDefaults,
-} from './settings/defaults.js';
+} from './settings/schema.js';
 import { maskedClocks, type SiteClocks } from './site-clocks.js';
 import { GateState } from './store/gate-state.js';
-import { openStore, storeIdOf } from './store/open.js';
-import { reportingFailures } from './store/reporting.js';
+import { openStore, reportingFailures, storeIdOf } from './store/open.js';
 import type { Store } from './store/store.js';
 import { startTimers } from './timers.js';
 import { type Forward, Traffic } from './traffic.js';
+import { WaitingRoom } from './waiting/waiting-room.js';
 
-/** What the gate is made of. `settings` is one object that changes when they are reloaded. */
-export interface Parts {
+export interface Core {
   settings: Settings;
   log: Log;
   /** The host's own. Whatever a visitor can see or probe goes by `clocks`. */
@@ -50,13 +53,8 @@ export interface Parts {
   policy: Policy;
   issuer: Issuer;
   passes: PassTable;
-  admission: Admission;
-  challenges: Challenges;
   /** How often each has been sent. */
   refusals: Map<RefusalCode, number>;
-}
-
-export interface Core extends Parts {
   traffic: Traffic;
   introductions: Introductions;
   refuse: Refuse;
@@ -64,8 +62,8 @@ export interface Core extends Parts {
   dates: DateMask;
   /** Answers the request, or calls `forward` when it may go to the site. */
   serve(visit: Visit, forward: Forward): void;
-  /** Settings that are left out go back to their defaults. The mode is left alone. */
-  reconfigure(live: Partial<LiveSettings>): void;
+  /** Applies the live settings. Those left out go back to their defaults, but the mode stays. */
+  reconfigure(given: GivenSettings): void;
   close(): Promise<void>;
 }
 
@@ -76,7 +74,7 @@ const STATUS_PAGE =
   'a request for a status page such as /server-status was refused: a rule that names it opens it';
 
 export async function openCore(
-  given: CoreSettings,
+  given: GateSettings,
   log: Log,
   ...[time = preciseClock, stopwatch = systemStopwatch, openClocks = maskedClocks]: TimeSources
 ): Promise<Core> {
@@ -85,25 +83,21 @@ export async function openCore(
   const clock: Clock = () => Math.floor(time());
   const { secret, store, state } = await openData(settings, clock, log);
   const clocks = openClocks(secret, time);
-  const closeData = (): Promise<void> => store.close().finally(() => state.close());
+  const cleanup = new Cleanup();
+  cleanup.defer(() => store.close().finally(() => state.close()));
   const policy = new Policy(stopwatch, settings);
-  const base = { settings, log, clock, clocks, stopwatch, secret, store, state, policy };
-  const issuer = await openIssuer(base).catch(async (error: unknown) => {
-    await closeData();
-    throw error;
-  });
-  const passes = new PassTable(base);
-  const deps: Parts = {
-    ...base,
-    issuer,
-    passes,
-    admission: new Admission(issuer.redeemer, passes),
-    challenges: new Challenges(issuer.keyring),
-    refusals: new Map(),
-  };
-  const refuse = createRefuse(deps, assets);
-  const routeFor = createRouter({ ...deps, assets, refuse });
-  const traffic = new Traffic({ ...deps, refuse, fail });
+  const issuerDeps = { settings, log, clock, clocks, stopwatch, secret, store, state, policy };
+  const issuer = cleanup.use(await openIssuer(issuerDeps).catch(cleanup.fail));
+  const { redeemer, keyring, grants } = issuer;
+  const passes = new PassTable({ secret, store, clock, clocks, settings });
+  const admission = new Admission(redeemer, passes);
+  const promotions = new Promotions(passes, clock, settings);
+  const challenges = new Challenges(keyring);
+  const refusals = new Map<RefusalCode, number>();
+  const refuse = createRefuse({ challenges, policy, settings, assets, refusals, stopwatch, log });
+  const waitingRoom = new WaitingRoom({ ...issuerDeps, admission, passes });
+  const routeFor = createRouter({ issuer, admission, policy, waitingRoom, assets, refuse });
+  const traffic = new Traffic({ policy, admission, settings, refuse, fail });
 
   /** No promise unless it waits for something: a flood's requests never do. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
@@ -139,13 +133,16 @@ export async function openCore(
     else refuse(visit, new Refusal('gate-failed'));
   }
 
-  const stopTimers = startTimers(deps);
+  startTimers({ policy, passes, store, settings, clock, log }, cleanup);
   return {
-    ...deps,
+    ...issuerDeps,
+    issuer,
+    passes,
+    refusals,
     traffic,
-    introductions: new Introductions(deps),
+    introductions: new Introductions({ policy, settings, redeemer, passes }),
     refuse,
-    addHeaders: createAddHeaders(deps),
+    addHeaders: createAddHeaders({ policy, challenges, grants, promotions, log }),
     dates: new DateMask(clocks, clock),
     serve(visit, forward) {
       try {
@@ -154,18 +151,12 @@ export async function openCore(
         fail(visit, error);
       }
     },
-    reconfigure(live) {
-      const { data, secretFile, store, site, tokenTypes, keyHours, memberKeyDays } = settings;
-      const fixed = { data, secretFile, store, site, tokenTypes, keyHours, memberKeyDays };
-      const unpinned = { price: undefined, maxInFlight: undefined };
-      policy.configure(Object.assign(settings, unpinned, withDefaults(live), fixed));
+    reconfigure(given) {
+      const next = withDefaults(given);
+      Object.assign(settings, Object.fromEntries(LIVE.map((name) => [name, next[name]])));
+      policy.configure(settings);
     },
-    async close() {
-      await stopTimers();
-      await passes.saveUse();
-      await issuer.close();
-      await closeData();
-    },
+    close: cleanup.run,
   };
 }
 
@@ -173,7 +164,7 @@ async function openData(
   settings: Settings,
   clock: Clock,
   log: Log,
-): Promise<Pick<Parts, 'secret' | 'store' | 'state'>> {
+): Promise<Pick<Core, 'secret' | 'store' | 'state'>> {
   const { data, secretFile = join(data, 'secret') } = settings;
   await mkdir(data, { recursive: true, mode: 0o700 }).catch(cannotUse(`the data folder ${data}`));
   const isSecretOld = existsSync(secretFile);

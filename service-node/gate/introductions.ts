@@ -1,10 +1,18 @@
 /** Judges the tokens that a patched tor shows before it builds a circuit. */
 
 import type { Introduction, IntroductionVerifier } from '../tor/introduction-filter.js';
-import type { Parts } from './core.js';
+import type { Redeemer } from './issuer/redeemer.js';
+import type { PassTable } from './pass-table.js';
+import type { Policy } from './policy/policy.js';
 import { Refusal } from './refusal.js';
+import type { Settings } from './settings/schema.js';
 
-type IntroductionDeps = Pick<Parts, 'policy' | 'settings' | 'issuer' | 'passes'>;
+interface IntroductionDeps {
+  policy: Policy;
+  settings: Pick<Settings, 'introRate'>;
+  redeemer: Redeemer;
+  passes: PassTable;
+}
 
 export class Introductions implements IntroductionVerifier {
   /** `refused` had a token that did not count. The rest had none, or got no verdict. */
@@ -34,9 +42,9 @@ export class Introductions implements IntroductionVerifier {
   }
 
   async #buyPass({ site, id, effort, data }: Introduction): Promise<boolean> {
-    const { issuer, passes } = this.#deps;
+    const { redeemer, passes } = this.#deps;
     if (passes.isFull) return false;
-    const key = await issuer.redeemer.redeemCompact(site, data, effort);
+    const key = await redeemer.redeemCompact(site, data, effort);
     if (key instanceof Refusal) return false;
     passes.mintForIntroduction(site, id, key.keyClass === 'member' ? 'member' : 'work');
     return true;

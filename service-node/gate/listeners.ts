@@ -1,35 +1,30 @@
-/** The ways in to a gate: the address that it is given, and a tor of its own. */
+/** Where a gate listens: at the address that it is given, and behind a tor of its own. */
 
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import type { RequestListener } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../sdk-ts/errors.js';
 import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
-import { say } from '../cli/terminal.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../common/http/endpoint.js';
 import { type Listener, listen } from '../common/http/listener.js';
-import type { Log } from '../common/log.js';
+import type { Cleanup } from '../common/lifecycle.js';
+import { say } from '../common/log.js';
 import { parseTextFile } from '../common/text-file.js';
 import { CircuitCloser } from '../tor/circuit-closer.js';
-import type { ControlAddress } from '../tor/control.js';
+import { type ControlAddress, withPassword } from '../tor/credentials.js';
 import { filterIntroductions } from '../tor/introduction-filter.js';
 import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
-import { withPassword } from '../tor/password.js';
 import { straightFromTor } from './http/proxy-headers.js';
 import { misdirect } from './http/respond.js';
-import type { TorAccess } from './publishing.js';
+import type { TorAccess } from './publisher/open.js';
 import type { Gate } from './reverse-proxy.js';
-import type { Checked } from './settings/checks.js';
+import type { GateSettings } from './settings/schema.js';
 import { siteOfService } from './site-name.js';
 
 const MAX_EXTRA_BYTES = 1024 * 1024;
 /** Our own tor still holds the end of a response that the gate has finished. */
 const TOR_FLUSH_MS = 3000;
-
-/** Takes a step that undoes something. The last one given is taken first. */
-export type Defer = (undo: () => unknown) => void;
 
 export class Listeners {
   isDraining = false;
@@ -40,20 +35,18 @@ export class Listeners {
   readonly #listeners: Listener[] = [];
   readonly #closers: CircuitCloser[] = [];
   readonly #gate: Gate;
-  readonly #log: Log;
-  readonly #defer: Defer;
+  readonly #cleanup: Cleanup;
 
-  constructor(gate: Gate, log: Log, defer: Defer) {
+  constructor(gate: Gate, cleanup: Cleanup) {
     this.#gate = gate;
-    this.#log = log;
-    this.#defer = defer;
+    this.#cleanup = cleanup;
   }
 
   get circuitsClosed(): number {
     return this.#closers.reduce((sum, { closed }) => sum + closed, 0);
   }
 
-  async open(given: Checked, signal: AbortSignal): Promise<void> {
+  async open(given: GateSettings, signal: AbortSignal): Promise<void> {
     const { names } = this.#gate.issuer;
     if (given.onion) names.own ??= await siteOfService(join(given.data, 'onion'));
     if (given.listen) await this.#openGiven(given.listen, given);
@@ -74,7 +67,7 @@ export class Listeners {
     if (inFlight() > 0) say(`cutting off the requests still in flight (${inFlight()})`);
   }
 
-  async #openGiven(at: Endpoint, given: Checked): Promise<void> {
+  async #openGiven(at: Endpoint, given: GateSettings): Promise<void> {
     const { proxyProtocol = false, publishTo } = given;
     const torControl = await withPassword(given);
     if (torControl && !proxyProtocol && !publishTo) {
@@ -90,7 +83,10 @@ export class Listeners {
     this.tor = { torControl };
   }
 
-  async #openOnion({ data, torrcExtra, publishTo }: Checked, signal: AbortSignal): Promise<void> {
+  async #openOnion(
+    { data, torrcExtra, publishTo }: GateSettings,
+    signal: AbortSignal,
+  ): Promise<void> {
     const extra = torrcExtra ? await parseTextFile(torrcExtra, MAX_EXTRA_BYTES, String) : '';
     const [folder, keys] = [join(data, 'tor'), join(data, 'onion')];
     const sockets = await this.#folderForSockets(folder);
@@ -105,7 +101,7 @@ export class Listeners {
     const paths = { folder, keys, gateSocket, controlSocket };
     const wantsSocks = publishTo !== undefined;
     const tor = await startOwnTor({ ...paths, wantsSocks, extra, log: say, signal });
-    this.#defer(() => tor.stop());
+    this.#cleanup.defer(() => tor.stop());
     names.own ??= tor.address;
     const torControl = { path: controlSocket };
     follow(torControl, tor.address);
@@ -117,7 +113,7 @@ export class Listeners {
   #servingOnly(serves: (site: string) => boolean): RequestListener {
     return (request, response) => {
       if (serves(siteOf(request.headers.host ?? '') ?? '')) this.#gate.handle(request, response);
-      else misdirect(response, this.#log);
+      else misdirect(response, this.#gate.log);
     };
   }
 
@@ -127,7 +123,7 @@ export class Listeners {
       return preferred;
     }
     const folder = await mkdtemp(join(tmpdir(), 'postern-'));
-    this.#defer(() => rm(folder, { recursive: true, force: true }));
+    this.#cleanup.defer(() => rm(folder, { recursive: true, force: true }));
     return folder;
   }
 
@@ -139,28 +135,19 @@ export class Listeners {
   ): Promise<{ address: string; follow(control: ControlAddress, site?: string): void }> {
     let closer: CircuitCloser | undefined;
     const closeCircuit = (id: number): void => closer?.closeCircuit(id);
-    const options = { ...at, proxyProtocol, closeCircuit, log: this.#log };
-    const listener = await listen(handle, options).catch((cause: unknown) => {
-      throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
-    });
-    this.#listeners.push(listener);
-    this.#defer(() => listener.close());
+    const options = { ...at, proxyProtocol, closeCircuit, log: this.#gate.log };
+    const listener = await listen(handle, options);
+    this.#listeners.push(this.#cleanup.use(listener));
     const follow = (control: ControlAddress, site?: string): void => {
       closer = new CircuitCloser(control, say);
       this.#closers.push(closer);
-      this.#defer(() => closer?.stop());
+      this.#cleanup.defer(() => closer?.stop());
       closer.start(() => listener.forgetCircuits());
 
       const stopping = new AbortController();
-      this.#defer(() => stopping.abort());
-      const verifier = this.#gate.introductions;
-      void filterIntroductions({
-        address: control,
-        site,
-        verifier,
-        log: say,
-        signal: stopping.signal,
-      });
+      this.#cleanup.defer(() => stopping.abort());
+      const [verifier, { signal }] = [this.#gate.introductions, stopping];
+      void filterIntroductions({ address: control, site, verifier, log: say, signal });
     };
     return { address: listener.address, follow };
   }

@@ -7,14 +7,16 @@
  * and the store learns only of a pass's last requests.
  */
 
-import { createHash, randomFillSync } from 'node:crypto';
+import { randomFillSync } from 'node:crypto';
+import { setCookie } from '../../sdk-ts/wire/cookies.js';
 import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
 import type { Clock } from '../common/clock.js';
+import { sha256 } from '../common/hash.js';
 import type { Secret } from '../common/secret.js';
 import { Sealer } from './issuer/sealer.js';
 import { Pass } from './pass.js';
 import { Refusal } from './refusal.js';
-import type { PassSettings } from './settings/defaults.js';
+import type { Settings } from './settings/schema.js';
 import type { SiteClocks } from './site-clocks.js';
 import { briefLedger, type Store } from './store/store.js';
 
@@ -26,10 +28,14 @@ const [LANE_AT, EXPIRY_AT, ID_AT, SEAL_AT] = [1, 2, 8, 24];
 /** What a genuine pass is worth to a gate that has no counter for it: a restart, or a replica. */
 const ALLOWANCE_WITHOUT_COUNTER = 30;
 
-const ATTRIBUTES = 'Path=/; HttpOnly; SameSite=Lax';
-export const REMOVE_PASS = `${PASS_COOKIE}=; Max-Age=0; ${ATTRIBUTES}`;
+export const REMOVE_PASS = setCookie(PASS_COOKIE, '', 0);
 
 type PassKind = (typeof QUEUE_CLASSES)[number];
+
+export type PassSettings = Pick<
+  Settings,
+  'passSeconds' | 'passRequests' | 'passConcurrency' | 'maxPasses'
+>;
 
 interface PassTableDeps {
   secret: Secret;
@@ -80,7 +86,7 @@ export class PassTable {
     randomFillSync(bytes, ID_AT, SEAL_AT - ID_AT);
     return {
       pass: this.#startCounter(bytes, expires, requests),
-      setCookie: `${PASS_COOKIE}=${this.#sealer.seal(bytes, site)}; Max-Age=${passSeconds}; ${ATTRIBUTES}`,
+      setCookie: setCookie(PASS_COOKIE, this.#sealer.seal(bytes, site), passSeconds),
     };
   }
 
@@ -158,7 +164,7 @@ export class PassTable {
   /** How much of the allowance is used. Undefined if the store fails. */
   #tally({ expires }: Pass, id: string, atLeast: number): Promise<number | undefined> {
     const ledger = briefLedger('pass', expires, this.#settings.maxPasses);
-    const name = createHash('sha256').update(id).digest();
+    const name = sha256(id);
     return this.#store.tally(ledger, name, atLeast).catch(() => undefined);
   }
 }

@@ -1,6 +1,7 @@
 /** One request's hold on the site: its turn on a pass, and its slot in a lane. */
 
-import { hasBody, type Visit } from './http/visit.js';
+import { hasBody } from '../common/http/request.js';
+import type { Visit } from './http/visit.js';
 import type { Turn } from './pass.js';
 import type { Applicant, Lanes, Place } from './policy/lanes.js';
 import type { SlowTransfers } from './slow-transfers.js';

@@ -2,8 +2,7 @@
 
 import type { Clock } from '../common/clock.js';
 import type { Visit } from './http/visit.js';
-import type { PassTable } from './pass-table.js';
-import type { PassSettings } from './settings/defaults.js';
+import type { PassSettings, PassTable } from './pass-table.js';
 
 /** Within one life of a pass: enough for a few devices, and of little use to a shared account. */
 const PROMOTIONS_PER_SUBJECT = 8;

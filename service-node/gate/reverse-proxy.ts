@@ -5,21 +5,17 @@ import type { Log } from '../common/log.js';
 import { type Core, openCore, type TimeSources } from './core.js';
 import { Upstream } from './http/upstream.js';
 import { visitOf } from './http/visit.js';
-import type { CoreSettings } from './settings/defaults.js';
+import type { GateSettings } from './settings/schema.js';
 
-interface GateSettings extends CoreSettings {
-  /** An http or https origin, or `unix:PATH`. */
-  upstream: URL;
-  /** How long the site may stay silent before its response begins. */
-  upstreamSeconds?: number;
-}
+/** `upstreamSeconds` is how long the site may stay silent before its response begins. */
+type ProxySettings = GateSettings & { upstream: URL; upstreamSeconds?: number };
 
 export interface Gate extends Core {
   handle: RequestListener;
 }
 
 export async function openGate(
-  { upstream: url, upstreamSeconds: timeoutSeconds = 120, ...settings }: GateSettings,
+  { upstream: url, upstreamSeconds: timeoutSeconds = 120, ...settings }: ProxySettings,
   log: Log,
   ...timeSources: TimeSources
 ): Promise<Gate> {

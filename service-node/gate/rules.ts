@@ -1,6 +1,6 @@
 /** The operator's rules by path and method. The first that matches decides. */
 
-import { pathOf } from './http/visit.js';
+import { pathOf } from '../common/http/request.js';
 
 export interface Rule {
   /** A whole path, or its beginning followed by `*`. The query plays no part. */

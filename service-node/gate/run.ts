@@ -1,18 +1,26 @@
 /** A gate's life: start, reload at SIGHUP, drain at SIGTERM, and take everything down again. */
 
 import { setFlagsFromString } from 'node:v8';
-import { say, untilStopped } from '../cli/terminal.js';
-import { loopbackAddress } from '../common/http/loopback.js';
-import { type Log, throttled } from '../common/log.js';
+import pLimit from 'p-limit';
+import { messageOf } from '../../sdk-ts/errors.js';
+import { loopbackAddress } from '../common/http/endpoint.js';
+import { Cleanup, untilStopped } from '../common/lifecycle.js';
+import { type Log, say, throttled } from '../common/log.js';
 import type { RouteOptions } from './admin/routes.js';
 import { openAdminSocket } from './admin/socket.js';
-import { type Defer, Listeners } from './listeners.js';
+import { Listeners } from './listeners.js';
+
 import type { Publisher } from './publisher/publisher.js';
-import { publishingSettings } from './publishing.js';
-import { Reloader } from './reload.js';
 import { type Gate, openGate } from './reverse-proxy.js';
-import type { Checked } from './settings/checks.js';
-import { USUAL } from './settings/schema.js';
+import {
+  type GateSettings,
+  type GivenSettings,
+  keyOf,
+  LIVE,
+  NAMES,
+  type Name,
+  withDefaults,
+} from './settings/schema.js';
 import { impliedSite } from './site-name.js';
 
 interface Signals {
@@ -27,40 +35,42 @@ interface Signals {
 const HURRY_MS = 10_000;
 
 /** `read` gives the settings as they are now. */
-export async function runGate(given: Checked, read: () => Promise<Checked>): Promise<void> {
+export async function runGate(
+  given: GateSettings,
+  read: () => Promise<GateSettings>,
+): Promise<void> {
   // V8 would let a flood's garbage grow to four times what is live before collecting it.
   setFlagsFromString('--heap-growing-percent=30');
   const signals = watchSignals();
-  const undoing: (() => unknown)[] = [];
+  const cleanup = new Cleanup();
   try {
-    await serve(given, read, signals, (undo) => undoing.unshift(undo));
+    await serve(given, read, signals, cleanup);
   } catch (error) {
     if (!signals.stop.aborted || error !== signals.stop.reason) throw error;
   } finally {
-    for (const undo of undoing) await undo();
+    await cleanup.run();
   }
 }
 
 async function serve(
-  given: Checked,
-  read: () => Promise<Checked>,
+  given: GateSettings,
+  read: () => Promise<GateSettings>,
   { stop, hurry, onHangUp }: Signals,
-  defer: Defer,
+  cleanup: Cleanup,
 ): Promise<void> {
   const log = throttled(say);
   // Before tor is started, which takes a while.
   if (given.admin) loopbackAddress(given.admin.host);
-  const gate = await open({ ...given, site: await impliedSite(given) }, log);
-  defer(() => gate.close());
-  const listeners = new Listeners(gate, log, defer);
+  const gate = cleanup.use(await open({ ...given, site: await impliedSite(given) }, log));
+  const listeners = new Listeners(gate, cleanup);
   await listeners.open(given, stop);
-
   let publisher: Publisher | undefined;
-  const publishing = publishingSettings(given, listeners.tor);
-  if (publishing) {
-    const { openPublisher } = await import('./publisher/open.js');
-    publisher = await openPublisher(publishing, gate.issuer.keyring, log, gate.clocks('').now);
-    defer(() => publisher?.close());
+  if (given.publishTo?.length) {
+    const { openPublisher, publishingSettings } = await import('./publisher/open.js');
+    const settings = publishingSettings(given, listeners.tor);
+    publisher =
+      settings &&
+      cleanup.use(await openPublisher(settings, gate.issuer.keyring, log, gate.clocks('').now));
   }
 
   const adminOptions: RouteOptions = {
@@ -71,32 +81,53 @@ async function serve(
   let listener: string | undefined;
   if (given.admin) {
     const { openAdmin } = await import('./admin/admin.js');
-    const admin = await openAdmin(gate, { ...given.admin, ...adminOptions });
-    defer(() => admin.close());
-    listener = admin.address;
+    listener = cleanup.use(await openAdmin(gate, { ...given.admin, ...adminOptions })).address;
     say(`admin listener on http://${listener}`);
   }
-  const socket = await openAdminSocket(gate, { ...adminOptions, listener });
-  defer(() => socket.close());
+  cleanup.use(await openAdminSocket(gate, { ...adminOptions, listener }));
 
   say(`gate listening on ${listeners.places.join(' and ')} in ${gate.policy.mode} mode`);
   const { address, settled, ended = new Promise<never>(() => {}) } = listeners.ownTor ?? {};
   if (address) process.stdout.write(`http://${address}\n`);
   void Promise.resolve(settled).then(() => stop.aborted || publisher?.start());
-  const reloader = new Reloader(gate, given);
-  onHangUp(() => reloader.reload(read));
+  const reloader = createReloader(gate, given);
+  onHangUp(() =>
+    read().then(reloader, (error) => say(`keeping the old settings: ${messageOf(error)}`)),
+  );
 
   const failure = await Promise.race([untilStopped(stop), ended]);
   if (failure) throw failure;
   if (hurry.aborted) return;
-  const { drainSeconds = USUAL.drainSeconds } = reloader.latest;
-  await Promise.race([listeners.drain(drainSeconds), untilStopped(hurry), ended]);
+
+  await Promise.race([listeners.drain(gate.settings.drainSeconds), untilStopped(hurry), ended]);
 }
 
-async function open({ upstream, ...settings }: Checked, log: Log): Promise<Gate> {
+async function open({ upstream, ...settings }: GateSettings, log: Log): Promise<Gate> {
   if (upstream) return openGate({ ...settings, upstream }, log);
   const { openCheck } = await import('./embedding/check.js');
   return openCheck(settings, log);
+}
+
+/** Returns a function that applies new settings, and says which of them need a restart. */
+function createReloader(gate: Gate, atStart: GivenSettings): (next: GivenSettings) => void {
+  let latest = atStart;
+  return (next) => {
+    const differs = (from: GivenSettings) => (name: Name | 'rules') =>
+      JSON.stringify(withDefaults(from)[name] ?? false) !==
+      JSON.stringify(withDefaults(next)[name] ?? false);
+    const changed = LIVE.filter(differs(latest));
+    const held = NAMES.filter((name) => !LIVE.includes(name))
+      .filter(differs(atStart))
+      .map(keyOf);
+    gate.reconfigure(next);
+    // Otherwise a reload would undo `postern mode siege` in the middle of a flood.
+    if (changed.includes('mode')) gate.policy.mode = gate.settings.mode;
+    latest = next;
+    const restart = held.length > 0 ? `; restart the gate to change ${held.join(', ')}` : '';
+    say(
+      `reloaded the settings, and changed ${changed.map(keyOf).join(', ') || 'nothing'}${restart}`,
+    );
+  };
 }
 
 function watchSignals(): Signals {
@@ -113,9 +144,7 @@ function watchSignals(): Signals {
   const started = new Promise<() => Promise<void>>((resolve) => {
     onHangUp = resolve;
   });
-  let reloading = Promise.resolve();
-  process.on('SIGHUP', () => {
-    reloading = reloading.then(async () => (await started)());
-  });
+  const inTurn = pLimit(1);
+  process.on('SIGHUP', () => void inTurn(async () => (await started)()));
   return { stop: stop.signal, hurry: hurry.signal, onHangUp };
 }

@@ -1,3 +1,4 @@
+import { lru } from 'tiny-lru';
 import type { Clock } from '../common/clock.js';
 import { MaskedClock } from '../common/masked-clock.js';
 import type { Secret } from '../common/secret.js';
@@ -7,7 +8,7 @@ type SiteClock = Pick<MaskedClock, 'now' | 'at'>;
 /** The clock that is shown under a site's name. */
 export type SiteClocks = (site: string) => SiteClock;
 
-/** A stranger chooses the `Host` header. A clock is cheap to make again, so the cache simply restarts. */
+/** A stranger chooses the `Host` header.  */
 const MAX_CACHED = 256;
 
 /**
@@ -16,7 +17,7 @@ const MAX_CACHED = 256;
  */
 export function maskedClocks(secret: Secret, host: Clock): SiteClocks {
   const common = new MaskedClock(secret.derive('clock'));
-  const clocks = new Map<string, SiteClock>();
+  const clocks = lru<SiteClock>(MAX_CACHED);
   return (site) => {
     let clock = clocks.get(site);
     if (clock === undefined) {
@@ -24,7 +25,7 @@ export function maskedClocks(secret: Secret, host: Clock): SiteClocks {
       const at = (time: number): number =>
         Math.floor(time + (common.offsetAt(time) + own.offsetAt(time)) / 2);
       clock = { at, now: () => at(host()) };
-      if (clocks.size >= MAX_CACHED) clocks.clear();
+
       clocks.set(site, clock);
     }
     return clock;

@@ -4,12 +4,12 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseTextFile } from '../common/text-file.js';
 import { readSigners } from './publisher/signers.js';
-import type { Checked } from './settings/checks.js';
+import type { GateSettings } from './settings/schema.js';
 
 const MAX_BYTES = 65_536;
 
 /** For a gate beside an existing tor. One that has its own tor learns the name from that. */
-export async function impliedSite(given: Checked): Promise<string | undefined> {
+export async function impliedSite(given: GateSettings): Promise<string | undefined> {
   const { site, onion, onionAddress, onionKeys, signers } = given;
   if (site !== undefined || onion) return site;
   if (signers !== undefined) return (await readSigners(signers)).address;

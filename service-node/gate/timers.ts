@@ -1,23 +1,31 @@
 /** What a gate does by the clock, whether or not requests come. */
 
-import type { Parts } from './core.js';
-import { TICK_MS } from './policy/policy.js';
+import pLimit from 'p-limit';
+import type { Clock } from '../common/clock.js';
+import type { Cleanup } from '../common/lifecycle.js';
+import type { Log } from '../common/log.js';
+import type { PassTable } from './pass-table.js';
+import { type Policy, TICK_MS } from './policy/policy.js';
+import type { Settings } from './settings/schema.js';
+import type { Store } from './store/store.js';
 
 const HOUSEKEEPING_MS = 15_000;
 /** An hour's worth. A clock that runs ahead for less than that costs no record, and so no token. */
 const READINGS = 240;
 
-/** Returns a function that stops them. */
-export function startTimers({
-  policy,
-  passes,
-  store,
-  settings,
-  clock,
-  log,
-}: Parts): () => Promise<void> {
+interface TimerDeps {
+  policy: Policy;
+  passes: PassTable;
+  store: Pick<Store, 'prune'>;
+  settings: Pick<Settings, 'keyHours'>;
+  clock: Clock;
+  log: Log;
+}
+
+export function startTimers(deps: TimerDeps, cleanup: Cleanup): void {
+  const { policy, passes, store, settings, clock, log } = deps;
   let wasEngaged = policy.isEngaged;
-  const ticking = setInterval(() => {
+  cleanup.every(TICK_MS, () => {
     const keySeconds = settings.keyHours * 3600;
     policy.tick(keySeconds - (clock() % keySeconds));
     if (policy.isEngaged !== wasEngaged && policy.mode === 'auto') {
@@ -26,23 +34,15 @@ export function startTimers({
       );
     }
     wasEngaged = policy.isEngaged;
-  }, TICK_MS).unref();
+  });
 
-  let pruning: Promise<void> = Promise.resolve();
+  const inTurn = pLimit(1);
   let readings = [clock()];
-  const housekeeping = setInterval(() => {
+  cleanup.defer(() => inTurn(() => passes.saveUse()));
+  cleanup.every(HOUSEKEEPING_MS, () => {
     passes.forgetExpired();
     readings = [...readings, clock()].slice(-READINGS);
     // A failure is logged by the store, and the next round tries again.
-    pruning = pruning
-      .then(() => passes.saveUse())
-      .then(() => store.prune(Math.min(...readings)))
-      .catch(() => {});
-  }, HOUSEKEEPING_MS).unref();
-
-  return () => {
-    clearInterval(ticking);
-    clearInterval(housekeeping);
-    return pruning;
-  };
+    inTurn(() => passes.saveUse().then(() => store.prune(Math.min(...readings)))).catch(() => {});
+  });
 }

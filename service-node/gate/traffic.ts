@@ -2,7 +2,7 @@
 
 import { circuitOf } from '../common/http/circuits.js';
 import type { Admission } from './admission.js';
-import type { Refuse } from './http/respond.js';
+import type { Refuse } from './http/refuse.js';
 import { audienceOf, tokenIn, type Visit } from './http/visit.js';
 import type { Pass, Turn } from './pass.js';
 import { Permit } from './permit.js';
@@ -10,7 +10,7 @@ import type { Applicant, Place } from './policy/lanes.js';
 import type { Policy } from './policy/policy.js';
 import { Refusal } from './refusal.js';
 import { type RuleOptions, ruleOptionsFor } from './rules.js';
-import type { LiveSettings } from './settings/defaults.js';
+import type { Settings } from './settings/schema.js';
 import { SlowTransfers } from './slow-transfers.js';
 
 /** Hands a request to the site, and must see that the permit is left. There is none in open mode. */
@@ -19,7 +19,7 @@ export type Forward = (visit: Visit, permit: Permit | undefined) => void;
 interface TrafficDeps {
   policy: Policy;
   admission: Admission;
-  settings: LiveSettings;
+  settings: Pick<Settings, 'rules'>;
   refuse: Refuse;
   fail(visit: Visit, error: unknown): void;
 }

@@ -2,7 +2,8 @@
 
 import { connect, type Socket } from 'node:net';
 import type { Endpoint } from '../common/http/endpoint.js';
-import { type ControlAddress, TorControl } from '../tor/control.js';
+import { TorControl } from '../tor/control.js';
+import type { ControlAddress } from '../tor/credentials.js';
 import { fetchDescriptor } from '../tor/fetch-descriptor.js';
 import {
   bareAddress,

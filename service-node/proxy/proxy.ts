@@ -1,26 +1,26 @@
 /** Puts `postern proxy` together: a SOCKS5 port in front of a patched client tor. */
 
 import { randomInt } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { platform } from '#platform';
+import { sleep } from '../../sdk-ts/common/async.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import type { CommittedLists } from '../../sdk-ts/lookup/key-status.js';
-import { findEveryPeriod } from '../../sdk-ts/lookup/lookup.js';
+import { lookUp } from '../../sdk-ts/lookup/lookup.js';
 import type { Transport } from '../../sdk-ts/net/transport.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
 import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
 import { systemClock, systemStopwatch } from '../common/clock.js';
-import type { Endpoint } from '../common/http/endpoint.js';
-import { isLocal } from '../common/http/loopback.js';
-import type { Log } from '../common/log.js';
-import type { ControlAddress } from '../tor/control.js';
+import { type Endpoint, isLocal } from '../common/http/endpoint.js';
+import { stopSignal } from '../common/lifecycle.js';
+import { type Log, say, throttled } from '../common/log.js';
+import type { ControlAddress } from '../tor/credentials.js';
 import { ClientTor, type ClientTorOptions } from './client-tor.js';
 import { listenForSocks } from './listener.js';
 import { Lookups } from './lookups.js';
 import { OnionRouter } from './router.js';
-import { Stock } from './stock.js';
+import { openWalletFolder, Stock } from './stock.js';
 
 export interface ProxySettings extends AttestationOptions {
   listen: Endpoint;
@@ -33,18 +33,22 @@ export interface ProxySettings extends AttestationOptions {
   periodMinutes: number;
   /** The origins of the onion sites to keep tokens for. */
   earn: readonly URL[];
-  storage: Storage;
+  /** The folder for those tokens. By default they stay in memory. */
+  data?: string | undefined;
 }
 
 /** Random within this, so that earning does not follow a visit at a telltale distance. */
 const TOP_UP_MS = { least: 15_000, most: 90_000 };
 
-/** Serves until `signal` is aborted. `onListening` is told where. */
-export async function runProxy(
-  settings: ProxySettings,
-  { log, signal, onListening }: { log: Log; signal: AbortSignal; onListening(at: string): void },
-): Promise<void> {
-  const { directories, hsdirFallback, refreshSeconds, storage } = settings;
+/** Serves until SIGINT or SIGTERM. */
+export async function runProxy(settings: ProxySettings): Promise<void> {
+  const folder = settings.data === undefined ? undefined : await openWalletFolder(settings.data);
+  await serve(settings, folder ?? new Map()).finally(() => folder?.close());
+}
+
+async function serve(settings: ProxySettings, storage: Storage): Promise<void> {
+  const { directories, hsdirFallback, refreshSeconds } = settings;
+  const [log, signal] = [throttled(say), stopSignal()];
   const onion = await loadOnion();
   // We ask through our own port, so that directories and issuers get descriptors and tokens like any site.
   let ownPort = '';
@@ -63,7 +67,8 @@ export async function runProxy(
   const onFailure = (error: unknown): void =>
     log(`cannot refresh a descriptor: ${messageOf(error)}`);
   const lookups: Lookups = new Lookups({
-    lookUp: (address) => findEveryPeriod(address, { ...settings, signal }, toDirectory),
+    lookUp: (address) =>
+      lookUp(address, { ...settings, signal }, { connect: toDirectory, close() {} }),
     refreshSeconds,
     stopwatch: systemStopwatch,
     onAnswer: (address, { descriptors }) =>
@@ -75,15 +80,9 @@ export async function runProxy(
     const site = parseAddress(onion, origin.hostname);
     const commitments = (): CommittedLists =>
       lookups.peek(site)?.result.directories.flatMap(({ tokenKeys: it }) => (it ? [it] : [])) ?? [];
-    const deps = {
-      origin,
-      site,
-      storage,
-      commitments,
-      clock: systemClock,
-      allowsUnchecked: settings.uncheckedKeys,
-    };
-    stocks.set(site, new Stock({ ...deps, connect: () => platform.createTransport(ownPort) }));
+    const connect = (): Transport => platform.createTransport(ownPort);
+    const deps = { origin, site, storage, commitments, connect, clock: systemClock };
+    stocks.set(site, new Stock({ ...deps, allowsUnchecked: settings.uncheckedKeys }));
   }
 
   const tor = connectOnDemand({
@@ -107,11 +106,9 @@ export async function runProxy(
   });
 
   await tor();
-  const listener = await listenForSocks(settings.listen, router.route, log).catch((cause) => {
-    throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
-  });
+  const listener = await listenForSocks(settings.listen, router.route, log);
   ownPort = listener.address;
-  onListening(listener.address);
+  say(`proxy listening on socks5h://${ownPort}`);
   await keepStocked(stocks, log, signal);
   await listener.close();
 }
@@ -145,7 +142,7 @@ async function keepStocked(
         if (!signal.aborted) log(`cannot earn tokens for ${site}: ${messageOf(error)}`);
       }
     }
-    await sleep(randomInt(TOP_UP_MS.least, TOP_UP_MS.most), undefined, { signal }).catch(() => {});
+    await sleep(randomInt(TOP_UP_MS.least, TOP_UP_MS.most), signal);
   }
 }
 

@@ -1,7 +1,9 @@
 /** Gets tor ready for one connection: the descriptor first, and a token for each introduction. */
 
+import { lru } from 'tiny-lru';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
+import { cannot } from '../common/errors.js';
 import type { Log } from '../common/log.js';
 import type { ClientTor } from './client-tor.js';
 import { type Route, Unroutable } from './listener.js';
@@ -29,7 +31,7 @@ export class OnionRouter {
   /** How many of our connections wait for each address. */
   readonly #waiting = new Map<string, number>();
   /** Addresses whose descriptor came from an HSDir, and has since failed. */
-  readonly #doubted = new Set<string>();
+  readonly #doubted = lru<true>(MAX_DOUBTED);
 
   constructor(deps: RouterDeps) {
     this.#deps = deps;
@@ -50,9 +52,7 @@ export class OnionRouter {
     this.#count(address, 1);
     const settle: Route['settle'] = (outcome) => {
       this.#count(address, -1);
-      if (outcome !== 'failed' || source !== 'hsdir') return;
-      if (this.#doubted.size >= MAX_DOUBTED) this.#doubted.clear();
-      this.#doubted.add(address);
+      if (outcome === 'failed' && source === 'hsdir') this.#doubted.set(address, true);
     };
     return { socket, settle };
   };
@@ -77,16 +77,16 @@ export class OnionRouter {
     const { lookups, directoryHosts, hsdirFallback } = this.#deps;
     if (lookups && !directoryHosts.has(address)) {
       // No fallback for this, or whoever floods a directory could send every visit to an HSDir.
-      const found = await lookups.get(address).catch((error: unknown) => {
-        throw new Error(`cannot look an address up: ${messageOf(error)}`);
-      });
+      const found = await lookups.get(address).catch(cannot('look an address up'));
       if (await tor.handOver(address, found.descriptors)) return 'directory';
       if (!hsdirFallback) {
         const message = 'no directory has a current descriptor for an address that was asked for';
         throw new Unroutable(FAILURE.hostUnreachable, message);
       }
     }
-    if (await tor.askHsDir(address, { evenIfHeld: this.#doubted.delete(address) })) return 'hsdir';
+    const evenIfHeld = this.#doubted.has(address);
+    this.#doubted.delete(address);
+    if (await tor.askHsDir(address, { evenIfHeld })) return 'hsdir';
     throw new Unroutable(FAILURE.hostUnreachable, 'no HSDir gave a descriptor that was asked for');
   }
 

@@ -1,5 +1,6 @@
 /** One site's tokens: earned ahead, and spent one to an introduction. */
 
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { KeyGuard } from '../../sdk-ts/client/issuance.js';
 import { SiteClient } from '../../sdk-ts/client/site-client.js';
@@ -16,6 +17,9 @@ import { fromBase64url } from '../../sdk-ts/wire/bytes.js';
 import { compactToken } from '../../sdk-ts/wire/compact-token.js';
 import { parseToken } from '../../sdk-ts/wire/token.js';
 import type { Clock } from '../common/clock.js';
+import { ignoring } from '../common/errors.js';
+import { lockFolder, type Unlock } from '../common/folder-lock.js';
+import { readSecretFile, writePrivateFile } from '../common/secret-file.js';
 
 /** What is left must outlast a few retries, and the introduction that earns more. */
 const LOW = 8;
@@ -101,4 +105,16 @@ export class Stock {
     const { lists } = await this.#lists();
     return (await this.#wallet.holdings()).filter(({ key }) => isSpendable(lists, key));
   }
+}
+
+/** Wallets on disk, a file for each site. */
+export async function openWalletFolder(folder: string): Promise<Storage & { close: Unlock }> {
+  // Two proxies would each spend the same token, which the site could link.
+  const close = await lockFolder(folder, 'proxy');
+  const pathOf = (key: string): string => join(folder, `${key.replace(/^postern:/, '')}.json`);
+  return {
+    get: (key) => readSecretFile(pathOf(key), String).catch(ignoring('ENOENT')),
+    set: (key, value) => writePrivateFile(pathOf(key), value),
+    close,
+  };
 }

@@ -1,6 +1,5 @@
 /** A card says who a relay is. Whoever keeps the list signs the cards into it. */
 
-import { existsSync } from 'node:fs';
 import { hex } from '@scure/base';
 import * as v from 'valibot';
 import { entropy, loadHornet } from '../../sdk-ts/relay/module.js';
@@ -11,16 +10,14 @@ import {
   dayOf,
   type ListedRelay,
   listedRelay,
-  MAX_RELAY_LIST_BYTES,
   MAX_RELAYS,
-  openRelayList,
+  RELAY_LIST,
   type RelayList,
   SETUP_KEY_BYTES,
   setupKeysOf,
-  signRelayList,
 } from '../../sdk-ts/wire/relay-list.js';
 import { MAX_OFFSET_SECONDS } from '../common/masked-clock.js';
-import { loadSigningKey, writeSignedList } from '../common/signing-key.js';
+import { writeSignedList } from '../common/signing-key.js';
 import { parseTextFile } from '../common/text-file.js';
 import { createJournal } from './replay-journal.js';
 import { advanced, createSecretIfMissing, readSecret } from './secret.js';
@@ -83,14 +80,13 @@ export async function signCards(
     return { ...it, setupKeys: toBase64url(keys) };
   });
 
-  const { secretKey, publicKey: signer } = await loadSigningKey(key, 'relays', !existsSync(out));
-  const earlier = existsSync(out)
-    ? await parseTextFile(out, 2 * MAX_RELAY_LIST_BYTES, (text) => openRelayList(text, signer))
-    : undefined;
-  const issued = Math.max(now, (earlier?.issued ?? 0) + 1);
-  const list = { version: 1 as const, issued, until, firstDay, relays };
-  await writeSignedList(out, signRelayList(list, secretKey), MAX_RELAY_LIST_BYTES);
-  return { signer, list };
+  return writeSignedList(RELAY_LIST, { kind: 'relays', key, out }, now, (issued) => ({
+    version: 1 as const,
+    issued,
+    until,
+    firstDay,
+    relays,
+  }));
 }
 
 /** A second claim to a site could take its visitors away from it. */

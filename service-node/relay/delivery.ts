@@ -1,14 +1,15 @@
 /** Hands requests to this companion's own directory and issuer, on the routes that clients use. */
 
-import { type ClientRequest, request as httpRequest } from 'node:http';
+import { once } from 'node:events';
+import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
 import { connect, type Socket } from 'node:net';
+import { readCapped } from '../../sdk-ts/common/read-capped.js';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { concat } from '../../sdk-ts/wire/bytes.js';
+import { passIn } from '../../sdk-ts/wire/cookies.js';
 import { DIRECTORY_ROUTES } from '../../sdk-ts/wire/directory.js';
 import { ENCLAVE_ROUTES } from '../../sdk-ts/wire/enclave.js';
 import { MAX_RESPONSE_BYTES } from '../../sdk-ts/wire/frames.js';
-import { HEADERS, ROUTES } from '../../sdk-ts/wire/names.js';
-import { isPassPair, passIn } from '../../sdk-ts/wire/pass-cookie.js';
+import { HEADERS, PASS_COOKIE, ROUTES } from '../../sdk-ts/wire/names.js';
 import { TOKEN_REFUSED } from '../../sdk-ts/wire/relay.js';
 import {
   CARRIED_BACK,
@@ -19,6 +20,7 @@ import {
 } from '../../sdk-ts/wire/relay-http.js';
 import { RING_ROUTES } from '../../sdk-ts/wire/ring.js';
 import type { Endpoint } from '../common/http/endpoint.js';
+import { headerOf } from '../common/http/request.js';
 import type { Log } from '../common/log.js';
 
 export const SERVICES = ['directory', 'issuer'] as const;
@@ -79,7 +81,10 @@ export class Delivery {
     const service = SERVICES.find((it) => sites[it] === site && CLIENT_ROUTES[it].has(route));
     if (service === undefined) return textResponse(403, 'This relay does not deliver there.');
     const { cookie } = headers;
-    if ((method === 'GET' && body.length > 0) || (cookie && !isPassPair(cookie))) {
+    if (
+      (method === 'GET' && body.length > 0) ||
+      (cookie && !cookie.trimStart().startsWith(`${PASS_COOKIE}=`))
+    ) {
       return textResponse(400, 'No Postern client sends such a request.');
     }
     return this.#send(service, request, this.#lanes.requests);
@@ -133,23 +138,18 @@ function start(
   return httpRequest({ method, path, headers: all, createConnection }).end(body);
 }
 
-function responseTo(outgoing: ClientRequest): Promise<RelayedResponse> {
-  return new Promise((resolve, reject) => {
-    outgoing.setTimeout(TIMEOUT_MS, () => outgoing.destroy(new Error('it is too slow')));
-    outgoing.on('error', reject).on('response', (incoming) => {
-      const chunks: Buffer[] = [];
-      let length = 0;
-      incoming.on('error', reject).on('data', (chunk: Buffer) => {
-        chunks.push(chunk);
-        length += chunk.length;
-        if (length > MAX_RESPONSE_BYTES) incoming.destroy(new Error('its answer is too long'));
-      });
-      const read = (name: string): string | undefined =>
-        name === 'set-cookie'
-          ? passIn(incoming.headers[name] ?? [])?.pair
-          : incoming.headers[name]?.toString();
-      const head = { status: incoming.statusCode ?? 502, headers: carried(CARRIED_BACK, read) };
-      incoming.on('end', () => resolve({ ...head, body: concat(chunks) }));
-    });
-  });
+async function responseTo(outgoing: ClientRequest): Promise<RelayedResponse> {
+  outgoing.setTimeout(TIMEOUT_MS, () => outgoing.destroy(new Error('it is too slow')));
+  const incoming: IncomingMessage = (
+    await once(
+      outgoing.on('error', () => {}),
+      'response',
+    )
+  )[0];
+  const body = await readCapped(incoming, MAX_RESPONSE_BYTES);
+  if (body.length > MAX_RESPONSE_BYTES) throw new Error('its answer is too long');
+  const { statusCode: status = 502, headers } = incoming;
+  const read = (name: string): string | undefined =>
+    name === 'set-cookie' ? passIn(headers[name] ?? [])?.pair : headerOf(incoming, name);
+  return { status, headers: carried(CARRIED_BACK, read), body };
 }

@@ -1,21 +1,22 @@
 /** Serves a directory that nobody can find: it is a client of the relays, and listens nowhere. */
 
 import { createHmac } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { hex } from '@scure/base';
 import { platform } from '#platform';
+import { sleep } from '../../sdk-ts/common/async.js';
+import { Backoff } from '../../sdk-ts/common/backoff.js';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { Caller } from '../../sdk-ts/relay/caller.js';
 import { entropy, loadHornet, type ReplayFilter } from '../../sdk-ts/relay/module.js';
 import { RelayClient, refusedBy } from '../../sdk-ts/relay/relay-client.js';
 import type { Via } from '../../sdk-ts/relay/via.js';
 import { signNotice } from '../../sdk-ts/wire/notice.js';
-import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/quote-life.js';
 import { RELAY_ROUTES } from '../../sdk-ts/wire/relay.js';
 import { siteOf } from '../../sdk-ts/wire/site.js';
+import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/work.js';
 import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
-import { maskedClockFor } from './clock.js';
+import { maskedClockFor } from '../common/masked-clock.js';
 import { Delivery, type DeliveryOptions } from './delivery.js';
 import { Responder } from './responder.js';
 
@@ -43,7 +44,6 @@ const REPOST_MS = 15_000;
 const SESSION_SECONDS = 300;
 /** A payload starts with its nonce, which no relay can change. */
 const MARK_BYTES = 16;
-const REST_MS = { first: 1000, longest: 60_000 };
 
 /** Runs until `stop`. It fails only if its very first session does. */
 export async function serveHidden(
@@ -58,10 +58,11 @@ export async function serveHidden(
   // Not stored: the key that callers encrypt to ends with the process too.
   const replays = new (await loadHornet()).ReplayFilter();
   let state: 'starting' | 'reachable' | 'cut off' = 'starting';
-  let restMs = REST_MS.first;
+  const backoff = new Backoff({ firstMs: 1000, maxMs: 60_000 });
   const onPosted = (): void => {
     if (state !== 'reachable') settings.onReachable();
-    [state, restMs] = ['reachable', REST_MS.first];
+    state = 'reachable';
+    backoff.reset();
     responder.sweep();
   };
 
@@ -73,8 +74,7 @@ export async function serveHidden(
       if (state === 'starting') throw error;
       state = 'cut off';
       log(`the hidden directory is cut off: ${messageOf(error)}`);
-      await sleep(restMs, undefined, { signal: stop }).catch(() => {});
-      restMs = Math.min(2 * restMs, REST_MS.longest);
+      await sleep(backoff.next(), stop);
     }
   }
   delivery.close();
@@ -114,7 +114,8 @@ async function serveOneSession(
       const response = await caller.ask({ method: 'POST', site: '', path, headers: {}, body });
       if (response.status !== 204) throw refusedBy(rendezvous, response);
       onPosted();
-      await sleep(repostMs, undefined, { signal });
+      await sleep(repostMs, signal);
+      signal.throwIfAborted();
     }
   } catch (error) {
     ended.abort();

@@ -1,15 +1,17 @@
 /** Decides who gets a link, before any X25519 is spent on them. */
 
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { hex } from '@scure/base';
 import type { Equix } from '../../sdk-ts/equix/module.js';
-import { malformed } from '../../sdk-ts/wire/bytes.js';
+import { malformed } from '../../sdk-ts/errors.js';
+import { fromUtf8 } from '../../sdk-ts/wire/bytes.js';
 import { HELLO_BYTES } from '../../sdk-ts/wire/relay.js';
 import { formatQuote, type Payment, parsePayment } from '../../sdk-ts/wire/work.js';
 import type { Clock } from '../common/clock.js';
+import { sha256 } from '../common/hash.js';
 import { Quotes } from '../common/quotes.js';
 import { Secret } from '../common/secret.js';
-import { Bucket } from '../common/token-bucket.js';
+import { TokenBucket } from '../common/token-bucket.js';
 import { type Peer, STEP_SECONDS } from './peer.js';
 
 export type Greeting = { hello: Uint8Array } & (
@@ -33,7 +35,7 @@ export interface AuthenticatorDeps {
 const REMEMBER_SECONDS = 900;
 const MAX_REMEMBERED = 100_000;
 /** A forgery costs one verification, so this is about a tenth of a core. */
-const CHECKS_PER_SECOND = 2000;
+const CHECKS = { perSecond: 2000, burst: 2000 };
 /** A voucher is good until the next step ends. This is as far ahead as a session's expiry. */
 const VOUCHER_STEPS = 3;
 const MARK_BYTES = 16;
@@ -41,7 +43,7 @@ const BUSY = 'the relay is too busy';
 
 export function parseGreeting(bytes: Uint8Array): Greeting {
   const hello = bytes.subarray(0, HELLO_BYTES);
-  const text = new TextDecoder().decode(bytes.subarray(HELLO_BYTES));
+  const text = fromUtf8(bytes.subarray(HELLO_BYTES));
   if (text.startsWith('work '))
     return { hello, kind: 'work', payment: parsePayment(text.slice(5)) };
   const token = /^token ([\w-]{1,512}={0,2})$/.exec(text)?.[1];
@@ -56,7 +58,7 @@ export class LinkAuthenticator {
   readonly #quotes: Quotes;
   /** Until when, by the hello's hash. Oldest first. */
   readonly #used = new Map<string, number>();
-  readonly #checks = new Bucket(CHECKS_PER_SECOND, CHECKS_PER_SECOND);
+  readonly #checks = new TokenBucket(CHECKS);
 
   constructor(deps: AuthenticatorDeps) {
     this.#deps = deps;
@@ -71,7 +73,7 @@ export class LinkAuthenticator {
   /** Resolves to why not, or to undefined if the greeting gets a link. */
   async refusalOf(greeting: Greeting): Promise<string | undefined> {
     if (greeting.kind === 'token') return this.#deps.spend(greeting.token);
-    const digest = createHash('sha256').update(greeting.hello).digest();
+    const digest = sha256(greeting.hello);
     const name = digest.toString('base64');
     const now = this.#deps.clock();
     for (const [oldest, until] of this.#used) {

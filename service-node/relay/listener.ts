@@ -3,11 +3,13 @@
 import { createServer, type RequestListener } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
+import { asciiExcerpt } from '../../sdk-ts/common/text.js';
 import type { Socket } from '../../sdk-ts/net/transport.js';
 import { asSocket } from '../../sdk-ts/platform/node-socket.js';
 import { bytesOf } from '../../sdk-ts/relay/link.js';
 import { REFUSED, RELAY_ROUTES, SEALED_PACKET_BYTES } from '../../sdk-ts/wire/relay.js';
 import { bind, type Endpoint } from '../common/http/endpoint.js';
+import { findRoute } from '../common/http/request.js';
 import type { Log } from '../common/log.js';
 
 export interface Host {
@@ -55,7 +57,7 @@ export async function listenForLinks(host: Host, at: Endpoint): Promise<RelayLis
       socket.onmessage = () => dismiss(connection);
       const refusal = await host.greet(socket, bytesOf(data));
       if (refusal === undefined) forget(connection);
-      else socket.close(REFUSED, refusal.replace(/[^ -~]/g, '').slice(0, MAX_REASON_LENGTH));
+      else socket.close(REFUSED, asciiExcerpt(refusal, MAX_REASON_LENGTH));
     };
   }
 
@@ -87,12 +89,12 @@ export async function listenForLinks(host: Host, at: Endpoint): Promise<RelayLis
 }
 
 function serveDocuments({ list, quote }: Host): RequestListener {
-  const documents = new Map<string | undefined, () => string>([
-    [RELAY_ROUTES.list, list],
-    [RELAY_ROUTES.work, quote],
+  const routes = new Map([
+    [RELAY_ROUTES.list, { GET: list }],
+    [RELAY_ROUTES.work, { GET: quote }],
   ]);
-  return ({ method, url }, response) => {
-    const text = method === 'GET' ? documents.get(url)?.() : undefined;
+  return (request, response) => {
+    const text = findRoute(routes, request).handler?.();
     // The clock's skew could help to find this host.
     response.sendDate = false;
     response.writeHead(text === undefined ? 404 : 200, {

@@ -10,7 +10,7 @@ import { isSetup } from '../../sdk-ts/wire/relay.js';
 import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
 import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
-import { Bucket } from '../common/token-bucket.js';
+import { TokenBucket } from '../common/token-bucket.js';
 
 export interface PeerDeps {
   identity: Identity;
@@ -33,8 +33,8 @@ export class Peer {
   readonly relay: ListedRelay;
   readonly #deps: PeerDeps;
   readonly #voucherKey: Uint8Array;
-  readonly #setups: Bucket;
-  readonly #hellos = new Bucket(2, 10);
+  readonly #setups: TokenBucket;
+  readonly #hellos = new TokenBucket({ perSecond: 2, burst: 10 });
   readonly #incoming = new Set<Link>();
   #dialling: AbortController | undefined;
   #outgoing: Link | undefined;
@@ -46,7 +46,10 @@ export class Peer {
     this.relay = relay;
     this.#deps = deps;
     this.#voucherKey = deps.identity.voucherKey(hex.decode(relay.key));
-    this.#setups = new Bucket(deps.setupsPerSecond, deps.setupsPerSecond);
+    this.#setups = new TokenBucket({
+      perSecond: deps.setupsPerSecond,
+      burst: deps.setupsPerSecond,
+    });
   }
 
   send(packet: Uint8Array): void {

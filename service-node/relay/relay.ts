@@ -2,7 +2,6 @@
 
 import { hex } from '@scure/base';
 import { platform } from '#platform';
-import { lazy } from '../../sdk-ts/common/lazy.js';
 import { loadEquix } from '../../sdk-ts/equix/module.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { Socket } from '../../sdk-ts/net/transport.js';
@@ -14,11 +13,12 @@ import { dayOf } from '../../sdk-ts/wire/relay-list.js';
 import type { Clock } from '../common/clock.js';
 import { lockFolder } from '../common/folder-lock.js';
 import type { Endpoint } from '../common/http/endpoint.js';
+import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
-import { maskedClockFor } from './clock.js';
+import { maskedClockFor } from '../common/masked-clock.js';
 import { Delivery, type DeliveryOptions, SERVICES } from './delivery.js';
 import { LinkAuthenticator, parseGreeting } from './link-authenticator.js';
-import { listenForLinks, type RelayListener } from './listener.js';
+import { type Host, listenForLinks, type RelayListener } from './listener.js';
 import { Notices } from './notices.js';
 import { ReplayJournal } from './replay-journal.js';
 import { Responder, type Serve } from './responder.js';
@@ -69,12 +69,9 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
   }
 
   // A second relay would replace the record of what the first has passed.
-  const unlock = await lockFolder(data, 'relay').catch((cause: unknown) => {
-    throw new Error(`cannot use the data folder ${data}: ${messageOf(cause)}`, { cause });
-  });
-  const journal = await ReplayJournal.open({ folder: data, node, clock, log }).catch(
-    (error: unknown) => unlock().then(() => Promise.reject(error)),
-  );
+  const cleanup = new Cleanup();
+  cleanup.defer(await lockFolder(data, 'relay'));
+  const journal = await ReplayJournal.open({ folder: data, node, clock, log }).catch(cleanup.fail);
   const delivery = new Delivery(settings, log);
   const notices = new Notices(key, clock);
   const serve: Serve = async (request, requester) => {
@@ -136,34 +133,19 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
   }
 
   let listener: RelayListener | undefined;
-  let upkeep: NodeJS.Timeout | undefined;
-  const close = lazy(async (): Promise<void> => {
-    clearInterval(upkeep);
+  cleanup.defer(async () => {
     delivery.close();
     router.close();
-    await Promise.all([journal.close().finally(unlock), listener?.close()]);
+    await Promise.all([journal.close(), listener?.close()]);
   });
-
-  try {
-    await keepUp();
-    listener = await listenForLinks(
-      {
-        list: () => roster.text,
-        quote: () => authenticator.quote(),
-        greet: (socket, bytes) => greet(socket, bytes).catch(messageOf),
-        log,
-      },
-      settings.listen,
-    ).catch((cause: unknown) => {
-      throw new Error(`cannot listen: ${messageOf(cause)}`, { cause });
-    });
-  } catch (error) {
-    await close();
-    throw error;
-  }
-  upkeep = setInterval(
-    () => keepUp().catch((error: unknown) => log(messageOf(error))),
-    settings.upkeepMs ?? UPKEEP_MS,
-  );
-  return { address: listener.address, recovery: journal.recovery, close };
+  await keepUp().catch(cleanup.fail);
+  const host: Host = {
+    list: () => roster.text,
+    quote: () => authenticator.quote(),
+    greet: (socket, bytes) => greet(socket, bytes).catch(messageOf),
+    log,
+  };
+  listener = await listenForLinks(host, settings.listen).catch(cleanup.fail);
+  cleanup.every(settings.upkeepMs ?? UPKEEP_MS, () => keepUp().catch((it) => log(messageOf(it))));
+  return { address: listener.address, recovery: journal.recovery, close: cleanup.run };
 }

@@ -8,13 +8,14 @@
  * The stamp is the file's own inode and time of birth. A copy has others, and so is known for one.
  */
 
-import { createHash } from 'node:crypto';
 import { type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { split } from '../../sdk-ts/wire/bytes.js';
+import { NewerFormatError } from '../common/errors.js';
+import { sha256 } from '../common/hash.js';
 
 export const REPLAY_FILE = 'relay-replays';
 
@@ -27,8 +28,6 @@ export interface SavedReplays {
   receipts: Uint8Array;
 }
 
-export class NewerFormatError extends Error {}
-
 const PREFIX = 'postern-relay-replays';
 const VERSION = 1;
 const HEAD = new RegExp(`^${PREFIX}-${VERSION} (\\d+-\\d+) (running|stopped) (\\d{1,8})\\n`);
@@ -40,9 +39,8 @@ const RECORD_BYTES = RECEIPT_BYTES + CHECKSUM_BYTES;
 
 export function parseReplayFile(bytes: Buffer): SavedReplays {
   const start = bytes.toString('latin1', 0, MAX_HEAD_BYTES);
-  if (Number(new RegExp(`^${PREFIX}-(\\d+)`).exec(start)?.[1]) > VERSION) {
-    throw new NewerFormatError('it has a newer format');
-  }
+  const version = Number(new RegExp(`^${PREFIX}-(\\d+)`).exec(start)?.[1]);
+  if (version > VERSION) throw new NewerFormatError(version, VERSION);
   const [head, stamp, state, length] = HEAD.exec(start) ?? [];
   if (head === undefined || stamp === undefined) throw new Error('it is damaged');
   const end = head.length + Number(length);
@@ -66,8 +64,7 @@ export function parseReplayFile(bytes: Buffer): SavedReplays {
 }
 
 export function encodeReceipts(receipts: Uint8Array[]): Buffer {
-  const checksumOf = (receipt: Uint8Array): Buffer =>
-    createHash('sha256').update(receipt).digest().subarray(0, CHECKSUM_BYTES);
+  const checksumOf = (receipt: Uint8Array): Buffer => sha256(receipt).subarray(0, CHECKSUM_BYTES);
   return Buffer.concat(receipts.flatMap((receipt) => [receipt, checksumOf(receipt)]));
 }
 

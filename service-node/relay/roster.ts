@@ -2,13 +2,9 @@
 
 import { hex } from '@scure/base';
 import type { Hornet } from '../../sdk-ts/relay/module.js';
-import {
-  type ListedRelay,
-  MAX_RELAY_LIST_BYTES,
-  openRelayList,
-} from '../../sdk-ts/wire/relay-list.js';
+import { type ListedRelay, RELAY_LIST } from '../../sdk-ts/wire/relay-list.js';
 import { isOnion } from '../../sdk-ts/wire/site.js';
-import { parseTextFile } from '../common/text-file.js';
+import { readSignedList } from '../common/signing-key.js';
 
 export interface RosterOptions {
   list: string;
@@ -32,9 +28,9 @@ export function readRoster(
   { list, signer, socks }: RosterOptions,
   { key, now, known }: { key: string; now: number; known?: Roster },
 ): Promise<Roster> {
-  return parseTextFile(list, 2 * MAX_RELAY_LIST_BYTES, (text) => {
+  return readSignedList(RELAY_LIST, list, signer, ({ issued, until, relays }, text) => {
     if (text === known?.text) return known;
-    const { issued, until, relays } = openRelayList(text, signer);
+
     if (until <= now) throw new Error("it has expired, or this computer's clock is wrong");
     if (known && issued < known.issued) throw new Error('it is older than the list in use');
     const own = relays.find((relay) => relay.key === key);

@@ -2,12 +2,10 @@
 
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { link, mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hex } from '@scure/base';
 import type { Hornet } from '../../sdk-ts/relay/module.js';
-import { writePrivateFile } from '../common/private-file.js';
-import { parseSecretFile } from '../common/secret-file.js';
+import { createSecretFile, parseSecretFile, writePrivateFile } from '../common/secret-file.js';
 
 export interface RelaySecret {
   identity: Uint8Array;
@@ -36,13 +34,15 @@ export function readSecret(folder: string): Promise<RelaySecret> {
 
 export async function createSecretIfMissing(folder: string, day: number): Promise<void> {
   if (existsSync(join(folder, FILE))) return;
-  await mkdir(folder, { recursive: true, mode: 0o700 });
-  await write(folder, { identity: randomBytes(32), day, seed: randomBytes(32) }, link);
+  await createSecretFile(
+    join(folder, FILE),
+    format({ identity: randomBytes(32), day, seed: randomBytes(32) }),
+  );
 }
 
 /** The steps go one way, so whoever takes the disk later cannot open the days before. */
 export function replaceSecret(folder: string, secret: RelaySecret): Promise<void> {
-  return write(folder, secret, rename);
+  return writePrivateFile(join(folder, FILE), `${format(secret)}\n`);
 }
 
 export function advanced(hornet: Hornet, secret: RelaySecret, toDay: number): RelaySecret {
@@ -51,7 +51,6 @@ export function advanced(hornet: Hornet, secret: RelaySecret, toDay: number): Re
   return { ...secret, day, seed };
 }
 
-function write(folder: string, secret: RelaySecret, place: typeof link): Promise<void> {
-  const text = `${PREFIX} ${hex.encode(secret.identity)} ${secret.day} ${hex.encode(secret.seed)}\n`;
-  return writePrivateFile(join(folder, FILE), text, place);
+function format({ identity, day, seed }: RelaySecret): string {
+  return `${PREFIX} ${hex.encode(identity)} ${day} ${hex.encode(seed)}`;
 }

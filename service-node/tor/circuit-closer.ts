@@ -1,7 +1,8 @@
 /** Closes circuits through tor's control port, and stays connected across tor's restarts. */
 
 import type { Log } from '../common/log.js';
-import type { ControlAddress, TorControl } from './control.js';
+import type { TorControl } from './control.js';
+import type { ControlAddress } from './credentials.js';
 import { stayConnected } from './stay-connected.js';
 
 const MAX_PENDING = 1024;

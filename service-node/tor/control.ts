@@ -1,17 +1,12 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { connect, type Socket } from 'node:net';
-import { cookieFileIn, readCookie } from './cookie.js';
+import { type ControlAddress, cookieFileIn, readCookie } from './credentials.js';
 import { TorError } from './errors.js';
 import { type Reply, type ReplyLine, ReplyParser } from './replies.js';
 
 const EVENT_STATUS = 650;
 const SERVER_HASH_KEY = 'Tor safe cookie authentication server-to-controller hash';
 const CLIENT_HASH_KEY = 'Tor safe cookie authentication controller-to-server hash';
-
-export type ControlAddress = ({ host: string; port: number } | { path: string }) & {
-  /** For `HashedControlPassword`, in place of the cookie. */
-  password?: string | undefined;
-};
 
 export interface ControlOptions {
   address: ControlAddress;

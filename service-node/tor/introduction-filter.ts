@@ -2,7 +2,8 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '../common/log.js';
-import type { ControlAddress, TorControl } from './control.js';
+import type { TorControl } from './control.js';
+import type { ControlAddress } from './credentials.js';
 import { bareAddress, hasIntroductionHook } from './hooks.js';
 import { stayConnected } from './stay-connected.js';
 

@@ -2,11 +2,10 @@
 
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { poll, resolvesWithin } from '../../sdk-ts/common/async.js';
 import type { Log } from '../common/log.js';
 import { TorControl } from './control.js';
 import { TorError } from './errors.js';
-import { poll } from './poll.js';
 import { Program } from './program.js';
 import { controlLines, hasProofOfWork, serviceLines } from './service-lines.js';
 import { quote, torrcText } from './torrc-syntax.js';
@@ -108,7 +107,7 @@ async function takeCharge(
   });
   const [publishes] = await owner.command('GETCONF PublishHidServDescriptors');
   if (publishes?.text.endsWith('=0')) settle();
-  else await watchPublication({ control: owner, onion, program, log }, settle);
+  else await watchPublication(owner, onion, program, log, settle);
   return {
     address: onion,
     socks: /"(127\.0\.0\.1:\d+)"/.exec(listeners)?.[1],
@@ -117,7 +116,7 @@ async function takeCharge(
     async stop() {
       // Killing it at once would lose its record of guards, and new guards are new risk.
       owner.close();
-      await Promise.race([program.ended, sleep(STOP_MS, undefined, { ref: false })]);
+      await resolvesWithin(program.ended, STOP_MS);
       await program.kill();
     },
   };
@@ -130,12 +129,10 @@ function ifNotYet(error: unknown): undefined {
 
 /** `settle` is called when the first relay has taken a descriptor, or that is overdue. */
 async function watchPublication(
-  {
-    control,
-    onion,
-    program,
-    log,
-  }: { control: TorControl; onion: string; program: Program; log: Log },
+  control: TorControl,
+  onion: string,
+  program: Program,
+  log: Log,
   settle: () => void,
 ): Promise<void> {
   let isPublished = false;

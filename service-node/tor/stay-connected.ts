@@ -1,10 +1,12 @@
 /** Keeps a control connection up across tor's restarts. */
 
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../sdk-ts/common/async.js';
+import { Backoff } from '../../sdk-ts/common/backoff.js';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { type ControlAddress, TorControl } from './control.js';
+import { TorControl } from './control.js';
+import type { ControlAddress } from './credentials.js';
 
-const RETRY_MS = { first: 250, most: 5000 };
+const RETRY = { firstMs: 250, maxMs: 5000 };
 
 interface Watch {
   address: ControlAddress;
@@ -17,7 +19,7 @@ interface Watch {
 
 export async function stayConnected(watch: Watch): Promise<void> {
   const { address, signal } = watch;
-  let retryMs = RETRY_MS.first;
+  const backoff = new Backoff(RETRY);
   let lastTrouble = '';
   while (!signal.aborted) {
     let control: TorControl | undefined;
@@ -25,7 +27,8 @@ export async function stayConnected(watch: Watch): Promise<void> {
     try {
       control = await TorControl.connect({ address, signal });
       await watch.onConnect(control);
-      [retryMs, lastTrouble] = [RETRY_MS.first, ''];
+      backoff.reset();
+      lastTrouble = '';
       trouble = messageOf(await control.closed);
     } catch (error) {
       control?.close();
@@ -34,7 +37,6 @@ export async function stayConnected(watch: Watch): Promise<void> {
     if (signal.aborted) return;
     if (trouble !== lastTrouble) watch.onTrouble(trouble);
     lastTrouble = trouble;
-    await sleep(retryMs, undefined, { signal }).catch(() => {});
-    retryMs = Math.min(2 * retryMs, RETRY_MS.most);
+    await sleep(backoff.next(), signal);
   }
 }

@@ -1,12 +1,12 @@
 /** The way past a server to its enclave. Nothing is encrypted to a key before its quote is checked. */
 
 import { hex } from '@scure/base';
-import { messageOf, PosternError } from '../../errors.js';
-import { type Bytes, malformed, randomBytes } from '../../wire/bytes.js';
+import { asciiExcerpt } from '../../common/text.js';
+import { malformed, messageOf, PosternError } from '../../errors.js';
+import { type Bytes, fromUtf8, randomBytes } from '../../wire/bytes.js';
 import { ENCLAVE_ROUTES, MAX_ATTESTATION_BYTES, parseAttestation } from '../../wire/enclave.js';
 import { type DirectoryClient, HANG_UP } from '../directory-client.js';
-import { loadAttest } from './module.js';
-import { type VerifyOptions, verifyAttestation } from './verify.js';
+import { loadAttest, type VerifyOptions, verifyAttestation } from './verify.js';
 
 export interface EnclaveAccess extends VerifyOptions {
   client: DirectoryClient;
@@ -22,21 +22,17 @@ export interface Channel {
   ): Promise<Uint8Array>;
 }
 
-/** A library's error may quote what the server sent. */
-const MAX_REASON_LENGTH = 200;
-
 export async function openChannel(access: EnclaveAccess, signal?: AbortSignal): Promise<Channel> {
   const { client, clock } = access;
   const attest = await loadAttest();
   const options = { signal, headers: HANG_UP, maxBytes: MAX_ATTESTATION_BYTES };
   const body = await client.read(ENCLAVE_ROUTES.attestation, undefined, options);
-  const attestation = parseAttestation(new TextDecoder().decode(body));
+  const attestation = parseAttestation(fromUtf8(body));
   try {
     verifyAttestation(attest, attestation, access, clock());
   } catch (cause) {
-    const reason = messageOf(cause)
-      .replace(/[^ -~]/g, '')
-      .slice(0, MAX_REASON_LENGTH);
+    // A library's error may quote what the server sent.
+    const reason = asciiExcerpt(messageOf(cause));
     const message = `the enclave at ${client.origin.host} cannot be trusted: ${reason}`;
     throw new PosternError('attestation-failed', message, { cause });
   }

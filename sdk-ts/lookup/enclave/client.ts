@@ -2,11 +2,10 @@
 
 import { PosternError } from '../../errors.js';
 import { loadOnion, withFreed } from '../../onion/module.js';
-import { afterLength, type Bytes, withLength } from '../../wire/bytes.js';
+import { afterLength, type Bytes, fromUtf8, withLength } from '../../wire/bytes.js';
 import { MAX_PACKED_BYTES, PART_KINDS } from '../../wire/directory.js';
 import { ENCLAVE_ROUTES, UPLOAD_BYTES, VERDICTS } from '../../wire/enclave.js';
-import type { UndecodedAnswer, Uploader } from '../backend.js';
-import { HANG_UP } from '../directory-client.js';
+import { HANG_UP, type UndecodedAnswer, type Uploader } from '../directory-client.js';
 import { upload } from '../upload.js';
 import { type EnclaveAccess, openChannel } from './channel.js';
 
@@ -47,5 +46,5 @@ export function enclaveUploader(access: EnclaveAccess): Uploader {
 
 async function pack(text: Uint8Array, now: number): Promise<Uint8Array> {
   const { Descriptor } = await loadOnion();
-  return withFreed(Descriptor.fromText(new TextDecoder().decode(text), now), (it) => it.packed());
+  return withFreed(Descriptor.fromText(fromUtf8(text), now), (it) => it.packed());
 }

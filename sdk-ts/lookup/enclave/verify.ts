@@ -2,11 +2,12 @@
 
 import { sha256 } from '@noble/hashes/sha2.js';
 import { base64, hex } from '@scure/base';
+import * as bindings from '../../../wasm-core/pkg/attest/attest.js';
+import { lazyModule } from '../../common/webassembly.js';
 import { withFreed } from '../../onion/module.js';
 import { equalPublic, fromBase64url } from '../../wire/bytes.js';
 import { type Attestation, type EnclaveRequirements, epochAt } from '../../wire/enclave.js';
 import type { AttestationPolicy } from '../attestation-policy.js';
-import type { Attest } from './module.js';
 
 export interface VerifyOptions {
   required: EnclaveRequirements;
@@ -82,3 +83,11 @@ function rootIn(chain: unknown, digest: string): Uint8Array {
   if (root === undefined) throw new Error('its certificates do not lead to the given root');
   return root;
 }
+
+export type Attest = typeof bindings;
+
+/** The largest module, and only a lookup at an enclave needs it. */
+export const loadAttest = lazyModule(
+  bindings,
+  new URL('../../../wasm-core/pkg/attest/attest_bg.wasm', import.meta.url),
+);

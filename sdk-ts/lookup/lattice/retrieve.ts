@@ -1,13 +1,17 @@
 /** The exchange with a lattice directory. Nothing in it depends on the keys, or on what the table holds. */
 
 import init, { Query } from '../../../wasm-core/pkg/query/query.js';
-import { lazy } from '../../common/lazy.js';
+import { lazy } from '../../common/async.js';
 import { compileAsset } from '../../common/webassembly.js';
-import { messageOf, PosternError } from '../../errors.js';
-import { type Bytes, equalPublic, malformed, randomBytes } from '../../wire/bytes.js';
+import { malformed, messageOf, PosternError } from '../../errors.js';
+import { type Bytes, equalPublic, randomBytes } from '../../wire/bytes.js';
 import { DIRECTORY_ROUTES, LAYOUT_BYTES, RESPONSE_BYTES, SEGMENTS } from '../../wire/directory.js';
-import type { UndecodedAnswer } from '../backend.js';
-import { type DirectoryClient, HANG_UP, refusalIn } from '../directory-client.js';
+import {
+  type DirectoryClient,
+  HANG_UP,
+  refusalIn,
+  type UndecodedAnswer,
+} from '../directory-client.js';
 
 /** The table may be laid out anew between our two requests. */
 const ATTEMPTS = 3;

@@ -1,9 +1,10 @@
 /** From the servers' answers to a record, and to who gave a wrong one. */
 
+import * as bindings from '../../../wasm-core/pkg/shares/shares.js';
+import { lazyModule } from '../../common/webassembly.js';
 import { afterLength, equalPublic } from '../../wire/bytes.js';
-import type { DecodedAnswer } from '../backend.js';
+import type { DecodedAnswer } from '../directory-client.js';
 import type { ServerReport } from '../result.js';
-import type { Shares } from './module.js';
 
 interface Exchange {
   /** Every server of the block, in order. */
@@ -43,3 +44,10 @@ export function decode(
   if (signed || isUnrivalled) return { record: signed?.record ?? record, servers };
   return { flaw: "the ring's servers disagree, and no answer is signed", servers };
 }
+
+export type Shares = typeof bindings;
+
+export const loadShares = lazyModule(
+  bindings,
+  new URL('../../../wasm-core/pkg/shares/shares_bg.wasm', import.meta.url),
+);

@@ -2,7 +2,7 @@
 
 import { sha256 } from '@noble/hashes/sha2.js';
 import { hex } from '@scure/base';
-import { concat } from '../../wire/bytes.js';
+import { concat, utf8 } from '../../wire/bytes.js';
 import type { RingList } from '../../wire/ring.js';
 
 /** The servers that hold one logical database. */
@@ -15,8 +15,6 @@ export interface Block {
 }
 
 type Seat = RingList['members'][number] & { position: string };
-
-const utf8 = (text: string): Uint8Array => new TextEncoder().encode(text);
 
 export class Ring {
   readonly list: RingList;

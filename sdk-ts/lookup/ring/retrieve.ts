@@ -2,19 +2,23 @@
 
 import { sha256 } from '@noble/hashes/sha2.js';
 import { hex } from '@scure/base';
+import { malformed } from '../../errors.js';
 import { withFreed } from '../../onion/module.js';
-import { type Bytes, malformed, randomBytes, split } from '../../wire/bytes.js';
+import { type Bytes, randomBytes, split } from '../../wire/bytes.js';
 import { DIGEST_BYTES, RING_ROUTES } from '../../wire/ring.js';
-import type { Connector, UndecodedAnswer } from '../backend.js';
-import { type AskOptions, type DirectoryClient, HANG_UP } from '../directory-client.js';
+import {
+  type AskOptions,
+  type Connector,
+  type DirectoryClient,
+  HANG_UP,
+  type UndecodedAnswer,
+} from '../directory-client.js';
 import type { RingDirectory } from '../directory-url.js';
 import type { Channel } from '../enclave/channel.js';
 import type { ServerReport } from '../result.js';
-import { decode } from './decode.js';
-import { fetchRings } from './fetch-lists.js';
-import { errorsOf, gather, tooFew, valuesOf } from './gather.js';
-import { loadShares, type Shares } from './module.js';
+import { decode, loadShares, type Shares } from './decode.js';
 import type { Block } from './placement.js';
+import { errorsOf, fetchRings, gather, tooFew, valuesOf } from './servers.js';
 
 interface Server {
   url: string;

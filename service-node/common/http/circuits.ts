@@ -2,6 +2,7 @@
 
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { TokenBucket } from '../token-bucket.js';
 
 /** Tor Browser opens six for each host name, and one for each WebSocket. */
 const MAX_CONNECTIONS = 128;
@@ -29,8 +30,7 @@ class Circuit {
   readonly #closeInTor: (() => void) | undefined;
   #strikes = 0;
   #names: string[] = [];
-  #allowance = ALLOWANCE.burst;
-  #countedAt = 0;
+  readonly #allowance = new TokenBucket(ALLOWANCE, 0);
 
   constructor(closeInTor?: () => void) {
     this.#closeInTor = closeInTor;
@@ -43,10 +43,8 @@ class Circuit {
 
   /** The same for an answer by the gate. Closing a bare connection would only cost us a new one. */
   countAnswer(now: number): boolean {
-    const earned = ((now - this.#countedAt) / 1000) * ALLOWANCE.perSecond;
-    this.#allowance = Math.min(ALLOWANCE.burst, this.#allowance + earned) - 1;
-    this.#countedAt = now;
-    return this.#allowance < 0 && this.#closeInTor !== undefined;
+    this.#allowance.refill(now);
+    return --this.#allowance.balance < 0 && this.#closeInTor !== undefined;
   }
 
   /** A circuit leads to one service, so it needs few names, and each new one costs the gate its keys. */

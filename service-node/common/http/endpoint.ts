@@ -1,17 +1,24 @@
-/** Puts a server on a TCP port or a Unix socket. */
+/** TCP addresses and Unix sockets: naming them, and listening on them. */
 
 import { once } from 'node:events';
 import { chmod, lstat, unlink } from 'node:fs/promises';
-import { type AddressInfo, connect, type Server } from 'node:net';
+import { type AddressInfo, BlockList, connect, isIPv6, type Server } from 'node:net';
+import { invalid } from '../../../sdk-ts/errors.js';
+import type { Address } from '../../../sdk-ts/net/address.js';
+import { cannot } from '../errors.js';
 
-export type Endpoint = { host: string; port: number } | { path: string };
+export type Endpoint = Address | { path: string };
 
 /** What fits on every system. Node would cut a longer path short, and listen there. */
 export const MAX_SOCKET_PATH_BYTES = 103;
 const BACKLOG = 4096;
 
 /** Resolves to `unix:PATH` or `HOST:PORT`, with the real port if 0 was asked for. */
-export async function bind(server: Server, at: Endpoint): Promise<string> {
+export function bind(server: Server, at: Endpoint): Promise<string> {
+  return listenAt(server, at).catch(cannot('listen'));
+}
+
+async function listenAt(server: Server, at: Endpoint): Promise<string> {
   if (!('path' in at)) {
     await once(server.listen({ host: at.host, port: at.port, backlog: BACKLOG }), 'listening');
     const { address: host, port } = server.address() as AddressInfo;
@@ -41,12 +48,39 @@ async function removeIfStale(path: string): Promise<void> {
   const found = await lstat(path).catch(() => undefined);
   if (found === undefined) return;
   if (!found.isSocket()) throw new Error(`${path} exists and is not a socket`);
-  const probe = connect({ path });
-  const isStale = await once(probe, 'connect').then(
-    () => false,
-    (error: NodeJS.ErrnoException) => error.code === 'ECONNREFUSED',
-  );
-  probe.destroy();
-  if (!isStale) throw new Error(`${path} is in use by another process`);
+  if (!(await isAbandoned(path))) throw new Error(`${path} is in use by another process`);
   await unlink(path);
+}
+
+/** Only if surely nobody listens: a gate that hangs, or is another user's, is still there. */
+export async function isAbandoned(path: string): Promise<boolean> {
+  const probe = connect({ path });
+  return once(probe, 'connect')
+    .then(
+      () => false,
+      ({ code }: NodeJS.ErrnoException) => code === 'ECONNREFUSED' || code === 'ENOENT',
+    )
+    .finally(() => probe.destroy());
+}
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+/** No name but `localhost` counts, since DNS could make any other point anywhere. */
+export function isLoopback(host: string): boolean {
+  return /^localhost$/i.test(host) || LOOPBACK.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
+}
+
+/** Tor refuses to connect to these. */
+export function isLocal({ hostname }: URL): boolean {
+  return isLoopback(hostname.replace(/[[\]]/g, ''));
+}
+
+/** The IP address to use for an admin listener's host. Throws unless it is on loopback. */
+export function loopbackAddress(host: string): string {
+  if (isLoopback(host)) return /^localhost$/i.test(host) ? '127.0.0.1' : host;
+  throw invalid(
+    `the admin listener must be on loopback, such as 127.0.0.1, not ${host}: reach it from elsewhere through an SSH tunnel`,
+  );
 }

@@ -4,7 +4,7 @@
  */
 
 import { IncomingMessage, ServerResponse } from 'node:http';
-import { hasBody } from '../../gate/http/visit.js';
+import { hasBody } from './request.js';
 
 export function asksForWebSocket(request: IncomingMessage): boolean {
   const { method, headers } = request;

@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { anySignal, untilAborted } from '../../../sdk-ts/common/async.js';
 import { type Level, prefsFile } from './browser-prefs.js';
 import type { BrowserFiles } from './find-browser.js';
 import { RemoteControl } from './remote-control.js';
@@ -32,21 +33,16 @@ export interface Browser {
 export async function openBrowser(options: BrowserOptions, signal: AbortSignal): Promise<Browser> {
   signal.throwIfAborted();
   const firefox = launch(options);
-  const settled = new AbortController();
-  const interrupted = new Promise<never>((_, reject) => {
-    const tooSlow = new Error(`Firefox had not opened the site after ${START_SECONDS} s`);
-    setTimeout(reject, START_SECONDS * 1000, tooSlow).unref();
-    signal.addEventListener('abort', () => reject(signal.reason), { signal: settled.signal });
-    void firefox.ended.then((error) => reject(error ?? new Error('Firefox closed as it started')));
-  });
+  const failed = new AbortController();
+  const tooSlow = new Error(`Firefox had not opened the site after ${START_SECONDS} s`);
+  setTimeout(() => failed.abort(tooSlow), START_SECONDS * 1000).unref();
+  void firefox.ended.then((it) => failed.abort(it ?? new Error('Firefox closed as it started')));
   try {
-    const control = await Promise.race([prepare(firefox, options), interrupted]);
+    const control = await untilAborted(prepare(firefox, options), anySignal(signal, failed.signal));
     return { control, ended: firefox.ended, stop: firefox.stop };
   } catch (error) {
     await firefox.stop();
     throw error;
-  } finally {
-    settled.abort();
   }
 }
 

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { readBody } from '../../common/http/request.js';
 
 /** A request that the site declines, with words fit to show the visitor. */
 export class Refusal extends Error {
@@ -12,20 +13,10 @@ export class Refusal extends Error {
 
 /** Reads a URL-encoded or multipart form of at most `maxBytes`. */
 export async function readForm(request: IncomingMessage, maxBytes: number): Promise<FormData> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > maxBytes) break;
-    chunks.push(chunk);
-  }
-  if (size > maxBytes) {
-    // Browsers read no answer until they have sent everything, so the rest is thrown away.
-    request.resume();
-    throw new Refusal(413, 'That is more than this form takes.');
-  }
+  const body = await readBody(request, maxBytes);
+  if (!body) throw new Refusal(413, 'That is more than this form takes.');
   const headers = { 'content-type': request.headers['content-type'] ?? '' };
-  return new Response(Buffer.concat(chunks), { headers }).formData().catch(() => {
+  return new Response(body, { headers }).formData().catch(() => {
     throw new Refusal(400, 'The request does not hold a readable form.');
   });
 }

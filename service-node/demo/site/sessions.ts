@@ -1,33 +1,28 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { lru } from 'tiny-lru';
+import { cookieReader, setCookie } from '../../../sdk-ts/wire/cookies.js';
 
-const MAX_SESSIONS = 1000;
-const COOKIE_ATTRIBUTES = 'Path=/; HttpOnly; SameSite=Lax';
+const sessionsIn = cookieReader('session');
 
-/** Who is logged in. When it is full, the oldest login gives way. */
+/** Who is logged in. When it is full, whoever has been away longest is logged out. */
 export class Sessions {
-  readonly #names = new Map<string, string>();
+  readonly #names = lru<string>(1000);
 
-  nameOf(request: IncomingMessage): string | undefined {
-    return this.#names.get(sessionId(request));
+  nameOf({ headers }: IncomingMessage): string | undefined {
+    return this.#names.get(sessionsIn(headers.cookie)[0]);
   }
 
   /** Returns the `Set-Cookie` value that starts the session. */
   logIn(name: string): string {
     const id = randomBytes(16).toString('hex');
     this.#names.set(id, name);
-    const [oldest] = this.#names.keys();
-    if (oldest && this.#names.size > MAX_SESSIONS) this.#names.delete(oldest);
-    return `session=${id}; ${COOKIE_ATTRIBUTES}`;
+    return setCookie('session', id);
   }
 
   /** Returns the `Set-Cookie` value that removes the cookie. */
-  logOut(request: IncomingMessage): string {
-    this.#names.delete(sessionId(request));
-    return `session=; Max-Age=0; ${COOKIE_ATTRIBUTES}`;
+  logOut({ headers }: IncomingMessage): string {
+    this.#names.delete(sessionsIn(headers.cookie)[0]);
+    return setCookie('session', '', 0);
   }
-}
-
-function sessionId(request: IncomingMessage): string {
-  return request.headers.cookie?.match(/(?:^|;\s*)session=([^;]*)/)?.[1] ?? '';
 }

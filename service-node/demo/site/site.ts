@@ -1,6 +1,7 @@
 /** The sample site: a small newspaper whose one word to the gate is `Postern-Grant`. */
-import { createHash } from 'node:crypto';
 import { type IncomingMessage, Server, type ServerResponse, STATUS_CODES } from 'node:http';
+import { sha256 } from '../../common/hash.js';
+import { findRoute, queryOf } from '../../common/http/request.js';
 import { ARTICLES } from './articles.js';
 import { Refusal, readForm, textField } from './forms.js';
 import { Echo, LIVE_PAGE, LIVE_SCRIPT, streamTide } from './live.js';
@@ -90,13 +91,10 @@ class SampleSite extends Server {
   }
 
   async #route(request: IncomingMessage, response: ServerResponse) {
-    const [, path = '', search] = /^([^?]*)(.*)$/.exec(request.url ?? '') ?? [];
-    const route = this.#routes.get(path);
-    if (!route) throw new Refusal(404, 'There is no page at this address.');
-    const visit = { request, response, query: new URLSearchParams(search) };
-    if (request.method === 'GET' || request.method === 'HEAD') return route.GET(visit);
-    if (request.method === 'POST' && route.POST) return route.POST(visit);
-    response.setHeader('allow', route.POST ? 'GET, HEAD, POST' : 'GET, HEAD');
+    const { handler, methods } = findRoute(this.#routes, request);
+    if (handler) return handler({ request, response, query: queryOf(request) });
+    if (methods.length === 0) throw new Refusal(404, 'There is no page at this address.');
+    response.setHeader('allow', methods.join(', ').replace('GET', 'GET, HEAD'));
     throw new Refusal(405, `This address does not take ${request.method}.`);
   }
 
@@ -121,8 +119,11 @@ class SampleSite extends Server {
       if (file.size > MAX_UPLOAD_BYTES)
         throw new Refusal(413, 'That is more than this form takes.');
       const bytes = new Uint8Array(await file.arrayBuffer());
-      const sha256 = createHash('sha256').update(bytes).digest('hex');
-      return pages.receiptPage({ name: file.name, size: file.size, sha256 });
+      return pages.receiptPage({
+        name: file.name,
+        size: file.size,
+        sha256: sha256(bytes).toString('hex'),
+      });
     } finally {
       this.#uploads -= 1;
     }
@@ -153,7 +154,7 @@ class SampleSite extends Server {
 
 /** A real site would name the account's id, and make accounts harder to come by. */
 function grantTo(reader: string, response: ServerResponse): void {
-  const subject = createHash('sha256').update(reader).digest('base64url');
+  const subject = sha256(reader).toString('base64url');
   response.setHeader('postern-grant', `10; subject="${subject}"`);
 }
 

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
+import { poll } from '../../../sdk-ts/common/async.js';
 import type { TorControl } from '../../tor/control.js';
 import { TorError } from '../../tor/errors.js';
-import { poll } from '../../tor/poll.js';
 import type { Supervisor } from './supervisor.js';
 import { type Authority, FIRST_VOTE_INTERVAL_SECONDS } from './torrc.js';
 

@@ -2,9 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { poll } from '../../../sdk-ts/common/async.js';
+import { ignoring } from '../../common/errors.js';
 import { TorControl } from '../../tor/control.js';
 import type { TorError } from '../../tor/errors.js';
-import { poll } from '../../tor/poll.js';
 import { Program } from '../../tor/program.js';
 import { type Authority, type Role, torrcFiles } from './torrc.js';
 
@@ -47,9 +48,7 @@ export class Supervisor {
     for (const name of names) {
       this.signal.throwIfAborted();
       path = join(path, name);
-      await mkdir(path, { mode: 0o700 }).catch((error: NodeJS.ErrnoException) => {
-        if (error.code !== 'EEXIST') throw error;
-      });
+      await mkdir(path, { mode: 0o700 }).catch(ignoring('EEXIST'));
     }
     return path;
   }

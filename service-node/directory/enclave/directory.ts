@@ -4,17 +4,16 @@ import { loadEquix } from '../../../sdk-ts/equix/module.js';
 import { ENCLAVE_ROUTES, ENVELOPE_BYTES, UPLOAD_BYTES } from '../../../sdk-ts/wire/enclave.js';
 import type { Log } from '../../common/log.js';
 import { Quotes } from '../../common/quotes.js';
-import { openDataFolder } from '../data-folder.js';
+import { keepSweeping, openDataFolder } from '../data-folder.js';
 import type { Directory } from '../directory.js';
 import { createHandler, type Routes } from '../routes.js';
-import { UploadPricing } from '../upload-pricing.js';
+import { UploadPricing } from '../upload-limits.js';
 import type { AttestedEnclave } from './attested.js';
 import { CallRefused } from './program.js';
 import { SealedRecords } from './sealed-records.js';
 import { SealedStore } from './sealed-store.js';
 
 const STORE_FILE = 'sealed.mdb';
-const SWEEP_MS = 15_000;
 const KEY_BYTES = 32;
 
 export async function openSealedDirectory(
@@ -23,7 +22,7 @@ export async function openSealedDirectory(
   log: Log,
 ): Promise<Omit<Directory, 'publish'>> {
   const equix = await loadEquix();
-  const { secret, store, unlock } = await openDataFolder(data, STORE_FILE, SealedStore.open);
+  const { secret, store, cleanup } = await openDataFolder(data, STORE_FILE, SealedStore.open);
   const pricing = new UploadPricing(
     new Quotes({ secret, equix, clock: enclave.clock }),
     capacity,
@@ -34,17 +33,14 @@ export async function openSealedDirectory(
     await records.restore();
     await records.sweep();
   } catch (cause) {
-    await store.close();
-    await unlock();
+    await cleanup.run();
     if (!(cause instanceof CallRefused)) throw cause;
     const advice =
       'Only the same enclave on the same machine opens it; move it away to start empty';
     throw new Error(`cannot use ${STORE_FILE} in ${data}: ${cause.message}. ${advice}`, { cause });
   }
 
-  // A failure is logged where it happens, and the next round tries again.
-  const sweep = (): Promise<void> => records.sweep().catch(() => {});
-  const sweeping = setInterval(sweep, SWEEP_MS).unref();
+  keepSweeping(records, cleanup);
   const routes: Routes = {
     ...enclave.routes,
     [ENCLAVE_ROUTES.lookup]: {
@@ -61,11 +57,6 @@ export async function openSealedDirectory(
   return {
     handle: createHandler(routes, noSuchRoute, log),
     settled: () => records.sweep(),
-    async close() {
-      clearInterval(sweeping);
-      await sweep();
-      await store.close();
-      await unlock();
-    },
+    close: cleanup.run,
   };
 }

@@ -1,12 +1,11 @@
 /** The host's part in keeping records that it cannot read: it counts slots, charges for them and stores them. */
 
-import { messageOf } from '../../../sdk-ts/errors.js';
+import pLimit from 'p-limit';
 import { readUint16, split, uint16, uint32 } from '../../../sdk-ts/wire/bytes.js';
 import { MAX_COMMITMENTS_BYTES } from '../../../sdk-ts/wire/directory.js';
 import type { Log } from '../../common/log.js';
-import { DirectoryRefusal } from '../refusal.js';
-import type { UploadPricing, UploadRequest } from '../upload-pricing.js';
-import { UploadQueue } from '../upload-queue.js';
+import { storeFailure } from '../refusal.js';
+import { type UploadPricing, UploadQueue, type UploadRequest } from '../upload-limits.js';
 import type { AttestedEnclave } from './attested.js';
 import type { SealedStore } from './sealed-store.js';
 
@@ -26,7 +25,7 @@ export class SealedRecords {
   readonly #deps: SealedRecordsDeps;
   readonly #queue = new UploadQueue();
   readonly #used: Set<number>;
-  #lastTurn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   constructor(deps: SealedRecordsDeps) {
     this.#deps = deps;
@@ -45,7 +44,7 @@ export class SealedRecords {
       const result = await enclave.program.call('sweep', uint32(enclave.clock()));
       const freed = split(result, 2).map((bytes) => readUint16(bytes));
       for (const slot of freed) this.#used.delete(slot);
-      await this.#onDisk(store.remove(freed));
+      await store.remove(freed).catch(storeFailure(this.#deps.log));
     });
   }
 
@@ -76,20 +75,7 @@ export class SealedRecords {
     if (result[0] !== UPLOAD.stored) return result.subarray(1);
     const slot = readUint16(result, 1);
     this.#used.add(slot);
-    await this.#onDisk(store.write(slot, result.subarray(3 + REPLY_BYTES)));
+    await store.write(slot, result.subarray(3 + REPLY_BYTES)).catch(storeFailure(this.#deps.log));
     return result.subarray(3, 3 + REPLY_BYTES);
-  }
-
-  #onDisk(writing: Promise<void>): Promise<void> {
-    return writing.catch((error: unknown) => {
-      this.#deps.log(`cannot write to the store: ${messageOf(error)}`);
-      throw new DirectoryRefusal('unavailable', 'the directory cannot keep records at the moment');
-    });
-  }
-
-  #inTurn<Result>(action: () => Promise<Result>): Promise<Result> {
-    const turn = this.#lastTurn.then(action);
-    this.#lastTurn = turn.catch(() => {});
-    return turn;
   }
 }

@@ -6,8 +6,7 @@
  */
 
 import type { Database, RootDatabase } from 'lmdb';
-import { flawIn } from '../../common/flaws.js';
-import { committed, openLmdb } from '../../common/lmdb-file.js';
+import { committed, openLmdb, refuseDamaged } from '../../common/lmdb-file.js';
 
 const FORMAT_VERSION = 1;
 
@@ -17,9 +16,8 @@ export class SealedStore {
 
   /** Makes the store if it is missing, and refuses one that is damaged. */
   static async open(path: string): Promise<SealedStore> {
-    const flaw = await flawIn(path, FORMAT_VERSION);
-    if (flaw === undefined) return new SealedStore(path);
-    throw new Error(`it is damaged (${flaw}). Delete it to start with an empty directory`);
+    await refuseDamaged(path, FORMAT_VERSION, 'Delete it to start with an empty directory');
+    return new SealedStore(path);
   }
 
   private constructor(path: string) {

@@ -1,12 +1,12 @@
 /** Shares the table's thread between queries and updates, and starts it again if it dies. */
 
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../../sdk-ts/common/async.js';
+import { Backoff } from '../../../sdk-ts/common/backoff.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { queryBytes } from '../../../sdk-ts/wire/directory.js';
 import type { Log } from '../../common/log.js';
 import type { RecordSource } from '../backend.js';
 import { DirectoryRefusal } from '../refusal.js';
-import { pauseAfter } from './pacing.js';
 import { TableThread } from './table-thread.js';
 
 interface Waiter<Result> {
@@ -21,7 +21,7 @@ export const MAX_WAITING_QUERIES = 64;
 const QUERIES_PER_PASS = 8;
 /** The thread's memory never shrinks, so it is given few values at once. */
 const WRITE_STEP = 256;
-const RESTART_MS = { first: 250, longest: 60_000 };
+const RESTART = { firstMs: 250, maxMs: 60_000 };
 
 export class ServedTable {
   readonly #source: RecordSource;
@@ -92,21 +92,22 @@ export class ServedTable {
 
   async #keepRunning(): Promise<void> {
     const { signal } = this.#closing;
-    for (let delay = RESTART_MS.first; !signal.aborted; delay *= 2) {
+    const backoff = new Backoff(RESTART);
+    while (!signal.aborted) {
       const began = performance.now();
       this.#thread = new TableThread(() => this.#wake());
       const cause = await this.#serve(this.#thread).catch((error: unknown) => error);
       const failure = new Error(`the table failed: ${messageOf(cause)}`, { cause });
       if (this.#layout && !signal.aborted) this.#log(`${failure.message}; building it again`);
-      else if (delay > RESTART_MS.first && !signal.aborted) this.#log(failure.message);
+      else if (backoff.attempts > 0 && !signal.aborted) this.#log(failure.message);
 
       this.#layout = undefined;
       for (const { reject } of this.#queries) reject(restarting());
       this.#queries.clear();
       for (const { reject } of this.#watchers.splice(0)) reject(failure);
       await this.#thread.end();
-      if (performance.now() - began > 10 * RESTART_MS.longest) delay = RESTART_MS.first;
-      await sleep(Math.min(delay, RESTART_MS.longest), undefined, { signal }).catch(() => {});
+      if (performance.now() - began > 10 * RESTART.maxMs) backoff.reset();
+      await sleep(backoff.next(), signal);
     }
   }
 
@@ -182,4 +183,13 @@ function restarting(): DirectoryRefusal {
 
 function outOfRange(): DirectoryRefusal {
   return new DirectoryRefusal('query-range', 'the query holds a number that is out of range');
+}
+
+/**
+ * How long after an update of the table the next may begin. Updates take a quarter of the thread's
+ * time; more if the pause would pass `longestMs`, but never over half while queries are waiting.
+ */
+export function pauseAfter(updateMs: number, longestMs: number, queriesWait: boolean): number {
+  const pause = Math.min(3 * updateMs, longestMs);
+  return queriesWait ? Math.max(pause, updateMs) : pause;
 }

@@ -14,9 +14,8 @@ import {
   MAX_PARTS_BYTES,
   PARTS_PER_REQUEST,
 } from './messages.js';
-import { type Claim, type Part, readPart } from './part.js';
+import { type Claim, type Part, type Pool, readPart } from './part.js';
 import type { Peer } from './peer.js';
-import type { Pool } from './pool.js';
 
 export interface PeerClaim extends Claim {
   /** Whether we have every part of its proposal, and so could serve it. */

@@ -1,7 +1,7 @@
 /** Where a member multiplies its rows by a query: in this process, or where it cannot read the query. */
 
 import { messageOf } from '../../../sdk-ts/errors.js';
-import type { Shares } from '../../../sdk-ts/lookup/ring/module.js';
+import type { Shares } from '../../../sdk-ts/lookup/ring/decode.js';
 import { uint16, uint32 } from '../../../sdk-ts/wire/bytes.js';
 import type { EnclaveProgram } from '../enclave/program.js';
 import { DirectoryRefusal } from '../refusal.js';

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { loadShares, type Shares } from '../../../sdk-ts/lookup/ring/module.js';
+import { loadShares, type Shares } from '../../../sdk-ts/lookup/ring/decode.js';
 import type { Block } from '../../../sdk-ts/lookup/ring/placement.js';
 import { loadOnion, type Onion } from '../../../sdk-ts/onion/module.js';
 import { decodeRecord, PART_KINDS } from '../../../sdk-ts/wire/directory.js';
@@ -16,9 +16,8 @@ import { type CommitmentsUpload, checkContinues, type DescriptorUpload } from '.
 import { Follower } from './follower.js';
 import { enclaveKernel, ownKernel } from './kernel.js';
 import { type MemberConfig, Membership } from './membership.js';
-import { nameOf, type Part, readPart } from './part.js';
+import { nameOf, type Part, Pool, readPart } from './part.js';
 import { Peer } from './peer.js';
-import { Pool } from './pool.js';
 import { Replica } from './replica.js';
 import { ringRoutes } from './routes.js';
 import { Snapshots } from './snapshots.js';

@@ -2,14 +2,9 @@
 
 import type { RingDirectory } from '../../../sdk-ts/lookup/directory-url.js';
 import { type Block, Ring } from '../../../sdk-ts/lookup/ring/placement.js';
-import {
-  listsAt,
-  MAX_RING_FILE_BYTES,
-  openRingFile,
-  type RingFile,
-} from '../../../sdk-ts/wire/ring.js';
+import { listsAt, RING_FILE, type RingFile } from '../../../sdk-ts/wire/ring.js';
 import { isOnion } from '../../../sdk-ts/wire/site.js';
-import { parseTextFile } from '../../common/text-file.js';
+import { readSignedList } from '../../common/signing-key.js';
 
 export interface MemberConfig {
   file: string;
@@ -32,9 +27,12 @@ export class Membership {
 
   /** Throws unless this member can serve every list in the file that is in force or to come. */
   static read(config: MemberConfig, now: number): Promise<Membership> {
-    return parseTextFile(config.file, 2 * MAX_RING_FILE_BYTES, (text) => {
-      return new Membership(text, openRingFile(text, config.member.signer), config, now);
-    });
+    return readSignedList(
+      RING_FILE,
+      config.file,
+      config.member.signer,
+      (signed, text) => new Membership(text, signed, config, now),
+    );
   }
 
   private constructor(

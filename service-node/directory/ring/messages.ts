@@ -1,9 +1,10 @@
 /** What members send each other. */
 
-import { createHash } from 'node:crypto';
-import { afterLength, concat, malformed, split, withLength } from '../../../sdk-ts/wire/bytes.js';
+import { malformed } from '../../../sdk-ts/errors.js';
+import { afterLength, concat, split, withLength } from '../../../sdk-ts/wire/bytes.js';
 import { MAX_PACKED_BYTES, PART_KINDS, type PartKind } from '../../../sdk-ts/wire/directory.js';
 import { DIGEST_BYTES } from '../../../sdk-ts/wire/ring.js';
+import { sha256 } from '../../common/hash.js';
 import type { Claim, Part } from './part.js';
 
 export interface ClaimEntry {
@@ -64,5 +65,5 @@ export function decodeParts(message: Uint8Array): { kind: PartKind; bytes: Uint8
 }
 
 export function digestOf(bytes: Uint8Array): string {
-  return createHash('sha256').update(bytes).digest('hex');
+  return sha256(bytes).toString('hex');
 }

@@ -1,8 +1,9 @@
 /** A descriptor or a list of key commitments whose signature holds. Members exchange nothing else. */
 
-import { createHash } from 'node:crypto';
+import { hex } from '@scure/base';
 import { type Onion, withFreed } from '../../../sdk-ts/onion/module.js';
 import { MAX_PACKED_BYTES, PART_KINDS, type PartKind } from '../../../sdk-ts/wire/directory.js';
+import { sha256 } from '../../common/hash.js';
 
 export interface Part {
   /** Of its kind and its bytes, in hexadecimal. */
@@ -34,11 +35,8 @@ export function readPart(onion: Onion, kind: PartKind, bytes: Uint8Array): Part 
   const signed =
     kind === 'descriptor' ? onion.Descriptor.fromPacked(bytes, 0) : new onion.Commitments(bytes, 0);
   return withFreed(signed, () => {
-    const key = Buffer.from(signed.blindedKey()).toString('hex');
-    const hash = createHash('sha256')
-      .update(Uint8Array.of(PART_KINDS.indexOf(kind)))
-      .update(bytes)
-      .digest('hex');
+    const key = hex.encode(signed.blindedKey());
+    const hash = sha256(Uint8Array.of(PART_KINDS.indexOf(kind)), bytes).toString('hex');
     const rank = 'revision' in signed ? signed.revision() : BigInt(bytes.length);
     return { hash, key, kind, name: nameOf(key, kind), rank, expires: signed.expires(), bytes };
   });
@@ -46,4 +44,25 @@ export function readPart(onion: Onion, kind: PartKind, bytes: Uint8Array): Part 
 
 export function nameOf(key: string, kind: PartKind): string {
   return `${key} ${kind}`;
+}
+
+/** Every part that a member has in memory, once. */
+export class Pool {
+  #parts = new Map<string, Part>();
+
+  get(hash: string): Part | undefined {
+    return this.#parts.get(hash);
+  }
+
+  /** Returns the copy to use. */
+  add(part: Part): Part {
+    const known = this.#parts.get(part.hash) ?? part;
+    this.#parts.set(part.hash, known);
+    return known;
+  }
+
+  keepOnly(groups: Iterable<Part>[]): void {
+    this.#parts = new Map();
+    for (const parts of groups) for (const part of parts) this.add(part);
+  }
 }

@@ -6,7 +6,7 @@ import { DirectoryClient } from '../../../sdk-ts/lookup/directory-client.js';
 import type { AttestationPolicy } from '../../../sdk-ts/lookup/directory-url.js';
 import { type EnclaveRequirements, epochAt } from '../../../sdk-ts/wire/enclave.js';
 import type { Clock } from '../../common/clock.js';
-import { isLocal } from '../../common/http/loopback.js';
+import { isLocal } from '../../common/http/endpoint.js';
 import type { Log } from '../../common/log.js';
 
 export interface PeerSettings {

@@ -7,7 +7,7 @@ import { DIGEST_BYTES, MAX_SHARE_BYTES, RING_ROUTES } from '../../../sdk-ts/wire
 import { DirectoryRefusal } from '../refusal.js';
 import type { Routes } from '../routes.js';
 import { encodeParts, PARTS_PER_REQUEST } from './messages.js';
-import type { Pool } from './pool.js';
+import type { Pool } from './part.js';
 import type { Replica } from './replica.js';
 import type { Snapshots } from './snapshots.js';
 

@@ -1,89 +1,48 @@
 /** The TOML file that describes a ring. */
 
-import { InvalidArgumentError } from 'commander';
-import { TCB_STATUSES } from '../../../sdk-ts/wire/enclave.js';
-import {
-  MAX_MEMBERS,
-  MAX_SERVERS,
-  MAX_SYNC_SECONDS,
-  type RingList,
-} from '../../../sdk-ts/wire/ring.js';
-import { ConfigError, type Field, readTable, readToml } from '../../common/settings-file.js';
-import { directory, hex32, wholeNumber } from '../../common/values.js';
+import { MAX_MEMBERS, MAX_SERVERS, MAX_SYNC_SECONDS } from '../../../sdk-ts/wire/ring.js';
+import { ConfigError, type Fields, parseToml } from '../../common/settings-file.js';
+import { directory, hex32, tcbStatuses, wholeNumber } from '../../common/values.js';
 import type { RingSettings } from './signing.js';
 
-interface Given {
-  servers?: number;
-  threshold?: number;
-  'sync-seconds'?: number;
-  enclave?: string;
-  tcb?: (typeof TCB_STATUSES)[number][];
-}
+const FIELDS = {
+  servers: { parse: wholeNumber(2, MAX_SERVERS) },
+  threshold: { parse: wholeNumber(1, MAX_SERVERS - 1) },
+  'sync-seconds': { parse: wholeNumber(1, MAX_SYNC_SECONDS) },
+  enclave: { parse: hex32 },
+  tcb: { parse: (text) => tcbStatuses(text), isList: true },
+} satisfies Fields;
 
-const FIELDS = new Map<string, Field>([
-  ['servers', { parse: wholeNumber(2, MAX_SERVERS) }],
-  ['threshold', { parse: wholeNumber(1, MAX_SERVERS - 1) }],
-  ['sync-seconds', { parse: wholeNumber(1, MAX_SYNC_SECONDS) }],
-  ['enclave', { parse: hex32 }],
-  ['tcb', { parse: statuses, isList: true }],
-]);
-const MEMBER_FIELDS = new Map<string, Field>([
-  ['url', { parse: (text) => directory(text).origin.href }],
-  ['family', { parse: String }],
-]);
+const MEMBER_FIELDS = {
+  url: { parse: (text) => directory(text).origin.href },
+  family: { parse: (text) => text },
+} satisfies Fields;
 
 export function parseRingSettings(text: string, base: string): RingSettings {
-  return readToml(text, ({ member = [], ...table }) => {
-    const given: Given = readTable(table, FIELDS, { base, alsoValid: ['member'] });
-    const { servers = 5, threshold = Math.min(2, servers - 1), enclave, tcb } = given;
-    if (threshold >= servers)
-      throw new ConfigError(['threshold'], 'threshold must be less than servers.');
-    if (tcb && !enclave) throw new ConfigError(['tcb'], 'tcb needs enclave.');
-    const members = readMembers(member, base);
-    const families = new Set(members.map(({ family }) => family)).size;
-    if (families < servers) {
-      throw new Error(
-        `as a whole: ${servers} servers need members of ${servers} families, and there are ${families}`,
-      );
-    }
-    const syncSeconds = given['sync-seconds'] ?? 15;
-    return {
-      servers,
-      threshold,
-      syncSeconds,
-      members,
-      ...(enclave && { enclave: { measurement: enclave, tcb: tcb ?? [] } }),
-    };
-  });
-}
-
-function readMembers(tables: unknown, base: string): RingList['members'] {
-  if (
-    !Array.isArray(tables) ||
-    tables.length > MAX_MEMBERS ||
-    tables.some((it) => typeof it !== 'object')
-  ) {
-    throw new ConfigError(
-      ['member'],
-      `write [[member]] before each member, of ${MAX_MEMBERS} at most.`,
-    );
+  const table = parseToml(text);
+  const memberTables = table.takeTables('member');
+  const given = table.read(FIELDS, base, ['member']);
+  const { servers = 5, threshold = Math.min(2, servers - 1), enclave, tcb } = given;
+  if (threshold >= servers) {
+    throw new ConfigError(table.get('threshold')?.line, 'threshold must be less than servers.');
   }
+  if (tcb && !enclave) throw new ConfigError(table.get('tcb')?.line, 'tcb needs enclave.');
   const seen = new Set<string>();
-  return tables.map((table, at) => {
-    const trail = ['member', at];
-    const { url, family }: { url?: string; family?: string } = readTable(table, MEMBER_FIELDS, {
-      base,
-      trail,
-    });
-    if (url === undefined) throw new ConfigError(trail, 'this member has no url.');
-    if (seen.has(url)) throw new ConfigError([...trail, 'url'], 'this member is listed twice.');
+  const members = memberTables.map((member, at) => {
+    const { url, family } = member.read(MEMBER_FIELDS, base);
+    if (at === MAX_MEMBERS) throw new ConfigError(member.line, `a ring has ${at} members at most.`);
+    if (url === undefined) throw new ConfigError(member.line, 'this member has no url.');
+    if (seen.has(url))
+      throw new ConfigError(member.get('url')?.line, 'this member is listed twice.');
     seen.add(url);
     return { url, family: family ?? url };
   });
-}
-
-function statuses(text: string): string[] {
-  const names = text.split(',').filter((name) => name !== '');
-  if (names.every((name) => TCB_STATUSES.some((it) => it === name))) return names;
-  throw new InvalidArgumentError(`It must be among ${TCB_STATUSES.join(', ')}.`);
+  const families = new Set(members.map(({ family }) => family)).size;
+  if (families < servers) {
+    const needed = `${servers} servers need members of ${servers} families`;
+    throw new ConfigError(undefined, `as a whole: ${needed}, and there are ${families}`);
+  }
+  const syncSeconds = given['sync-seconds'] ?? 15;
+  const required = enclave && { enclave: { measurement: enclave, tcb: tcb ?? [] } };
+  return { servers, threshold, syncSeconds, members, ...required };
 }

@@ -1,16 +1,8 @@
 /** Signs a ring's list. */
 
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import {
-  listsAt,
-  MAX_RING_FILE_BYTES,
-  openRingFile,
-  type RingList,
-  signRingFile,
-} from '../../../sdk-ts/wire/ring.js';
-import { loadSigningKey, writeSignedList } from '../../common/signing-key.js';
-import { parseTextFile } from '../../common/text-file.js';
+import { listsAt, RING_FILE, type RingFile, type RingList } from '../../../sdk-ts/wire/ring.js';
+import { writeSignedList } from '../../common/signing-key.js';
 
 export type RingSettings = Omit<RingList, 'from' | 'until' | 'random'>;
 
@@ -28,16 +20,17 @@ export async function signRing(
   { key, out, days, leadMinutes, random = randomBytes(32).toString('hex') }: Signing,
   now: number,
 ): Promise<{ signer: string; list: RingList }> {
-  const { secretKey, publicKey: signer } = await loadSigningKey(key, 'ring', !existsSync(out));
-  const earlier = existsSync(out)
-    ? await parseTextFile(out, 2 * MAX_RING_FILE_BYTES, (text) => openRingFile(text, signer))
-    : undefined;
-  const kept = earlier && leadMinutes > 0 ? listsAt(earlier, now).slice(0, 1) : [];
-  // With nothing before it, it starts in the past, for the sake of slow clocks.
-  const from = kept[0] ? Math.min(now + leadMinutes * 60, kept[0].until) : now - 86_400;
-  const list = { ...settings, from, until: Math.max(from, now) + days * 86_400, random };
-  const issued = Math.max(now, (earlier?.issued ?? 0) + 1);
-  const text = signRingFile({ version: 1, issued, lists: [...kept, list] }, secretKey);
-  await writeSignedList(out, text, MAX_RING_FILE_BYTES);
-  return { signer, list };
+  const { signer, list: file } = await writeSignedList(
+    RING_FILE,
+    { kind: 'ring', key, out },
+    now,
+    (issued, earlier): RingFile => {
+      const kept = earlier && leadMinutes > 0 ? listsAt(earlier, now).slice(0, 1) : [];
+      // With nothing before it, it starts in the past, for the sake of slow clocks.
+      const from = kept[0] ? Math.min(now + leadMinutes * 60, kept[0].until) : now - 86_400;
+      const list = { ...settings, from, until: Math.max(from, now) + days * 86_400, random };
+      return { version: 1, issued, lists: [...kept, list] };
+    },
+  );
+  return { signer, list: file.lists.at(-1) as RingList };
 }

@@ -1,6 +1,6 @@
 /** Frozen states of a database, by digest. Two members with the same digest give answers that fit. */
 
-import type { Shares } from '../../../sdk-ts/lookup/ring/module.js';
+import type { Shares } from '../../../sdk-ts/lookup/ring/decode.js';
 import { withFreed } from '../../../sdk-ts/onion/module.js';
 import { concat, withLength } from '../../../sdk-ts/wire/bytes.js';
 import { encodeRecord } from '../../../sdk-ts/wire/directory.js';

@@ -2,22 +2,37 @@
 
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import { messageOf } from '../../../sdk-ts/errors.js';
-import { formatEndpoint } from '../../common/http/endpoint.js';
-import { loopbackAddress } from '../../common/http/loopback.js';
+import type { Address } from '../../../sdk-ts/net/address.js';
+import { cannot } from '../../common/errors.js';
+import { formatEndpoint, loopbackAddress } from '../../common/http/endpoint.js';
+import { Cleanup } from '../../common/lifecycle.js';
 import type { Core } from '../core.js';
+import {
+  bearsSecret,
+  comesFromAnotherPage,
+  loadSecrets,
+  namesLoopback,
+  type Secrets,
+  SignedRequests,
+} from './auth.js';
 import { FileKeeper } from './file-keeper.js';
-import { type Address, noteAddress, noteFileIn } from './files.js';
-import { bearsSecret, comesFromAnotherPage, namesLoopback } from './guard.js';
+import { noteAddress, noteFileIn } from './files.js';
 import { History, SAMPLE_MS } from './history.js';
 import { formatMetrics, METRICS_TYPE } from './metrics.js';
 import { loadPage } from './page.js';
 import { CHALLENGE_PATH } from './page-script/proof.js';
-import { content, json, line, type Reply } from './reply.js';
-import { createRoutes, get, type Live, type Route, type RouteOptions } from './routes.js';
-import { loadSecrets, type Secrets } from './secrets.js';
-import { type AdminRequest, closeServer, createAdminServer, dispatch } from './server.js';
-import { SignedRequests } from './signed-requests.js';
+import { createRoutes, type Live, type RouteOptions } from './routes.js';
+import {
+  type AdminRequest,
+  closeServer,
+  content,
+  createAdminServer,
+  dispatch,
+  json,
+  line,
+  type Reply,
+  type Route,
+} from './server.js';
 import { readStatus } from './status.js';
 
 interface AdminOptions extends Address, RouteOptions {}
@@ -52,9 +67,9 @@ export async function openAdmin(core: Core, options: AdminOptions): Promise<Admi
   };
 
   const server = createAdminServer((request) => answer(request, state));
-  await once(server.listen(options.port, host), 'listening').catch((cause: unknown) => {
-    throw new Error(`cannot open the admin listener: ${messageOf(cause)}`, { cause });
-  });
+  await once(server.listen(options.port, host), 'listening').catch(
+    cannot('open the admin listener'),
+  );
   server.on('error', (error) => log(`the admin listener cannot accept: ${error.message}`));
   const { port } = server.address() as AddressInfo;
   let removeNote: (() => Promise<void>) | undefined;
@@ -62,33 +77,27 @@ export async function openAdmin(core: Core, options: AdminOptions): Promise<Admi
     removeNote ??= await noteAddress(settings.data, { host, port });
   });
   keeper.start();
-  const sample = (): void => history.add(readStatus(core, options), stopwatch());
-  const sampling = setInterval(sample, SAMPLE_MS).unref();
+  const cleanup = new Cleanup();
+  cleanup.defer(() => closeServer(server));
+  cleanup.defer(() => keeper.stop().then(() => removeNote?.()));
+  cleanup.every(SAMPLE_MS, () => history.add(readStatus(core, options), stopwatch()));
 
-  return {
-    address: formatEndpoint({ host, port }),
-    async close() {
-      clearInterval(sampling);
-      await keeper.stop();
-      await removeNote?.();
-      await closeServer(server);
-    },
-  };
+  return { address: formatEndpoint({ host, port }), close: cleanup.run };
 }
 
 function listenerRoutes(core: Core, history: History, options: RouteOptions): Map<string, Route> {
   const { drill } = options;
   const status = (): Live['status'] => readStatus(core, options);
   const live = (): Live => ({ status: status(), samples: history.samples, drill: drill?.progress });
-  const routes = new Map([
+  const routes = new Map<string, Route>([
     ...createRoutes(core, options),
-    ['/metrics', get(async () => content(METRICS_TYPE, await formatMetrics(status())))],
-    ['/page/live', get(() => json(live()))],
+    ['/metrics', { GET: async () => content(METRICS_TYPE, await formatMetrics(status())) }],
+    ['/page/live', { GET: () => json(live()) }],
   ]);
   if (drill) {
     const answer = (): Reply =>
       drill.start() ? line(202, 'started') : line(409, 'a flood is running already');
-    routes.set('/page/flood', { method: 'POST', answer });
+    routes.set('/page/flood', { POST: answer });
   }
   return routes;
 }

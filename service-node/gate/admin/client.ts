@@ -1,16 +1,22 @@
 /** Reaches running gates: by the sockets in a data folder, or at an admin listener. */
 
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { join } from 'node:path';
-import { cannotUse } from '../../common/cannot-use.js';
-import { formatEndpoint } from '../../common/http/endpoint.js';
-import { loopbackAddress } from '../../common/http/loopback.js';
-import { About } from './answers.js';
-import { answerIn, exchange, type Question, unexpected } from './exchange.js';
-import { type Address, findAddress, readSecret } from './files.js';
+import { readCapped } from '../../../sdk-ts/common/read-capped.js';
+import { escapeControls } from '../../../sdk-ts/common/text.js';
+import { messageOf } from '../../../sdk-ts/errors.js';
+import type { Address } from '../../../sdk-ts/net/address.js';
+import { fromUtf8 } from '../../../sdk-ts/wire/bytes.js';
+import { cannotUse, ignoring } from '../../common/errors.js';
+import { formatEndpoint, isAbandoned, loopbackAddress } from '../../common/http/endpoint.js';
+import { findAddress, readSecret } from './files.js';
 import { authorize, challengePath, parseChallenge, runKey } from './page-script/proof.js';
-import { isAbandoned, openSocketFolder, type SocketFolder } from './socket-folder.js';
+import type { Route } from './server.js';
+import type { About } from './socket.js';
+import { openSocketFolder, type SocketFolder } from './socket-folder.js';
 
-export type Ask = <Answer>(question: Question<Answer>) => Promise<Answer>;
+export type Ask = <Answer>(question: Request) => Promise<Answer>;
 
 export interface RunningGate {
   ask: Ask;
@@ -18,20 +24,21 @@ export interface RunningGate {
   about: About | undefined;
 }
 
-const ABOUT = { method: 'GET', path: '/about', schema: About, seconds: 5 } as const;
+const ABOUT = { method: 'GET', path: '/about', seconds: 5 } as const;
 
 /**
  * The best one to ask comes first: one that publishes, since it must be the one to rotate keys, then
  * one with an admin listener, then the newest.
  */
 export async function gatesIn(data: string): Promise<RunningGate[]> {
-  const names = await inFolder(data, liveSockets).catch((error: NodeJS.ErrnoException) =>
-    error.code === 'ENOENT' ? [] : cannotUse(`the data folder ${data}`)(error),
-  );
+  const names =
+    (await inFolder(data, liveSockets)
+      .catch(ignoring('ENOENT'))
+      .catch(cannotUse(`the data folder ${data}`))) ?? [];
   const gates = await Promise.all(
     names.map(async (name) => {
       const ask = throughSocket(data, name);
-      return { ask, about: await ask(ABOUT).catch(() => undefined) };
+      return { ask, about: await ask<About>(ABOUT).catch(() => undefined) };
     }),
   );
   const rank = ({ about }: RunningGate): number =>
@@ -62,7 +69,7 @@ export function throughListener({ host, port }: Address, secretFile: string): As
       const fault = `${target.name} does not accept the secret in ${secretFile}, or is not the gate`;
       throw new Error(`${fault}. The secret was not sent`);
     }
-    return answerIn(target, question, await exchange(target, question, { authorization }));
+    return answerIn(target, await exchange(target, question, { authorization }));
   };
 }
 
@@ -70,7 +77,7 @@ function throughSocket(data: string, name: string): Ask {
   return (question) =>
     inFolder(data, async (folder) => {
       const target = { name: join(data, name), at: { socketPath: folder.pathOf(name) } };
-      return answerIn(target, question, await exchange(target, question));
+      return answerIn(target, await exchange(target, question));
     });
 }
 
@@ -86,4 +93,57 @@ async function inFolder<Result>(
 ): Promise<Result> {
   const folder = await openSocketFolder(data);
   return use(folder).finally(folder.close);
+}
+
+export interface Request {
+  method: keyof Route;
+  path: string;
+  body?: string;
+  seconds?: number;
+}
+
+interface Target {
+  /** For messages. */
+  name: string;
+  at: Address | { socketPath: string };
+}
+
+interface Response {
+  status: number;
+  text: string;
+}
+
+const MAX_ANSWER_LENGTH = 1024 * 1024;
+
+async function exchange(
+  { name, at }: Target,
+  { method, path, body, seconds = 10 }: Request,
+  headers: Record<string, string> = {},
+): Promise<Response> {
+  const signal = AbortSignal.timeout(seconds * 1000);
+  try {
+    // Not the global agent, which could use a proxy from the environment.
+    const outgoing = request({ ...at, method, path, headers, signal, agent: false });
+    const [response] = await once(outgoing.on('error', () => {}).end(body), 'response');
+    const bytes = await readCapped(response, MAX_ANSWER_LENGTH);
+    if (bytes.length > MAX_ANSWER_LENGTH) throw new Error('the answer is too long');
+    return { status: response.statusCode, text: fromUtf8(bytes) };
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    if (code === 'ECONNREFUSED') throw new Error(`no gate is running at ${name}`, { cause });
+    const failure = code === 'EACCES' ? "run this as the gate's user" : messageOf(cause);
+    const reason = signal.aborted ? `no answer in ${seconds} seconds` : failure;
+    throw new Error(`cannot ask ${name}: ${reason}`, { cause });
+  }
+}
+
+/** Only a gate has the socket or knows the secret, so its answer's form is taken on trust. */
+function answerIn<Answer>(target: Target, response: Response): Answer {
+  if (response.status === 200) return JSON.parse(response.text);
+  if (response.status === 409) throw new Error(escapeControls(response.text.trim()));
+  throw unexpected(target, response);
+}
+
+function unexpected({ name }: Target, { status }: Response): Error {
+  return new Error(`${name} did not answer as a gate's admin listener does (status ${status})`);
 }

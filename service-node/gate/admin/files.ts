@@ -1,18 +1,13 @@
 /** The admin listener's files in the data folder: its two secrets, and a note of its address. */
 
-import { readFile, rename, rm } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { messageOf } from '../../../sdk-ts/errors.js';
-import { cannotUse } from '../../common/cannot-use.js';
+import type { Address } from '../../../sdk-ts/net/address.js';
+import { cannotUse, ignoring } from '../../common/errors.js';
 import type { Log } from '../../common/log.js';
-import { writePrivateFile } from '../../common/private-file.js';
 import { readDigits } from '../../common/secret.js';
-
-export interface Address {
-  host: string;
-  port: number;
-}
+import { writePrivateFile } from '../../common/secret-file.js';
 
 const VERSION = 1;
 const Note = v.object({ version: v.literal(VERSION), host: v.string(), port: v.number() });
@@ -33,7 +28,7 @@ export async function noteAddress(data: string, address: Address): Promise<() =>
   const [path, text] = [noteFileIn(data), `${JSON.stringify({ version: VERSION, ...address })}\n`];
   const isOurs = async (): Promise<boolean> =>
     (await readFile(path, 'utf8').catch(() => {})) === text;
-  const write = (): Promise<void> => writePrivateFile(path, text, rename);
+  const write = (): Promise<void> => writePrivateFile(path, text);
   if (!(await isOurs())) {
     // An old note would send scripts to a port that is no longer ours, and its room may be enough.
     await write().catch(() => rm(path, { force: true }).then(write));
@@ -45,15 +40,13 @@ export async function noteAddress(data: string, address: Address): Promise<() =>
 }
 
 /** Undefined if there is no note. A killed gate leaves one behind, so the port may be anybody's. */
-export async function findAddress(data: string): Promise<Address | undefined> {
-  const path = noteFileIn(data);
-  try {
-    const note: unknown = JSON.parse(await readFile(path, 'utf8'));
+export function findAddress(data: string): Promise<Address | undefined> {
+  const parse = (text: string): Address => {
+    const note: unknown = JSON.parse(text);
     if (v.is(Newer, note)) throw new Error('it is from a newer Postern');
     if (!v.is(Note, note)) throw new Error('it is damaged');
     return { host: note.host, port: note.port };
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw new Error(`cannot use ${path}: ${messageOf(cause)}`, { cause });
-  }
+  };
+  const path = noteFileIn(data);
+  return readFile(path, 'utf8').then(parse, ignoring('ENOENT')).catch(cannotUse(path));
 }

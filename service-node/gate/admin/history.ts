@@ -1,7 +1,7 @@
 /** The last few minutes, so that a page opened in mid-flood shows how the flood began. */
 
 import { LANES, type Lane } from '../policy/lanes.js';
-import type { Status } from './answers.js';
+import type { Status } from './status.js';
 
 type ByLane = Record<Lane, number>;
 

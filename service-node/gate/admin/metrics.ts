@@ -3,7 +3,7 @@
 import { Counter, Gauge, Registry } from 'prom-client';
 import { LANES } from '../policy/lanes.js';
 import { MODES } from '../policy/policy.js';
-import type { LaneStatus, Status } from './answers.js';
+import type { LaneStatus, Status } from './status.js';
 
 export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 

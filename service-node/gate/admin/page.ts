@@ -1,11 +1,11 @@
 /** The live page. It is the same for every gate: its script fetches the counts with the secret. */
 
-import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { sha256 } from '../../common/hash.js';
 import { LANES } from '../policy/lanes.js';
 import { MODES } from '../policy/policy.js';
 import { STYLE } from './page-style.js';
-import { content, type Reply } from './reply.js';
+import { content, type Reply } from './server.js';
 
 /** Served as the compiler left them. On loopback a bundle would save nothing. */
 const SCRIPTS = ['main.js', 'view.js', 'chart.js', 'proof.js'];
@@ -14,7 +14,7 @@ const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "connect-src 'self'",
-  `style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`,
+  `style-src 'sha256-${sha256(STYLE).toString('base64')}'`,
   'img-src data:',
   "base-uri 'none'",
   "form-action 'none'",

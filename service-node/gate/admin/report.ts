@@ -1,6 +1,7 @@
 /** The admin listener's answers, for a terminal. */
 
-import type { Keys, Status } from './answers.js';
+import type { Keys } from './routes.js';
+import type { Status } from './status.js';
 
 type Cell = string | number;
 

@@ -1,19 +1,16 @@
 /** What a gate's operator can read and do. */
 
+import { isoTime } from '../../../sdk-ts/common/text.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { toBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { KEY_CLASSES } from '../../../sdk-ts/wire/issuer-directory.js';
 import type { Core } from '../core.js';
 import { MODES } from '../policy/policy.js';
-import type { Keys, Status } from './answers.js';
 import type { Sample } from './history.js';
-import { json, line, type Reply } from './reply.js';
-import { type ProcessStatus, readStatus } from './status.js';
+import { json, line, type Reply, type Route } from './server.js';
+import { type ProcessStatus, readStatus, type Status } from './status.js';
 
-export interface Route {
-  method: 'GET' | 'PUT' | 'POST';
-  answer(body: string): Reply | Promise<Reply>;
-}
+export type Keys = ReturnType<typeof listKeys>;
 
 /** The demo's flood of its own sample site. A real gate has none. */
 export interface Drill {
@@ -35,8 +32,6 @@ export interface Live {
   drill: Drill['progress'] | undefined;
 }
 
-export const get = (answer: Route['answer']): Route => ({ method: 'GET', answer });
-
 /** Those that the socket and the listener both have. */
 export function createRoutes(core: Core, options: RouteOptions): Map<string, Route> {
   const { publishKeys, isDraining } = options;
@@ -53,23 +48,21 @@ export function createRoutes(core: Core, options: RouteOptions): Map<string, Rou
   }
 
   return new Map<string, Route>([
-    ['/health', get(() => (isDraining?.() ? line(503, 'draining') : line(200, 'ok')))],
-    ['/status', get(() => json(status()))],
-    ['/mode', { method: 'PUT', answer: setMode }],
-    ['/keys', get(() => json(listKeys(core)))],
-    ['/keys/rotate', { method: 'POST', answer: (name) => rotate(core, name, publishKeys) }],
+    ['/health', { GET: () => (isDraining?.() ? line(503, 'draining') : line(200, 'ok')) }],
+    ['/status', { GET: () => json(status()) }],
+    ['/mode', { PUT: setMode }],
+    ['/keys', { GET: () => json(listKeys(core)) }],
+    ['/keys/rotate', { POST: (name) => rotate(core, name, publishKeys) }],
   ]);
 }
 
-function listKeys({ issuer }: Core): Keys {
-  const asTime = (seconds: number): string =>
-    new Date(seconds * 1000).toISOString().replace('.000', '');
+function listKeys({ issuer }: Core) {
   return issuer.keys.list().map((key) => ({
     class: key.keyClass,
     type: key.type,
     generation: key.generation,
-    notBefore: asTime(key.notBefore),
-    notAfter: asTime(key.notAfter),
+    notBefore: isoTime(key.notBefore),
+    notAfter: isoTime(key.notAfter),
     issues: key.issues,
     publicKey: toBase64url(key.publicKey),
   }));

@@ -1,11 +1,15 @@
 /** The HTTP that the admin socket and the admin listener share. */
 
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type Server } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+  type Server,
+} from 'node:http';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { line, type Reply } from './reply.js';
-import type { Route } from './routes.js';
+import { findRoute, pathOf } from '../../common/http/request.js';
 
 export interface AdminRequest {
   message: IncomingMessage;
@@ -52,17 +56,15 @@ export async function dispatch(
   request: AdminRequest,
   routes: ReadonlyMap<string, Route>,
 ): Promise<Reply> {
-  const route = routes.get(request.path);
-  if (route === undefined) return line(404, 'there is no such route');
-  if (request.method !== route.method) {
-    return line(405, `use ${route.method}`, { allow: route.method });
-  }
+  const { handler, methods } = findRoute(routes, request.message);
+  if (methods.length === 0) return line(404, 'there is no such route');
+  if (!handler) return line(405, `use ${methods.join()}`, { allow: methods.join() });
   const body = await request.body();
-  return typeof body === 'string' ? route.answer(body.trim()) : body;
+  return typeof body === 'string' ? handler(body.trim()) : body;
 }
 
 function requestOf(message: IncomingMessage): AdminRequest {
-  const [path = ''] = (message.url ?? '').split('?');
+  const path = pathOf(message.url ?? '');
   const method = message.method === 'HEAD' ? 'GET' : (message.method ?? '');
   let body: Promise<string | Reply> | undefined;
   return { message, method, path, body: () => (body ??= readBody(message)) };
@@ -73,4 +75,26 @@ async function readBody(message: IncomingMessage): Promise<string | Reply> {
   if (coding !== undefined) return line(411, 'send a Content-Length');
   if (Number(length) > MAX_BODY_BYTES) return line(413, 'the body must be one word');
   return text(message);
+}
+
+export type Route = Partial<
+  Record<'GET' | 'PUT' | 'POST', (body: string) => Reply | Promise<Reply>>
+>;
+
+export interface Reply {
+  status: number;
+  headers: OutgoingHttpHeaders;
+  body: string;
+}
+
+export function content(type: string, body: string, headers?: OutgoingHttpHeaders): Reply {
+  return { status: 200, headers: { 'content-type': type, ...headers }, body };
+}
+
+export function json(value: unknown): Reply {
+  return content('application/json', `${JSON.stringify(value)}\n`);
+}
+
+export function line(status: number, text: string, headers?: OutgoingHttpHeaders): Reply {
+  return { ...content('text/plain; charset=utf-8', `${text}\n`, headers), status };
 }

@@ -1,10 +1,8 @@
 /** The sockets in a data folder: one for each gate that runs from it, and any that killed gates left. */
 
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { constants, open, readdir } from 'node:fs/promises';
-import { connect } from 'node:net';
 import { join } from 'node:path';
 import { MAX_SOCKET_PATH_BYTES } from '../../common/http/endpoint.js';
 
@@ -32,15 +30,4 @@ export async function openSocketFolder(data: string): Promise<SocketFolder> {
     names: async () => (await readdir(folder)).filter((name) => SOCKET_NAME.test(name)),
     close: () => handle.close(),
   };
-}
-
-/** Only if surely nobody listens: a gate that hangs, or is another user's, is still there. */
-export async function isAbandoned(path: string): Promise<boolean> {
-  const probe = connect({ path });
-  return once(probe, 'connect')
-    .then(
-      () => false,
-      ({ code }: NodeJS.ErrnoException) => code === 'ECONNREFUSED' || code === 'ENOENT',
-    )
-    .finally(() => probe.destroy());
 }

@@ -4,22 +4,24 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { chmod, rm } from 'node:fs/promises';
 import type { Server } from 'node:http';
+import { isAbandoned } from '../../common/http/endpoint.js';
 import type { Core } from '../core.js';
-import type { About } from './answers.js';
 import { FileKeeper } from './file-keeper.js';
-import { json } from './reply.js';
-import { createRoutes, get, type RouteOptions } from './routes.js';
-import { closeServer, createAdminServer, dispatch } from './server.js';
-import {
-  isAbandoned,
-  newSocketName,
-  openSocketFolder,
-  type SocketFolder,
-} from './socket-folder.js';
+import { createRoutes, type RouteOptions } from './routes.js';
+import { closeServer, createAdminServer, dispatch, json } from './server.js';
+import { newSocketName, openSocketFolder, type SocketFolder } from './socket-folder.js';
 
 interface SocketOptions extends RouteOptions {
   /** The `HOST:PORT` of this gate's admin listener. */
   listener?: string | undefined;
+}
+
+/** What tells apart the gates that share a data folder. */
+export interface About {
+  /** The `HOST:PORT` of its admin listener. */
+  listener: string | null;
+  publishes: boolean;
+  uptimeSeconds: number;
 }
 
 /** It does not fail: a gate that cannot be steered should still serve. */
@@ -33,7 +35,7 @@ export async function openAdminSocket(
     publishes: options.publishKeys !== undefined,
     uptimeSeconds: process.uptime(),
   });
-  const routes = new Map([...createRoutes(core, options), ['/about', get(() => json(about()))]]);
+  const routes = createRoutes(core, options).set('/about', { GET: () => json(about()) });
   const server = createAdminServer((request) => dispatch(request, routes));
   server.on('error', (error) => {
     if (server.listening) log(`the admin socket cannot accept: ${error.message}`);

@@ -3,7 +3,6 @@
 import type { Core } from '../core.js';
 import type { Lane } from '../policy/lanes.js';
 import { Refusal } from '../refusal.js';
-import type { LaneStatus, Status } from './answers.js';
 
 /** What only the process around the gate knows. */
 export interface ProcessStatus {
@@ -11,10 +10,14 @@ export interface ProcessStatus {
   isDraining?: (() => boolean) | undefined;
 }
 
-export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessStatus): Status {
+/** Counts only: nothing here may describe one visitor. */
+export type Status = ReturnType<typeof readStatus>;
+export type LaneStatus = Status['lanes'][Lane];
+
+export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessStatus) {
   const { policy, refusals, issuer, passes, traffic } = core;
   const { lanes, market } = policy;
-  const laneStatus = (lane: Lane): LaneStatus => {
+  const laneStatus = (lane: Lane) => {
     const { admitted, turnedAway, inFlight } = lanes.states[lane];
     const [waiting, delayMs] = [lanes.waitingIn(lane), Math.round(lanes.delayOf(lane))];
     return { admitted, turnedAway, waiting, inFlight, delayMs };
@@ -31,6 +34,7 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
       work: laneStatus('work'),
       unverified: laneStatus('unverified'),
     },
+    /** The refusals that ask for a token. */
     challenges: [...refusals]
       .filter(([code]) => new Refusal(code).status === 401)
       .reduce((sum, [, count]) => sum + count, 0),

@@ -2,11 +2,9 @@
 
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { withoutTightening } from '../../common/secret-file.js';
-import { checkData, checkSecrets } from './files.js';
-import type { Finding } from './finding.js';
+import { checkData, checkPublishing, checkSecrets } from './files.js';
 import { checkAdmin, checkListen } from './listeners.js';
-import type { Plan } from './plan.js';
-import { checkPublishing } from './publishing.js';
+import type { Finding, Plan } from './plan.js';
 import { checkSite } from './site.js';
 import { checkStore } from './store.js';
 import { checkTor, checkTorrc } from './tor.js';

@@ -2,12 +2,17 @@ import { existsSync, type Stats } from 'node:fs';
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
+import { loadOnion } from '../../../sdk-ts/onion/module.js';
+import { Periods } from '../../../sdk-ts/onion/periods.js';
+import { systemClock } from '../../common/clock.js';
+import { ignoring } from '../../common/errors.js';
 import { adviceFor, canChangeMode, exposureOf } from '../../common/file-privacy.js';
 import { loadSecret, type Secret } from '../../common/secret.js';
 import { metricsSecretFileIn, readSecret, secretFileIn } from '../admin/files.js';
-import { identityFileIn } from '../publisher/identity.js';
-import { type Finding, fail, ok, warn } from './finding.js';
-import type { Plan } from './plan.js';
+import { destination } from '../publisher/destination.js';
+import { signersFromFile, signersFromKey } from '../publisher/signer-provider.js';
+import { identityFileIn } from '../publisher/signers.js';
+import { type Finding, fail, ok, type Plan, warn } from './plan.js';
 
 const GIVE_IT = "Give it to the gate's user, or choose another";
 
@@ -95,8 +100,22 @@ export async function obstacleToWriting(folder: string): Promise<string | undefi
 }
 
 export function statIfThere(path: string): Promise<Stats | undefined> {
-  return stat(path).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'ENOENT' || error.code === 'ENOTDIR') return undefined;
-    throw error;
-  });
+  return stat(path).catch(ignoring('ENOENT', 'ENOTDIR'));
+}
+
+/** Throws what the gate would at its start. No directory is contacted. */
+export async function checkPublishing({ publishing, onion: hasOwnTor }: Plan): Promise<Finding[]> {
+  if (!publishing) return [];
+  const { directories, signWith, socks, periodMinutes } = publishing;
+  if (!hasOwnTor) for (const url of directories) destination(url, socks, AbortSignal.abort());
+  const onion = await loadOnion();
+  const { minutes } = new Periods(onion, periodMinutes);
+  const signers =
+    'folder' in signWith
+      ? await signersFromKey(onion, signWith.folder, minutes)
+      : await signersFromFile(onion, signWith.file, minutes);
+  if ((await signers.lastsUntil()) > systemClock()) {
+    return [ok(`the gate can sign for ${signers.address}`)];
+  }
+  return [fail(`the signers for ${signers.address} have run out`, 'Run postern certify')];
 }

@@ -5,15 +5,17 @@ import { createServer } from 'node:net';
 import { dirname } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { GATE_PREFIX, HEADERS } from '../../../sdk-ts/wire/names.js';
-import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
-import { isLoopback, loopbackAddress } from '../../common/http/loopback.js';
-import { Status } from '../admin/answers.js';
+import {
+  type Endpoint,
+  formatEndpoint,
+  isLoopback,
+  loopbackAddress,
+} from '../../common/http/endpoint.js';
 import { gatesIn } from '../admin/client.js';
-import { leadsTo } from './endpoints.js';
+import type { Status } from '../admin/status.js';
 import { obstacleToWriting, statIfThere } from './files.js';
-import { type Finding, fail, ok, warn } from './finding.js';
-import type { Plan } from './plan.js';
-import { type Outcome, probe } from './probe.js';
+import { type Finding, fail, ok, type Plan, warn } from './plan.js';
+import { leadsTo, type Outcome, probe } from './probe.js';
 
 export async function checkListen({
   listen,
@@ -39,7 +41,10 @@ async function checkHolder(at: Endpoint, proxyLine: boolean): Promise<Finding> {
   const request = { at, path: `${GATE_PREFIX}checkup` };
   const outcome = await probe({ ...request, proxyLine });
   if (outcome.kind === 'unreachable') {
-    const obstacle = await obstacleToListening(at, outcome.reason);
+    const obstacle = await obstacleToListening(
+      at,
+      outcome.code === 'ECONNREFUSED' ? undefined : outcome.reason,
+    );
     return obstacle ? cannotListen(at, obstacle, '--listen') : ok(`${name} is free`);
   }
   if (isFromGate(outcome)) return ok(`a gate is running on ${name}`);
@@ -66,11 +71,11 @@ export async function checkAdmin({ admin, listen, data }: Plan): Promise<Finding
   if (listen && at.port !== 0 && leadsTo(at, listen)) {
     return [cannotListen(at, '--listen has that port', '--admin')];
   }
-  const obstacle = await obstacleToListening(at, '');
+  const obstacle = await obstacleToListening(at);
   if (!obstacle) return [ok(`${name} is free`)];
   const gate = (await gatesIn(data)).find(({ about }) => about?.listener === name);
   if (gate === undefined) return [cannotListen(at, obstacle, '--admin')];
-  const { mode } = await gate.ask({ method: 'GET', path: '/status', schema: Status });
+  const { mode } = await gate.ask<Status>({ method: 'GET', path: '/status' });
   return [ok(`this gate answers on ${name}, in ${mode} mode`)];
 }
 
@@ -79,15 +84,15 @@ function cannotListen(at: Endpoint, obstacle: string, flag: string): Finding {
   return fail(`cannot listen on ${formatEndpoint(at)}: ${obstacle}`, mend);
 }
 
-/** `refusal` is why a connection to it failed. */
-async function obstacleToListening(at: Endpoint, refusal: string): Promise<string | undefined> {
+/** `failure` is why a connection to it failed, unless that was because nobody listens. */
+async function obstacleToListening(at: Endpoint, failure?: string): Promise<string | undefined> {
   if ('path' in at) {
     // To listen would make a file.
     const folder = dirname(at.path);
     if (!(await statIfThere(folder))) return `there is no folder ${folder}`;
     const found = await statIfThere(at.path);
     if (found && !found.isSocket()) return 'a file that is no socket is there';
-    if (found && !refusal.includes('ECONNREFUSED')) return refusal;
+    if (found && failure) return failure;
     return obstacleToWriting(folder);
   }
   const server = createServer((socket) => socket.destroy());

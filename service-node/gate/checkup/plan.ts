@@ -1,24 +1,26 @@
-import type { Endpoint } from '../../common/http/endpoint.js';
-import type { ControlAddress } from '../../tor/control.js';
-import type { PublisherSettings } from '../publisher/open.js';
+/** What a check-up is given, and what it finds. */
 
-/** The settings of a gate that bear on what is around it. */
-export interface Plan {
-  data: string;
-  secretFile?: string;
+import type { PublisherSettings } from '../publisher/open.js';
+import type { GateSettings } from '../settings/schema.js';
+
+export type Plan = GateSettings & {
   /** The settings file, if it holds a password. */
   secretSettings?: Iterable<string>;
-  store?: string;
-  /** There is none if a front server asks the gate about each request. */
-  upstream?: URL;
-  listen?: Endpoint;
-  admin?: { host: string; port: number };
-  proxyProtocol?: boolean;
-  onion?: boolean;
-  torrcExtra?: string;
-  onionKeys?: string;
-  torControl?: ControlAddress | undefined;
-  torPasswordFile?: string;
   torrc?: string | undefined;
   publishing?: PublisherSettings | undefined;
+};
+
+export interface Finding {
+  /** Only `fail` makes the command fail. `skip` is something that could not be tested. */
+  level: 'ok' | 'skip' | 'warn' | 'fail';
+  text: string;
+}
+
+export const ok = (text: string): Finding => ({ level: 'ok', text });
+export const skip = (text: string): Finding => ({ level: 'skip', text });
+export const warn = (text: string, mend: string): Finding => mending('warn', text, mend);
+export const fail = (text: string, mend: string): Finding => mending('fail', text, mend);
+
+function mending(level: Finding['level'], text: string, mend: string): Finding {
+  return { level, text: `${text}. ${mend}` };
 }

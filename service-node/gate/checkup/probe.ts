@@ -1,10 +1,14 @@
-/** One request to a server of the operator's, of which only the head of the answer is read. */
+/** The operator's servers: where they are, and one request to see how they answer. */
 
 import { once } from 'node:events';
+import { realpathSync } from 'node:fs';
 import { type IncomingHttpHeaders, request } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
+import { basename, dirname, join } from 'node:path';
 import { connect as connectTls } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
 import { messageOf } from '../../../sdk-ts/errors.js';
+import { codeOf } from '../../common/errors.js';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 
 export const TIMEOUT_MS = 5000;
@@ -18,7 +22,7 @@ export interface Probe {
 
 export type Outcome =
   | { kind: 'answer'; status: number; headers: IncomingHttpHeaders }
-  | { kind: 'unreachable' | 'no-answer'; reason: string };
+  | { kind: 'unreachable' | 'no-answer'; reason: string; code: string | undefined };
 
 export async function probe({ at, path, usesTls, proxyLine }: Probe): Promise<Outcome> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
@@ -36,9 +40,43 @@ export async function probe({ at, path, usesTls, proxyLine }: Probe): Promise<Ou
     return { kind: 'answer', status: response.statusCode, headers: response.headers };
   } catch (error) {
     // Node's error for a name with several addresses has a code and no message.
-    const reason = messageOf(error).trim() || String((error as NodeJS.ErrnoException).code);
-    return { kind, reason: signal.aborted ? `silent for ${TIMEOUT_MS / 1000} seconds` : reason };
+    const reason = messageOf(error).trim() || String(codeOf(error));
+    return {
+      kind,
+      code: codeOf(error),
+      reason: signal.aborted ? `silent for ${TIMEOUT_MS / 1000} seconds` : reason,
+    };
   } finally {
     socket.on('error', () => {}).destroy();
+  }
+}
+
+export function endpointOf(site: URL): Endpoint {
+  if (site.protocol === 'unix:') return { path: decodeURIComponent(site.pathname) };
+  const port = Number(site.port || (site.protocol === 'https:' ? 443 : 80));
+  return { host: urlToHttpOptions(site).hostname ?? '', port };
+}
+
+export function isWildcard(at: Endpoint): boolean {
+  return 'host' in at && (at.host === '0.0.0.0' || at.host === '::');
+}
+
+/** Whether a connection to `target` arrives at `listener`. No name is looked up. */
+export function leadsTo(target: Endpoint, listener: Endpoint): boolean {
+  if ('path' in target || 'path' in listener) {
+    return 'path' in target && 'path' in listener && real(target.path) === real(listener.path);
+  }
+  const [from, to] = [target, listener].map(({ host }) =>
+    host.toLowerCase().replace(/^localhost$/, '127.0.0.1'),
+  );
+  return target.port === listener.port && (from === to || isWildcard(listener));
+}
+
+/** Such as /run for /var/run. The socket itself may not be there yet. */
+function real(path: string): string {
+  try {
+    return join(realpathSync(dirname(path)), basename(path));
+  } catch {
+    return path;
   }
 }

@@ -3,9 +3,8 @@
 import { resolve } from 'node:path';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 import type { Service } from '../../tor/onion-services.js';
-import { endpointOf, leadsTo } from './endpoints.js';
-import { type Finding, fail, ok, skip, warn } from './finding.js';
-import type { Plan } from './plan.js';
+import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
+import { endpointOf, leadsTo } from './probe.js';
 
 export type GateAddress = Pick<Plan, 'upstream' | 'proxyProtocol' | 'onionKeys'> & {
   listen: Endpoint;

@@ -1,8 +1,6 @@
 import { formatEndpoint } from '../../common/http/endpoint.js';
-import { endpointOf, isWildcard, leadsTo } from './endpoints.js';
-import { type Finding, fail, ok, skip, warn } from './finding.js';
-import type { Plan } from './plan.js';
-import { type Outcome, probe } from './probe.js';
+import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
+import { endpointOf, isWildcard, leadsTo, type Outcome, probe } from './probe.js';
 
 export async function checkSite({ upstream, listen }: Plan): Promise<Finding[]> {
   if (!upstream) return [skip('with --check, only the front server knows the site')];
@@ -15,7 +13,7 @@ export async function checkSite({ upstream, listen }: Plan): Promise<Finding[]> 
   const request = { at, path: '/', usesTls: upstream.protocol === 'https:' };
   const outcome = await probe(request);
   if (outcome.kind === 'unreachable') {
-    const mend = /certificate/i.test(outcome.reason)
+    const mend = /CERT|UNABLE_TO_VERIFY/.test(outcome.code ?? '')
       ? 'Name the site as its certificate does, and any private authority in NODE_EXTRA_CA_CERTS'
       : 'Start the site, or correct --upstream';
     return [fail(`cannot reach ${name}: ${outcome.reason}`, mend)];

@@ -2,14 +2,13 @@ import { access, constants, copyFile, mkdtemp, rm, stat } from 'node:fs/promises
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
+import { NewerFormatError } from '../../common/errors.js';
 import { openFile } from '../store/open.js';
-import { RedisConnection, Rejection } from '../store/redis-connection.js';
+import { RedisConnection, Rejection, warningAbout } from '../store/redis-connection.js';
 import { SCRIPTS } from '../store/redis-scripts.js';
-import { warningAbout } from '../store/redis-settings.js';
 import { parseRedisUrl, type RedisAddress } from '../store/redis-url.js';
 import { existingSecret, obstacleToWriting, statIfThere } from './files.js';
-import { type Finding, fail, ok, skip, warn } from './finding.js';
-import type { Plan } from './plan.js';
+import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 
 const NEWER = 'Install the Postern that wrote it';
 
@@ -57,7 +56,7 @@ async function checkCopy(path: string, copy: string): Promise<Finding> {
   } catch (error) {
     if (mayBeTorn) return skip(`a gate is writing to ${path}, and read it through at its start`);
     const text = `cannot use ${path}: ${messageOf(error)}`;
-    return text.includes('has format') ? fail(text, NEWER) : { level: 'fail', text };
+    return error instanceof NewerFormatError ? fail(text, NEWER) : { level: 'fail', text };
   }
 }
 
@@ -75,12 +74,11 @@ async function checkRedis(address: RedisAddress, id: Buffer | undefined): Promis
     }
     const warning = await warningAbout(connection);
     if (warning === undefined) return ok(`${name} answers, and keeps spent tokens on disk`);
-    const level = warning.startsWith('can forget') ? 'fail' : 'warn';
-    return { level, text: `${name} ${warning}` };
+    return { level: warning.isUnsafe ? 'fail' : 'warn', text: `${name} ${warning.text}` };
   } catch (error) {
     const text = `cannot use ${name}: ${messageOf(error)}`;
     if (!(error instanceof Rejection)) return fail(text, 'Start it, or correct --store');
-    if (text.includes('has format')) return fail(text, NEWER);
+    if (error.code === 'FORMAT') return fail(text, NEWER);
     return fail(text, "Correct the user and password in --store, or that user's rights");
   } finally {
     connection.end(new Error('the check is over'));

@@ -4,14 +4,13 @@ import { join } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { formatEndpoint } from '../../common/http/endpoint.js';
 import { TorControl } from '../../tor/control.js';
+import { withPassword } from '../../tor/credentials.js';
 import { TorError, type TorErrorCode } from '../../tor/errors.js';
 import { servicesIn } from '../../tor/onion-services.js';
-import { withPassword } from '../../tor/password.js';
 import { hasProofOfWork, serviceLines } from '../../tor/service-lines.js';
 import { askServiceSettings, parseTorrc, readTorrc } from '../../tor/torrc-reader.js';
 import { statIfThere } from './files.js';
-import { type Finding, fail, ok, skip } from './finding.js';
-import type { Plan } from './plan.js';
+import { type Finding, fail, ok, type Plan, skip } from './plan.js';
 import { TIMEOUT_MS } from './probe.js';
 import { judgeServices, NO_MODULE } from './services.js';
 

@@ -5,21 +5,17 @@
 
 import { IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
 import { GATE_PREFIX, HEADERS, ROUTES } from '../../../sdk-ts/wire/names.js';
+import { headerOf, pathOf } from '../../common/http/request.js';
 import type { Log } from '../../common/log.js';
 import { type Core, openCore, type TimeSources } from '../core.js';
 import { headersForSite, OURS } from '../http/forwarded-headers.js';
 import { isUntrusted, PROXY_HEADERS } from '../http/proxy-headers.js';
-import { audienceOf, headerOf, pathOf, type Visit, visitOf } from '../http/visit.js';
+import { audienceOf, type Visit, visitOf } from '../http/visit.js';
 import { Refusal } from '../refusal.js';
 import type { Gate } from '../reverse-proxy.js';
-import type { CoreSettings, LiveSettings } from '../settings/defaults.js';
+import type { GateSettings } from '../settings/schema.js';
 import { beforeHead, pairsOf } from './head.js';
 import { capturing, SavedResponses } from './saved-responses.js';
-
-interface Rate {
-  /** Requests a second that may go to the site. */
-  maxRate?: number | undefined;
-}
 
 const DEFAULT_RATE = 100;
 const HOLDS_PER_SECOND = 10;
@@ -28,13 +24,13 @@ const ANSWER_HEADER = 'postern-answer';
 const OF_THE_CHECK = /^(host|connection|content-length|transfer-encoding|expect)$/i;
 
 export async function openCheck(
-  { maxRate = DEFAULT_RATE, ...settings }: CoreSettings & Rate,
+  { maxRate = DEFAULT_RATE, ...settings }: GateSettings,
   log: Log,
   ...timeSources: TimeSources
 ): Promise<Gate> {
   let pace = paceFor(maxRate);
   const core = await openCore({ ...settings, maxInFlight: pace.slots }, log, ...timeSources);
-  const answers = new SavedResponses(core.stopwatch);
+  const answers = new SavedResponses();
 
   const check: RequestListener = (request, response) => {
     const original = originalOf(request);
@@ -77,7 +73,7 @@ export async function openCheck(
       else if (path === '/check/answer') sendAnswer(request, response);
       else serveOwnRoute(core, visit, path);
     },
-    reconfigure(live: Partial<LiveSettings> & Rate) {
+    reconfigure(live) {
       pace = paceFor(live.maxRate ?? DEFAULT_RATE);
       core.reconfigure({ ...live, maxInFlight: pace.slots });
     },
@@ -86,9 +82,6 @@ export async function openCheck(
 
 /** The end of a request is never seen, so each holds a slot for a fixed time, which makes a rate. */
 function paceFor(rate: number): { slots: number; holdMs: number } {
-  if (!(rate >= 1 && Number.isFinite(rate))) {
-    throw new Error('the rate must be at least one request a second');
-  }
   const slots = Math.ceil(rate / HOLDS_PER_SECOND);
   return { slots, holdMs: (1000 * slots) / rate };
 }

@@ -5,7 +5,7 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { inItsTurn } from '../../common/http/pipelining.js';
 import { asksForWebSocket, borrowSocket } from '../../common/http/upgrades.js';
-import { throttled } from '../../common/log.js';
+import { say, throttled } from '../../common/log.js';
 import { type Core, openCore } from '../core.js';
 import { visitOf } from '../http/visit.js';
 import { Refusal } from '../refusal.js';
@@ -13,8 +13,7 @@ import type { Forward } from '../traffic.js';
 import { followHandshake } from './handshake.js';
 import { checkOptions, type GateOptions } from './options.js';
 import { hideFromApp } from './request-headers.js';
-import { amendHead, followResponse, followUpload } from './response-tracking.js';
-import { UndatedServers } from './undated.js';
+import { amendHead, followResponse, followUpload, UndatedServers } from './response-tracking.js';
 
 export interface GateMiddleware {
   /** Answers the request itself, or calls `next` with no argument when the app may have it. */
@@ -28,7 +27,7 @@ export interface GateMiddleware {
 const NODE_MAX_HEADERS = 1000;
 
 export async function createGate(options: GateOptions): Promise<GateMiddleware> {
-  const { log = toStandardError, ...settings } = checkOptions(options);
+  const { log = say, ...settings } = checkOptions(options);
   const core = await openCore(settings, throttled(log)).catch((cause: unknown) => {
     throw new PosternError('storage', messageOf(cause), { cause });
   });
@@ -109,8 +108,4 @@ function checkHeaderCount({ socket, rawHeaders }: IncomingMessage): Refusal | un
   const most = (socket as { server?: Server }).server?.maxHeadersCount ?? NODE_MAX_HEADERS;
   if (most === 0 || rawHeaders.length / 2 < most) return undefined;
   return new Refusal('bad-request', 'it has too many headers');
-}
-
-function toStandardError(message: string): void {
-  process.stderr.write(`postern: ${message}\n`);
 }

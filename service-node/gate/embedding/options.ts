@@ -1,96 +1,58 @@
-import * as v from 'valibot';
-import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
-import { MAX_PRICE } from '../../../sdk-ts/wire/work.js';
-import { parseSite } from '../http/visit.js';
-import { MODES, type Mode } from '../policy/policy.js';
+/** The options of `createGate`, which are some of the gate's settings. */
+
+import { invalid, messageOf } from '../../../sdk-ts/errors.js';
+import type { Log } from '../../common/log.js';
+import { type Fields, Table } from '../../common/settings-file.js';
 import type { Rule } from '../rules.js';
-import { DEFAULTS } from '../settings/defaults.js';
-import { parseRedisUrl } from '../store/redis-url.js';
+import { checkPrices } from '../settings/checks.js';
+import { type GivenSettings, SETTINGS } from '../settings/schema.js';
+import { readRule } from '../settings/sources.js';
+
+const EMBEDDED = [
+  ...(['data', 'secretFile', 'store', 'site', 'trustForwarded', 'mode', 'maxInFlight'] as const),
+  ...(['price', 'priceFloor', 'priceCeiling', 'memberTokens'] as const),
+  ...(['passSeconds', 'passRequests', 'passConcurrency'] as const),
+];
+const FIELDS: Fields = Object.fromEntries(EMBEDDED.map((name) => [name, SETTINGS[name]]));
 
 /** Each but `log` means what the `postern gate` setting of that name does. */
-export interface GateOptions {
+export type GateOptions = {
+  [It in (typeof EMBEDDED)[number] | 'rules']?: GivenSettings[It] | undefined;
+} & {
   /** A folder for the secret and the spent tokens. It is made if missing. */
   data: string;
-  secretFile?: string | undefined;
-  /** A Redis URL, for gates on several hosts. */
-  store?: string | undefined;
-  /** The one name that is served. Any other gets 421. */
-  site?: string | undefined;
-  /** The server is behind your own proxy, whose `X-Forwarded-*` headers the app may see. */
-  trustForwarded?: boolean;
-  mode?: Mode;
-  rules?: readonly Rule[];
-  price?: number | undefined;
-  priceFloor?: number;
-  priceCeiling?: number;
-  maxInFlight?: number | undefined;
-  passSeconds?: number;
-  passRequests?: number;
-  passConcurrency?: number;
-  memberTokens?: number;
   /** Takes a line for the operator. By default they go to standard error. */
-  log?: ((message: string) => void) | undefined;
-}
+  log?: Log | undefined;
+};
 
-function whole(least: number, most = 1_000_000) {
-  const message = `must be a whole number from ${least} to ${most}`;
-  const isInRange = (it: number): boolean => Number.isInteger(it) && it >= least && it <= most;
-  return v.optional(v.pipe(v.number(message), v.check(isInRange, message)));
-}
-
-function text(message: string, pattern = /./) {
-  return v.pipe(v.string(message), v.regex(pattern, message));
-}
-
-function fields<Entries extends v.ObjectEntries>(entries: Entries) {
-  return v.strictObject(entries, ({ expected, path }) => {
-    if (expected === 'never') return 'is not known';
-    return path ? 'is required' : 'must be an object';
-  });
-}
-
-const RULE = fields({
-  path: text('must begin with /, and may have * only at its end', /^\/[^*?]*\*?$/),
-  methods: v.optional(v.array(text('must be in upper case', /^[A-Z-]+$/), 'must be a list')),
-  token: v.optional(v.picklist(['exempt', 'required'], 'must be exempt or required')),
-  cost: whole(1),
-});
-
-const SITE = 'must be a name such as NAME.onion';
-
-const OPTIONS = fields({
-  data: text('must be a path'),
-  secretFile: v.optional(text('must be a path')),
-  store: v.optional(text('must be a URL')),
-  site: v.optional(v.pipe(text(SITE), v.transform(parseSite), v.string(SITE))),
-  trustForwarded: v.optional(v.boolean('must be true or false')),
-  mode: v.optional(v.picklist(MODES, `must be one of ${MODES.join(', ')}`)),
-  rules: v.optional(v.array(RULE, 'must be a list')),
-  price: whole(0, MAX_PRICE),
-  priceFloor: whole(1, MAX_PRICE),
-  priceCeiling: whole(1, MAX_PRICE),
-  maxInFlight: whole(1),
-  passSeconds: whole(1, 86_400),
-  passRequests: whole(1),
-  passConcurrency: whole(1),
-  memberTokens: whole(1),
-  log: v.optional(v.function('must be a function')),
-});
-
-/** A checked copy. No message quotes a value, which could be a password. */
+/** A checked copy. */
 export function checkOptions(given: GateOptions): GateOptions {
-  const { success, output, issues } = v.safeParse(OPTIONS, given);
-  if (!success) throw invalid(`${v.getDotPath(issues[0]) ?? 'the options'} ${issues[0].message}`);
-  const { priceFloor = DEFAULTS.priceFloor, priceCeiling = DEFAULTS.priceCeiling, store } = output;
-  if (priceFloor > priceCeiling) throw invalid('priceFloor is above priceCeiling');
   try {
-    if (store !== undefined) parseRedisUrl(store);
+    if (!isObject(given)) throw new Error('the options must be an object');
+    const { log, rules = [], ...rest } = given;
+    const table = Table.of(rest);
+    const settings = table.read(FIELDS, '.', ['rules', 'log']);
+    for (const [name, { value }] of table) {
+      const type = typeof settings[name];
+      if (typeof value !== type) throw new Error(`${name} must be a ${type}`);
+    }
+    if (typeof settings.data !== 'string') throw new Error('data is required');
+    if (log !== undefined && typeof log !== 'function') throw new Error('log must be a function');
+    if (!Array.isArray(rules) || !rules.every(isObject))
+      throw new Error('rules must be a list of objects');
+    checkPrices(settings, String);
+    return { ...settings, data: settings.data, log, rules: rules.map(checkRule) };
   } catch (error) {
-    throw invalid(messageOf(error));
+    throw invalid(`createGate: ${messageOf(error)}`);
   }
-  return output;
 }
 
-function invalid(reason: string): PosternError {
-  return new PosternError('invalid-argument', `createGate: ${reason}`);
+function checkRule(rule: object, index: number): Rule {
+  try {
+    return readRule(Table.of(rule));
+  } catch (error) {
+    throw new Error(`rules.${index}: ${messageOf(error)}`);
+  }
 }
+
+const isObject = (value: unknown): boolean => typeof value === 'object' && value !== null;

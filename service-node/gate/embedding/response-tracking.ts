@@ -1,10 +1,12 @@
 /** Follows an admitted request through the app, and tells its permit what happens. */
 
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import { hasBody } from '../../common/http/request.js';
 import type { Core } from '../core.js';
 import { OURS } from '../http/forwarded-headers.js';
-import { hasBody, type Visit } from '../http/visit.js';
+import type { Visit } from '../http/visit.js';
 import type { Permit } from '../permit.js';
 import { beforeHead, pairsOf } from './head.js';
 
@@ -78,4 +80,32 @@ export function followResponse(response: ServerResponse, permit: Permit): void {
     if (response.headersSent || !response.req.complete) permit.leave();
     else setTimeout(permit.leave, ABANDONED_MS).unref();
   });
+}
+
+const CHANNEL = 'http.server.request.start';
+
+/** Keeps Node from putting the host's clock in the responses of a server that has a gate. */
+export class UndatedServers {
+  readonly #servers = new WeakSet<Server>();
+
+  /** Node answers some requests itself, such as one without `Host`, and only this channel sees those. */
+  readonly #onRequest = (message: unknown): void => {
+    const { server, response } = message as { server: Server; response: ServerResponse };
+    if (this.#servers.has(server)) response.sendDate = false;
+  };
+
+  constructor() {
+    subscribe(CHANNEL, this.#onRequest);
+  }
+
+  /** For this response, and all that its server sends later. */
+  cover(response: ServerResponse): void {
+    response.sendDate = false;
+    const { server } = response.req.socket as { server?: Server };
+    if (server) this.#servers.add(server);
+  }
+
+  close(): void {
+    unsubscribe(CHANNEL, this.#onRequest);
+  }
 }

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { type IncomingMessage, type OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import type { Stopwatch } from '../../common/clock.js';
+import { lru } from 'tiny-lru';
 import { beforeHead } from './head.js';
 
 export interface SavedResponse {
@@ -30,29 +30,18 @@ export function capturing(
 }
 
 export class SavedResponses {
-  readonly #stopwatch: Stopwatch;
-  /** Oldest first. */
-  readonly #kept = new Map<string, { answer: SavedResponse; since: number }>();
+  readonly #saved = lru<SavedResponse>(MAX_KEPT, KEPT_MS);
 
-  constructor(stopwatch: Stopwatch) {
-    this.#stopwatch = stopwatch;
-  }
-
-  /** Returns its name, which is a secret, since an answer may deliver a pass. */
-  keep(answer: SavedResponse): string {
-    const now = this.#stopwatch();
-    for (const [name, { since }] of this.#kept) {
-      if (this.#kept.size < MAX_KEPT && now - since < KEPT_MS) break;
-      this.#kept.delete(name);
-    }
+  /** Returns its name, which is a secret, since a response may deliver a pass. */
+  keep(response: SavedResponse): string {
     const name = randomBytes(16).toString('base64url');
-    this.#kept.set(name, { answer, since: now });
+    this.#saved.set(name, response);
     return name;
   }
 
   take(name: string): SavedResponse | undefined {
-    const kept = this.#kept.get(name);
-    this.#kept.delete(name);
-    return kept?.answer;
+    const response = this.#saved.get(name);
+    this.#saved.delete(name);
+    return response;
   }
 }

@@ -1,8 +1,11 @@
 /** The headers that the gate adds to a response of the site's. */
 
 import { HEADERS, mediaTypeOf } from '../../../sdk-ts/wire/names.js';
-import type { Parts } from '../core.js';
-import { Promotions } from '../promotions.js';
+import type { Log } from '../../common/log.js';
+import type { Grants } from '../issuer/grants.js';
+import type { Policy } from '../policy/policy.js';
+import type { Promotions } from '../promotions.js';
+import type { Challenges } from './challenges.js';
 import type { RawHeaders } from './forwarded-headers.js';
 import type { Visit } from './visit.js';
 
@@ -16,19 +19,30 @@ export type AddHeaders = (
 const MALFORMED_GRANT =
   'the site sent a Postern-Grant that was dropped: it must read COUNT; subject="ID", once, with an ID of 1 to 256 printable ASCII characters and no quote or backslash';
 
-export function createAddHeaders(deps: Parts): AddHeaders {
-  const { policy, challenges, issuer, passes, clock, settings, log } = deps;
-  const promotions = new Promotions(passes, clock, settings);
+interface AddHeadersDeps {
+  policy: Policy;
+  challenges: Challenges;
+  grants: Grants;
+  promotions: Promotions;
+  log: Log;
+}
 
+export function createAddHeaders({
+  policy,
+  challenges,
+  grants,
+  promotions,
+  log,
+}: AddHeadersDeps): AddHeaders {
   /** Acts on the site's grant, and gives the one for the visitor. */
   function honour(visit: Visit, header: string): string | undefined {
-    const grant = issuer.grants.read(header);
+    const grant = grants.read(header);
     if (grant === undefined) {
       log(MALFORMED_GRANT);
       return undefined;
     }
     if (policy.isEngaged) promotions.promote(visit, grant.subject.toString('hex'));
-    return grant.tokens > 0 ? issuer.grants.seal(grant, visit.site) : undefined;
+    return grant.tokens > 0 ? grants.seal(grant, visit.site) : undefined;
   }
 
   return (visit, status, header) => {

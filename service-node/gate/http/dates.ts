@@ -1,5 +1,6 @@
 /** Moves the times in a site's response headers from the host's clock to the one that is shown. */
 
+import { type LRU, lru } from 'tiny-lru';
 import type { Clock } from '../../common/clock.js';
 import type { SiteClocks } from '../site-clocks.js';
 
@@ -16,8 +17,8 @@ export class DateMask {
   readonly #clocks: SiteClocks;
   readonly #host: Clock;
   /** The `Date` that each expiry, and each distance from it, first came with. */
-  readonly #expiries = new Map<number, number>();
-  readonly #distances = new Map<number, number>();
+  readonly #expiries = lru<number>(MAX_REMEMBERED);
+  readonly #distances = lru<number>(MAX_REMEMBERED);
   #latest = { time: 0, text: '' };
 
   constructor(clocks: SiteClocks, host: Clock) {
@@ -72,12 +73,11 @@ export class DateMask {
   }
 }
 
-/** Whether `value` has come with another date before. The oldest is forgotten first. */
-function recurs(seen: Map<number, number>, value: number, date: number): boolean {
+/** Whether `value` has come with another date before.  */
+function recurs(seen: LRU<number>, value: number, date: number): boolean {
   const first = seen.get(value);
   if (first !== undefined) return Math.abs(first - date) > 1;
-  const [oldest] = seen.keys();
-  if (oldest !== undefined && seen.size >= MAX_REMEMBERED) seen.delete(oldest);
+
   seen.set(value, date);
   return false;
 }

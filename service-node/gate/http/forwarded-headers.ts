@@ -1,10 +1,11 @@
 /** Which headers cross the gate. Those that do keep their order, case and repeats. */
 
 import type { IncomingMessage } from 'node:http';
+import { cookieRemover } from '../../../sdk-ts/wire/cookies.js';
+import { MARK_COOKIE, PASS_COOKIE } from '../../../sdk-ts/wire/names.js';
 import { isTokenAuthorization } from '../../../sdk-ts/wire/token.js';
 import type { MaskHeader } from './dates.js';
 import { isUntrusted, VISITOR_ADDRESS } from './proxy-headers.js';
-import { withoutPass } from './visit.js';
 
 /** Names and values in turn, as Node's `rawHeaders`. */
 export type RawHeaders = string[];
@@ -33,6 +34,8 @@ const GIVES_ADDRESS = /^(x-forwarded-for|x-real-ip|forwarded)$/i;
 const FIXED_ADDRESS = ['X-Forwarded-For', VISITOR_ADDRESS, 'X-Real-IP', VISITOR_ADDRESS];
 
 const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
+
+export const withoutPass = cookieRemover(PASS_COOKIE, MARK_COOKIE);
 
 /** A request header as the site may see it: no token, no pass, and nothing in a proxy's voice. */
 export function valueForSite(

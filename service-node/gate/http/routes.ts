@@ -11,19 +11,26 @@ import {
   ROUTES,
 } from '../../../sdk-ts/wire/names.js';
 import { formatQuote } from '../../../sdk-ts/wire/work.js';
-import type { Parts } from '../core.js';
+import { findRoute, headerOf, pathOf, readBody } from '../../common/http/request.js';
+import type { Admission } from '../admission.js';
+import type { Issuer } from '../issuer/issuer.js';
 import { BATCH_TOO_LARGE } from '../issuer/token-request.js';
-import type { Assets } from '../pages/assets.js';
-import type { Resource } from '../pages/resource.js';
+import type { Assets, Resource } from '../pages/assets.js';
 import type { Pass } from '../pass.js';
 import { REMOVE_PASS } from '../pass-table.js';
+import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
 import { WAIT_ROUTE } from '../waiting/names.js';
-import { WaitingRoom } from '../waiting/waiting-room.js';
-import { type Refuse, respond, respondWith } from './respond.js';
-import { headerOf, inviteBody, pathOf, type Visit } from './visit.js';
+import type { WaitingRoom } from '../waiting/waiting-room.js';
+import type { Refuse } from './refuse.js';
+import { respond, respondWith } from './respond.js';
+import { inviteBody, type Visit } from './visit.js';
 
-interface RouteDeps extends Parts {
+interface RouteDeps {
+  issuer: Issuer;
+  admission: Admission;
+  policy: Policy;
+  waitingRoom: WaitingRoom;
   assets: Assets;
   refuse: Refuse;
 }
@@ -47,20 +54,18 @@ export function isForTokens({ url = '' }: IncomingMessage): boolean {
 /** Returns a function that finds the handler for a request, if the request is for the gate. */
 export function createRouter(deps: RouteDeps): (request: IncomingMessage) => Handler | undefined {
   const routes = routeTable(deps);
-  return ({ url = '', method = '' }) => {
+  return (request) => {
+    const { url = '' } = request;
     if (!url.startsWith('/.well-known/')) return undefined;
-    const path = pathOf(url);
-    const route = routes.get(path);
-    if (route === undefined) {
-      return path.startsWith(GATE_PREFIX)
-        ? (visit) => deps.refuse(visit, new Refusal('not-found'))
-        : undefined;
+    const { handler, methods } = findRoute(routes, request);
+    if (handler) return handler;
+    if (methods.length > 0) {
+      return (visit) =>
+        deps.refuse(visit, new Refusal('wrong-method'), { allow: methods.join(', ') });
     }
-    return (
-      route[method === 'HEAD' ? 'GET' : method] ??
-      ((visit) =>
-        deps.refuse(visit, new Refusal('wrong-method'), { allow: Object.keys(route).join(', ') }))
-    );
+    return url.startsWith(GATE_PREFIX)
+      ? (visit) => deps.refuse(visit, new Refusal('not-found'))
+      : undefined;
   };
 }
 
@@ -85,9 +90,11 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
       ISSUANCE_TYPES.get(mediaTypeOf(request.headers['content-type'])) ?? [];
     if (framing === undefined) return refuse(visit, new Refusal('media-type'));
     inviteBody(visit);
-    const body = await readSmallBody(request);
+    const deadline = setTimeout(() => request.destroy(), ISSUANCE_BODY_MS);
+    const body = await readBody(request, MAX_ISSUANCE_BYTES).catch(() => 'lost' as const);
+    clearTimeout(deadline);
     if (body === 'lost') return;
-    if (body === 'too-large') return refuse(visit, BATCH_TOO_LARGE);
+    if (body === undefined) return refuse(visit, BATCH_TOO_LARGE);
     const answer = await issuer.issue({
       framing,
       body,
@@ -129,24 +136,10 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
         POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
       },
     ],
-    [WAIT_ROUTE, { GET: new WaitingRoom(deps).serve }],
+    [WAIT_ROUTE, { GET: deps.waitingRoom.serve }],
     ...Array.from(assets.files, ([path, file]): [string, Route] => [
       path,
       { GET: (visit) => sendAsset(visit, file) },
     ]),
   ]);
-}
-
-function readSmallBody(request: IncomingMessage): Promise<Buffer | 'too-large' | 'lost'> {
-  const deadline = setTimeout(() => request.destroy(), ISSUANCE_BODY_MS);
-  return new Promise<Buffer | 'too-large' | 'lost'>((resolve) => {
-    const chunks: Buffer[] = [];
-    let length = 0;
-    request.on('data', (chunk: Buffer) => {
-      length += chunk.length;
-      if (length > MAX_ISSUANCE_BYTES) resolve('too-large');
-      else chunks.push(chunk);
-    });
-    request.once('end', () => resolve(Buffer.concat(chunks))).once('close', () => resolve('lost'));
-  }).finally(() => clearTimeout(deadline));
 }

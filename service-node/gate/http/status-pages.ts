@@ -4,6 +4,7 @@
  */
 
 import { unescape as percentDecode } from 'node:querystring';
+import { pathOf } from '../../common/http/request.js';
 import {
   DECODINGS,
   isForMethod,
@@ -12,7 +13,6 @@ import {
   type Rule,
   readingsOfPath,
 } from '../rules.js';
-import { pathOf } from './visit.js';
 
 /** Of Apache, nginx, PHP-FPM, lighttpd, HAProxy, Spring Boot and Go, with all that is below them. */
 const NAMES = [

@@ -5,19 +5,22 @@ import https from 'node:https';
 import type { Socket } from 'node:net';
 import { Transform } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
+import { asciiExcerpt } from '../../../sdk-ts/common/text.js';
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import { hasBody } from '../../common/http/request.js';
 import { isWebSocket } from '../../common/http/upgrades.js';
 import type { Log } from '../../common/log.js';
 import type { Permit } from '../permit.js';
 import { Refusal } from '../refusal.js';
-import type { LiveSettings } from '../settings/defaults.js';
+import type { Settings } from '../settings/schema.js';
 import type { Forward } from '../traffic.js';
 import type { AddHeaders } from './added-headers.js';
 import type { DateMask } from './dates.js';
 import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
 import { straightFromTor } from './proxy-headers.js';
-import { discardBody, type Refuse } from './respond.js';
-import { hasBody, inviteBody, type Visit } from './visit.js';
+import type { Refuse } from './refuse.js';
+import { discardBody } from './respond.js';
+import { inviteBody, type Visit } from './visit.js';
 
 interface UpstreamOptions {
   url: URL;
@@ -25,7 +28,7 @@ interface UpstreamOptions {
   refuse: Refuse;
   addHeaders: AddHeaders;
   dates: DateMask;
-  settings: Pick<LiveSettings, 'trustForwarded'>;
+  settings: Pick<Settings, 'trustForwarded'>;
   log: Log;
 }
 
@@ -200,7 +203,7 @@ function relay(
   permit: Permit | undefined,
 ): void {
   const { statusCode = 200, statusMessage = '' } = answer;
-  response.writeHead(statusCode, statusMessage.replace(/[^ -~]/g, ''), headers);
+  response.writeHead(statusCode, asciiExcerpt(statusMessage, Infinity), headers);
   const isStream = mediaTypeOf(answer.headers['content-type']) === 'text/event-stream';
   if (isStream) permit?.becomeStream();
   // Not `pipe`, whose many listeners cost a small response as much as the gate's own checks do.

@@ -1,9 +1,10 @@
 /** One request, and what the gate reads from it. */
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { HEADERS, NO_TOKEN, PASS_COOKIE } from '../../../sdk-ts/wire/names.js';
+import { HEADERS, NO_TOKEN } from '../../../sdk-ts/wire/names.js';
 import { siteOf } from '../../../sdk-ts/wire/site.js';
 import { isTokenAuthorization, parseAuthorization } from '../../../sdk-ts/wire/token.js';
+import { headerOf } from '../../common/http/request.js';
 import type { Pass } from '../pass.js';
 import { Refusal } from '../refusal.js';
 
@@ -21,19 +22,10 @@ export interface Visit {
 /** Decides the form of a refusal. */
 type Audience = 'navigation' | 'script' | 'other';
 
-const PASS_PAIR = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}=([^;]*)`, 'g');
-const OUR_PAIRS = new RegExp(`(?:^|;)[ \\t]*${PASS_COOKIE}(?:-waiting)?=[^;]*`, 'g');
-/** A subdomain can plant a cookie of the same name, so the first is not always ours. */
-const MAX_PASS_COOKIES = 3;
 const VISIBLE_ASCII = /^[!-~]+$/;
 
 export function visitOf(request: IncomingMessage, response: ServerResponse): Visit {
   return { request, response, site: siteOf(request.headers.host ?? '') ?? '' };
-}
-
-/** A site's name as an operator may type it: bare, or as its origin. */
-export function parseSite(text: string): string | undefined {
-  return siteOf(text.trim().replace(/^https?:\/\/|\/$/gi, ''));
 }
 
 /** Refuses what the gate and the site could read in two ways. */
@@ -69,39 +61,11 @@ export function inviteBody({ request, response }: Visit): void {
   if (request.headers.expect && request.httpVersion === '1.1') response.writeContinue();
 }
 
-export function pathOf(target: string): string {
-  return target.replace(/\?.*/s, '');
-}
-
-export function hasBody({ headers }: IncomingMessage): boolean {
-  return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
-}
-
-/** Node joins repeats of a header that it does not know, so this is never a list. */
-export function headerOf(request: IncomingMessage, name: string): string | undefined {
-  return request.headers[name]?.toString();
-}
-
 export function tokenIn(request: IncomingMessage): string | undefined {
   const { authorization = '' } = request.headers;
   if (isTokenAuthorization(authorization)) return parseAuthorization(authorization);
   const token = headerOf(request, HEADERS.token);
   return token === NO_TOKEN ? undefined : token;
-}
-
-export function passesIn({ headers: { cookie } }: IncomingMessage): string[] {
-  const passes: string[] = [];
-  PASS_PAIR.lastIndex = 0;
-  while (cookie !== undefined && passes.length < MAX_PASS_COOKIES) {
-    const value = PASS_PAIR.exec(cookie)?.[1];
-    if (value === undefined) break;
-    passes.push(value.trim());
-  }
-  return passes;
-}
-
-export function withoutPass(cookie: string): string {
-  return cookie.replace(OUR_PAIRS, '').replace(/^[; \t]+/, '');
 }
 
 export function audienceOf(request: IncomingMessage): Audience {

@@ -6,12 +6,17 @@
  * The key derives from the nonce and the site, so each grant has its own.
  */
 
-import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
-import { formatGrant, parseGrant } from '../../../sdk-ts/wire/grant.js';
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import type { LimitFunction } from 'p-limit';
+import pLimit from 'p-limit';
+import { formatGrant, parseGrant, parseGrantField } from '../../../sdk-ts/wire/grant.js';
 import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
+import { sha256 } from '../../common/hash.js';
+import type { Secret } from '../../common/secret.js';
 import { Refusal } from '../refusal.js';
-import { briefLedger, type Ledger, type Outcome } from '../store/store.js';
-import type { IssuerDeps } from './issuer.js';
+import type { Settings } from '../settings/schema.js';
+import type { SiteClocks } from '../site-clocks.js';
+import { briefLedger, type Ledger, type Outcome, type Store } from '../store/store.js';
 import type { TokenKey } from './key-derivation.js';
 import { ANSWERS_PER_PAYMENT } from './work-verifier.js';
 
@@ -43,26 +48,34 @@ const IV = Buffer.alloc(12);
 const GRANT_SECONDS = 300;
 const LEDGER_CAPACITY = 100_000;
 
-const FROM_SITE = /^([1-9]\d{0,5})[ \t]*;[ \t]*subject="([ !#-[\]-~]{1,256})"$/;
+const SUBJECT = /^[^"\\]{1,256}$/;
+
+interface GrantDeps {
+  secret: Secret;
+  store: Pick<Store, 'record' | 'tally'>;
+  settings: Pick<Settings, 'memberTokens' | 'spendsPerKey'>;
+  clocks: SiteClocks;
+}
 
 export class Grants {
-  readonly #deps: IssuerDeps;
-  /** The last claim of each grant that is under way. */
-  readonly #underWay = new Map<string, Promise<unknown>>();
+  readonly #deps: GrantDeps;
+  /** One for each grant that is being claimed. */
+  readonly #mutexes = new Map<string, { mutex: LimitFunction; users: number }>();
 
-  constructor(parts: IssuerDeps) {
+  constructor(parts: GrantDeps) {
     this.#deps = parts;
   }
 
   /** Reads the header as the site sends it. Undefined if it is malformed. */
   read(header: string): Grant | undefined {
     const { secret, settings } = this.#deps;
-    const [, tokens, name] = FROM_SITE.exec(header) ?? [];
-    if (name === undefined) return undefined;
+    // A site may put spaces around the semicolon, which the standard does not allow.
+    const grant = parseGrantField(header.replace(/(?<=^\d+)[ \t]*;[ \t]*/, ';'), 'subject');
+    if (grant === undefined || !SUBJECT.test(grant.value)) return undefined;
     return {
-      tokens: Math.min(Number(tokens), MAX_BATCH, settings.memberTokens),
+      tokens: Math.min(grant.tokens, MAX_BATCH, settings.memberTokens),
       // Without the site, or a member could get a new allowance with each `Host`.
-      subject: secret.derive('subject', name).subarray(0, SUBJECT_BYTES),
+      subject: secret.derive('subject', grant.value).subarray(0, SUBJECT_BYTES),
     };
   }
 
@@ -91,13 +104,13 @@ export class Grants {
     }
     // Copies of a request take turns, or each would be charged.
     const name = grant.nonce.toString('hex');
-    const answer = Promise.resolve(this.#underWay.get(name))
-      .then(() => this.#pay(grant, claim, evaluate))
-      .catch(() => new Refusal('store-failed'));
-    this.#underWay.set(name, answer);
-    return answer.finally(() => {
-      if (this.#underWay.get(name) === answer) this.#underWay.delete(name);
-    });
+    const lock = this.#mutexes.get(name) ?? { mutex: pLimit(1), users: 0 };
+    this.#mutexes.set(name, lock);
+    lock.users += 1;
+    return lock
+      .mutex(() => this.#pay(grant, claim, evaluate))
+      .catch(() => new Refusal('store-failed'))
+      .finally(() => --lock.users === 0 && this.#mutexes.delete(name));
   }
 
   async #pay(grant: Opened, claim: Claim, evaluate: Evaluate): Promise<Uint8Array | Refusal> {
@@ -105,31 +118,31 @@ export class Grants {
     const { key, body, tokens } = claim;
     // A grant that is forgotten early, as when the clock is set back, still counts against its subject.
     const grants = briefLedger('grant', grant.expires, LEDGER_CAPACITY);
-    const paid = hashOf(grant.nonce, key.id, body);
+    const paid = sha256(grant.nonce, key.id, body);
     if ((await store.tally(grants, paid)) > 0) {
       const repeat = await store.record(grants, paid, ANSWERS_PER_PAYMENT);
       return refusalFor(repeat, 'grant-used') ?? evaluate();
     }
 
-    const tried = hashOf(paid);
+    const tried = sha256(paid);
     const isFirstTry = (await store.tally(grants, tried)) === 0;
-    if (isFirstTry && (await store.tally(grants, hashOf(grant.nonce))) > 0) {
+    if (isFirstTry && (await store.tally(grants, sha256(grant.nonce))) > 0) {
       return new Refusal('grant-used');
     }
     const subjects: Ledger = {
-      name: hashOf(Buffer.from('subjects'), key.termId).subarray(0, 8),
+      name: sha256(Buffer.from('subjects'), key.termId).subarray(0, 8),
       expires: key.notAfter,
       capacity: settings.spendsPerKey,
       staysExpired: true,
     };
-    const subject = hashOf(grant.subject, key.termId);
+    const subject = sha256(grant.subject, key.termId);
     // Before the grant is used, so that it stays good for a smaller batch.
     if ((await store.tally(subjects, subject)) + tokens > settings.memberTokens) {
       return new Refusal('member-limit');
     }
     const used =
       (isFirstTry &&
-        refusalFor(await store.record(grants, hashOf(grant.nonce), 1), 'grant-used')) ||
+        refusalFor(await store.record(grants, sha256(grant.nonce), 1), 'grant-used')) ||
       refusalFor(await store.record(grants, tried, ANSWERS_PER_PAYMENT), 'grant-used');
     if (used) return used;
 
@@ -170,8 +183,4 @@ function refusalFor(outcome: Outcome, atLimit: 'grant-used' | 'member-limit'): R
   if (outcome === 'recorded' || outcome === 'repeated') return undefined;
   if (outcome === 'limit-reached') return new Refusal(atLimit);
   return new Refusal(outcome === 'ledger-full' ? 'gate-full' : 'store-failed');
-}
-
-function hashOf(...parts: Uint8Array[]): Buffer {
-  return createHash('sha256').update(Buffer.concat(parts)).digest();
 }

@@ -1,16 +1,23 @@
 /** Everything that holds the token keys. */
 
 import { loadEquix } from '../../../sdk-ts/equix/module.js';
-import type { Parts } from '../core.js';
+import type { Clock, Stopwatch } from '../../common/clock.js';
+import type { Log } from '../../common/log.js';
+import type { Secret } from '../../common/secret.js';
+import type { Policy } from '../policy/policy.js';
 import type { Refusal } from '../refusal.js';
+import type { Settings } from '../settings/schema.js';
+import type { SiteClocks } from '../site-clocks.js';
+import type { GateState } from '../store/gate-state.js';
+import type { Store } from '../store/store.js';
 import { Grants } from './grants.js';
 import { KeyAdmin } from './key-admin.js';
+import { loadKeyDerivation } from './key-derivation.js';
 import { Keyring, typesOf } from './keyring.js';
 import { Redeemer } from './redeemer.js';
 import { publishingOf } from './rotation-limits.js';
 import { RotationLog } from './rotation-log.js';
 import type { Schedule } from './schedule.js';
-import { loadKeyDerivation } from './secret-key.js';
 import { SiteNames } from './site-names.js';
 import { type Issuance, issue } from './token-request.js';
 import { WorkVerifier } from './work-verifier.js';
@@ -26,10 +33,17 @@ export interface Issuer {
   close(): Promise<void>;
 }
 
-export type IssuerDeps = Pick<
-  Parts,
-  'settings' | 'secret' | 'store' | 'state' | 'clock' | 'clocks' | 'stopwatch' | 'policy' | 'log'
->;
+interface IssuerDeps {
+  settings: Settings;
+  secret: Secret;
+  store: Store;
+  state: GateState;
+  policy: Policy;
+  clock: Clock;
+  clocks: SiteClocks;
+  stopwatch: Stopwatch;
+  log: Log;
+}
 
 export async function openIssuer(deps: IssuerDeps): Promise<Issuer> {
   const { settings, clock, policy } = deps;
@@ -56,7 +70,7 @@ export async function openIssuer(deps: IssuerDeps): Promise<Issuer> {
     keys: new KeyAdmin(keyring, rotations, clock, names),
     workVerifier,
     grants,
-    redeemer: new Redeemer(keyring, names, deps),
+    redeemer: new Redeemer({ ...deps, keyring, names }),
     async issue(issuance) {
       // So that no token is sold under a key that the store has just stopped vouching for.
       await rotations.poll();

@@ -1,14 +1,16 @@
 /** The token keys. None is stored: each derives from the secret, its place in the schedule and its site. */
 
+import { lazy } from '../../../sdk-ts/common/async.js';
+import { compileAsset } from '../../../sdk-ts/common/webassembly.js';
 import {
   KEY_CLASSES,
   type KeyClass,
   type ListedKey,
 } from '../../../sdk-ts/wire/issuer-directory.js';
-import { keyIdOf, type TokenType, truncateKeyId } from '../../../sdk-ts/wire/token.js';
+import { keyIdOf, P384, type TokenType, truncateKeyId } from '../../../sdk-ts/wire/token.js';
+import init, { SecretKey, Suite } from '../../../wasm-core/pkg/issuer/issuer.js';
 import type { Secret } from '../../common/secret.js';
 import type { Schedule, Term } from './schedule.js';
-import type { DeriveKey, SecretKey } from './secret-key.js';
 
 export interface KeyInfo extends ListedKey {
   type: TokenType;
@@ -66,3 +68,11 @@ export function deriveKeyPair(
     secretKey.free();
   }
 }
+
+export type DeriveKey = (type: TokenType, seed: Uint8Array) => SecretKey;
+
+export const loadKeyDerivation = lazy(async (): Promise<DeriveKey> => {
+  const url = new URL('../../../wasm-core/pkg/issuer/issuer_bg.wasm', import.meta.url);
+  await init({ module_or_path: await compileAsset(url) });
+  return (type, seed) => new SecretKey(type === P384 ? Suite.P384 : Suite.Ristretto255, seed);
+});

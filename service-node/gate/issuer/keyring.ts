@@ -1,5 +1,6 @@
 /** Each site's live keys. A stranger chooses the `Host` header, so deriving and keeping them is capped. */
 
+import { lru } from 'tiny-lru';
 import {
   KEY_CLASSES,
   type KeyClass,
@@ -12,9 +13,8 @@ import type { Secret } from '../../common/secret.js';
 import { RateLimiter } from '../policy/rate-limiter.js';
 import { Refusal } from '../refusal.js';
 import type { SiteClocks } from '../site-clocks.js';
-import { deriveKeyPair, type KeyPair, type TokenKey } from './key-derivation.js';
+import { type DeriveKey, deriveKeyPair, type KeyPair, type TokenKey } from './key-derivation.js';
 import type { Schedule, Term } from './schedule.js';
-import type { DeriveKey } from './secret-key.js';
 import type { SiteNames } from './site-names.js';
 
 interface KeyringOptions {
@@ -38,8 +38,6 @@ interface Entry {
   from: number;
   until: number;
   keys: readonly TokenKey[];
-  /** Asked for since the cache last passed over it. */
-  isInDemand: boolean;
 }
 
 const MAX_SITES = 1024;
@@ -59,10 +57,10 @@ export function typesOf(keyClass: KeyClass, all: readonly TokenType[]): readonly
 
 export class Keyring {
   readonly #options: KeyringOptions;
-  readonly #sites = new Map<string, Entry>();
-  readonly #unnamed = new Map<string, KeyPair>();
+  readonly #sites = lru<Entry>(MAX_SITES);
+  readonly #unnamed = lru<KeyPair>(MAX_TERMS);
   /** Names that were turned away lately. */
-  readonly #refused = new Set<string>();
+  readonly #refused = lru<true>(MAX_REFUSED);
   /** Apart, so that a flood of new names keeps no site from its first keys or its next. */
   readonly #limiters: Record<'newcomers' | 'returning' | 'cached', RateLimiter>;
 
@@ -92,7 +90,6 @@ export class Keyring {
     if (schedule === undefined) return NO_KEYS;
     const cached = this.#sites.get(site);
     if (cached) {
-      cached.isInDemand = true;
       const now = cached.clock.now();
       const isSame = cached.schedule === schedule && cached.heir === names.heir;
       if (isSame && now >= cached.from && now < cached.until) return cached.keys;
@@ -102,8 +99,7 @@ export class Keyring {
     if (names.isEstablished(site) || this.#limiters[kind].takeNow(cost)) {
       return this.#fill(site, schedule);
     }
-    if (this.#refused.size >= MAX_REFUSED) this.#refused.clear();
-    this.#refused.add(site);
+    this.#refused.set(site, true);
     log(TOO_MANY_NAMES);
     return NO_KEYS;
   }
@@ -155,21 +151,12 @@ export class Keyring {
       ...this.#key(schedule, term, type, site, label),
       issues: term.epoch === schedule.epochAt(term.keyClass, from),
     }));
-    if (!this.#sites.has(site)) this.#makeRoom();
+
     if (site !== '') names.lastDerived = site;
     const until = schedule.steadyUntil(from);
-    const isInDemand = false;
-    this.#sites.set(site, { schedule, heir: names.heir, clock, from, until, keys, isInDemand });
-    return keys;
-  }
 
-  /** Second-chance eviction: the oldest goes that nobody has asked for since its last turn. */
-  #makeRoom(): void {
-    for (const [site, entry] of this.#sites) {
-      if (this.#sites.size < MAX_SITES) return;
-      this.#sites.delete(site);
-      if (entry.isInDemand) this.#sites.set(site, { ...entry, isInDemand: false });
-    }
+    this.#sites.set(site, { schedule, heir: names.heir, clock, from, until, keys });
+    return keys;
   }
 
   #termsAt(schedule: Schedule, now: number): { term: Term; type: TokenType }[] {
@@ -215,7 +202,6 @@ export class Keyring {
     const name = [type, term.keyClass, term.epoch, term.of.generation, term.of.at].join();
     let pair = this.#unnamed.get(name);
     if (pair === undefined) {
-      if (this.#unnamed.size >= MAX_TERMS) this.#unnamed.clear();
       pair = deriveKeyPair(this.#options, schedule, term, type, undefined);
       this.#unnamed.set(name, pair);
     }

@@ -1,6 +1,5 @@
 /** Checks a token and records it as spent. The checks run cheapest first. */
 
-import { createHash } from 'node:crypto';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { equalPublic, fromBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { siteChallenge } from '../../../sdk-ts/wire/challenge.js';
@@ -10,8 +9,11 @@ import {
   parseCompactToken,
 } from '../../../sdk-ts/wire/compact-token.js';
 import { parseToken, type Token, truncateKeyId } from '../../../sdk-ts/wire/token.js';
+import { sha256 } from '../../common/hash.js';
+import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
-import type { IssuerDeps } from './issuer.js';
+import type { Settings } from '../settings/schema.js';
+import type { Store } from '../store/store.js';
 import type { TokenKey } from './key-derivation.js';
 import type { Keyring } from './keyring.js';
 import type { SiteNames } from './site-names.js';
@@ -19,16 +21,20 @@ import type { SiteNames } from './site-names.js';
 /** Enough of a key's id to tell the live keys apart in the store. */
 const LEDGER_NAME_BYTES = 8;
 
+interface RedeemerDeps {
+  keyring: Keyring;
+  names: SiteNames;
+  policy: Policy;
+  store: Pick<Store, 'record'>;
+  settings: Pick<Settings, 'spendsPerKey'>;
+}
+
 export class Redeemer {
   /** Tokens that were spent, by class. */
   readonly spent = new Map<string, number>();
-  readonly #keyring: Keyring;
-  readonly #deps: IssuerDeps;
-  readonly #names: SiteNames;
+  readonly #deps: RedeemerDeps;
 
-  constructor(keyring: Keyring, names: SiteNames, deps: IssuerDeps) {
-    this.#names = names;
-    this.#keyring = keyring;
+  constructor(deps: RedeemerDeps) {
     this.#deps = deps;
   }
 
@@ -56,7 +62,7 @@ export class Redeemer {
     } catch (error) {
       return new Refusal('token-malformed', messageOf(error));
     }
-    const key = this.#keyring
+    const key = this.#deps.keyring
       .accepted(site)
       .find(
         ({ type, id }) => type === compact.type && truncateKeyId(id) === compact.truncatedKeyId,
@@ -78,20 +84,20 @@ export class Redeemer {
     // While it queued, the store may have been reopened without this key's records.
     const stillAccepted = this.#find(site, token);
     if (stillAccepted instanceof Refusal) return stillAccepted;
-    this.#names.noteUse(site);
+    this.#deps.names.noteUse(site);
     return this.#spend(key, token);
   }
 
   #keyFor(site: string, token: Token): TokenKey | Refusal {
     // The issuer never sees the challenge, so it is here that a token is held to its site.
-    const digest = createHash('sha256').update(siteChallenge(token.type, site)).digest();
+    const digest = sha256(siteChallenge(token.type, site));
     if (!equalPublic(digest, token.challengeDigest)) return new Refusal('token-other-site');
     return this.#find(site, token);
   }
 
   #find(site: string, token: Token): TokenKey | Refusal {
-    const keys = this.#keyring.accepted(site);
-    if (keys.length === 0) return this.#keyring.absence;
+    const keys = this.#deps.keyring.accepted(site);
+    if (keys.length === 0) return this.#deps.keyring.absence;
     const key = keys.find(({ type, id }) => type === token.type && equalPublic(id, token.keyId));
     return key ?? new Refusal('token-expired');
   }
@@ -105,9 +111,7 @@ export class Redeemer {
       staysExpired: true,
     };
     // With the key, or a nonce that was spent under one name would show as spent under another.
-    const id = equalPublic(key.id, key.termId)
-      ? token.nonce
-      : createHash('sha256').update(key.id).update(token.nonce).digest();
+    const id = equalPublic(key.id, key.termId) ? token.nonce : sha256(key.id, token.nonce);
     switch (await this.#deps.store.record(ledger, id, 1).catch(() => {})) {
       case 'recorded':
         this.spent.set(key.keyClass, (this.spent.get(key.keyClass) ?? 0) + 1);

@@ -3,8 +3,9 @@
 import * as v from 'valibot';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { KEY_CLASSES, type KeyClass } from '../../../sdk-ts/wire/issuer-directory.js';
-import { parseJson, unixTime } from '../../../sdk-ts/wire/json.js';
+import { parseJson, unixTime, wholeNumber } from '../../../sdk-ts/wire/json.js';
 import type { Clock } from '../../common/clock.js';
+import { NewerFormatError } from '../../common/errors.js';
 import type { Log } from '../../common/log.js';
 import type { GateState } from '../store/gate-state.js';
 import type { Inspection, Store } from '../store/store.js';
@@ -16,7 +17,7 @@ const NAME = 'key-rotations';
 const FORMAT_VERSION = 1;
 const POLL_MS = 1000;
 
-const count = v.pipe(v.number(), v.safeInteger(), v.minValue(1));
+const count = wholeNumber(1);
 const schema = v.object({
   revision: count,
   rotations: v.array(
@@ -154,9 +155,7 @@ export class RotationLog {
     if (text === undefined) return { text, revision: 0, schedule: this.#unrotated };
     try {
       const { version } = parseJson(v.object({ version: v.number() }), text, 'it');
-      if (version !== FORMAT_VERSION) {
-        throw new Error(`it has format ${version}, and this Postern reads ${FORMAT_VERSION}`);
-      }
+      if (version !== FORMAT_VERSION) throw new NewerFormatError(version, FORMAT_VERSION);
       const { revision, rotations } = parseJson(schema, text, 'it');
       return { text, revision, schedule: this.#unrotated.with(rotations) };
     } catch (cause) {

@@ -1,8 +1,8 @@
 /** Takes work in payment for tokens, and remembers which work has been used. */
 
-import { createHash } from 'node:crypto';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { type Payment, parsePayment, type Quote } from '../../../sdk-ts/wire/work.js';
+import { sha256 } from '../../common/hash.js';
 import { Quotes, type QuotesOptions } from '../../common/quotes.js';
 import type { Secret } from '../../common/secret.js';
 import type { Policy } from '../policy/policy.js';
@@ -52,7 +52,7 @@ export class WorkVerifier {
     }
     const quotes = this.#quotesFor(site);
     const flaw = await limiters.proofs.spendOn(() => quotes.check(payment, body, tokens));
-    if (flaw) return flaw === 'turned-away' ? BUSY : flaw;
+    if (flaw) return flaw === 'turned-away' ? BUSY : new Refusal(flaw.code, flaw.detail);
 
     const limited = market.isPinned ? 0 : tokens;
     if (limited > 0 && !(await market.sales.take(limited, payment.price))) return BUSY;
@@ -79,7 +79,7 @@ export class WorkVerifier {
     // Forgotten work mints nothing new, so a clock that is set back need not stop issuance.
     const ledger = briefLedger('work', payment.expires, LEDGER_CAPACITY);
     // Not by the proofs themselves, which could be shuffled to look new.
-    const id = createHash('sha256').update(seed).update(body).digest();
+    const id = sha256(seed, body);
     return this.#options.store.record(ledger, id, ANSWERS_PER_PAYMENT).catch(() => undefined);
   }
 }

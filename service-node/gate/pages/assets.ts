@@ -1,9 +1,10 @@
 /** The challenge page's script and WebAssembly, held in memory. */
 
 import { readdir, readFile } from 'node:fs/promises';
-import { lazy } from '../../../sdk-ts/common/lazy.js';
+import type { OutgoingHttpHeaders } from 'node:http';
+import { constants, gzipSync } from 'node:zlib';
+import { lazy } from '../../../sdk-ts/common/async.js';
 import { GATE_PREFIX } from '../../../sdk-ts/wire/names.js';
-import { Resource } from './resource.js';
 
 export interface Assets {
   /** The path of the page's script. */
@@ -32,3 +33,26 @@ export const loadAssets = lazy(async (): Promise<Assets> => {
     throw new Error("the challenge page's script is missing: run npm run build");
   return { script, files };
 });
+
+interface Variant {
+  headers: OutgoingHttpHeaders;
+  body: Buffer;
+}
+
+/** A fixed response body, compressed once. */
+export class Resource {
+  readonly #plain: Variant;
+  readonly #gzipped: Variant;
+
+  constructor(body: Buffer, headers: OutgoingHttpHeaders) {
+    const shared = { ...headers, vary: 'Accept-Encoding' };
+    const gzipped = gzipSync(body, { level: constants.Z_BEST_COMPRESSION });
+    this.#plain = { headers: shared, body };
+    this.#gzipped = { headers: { ...shared, 'content-encoding': 'gzip' }, body: gzipped };
+  }
+
+  variantFor(acceptEncoding: string | string[] | undefined): Variant {
+    const accepted = /\bgzip\b(?! *; *q=0(?:\.0*)? *(?:,|$))/i.test(`${acceptEncoding}`);
+    return accepted ? this.#gzipped : this.#plain;
+  }
+}

@@ -2,10 +2,9 @@
 
 import type { RefusalCode } from '../refusal.js';
 import { ASK_SECONDS, type NextStep, WAIT_ROUTE } from '../waiting/names.js';
+import type { Resource } from './assets.js';
 import { hashSource, htmlDocument, themed } from './document.js';
-import { REOPEN_SCRIPT } from './reopening.js';
-import type { Resource } from './resource.js';
-import { WAITING_ADVICE } from './waiting-words.js';
+import { REOPEN_SCRIPT, WAITING_ADVICE } from './shared.js';
 
 /** What was refused: a plain navigation, a form, or a form that another site sent here. */
 export type PageKind = 'page' | 'form' | 'foreign-form';

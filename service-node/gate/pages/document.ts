@@ -1,7 +1,7 @@
 /** What the gate's pages have in common. */
 
-import { createHash } from 'node:crypto';
-import { Resource } from './resource.js';
+import { sha256 } from '../../common/hash.js';
+import { Resource } from './assets.js';
 
 const THEME = `
 :root { color-scheme: light dark; --paper: #f7f5f0; --ink: #1e1c19; --soft: #5c574f; --line: #dcd7cc; --accent: #5b3a91 }
@@ -17,7 +17,7 @@ export function themed(rules: string): string {
 
 /** Lets an inline style or script through the content security policy. */
 export function hashSource(text: string): string {
-  return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+  return `'sha256-${sha256(text).toString('base64')}'`;
 }
 
 interface Contents {

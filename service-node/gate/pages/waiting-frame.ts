@@ -1,9 +1,9 @@
 /** The frame that shows a visitor without script how the wait is going. */
 
 import type { NextStep, WaitState } from '../waiting/names.js';
+import type { Resource } from './assets.js';
 import { htmlDocument, themed } from './document.js';
-import type { Resource } from './resource.js';
-import { COOKIES_BLOCKED, wordsWhileWaiting } from './waiting-words.js';
+import { COOKIES_BLOCKED, wordsWhileWaiting } from './shared.js';
 
 const STYLE = themed(`
 body { box-sizing: border-box; display: grid; align-content: center; min-height: 100vh; padding: 0 1rem; border-left: .3rem solid var(--line); font-size: 1rem; line-height: 1.4 }

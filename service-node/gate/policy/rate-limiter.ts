@@ -1,11 +1,10 @@
 /** A token bucket with a short queue in order of priority. */
 
 import type { Stopwatch } from '../../common/clock.js';
+import { type Rate, TokenBucket } from '../../common/token-bucket.js';
 
-export interface RateLimiterOptions {
-  perSecond: number;
-  /** The most that can be saved up. No claim may cost more. */
-  burst: number;
+/** No claim may cost more than the burst. */
+export interface RateLimiterOptions extends Rate {
   queue: number;
   maxWaitMs: number;
 }
@@ -22,15 +21,13 @@ export class RateLimiter {
   readonly options: RateLimiterOptions;
   turnedAway = 0;
   readonly #stopwatch: Stopwatch;
-  #balance: number;
-  #filledAt: number;
+  readonly #bucket: TokenBucket;
   #waiting: { claim: Claim; since: number }[] = [];
 
   constructor(stopwatch: Stopwatch, options: RateLimiterOptions) {
     this.options = { ...options };
     this.#stopwatch = stopwatch;
-    this.#balance = options.burst;
-    this.#filledAt = stopwatch();
+    this.#bucket = new TokenBucket(this.options, stopwatch());
   }
 
   /** Exactly one of the claim's methods is called, perhaps at once. */
@@ -58,7 +55,7 @@ export class RateLimiter {
         } catch (error) {
           reject(error);
         }
-        this.#balance -= this.#stopwatch() - began;
+        this.#bucket.balance -= this.#stopwatch() - began;
       };
       this.enter({ cost: 0, priority, start, turnAway: () => resolve('turned-away') });
     });
@@ -67,13 +64,13 @@ export class RateLimiter {
   /** Without the queue. */
   takeNow(cost: number): boolean {
     this.#serve();
-    const isThere = cost <= this.#balance;
-    if (isThere) this.#balance -= cost;
+    const isThere = cost <= this.#bucket.balance;
+    if (isThere) this.#bucket.balance -= cost;
     return isThere;
   }
 
   refund(amount: number): void {
-    this.#balance += amount;
+    this.#bucket.balance += amount;
   }
 
   tick(): void {
@@ -84,12 +81,10 @@ export class RateLimiter {
   }
 
   #serve(): void {
-    const [{ perSecond, burst }, now] = [this.options, this.#stopwatch()];
-    this.#balance = Math.min(burst, this.#balance + (perSecond * (now - this.#filledAt)) / 1000);
-    this.#filledAt = now;
-    for (let next = this.#waiting[0]; next && next.claim.cost <= this.#balance; ) {
+    this.#bucket.refill(this.#stopwatch());
+    for (let next = this.#waiting[0]; next && next.claim.cost <= this.#bucket.balance; ) {
       this.#waiting.shift();
-      this.#balance -= next.claim.cost;
+      this.#bucket.balance -= next.claim.cost;
       next.claim.start();
       next = this.#waiting[0];
     }

@@ -1,6 +1,6 @@
 /** Puts a period's token keys in one directory. The directory's own list is the only state. */
 
-import type { Uploader } from '../../../sdk-ts/lookup/backend.js';
+import type { Uploader } from '../../../sdk-ts/lookup/directory-client.js';
 import { publishCommitments } from '../../../sdk-ts/lookup/publish.js';
 import { type Onion, withFreed } from '../../../sdk-ts/onion/module.js';
 import { type Bytes, concat, equalPublic, split } from '../../../sdk-ts/wire/bytes.js';

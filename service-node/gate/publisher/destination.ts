@@ -1,14 +1,13 @@
 /** How the publisher reaches a directory without showing it where the site is hosted. */
 
 import { platform } from '#platform';
-import { PosternError } from '../../../sdk-ts/errors.js';
+import { invalid } from '../../../sdk-ts/errors.js';
 import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
-import type { Uploader } from '../../../sdk-ts/lookup/backend.js';
-import { DirectoryClient } from '../../../sdk-ts/lookup/directory-client.js';
+import { DirectoryClient, type Uploader } from '../../../sdk-ts/lookup/directory-client.js';
 import { parseDirectory } from '../../../sdk-ts/lookup/directory-url.js';
 import { storeAt } from '../../../sdk-ts/lookup/publish.js';
 import { type Clock, systemClock } from '../../common/clock.js';
-import { isLocal } from '../../common/http/loopback.js';
+import { isLocal } from '../../common/http/endpoint.js';
 
 /** A directory names its own price, and must not be able to keep the gate's processor busy. */
 const MAX_WORK_SECONDS = 60;
@@ -32,7 +31,7 @@ export function destination(
     if (isLocal(origin) && isLocal(directory.origin)) return undefined;
     if (socks !== undefined) return socks;
     const message = `publishing to ${origin.host} needs --socks: only Tor hides where this site is hosted`;
-    throw new PosternError('invalid-argument', message);
+    throw invalid(message);
   };
   // What is wrong is to be reported now, and a wrong proxy even if no directory needs it.
   proxyFor(directory.origin);

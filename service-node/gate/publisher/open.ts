@@ -5,9 +5,12 @@ import { loadOnion } from '../../../sdk-ts/onion/module.js';
 import { Periods } from '../../../sdk-ts/onion/periods.js';
 import { type Clock, systemClock } from '../../common/clock.js';
 import type { Log } from '../../common/log.js';
-import { type ControlAddress, TorControl } from '../../tor/control.js';
+import { attestationIn } from '../../common/values.js';
+import { TorControl } from '../../tor/control.js';
+import type { ControlAddress } from '../../tor/credentials.js';
 import { fetchDescriptor } from '../../tor/fetch-descriptor.js';
 import { hasDescriptorHook, ownDescriptors } from '../../tor/hooks.js';
+import type { GivenSettings } from '../settings/schema.js';
 import { type FetchDescriptor, type KeySource, Publisher } from './publisher.js';
 import { signersFromFile, signersFromKey } from './signer-provider.js';
 
@@ -18,6 +21,21 @@ export interface PublisherSettings extends AttestationOptions {
   socks?: string | undefined;
   torControl?: ControlAddress | undefined;
   periodMinutes?: number | undefined;
+}
+
+export type TorAccess = Pick<PublisherSettings, 'socks' | 'torControl'> & { onionKeys?: string };
+
+/** Undefined if the gate is not to publish. What is set wins over what `tor` offers. */
+export function publishingSettings(
+  given: GivenSettings,
+  tor: TorAccess = {},
+): PublisherSettings | undefined {
+  const { publishTo: directories = [], signers: file, periodMinutes } = given;
+  const { onionKeys: folder = tor.onionKeys, socks = tor.socks } = given;
+  const signWith = file === undefined ? folder !== undefined && { folder } : { file };
+  if (directories.length === 0 || !signWith) return undefined;
+  const { torControl } = tor;
+  return { directories, signWith, socks, torControl, periodMinutes, ...attestationIn(given) };
 }
 
 /** It sends nothing until it is started or told to. */

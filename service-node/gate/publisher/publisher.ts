@@ -1,6 +1,7 @@
 /** Keeps a site's key commitments and descriptor in the directories that its operator chose. */
 
 import { randomInt } from 'node:crypto';
+import { utcMinute } from '../../../sdk-ts/common/text.js';
 import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
 import { publishDescriptor } from '../../../sdk-ts/lookup/publish.js';
 import type { Onion } from '../../../sdk-ts/onion/module.js';
@@ -13,7 +14,6 @@ import { type Destination, destination } from './destination.js';
 import { OwnDescriptors } from './own-descriptors.js';
 import { type Failure, RetryingTask } from './retrying-task.js';
 import type { SignerProvider } from './signer-provider.js';
-import { utc } from './signers.js';
 
 export interface KeySource {
   /** Another value after each rotation. */
@@ -181,7 +181,7 @@ export class Publisher {
     const until = await signers.lastsUntil();
     if (until - clock() < WARNING_SECONDS) {
       const verb = until > clock() ? 'run' : 'ran';
-      log(`the signers ${verb} out at ${utc(until)}: replace the file with postern certify`);
+      log(`the signers ${verb} out at ${utcMinute(until)}: replace the file with postern certify`);
     }
     return DAY / 2;
   }

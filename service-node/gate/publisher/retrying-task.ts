@@ -1,10 +1,10 @@
 /** When to repeat a job that can fail. It has no timer: its owner calls it, and the clock decides. */
 
+import pLimit from 'p-limit';
+import { Backoff } from '../../../sdk-ts/common/backoff.js';
+import { escapeControls } from '../../../sdk-ts/common/text.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Clock } from '../../common/clock.js';
-
-const FIRST_RETRY_SECONDS = 10;
-const LONGEST_RETRY_SECONDS = 900;
 
 interface TaskOptions {
   /** Completes "cannot ...". */
@@ -20,9 +20,9 @@ export type Failure = string | undefined;
 
 export class RetryingTask {
   readonly #options: TaskOptions;
-  #latest: Promise<Failure> = Promise.resolve(undefined);
+  readonly #inTurn = pLimit(1);
+  readonly #backoff = new Backoff({ firstMs: 10_000, maxMs: 900_000 });
   #unfinished = 0;
-  #failures = 0;
   #endedAt = 0;
   #waitSeconds = 0;
   #isWanted = false;
@@ -41,19 +41,18 @@ export class RetryingTask {
     const waited = this.#options.clock() - this.#endedAt;
     // A clock that was set back must not put it off.
     const isTime = waited >= this.#waitSeconds || waited < 0;
-    const isDue = isTime || (this.#isWanted && this.#failures === 0);
+    const isDue = isTime || (this.#isWanted && this.#backoff.attempts === 0);
     return isDue && this.#unfinished === 0 ? this.run() : undefined;
   }
 
   /** A run that begins after this call, and after any earlier one has ended. Never rejects. */
   run(): Promise<Failure> {
     this.#unfinished += 1;
-    this.#latest = this.#latest.then(() => this.#attempt());
-    return this.#latest;
+    return this.#inTurn(() => this.#attempt());
   }
 
-  async idle(): Promise<void> {
-    await this.#latest;
+  idle(): Promise<void> {
+    return this.#inTurn(() => {});
   }
 
   async #attempt(): Promise<Failure> {
@@ -61,13 +60,12 @@ export class RetryingTask {
     this.#isWanted = false;
     try {
       this.#waitSeconds = await job();
-      this.#failures = 0;
+      this.#backoff.reset();
       return undefined;
     } catch (error) {
-      const backoff = FIRST_RETRY_SECONDS * 2 ** this.#failures++;
-      this.#waitSeconds = Math.min(backoff, LONGEST_RETRY_SECONDS);
+      this.#waitSeconds = this.#backoff.next() / 1000;
       // It may quote a directory, its certificate or a relay.
-      const message = `cannot ${what}: ${messageOf(error).replace(/\p{C}/gu, ' ')}`;
+      const message = `cannot ${what}: ${escapeControls(messageOf(error))}`;
       onFailure(message);
       return message;
     } finally {

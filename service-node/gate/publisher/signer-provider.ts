@@ -1,8 +1,8 @@
 /** Where the publisher gets each period's signer. Files are read at each use, so they can be renewed. */
 
+import { utcMinute } from '../../../sdk-ts/common/text.js';
 import type { Onion } from '../../../sdk-ts/onion/module.js';
-import { withIdentity } from './identity.js';
-import { readSigners, type Signers, utc } from './signers.js';
+import { readSigners, type Signers, withIdentity } from './signers.js';
 
 export interface SignerProvider {
   address: string;
@@ -40,7 +40,7 @@ export async function signersFromFile(
       const { firstPeriod, secrets } = await read();
       const signer = secrets[period - firstPeriod];
       if (signer) return signer;
-      const start = utc(onion.periodStart(period, minutes));
+      const start = utcMinute(onion.periodStart(period, minutes));
       throw new Error(`${path} has no signer for the period from ${start}: run postern certify`);
     },
     async lastsUntil() {

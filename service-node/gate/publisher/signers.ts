@@ -5,16 +5,16 @@
  */
 
 import { existsSync } from 'node:fs';
-import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
 import * as v from 'valibot';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import type { Onion } from '../../../sdk-ts/onion/module.js';
+import { type Onion, withFreed } from '../../../sdk-ts/onion/module.js';
 import { fromBase64url, toBase64url } from '../../../sdk-ts/wire/bytes.js';
-import { cannotUse } from '../../common/cannot-use.js';
-import { writePrivateFile } from '../../common/private-file.js';
-import { readSecretFile } from '../../common/secret-file.js';
+import { wholeNumber } from '../../../sdk-ts/wire/json.js';
+import type { Identity } from '../../../wasm-core/pkg/onion/onion.js';
+import { cannot, cannotUse } from '../../common/errors.js';
+import { readSecretFile, writePrivateFile } from '../../common/secret-file.js';
 import { decodeText } from '../../common/text-file.js';
-import { withIdentity } from './identity.js';
 
 export interface Signers {
   address: string;
@@ -25,7 +25,7 @@ export interface Signers {
 }
 
 const VERSION = 1;
-const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const count = wholeNumber(0);
 const versioned = v.object({ version: count });
 const schema = v.object({
   version: v.literal(VERSION),
@@ -61,7 +61,7 @@ export async function writeSigners(path: string, signers: Signers): Promise<void
     if (existsSync(path) && (await read(path)).address !== signers.address) {
       throw new Error('it holds the signers of another address');
     }
-    await writePrivateFile(path, format(signers), rename);
+    await writePrivateFile(path, format(signers));
   } catch (cause) {
     throw new Error(`cannot write to ${path}: ${messageOf(cause)}`, { cause });
   }
@@ -84,12 +84,7 @@ function format({ address, periodMinutes, firstPeriod, secrets }: Signers): stri
 
 /** Its errors quote nothing, unlike those of the parsers: the text is secret. */
 function parse(text: string): Signers {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    json = undefined;
-  }
+  const { output: json } = v.safeParse(v.pipe(v.string(), v.parseJson()), text);
   if (v.is(versioned, json) && json.version > VERSION) {
     throw new Error('it was written by a newer version of Postern');
   }
@@ -102,7 +97,30 @@ function parse(text: string): Signers {
   };
 }
 
-/** To the minute, for messages. */
-export function utc(time: number): string {
-  return `${new Date(time * 1000).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+const HEADER = Buffer.from('== ed25519v1-secret: type0 ==\0\0\0');
+const KEY_BYTES = 64;
+
+export const identityFileIn = (folder: string): string => join(folder, 'hs_ed25519_secret_key');
+
+/** Reads the key in tor's `HiddenServiceDir`, and holds it only while `use` runs. */
+export async function withIdentity<Result>(
+  onion: Onion,
+  folder: string,
+  use: (identity: Identity) => Result,
+): Promise<Result> {
+  const path = identityFileIn(folder);
+  const key = await readSecretFile(path, keyIn).catch(
+    cannot(`read the onion service's key ${path}`),
+  );
+  try {
+    return withFreed(new onion.Identity(key), use);
+  } finally {
+    key.fill(0);
+  }
+}
+
+function keyIn(bytes: Buffer): Uint8Array {
+  const [header, key] = [bytes.subarray(0, HEADER.length), bytes.subarray(HEADER.length)];
+  if (header.equals(HEADER) && key.length === KEY_BYTES) return Uint8Array.from(key);
+  throw new Error('it is not the secret key of a v3 onion service');
 }

@@ -1,9 +1,13 @@
 /** What a gate's settings must satisfy together. */
 
-import { flagOf, type Given, type Name, USUAL } from './schema.js';
-import { usageError } from './sources.js';
-
-export type Checked = Given & { data: string };
+import { invalid } from '../../../sdk-ts/errors.js';
+import {
+  flagOf,
+  type GateSettings,
+  type GivenSettings,
+  type Name,
+  withDefaults,
+} from './schema.js';
 
 const ONE_REQUIRED: Name[][] = [['upstream', 'check'], ['listen', 'onion'], ['data']];
 const EXCLUSIVE: [Name, Name][] = [
@@ -25,27 +29,31 @@ const NEEDS: [Name, Name][] = [
   ['periodMinutes', 'publishTo'],
 ];
 
-export function checkTogether(given: Given): Checked {
+export function checkTogether(given: GivenSettings): GateSettings {
   const has = (name: Name): boolean => {
     const value = given[name];
     return Array.isArray(value) ? value.length > 0 : value !== undefined && value !== false;
   };
   for (const names of ONE_REQUIRED) {
     const flags = names.map((name) => `'${flagOf(name)}'`).join(' or ');
-    if (!names.some(has)) throw usageError(`required option ${flags} not specified`);
+    if (!names.some(has)) throw invalid(`required option ${flags} not specified`);
   }
   for (const [a, b] of EXCLUSIVE) {
-    if (has(a) && has(b)) throw usageError(`${flagOf(a)} cannot be used with ${flagOf(b)}`);
+    if (has(a) && has(b)) throw invalid(`${flagOf(a)} cannot be used with ${flagOf(b)}`);
   }
   for (const [a, b] of NEEDS) {
-    if (has(a) && !has(b)) throw usageError(`${flagOf(a)} has no use without ${flagOf(b)}`);
+    if (has(a) && !has(b)) throw invalid(`${flagOf(a)} has no use without ${flagOf(b)}`);
   }
   if (has('publishTo') && !(['onionKeys', 'signers', 'onion'] as const).some(has)) {
-    throw usageError('--publish-to needs --onion-keys or --signers, or else --onion');
+    throw invalid('--publish-to needs --onion-keys or --signers, or else --onion');
   }
-  const { priceFloor, priceCeiling } = { ...USUAL, ...given };
-  if (priceFloor > priceCeiling) {
-    throw usageError(`--price-floor (${priceFloor}) is above --price-ceiling (${priceCeiling})`);
-  }
-  return given as Checked;
+  checkPrices(given, flagOf);
+  return given as GateSettings;
+}
+
+/** `label` gives a setting's name as its user writes it. */
+export function checkPrices(given: GivenSettings, label: (name: Name) => string): void {
+  const { priceFloor: floor, priceCeiling: ceiling } = withDefaults(given);
+  if (floor <= ceiling) return;
+  throw invalid(`${label('priceFloor')} (${floor}) is above ${label('priceCeiling')} (${ceiling})`);
 }

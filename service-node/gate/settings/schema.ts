@@ -1,36 +1,29 @@
-/** Every setting of a gate, once. Its flag, its variable and its key in the file come from its name. */
+/**
+ * Every setting of a gate, once. Its flag, its variable, its key in the file and its option for
+ * `createGate` all come from its name.
+ */
 
+import { METHODS } from 'node:http';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { InvalidArgumentError } from 'commander';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../../sdk-ts/onion/periods.js';
+import { siteOf } from '../../../sdk-ts/wire/site.js';
+import { RISTRETTO255, type TokenType } from '../../../sdk-ts/wire/token.js';
 import { MAX_PRICE } from '../../../sdk-ts/wire/work.js';
-import { ATTESTATION_HELP, tcbStatuses } from '../../cli/attestation-flags.js';
-import type { Field } from '../../common/settings-file.js';
-import { nearest } from '../../common/spelling.js';
+import type { Field, Fields, Values } from '../../common/settings-file.js';
 import * as parse from '../../common/values.js';
-import { parseSite } from '../http/visit.js';
-import { MODES } from '../policy/policy.js';
+import { ATTESTATION_HELP, nearest } from '../../common/values.js';
+import { MODES, type Mode } from '../policy/policy.js';
 import type { Rule } from '../rules.js';
 import { parseRedisUrl } from '../store/redis-url.js';
-import { DEFAULTS } from './defaults.js';
 
-export interface Setting<Value = unknown> extends Field {
+export interface Setting<Value = unknown> extends Field<Value> {
   /** What the help calls its value. A switch has none, and a `list` is joined with commas. */
   value?: string;
   help: string;
-  parse(text: string, base: string): Value;
+
   /** Whether a reload applies it. */
   isLive?: true;
-}
-
-export function oneOf<Word extends string>(words: readonly Word[]): (text: string) => Word {
-  return (text) => {
-    const word = words.find((it) => it === text);
-    if (word !== undefined) return word;
-    const guess = text === '' ? '' : ` Did you mean "${nearest(text, words)}"?`;
-    throw new InvalidArgumentError(`It must be one of ${words.join(', ')}.${guess}`);
-  };
 }
 
 function text<Value>(value: string, parse: Setting<Value>['parse'], help: string): Setting<Value> {
@@ -46,8 +39,7 @@ function path(value: 'file' | 'folder', help: string): Setting<string> {
 }
 
 function toggle(help: string): Setting<boolean> {
-  const word = oneOf(['true', 'false']);
-  return { help, parse: (given) => given === '1' || (given !== '0' && word(given) === 'true') };
+  return { help, parse: parse.trueOrFalse };
 }
 
 const live = <Value>(setting: Setting<Value>): Setting<Value> => ({ ...setting, isLive: true });
@@ -58,16 +50,31 @@ function directories(given: string): URL[] {
   return items.reduce<URL[]>((earlier, item) => parse.directoryUrls(item, earlier), []);
 }
 
+/** Bare, or as its origin. */
 function siteName(given: string): string {
-  const site = parseSite(given);
-  if (site === undefined) throw new InvalidArgumentError('It must be a name such as NAME.onion.');
-  return site;
+  return (
+    siteOf(given.trim().replace(/^https?:\/\/|\/$/gi, '')) ??
+    parse.mustBe('a name such as NAME.onion')
+  );
 }
 
 function storeUrl(given: string, base: string): string {
   const { socket } = parseRedisUrl(given);
   if (!('path' in socket)) return given;
   return `unix:${pathToFileURL(resolve(base, socket.path)).pathname}${new URL(given).search}`;
+}
+
+function rulePath(text: string): string {
+  if (/^\/[^*?#]*\*?$/.test(text) && /^[!-~]+$/.test(text)) return text;
+  throw new Error('It must begin with /, be percent-encoded, and have no query; * may end it.');
+}
+
+function ruleMethods(text: string): string[] {
+  return text.split(',').map((word) => {
+    const method = word.trim().toUpperCase();
+    if (METHODS.includes(method)) return method;
+    throw new Error(`It must list HTTP methods. Did you mean "${nearest(method, METHODS)}"?`);
+  });
 }
 
 const PLACES = {
@@ -99,15 +106,15 @@ const TOR = {
 };
 
 const ADMISSION = {
-  mode: live(text('mode', oneOf(MODES), `when to challenge: ${MODES.join(', ')}`)),
-  maxInFlight: live(number(1, 100_000, 'pins the limit on requests at the site')),
+  mode: live(text('mode', parse.oneOf(MODES), `when to challenge: ${MODES.join(', ')}`)),
+  maxInFlight: live(number(1, 1_000_000, 'pins the limit on requests at the site')),
   maxRate: live(number(1, 1_000_000, 'with --check: requests a second that the site can take')),
   price: live(number(0, MAX_PRICE, 'pins the work for one token; 0 is free')),
   priceFloor: live(number(1, MAX_PRICE, 'the least that the price falls to')),
   priceCeiling: live(number(1, MAX_PRICE, 'the most that it rises to')),
   passSeconds: live(number(1, 86_400, 'how long a pass lasts')),
   passRequests: live(number(1, 1e9, 'requests that a pass buys')),
-  passConcurrency: live(number(1, 1024, 'requests at once on a pass')),
+  passConcurrency: live(number(1, 1_000_000, 'requests at once on a pass')),
 };
 
 const TOKENS = {
@@ -124,7 +131,7 @@ const PUBLISHING = {
   signers: path('file', 'or else a file from postern certify'),
   socks: text('host:port', parse.socksAddress, "tor's SOCKS port, to reach the directories"),
   periodMinutes: number(1, MAX_PERIOD_MINUTES, "Tor's time period, on a test network"),
-  allowTcb: list(text('statuses', (given) => tcbStatuses(given), ATTESTATION_HELP.allowTcb)),
+  allowTcb: list(text('statuses', (given) => parse.tcbStatuses(given), ATTESTATION_HELP.allowTcb)),
   allowSimulated: toggle(ATTESTATION_HELP.allowSimulated),
   attestationRoot: text('sha256', parse.hex32, ATTESTATION_HELP.attestationRoot),
 };
@@ -141,14 +148,49 @@ export const SETTINGS = { ...PLACES, ...TOR, ...ADMISSION, ...TOKENS, ...PUBLISH
 export type Name = keyof typeof SETTINGS;
 export const NAMES = Object.keys(SETTINGS) as Name[];
 
-/** What the operator has set. The defaults are applied by the code that uses each. */
-export type Given = { [It in Name]?: ReturnType<(typeof SETTINGS)[It]['parse']> } & {
-  rules?: Rule[];
+export const LIVE = [...NAMES.filter((name) => SETTINGS[name].isLive), 'rules' as const];
+
+export const RULE_FIELDS = {
+  path: { parse: rulePath },
+  methods: { parse: ruleMethods, isList: true },
+  token: { parse: parse.oneOf(['exempt', 'required'] as const) },
+  cost: { parse: parse.wholeNumber(1, 1_000_000) },
+} satisfies Fields;
+
+export const DEFAULTS = {
+  mode: 'auto' as Mode,
+  priceFloor: 200,
+  priceCeiling: 10_000,
+  rules: [] as readonly Rule[],
+  trustForwarded: false,
+  tokenTypes: [RISTRETTO255] as TokenType[],
+  keyHours: 24,
+  memberKeyDays: 30,
+  memberTokens: 300,
+  introRate: 10,
+  introAlarm: 100,
+  passSeconds: 600,
+  passRequests: 300,
+  passConcurrency: 16,
+  drainSeconds: 25,
+  periodMinutes: PUBLIC_PERIOD_MINUTES,
+  // These two are caps, which no operator sets.
+  spendsPerKey: 2_000_000,
+  maxPasses: 200_000,
 };
 
-export const USUAL = { ...DEFAULTS, drainSeconds: 25, periodMinutes: PUBLIC_PERIOD_MINUTES };
+/** What the operator has set. */
+export type GivenSettings = Values<typeof SETTINGS> & Partial<typeof DEFAULTS>;
+export type GateSettings = GivenSettings & { data: string };
+/** The same with the defaults. A running gate has one such object, which a reload changes. */
+export type Settings = GateSettings & typeof DEFAULTS;
 
-export const keyOf = (name: Name): string => name.replace(/[A-Z]/g, '-$&').toLowerCase();
+export function withDefaults<Given extends GivenSettings>(given: Given): Given & typeof DEFAULTS {
+  const defined = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...given, ...DEFAULTS, ...Object.fromEntries(defined) };
+}
+
+export const keyOf = (name: Name | 'rules'): string => name.replace(/[A-Z]/g, '-$&').toLowerCase();
 export const flagOf = (name: Name): string => `--${keyOf(name)}`;
 export const variableOf = (name: Name): string =>
   `POSTERN_${keyOf(name).replaceAll('-', '_').toUpperCase()}`;

@@ -1,55 +1,35 @@
-/** Gathers a gate's settings. A flag wins over the environment, which wins over the file. */
+/** Gathers a gate's settings from flags, variables and a TOML file, each of which wins over the next. */
 
-import { type Command, Option } from 'commander';
-import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
-import { readSettingsFile } from '../../common/settings-file.js';
-import { holdsPassword, parseConfig } from './file.js';
+import { invalid, messageOf } from '../../../sdk-ts/errors.js';
+import {
+  ConfigError,
+  type Fields,
+  parseToml,
+  readSettingsFile,
+  type Table,
+} from '../../common/settings-file.js';
+import type { Rule } from '../rules.js';
+import { parseRedisUrl } from '../store/redis-url.js';
 import {
   flagOf,
-  type Given,
-  GROUPS,
+  type GivenSettings,
+  keyOf,
   NAMES,
   type Name,
+  RULE_FIELDS,
   SETTINGS,
-  type Setting,
-  USUAL,
   variableOf,
 } from './schema.js';
 
 /** As typed. They are parsed here, since commander's errors would print a password in a URL. */
 export type Flags = Partial<Record<Name, string | true>> & { config?: string };
 
-export function addConfigOption(command: Command): Command {
-  const help = 'a TOML file of settings and rules; flags and POSTERN_* variables win over it';
-  return command.option('--config <file>', help);
-}
+const BY_KEY: Fields = Object.fromEntries(NAMES.map((name) => [keyOf(name), SETTINGS[name]]));
 
-export function addGateOptions(command: Command): void {
-  addConfigOption(command).helpOption('-h, --help');
-  for (const [heading, settings] of Object.entries(GROUPS)) {
-    for (const name of Object.keys(settings) as Name[]) {
-      command.addOption(optionFor(name).helpGroup(heading));
-    }
-  }
-}
-
-export function optionFor(name: Name, help = SETTINGS[name].help): Option {
-  const { value, isList }: Setting = SETTINGS[name];
-  const usual = Object.entries(USUAL).find(([it]) => it === name)?.[1];
-  const option = new Option(
-    value ? `${flagOf(name)} <${value}>` : flagOf(name),
-    usual === undefined || usual === false ? help : `${help} (default: ${usual})`,
-  );
-  const append = (text: string, earlier?: string): string =>
-    earlier ? `${earlier},${text}` : text;
-  return isList ? option.argParser(append) : option;
-}
-
-export function usageError(message: string): PosternError {
-  return new PosternError('invalid-argument', message);
-}
-
-export async function readSettings(flags: Flags, environment = process.env): Promise<Given> {
+export async function readSettings(
+  flags: Flags,
+  environment = process.env,
+): Promise<GivenSettings> {
   const file = flags.config ?? (environment.POSTERN_CONFIG || undefined);
   return {
     ...(file === undefined ? {} : await readSettingsFile(file, parseConfig, holdsPassword)),
@@ -59,14 +39,40 @@ export async function readSettings(flags: Flags, environment = process.env): Pro
   };
 }
 
-function fromTexts(textOf: (name: Name) => string | undefined, label: typeof flagOf): Given {
+function fromTexts(
+  textOf: (name: Name) => string | undefined,
+  label: typeof flagOf,
+): GivenSettings {
   const entries = NAMES.flatMap((name) => {
     const text = textOf(name);
     try {
       return text === undefined ? [] : [[name, SETTINGS[name].parse(text, '.')]];
     } catch (error) {
-      throw usageError(`${label(name)} is invalid. ${messageOf(error)}`);
+      throw invalid(`${label(name)} is invalid. ${messageOf(error)}`);
     }
   });
   return Object.fromEntries(entries);
+}
+
+/** TOML with a key for each flag, and `[[rule]]` tables. Relative paths start from `base`. */
+export function parseConfig(text: string, base: string): GivenSettings {
+  const table = parseToml(text);
+  const rules = table.takeTables('rule');
+  const values = table.read(BY_KEY, base, ['rule']);
+  const named = NAMES.filter((it) => keyOf(it) in values).map((it) => [it, values[keyOf(it)]]);
+  return { ...Object.fromEntries(named), rules: rules.map(readRule) };
+}
+
+export function readRule(table: Table): Rule {
+  for (const [key, { line }] of table) {
+    if (line && Object.hasOwn(BY_KEY, key))
+      throw new ConfigError(line, `${key} must come before the first [[rule]]`);
+  }
+  const { path, ...options } = table.read(RULE_FIELDS, '');
+  if (path !== undefined) return { path, ...options };
+  throw new ConfigError(table.line, 'this rule needs a path, such as path = "/search*"');
+}
+
+function holdsPassword({ store }: GivenSettings): boolean {
+  return store !== undefined && parseRedisUrl(store).password !== '';
 }

@@ -5,11 +5,12 @@
 
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { rename } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
+import { sleep } from '../../../sdk-ts/common/async.js';
+import { wholeNumber } from '../../../sdk-ts/wire/json.js';
+import { NewerFormatError } from '../../common/errors.js';
 import type { Log } from '../../common/log.js';
-import { writePrivateFile } from '../../common/private-file.js';
+import { writePrivateFile } from '../../common/secret-file.js';
 import { parseTextFile } from '../../common/text-file.js';
 
 const FORMAT_VERSION = 1;
@@ -17,7 +18,7 @@ const MAX_BYTES = 1024 * 1024;
 /** Between writes, so that a flood of tokens costs few. */
 const PAUSE_MS = 250;
 
-const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const count = wholeNumber(0);
 const schema = v.object({
   /** Tells one secret from another. */
   secret: v.string(),
@@ -85,8 +86,8 @@ export class GateState {
       this.#isUnsaved = false;
       const text = `${JSON.stringify({ version: FORMAT_VERSION, ...this.#contents })}\n`;
       // An older file never makes a sound store look damaged, so a full disk does no harm.
-      await writePrivateFile(path, text, rename).catch(() => {});
-      await sleep(PAUSE_MS, undefined, { signal: this.#closing.signal }).catch(() => {});
+      await writePrivateFile(path, text).catch(() => {});
+      await sleep(PAUSE_MS, this.#closing.signal);
     }
     this.#saving = undefined;
   }
@@ -101,9 +102,7 @@ function parse(text: string): Contents | 'damaged' {
   const json = v.pipe(v.string(), v.parseJson(), v.looseObject({ version: v.number() }));
   const { success, output } = v.safeParse(json, text);
   if (success && output.version > FORMAT_VERSION) {
-    throw new Error(
-      `it has format ${output.version}, and this Postern reads format ${FORMAT_VERSION}`,
-    );
+    throw new NewerFormatError(output.version, FORMAT_VERSION);
   }
   return success && v.is(schema, output) ? output : 'damaged';
 }

@@ -8,7 +8,10 @@ import type { RedisAddress } from './redis-url.js';
 export type Argument = string | number | Buffer;
 
 /** The server is there and says no, so waiting will not help. */
-export class Rejection extends Error {}
+export class Rejection extends Error {
+  /** The reply's first word, which is the error's kind in the Redis protocol. */
+  readonly code = this.message.split(' ', 1)[0];
+}
 
 const TIMEOUT_MS = 2000;
 const MAX_PENDING = 4096;
@@ -104,4 +107,32 @@ export class RedisConnection {
     }
     return new Error(message);
   }
+}
+
+/** With any other value, Redis can forget a token that it has reported as spent. */
+const REQUIRED = {
+  appendonly: 'yes',
+  appendfsync: 'always',
+  'no-appendfsync-on-rewrite': 'no',
+  'maxmemory-policy': 'noeviction',
+};
+
+/** A warning for the operator, unless the server's settings are known to be safe. */
+export async function warningAbout(
+  connection: RedisConnection,
+): Promise<{ text: string; isUnsafe: boolean } | undefined> {
+  const [wrong, unread]: [string[], string[]] = [[], []];
+  for (const [name, wanted] of Object.entries(REQUIRED)) {
+    const reply = await connection.call('CONFIG', 'GET', name).catch((error: unknown) => {
+      if (error instanceof Rejection) return [];
+      throw error;
+    });
+    const [, value] = reply as (string | undefined)[];
+    if (value !== wanted) (value === undefined ? unread : wrong).push(`"${name} ${wanted}"`);
+  }
+  const isUnsafe = wrong.length > 0;
+  const text = isUnsafe
+    ? `can forget spent tokens, and the gate must then void all tokens: set ${wrong.join(', ')}`
+    : `does not show its settings: see that it has ${unread.join(', ')}`;
+  return isUnsafe || unread.length > 0 ? { text, isUnsafe } : undefined;
 }

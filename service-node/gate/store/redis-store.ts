@@ -1,11 +1,11 @@
 /** The store for several hosts, on Redis or Valkey. While that is away, every call rejects. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { hex } from '@scure/base';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Log } from '../../common/log.js';
-import { type Argument, RedisConnection, Rejection } from './redis-connection.js';
+import { type Argument, RedisConnection, Rejection, warningAbout } from './redis-connection.js';
 import { SCRIPTS } from './redis-scripts.js';
-import { warningAbout } from './redis-settings.js';
 import type { RedisAddress } from './redis-url.js';
 import type { History, Inspection, Ledger, Outcome, Store } from './store.js';
 
@@ -94,7 +94,7 @@ export class RedisStore implements Store {
 
   #runOn(script: Script, ledger: Ledger, id: Uint8Array, ...values: number[]): Promise<unknown> {
     const { name, expires, staysExpired, capacity } = ledger;
-    const key = `uses:${expires}:${Buffer.from(name).toString('hex')}:${+staysExpired}`;
+    const key = `uses:${expires}:${hex.encode(name)}:${+staysExpired}`;
     return this.#run(script, [Buffer.from(id), expires, capacity, ...values], key);
   }
 
@@ -124,7 +124,7 @@ export class RedisStore implements Store {
     const warning = await warningAbout(connection);
     // It fails on a newer format.
     await this.#send('read', []);
-    if (warning !== undefined) this.#say(warning);
+    if (warning !== undefined) this.#say(warning.text);
     this.#trouble = undefined;
   }
 

@@ -1,34 +1,44 @@
-/** The two cookies of a wait. Both are removed when it ends. */
+/** The two cookies of a wait, and what they show of a browser. Both are removed when it ends. */
 
 import type { IncomingMessage } from 'node:http';
+import { cookieReader, passesIn, setCookie } from '../../../sdk-ts/wire/cookies.js';
+import { MARK_COOKIE, TICKET_COOKIE } from '../../../sdk-ts/wire/names.js';
+import { mayBeForeignLink } from '../http/visit.js';
 import { WAIT_ROUTE } from './names.js';
 import { TICKET_SECONDS } from './ticket-queue.js';
 
-const TICKET = 'postern-ticket';
-/** The same for everyone. It shows at every address that cookies work, which the ticket cannot. */
-const MARK = 'postern-waiting';
 const MARK_SECONDS = 120;
-/** A subdomain can plant a cookie of the same name, so the first is not always ours. */
-const MAX_TICKETS = 3;
 
-const TICKET_PAIR = new RegExp(`(?:^|;)[ \\t]*${TICKET}=([\\w-]*)`, 'g');
-const MARK_PAIR = new RegExp(`(?:^|;)[ \\t]*${MARK}=`);
-
-function cookie(pair: string, path: string, seconds: number): string {
-  return `${pair}; Max-Age=${seconds}; Path=${path}; HttpOnly; SameSite=Lax`;
-}
-
-export const SET_MARK = cookie(`${MARK}=1`, '/', MARK_SECONDS);
-export const CLEAR_BOTH = [cookie(`${TICKET}=`, WAIT_ROUTE, 0), cookie(`${MARK}=`, '/', 0)];
+export const SET_MARK = setCookie(MARK_COOKIE, '1', MARK_SECONDS);
+export const CLEAR_BOTH = [
+  setCookie(TICKET_COOKIE, '', 0, WAIT_ROUTE),
+  setCookie(MARK_COOKIE, '', 0),
+];
+export const ticketsIn = cookieReader(TICKET_COOKIE);
+const marksIn = cookieReader(MARK_COOKIE);
 
 export function setTicket(value: string): string {
-  return cookie(`${TICKET}=${value}`, WAIT_ROUTE, TICKET_SECONDS);
+  return setCookie(TICKET_COOKIE, value, TICKET_SECONDS, WAIT_ROUTE);
 }
 
-export function ticketsIn({ headers: { cookie = '' } }: IncomingMessage): string[] {
-  return Array.from(cookie.matchAll(TICKET_PAIR), ([, value = '']) => value).slice(0, MAX_TICKETS);
+export function hasMark({ headers }: IncomingMessage): boolean {
+  return marksIn(headers.cookie).length > 0;
 }
 
-export function hasMark({ headers: { cookie = '' } }: IncomingMessage): boolean {
-  return MARK_PAIR.test(cookie);
+export function mayRefresh(request: IncomingMessage): boolean {
+  // A refresh counts as the site's own request, to its CSRF checks and to the extension's limits.
+  if (mayBeForeignLink(request)) return false;
+  // One that comes back without our cookies would do so for ever.
+  return (
+    !looksRefreshed(request) || hasMark(request) || passesIn(request.headers.cookie).length > 0
+  );
+}
+
+/** Some reloads look the same. Their visitors are only asked to reload once more. */
+function looksRefreshed({ headers, url }: IncomingMessage): boolean {
+  const { referer, host, 'cache-control': caching, 'sec-fetch-site': relation } = headers;
+  if (referer?.endsWith(`//${host}${url}`)) return true;
+  // Some browsers are set to send no referrer, or only its origin.
+  const namesNoPage = referer === undefined || referer.endsWith(`//${host}/`);
+  return namesNoPage && caching === 'max-age=0' && relation !== 'none';
 }

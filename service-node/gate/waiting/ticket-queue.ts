@@ -5,6 +5,10 @@
  */
 
 import type { Clock, Stopwatch } from '../../common/clock.js';
+import { TokenBucket } from '../../common/token-bucket.js';
+import type { PassSettings } from '../pass-table.js';
+import { TARGET_DELAY_MS } from '../policy/alarm.js';
+import { LANES, type Lanes } from '../policy/lanes.js';
 
 export interface Ticket {
   id: string;
@@ -37,14 +41,13 @@ export class TicketQueue {
   /** When each may be forgotten, in order of use. */
   readonly #used = new Map<string, number>();
   readonly #servedAt = new WeakMap<object, number>();
-  #turns = LEAST_SAVED;
-  #accruedAt: number;
+  readonly #turns: TokenBucket;
 
   /** Tickets go by the clock, which replicas share, and the rate by the stopwatch. */
   constructor(clock: Clock, stopwatch: Stopwatch) {
     this.#clock = clock;
     this.#stopwatch = stopwatch;
-    this.#accruedAt = stopwatch();
+    this.#turns = new TokenBucket({ perSecond: 0, burst: LEAST_SAVED }, stopwatch());
   }
 
   /** Tickets that take memory. */
@@ -66,19 +69,17 @@ export class TicketQueue {
     if (sinceServed < MINIMUM_WAIT_SECONDS * 1000) return 'queued';
 
     const ahead = this.#place({ ticket, circuit, askedAt: now });
-    if (ahead + 1 > this.#turns || this.#used.size >= MAX_USED) return 'queued';
+    if (ahead + 1 > this.#turns.balance || this.#used.size >= MAX_USED) return 'queued';
     this.#front.splice(ahead, 1);
-    this.#turns -= 1;
+    this.#turns.balance -= 1;
     this.#used.set(ticket.id, ticket.issued + TICKET_SECONDS);
     this.#servedAt.set(circuit, now);
     return 'ready';
   }
 
   #accrue(now: number, perSecond: number): void {
-    const most = Math.max(LEAST_SAVED, perSecond * ABSENCE_SECONDS);
-    const earned = (perSecond * (now - this.#accruedAt)) / 1000;
-    this.#turns = perSecond > 0 ? Math.min(most, this.#turns + earned) : 0;
-    this.#accruedAt = now;
+    const burst = perSecond > 0 ? Math.max(LEAST_SAVED, perSecond * ABSENCE_SECONDS) : 0;
+    this.#turns.refill(now, { perSecond, burst });
   }
 
   #forgetExpired(): void {
@@ -105,4 +106,30 @@ export class TicketQueue {
     this.#front = front;
     return ahead;
   }
+}
+
+/** A page with 60 images, and some clicks after it. */
+export const WAITED_REQUESTS = 150;
+/** What a pass is expected to ask of the site. If they ask more, their queue shows it. */
+const REQUESTS_PER_VISIT = WAITED_REQUESTS / 2;
+/** The lanes keep this much for the unverified, however busy the others are. */
+const LEAST_SHARE = 0.1;
+const SHARE_OF_PASS_TABLE = 0.1;
+const UNKNOWN_HOLD_MS = 1000;
+
+export function passesPerSecond(
+  lanes: Pick<Lanes, 'limit' | 'states' | 'delayOf'>,
+  { maxPasses, passSeconds }: Pick<PassSettings, 'maxPasses' | 'passSeconds'>,
+): number {
+  if (lanes.delayOf('waited') > TARGET_DELAY_MS) return 0;
+  const { limit, states } = lanes;
+  const freeSlots = Math.max(
+    limit * LEAST_SHARE,
+    limit - states.member.inFlight - states.work.inFlight,
+  );
+  const holdMs =
+    states.unverified.holdMs ??
+    (Math.max(...LANES.map((lane) => states[lane].holdMs ?? 0)) || UNKNOWN_HOLD_MS);
+  const bearable = (1000 * freeSlots) / holdMs / REQUESTS_PER_VISIT;
+  return Math.min(bearable, (maxPasses * SHARE_OF_PASS_TABLE) / passSeconds);
 }

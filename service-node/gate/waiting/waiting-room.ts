@@ -1,18 +1,30 @@
 /** The route that gives out tickets, and passes for them. The challenge page frames or fetches it. */
 
-import { createHash } from 'node:crypto';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { Clock, Stopwatch } from '../../common/clock.js';
+import { sha256 } from '../../common/hash.js';
 import { circuitOf } from '../../common/http/circuits.js';
-import type { Parts } from '../core.js';
+import { queryOf } from '../../common/http/request.js';
+import type { Secret } from '../../common/secret.js';
+import type { Admission } from '../admission.js';
 import { respondWith } from '../http/respond.js';
 import type { Visit } from '../http/visit.js';
 import { waitingFrame } from '../pages/waiting-frame.js';
+import type { PassTable } from '../pass-table.js';
+import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
-import { briefLedger } from '../store/store.js';
+import type { Settings } from '../settings/schema.js';
+import type { SiteClocks } from '../site-clocks.js';
+import { briefLedger, type Store } from '../store/store.js';
 import { CLEAR_BOTH, hasMark, SET_MARK, setTicket, ticketsIn } from './cookies.js';
 import { ASK_SECONDS, NEXT_STEPS, WAIT_HEADER, type WaitState } from './names.js';
-import { passesPerSecond, WAITED_REQUESTS } from './pass-rate.js';
-import { MAX_USED, TICKET_SECONDS, TicketQueue } from './ticket-queue.js';
+import {
+  MAX_USED,
+  passesPerSecond,
+  TICKET_SECONDS,
+  TicketQueue,
+  WAITED_REQUESTS,
+} from './ticket-queue.js';
 import { type OpenTicket, Tickets } from './tickets.js';
 
 interface Answer {
@@ -23,21 +35,33 @@ interface Answer {
 /** A browser may restore a frame's address long after its cookies have expired. */
 const RECENT_SECONDS = 60;
 
+interface WaitingRoomDeps {
+  policy: Policy;
+  settings: Settings;
+  admission: Admission;
+  passes: PassTable;
+  store: Pick<Store, 'record'>;
+  secret: Secret;
+  clock: Clock;
+  clocks: SiteClocks;
+  stopwatch: Stopwatch;
+}
+
 export class WaitingRoom {
-  readonly #deps: Parts;
+  readonly #deps: WaitingRoomDeps;
   readonly #tickets: Tickets;
   readonly #queue: TicketQueue;
   /** The ticket that each circuit was last given. */
   readonly #given = new WeakMap<object, { site: string; value: string }>();
 
-  constructor(deps: Parts) {
+  constructor(deps: WaitingRoomDeps) {
     this.#deps = deps;
     this.#tickets = new Tickets(deps.secret, deps.clocks);
     this.#queue = new TicketQueue(deps.clock, deps.stopwatch);
   }
 
   readonly serve = async (visit: Visit): Promise<void> => {
-    const query = new URLSearchParams(visit.request.url?.replace(/^[^?]*/, ''));
+    const query = queryOf(visit.request);
     const nextStep = NEXT_STEPS.find((known) => known === query.get('then')) ?? 'refresh';
     const now = this.#deps.clocks(visit.site).now();
     const hasJustAsked = now - Number(query.get('asked')) < RECENT_SECONDS;
@@ -57,7 +81,7 @@ export class WaitingRoom {
     const isPassAsked =
       policy.isEngaged ||
       (policy.mode !== 'open' && settings.rules.some(({ token }) => token === 'required'));
-    const shown = ticketsIn(request);
+    const shown = ticketsIn(request.headers.cookie);
     const hasCookies = shown.length > 0 || hasMark(request);
     if (!isPassAsked || !((await admission.heldPass(visit)) instanceof Refusal)) {
       return { state: 'ready', cookies: hasCookies ? CLEAR_BOTH : [] };
@@ -83,7 +107,7 @@ export class WaitingRoom {
   /** Before a restart, or at a replica. While the store is away, the line goes on without it. */
   async #wasUsedElsewhere({ id, issued }: OpenTicket): Promise<boolean> {
     const ledger = briefLedger('ticket', issued + TICKET_SECONDS, MAX_USED);
-    const name = createHash('sha256').update(id).digest();
+    const name = sha256(id);
     return (await this.#deps.store.record(ledger, name, 1).catch(() => {})) === 'limit-reached';
   }
 

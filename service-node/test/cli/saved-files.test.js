@@ -3,7 +3,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { descriptorIn } from '#service/cli/descriptor-file.js';
+import { descriptorIn } from '#service/cli/lookup-commands.js';
 import { parseAddressList } from '#service/directory/address-list.js';
 import { postern, startPostern } from '../support/command.js';
 import { onion, sample, VECTORS } from '../support/directory.js';

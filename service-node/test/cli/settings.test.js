@@ -4,11 +4,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { addCheckCommand } from '#service/cli/check-command.js';
-import { addGateCommand } from '#service/cli/gate-command.js';
+import { addGateCommands } from '#service/cli/gate-commands.js';
 import { checkTogether } from '#service/gate/settings/checks.js';
-import { parseConfig } from '#service/gate/settings/file.js';
-import { readSettings } from '#service/gate/settings/sources.js';
+import { parseConfig, readSettings } from '#service/gate/settings/sources.js';
 import { postern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 
@@ -85,8 +83,7 @@ const SAMPLES = {
 
 test('every flag of the gate means the same as a variable, in the file and to postern check', async () => {
   const program = new Command();
-  addGateCommand(program);
-  addCheckCommand(program);
+  addGateCommands(program);
   const [gate, check] = program.commands;
   const flagsOf = ({ options }) => options.map(({ flags }) => flags);
   expect(flagsOf(check)).toEqual(['--torrc <file>', ...flagsOf(gate)]);
@@ -133,9 +130,12 @@ test.each([
   ['proxy-protocol', 'proxy_protocol', /^line 5: .* mean "proxy-protocol"/],
   ['listen = 8080', 'mode = "seige"', /^line 3: mode is invalid.* mean "siege"/],
   ['listen = 8080', 'price = 1.5', /^line 3: price is invalid. It must be a whole number/],
+  ['listen = 8080', '__proto__.price = 1', /^line 3: unknown key "__proto__"/],
+  ['listen = 8080', 'price.floor = 1', /^line 3: .*one plain value/],
+  ['listen = 8080', 'proto = true', /^line 3: .* mean "proxy-protocol"/],
   ['listen = 8080', 'price = [1]', /^line 3: .*one plain value/],
-  ['listen = 8080', '"\\u001b[2J" = 1', /^line 3: unknown key "\?\[2J"/],
-  ['listen = 8080', 'data = "twice"', /^line 4: this is not valid TOML .* each setting once/],
+  ['listen = 8080', '"\\u001b[2J" = 1', /^line 3: unknown key "\\u001b\[2J"/],
+  ['listen = 8080', 'data = "twice"', /^line 4: this is not valid TOML .*key multiple times/],
   ['8080', '127.0.0.1:8080', /^line 3: .*Put text in double quotes/],
   ['"state"', '\u201cstate\u201d', /^line 4: .*straight quotes/],
   ['listen =', 'listen\u00a0=', /^line 3: .*not a plain space/],

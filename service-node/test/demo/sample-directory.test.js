@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { platform } from '#platform';
-import { lookUp } from '#sdk/lookup/lookup.js';
 import { openSampleDirectory } from '#service/demo/sample-directory.js';
+import { lookUp } from '../../../sdk-ts/test/support/lookup.js';
 import { postern, startPostern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
 

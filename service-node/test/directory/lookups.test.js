@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { lookUp } from '#sdk/lookup/lookup.js';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
 import { withFreed } from '#sdk/onion/module.js';
 import { DIRECTORY_ROUTES, queryBytes, RESPONSE_BYTES } from '#sdk/wire/directory.js';
-import { pauseAfter } from '#service/directory/lattice/pacing.js';
-import { MAX_WAITING_QUERIES } from '#service/directory/lattice/served-table.js';
+import { MAX_WAITING_QUERIES, pauseAfter } from '#service/directory/lattice/served-table.js';
+import { lookUp } from '../../../sdk-ts/test/support/lookup.js';
 import {
   commitments,
   depotOf,

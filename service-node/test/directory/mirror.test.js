@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { parseAddressList } from '#service/directory/address-list.js';
 import { runMirror } from '#service/directory/mirror.js';
 import { TorControl } from '#service/tor/control.js';
-import { cookieFileIn, readCookie } from '#service/tor/cookie.js';
+import { cookieFileIn, readCookie } from '#service/tor/credentials.js';
 import { fetchDescriptor } from '#service/tor/fetch-descriptor.js';
 import { onion, sample, startDirectory } from '../support/directory.js';
 import { until } from '../support/http.js';

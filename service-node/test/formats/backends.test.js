@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { open } from 'lmdb';
 import { expect, test } from 'vitest';
-import { openRingFile } from '#sdk/wire/ring.js';
+import { RING_FILE } from '#sdk/wire/ring.js';
+import { openFile } from '#sdk/wire/signed-file.js';
 import { signRing } from '#service/directory/ring/signing.js';
 import { startSealed } from '../directory/enclave/fixtures.js';
 import { VECTORS } from '../support/directory.js';
@@ -24,7 +25,7 @@ function ringFiles() {
 test("a ring's list is renewed with its key", async () => {
   const { out, renew } = ringFiles();
   expect((await renew()).signer).toBe(SIGNER);
-  const { lists } = openRingFile(readFileSync(out, 'utf8'), SIGNER);
+  const { lists } = openFile(RING_FILE, readFileSync(out, 'utf8'), SIGNER);
   expect(lists).toMatchObject([{ ...TERMS, until: THEN + 30 * 86_400 }, { from: THEN + 60 }]);
 });
 

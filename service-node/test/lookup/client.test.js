@@ -2,11 +2,11 @@
 
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { lookUp } from '#sdk/lookup/lookup.js';
 import { loadOnion } from '#sdk/onion/module.js';
 import { concat, toBase64url } from '#sdk/wire/bytes.js';
 import { encodeCommittedKey } from '#sdk/wire/committed-keys.js';
 import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
+import { lookUp } from '../../../sdk-ts/test/support/lookup.js';
 import { connectTo, lyingDirectory } from '../../../sdk-ts/test/support/lying-directory.js';
 
 const onion = await loadOnion();

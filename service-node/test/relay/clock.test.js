@@ -2,9 +2,8 @@
 
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { relayedTransport } from '#sdk/relay/transport.js';
-import { QUOTE_SECONDS } from '#sdk/wire/quote-life.js';
 import { DAY_SECONDS } from '#sdk/wire/relay.js';
-import { parseQuote } from '#sdk/wire/work.js';
+import { parseQuote, QUOTE_SECONDS } from '#sdk/wire/work.js';
 import { systemClock } from '#service/common/clock.js';
 import { MAX_OFFSET_SECONDS } from '#service/common/masked-clock.js';
 import { makeCard } from '#service/relay/cards.js';

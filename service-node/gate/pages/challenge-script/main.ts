@@ -6,10 +6,10 @@ import { hasWebAssembly } from '../../../../sdk-ts/common/webassembly.js';
 import { compileEquix } from '../../../../sdk-ts/equix/module.js';
 import { messageOf, PosternError } from '../../../../sdk-ts/errors.js';
 import { loadArithmetic } from '../../../../sdk-ts/tokens/arithmetic.js';
-import { COOKIES_BLOCKED, wordsWhileWaiting } from '../waiting-words.js';
-import { askAgain } from './reload.js';
+import { COOKIES_BLOCKED, wordsWhileWaiting } from '../shared.js';
 import {
   type Action,
+  askAgain,
   explainWaiting,
   isForm,
   mayBeForeign,

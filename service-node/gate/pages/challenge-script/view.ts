@@ -1,7 +1,7 @@
 /** What the challenge page shows as its script runs. */
 
 import type { Progress } from '../../../../sdk-ts/equix/prove.js';
-import { WAITING_ADVICE } from '../waiting-words.js';
+import { REOPEN_DOCUMENT, REOPEN_SANDBOX, WAITING_ADVICE } from '../shared.js';
 
 function element<Kind extends Element>(selector: string): Kind {
   return document.querySelector(selector) as Kind;
@@ -79,4 +79,21 @@ function timeLeft(seconds: number): string {
   if (seconds < 1.5) return 'About a second left';
   if (seconds < 90) return `About ${Math.round(seconds)} seconds left`;
   return `About ${Math.round(seconds / 60)} minutes left`;
+}
+
+export function askAgain(): void {
+  // Firefox remembers who began a navigation. Chromium counts a script's reload as the site's own,
+  // and would add its `SameSite=Strict` cookies.
+  if (!mayBeForeign || navigator.userAgent.includes('Firefox/')) {
+    location.reload();
+    return;
+  }
+  const { href, origin, pathname, search } = location;
+  // Otherwise an address with a fragment would only scroll this page.
+  if (href.includes('#'))
+    history.replaceState(null, '', origin + pathname + (search ? `${search}&` : '?'));
+  const frame = document.createElement('iframe');
+  frame.setAttribute('sandbox', REOPEN_SANDBOX);
+  frame.style.display = 'none';
+  document.body.append(Object.assign(frame, { name: href, srcdoc: REOPEN_DOCUMENT }));
 }

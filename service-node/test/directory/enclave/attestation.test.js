@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { loadAttest } from '#sdk/lookup/enclave/module.js';
-import { verifyAttestation } from '#sdk/lookup/enclave/verify.js';
+import { loadAttest, verifyAttestation } from '#sdk/lookup/enclave/verify.js';
 import { epochAt } from '#sdk/wire/enclave.js';
 import { root as project, publicVectors } from '../../../../sdk-ts/test/support/fixtures.js';
 import { HOUR, NOW } from '../../support/directory.js';

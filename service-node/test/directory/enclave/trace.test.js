@@ -4,7 +4,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadAttest } from '#sdk/lookup/enclave/module.js';
+import { loadAttest } from '#sdk/lookup/enclave/verify.js';
 import { uint16, uint32 } from '#sdk/wire/bytes.js';
 import { ROW_BYTES } from '#sdk/wire/enclave.js';
 import { EnclaveProgram } from '#service/directory/enclave/program.js';

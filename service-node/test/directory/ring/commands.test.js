@@ -2,7 +2,8 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseDirectory } from '#sdk/lookup/directory-url.js';
-import { openRingFile } from '#sdk/wire/ring.js';
+import { RING_FILE } from '#sdk/wire/ring.js';
+import { openFile } from '#sdk/wire/signed-file.js';
 import { postern, startPostern } from '../../support/command.js';
 import { scratchFolder } from '../../support/folder.js';
 import { ENCLAVE } from '../../support/gramine.js';
@@ -32,7 +33,7 @@ test('signing makes a private key, and signing again keeps the list in force for
   const { signer, sources } = parseDirectory(stdout);
   expect(sources.map(({ port }) => port)).toEqual(['1', '2']);
   expect(statSync(key).mode & 0o777).toBe(0o600);
-  const read = () => openRingFile(readFileSync(out, 'utf8'), signer);
+  const read = () => openFile(RING_FILE, readFileSync(out, 'utf8'), signer);
   const [first] = read().lists;
   expect(first).toMatchObject({ servers: 2, threshold: 1, random: DIGITS });
 

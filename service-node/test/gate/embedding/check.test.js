@@ -71,7 +71,7 @@ test('checks are held to the rate, and more than that engages the gate', async (
 });
 
 test('answers are given once, and those that nobody fetches do not pile up', () => {
-  const answers = new SavedResponses(() => 0);
+  const answers = new SavedResponses();
   const names = Array.from({ length: 4097 }, (_, status) => answers.keep({ status }));
   expect([0, 1, 1].map((at) => answers.take(names[at])?.status)).toEqual([undefined, 1, undefined]);
 });

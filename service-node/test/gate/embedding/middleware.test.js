@@ -209,12 +209,17 @@ test('a WebSocket is admitted at its handshake, and then holds no slot', async (
 test.each([
   [undefined, 'the options must be an object'],
   [{}, 'data is required'],
-  [{ data: 'd', upstream: 'x' }, 'upstream is not known'],
-  [{ data: 'd', mode: 'shut' }, 'mode must be one of auto, open, siege'],
-  [{ data: 'd', price: '5' }, 'price must be a whole number'],
-  [{ data: 'd', maxInFlight: 0 }, 'maxInFlight must be a whole number from 1'],
-  [{ data: 'd', priceCeiling: 1 }, 'priceFloor is above priceCeiling'],
-  [{ data: 'd', rules: [{ path: '/*/a' }] }, 'rules.0.path must begin with /'],
+  [{ data: 'd', upstream: 'x' }, 'unknown key "upstream"'],
+  [{ data: 'd', mode: 'shut' }, 'mode is invalid. It must be one of auto, open, siege'],
+  [{ data: 'd', price: '5' }, 'price must be a number'],
+  [{ data: 5 }, 'data must be a string'],
+  [{ data: 'd', maxInFlight: 0 }, 'maxInFlight is invalid. It must be a whole number from 1'],
+  [{ data: 'd', priceCeiling: 1 }, 'priceFloor (200) is above priceCeiling (1)'],
+  [{ data: 'd', rules: [{ path: '/*/a' }] }, 'rules.0: path is invalid. It must begin with /'],
+  [{ data: 'd', rules: [{ path: '/', methods: ['PSOT'] }] }, 'Did you mean "POST"?'],
+  [{ data: 'd', rules: [{ path: '/', methods: [] }] }, 'rules.0: methods is invalid'],
+  [{ data: 'd', rules: [{ path: '/', tokens: 'required' }] }, 'Did you mean "token"?'],
+  [{ data: 'd', rules: [null] }, 'rules must be a list of objects'],
   [{ data: 'd', store: 'localhost' }, 'the store must be redis://'],
 ])('the options %j are refused', async (options, reason) => {
   const message = expect.stringContaining(reason);

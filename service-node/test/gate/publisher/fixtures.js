@@ -7,9 +7,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, onTestFinished } from 'vitest';
 import { platform } from '#platform';
-import { lookUp } from '#sdk/lookup/lookup.js';
 import { sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { openDirectory } from '#service/directory/directory.js';
+import { lookUp } from '../../../../sdk-ts/test/support/lookup.js';
 import { scratchFolder } from '../../support/folder.js';
 
 export async function sharedDirectory(clock) {

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { throttled } from '#service/common/log.js';
-import { reportingFailures } from '#service/gate/store/reporting.js';
+import { reportingFailures } from '#service/gate/store/open.js';
 
 function holdTime() {
   vi.useFakeTimers({ toFake: ['performance'] });

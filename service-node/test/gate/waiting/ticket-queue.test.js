@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { Lanes } from '#service/gate/policy/lanes.js';
-import { passesPerSecond } from '#service/gate/waiting/pass-rate.js';
 import {
   MINIMUM_WAIT_SECONDS,
+  passesPerSecond,
   TICKET_SECONDS,
   TicketQueue,
 } from '#service/gate/waiting/ticket-queue.js';

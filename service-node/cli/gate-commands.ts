@@ -1,0 +1,114 @@
+/** The commands that read a gate's settings: `gate`, `check` and `torrc`. */
+
+import { type Command, Option } from 'commander';
+import { escapeControls } from '../../sdk-ts/common/text.js';
+import { invalid } from '../../sdk-ts/errors.js';
+import { type Endpoint, loopbackAddress } from '../common/http/endpoint.js';
+import { say } from '../common/log.js';
+import { withoutTightening } from '../common/secret-file.js';
+import type { Finding } from '../gate/checkup/plan.js';
+import { checkTogether } from '../gate/settings/checks.js';
+import {
+  DEFAULTS,
+  flagOf,
+  GROUPS,
+  type Name,
+  SETTINGS,
+  type Setting,
+} from '../gate/settings/schema.js';
+import { type Flags, readSettings } from '../gate/settings/sources.js';
+import { controlLines, hasProofOfWork, serviceLines } from '../tor/service-lines.js';
+import { torrcText } from '../tor/torrc-syntax.js';
+
+const USUAL_GATE: Endpoint = { host: '127.0.0.1', port: 8080 };
+const USUAL_KEYS = '/var/lib/tor/postern';
+
+const CONFIG_HELP = 'a TOML file of settings and rules; flags and POSTERN_* variables win over it';
+
+export function addGateCommands(program: Command): void {
+  withSettings(program.command('gate'))
+    .description('stand in front of a site, and in a flood admit holders of tokens first')
+    .action(async (flags: Flags) => {
+      const read = async () => checkTogether(await readSettings(flags));
+      const given = await read();
+      // Loaded here, so that the client commands start without the store's native code.
+      await (await import('../gate/run.js')).runGate(given, read);
+    });
+  withSettings(
+    program.command('check').option('--torrc <file>', "read tor's settings from this file"),
+  )
+    .description("test a gate's settings, site, store and tor, and say what to mend")
+    .action(check);
+  program
+    .command('torrc')
+    .description('print the lines that make an existing tor send visitors to a gate')
+    .addOption(optionFor('listen', "the gate's address (default: 127.0.0.1:8080)"))
+    .addOption(optionFor('onionKeys', `the HiddenServiceDir (default: ${USUAL_KEYS})`))
+    .addOption(optionFor('torControl', 'also open this control port, for closing circuits'))
+    .option('--config <file>', CONFIG_HELP)
+    .action(printTorrc);
+}
+
+function withSettings(command: Command): Command {
+  command.option('--config <file>', CONFIG_HELP).helpOption('-h, --help');
+  for (const [heading, settings] of Object.entries(GROUPS)) {
+    for (const name of Object.keys(settings) as Name[]) {
+      command.addOption(optionFor(name).helpGroup(heading));
+    }
+  }
+  return command;
+}
+
+function optionFor(name: Name, help = SETTINGS[name].help): Option {
+  const { value, isList }: Setting = SETTINGS[name];
+  const usual = Object.entries(DEFAULTS).find(([it]) => it === name)?.[1];
+  const option = new Option(
+    value ? `${flagOf(name)} <${value}>` : flagOf(name),
+    usual === undefined || usual === false ? help : `${help} (default: ${usual})`,
+  );
+  const append = (text: string, earlier?: string): string =>
+    earlier ? `${earlier},${text}` : text;
+  return isList ? option.argParser(append) : option;
+}
+
+async function check({ torrc, ...flags }: Flags & { torrc?: string }): Promise<void> {
+  const secretSettings = new Set<string>();
+  const given = checkTogether(await withoutTightening(() => readSettings(flags), secretSettings));
+  if (given.admin) loopbackAddress(given.admin.host);
+  if (torrc !== undefined && !given.listen) throw invalid('--torrc has no use without --listen');
+  printFinding('settings', { level: 'ok', text: 'they are valid, and go together' });
+
+  // Loaded here, so that the client commands start without the store's native code.
+  const { checkUp } = await import('../gate/checkup/checkup.js');
+  const { publishingSettings } = await import('../gate/publisher/open.js');
+  const plan = { ...given, torrc, secretSettings, publishing: publishingSettings(given) };
+  let failures = 0;
+  for await (const finding of checkUp(plan)) {
+    printFinding(finding.subject, finding);
+    if (finding.level === 'fail') failures++;
+  }
+  if (failures > 0) throw new Error(`${failures} ${failures === 1 ? 'thing' : 'things'} to mend`);
+}
+
+function printFinding(subject: string, { level, text }: Finding): void {
+  process.stdout.write(`${level.padEnd(6)}${subject.padEnd(10)}${escapeControls(text)}\n`);
+}
+
+async function printTorrc(flags: Flags): Promise<void> {
+  const { listen = USUAL_GATE, onionKeys = USUAL_KEYS, torControl } = await readSettings(flags);
+  if ('port' in listen && listen.port === 0) throw invalid('tor needs a port other than 0');
+  const proofOfWork = await hasProofOfWork().catch(() => {
+    say('there is no tor here to ask: drop the PoW line if "tor --list-modules" lacks "pow: yes"');
+    return true;
+  });
+  if (!proofOfWork) say('this tor has no proof of work, so a flood of introductions can stop it');
+
+  // The gate usually runs as another user, in tor's group.
+  const forGroup = torControl && 'path' in torControl ? ' GroupWritable RelaxDirModeCheck' : '';
+  const lines = [
+    '# For postern gate --proxy-protocol',
+    ...(torControl ? [...controlLines(torControl, forGroup), 'CookieAuthFileGroupReadable 1'] : []),
+    ...serviceLines({ keys: onionKeys, gate: listen, proofOfWork }),
+  ];
+  process.stdout.write(torrcText(lines));
+}

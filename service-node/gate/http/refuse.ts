@@ -1,0 +1,111 @@
+/** Sends a refusal in the form that its reader can use: a challenge page, a 401 or a 503. */
+
+import type { OutgoingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
+import { HEADERS } from '../../../sdk-ts/wire/names.js';
+import type { Stopwatch } from '../../common/clock.js';
+import { circuitOf } from '../../common/http/circuits.js';
+import type { Log } from '../../common/log.js';
+import type { Assets } from '../pages/assets.js';
+import { ChallengePages, type PageKind } from '../pages/challenge-page.js';
+import type { Policy } from '../policy/policy.js';
+import type { Refusal, RefusalCode } from '../refusal.js';
+import type { Settings } from '../settings/schema.js';
+import { mayRefresh } from '../waiting/cookies.js';
+import type { Challenges } from './challenges.js';
+import { misdirect, respond, respondWith } from './respond.js';
+import { audienceOf, comesFromAnotherOrigin, mayBeForeignLink, type Visit } from './visit.js';
+
+const RETRY_AFTER_SECONDS = '30';
+
+export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
+
+interface RefuseDeps {
+  challenges: Challenges;
+  policy: Policy;
+  settings: Pick<Settings, 'site'>;
+  assets: Assets;
+  refusals: Map<RefusalCode, number>;
+  stopwatch: Stopwatch;
+  log: Log;
+}
+
+export function createRefuse(deps: RefuseDeps): Refuse {
+  const { assets, challenges, refusals, stopwatch, policy, settings, log } = deps;
+  const pages = new ChallengePages(assets.script);
+  const refusalQueue = new RefusalQueue();
+  const refuse: Refuse = (visit, refusal, extraHeaders) => {
+    const { request, response, site } = visit;
+    refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
+    const headers: OutgoingHttpHeaders = {};
+    headers[HEADERS.refusal] = refusal.code;
+    Object.assign(headers, extraHeaders);
+    const challenge = site !== '' && challenges.headerFor(site);
+    if (challenge) headers['www-authenticate'] = challenge;
+
+    const circuit = circuitOf(request.socket);
+    const isTooOften = circuit.countAnswer(stopwatch()) || (refusal.isStale && circuit.strike());
+    if (refusal.isForgery || isTooOften) {
+      headers.connection = 'close';
+      circuit.close(response);
+    }
+    if (refusal.status === 401 && circuit.introduction) circuit.isRetired = true;
+
+    const audience = audienceOf(request);
+    if (refusal.status === 401 && audience === 'navigation') {
+      const context = {
+        isCalm: !policy.isEngaged,
+        mayRefresh: mayRefresh(request),
+        mayBeForeign: mayBeForeignLink(request),
+      };
+      respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, context), headers);
+      return;
+    }
+    // git and feed readers answer a 401 by asking their user for a password.
+    const status = refusal.status === 401 && audience === 'other' ? 503 : refusal.status;
+    if (status === 503 || status === 429) headers['retry-after'] = RETRY_AFTER_SECONDS;
+    headers['content-type'] = 'text/plain; charset=utf-8';
+    respond(visit, status, headers, `${refusal.text}\n`);
+  };
+  return (visit, refusal, headers) => {
+    if (visit.site !== (settings.site ?? visit.site)) return misdirect(visit.response, log);
+    if (refusal.isForgery) return refuse(visit, refusal, headers);
+    refusalQueue.send(visit.request.socket, () => {
+      // Middleware shares the response with an app, whose own time limit may have answered it.
+      if (!visit.response.headersSent) refuse(visit, refusal, headers);
+    });
+  };
+}
+
+function pageKind(visit: Visit): PageKind {
+  if (visit.request.method === 'GET' || visit.request.method === 'HEAD') return 'page';
+  return comesFromAnotherOrigin(visit.request) ? 'foreign-form' : 'form';
+}
+
+const PER_TURN = 4;
+
+/**
+ * Node accepts one connection in each turn of its event loop. If a flood's thousands of connections
+ * were all answered in every turn, nobody new would get in. So a connection that has been refused
+ * before waits in line for its next refusal, and sends nothing meanwhile.
+ */
+class RefusalQueue {
+  readonly #refusedBefore = new WeakSet<Socket>();
+  /** At most one for each connection. */
+  readonly #waiting: (() => void)[] = [];
+
+  send(socket: Socket, refusal: () => void): void {
+    if (!this.#refusedBefore.has(socket)) {
+      this.#refusedBefore.add(socket);
+      refusal();
+    } else if (this.#waiting.push(refusal) === 1) {
+      setImmediate(this.#turn);
+    }
+  }
+
+  readonly #turn = (): void => {
+    const due = this.#waiting.splice(0, PER_TURN);
+    if (this.#waiting.length > 0) setImmediate(this.#turn);
+    for (const refusal of due) refusal();
+  };
+}
