@@ -5,6 +5,7 @@ use postern_equix::{SolutionError, Solver, verify};
 use postern_test_support::rng;
 use rand_chacha::ChaCha8Rng;
 use rand_core::RngCore;
+use rayon::prelude::*;
 
 fn random_challenge(rng: &mut ChaCha8Rng) -> Vec<u8> {
     let mut challenge = vec![0; 8 + rng.next_u32() as usize % 200];
@@ -17,16 +18,16 @@ fn hashes_and_rejections_agree() {
     let mut rng = rng(1);
     let mut builder = hashx::HashXBuilder::new();
     builder.runtime(hashx::RuntimeOption::InterpretOnly);
-    let mut rejected = 0;
-    for _ in 0..100_000 {
-        let (seed, input) = (random_challenge(&mut rng), rng.next_u64());
+    let cases: Vec<_> =
+        (0..100_000).map(|_| (random_challenge(&mut rng), rng.next_u64())).collect();
+    let rejected = cases.into_par_iter().map(|(seed, input)| {
         let theirs = builder.build(&seed).ok().map(|hash| hash.hash_to_bytes(input).to_vec());
         let ours =
             HashX::new(&seed).ok().map(|hash| hash.hash(input).map(u64::to_le_bytes).concat());
         assert_eq!(ours, theirs, "seed {}", hex::encode(&seed));
-        rejected += usize::from(ours.is_none());
-    }
-    assert!(rejected > 0, "the sample should include a rejected seed");
+        usize::from(ours.is_none())
+    });
+    assert!(rejected.sum::<usize>() > 0, "the sample should include a rejected seed");
 }
 
 #[test]

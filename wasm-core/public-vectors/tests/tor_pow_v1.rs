@@ -7,6 +7,7 @@ use postern_equix::Solver;
 use postern_equix::effort::{Challenge, ProofError};
 use postern_equix::hashx::HashX;
 use postern_test_support::bytes;
+use rayon::prelude::*;
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -24,8 +25,8 @@ fn challenge(case: &Value, nonce_field: &str) -> Challenge {
 #[cfg_attr(no_shared_folder, ignore = "needs the public vectors in ../shared")]
 fn solving_stops_at_the_nonce_where_tor_stops() {
     let vectors = public_vectors("tor-pow-v1.json");
-    let mut solver = Solver::default();
-    for case in vectors["solve"].as_array().unwrap() {
+    vectors["solve"].as_array().unwrap().par_iter().for_each(|case| {
+        let mut solver = Solver::default();
         let first = challenge(case, "first_nonce");
         let (last, proofs) = std::iter::successors(Some(first), |c| Some(c.successor()))
             .take(200)
@@ -38,7 +39,7 @@ fn solving_stops_at_the_nonce_where_tor_stops() {
         assert_eq!(last.to_bytes()[..], bytes(&case["challenge"]));
         // Where several solutions count, which one comes first is not part of the puzzle.
         assert!(proofs.iter().any(|proof| proof.to_bytes()[..] == bytes(&case["solution"])));
-    }
+    });
 }
 
 #[test]
