@@ -1,10 +1,13 @@
 //! Sets `cfg(no_shared_folder)` where the repository has no `../shared` beside it.
 
 fn main() {
-    // Cargo runs the script whenever this path is missing, so it notices the folder come and go.
-    println!("cargo::rerun-if-changed=../../../shared/vectors/public");
     println!("cargo::rustc-check-cfg=cfg(no_shared_folder)");
-    if !std::path::Path::new("../../../shared").exists() {
+    // Cargo runs the script again whenever a watched path is missing.
+    if std::path::Path::new("../../../shared").exists() {
+        println!("cargo::rerun-if-changed=../../../shared/vectors/public");
+    } else {
+        // Not the folder itself: if it arrived with old timestamps, cargo would see no change.
+        println!("cargo::rerun-if-changed=a-path-that-never-exists");
         println!("cargo::rustc-cfg=no_shared_folder");
     }
 }
