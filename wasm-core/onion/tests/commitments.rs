@@ -31,7 +31,7 @@ fn list(period: Period, entries: &[Entry]) -> Commitments {
 }
 
 #[test]
-fn a_list_is_filed_under_the_same_key_as_tors_descriptor() {
+fn a_list_is_stored_under_the_same_key_as_tors_descriptor() {
     assert_eq!(identity(0).address().to_string(), vector(0)["onion_address"]);
     let list = list(period(0), &ENTRIES);
     assert_eq!(list.blinded_key().0[..], bytes(&vector(0)["blinded_key_hex"]));

@@ -98,7 +98,7 @@ fn any_threshold_plus_one_answers_decode_and_fewer_do_not() {
 }
 
 #[test]
-fn one_wrong_bit_shows_who_sent_it() {
+fn one_wrong_bit_identifies_the_faulty_server() {
     let rng = &mut rng(3);
     let (database, scheme) = (Database::new(rng, 50), Scheme::new(5, 2).unwrap());
     for (at, faulty) in (0..50).zip((0..5).cycle()) {
@@ -115,7 +115,7 @@ fn one_wrong_bit_shows_who_sent_it() {
 }
 
 #[test]
-fn with_two_liars_the_true_row_is_still_a_candidate() {
+fn with_two_faulty_servers_the_true_row_is_still_a_candidate() {
     let rng = &mut rng(4);
     let (database, scheme) = (Database::new(rng, 50), Scheme::new(5, 2).unwrap());
     let mut answers = database.answers(scheme, 7, rng);
@@ -140,7 +140,7 @@ fn every_key_has_a_slot_of_its_own_in_a_table_that_is_barely_larger() {
 }
 
 #[test]
-fn what_cannot_work_is_refused() {
+fn invalid_keys_schemes_and_queries_are_refused() {
     let rng = &mut rng(6);
     assert_eq!(Index::build([0; 32], 1, &[[1; 32]; 2]), Err(Error::Keys));
     assert_eq!(Index::build([0; 32], 1, &keys(rng, 60_000)), Err(Error::Keys));

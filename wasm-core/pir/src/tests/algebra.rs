@@ -50,7 +50,7 @@ fn slots_are_values_at_the_odd_powers_of_the_root() {
 }
 
 #[test]
-fn turning_the_slots_is_raising_x_to_a_power() {
+fn permuting_the_slots_is_raising_x_to_a_power() {
     let ring = Ring::new(2048);
     let ntt = &ring.ntts[0];
     let coefficients = random_rows(1, 2048, &mut rng(1)).remove(0);
@@ -69,7 +69,7 @@ fn turning_the_slots_is_raising_x_to_a_power() {
 }
 
 #[test]
-fn a_hint_kept_up_row_by_row_equals_one_made_afresh() {
+fn a_hint_updated_row_by_row_equals_a_recomputed_one() {
     for degree in [16, 2048] {
         let (crs, mut rng) = (Crs::of_degree(degree), rng(1));
         let mut segment = segment_of(&random_rows(degree + 40, degree, &mut rng));
@@ -78,7 +78,7 @@ fn a_hint_kept_up_row_by_row_equals_one_made_afresh() {
         for (row, addition) in rows.into_iter().zip(random_rows(6, degree, &mut rng)) {
             segment.add(row, symbols(&addition));
         }
-        assert!(segment.hint.is_some(), "the hint would be made afresh");
+        assert!(segment.hint.is_some(), "the hint would be recomputed");
         segment.publish(&crs);
         assert!(segment.hint == Some(Hint::of(&crs, &segment.rows)));
     }
