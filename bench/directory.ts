@@ -5,10 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { platform } from '#platform';
 import { type RunningCommand, startPostern } from '../e2e/support/command.js';
-import { DirectoryClient } from '../sdk-ts/lookup/directory-client.js';
+import { DirectoryClient, httpUploader } from '../sdk-ts/lookup/directory-client.js';
 import { lookup } from '../sdk-ts/lookup/index.js';
 import { publishDescriptor } from '../sdk-ts/lookup/publish.js';
-import { httpUploader } from '../sdk-ts/lookup/upload.js';
 import { SAMPLE_SIZES, sampleDescriptor } from '../service-node/demo/sample-descriptors.js';
 import { bounded, type Result } from './measure.js';
 

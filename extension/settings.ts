@@ -1,6 +1,6 @@
 /** The options. They name no site but directories and relays, and reach the disk only when one is changed. */
 
-import type { TcbStatus } from '../sdk-ts/lookup/attestation-policy.js';
+import type { TcbStatus } from '../sdk-ts/net/directory-url.js';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../sdk-ts/onion/periods.js';
 
 export interface Settings {

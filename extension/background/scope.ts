@@ -1,6 +1,6 @@
 /** Which requests the extension may act on at all. */
 
-import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
+import { isOnion, siteOf } from '../../sdk-ts/wire/names.js';
 
 /** The part of a `webRequest` event that says who is asking. */
 interface RequestSource {

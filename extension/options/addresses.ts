@@ -1,10 +1,10 @@
 /** The addresses that the visitor types. What these throw is fit to show. */
 
 import { messageOf } from '../../sdk-ts/errors.js';
-import { parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
+import { parseDirectory } from '../../sdk-ts/net/directory-url.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import { parseVia } from '../../sdk-ts/relay/via.js';
-import { isOnion } from '../../sdk-ts/wire/site.js';
+import { isOnion } from '../../sdk-ts/wire/names.js';
 import { MAX_DIRECTORIES, withoutAttestationPolicy } from '../settings.js';
 import { text } from '../ui/page.js';
 

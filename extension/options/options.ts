@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { isTcbStatus } from '../../sdk-ts/lookup/attestation-policy.js';
+import { isTcbStatus } from '../../sdk-ts/net/directory-url.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
 import { tell } from '../messages.js';
 import { CAP_RANGE, loadSettings, PERIOD_RANGE } from '../settings.js';

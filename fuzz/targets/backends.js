@@ -2,9 +2,9 @@
 
 import { deepEqual, equal, ok } from 'node:assert/strict';
 import { ed25519 } from '@noble/curves/ed25519.js';
-import { parseDirectory } from '#sdk/lookup/directory-url.js';
 import { loadAttest, verifyAttestation } from '#sdk/lookup/enclave/verify.js';
 import { Ring } from '#sdk/lookup/ring/placement.js';
+import { parseDirectory } from '#sdk/net/directory-url.js';
 import { parseAttestation } from '#sdk/wire/enclave.js';
 import { RING_FILE } from '#sdk/wire/ring.js';
 import { openFile } from '#sdk/wire/signed-file.js';

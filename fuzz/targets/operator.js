@@ -1,12 +1,12 @@
 /** What people type, paste and save. */
 
 import { deepEqual, equal, match, ok } from 'node:assert/strict';
-import { directoryOrigin } from '#sdk/lookup/directory-url.js';
+import { directoryOrigin } from '#sdk/net/directory-url.js';
 import { parseClientAuth } from '#sdk/onion/client-key.js';
 import { loadOnion } from '#sdk/onion/module.js';
 import { formatEndpoint } from '#service/common/http/endpoint.js';
 import { endpoint } from '#service/common/values.js';
-import { parseAddressList } from '#service/directory/address-list.js';
+import { parseAddressList } from '#service/directory/reservations.js';
 import { parseConfig } from '#service/gate/settings/sources.js';
 import { parseRedisUrl } from '#service/gate/store/redis-url.js';
 import { coded, worded } from '../target.js';

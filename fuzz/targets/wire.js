@@ -13,9 +13,10 @@ import { encodeRecord } from '#sdk/wire/directory.js';
 import { formatGrant, parseGrant } from '#sdk/wire/grant.js';
 import { encodeRequest, encodeResponse, parseRequest, parseResponse } from '#sdk/wire/issuance.js';
 import { formatDirectory, parseDirectory } from '#sdk/wire/issuer-directory.js';
-import { siteOf } from '#sdk/wire/site.js';
+import { siteOf } from '#sdk/wire/names.js';
 import { parseToken } from '#sdk/wire/token.js';
-import { formatPayment, formatQuote, parsePayment, parseQuote, taskFor } from '#sdk/wire/work.js';
+import { formatPayment, formatQuote, parseQuote, taskFor } from '#sdk/wire/work.js';
+import { parsePayment } from '#service/common/quotes.js';
 import { coded } from '../target.js';
 import { vector } from '../vector.js';
 

@@ -3,12 +3,12 @@
 import { platform } from '#platform';
 import { lazy } from '../common/async.js';
 import { invalid } from '../errors.js';
-import type { AttestationOptions } from '../lookup/attestation-policy.js';
 import type { DirectoryGuard } from '../lookup/directory-guard.js';
+import type { AttestationOptions } from '../net/directory-url.js';
 import type { SocketTransport } from '../net/transport.js';
 import { issuerRouteFor, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
-import { isOnion } from '../wire/site.js';
+import { isOnion } from '../wire/names.js';
 import type { KeyGuard } from './issuance.js';
 import { SiteClient } from './site-client.js';
 

@@ -6,14 +6,12 @@ import { discard, receive, send } from '../net/transport.js';
 import type { ViaOptions } from '../relay/route.js';
 import { type StorageOption, storageFrom } from '../wallet/web-storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
-import { HEADERS } from '../wire/names.js';
-import { siteOf } from '../wire/site.js';
+import { HEADERS, siteOf } from '../wire/names.js';
 import { ClientFactory, type KeyCheckOptions } from './client-factory.js';
 import { GrantClaimer } from './grant-claimer.js';
-import { PageSender } from './page-sender.js';
 import { PassPurchases } from './pass-purchases.js';
 import { type SiteClient, tokenRefused } from './site-client.js';
-import { directSender, type TokenSender } from './token-sender.js';
+import { directSender, PageSender, type TokenSender } from './token-sender.js';
 
 export interface PosternOptions extends ViaOptions, KeyCheckOptions {
   /** The site, such as `http://example.onion`. */

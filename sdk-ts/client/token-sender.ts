@@ -1,8 +1,9 @@
 /** How a visitor's request meets the gate, with a token and without. */
 
 import type { Outgoing } from '../net/redirects.js';
-import { send } from '../net/transport.js';
-import { HEADERS, NO_TOKEN } from '../wire/names.js';
+import { discard, send } from '../net/transport.js';
+import { offersTokens } from '../wire/challenge.js';
+import { HEADERS, NO_TOKEN, ROUTES } from '../wire/names.js';
 import { tokenHeader } from '../wire/token.js';
 import { challengeIn, type SiteClient } from './site-client.js';
 
@@ -34,4 +35,76 @@ export function directSender(client: SiteClient): TokenSender {
     challengeIn,
     needsToken: async () => true,
   };
+}
+
+/**
+ * Sends tokens from a page, where the browser follows redirects and keeps the pass out of our reach.
+ * It takes `Authorization` off a redirect to another origin, but no other header. So `Postern-Token`
+ * goes only on requests that cannot leave the origin.
+ */
+export class PageSender implements TokenSender {
+  readonly #client: SiteClient;
+
+  constructor(client: SiteClient) {
+    this.#client = client;
+  }
+
+  withoutToken(request: Outgoing): Promise<Response> {
+    return this.#send(request);
+  }
+
+  async withToken(request: Outgoing, token: string, isRepeat: boolean): Promise<Response> {
+    const { headers, credentials } = request.init;
+    const isTaken = headers.has('authorization');
+    // A repeat may mean that cookies are blocked, and a pass of no use.
+    const buysPassFirst = isTaken && credentials !== 'omit' && !isRepeat;
+    const response = buysPassFirst
+      ? await this.#askPassRoute(request, 'POST', tokenHeader(token, false))
+      : await this.#send(request, tokenHeader(token, isTaken));
+    // After a redirect, the refusal is of a later request than the one that spent the token.
+    if (!response.redirected) await this.#client.keepIfUnspent(token, response);
+    return buysPassFirst && response.status === 204 ? this.#send(request) : response;
+  }
+
+  /** An insecure page sends no `Sec-Fetch-Mode`, so the gate takes it for a program that cannot answer. */
+  challengeIn(response: Response): string | undefined {
+    const { status, headers } = response;
+    if (status !== 503 || globalThis.isSecureContext) return challengeIn(response);
+    const header = headers.get('www-authenticate') ?? '';
+    const lacksPass = /^(token-|pass-|site-busy$)/.test(headers.get(HEADERS.refusal) ?? '');
+    return lacksPass && offersTokens(header) ? header : undefined;
+  }
+
+  /** Only the gate can remove a dead pass, which would go with the token. It does so when asked about it. */
+  async needsToken(request: Outgoing, { headers }: Response): Promise<boolean> {
+    const mayHavePass = /^(pass-|site-busy$)/.test(headers.get(HEADERS.refusal) ?? '');
+    if (!mayHavePass) return true;
+    const response = await this.#askPassRoute(request, 'GET', [HEADERS.token, NO_TOKEN]);
+    await discard(response);
+    return response.status !== 204;
+  }
+
+  #askPassRoute(
+    { url, init }: Outgoing,
+    method: string,
+    header: [string, string],
+  ): Promise<Response> {
+    return send(this.#client.transport, new URL(ROUTES.pass, url), {
+      method,
+      headers: [header],
+      credentials: init.credentials ?? 'same-origin',
+      cache: 'no-store',
+      redirect: 'error',
+      referrerPolicy: 'no-referrer',
+      signal: init.signal ?? null,
+    });
+  }
+
+  #send({ url, init }: Outgoing, header?: [string, string]): Promise<Response> {
+    const headers = new Headers(init.headers);
+    headers.delete(HEADERS.token);
+    if (header) headers.set(...header);
+    const confined = headers.has(HEADERS.token) && ({ mode: 'same-origin' } as const);
+    return send(this.#client.transport, url, { ...init, headers, ...confined });
+  }
 }

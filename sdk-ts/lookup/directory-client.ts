@@ -2,13 +2,20 @@
 
 import { challengeIn, SiteClient, tokenRefused } from '../client/site-client.js';
 import { anySignal } from '../common/async.js';
-import type { WorkOptions } from '../equix/prove.js';
+import { prove, type WorkOptions } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
+import { directoryOrigin } from '../net/directory-url.js';
 import { exchange, type Reply, reasonIn, type Transport, withDeadline } from '../net/transport.js';
-import type { Bytes } from '../wire/bytes.js';
-import { BINARY, DIRECTORY_HEADERS, type PartKind, RESPONSE_BYTES } from '../wire/directory.js';
+import { type Bytes, fromUtf8 } from '../wire/bytes.js';
+import {
+  BINARY,
+  DIRECTORY_HEADERS,
+  DIRECTORY_ROUTES,
+  type PartKind,
+  RESPONSE_BYTES,
+} from '../wire/directory.js';
 import { HEADERS, NO_TOKEN } from '../wire/names.js';
-import { directoryOrigin } from './directory-url.js';
+import { formatPayment, MAX_WORK_SECONDS, parseQuote, taskFor } from '../wire/work.js';
 import type { ServerReport } from './result.js';
 
 export interface DirectoryOptions extends WorkOptions {
@@ -117,4 +124,29 @@ export interface Refusal {
   /** With `not-continued`, the commitments that are held. */
   content: Uint8Array;
   error: PosternError;
+}
+
+/** The price can rise while we work. */
+const PAYMENTS = 2;
+
+/** A server that reads what it is given. */
+export function httpUploader(server: DirectoryClient): Uploader {
+  return async (kind, body) => {
+    const path = kind === 'descriptor' ? DIRECTORY_ROUTES.publish : DIRECTORY_ROUTES.commit;
+    const reply = await upload(server, path, body);
+    if (reply.status === 200) return undefined;
+    return { code: refusalIn(reply), content: reply.body, error: server.refused(reply) };
+  };
+}
+
+export async function upload(server: DirectoryClient, path: string, body: Bytes): Promise<Reply> {
+  let reply = await server.ask(path, body);
+  for (let paid = 0; paid < PAYMENTS && refusalIn(reply) === 'work-needed'; paid++) {
+    const quote = parseQuote(fromUtf8(reply.body));
+    const { signal, onProgress, maxSeconds = MAX_WORK_SECONDS } = server.options;
+    const proofs = await prove(taskFor(quote, body, 1), { signal, onProgress, maxSeconds });
+    const headers = { [DIRECTORY_HEADERS.work]: formatPayment({ ...quote, proofs }) };
+    reply = await server.ask(path, body, { headers });
+  }
+  return reply;
 }

@@ -2,12 +2,12 @@
 
 import pLimit from 'p-limit';
 import type { KeyGuard } from '../client/issuance.js';
+import { parseDirectory } from '../net/directory-url.js';
 import type { SocketTransport } from '../net/transport.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
 import { openRoute, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
-import { parseDirectory } from './directory-url.js';
 import { KeyCheck } from './key-check.js';
 import { checkDirectories, type LookupSettings, lookUp } from './lookup.js';
 import type { DirectoryReport } from './result.js';

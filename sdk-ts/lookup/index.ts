@@ -3,7 +3,7 @@ import { openRoute, type ViaOptions } from '../relay/route.js';
 import { type LookupSettings, lookUp } from './lookup.js';
 import type { LookupResult } from './result.js';
 
-export type { AttestationOptions, TcbStatus } from './attestation-policy.js';
+export type { AttestationOptions, TcbStatus } from '../net/directory-url.js';
 export type * from './result.js';
 
 export interface LookupOptions extends LookupSettings, ViaOptions {

@@ -1,17 +1,21 @@
 /** A private lookup of an onion address. */
 
 import { invalid } from '../errors.js';
+import {
+  type AttestationOptions,
+  type Directory,
+  hiddenKeyOf,
+  parseDirectory,
+} from '../net/directory-url.js';
 import type { Route } from '../net/transport.js';
 import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
-import type { AttestationOptions } from './attestation-policy.js';
 import {
   type Connector,
   DirectoryClient,
   type DirectoryOptions,
   type UndecodedAnswer,
 } from './directory-client.js';
-import { type Directory, hiddenKeyOf, parseDirectory } from './directory-url.js';
 import { loadQueries, retrieve } from './lattice/retrieve.js';
 import { type Findings, readRecord, type Subject } from './read-record.js';
 import { type Answer, type Found, summarise } from './report.js';

@@ -1,9 +1,8 @@
 /** Hands a directory a descriptor or key commitments. */
 
+import { type Directory, hiddenKeyOf } from '../net/directory-url.js';
 import { type Bytes, utf8 } from '../wire/bytes.js';
-import type { Connector, Uploader } from './directory-client.js';
-import { type Directory, hiddenKeyOf } from './directory-url.js';
-import { httpUploader } from './upload.js';
+import { type Connector, httpUploader, type Uploader } from './directory-client.js';
 
 /**
  * Runs `publish` at each server that keeps `key`. Resolves once enough of them have it, to the

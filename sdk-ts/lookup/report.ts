@@ -1,7 +1,7 @@
 /** Sums up what the directories answered, for all the periods that were asked. */
 
 import { messageOf, PosternError } from '../errors.js';
-import { type Directory, isForTests } from './directory-url.js';
+import { type Directory, isForTests } from '../net/directory-url.js';
 import type { Findings } from './read-record.js';
 import type { DirectoryReport, LookupResult, ServerReport } from './result.js';
 

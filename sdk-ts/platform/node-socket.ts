@@ -2,7 +2,7 @@ import { connect as startTls } from 'node:tls';
 import { WebSocket } from 'ws';
 import type { Socket } from '../net/transport.js';
 import { SEALED_PACKET_BYTES } from '../wire/relay.js';
-import type { Tunnel } from './socks.js';
+import type { Tunnel } from './dispatchers.js';
 
 export async function openNodeSocket(url: URL, tunnel: Tunnel | undefined): Promise<Socket> {
   const socket = await tunnel?.connect(url);

@@ -6,7 +6,7 @@ import { invalid, PosternError } from '../errors.js';
 import { type Address, parseHostPort } from '../net/address.js';
 import { isIssuance, type SocketTransport } from '../net/transport.js';
 import { passIn, withoutGateCookies } from '../wire/cookies.js';
-import { isOnion } from '../wire/site.js';
+import { isOnion } from '../wire/names.js';
 import { carriesToken } from '../wire/token.js';
 
 /** A site can redirect to any number of subdomains. */
@@ -17,7 +17,7 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
   // Loaded late, because importing undici installs a global dispatcher.
   const loadTunnel = lazy(async () => {
     if (proxy === undefined) return undefined;
-    return (await import('./socks.js')).socksTunnel(proxy);
+    return (await import('./dispatchers.js')).socksTunnel(proxy);
   });
   const passes = lru<string>(MAX_PASSES);
 
@@ -32,7 +32,7 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
   /** Without a proxy all transports share Node's connections, which would tie issuance to a visit. */
   async function dispatcherFor(url: URL): Promise<object | undefined> {
     if (proxy !== undefined || !isIssuance(url)) return (await loadTunnel())?.dispatcher;
-    return (await import('./fresh-connection.js')).freshConnections;
+    return (await import('./dispatchers.js')).freshConnections;
   }
 
   return {

@@ -4,9 +4,9 @@ import { type ProveOptions, prove } from '../equix/prove.js';
 import { PosternError } from '../errors.js';
 import { exchange, reasonIn, type SocketTransport, withDeadline } from '../net/transport.js';
 import { fromUtf8 } from '../wire/bytes.js';
+import { isOnion } from '../wire/names.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
-import { isOnion } from '../wire/site.js';
 import { formatPayment, parseQuote, taskFor } from '../wire/work.js';
 
 /** Gives up a token of that site, if there is one. */

@@ -4,6 +4,7 @@ import { sha256 } from '@noble/hashes/sha2.js';
 import { hex } from '@scure/base';
 import { PosternError } from '../errors.js';
 import { concat, randomBytes, readUint32, utf8 } from '../wire/bytes.js';
+import { siteOf } from '../wire/names.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
 import {
   dayOf,
@@ -13,7 +14,6 @@ import {
   setupKeysOf,
 } from '../wire/relay-list.js';
 import { openFile } from '../wire/signed-file.js';
-import { siteOf } from '../wire/site.js';
 import { type EntryOptions, hostClock, readFromRelay } from './link-payment.js';
 import type { Hornet } from './module.js';
 import type { Via } from './via.js';

@@ -4,13 +4,13 @@ import { untilAborted } from '../common/async.js';
 import { PosternError } from '../errors.js';
 import type { Transport } from '../net/transport.js';
 import { passIn } from '../wire/cookies.js';
+import { siteOf } from '../wire/names.js';
 import {
   CARRIED_OUT,
   carried,
   type RelayedRequest,
   type RelayedResponse,
 } from '../wire/relay-http.js';
-import { siteOf } from '../wire/site.js';
 import { carriesToken } from '../wire/token.js';
 import type { Caller } from './caller.js';
 import { SilentPathError } from './exchange.js';

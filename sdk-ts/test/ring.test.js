@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseDirectory } from '#sdk/lookup/directory-url.js';
 import { decode, loadShares } from '#sdk/lookup/ring/decode.js';
 import { Ring } from '#sdk/lookup/ring/placement.js';
+import { parseDirectory } from '#sdk/net/directory-url.js';
 import { concat, withLength } from '#sdk/wire/bytes.js';
 import { failure, hex, seeded } from './support/fixtures.js';
 

@@ -6,7 +6,7 @@ import { fromBase64url, toBase64url } from '#sdk/wire/bytes.js';
 import { formatOffers, parseOffers, siteChallenge } from '#sdk/wire/challenge.js';
 import { encodeRequest, encodeResponse, parseRequest, parseResponse } from '#sdk/wire/issuance.js';
 import { formatDirectory, parseDirectory } from '#sdk/wire/issuer-directory.js';
-import { isOnion, siteOf } from '#sdk/wire/site.js';
+import { isOnion, siteOf } from '#sdk/wire/names.js';
 import { formatAuthorization, parseAuthorization, parseToken, SIZES } from '#sdk/wire/token.js';
 import * as work from '#sdk/wire/work.js';
 import { failure, runScript, seeded, unhex } from './support/fixtures.js';

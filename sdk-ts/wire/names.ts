@@ -1,4 +1,4 @@
-/** The routes, headers and media types that gate and client share. */
+/** The routes, headers and media types that gate and client share, and a site's name. */
 
 export const GATE_PREFIX = '/.well-known/postern/';
 
@@ -35,4 +35,22 @@ export const NO_TOKEN = 'none';
 /** A `Content-Type` without its parameters. */
 export function mediaTypeOf(contentType: string | null | undefined): string {
   return (contentType ?? '').replace(/;.*/s, '').trim().toLowerCase();
+}
+
+const HOST = /^([a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])\.?(?::(\d{1,5}))?$/;
+const MAX_HOST_LENGTH = 260;
+
+export function isOnion(hostname: string): boolean {
+  return /(^|\.)onion\.*$/i.test(hostname);
+}
+
+/**
+ * The name that tokens are bound to, from a URL's host or a `Host` header: an onion address
+ * without subdomain or port, or else host and port. Ports 80 and 443 are left out, as URLs do.
+ */
+export function siteOf(host: string): string | undefined {
+  const [, name, port] = (host.length <= MAX_HOST_LENGTH && HOST.exec(host.toLowerCase())) || [];
+  if (name === undefined) return undefined;
+  if (isOnion(name)) return name.split('.').slice(-2).join('.');
+  return port === undefined || port === '80' || port === '443' ? name : `${name}:${port}`;
 }

@@ -3,9 +3,9 @@
 import * as v from 'valibot';
 import { fromBase64url } from './bytes.js';
 import { hex32, origin, unixTime } from './json.js';
+import { siteOf } from './names.js';
 import { DAY_SECONDS } from './relay.js';
 import type { SignedFormat } from './signed-file.js';
-import { siteOf } from './site.js';
 
 export const MAX_RELAYS = 256;
 export const SETUP_KEY_BYTES = 32;

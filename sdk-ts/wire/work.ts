@@ -1,10 +1,9 @@
 /** Paying for tokens with work: the quote, what it comes to, and the header that carries it. */
 
 import { sha256 } from '@noble/hashes/sha2.js';
-import { type Dictionary, parseDictionary } from 'structured-headers';
 import * as v from 'valibot';
 import { malformed } from '../errors.js';
-import { type Bytes, concat, fromBase64url, split, toBase64url, utf8 } from './bytes.js';
+import { type Bytes, concat, fromBase64url, toBase64url, utf8 } from './bytes.js';
 import { parseJson, unixTime, wholeNumber } from './json.js';
 
 export const PROOF_BYTES = 32;
@@ -79,31 +78,4 @@ export function taskFor(
 
 export function formatPayment({ price, expires, proofs }: Payment): string {
   return `price=${price}, expires=${expires}, proofs="${toBase64url(concat(proofs))}"`;
-}
-
-/** The header is a structured dictionary (RFC 9651, section 3.2). */
-export function parsePayment(header: string): Payment {
-  let members: Dictionary;
-  try {
-    members = parseDictionary(header);
-  } catch {
-    throw malformed('Postern-Work is not a list of NAME=VALUE');
-  }
-  const member = <Value>(name: string, schema: v.GenericSchema<Value>): Value => {
-    const [value] = members.get(name) ?? [];
-    if (v.is(schema, value)) return value;
-    throw malformed(`Postern-Work has a missing or invalid ${name}`);
-  };
-  const quoted = {
-    price: member('price', wholeNumber(0, MAX_PRICE)),
-    expires: member('expires', unixTime),
-  };
-  const proofs = fromBase64url(
-    member('proofs', v.optional(v.string())) ?? '',
-    'the list of proofs',
-  );
-  if (proofs.length % PROOF_BYTES !== 0) {
-    throw malformed(`the proofs in Postern-Work are not ${PROOF_BYTES} bytes each`);
-  }
-  return { ...quoted, proofs: split(proofs, PROOF_BYTES) };
 }

@@ -6,9 +6,17 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { escapeControls } from '../../sdk-ts/common/text.js';
 import { Postern } from '../../sdk-ts/index.js';
 import { httpUrl, mustBe } from '../common/values.js';
-import { type KeyCheckFlags, keyCheckOptions, socksOption, withKeyCheckFlags } from './options.js';
+import {
+  type KeyCheckFlags,
+  keyCheckOptions,
+  routeOptions,
+  socksOption,
+  type ViaFlags,
+  viaOption,
+  viaTokensOption,
+  withKeyCheckFlags,
+} from './options.js';
 import { reportWork } from './terminal.js';
-import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 type Header = [name: string, value: string];
 

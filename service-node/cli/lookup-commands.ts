@@ -2,10 +2,13 @@ import { type Command, Option } from 'commander';
 import { platform } from '#platform';
 import { escapeNonAscii } from '../../sdk-ts/common/text.js';
 import { messageOf } from '../../sdk-ts/errors.js';
-import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import { DirectoryClient } from '../../sdk-ts/lookup/directory-client.js';
-import { isForTests, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
 import { publishDescriptor, storeAt } from '../../sdk-ts/lookup/publish.js';
+import {
+  type AttestationOptions,
+  isForTests,
+  parseDirectory,
+} from '../../sdk-ts/net/directory-url.js';
 import { parseClientAuth } from '../../sdk-ts/onion/client-key.js';
 import { loadOnion, parseAddress, withFreed } from '../../sdk-ts/onion/module.js';
 import { openRoute } from '../../sdk-ts/relay/route.js';
@@ -16,9 +19,17 @@ import { parseSecretFile } from '../common/secret-file.js';
 import { parseTextFile } from '../common/text-file.js';
 import { attestationIn, directoryOrHidden } from '../common/values.js';
 import { asJson, asText } from './lookup-report.js';
-import { addAttestationFlags, directoriesOption, periodOption, socksOption } from './options.js';
+import {
+  addAttestationFlags,
+  directoriesOption,
+  periodOption,
+  routeOptions,
+  socksOption,
+  type ViaFlags,
+  viaOption,
+  viaTokensOption,
+} from './options.js';
 import { reportWork } from './terminal.js';
-import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 interface PublishFlags extends ViaFlags, AttestationOptions {
   directory: URL[];

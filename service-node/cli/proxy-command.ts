@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { invalid } from '../../sdk-ts/errors.js';
-import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
 import type { Address } from '../../sdk-ts/net/address.js';
-import { isOnion } from '../../sdk-ts/wire/site.js';
+import type { AttestationOptions } from '../../sdk-ts/net/directory-url.js';
+import { isOnion } from '../../sdk-ts/wire/names.js';
 import { type Endpoint, isLoopback } from '../common/http/endpoint.js';
 import { address, endpoint, httpUrl, mustBe, wholeNumber } from '../common/values.js';
 import { type ControlAddress, withPassword } from '../tor/credentials.js';

@@ -1,6 +1,6 @@
 import { type Command, Help } from 'commander';
 import { isoTime } from '../../sdk-ts/common/text.js';
-import { siteOf } from '../../sdk-ts/wire/site.js';
+import { siteOf } from '../../sdk-ts/wire/names.js';
 import { MAX_PRICE } from '../../sdk-ts/wire/work.js';
 import { systemClock } from '../common/clock.js';
 import { stopSignal, untilStopped } from '../common/lifecycle.js';
@@ -9,8 +9,7 @@ import { endpoint, hex32, httpUrl, mustBe, origin, wholeNumber } from '../common
 import type { Service } from '../relay/delivery.js';
 import type { HiddenSettings } from '../relay/hidden.js';
 import type { RelaySettings } from '../relay/relay.js';
-import { socksOption } from './options.js';
-import { viaOption } from './via.js';
+import { socksOption, viaOption } from './options.js';
 
 interface CardFlags extends Partial<Record<Service | 'family', string>> {
   data: string;

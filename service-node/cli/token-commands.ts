@@ -2,9 +2,17 @@ import type { Command } from 'commander';
 import { ClientFactory } from '../../sdk-ts/client/client-factory.js';
 import { passIn } from '../../sdk-ts/wire/cookies.js';
 import { httpUrl, wholeNumber } from '../common/values.js';
-import { type KeyCheckFlags, keyCheckOptions, socksOption, withKeyCheckFlags } from './options.js';
+import {
+  type KeyCheckFlags,
+  keyCheckOptions,
+  routeOptions,
+  socksOption,
+  type ViaFlags,
+  viaOption,
+  viaTokensOption,
+  withKeyCheckFlags,
+} from './options.js';
 import { reportWork } from './terminal.js';
-import { routeOptions, type ViaFlags, viaOption, viaTokensOption } from './via.js';
 
 type Flags = ViaFlags & KeyCheckFlags;
 

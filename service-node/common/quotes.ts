@@ -1,10 +1,17 @@
 /** Quotes prices and checks the work that pays them, remembering nothing. */
 
 import { hex } from '@scure/base';
+import { type Dictionary, parseDictionary } from 'structured-headers';
+import * as v from 'valibot';
 import type { Equix } from '../../sdk-ts/equix/module.js';
+import { malformed } from '../../sdk-ts/errors.js';
+import { fromBase64url, split } from '../../sdk-ts/wire/bytes.js';
+import { unixTime, wholeNumber } from '../../sdk-ts/wire/json.js';
 import {
   MAX_BATCH,
+  MAX_PRICE,
   type Payment,
+  PROOF_BYTES,
   QUOTE_SECONDS,
   type Quote,
   type QuotedPrice,
@@ -64,4 +71,31 @@ export class Quotes {
     }
     return undefined;
   }
+}
+
+/** The header is a structured dictionary (RFC 9651, section 3.2). */
+export function parsePayment(header: string): Payment {
+  let members: Dictionary;
+  try {
+    members = parseDictionary(header);
+  } catch {
+    throw malformed('Postern-Work is not a list of NAME=VALUE');
+  }
+  const member = <Value>(name: string, schema: v.GenericSchema<Value>): Value => {
+    const [value] = members.get(name) ?? [];
+    if (v.is(schema, value)) return value;
+    throw malformed(`Postern-Work has a missing or invalid ${name}`);
+  };
+  const quoted = {
+    price: member('price', wholeNumber(0, MAX_PRICE)),
+    expires: member('expires', unixTime),
+  };
+  const proofs = fromBase64url(
+    member('proofs', v.optional(v.string())) ?? '',
+    'the list of proofs',
+  );
+  if (proofs.length % PROOF_BYTES !== 0) {
+    throw malformed(`the proofs in Postern-Work are not ${PROOF_BYTES} bytes each`);
+  }
+  return { ...quoted, proofs: split(proofs, PROOF_BYTES) };
 }

@@ -5,15 +5,17 @@ import { pathToFileURL } from 'node:url';
 import { InvalidArgumentError } from 'commander';
 import { closest } from 'fastest-levenshtein';
 import { messageOf } from '../../sdk-ts/errors.js';
+import { type Address, parseHostPort, parseHttpUrl } from '../../sdk-ts/net/address.js';
 import {
   type AttestationOptions,
+  type Directory,
+  hiddenKeyOf,
   isTcbStatus,
+  parseDirectory,
   type TcbStatus,
-} from '../../sdk-ts/lookup/attestation-policy.js';
-import { type Directory, hiddenKeyOf, parseDirectory } from '../../sdk-ts/lookup/directory-url.js';
-import { type Address, parseHostPort, parseHttpUrl } from '../../sdk-ts/net/address.js';
+} from '../../sdk-ts/net/directory-url.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
-import { isOnion } from '../../sdk-ts/wire/site.js';
+import { isOnion } from '../../sdk-ts/wire/names.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from './http/endpoint.js';
 

@@ -1,10 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Clock } from '../common/clock.js';
+import { type Clock, MaskedClock } from '../common/clock.js';
 import { cannotUse } from '../common/errors.js';
 import { lockFolder } from '../common/folder-lock.js';
 import { Cleanup } from '../common/lifecycle.js';
-import { MaskedClock } from '../common/masked-clock.js';
 import { loadSecret, type Secret } from '../common/secret.js';
 
 /** Locks a directory's folder, and opens the secret for its quotes and the store called `name`. */

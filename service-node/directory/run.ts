@@ -2,12 +2,12 @@
 
 import { anySignal } from '../../sdk-ts/common/async.js';
 import { invalid } from '../../sdk-ts/errors.js';
-import type { AttestationOptions } from '../../sdk-ts/lookup/attestation-policy.js';
+import type { Address } from '../../sdk-ts/net/address.js';
 import {
+  type AttestationOptions,
   type Directory as DirectoryUrl,
   parseDirectory,
-} from '../../sdk-ts/lookup/directory-url.js';
-import type { Address } from '../../sdk-ts/net/address.js';
+} from '../../sdk-ts/net/directory-url.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import type { Clock } from '../common/clock.js';
 import type { Endpoint } from '../common/http/endpoint.js';
@@ -15,11 +15,11 @@ import { listen } from '../common/http/listener.js';
 import { Cleanup, stopSignal, untilStopped } from '../common/lifecycle.js';
 import { type Log, say, throttled } from '../common/log.js';
 import { parseTextFile } from '../common/text-file.js';
-import { parseAddressList } from './address-list.js';
 import { maskedClockIn } from './data-folder.js';
 import { type Directory, openDirectory } from './directory.js';
 import type { AttestedEnclave } from './enclave/attested.js';
 import { refreshMsFor, runMirror } from './mirror.js';
+import { parseAddressList } from './reservations.js';
 
 export interface DirectoryFlags extends AttestationOptions {
   listen: Address;

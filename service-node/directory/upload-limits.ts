@@ -1,7 +1,7 @@
 /** What limits strangers' uploads: the room for records, their price, and the queue. */
 
-import { formatQuote, type Payment, parsePayment } from '../../sdk-ts/wire/work.js';
-import type { Quotes } from '../common/quotes.js';
+import { formatQuote, type Payment } from '../../sdk-ts/wire/work.js';
+import { parsePayment, type Quotes } from '../common/quotes.js';
 import { DirectoryRefusal } from './refusal.js';
 
 /** Counts of the keys that are not reserved. */

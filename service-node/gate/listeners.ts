@@ -1,11 +1,12 @@
 /** Where a gate listens: at the address that it is given, and behind a tor of its own. */
 
+import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import type { RequestListener } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
+import { isOnion, siteOf } from '../../sdk-ts/wire/names.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../common/http/endpoint.js';
 import { type Listener, listen } from '../common/http/listener.js';
 import type { Cleanup } from '../common/lifecycle.js';
@@ -18,9 +19,9 @@ import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
 import { straightFromTor } from './http/proxy-headers.js';
 import { misdirect } from './http/respond.js';
 import type { TorAccess } from './publisher/open.js';
+import { readSigners } from './publisher/signers.js';
 import type { Gate } from './reverse-proxy.js';
 import type { GateSettings } from './settings/schema.js';
-import { siteOfService } from './site-name.js';
 
 const MAX_EXTRA_BYTES = 1024 * 1024;
 /** Our own tor still holds the end of a response that the gate has finished. */
@@ -151,4 +152,27 @@ export class Listeners {
     };
     return { address: listener.address, follow };
   }
+}
+
+const MAX_BYTES = 65_536;
+
+/** The name that the settings imply, for a gate beside an existing tor. One that has its own tor learns the name from that. */
+export async function impliedSite(given: GateSettings): Promise<string | undefined> {
+  const { site, onion, onionAddress, onionKeys, signers } = given;
+  if (site !== undefined || onion) return site;
+  if (signers !== undefined) return (await readSigners(signers)).address;
+  return (onionKeys === undefined ? undefined : await siteOfService(onionKeys)) ?? onionAddress;
+}
+
+/** The address that visitors use for a `HiddenServiceDir`: under Onionbalance, the frontend's. */
+export async function siteOfService(folder: string): Promise<string | undefined> {
+  const addressIn = (name: string, pattern: RegExp): Promise<string | undefined> | undefined => {
+    const path = join(folder, name);
+    if (!existsSync(path)) return undefined;
+    return parseTextFile(path, MAX_BYTES, (text) => pattern.exec(text)?.[1]?.toLowerCase());
+  };
+  const name =
+    (await addressIn('ob_config', /^\s*MasterOnionAddress\s+([a-z2-7]{56})/im)) ??
+    (await addressIn('hostname', /^([a-z2-7]{56})\.onion/));
+  return name && `${name}.onion`;
 }

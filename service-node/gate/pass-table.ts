@@ -47,21 +47,15 @@ interface PassTableDeps {
 
 export class PassTable {
   readonly #sealer: Sealer;
-  readonly #clock: Clock;
-  readonly #clocks: SiteClocks;
-  readonly #store: PassTableDeps['store'];
-  readonly #settings: PassSettings;
+  readonly #deps: PassTableDeps;
   /** A counter stays until its pass expires: evicting it early would refill the pass. */
   readonly #counters = new Map<string, Pass>();
   /** The ids of those that have less left than the store knows. */
   readonly #unsaved = new Map<Pass, string>();
 
-  constructor({ secret, store, clock, clocks, settings }: PassTableDeps) {
-    this.#store = store;
-    this.#clocks = clocks;
-    this.#sealer = new Sealer(secret.derive('pass'), VERSION, SEAL_AT);
-    this.#clock = clock;
-    this.#settings = settings;
+  constructor(deps: PassTableDeps) {
+    this.#deps = deps;
+    this.#sealer = new Sealer(deps.secret.derive('pass'), VERSION, SEAL_AT);
   }
 
   get size(): number {
@@ -69,17 +63,17 @@ export class PassTable {
   }
 
   get isFull(): boolean {
-    return this.#counters.size >= this.#settings.maxPasses;
+    return this.#counters.size >= this.#deps.settings.maxPasses;
   }
 
   /** A new pass, and the `Set-Cookie` header that delivers it. */
   mint(
     site: string,
     kind: PassKind,
-    requests = this.#settings.passRequests,
+    requests = this.#deps.settings.passRequests,
   ): { pass: Pass; setCookie: string } {
-    const { passSeconds } = this.#settings;
-    const expires = this.#clocks(site).now() + passSeconds;
+    const { passSeconds } = this.#deps.settings;
+    const expires = this.#deps.clocks(site).now() + passSeconds;
     const bytes = this.#sealer.blank();
     bytes.writeUInt8(QUEUE_CLASSES.indexOf(kind), LANE_AT);
     bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
@@ -92,15 +86,15 @@ export class PassTable {
 
   /** A pass with no cookie, for the circuit that tor builds for an admitted introduction. */
   mintForIntroduction(site: string, id: string, kind: PassKind): void {
-    const { passSeconds, passRequests, passConcurrency } = this.#settings;
-    const expires = this.#clocks(site).now() + passSeconds;
+    const { passSeconds, passRequests, passConcurrency } = this.#deps.settings;
+    const expires = this.#deps.clocks(site).now() + passSeconds;
     const pass = new Pass(kind, expires, passRequests, passConcurrency);
     this.#counters.set(`${site} ${id}`, pass);
   }
 
   openForIntroduction(site: string, id: string): Pass | Refusal {
     const pass = this.#counters.get(`${site} ${id}`);
-    if (pass === undefined || pass.expires <= this.#clocks(site).now())
+    if (pass === undefined || pass.expires <= this.#deps.clocks(site).now())
       return new Refusal('pass-expired');
     return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
   }
@@ -110,12 +104,12 @@ export class PassTable {
     const bytes = this.#sealer.open(value, site);
     if (bytes === undefined) return new Refusal('pass-invalid');
     const expires = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT);
-    if (expires <= this.#clocks(site).now()) return new Refusal('pass-expired');
+    if (expires <= this.#deps.clocks(site).now()) return new Refusal('pass-expired');
 
     const pass = this.#counters.get(idOf(bytes));
     if (pass) return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
     if (this.isFull) return new Refusal('gate-full');
-    const allowance = Math.min(ALLOWANCE_WITHOUT_COUNTER, this.#settings.passRequests);
+    const allowance = Math.min(ALLOWANCE_WITHOUT_COUNTER, this.#deps.settings.passRequests);
     const unknown = this.#startCounter(bytes, expires, allowance);
     // While the store is away, passes go on working.
     unknown.recalling = this.#tally(unknown, idOf(bytes), 0).then((used = 0) => {
@@ -131,7 +125,7 @@ export class PassTable {
   }
 
   forgetExpired(): void {
-    const now = this.#clock();
+    const now = this.#deps.clock();
     for (const [id, pass] of this.#counters) {
       if (pass.expires > now) continue;
       this.#counters.delete(id);
@@ -144,7 +138,7 @@ export class PassTable {
       QUEUE_CLASSES[bytes.readUInt8(LANE_AT)] ?? 'waited',
       expires,
       requests,
-      this.#settings.passConcurrency,
+      this.#deps.settings.passConcurrency,
     );
     const id = idOf(bytes);
     pass.onUse = () => {
@@ -163,9 +157,9 @@ export class PassTable {
 
   /** How much of the allowance is used. Undefined if the store fails. */
   #tally({ expires }: Pass, id: string, atLeast: number): Promise<number | undefined> {
-    const ledger = briefLedger('pass', expires, this.#settings.maxPasses);
+    const ledger = briefLedger('pass', expires, this.#deps.settings.maxPasses);
     const name = sha256(id);
-    return this.#store.tally(ledger, name, atLeast).catch(() => undefined);
+    return this.#deps.store.tally(ledger, name, atLeast).catch(() => undefined);
   }
 }
 

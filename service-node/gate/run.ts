@@ -8,7 +8,7 @@ import { Cleanup, untilStopped } from '../common/lifecycle.js';
 import { type Log, say, throttled } from '../common/log.js';
 import type { RouteOptions } from './admin/routes.js';
 import { openAdminSocket } from './admin/socket.js';
-import { Listeners } from './listeners.js';
+import { impliedSite, Listeners } from './listeners.js';
 
 import type { Publisher } from './publisher/publisher.js';
 import { type Gate, openGate } from './reverse-proxy.js';
@@ -21,7 +21,6 @@ import {
   type Name,
   withDefaults,
 } from './settings/schema.js';
-import { impliedSite } from './site-name.js';
 
 interface Signals {
   /** The first SIGTERM or SIGINT. */

@@ -1,6 +1,5 @@
 import { lru } from 'tiny-lru';
-import type { Clock } from '../common/clock.js';
-import { MaskedClock } from '../common/masked-clock.js';
+import { type Clock, MaskedClock } from '../common/clock.js';
 import type { Secret } from '../common/secret.js';
 
 type SiteClock = Pick<MaskedClock, 'now' | 'at'>;

@@ -2,7 +2,7 @@
 
 import { lru } from 'tiny-lru';
 import { messageOf } from '../../sdk-ts/errors.js';
-import { isOnion, siteOf } from '../../sdk-ts/wire/site.js';
+import { isOnion, siteOf } from '../../sdk-ts/wire/names.js';
 import { cannot } from '../common/errors.js';
 import type { Log } from '../common/log.js';
 import type { ClientTor } from './client-tor.js';

@@ -16,7 +16,7 @@ import {
   SETUP_KEY_BYTES,
   setupKeysOf,
 } from '../../sdk-ts/wire/relay-list.js';
-import { MAX_OFFSET_SECONDS } from '../common/masked-clock.js';
+import { MAX_OFFSET_SECONDS } from '../common/clock.js';
 import { writeSignedList } from '../common/signing-key.js';
 import { parseTextFile } from '../common/text-file.js';
 import { createJournal } from './replay-journal.js';

@@ -10,13 +10,12 @@ import { Caller } from '../../sdk-ts/relay/caller.js';
 import { entropy, loadHornet, type ReplayFilter } from '../../sdk-ts/relay/module.js';
 import { RelayClient, refusedBy } from '../../sdk-ts/relay/relay-client.js';
 import type { Via } from '../../sdk-ts/relay/via.js';
+import { siteOf } from '../../sdk-ts/wire/names.js';
 import { signNotice } from '../../sdk-ts/wire/notice.js';
 import { RELAY_ROUTES } from '../../sdk-ts/wire/relay.js';
-import { siteOf } from '../../sdk-ts/wire/site.js';
 import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/work.js';
-import type { Clock } from '../common/clock.js';
+import { type Clock, maskedClockFor } from '../common/clock.js';
 import type { Log } from '../common/log.js';
-import { maskedClockFor } from '../common/masked-clock.js';
 import { Delivery, type DeliveryOptions } from './delivery.js';
 import { Responder } from './responder.js';
 

@@ -11,10 +11,9 @@ import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { entropy, type Hornet, type Node } from '../../sdk-ts/relay/module.js';
-import type { Clock } from '../common/clock.js';
+import { type Clock, MAX_OFFSET_SECONDS } from '../common/clock.js';
 import { NewerFormatError } from '../common/errors.js';
 import type { Log } from '../common/log.js';
-import { MAX_OFFSET_SECONDS } from '../common/masked-clock.js';
 import {
   encodeReceipts,
   REPLAY_FILE,

@@ -2,8 +2,8 @@
 
 import { hex } from '@scure/base';
 import type { Hornet } from '../../sdk-ts/relay/module.js';
+import { isOnion } from '../../sdk-ts/wire/names.js';
 import { type ListedRelay, RELAY_LIST } from '../../sdk-ts/wire/relay-list.js';
-import { isOnion } from '../../sdk-ts/wire/site.js';
 import { readSignedList } from '../common/signing-key.js';
 
 export interface RosterOptions {

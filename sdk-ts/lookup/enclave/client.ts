@@ -5,8 +5,7 @@ import { loadOnion, withFreed } from '../../onion/module.js';
 import { afterLength, type Bytes, fromUtf8, withLength } from '../../wire/bytes.js';
 import { MAX_PACKED_BYTES, PART_KINDS } from '../../wire/directory.js';
 import { ENCLAVE_ROUTES, UPLOAD_BYTES, VERDICTS } from '../../wire/enclave.js';
-import { HANG_UP, type UndecodedAnswer, type Uploader } from '../directory-client.js';
-import { upload } from '../upload.js';
+import { HANG_UP, type UndecodedAnswer, type Uploader, upload } from '../directory-client.js';
 import { type EnclaveAccess, openChannel } from './channel.js';
 
 export async function retrieve(

@@ -4,10 +4,10 @@ import { sha256 } from '@noble/hashes/sha2.js';
 import { base64, hex } from '@scure/base';
 import * as bindings from '../../../wasm-core/pkg/attest/attest.js';
 import { lazyModule } from '../../common/webassembly.js';
+import type { AttestationPolicy } from '../../net/directory-url.js';
 import { withFreed } from '../../onion/module.js';
 import { equalPublic, fromBase64url } from '../../wire/bytes.js';
 import { type Attestation, type EnclaveRequirements, epochAt } from '../../wire/enclave.js';
-import type { AttestationPolicy } from '../attestation-policy.js';
 
 export interface VerifyOptions {
   required: EnclaveRequirements;

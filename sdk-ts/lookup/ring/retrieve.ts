@@ -3,6 +3,7 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { hex } from '@scure/base';
 import { malformed } from '../../errors.js';
+import type { RingDirectory } from '../../net/directory-url.js';
 import { withFreed } from '../../onion/module.js';
 import { type Bytes, randomBytes, split } from '../../wire/bytes.js';
 import { DIGEST_BYTES, RING_ROUTES } from '../../wire/ring.js';
@@ -13,7 +14,6 @@ import {
   HANG_UP,
   type UndecodedAnswer,
 } from '../directory-client.js';
-import type { RingDirectory } from '../directory-url.js';
 import type { Channel } from '../enclave/channel.js';
 import type { ServerReport } from '../result.js';
 import { decode, loadShares, type Shares } from './decode.js';

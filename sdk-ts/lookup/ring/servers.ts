@@ -1,12 +1,11 @@
 /** Asks several of a ring's servers at once: for its list, or to store a record. */
 
 import { PosternError } from '../../errors.js';
+import type { RingDirectory } from '../../net/directory-url.js';
 import { fromUtf8 } from '../../wire/bytes.js';
 import { liarsTolerated, listsAt, RING_FILE, RING_ROUTES } from '../../wire/ring.js';
 import { openFile } from '../../wire/signed-file.js';
-import { type Connector, HANG_UP, type Uploader } from '../directory-client.js';
-import type { RingDirectory } from '../directory-url.js';
-import { httpUploader } from '../upload.js';
+import { type Connector, HANG_UP, httpUploader, type Uploader } from '../directory-client.js';
 import { Ring } from './placement.js';
 
 /** Or twice as long as the others took, if that is more. */

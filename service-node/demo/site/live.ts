@@ -2,8 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
-import { html } from './markup.js';
-import { plainPage } from './pages.js';
+import { html, plainPage } from './pages.js';
 
 const MAX_MESSAGE_BYTES = 64 * 1024;
 const TIDE_CYCLE_SECONDS = 120;

@@ -3,12 +3,11 @@ import { type IncomingMessage, Server, type ServerResponse, STATUS_CODES } from 
 import { sha256 } from '../../common/hash.js';
 import { findRoute, queryOf } from '../../common/http/request.js';
 import { ARTICLES } from './articles.js';
-import { Refusal, readForm, textField } from './forms.js';
 import { Echo, LIVE_PAGE, LIVE_SCRIPT, streamTide } from './live.js';
-import { html } from './markup.js';
 import * as pages from './pages.js';
+import { html } from './pages.js';
 import { picture } from './pictures.js';
-import { Sessions } from './sessions.js';
+import { Refusal, readForm, Sessions, textField } from './requests.js';
 import { STYLE } from './style.js';
 
 const MAX_CONNECTIONS = 2048;

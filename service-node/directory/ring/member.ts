@@ -14,13 +14,12 @@ import { DirectoryRefusal } from '../refusal.js';
 import type { Routes } from '../routes.js';
 import { type CommitmentsUpload, checkContinues, type DescriptorUpload } from '../uploads.js';
 import { Follower } from './follower.js';
-import { enclaveKernel, ownKernel } from './kernel.js';
 import { type MemberConfig, Membership } from './membership.js';
 import { nameOf, type Part, Pool, readPart } from './part.js';
 import { Peer } from './peer.js';
 import { Replica } from './replica.js';
 import { ringRoutes } from './routes.js';
-import { Snapshots } from './snapshots.js';
+import { enclaveKernel, ownKernel, Snapshots } from './snapshots.js';
 
 interface MemberSettings extends MemberConfig {
   enclave: AttestedEnclave | undefined;

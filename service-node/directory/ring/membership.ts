@@ -1,9 +1,9 @@
 /** The ring as its signed file has it, and this member's place in it. */
 
-import type { RingDirectory } from '../../../sdk-ts/lookup/directory-url.js';
 import { type Block, Ring } from '../../../sdk-ts/lookup/ring/placement.js';
+import type { RingDirectory } from '../../../sdk-ts/net/directory-url.js';
+import { isOnion } from '../../../sdk-ts/wire/names.js';
 import { listsAt, RING_FILE, type RingFile } from '../../../sdk-ts/wire/ring.js';
-import { isOnion } from '../../../sdk-ts/wire/site.js';
 import { readSignedList } from '../../common/signing-key.js';
 
 export interface MemberConfig {

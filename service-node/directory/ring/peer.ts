@@ -3,7 +3,7 @@
 import { platform } from '#platform';
 import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { DirectoryClient } from '../../../sdk-ts/lookup/directory-client.js';
-import type { AttestationPolicy } from '../../../sdk-ts/lookup/directory-url.js';
+import type { AttestationPolicy } from '../../../sdk-ts/net/directory-url.js';
 import { type EnclaveRequirements, epochAt } from '../../../sdk-ts/wire/enclave.js';
 import type { Clock } from '../../common/clock.js';
 import { isLocal } from '../../common/http/endpoint.js';

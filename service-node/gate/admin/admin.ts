@@ -17,7 +17,6 @@ import {
 } from './auth.js';
 import { FileKeeper } from './file-keeper.js';
 import { noteAddress, noteFileIn } from './files.js';
-import { History, SAMPLE_MS } from './history.js';
 import { formatMetrics, METRICS_TYPE } from './metrics.js';
 import { loadPage } from './page.js';
 import { CHALLENGE_PATH } from './page-script/proof.js';
@@ -33,7 +32,7 @@ import {
   type Reply,
   type Route,
 } from './server.js';
-import { readStatus } from './status.js';
+import { History, readStatus, SAMPLE_MS } from './status.js';
 
 interface AdminOptions extends Address, RouteOptions {}
 

@@ -10,11 +10,10 @@ import type { Address } from '../../../sdk-ts/net/address.js';
 import { fromUtf8 } from '../../../sdk-ts/wire/bytes.js';
 import { cannotUse, ignoring } from '../../common/errors.js';
 import { formatEndpoint, isAbandoned, loopbackAddress } from '../../common/http/endpoint.js';
-import { findAddress, readSecret } from './files.js';
+import { findAddress, openSocketFolder, readSecret, type SocketFolder } from './files.js';
 import { authorize, challengePath, parseChallenge, runKey } from './page-script/proof.js';
 import type { Route } from './server.js';
 import type { About } from './socket.js';
-import { openSocketFolder, type SocketFolder } from './socket-folder.js';
 
 export type Ask = <Answer>(question: Request) => Promise<Answer>;
 

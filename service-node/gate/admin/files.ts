@@ -1,10 +1,13 @@
-/** The admin listener's files in the data folder: its two secrets, and a note of its address. */
+/** The admin files in a data folder: two secrets, the listener's address, and each gate's socket. */
 
-import { readFile, rm } from 'node:fs/promises';
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { constants, open, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import type { Address } from '../../../sdk-ts/net/address.js';
 import { cannotUse, ignoring } from '../../common/errors.js';
+import { MAX_SOCKET_PATH_BYTES } from '../../common/http/endpoint.js';
 import type { Log } from '../../common/log.js';
 import { readDigits } from '../../common/secret.js';
 import { writePrivateFile } from '../../common/secret-file.js';
@@ -49,4 +52,30 @@ export function findAddress(data: string): Promise<Address | undefined> {
   };
   const path = noteFileIn(data);
   return readFile(path, 'utf8').then(parse, ignoring('ENOENT')).catch(cannotUse(path));
+}
+
+export interface SocketFolder {
+  /** Good until `close`. */
+  pathOf(name: string): string;
+  names(): Promise<string[]>;
+  close(): Promise<void>;
+}
+
+export const newSocketName = (): string => `admin-${randomBytes(4).toString('hex')}.sock`;
+const SOCKET_NAME = /^admin-[0-9a-f]{8}\.sock$/;
+
+/** Linux has a short path for any open folder, which also follows the folder when it is moved. */
+export async function openSocketFolder(data: string): Promise<SocketFolder> {
+  const handle = await open(data, constants.O_RDONLY | constants.O_DIRECTORY);
+  const short = `/proc/self/fd/${handle.fd}`;
+  const folder = existsSync(short) ? short : data;
+  return {
+    pathOf(name) {
+      const path = join(folder, name);
+      if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
+      throw new Error(`${path} is too long for a socket: name the folder by a shorter link`);
+    },
+    names: async () => (await readdir(folder)).filter((name) => SOCKET_NAME.test(name)),
+    close: () => handle.close(),
+  };
 }

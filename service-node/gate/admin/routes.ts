@@ -6,9 +6,8 @@ import { toBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { KEY_CLASSES } from '../../../sdk-ts/wire/issuer-directory.js';
 import type { Core } from '../core.js';
 import { MODES } from '../policy/policy.js';
-import type { Sample } from './history.js';
 import { json, line, type Reply, type Route } from './server.js';
-import { type ProcessStatus, readStatus, type Status } from './status.js';
+import { type ProcessStatus, readStatus, type Sample, type Status } from './status.js';
 
 export type Keys = ReturnType<typeof listKeys>;
 

@@ -7,9 +7,9 @@ import type { Server } from 'node:http';
 import { isAbandoned } from '../../common/http/endpoint.js';
 import type { Core } from '../core.js';
 import { FileKeeper } from './file-keeper.js';
+import { newSocketName, openSocketFolder, type SocketFolder } from './files.js';
 import { createRoutes, type RouteOptions } from './routes.js';
 import { closeServer, createAdminServer, dispatch, json } from './server.js';
-import { newSocketName, openSocketFolder, type SocketFolder } from './socket-folder.js';
 
 interface SocketOptions extends RouteOptions {
   /** The `HOST:PORT` of this gate's admin listener. */

@@ -5,7 +5,7 @@ import { withoutTightening } from '../../common/secret-file.js';
 import { checkData, checkPublishing, checkSecrets } from './files.js';
 import { checkAdmin, checkListen } from './listeners.js';
 import type { Finding, Plan } from './plan.js';
-import { checkSite } from './site.js';
+import { checkSite } from './probe.js';
 import { checkStore } from './store.js';
 import { checkTor, checkTorrc } from './tor.js';
 

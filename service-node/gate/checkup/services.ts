@@ -2,7 +2,7 @@
 
 import { resolve } from 'node:path';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
-import type { Service } from '../../tor/onion-services.js';
+import type { Service } from '../../tor/torrc-reader.js';
 import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 import { endpointOf, leadsTo } from './probe.js';
 

@@ -1,8 +1,7 @@
 /** One request, and what the gate reads from it. */
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { HEADERS, NO_TOKEN } from '../../../sdk-ts/wire/names.js';
-import { siteOf } from '../../../sdk-ts/wire/site.js';
+import { HEADERS, NO_TOKEN, siteOf } from '../../../sdk-ts/wire/names.js';
 import { isTokenAuthorization, parseAuthorization } from '../../../sdk-ts/wire/token.js';
 import { headerOf } from '../../common/http/request.js';
 import type { Pass } from '../pass.js';

@@ -10,7 +10,7 @@ import {
   MAX_KEYS_A_DAY,
   MIN_KEY_SECONDS,
 } from '../../../sdk-ts/wire/issuer-directory.js';
-import { MAX_OFFSET_SECONDS } from '../../common/masked-clock.js';
+import { MAX_OFFSET_SECONDS } from '../../common/clock.js';
 import { ALL_TIME } from '../store/store.js';
 import { mostEntries, mostKeysInADay, type Publishing } from './rotation-limits.js';
 import { type Rotation, type Schedule, SETTLING_SECONDS } from './schedule.js';

@@ -9,7 +9,7 @@ import {
   MAX_KEYS_A_DAY,
   MIN_KEY_SECONDS,
 } from '../../../sdk-ts/wire/issuer-directory.js';
-import { MAX_OFFSET_SECONDS } from '../../common/masked-clock.js';
+import { MAX_OFFSET_SECONDS } from '../../common/clock.js';
 import { isAbandoned, type Rotation, type Schedule, SETTLING_SECONDS } from './schedule.js';
 
 const DAY = 86_400;

@@ -21,9 +21,7 @@ export class SiteNames {
   upgradedAt: number | undefined;
   /** The last name for which keys were made. */
   lastDerived: string | undefined;
-  readonly #secret: Secret;
-  readonly #store: Pick<Store, 'swap'>;
-  readonly #state: GateState;
+  readonly #deps: { secret: Secret; store: Pick<Store, 'swap'>; state: GateState };
   #own: string | undefined;
   /** As in the store. A digest, since a store on another host must not learn the name. */
   #stored: string | undefined;
@@ -32,9 +30,7 @@ export class SiteNames {
   #lastUsed: string | undefined;
 
   constructor(deps: { secret: Secret; store: Pick<Store, 'swap'>; state: GateState }) {
-    this.#secret = deps.secret;
-    this.#store = deps.store;
-    this.#state = deps.state;
+    this.#deps = deps;
   }
 
   /** The gate's address, if it knows that. */
@@ -84,17 +80,17 @@ export class SiteNames {
   noteUse(site: string): void {
     if (site === this.#lastUsed) return;
     this.#lastUsed = site;
-    const [digest, { sites }] = [this.#digest(site), this.#state.contents];
+    const [digest, { sites }] = [this.#digest(site), this.#deps.state.contents];
     const others = sites.filter((it) => it !== digest);
     if (this.#choice?.digest === digest && this.#choice.rank > 0) this.#choice.isSettled = true;
-    this.#state.update({ sites: [...others, digest].slice(-MAX_USED) });
+    this.#deps.state.update({ sites: [...others, digest].slice(-MAX_USED) });
   }
 
   /** Whether it is more than a stranger's `Host` header. */
   isEstablished(site: string): boolean {
     if (site === this.#own) return true;
     const digest = this.#digest(site);
-    return digest === this.heir || this.#state.contents.sites.includes(digest);
+    return digest === this.heir || this.#deps.state.contents.sites.includes(digest);
   }
 
   /** Brings the store and the choice together. If a write fails, the next look at the store repeats it. */
@@ -106,10 +102,12 @@ export class SiteNames {
     const digest = isOwnDue ? this.#digest(this.#own ?? '') : stored?.replace(OWN, '');
     if (digest !== undefined) this.#choice = { digest, rank: 0, isSettled: true };
     if (!this.#choice?.isSettled || (stored !== undefined && !isOwnDue)) return;
-    this.#store.swap(HEIR, stored, this.#choice.digest + (isOwnDue ? OWN : '')).catch(() => {});
+    this.#deps.store
+      .swap(HEIR, stored, this.#choice.digest + (isOwnDue ? OWN : ''))
+      .catch(() => {});
   }
 
   #digest(site: string): string {
-    return this.#secret.derive('store', site).toString('hex', 0, 16);
+    return this.#deps.secret.derive('store', site).toString('hex', 0, 16);
   }
 }

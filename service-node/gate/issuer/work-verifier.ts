@@ -1,9 +1,9 @@
 /** Takes work in payment for tokens, and remembers which work has been used. */
 
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { type Payment, parsePayment, type Quote } from '../../../sdk-ts/wire/work.js';
+import type { Payment, Quote } from '../../../sdk-ts/wire/work.js';
 import { sha256 } from '../../common/hash.js';
-import { Quotes, type QuotesOptions } from '../../common/quotes.js';
+import { parsePayment, Quotes, type QuotesOptions } from '../../common/quotes.js';
 import type { Secret } from '../../common/secret.js';
 import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';

@@ -2,10 +2,9 @@
 
 import { platform } from '#platform';
 import { invalid } from '../../../sdk-ts/errors.js';
-import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
 import { DirectoryClient, type Uploader } from '../../../sdk-ts/lookup/directory-client.js';
-import { parseDirectory } from '../../../sdk-ts/lookup/directory-url.js';
 import { storeAt } from '../../../sdk-ts/lookup/publish.js';
+import { type AttestationOptions, parseDirectory } from '../../../sdk-ts/net/directory-url.js';
 import { type Clock, systemClock } from '../../common/clock.js';
 import { isLocal } from '../../common/http/endpoint.js';
 

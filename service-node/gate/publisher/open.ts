@@ -1,6 +1,6 @@
 /** Makes a publisher from an operator's settings. Only a gate that publishes loads this. */
 
-import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
+import type { AttestationOptions } from '../../../sdk-ts/net/directory-url.js';
 import { loadOnion } from '../../../sdk-ts/onion/module.js';
 import { Periods } from '../../../sdk-ts/onion/periods.js';
 import { type Clock, systemClock } from '../../common/clock.js';

@@ -2,8 +2,8 @@
 
 import { randomInt } from 'node:crypto';
 import { utcMinute } from '../../../sdk-ts/common/text.js';
-import type { AttestationOptions } from '../../../sdk-ts/lookup/attestation-policy.js';
 import { publishDescriptor } from '../../../sdk-ts/lookup/publish.js';
+import type { AttestationOptions } from '../../../sdk-ts/net/directory-url.js';
 import type { Onion } from '../../../sdk-ts/onion/module.js';
 import type { Periods } from '../../../sdk-ts/onion/periods.js';
 import type { ListedKey } from '../../../sdk-ts/wire/issuer-directory.js';

@@ -7,7 +7,7 @@ import { METHODS } from 'node:http';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../../sdk-ts/onion/periods.js';
-import { siteOf } from '../../../sdk-ts/wire/site.js';
+import { siteOf } from '../../../sdk-ts/wire/names.js';
 import { RISTRETTO255, type TokenType } from '../../../sdk-ts/wire/token.js';
 import { MAX_PRICE } from '../../../sdk-ts/wire/work.js';
 import type { Field, Fields, Values } from '../../common/settings-file.js';

@@ -4,7 +4,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { descriptorIn } from '#service/cli/lookup-commands.js';
-import { parseAddressList } from '#service/directory/address-list.js';
+import { parseAddressList } from '#service/directory/reservations.js';
 import { postern, startPostern } from '../support/command.js';
 import { onion, sample, VECTORS } from '../support/directory.js';
 import { scratchFolder } from '../support/folder.js';

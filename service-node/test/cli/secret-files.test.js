@@ -5,9 +5,9 @@ import { chmodSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'n
 import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { routeOptions } from '#service/cli/via.js';
-import { exposureOf } from '#service/common/file-privacy.js';
+import { routeOptions } from '#service/cli/options.js';
 import { loadSecret } from '#service/common/secret.js';
+import { exposureOf } from '#service/common/secret-file.js';
 import { loadSigningKey } from '#service/common/signing-key.js';
 import { readSecret } from '#service/gate/admin/files.js';
 import { readSigners, withIdentity, writeSigners } from '#service/gate/publisher/signers.js';

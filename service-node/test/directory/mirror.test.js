@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { parseAddressList } from '#service/directory/address-list.js';
 import { runMirror } from '#service/directory/mirror.js';
+import { parseAddressList } from '#service/directory/reservations.js';
 import { TorControl } from '#service/tor/control.js';
 import { cookieFileIn, readCookie } from '#service/tor/credentials.js';
 import { fetchDescriptor } from '#service/tor/fetch-descriptor.js';

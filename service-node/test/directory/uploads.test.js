@@ -5,7 +5,7 @@ import { open } from 'lmdb';
 import { expect, onTestFinished, test } from 'vitest';
 import { publishCommitments } from '#sdk/lookup/publish.js';
 import { listen } from '#service/common/http/listener.js';
-import { Bodies } from '#service/directory/bodies.js';
+import { Bodies } from '#service/directory/routes.js';
 import {
   commitments,
   depotOf,

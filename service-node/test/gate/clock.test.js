@@ -3,7 +3,7 @@
 import { expect, test } from 'vitest';
 import { platform } from '#platform';
 import { DirectoryClient } from '#sdk/lookup/directory-client.js';
-import { MAX_OFFSET_SECONDS, MaskedClock } from '#service/common/masked-clock.js';
+import { MAX_OFFSET_SECONDS, MaskedClock } from '#service/common/clock.js';
 import { Secret } from '#service/common/secret.js';
 import { DateMask } from '#service/gate/http/dates.js';
 import { maskedClocks } from '#service/gate/site-clocks.js';

@@ -7,7 +7,7 @@ import { Session } from '#sdk/relay/session.js';
 import { parseVia } from '#sdk/relay/via.js';
 import { readNotice, signNotice } from '#sdk/wire/notice.js';
 import { ADDRESS_BYTES, RELAY_ROUTES } from '#sdk/wire/relay.js';
-import { maskedClockFor } from '#service/common/masked-clock.js';
+import { maskedClockFor } from '#service/common/clock.js';
 import { serveHidden } from '#service/relay/hidden.js';
 import { Notices } from '#service/relay/notices.js';
 import { Responder } from '#service/relay/responder.js';

@@ -3,8 +3,12 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { TorControl } from '#service/tor/control.js';
-import { servicesIn } from '#service/tor/onion-services.js';
-import { askServiceSettings, parseTorrc, readTorrc } from '#service/tor/torrc-reader.js';
+import {
+  askServiceSettings,
+  parseTorrc,
+  readTorrc,
+  servicesIn,
+} from '#service/tor/torrc-reader.js';
 import { quote } from '#service/tor/torrc-syntax.js';
 import { scratchFolder } from '../support/folder.js';
 import { lacks } from '../support/programs.js';

@@ -1,6 +1,6 @@
 /** A line chart of the samples, drawn at the size that it has on screen. */
 
-import type { Sample } from '../history.js';
+import type { Sample } from '../status.js';
 
 export interface Series {
   /** With hyphens for spaces, also its class in the style sheet. */

@@ -1,8 +1,7 @@
 /** Puts the gate's counts on the page. */
 
-import type { Sample } from '../history.js';
 import type { Live } from '../routes.js';
-import type { Status } from '../status.js';
+import type { Sample, Status } from '../status.js';
 import { type Chart, classOf, drawChart, formatNumber, type Series } from './chart.js';
 
 const LANES = ['member', 'work', 'unverified'] as const;

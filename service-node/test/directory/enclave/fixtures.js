@@ -3,8 +3,8 @@
 import { onTestFinished } from 'vitest';
 import { platform } from '#platform';
 import { DirectoryClient } from '#sdk/lookup/directory-client.js';
-import { parseDirectory } from '#sdk/lookup/directory-url.js';
 import { storeAt } from '#sdk/lookup/publish.js';
+import { parseDirectory } from '#sdk/net/directory-url.js';
 import { listen } from '#service/common/http/listener.js';
 import { startEnclave } from '#service/directory/enclave/attested.js';
 import { openSealedDirectory } from '#service/directory/enclave/directory.js';

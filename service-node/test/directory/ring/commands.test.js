@@ -1,7 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseDirectory } from '#sdk/lookup/directory-url.js';
+import { parseDirectory } from '#sdk/net/directory-url.js';
 import { RING_FILE } from '#sdk/wire/ring.js';
 import { openFile } from '#sdk/wire/signed-file.js';
 import { postern, startPostern } from '../../support/command.js';

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { toBase64url } from '#sdk/wire/bytes.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { Keyring } from '#service/gate/issuer/keyring.js';
-import { impliedSite } from '#service/gate/site-name.js';
+import { impliedSite } from '#service/gate/listeners.js';
 import { folderWith, jsonOf, THEN } from '../../formats/kept.js';
 import { startGateCommand } from '../../support/command.js';
 import { scratchFolder } from '../../support/folder.js';

@@ -1,4 +1,9 @@
+/** What the sample site reads from a request: its form and its session. */
+
+import { randomBytes } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { lru } from 'tiny-lru';
+import { cookieReader, setCookie } from '../../../sdk-ts/wire/cookies.js';
 import { readBody } from '../../common/http/request.js';
 
 /** A request that the site declines, with words fit to show the visitor. */
@@ -30,4 +35,28 @@ export function textField(form: FormData, name: string, maxLength: number): stri
     throw new Refusal(400, `The ${name} is longer than ${maxLength} characters.`);
   }
   return text;
+}
+
+const sessionsIn = cookieReader('session');
+
+/** Who is logged in. When it is full, whoever has been away longest is logged out. */
+export class Sessions {
+  readonly #names = lru<string>(1000);
+
+  nameOf({ headers }: IncomingMessage): string | undefined {
+    return this.#names.get(sessionsIn(headers.cookie)[0]);
+  }
+
+  /** Returns the `Set-Cookie` value that starts the session. */
+  logIn(name: string): string {
+    const id = randomBytes(16).toString('hex');
+    this.#names.set(id, name);
+    return setCookie('session', id);
+  }
+
+  /** Returns the `Set-Cookie` value that removes the cookie. */
+  logOut({ headers }: IncomingMessage): string {
+    this.#names.delete(sessionsIn(headers.cookie)[0]);
+    return setCookie('session', '', 0);
+  }
 }

@@ -1,7 +1,9 @@
+/** Dispatchers for Node's `fetch`: through a SOCKS5 proxy, or on a new connection each time. */
+
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { SocksClient } from 'socks';
-import { Agent, buildConnector, type Dispatcher } from 'undici';
+import { Agent, buildConnector, type Dispatcher, getGlobalDispatcher } from 'undici';
 import { messageOf } from '../errors.js';
 
 /** Reaching an onion service under attack can take this long. */
@@ -48,3 +50,16 @@ export function socksTunnel(proxy: { host: string; port: number }): Tunnel {
   });
   return { connect, dispatcher };
 }
+
+/**
+ * Gives each request a new connection. It goes by the program's own dispatcher, which may be a proxy
+ * that must not be bypassed. That keeps a pool for each spelling of an origin, and no connection in
+ * the pool for this spelling outlasts its request.
+ */
+export const freshConnections: Pick<Dispatcher, 'dispatch'> = {
+  dispatch: (options, handler) =>
+    getGlobalDispatcher().dispatch(
+      { ...options, origin: new URL('/', options.origin).href, reset: true },
+      handler,
+    ),
+};
