@@ -9,7 +9,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import type { LimitFunction } from 'p-limit';
 import pLimit from 'p-limit';
-import { formatGrant, parseGrant, parseGrantField } from '../../../sdk-ts/wire/grant.js';
+import { formatGrant, parseGrant } from '../../../sdk-ts/wire/grant.js';
 import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
 import { sha256 } from '../../common/hash.js';
 import type { Secret } from '../../common/secret.js';
@@ -47,8 +47,11 @@ const [EXPIRY_AT, SUBJECT_AT, SUBJECT_BYTES] = [1, 7, 16];
 const IV = Buffer.alloc(12);
 const GRANT_SECONDS = 300;
 const LEDGER_CAPACITY = 100_000;
-
-const SUBJECT = /^[^"\\]{1,256}$/;
+/**
+ * Stricter than a structured field, in which a repeated parameter replaces the first. A member whose
+ * name holds a quote could otherwise choose the subject.
+ */
+const FROM_SITE = /^([1-9]\d{0,5})[ \t]*;[ \t]*subject="([ !#-[\]-~]{1,256})"$/;
 
 interface GrantDeps {
   secret: Secret;
@@ -69,13 +72,12 @@ export class Grants {
   /** Reads the header as the site sends it. Undefined if it is malformed. */
   read(header: string): Grant | undefined {
     const { secret, settings } = this.#deps;
-    // A site may put spaces around the semicolon, which the standard does not allow.
-    const grant = parseGrantField(header.replace(/(?<=^\d+)[ \t]*;[ \t]*/, ';'), 'subject');
-    if (grant === undefined || !SUBJECT.test(grant.value)) return undefined;
+    const [, tokens, name] = FROM_SITE.exec(header) ?? [];
+    if (name === undefined) return undefined;
     return {
-      tokens: Math.min(grant.tokens, MAX_BATCH, settings.memberTokens),
+      tokens: Math.min(Number(tokens), MAX_BATCH, settings.memberTokens),
       // Without the site, or a member could get a new allowance with each `Host`.
-      subject: secret.derive('subject', grant.value).subarray(0, SUBJECT_BYTES),
+      subject: secret.derive('subject', name).subarray(0, SUBJECT_BYTES),
     };
   }
 
