@@ -19,7 +19,7 @@ export function lockFolder(folder: string, user: string): Promise<Unlock> {
     .catch(cannotUse(`the data folder ${folder}`));
 }
 
-/** Each joins the list before it reads it. Of two that start together both may fail, but not both run. */
+/** Joins the list of readers before reading it, so two that start together never both run. */
 async function lock(folder: string, user: string): Promise<Unlock> {
   const database = open({ path: join(folder, 'in-use'), noSubdir: true, overlappingSync: false });
   const reading = database.useReadTransaction();

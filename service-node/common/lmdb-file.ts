@@ -8,6 +8,9 @@ import { ignoring, NewerFormatError } from './errors.js';
 
 /** The library takes this, though its types do not say so. */
 export const PRIVATE: object = { permissionsMode: 0o600 };
+const AUDIT = fileURLToPath(new URL('./lmdb-audit.js', import.meta.url));
+/** Damage can also make LMDB loop for ever. */
+const AUDIT_MS = 120_000;
 
 /**
  * Makes the file if it is missing, with `initial` in the table "meta". Refuses another format, which
@@ -51,17 +54,11 @@ export async function committed<Result>(transaction: Promise<Result>): Promise<R
   }
 }
 
-const AUDIT = fileURLToPath(new URL('./lmdb-audit.js', import.meta.url));
-/** Damage can also send LMDB round in circles. */
-const AUDIT_MS = 120_000;
-
 /** Throws, with `advice`, if an LMDB file is damaged. It is read in another process, since damage crashes its reader. */
 export async function refuseDamaged(path: string, format: number, advice: string): Promise<void> {
-  // A file that is closed to us is an error, and no damage.
-  const isThere = await access(path, constants.R_OK | constants.W_OK).then(
-    () => true,
-    ignoring('ENOENT'),
-  );
+  // A file that we may not read or write is reported as such, and not as damaged.
+  const accessible = access(path, constants.R_OK | constants.W_OK);
+  const isThere = await accessible.then(() => true, ignoring('ENOENT'));
   const flaw = isThere && (await flawIn(path, format));
   if (flaw) throw new Error(`it is damaged (${flaw}). ${advice}`);
 }

@@ -13,7 +13,6 @@ export function throttled(log: Log): Log {
   return (message) => {
     const now = performance.now();
     if (now - (saidAt.get(message) ?? -Infinity) < QUIET_MS) return;
-
     saidAt.set(message, now);
     log(message);
   };

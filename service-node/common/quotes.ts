@@ -45,7 +45,7 @@ export class Quotes {
     return { ...quoted, seed: this.seed(quoted), maxBatch: MAX_BATCH };
   }
 
-  /** Terms that we never quoted give a seed that the sender cannot have worked on. */
+  /** A price and expiry that we never quoted give a seed that the sender cannot know. */
   seed({ price, expires }: QuotedPrice): Uint8Array {
     return this.#options.secret.derive('quote', price, expires);
   }
@@ -86,16 +86,12 @@ export function parsePayment(header: string): Payment {
     if (v.is(schema, value)) return value;
     throw malformed(`Postern-Work has a missing or invalid ${name}`);
   };
-  const quoted = {
-    price: member('price', wholeNumber(0, MAX_PRICE)),
-    expires: member('expires', unixTime),
-  };
-  const proofs = fromBase64url(
-    member('proofs', v.optional(v.string())) ?? '',
-    'the list of proofs',
-  );
+  const price = member('price', wholeNumber(0, MAX_PRICE));
+  const expires = member('expires', unixTime);
+  const encoded = member('proofs', v.optional(v.string())) ?? '';
+  const proofs = fromBase64url(encoded, 'the list of proofs');
   if (proofs.length % PROOF_BYTES !== 0) {
     throw malformed(`the proofs in Postern-Work are not ${PROOF_BYTES} bytes each`);
   }
-  return { ...quoted, proofs: split(proofs, PROOF_BYTES) };
+  return { price, expires, proofs: split(proofs, PROOF_BYTES) };
 }

@@ -2,17 +2,8 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomBytes } from 'node:crypto';
-import type { Stats } from 'node:fs';
-import {
-  access,
-  constants,
-  type FileHandle,
-  link,
-  mkdir,
-  open,
-  rename,
-  rm,
-} from 'node:fs/promises';
+import { constants, type Stats } from 'node:fs';
+import { access, type FileHandle, link, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cannotUse, codeOf, ignoring } from './errors.js';
@@ -23,6 +14,8 @@ import { decodeText, parseTextFile } from './text-file.js';
 const MAX_SECRET_FILE_BYTES = 2 * 1024 * 1024;
 const PIPE_WAIT_MS = 10_000;
 const PIPE_POLL_MS = 20;
+const GROUP = 0o060;
+const OTHERS = 0o006;
 
 interface SecretFileOptions<Content> {
   /** For a file that holds a secret only sometimes. */
@@ -91,11 +84,8 @@ async function readBounded(file: FileHandle): Promise<Buffer> {
 /** A pipe, as from a password manager, may have nothing yet. */
 async function readSome(file: FileHandle, into: Buffer, deadline: number): Promise<number> {
   for (;;) {
-    try {
-      return (await file.read(into, 0, into.length, null)).bytesRead;
-    } catch (error) {
-      if (codeOf(error) !== 'EAGAIN') throw error;
-    }
+    const result = await file.read(into, 0, into.length, null).catch(ignoring('EAGAIN'));
+    if (result) return result.bytesRead;
     if (performance.now() > deadline) {
       throw new Error(`it did not end within ${PIPE_WAIT_MS / 1000} seconds`);
     }
@@ -112,9 +102,8 @@ async function tighten(file: FileHandle, path: string, log: Log): Promise<void> 
   const left = exposureOf(await file.stat());
   if (left === undefined) {
     const who = exposure.to === 'others' ? 'other users' : 'its group';
-    log(
-      `${path} holds a secret and was open to ${who}, so its mode is now ${exposure.mode.toString(8)}`,
-    );
+    const mode = exposure.mode.toString(8);
+    log(`${path} holds a secret and was open to ${who}, so its mode is now ${mode}`);
   } else if (left.to === 'others') {
     const fault =
       'it holds a secret, is open to other users, and its mode cannot be changed from here';
@@ -157,12 +146,9 @@ export async function createSecretFile(
 export interface Exposure {
   /** `group` alone is tolerated if it cannot be mended, since the group may hold only us. */
   to: 'others' | 'group';
-  /** The mode that ends it. */
+  /** The mode that closes the file to them. */
   mode: number;
 }
-
-const GROUP = 0o060;
-const OTHERS = 0o006;
 
 export function exposureOf(found: Stats): Exposure | undefined {
   const { mode, uid, gid } = found;
@@ -185,12 +171,8 @@ export function adviceFor(path: string, { mode }: Exposure): string {
 export async function canChangeMode(path: string, { uid, mode }: Stats): Promise<boolean> {
   const ownUid = process.geteuid?.();
   if (ownUid !== 0 && ownUid !== uid) return false;
-  const isFrozen = (place: string): Promise<boolean> =>
-    access(place, constants.W_OK).then(
-      () => false,
-      ({ code }: NodeJS.ErrnoException) => code === 'EROFS' || code === 'EPERM',
-    );
-  // A file that its owner may not write answers EACCES first, so its folder is asked too.
-  const isWritable = ownUid === 0 || mode & 0o200;
-  return !(await isFrozen(isWritable ? path : dirname(path)));
+  // A file that its owner may not write answers EACCES first, so its folder is asked instead.
+  const place = ownUid === 0 || mode & 0o200 ? path : dirname(path);
+  const code = await access(place, constants.W_OK).then(() => undefined, codeOf);
+  return code !== 'EROFS' && code !== 'EPERM';
 }

@@ -1,7 +1,7 @@
 /** The one stored secret. Every key and seal derives from it, so restarts and replicas agree. */
 
 import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
-import { NewerFormatError } from './errors.js';
+import { ignoring, NewerFormatError } from './errors.js';
 import type { Log } from './log.js';
 import { createSecretFile, readSecretFile } from './secret-file.js';
 import { decodeText } from './text-file.js';
@@ -24,12 +24,9 @@ export class Secret {
 
 /** Reads the file, 64 hexadecimal digits, after making it if it is missing. */
 export async function loadSecret(path: string, log?: Log): Promise<Secret> {
-  const digits = await readDigits(path, log).catch(async (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'ENOENT') throw error;
-    await createSecretFile(path);
-    return readDigits(path, log);
-  });
-  return new Secret(Buffer.from(digits, 'hex'));
+  const saved = await readDigits(path, log).catch(ignoring('ENOENT'));
+  if (saved === undefined) await createSecretFile(path);
+  return new Secret(Buffer.from(saved ?? (await readDigits(path, log)), 'hex'));
 }
 
 export function readDigits(path: string, log?: Log): Promise<string> {

@@ -14,6 +14,7 @@ export interface Field<Value = unknown> {
   isList?: true;
 }
 
+type TableNode = AST.TOMLTopLevelTable | AST.TOMLTable | AST.TOMLInlineTable;
 export type Fields = Record<string, Field>;
 export type Values<Of extends Fields> = { [Key in keyof Of]?: ReturnType<Of[Key]['parse']> };
 
@@ -40,10 +41,8 @@ export class Table extends Map<string, { value: unknown; line?: number }> {
       const field = Object.hasOwn(fields, key) ? fields[key] : undefined;
       if (field === undefined) {
         const meant = nearest(key, [...Object.keys(fields), ...others]);
-        throw new ConfigError(
-          line,
-          `unknown key "${escapeNonAscii(key)}". Did you mean "${meant}"?`,
-        );
+        const message = `unknown key "${escapeNonAscii(key)}". Did you mean "${meant}"?`;
+        throw new ConfigError(line, message);
       }
       const items: unknown[] = field.isList && Array.isArray(value) ? value : [value];
       try {
@@ -99,18 +98,13 @@ export function parseToml(text: string): Table {
     if (!(error instanceof ParseError)) throw error;
     const line = text.split('\n')[error.lineNumber - 1] ?? '';
     const hint = HINTS.find(([sign]) => sign.test(line))?.[1] ?? '';
-    throw new ConfigError(
-      error.lineNumber,
-      `this is not valid TOML (${error.message}). ${hint}`.trim(),
-    );
+    const message = `this is not valid TOML (${error.message}). ${hint}`;
+    throw new ConfigError(error.lineNumber, message.trim());
   }
 }
 
 /** No setting is nested, so a dotted key is left as an empty table, which its field refuses. */
-function tableOf({
-  body,
-  loc,
-}: AST.TOMLTopLevelTable | AST.TOMLTable | AST.TOMLInlineTable): Table {
+function tableOf({ body, loc }: TableNode): Table {
   const table = Object.assign(new Table(), { line: loc.start.line });
   for (const node of body) {
     const [key = '', ...nested] = getStaticTOMLValue(node.key);

@@ -49,9 +49,8 @@ export function nearest(word: string, valid: readonly string[]): string {
     text.slice(0, 64).normalize('NFKC').toLowerCase().replaceAll('_', '-');
   const spellings = valid.map(plain);
   const longer = spellings.filter((it) => it.includes(plain(word)));
-  return (
-    valid[spellings.indexOf(closest(plain(word), longer.length > 0 ? longer : spellings))] ?? ''
-  );
+  const best = closest(plain(word), longer.length > 0 ? longer : spellings);
+  return valid[spellings.indexOf(best)] ?? '';
 }
 
 export function hex32(text: string): string {
@@ -60,23 +59,17 @@ export function hex32(text: string): string {
 
 /** A bare port means loopback. */
 export function address(text: string): Address {
-  return hostAndPort(text) ?? mustBe('HOST:PORT, such as 127.0.0.1:8080');
-}
-
-function hostAndPort(text: string): Address | undefined {
-  return parseHostPort(socksAddress(text));
+  return parseHostPort(socksAddress(text)) ?? mustBe('HOST:PORT, such as 127.0.0.1:8080');
 }
 
 export function httpUrl(text: string): URL {
   return parseHttpUrl(text) ?? mustBe('an http or https URL');
 }
 
-/** Only its form: tor says whether it has such a service. */
+/** Checks only the form. Tor says whether it has such a service. */
 export function onionAddress(text: string): string {
   const name = /^(?:https?:\/\/)?([a-z2-7]{56})(?:\.onion)?\/?$/i.exec(text.trim())?.[1];
-  return name
-    ? `${name.toLowerCase()}.onion`
-    : mustBe('an onion address: 56 characters and .onion');
+  return `${name?.toLowerCase() ?? mustBe('an onion address: 56 characters and .onion')}.onion`;
 }
 
 export function tokenTypes(text: string): TokenType[] {
@@ -112,7 +105,7 @@ export function directoryOrHidden(text: string): Directory {
   }
 }
 
-/** A relative one starts from `base`. */
+/** A relative path starts from `base`. */
 export function absolutePath(text: string, base = '.'): string {
   // Either would quietly name another folder, and so give a gate a new secret.
   if (text.includes('\ufffd')) return mustBe('in UTF-8');
@@ -121,20 +114,19 @@ export function absolutePath(text: string, base = '.'): string {
   return mustBe('the path of a file or folder');
 }
 
-/** `unix:PATH`, or a path that can be nothing else. A relative one starts from `base`. */
+/** `unix:PATH`, or a path that can be nothing else. A relative path starts from `base`. */
 function socketPath(text: string, base: string): string | undefined {
   const given = /^(?:unix:|(?=\.{0,2}\/))(.+)$/.exec(text)?.[1];
   if (given === undefined) return undefined;
   const path = resolve(base, given);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
-  const limit = `at most ${MAX_SOCKET_PATH_BYTES} bytes`;
-  return mustBe(`shorter: a socket's whole path has ${limit}`);
+  return mustBe(`shorter: a socket's whole path has at most ${MAX_SOCKET_PATH_BYTES} bytes`);
 }
 
 export function endpoint(text: string, base = '.', usualPort = 8080): Endpoint {
   const path = socketPath(text, base);
   if (path !== undefined) return { path };
-  const parsed = hostAndPort(text);
+  const parsed = parseHostPort(socksAddress(text));
   if (parsed && !isOnion(parsed.host)) return parsed;
   return mustBe(`HOST:PORT, such as 127.0.0.1:${usualPort}, or unix:PATH`);
 }
@@ -151,9 +143,8 @@ export function upstreamUrl(text: string, base = '.'): URL {
 /** As in a torrc: a port, `HOST:PORT` or `unix:PATH`. */
 export function torControl(text: string, base = '.'): Endpoint {
   const at = endpoint(text, base, 9051);
-  return 'port' in at && at.port === 0
-    ? mustBe('HOST:PORT, such as 127.0.0.1:9051, or unix:PATH')
-    : at;
+  if ('port' in at && at.port === 0) mustBe('HOST:PORT, such as 127.0.0.1:9051, or unix:PATH');
+  return at;
 }
 
 export function socksAddress(text: string): string {

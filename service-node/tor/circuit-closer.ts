@@ -7,7 +7,7 @@ import { stayConnected } from './stay-connected.js';
 
 const MAX_PENDING = 1024;
 
-/** Nothing waits for a connection: by then the number could be an innocent visitor's. */
+/** No request is queued while disconnected: its number could by then be another visitor's. */
 export class CircuitCloser {
   /** How many tor has confirmed. */
   closed = 0;
@@ -43,11 +43,11 @@ export class CircuitCloser {
     });
   }
 
-  /** When tor is away or behind, the circuit stays open, and the gate alone turns it away. */
+  /** If tor is disconnected or slow, the circuit stays open and only the gate refuses it. */
   readonly closeCircuit = (id: number): void => {
     if (this.#control === undefined || this.#pending >= MAX_PENDING) return;
     this.#pending += 1;
-    // Tor refuses a circuit that has gone already, in words that name it.
+    // Tor refuses if the circuit has gone already. That is not logged, since it names the circuit.
     void this.#control
       .command(`CLOSECIRCUIT ${id}`)
       .then(() => this.closed++)

@@ -104,12 +104,10 @@ export class TorControl {
   async subscribe(event: string, listener: EventListener): Promise<() => Promise<void>> {
     const subscription = { event, listener };
     this.#subscriptions.add(subscription);
-    try {
-      await this.#setEvents();
-    } catch (error) {
+    await this.#setEvents().catch((error: unknown) => {
       this.#subscriptions.delete(subscription);
       throw error;
-    }
+    });
     return async () => {
       this.#subscriptions.delete(subscription);
       if (!this.#endedBy) await this.#setEvents();
@@ -211,10 +209,8 @@ export class TorControl {
 function encodeCommand(line: string, block: string | undefined): string {
   // A leading + would make tor read the commands that follow as this one's data.
   if (!/^[A-Za-z][ -~]*$/.test(line)) {
-    throw new TorError(
-      'tor_bad_input',
-      'a control command must be one line of printable ASCII that begins with a letter',
-    );
+    const rule = 'one line of printable ASCII that begins with a letter';
+    throw new TorError('tor_bad_input', `a control command must be ${rule}`);
   }
   if (block === undefined) return `${line}\r\n`;
   const lines = block.replace(/\r?\n$/, '').split(/\r?\n/);

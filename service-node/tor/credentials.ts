@@ -1,6 +1,7 @@
 /** Finds and reads the cookie or the password for tor's control port. */
 
 import { readFile, stat } from 'node:fs/promises';
+import { messageOf } from '../../sdk-ts/errors.js';
 import type { Endpoint } from '../common/http/endpoint.js';
 import { parseSecretFile } from '../common/secret-file.js';
 import { TorError } from './errors.js';
@@ -9,10 +10,11 @@ import { unquote } from './torrc-syntax.js';
 
 /** The password is for `HashedControlPassword`, in place of the cookie. */
 export type ControlAddress = Endpoint & { password?: string | undefined };
+type ControlAccess = { torControl?: Endpoint | undefined; torPasswordFile?: string };
 
 const COOKIE_BYTES = 32;
 
-/** The file that an answer to PROTOCOLINFO names, or undefined if tor asks for no proof. */
+/** The file that PROTOCOLINFO (control-spec, section 3.21) names. Undefined if tor needs no login. */
 export function cookieFileIn(lines: ReplyLine[]): string | undefined {
   const line = lines.find(({ text }) => text.startsWith('AUTH '))?.text ?? '';
   const methods = /METHODS=(\S+)/.exec(line)?.[1]?.split(',') ?? [];
@@ -36,19 +38,13 @@ export async function readCookie(path: string): Promise<Buffer> {
     if ((await stat(path)).size === COOKIE_BYTES) return await readFile(path);
     throw new Error(`${path} does not hold ${COOKIE_BYTES} bytes`);
   } catch (error) {
-    const { message } = error as Error;
-    throw new TorError('tor_bad_input', `cannot read tor's control cookie: ${message}`);
+    throw new TorError('tor_bad_input', `cannot read tor's control cookie: ${messageOf(error)}`);
   }
 }
 
 /** The password is never a flag's value, which every user of the host can read. */
-export async function withPassword({
-  torControl,
-  torPasswordFile: file,
-}: {
-  torControl?: Endpoint | undefined;
-  torPasswordFile?: string;
-}): Promise<ControlAddress | undefined> {
+export async function withPassword(access: ControlAccess): Promise<ControlAddress | undefined> {
+  const { torControl, torPasswordFile: file } = access;
   if (torControl === undefined) return undefined;
   const password = file
     ? await parseSecretFile(file, parsePassword)

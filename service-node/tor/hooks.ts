@@ -1,7 +1,11 @@
 /** What the patches in `tor-patches/` add to the control port, and whether a tor has it. */
 
+import { ignoring } from '../common/errors.js';
 import type { TorControl } from './control.js';
 import { TorError } from './errors.js';
+
+/** For `catch`: undefined if tor refused the command, and any other error is thrown again. */
+export const unlessRefused = ignoring('tor_refused');
 
 export function hasDescriptorHook(control: TorControl): Promise<boolean> {
   return lists(control, 'info/names', /^hs\/service\/descs\//m);
@@ -38,10 +42,4 @@ export async function storeDescriptor(
 ): Promise<boolean> {
   const stored = control.command(`HSSTORE ${bareAddress(address)}`, text);
   return (await stored.catch(unlessRefused)) !== undefined;
-}
-
-/** For a `catch`: undefined if tor said no, where anything else is still an error. */
-export function unlessRefused(error: unknown): undefined {
-  if (error instanceof TorError && error.code === 'tor_refused') return undefined;
-  throw error;
 }

@@ -44,7 +44,7 @@ export function parseIntroduction(event: string): Introduction | undefined {
   return { site: `${name}.onion`, id, effort: Number(effort), data: Buffer.from(hex, 'hex') };
 }
 
-/** Does nothing to a tor without the hook. Whenever we are away, tor follows its own rule. */
+/** Does nothing to a tor without the hook. While we are not connected, tor follows its own rule. */
 export function filterIntroductions(options: FilterOptions): Promise<void> {
   const { address, site, log, signal } = options;
   let hasHook = false;
@@ -58,7 +58,7 @@ export function filterIntroductions(options: FilterOptions): Promise<void> {
         log('this tor can show tokens before the rendezvous: give --onion-address to use that');
         return;
       }
-      await takeCharge(control, site, options.verifier);
+      await startFilter(control, site, options.verifier);
       log('checking tokens in introductions, before tor builds a circuit');
     },
     onTrouble(trouble) {
@@ -67,7 +67,7 @@ export function filterIntroductions(options: FilterOptions): Promise<void> {
   });
 }
 
-async function takeCharge(
+async function startFilter(
   control: TorControl,
   site: string,
   verifier: IntroductionVerifier,

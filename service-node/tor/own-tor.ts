@@ -3,6 +3,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { poll, resolvesWithin } from '../../sdk-ts/common/async.js';
+import { ignoring } from '../common/errors.js';
 import type { Log } from '../common/log.js';
 import { TorControl } from './control.js';
 import { TorError } from './errors.js';
@@ -32,7 +33,7 @@ export interface OwnTor {
   socks: string | undefined;
   /** Resolves when the address is published, or should long have been. */
   settled: Promise<void>;
-  /** Resolves when tor has ended, to an error with its last words. */
+  /** Resolves when tor has ended, to an error with the end of its log. */
   ended: Promise<TorError>;
   stop(): Promise<void>;
 }
@@ -53,7 +54,7 @@ export async function startOwnTor(options: OwnTorOptions): Promise<OwnTor> {
   options.signal.addEventListener('abort', onAbort);
   try {
     options.signal.throwIfAborted();
-    return await takeCharge(program, options, givenUp.signal);
+    return await takeOwnership(program, options, givenUp.signal);
   } catch (error) {
     await program.kill();
     throw error;
@@ -90,13 +91,14 @@ async function writeTorrc(options: OwnTorOptions): Promise<string[]> {
   return ['--defaults-torrc', empty, '-f', torrc];
 }
 
-async function takeCharge(
+async function takeOwnership(
   program: Program,
   { keys, controlSocket, wantsSocks, log }: OwnTorOptions,
   signal: AbortSignal,
 ): Promise<OwnTor> {
   const address = { path: controlSocket };
-  const owner = await poll(() => TorControl.connect({ address, signal }).catch(ifNotYet), signal);
+  const connect = () => TorControl.connect({ address, signal }).catch(ignoring('tor_disconnected'));
+  const owner = await poll(connect, signal);
   // Tor now exits when this connection closes, even if we die by SIGKILL.
   await owner.command('TAKEOWNERSHIP');
   const onion = (await readFile(join(keys, 'hostname'), 'utf8')).trim();
@@ -120,11 +122,6 @@ async function takeCharge(
       await program.kill();
     },
   };
-}
-
-function ifNotYet(error: unknown): undefined {
-  if (error instanceof TorError && error.code === 'tor_disconnected') return undefined;
-  throw error;
 }
 
 /** `settle` is called when the first relay has taken a descriptor, or that is overdue. */

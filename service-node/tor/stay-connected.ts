@@ -8,17 +8,17 @@ import type { ControlAddress } from './credentials.js';
 
 const RETRY = { firstMs: 250, maxMs: 5000 };
 
-interface Watch {
+interface Options {
   address: ControlAddress;
   signal: AbortSignal;
   /** Sets each new connection up. If it rejects, the connection is made anew. */
   onConnect(control: TorControl): void | Promise<void>;
-  /** Told why there is no connection, when that is news. */
+  /** Told why there is no connection, whenever the reason changes. */
   onTrouble(trouble: string): void;
 }
 
-export async function stayConnected(watch: Watch): Promise<void> {
-  const { address, signal } = watch;
+export async function stayConnected(options: Options): Promise<void> {
+  const { address, signal } = options;
   const backoff = new Backoff(RETRY);
   let lastTrouble = '';
   while (!signal.aborted) {
@@ -26,7 +26,7 @@ export async function stayConnected(watch: Watch): Promise<void> {
     let trouble: string;
     try {
       control = await TorControl.connect({ address, signal });
-      await watch.onConnect(control);
+      await options.onConnect(control);
       backoff.reset();
       lastTrouble = '';
       trouble = messageOf(await control.closed);
@@ -35,7 +35,7 @@ export async function stayConnected(watch: Watch): Promise<void> {
       trouble = messageOf(error);
     }
     if (signal.aborted) return;
-    if (trouble !== lastTrouble) watch.onTrouble(trouble);
+    if (trouble !== lastTrouble) options.onTrouble(trouble);
     lastTrouble = trouble;
     await sleep(backoff.next(), signal);
   }

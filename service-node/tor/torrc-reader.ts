@@ -85,16 +85,11 @@ async function entriesOf(folder: string): Promise<string[]> {
   return names.sort().map((name) => join(folder, name));
 }
 
-export interface ServicePort {
-  /** The port of the onion address. */
-  virtual: number;
-  target: Endpoint;
-}
-
 export interface Service {
   /** The `HiddenServiceDir`. */
   keys: string;
-  ports: ServicePort[];
+  /** `virtual` is the port of the onion address. */
+  ports: { virtual: number; target: Endpoint }[];
   sendsProxyLine: boolean;
   proofOfWork: boolean;
 }
@@ -116,7 +111,7 @@ export function servicesIn(settings: TorSetting[]): Service[] {
 }
 
 /** `VIRTUAL [TARGET]`, where the target's host is by default 127.0.0.1, and its port the same. */
-function parsePort(value: string): ServicePort {
+function parsePort(value: string): Service['ports'][number] {
   const [, virtual, target = ''] = /^(\d+)(?:\s+(.*))?$/s.exec(value.trim()) ?? [];
   if (virtual !== undefined && target.startsWith('unix:')) {
     const path = target.slice('unix:'.length);

@@ -36,12 +36,12 @@ class Circuit {
     this.#closeInTor = closeInTor;
   }
 
-  /** Returns whether that was one too many. */
+  /** Counts one offence. Returns whether the circuit is now over its limit. */
   strike(): boolean {
     return ++this.#strikes > MAX_STRIKES;
   }
 
-  /** The same for an answer by the gate. Closing a bare connection would only cost us a new one. */
+  /** The same for an answer by the gate. A bare connection is exempt, since it would only reconnect. */
   countAnswer(now: number): boolean {
     this.#allowance.refill(now);
     return --this.#allowance.balance < 0 && this.#closeInTor !== undefined;
@@ -59,7 +59,7 @@ class Circuit {
     this.#closeInTor?.();
   }
 
-  /** At once for the other connections, since a sender that never reads would put it off. */
+  /** Ends the other connections at once, since a client that never reads could delay the close. */
   close(lastResponse: ServerResponse): void {
     if (this.isClosed) return;
     this.isClosed = true;
@@ -77,7 +77,7 @@ export function circuitOf(socket: Socket): Circuit {
   return circuit;
 }
 
-/** Each listener has its own, since each tor counts circuits from one. Numbers stay in here. */
+/** Each listener has its own, since each tor counts circuits from one. The numbers never leave it. */
 export class Circuits {
   readonly #open = new Map<number, Circuit>();
   /** Those with no connection, longest idle first. Otherwise reconnecting would clear the record. */

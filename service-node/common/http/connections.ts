@@ -18,7 +18,7 @@ interface Exchange {
 }
 
 export class Connections {
-  /** Those with no whole request head, longest idle first. Part of a head does not renew a place. */
+  /** Those with no whole request head, longest idle first. A partial head counts as idle. */
   readonly #idle = new Set<Socket>();
   /** Longest unchecked first. */
   readonly #busy = new Map<Socket, Exchange>();
@@ -64,7 +64,7 @@ export class Connections {
     return true;
   }
 
-  /** Closes the idle now and the others as they finish. Resolves when only the endless are left. */
+  /** Closes the idle now and the others as they finish. Resolves when only endless responses are left. */
   drain(): Promise<void> {
     return new Promise((resolve) => {
       this.#onDrained = resolve;

@@ -5,13 +5,16 @@ import { chmod, lstat, unlink } from 'node:fs/promises';
 import { type AddressInfo, BlockList, connect, isIPv6, type Server } from 'node:net';
 import { invalid } from '../../../sdk-ts/errors.js';
 import type { Address } from '../../../sdk-ts/net/address.js';
-import { cannot } from '../errors.js';
+import { cannot, codeOf } from '../errors.js';
 
 export type Endpoint = Address | { path: string };
 
 /** What fits on every system. Node would cut a longer path short, and listen there. */
 export const MAX_SOCKET_PATH_BYTES = 103;
 const BACKLOG = 4096;
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
 
 /** Resolves to `unix:PATH` or `HOST:PORT`, with the real port if 0 was asked for. */
 export function bind(server: Server, at: Endpoint): Promise<string> {
@@ -52,20 +55,13 @@ async function removeIfStale(path: string): Promise<void> {
   await unlink(path);
 }
 
-/** Only if surely nobody listens: a gate that hangs, or is another user's, is still there. */
+/** True only if nobody listens. A gate that hangs, or is another user's, still counts as there. */
 export async function isAbandoned(path: string): Promise<boolean> {
   const probe = connect({ path });
-  return once(probe, 'connect')
-    .then(
-      () => false,
-      ({ code }: NodeJS.ErrnoException) => code === 'ECONNREFUSED' || code === 'ENOENT',
-    )
-    .finally(() => probe.destroy());
+  const code = await once(probe, 'connect').then(() => undefined, codeOf);
+  probe.destroy();
+  return code === 'ECONNREFUSED' || code === 'ENOENT';
 }
-
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet('127.0.0.0', 8);
-LOOPBACK.addAddress('::1', 'ipv6');
 
 /** No name but `localhost` counts, since DNS could make any other point anywhere. */
 export function isLoopback(host: string): boolean {

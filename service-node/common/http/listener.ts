@@ -1,11 +1,6 @@
-/** The socket edge: accepts connections and hands the gate one request at a time from each. */
+/** The HTTP listener: accepts connections and hands the gate one request at a time from each. */
 
-import {
-  createServer,
-  type IncomingMessage,
-  type RequestListener,
-  type ServerResponse,
-} from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
 import { Circuits } from './circuits.js';
@@ -69,8 +64,14 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     inItsTurn(response, () => begin(request, response));
   server.on('request', onRequest).on('checkContinue', onRequest).on('checkExpectation', onRequest);
   server.on('upgrade', (request, _socket, head) => {
-    const response = responseForUpgrade(request, head);
-    if (response) onRequest(request, response);
+    // The socket is never given back, since the gate itself relays whatever the site answers.
+    const response = borrowSocket(request)?.response;
+    if (response === undefined) return;
+    const { socket } = request;
+    // Node no longer watches this socket for idleness.
+    socket.setTimeout(IDLE_MS).on('timeout', () => socket.destroy());
+    socket.on('drain', () => response.emit('drain')).unshift(head);
+    onRequest(request, response);
   });
   server.on('clientError', (error: Error & { code?: string; rawPacket?: Buffer }, socket) => {
     if (!proxyProtocol && error.rawPacket?.toString('latin1', 0, 9) === 'PROXY TCP') {
@@ -115,17 +116,6 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
       await closed;
     },
   };
-}
-
-/** As `borrowSocket`, for good: the gate itself relays whatever the site answers. */
-function responseForUpgrade(request: IncomingMessage, head: Buffer): ServerResponse | undefined {
-  const { socket } = request;
-  const response = borrowSocket(request)?.response;
-  if (response === undefined) return undefined;
-  // Node no longer watches this socket for idleness.
-  socket.setTimeout(IDLE_MS).on('timeout', () => socket.destroy());
-  socket.on('drain', () => response.emit('drain')).unshift(head);
-  return response;
 }
 
 /** Reads the PROXY line before `serveHttp` sees the connection. */

@@ -6,8 +6,8 @@ const MAX_PIPELINED = 16;
 const waiting = new WeakMap<Socket, number>();
 
 /**
- * Node would start every pipelined request at once, without limit. Such a response has no socket
- * yet, and never closes if the connection is lost first.
+ * Starts pipelined requests (RFC 9112, section 9.3.2) one at a time. Node would start all at once,
+ * without limit, and a response with no socket yet never closes if the connection is lost first.
  */
 export function inItsTurn(response: ServerResponse, start: () => void): void {
   if (response.socket !== null) {

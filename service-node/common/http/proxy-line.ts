@@ -3,7 +3,7 @@
 import type { Socket } from 'node:net';
 
 const PREFIX = 'PROXY ';
-/** The longest line that version 1 of the PROXY protocol allows. */
+/** The longest line that version 1 of the PROXY protocol allows (its section 2.1). */
 const MAX_LINE_BYTES = 107;
 const LINE = /^PROXY (?:UNKNOWN[ -~]*|TCP[46] ([0-9a-f:.]+) ([0-9a-f:.]+) \d{1,5} \d{1,5})$/i;
 const TOR_SOURCE = /^fc00:dead:beef:4dad::([0-9a-f]{1,4}):([0-9a-f]{1,4})$/i;
