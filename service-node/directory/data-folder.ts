@@ -1,24 +1,27 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { loadEquix } from '../../sdk-ts/equix/module.js';
 import { type Clock, MaskedClock } from '../common/clock.js';
 import { cannotUse } from '../common/errors.js';
 import { lockFolder } from '../common/folder-lock.js';
 import { Cleanup } from '../common/lifecycle.js';
+import { Quotes } from '../common/quotes.js';
 import { loadSecret, type Secret } from '../common/secret.js';
 
-/** Locks a directory's folder, and opens the secret for its quotes and the store called `name`. */
+/** Locks a directory's folder, and opens the store called `name`. The quotes use its secret. */
 export async function openDataFolder<Store extends { close(): Promise<void> }>(
   folder: string,
   name: string,
   openStore: (path: string) => Promise<Store>,
-): Promise<{ secret: Secret; store: Store; cleanup: Cleanup }> {
+  clock: Clock,
+): Promise<{ quotes: Quotes; store: Store; cleanup: Cleanup }> {
   const [path, cleanup] = [join(folder, name), new Cleanup()];
-  const secret = await secretIn(folder);
+  const quotes = new Quotes({ equix: await loadEquix(), secret: await secretIn(folder), clock });
   cleanup.defer(await lockFolder(folder, 'directory'));
   const store = await openStore(path)
     .catch(cannotUse(`the store ${path}`))
     .catch(cleanup.fail);
-  return { secret, store: cleanup.use(store), cleanup };
+  return { quotes, store: cleanup.use(store), cleanup };
 }
 
 /** Drops expired records now and then, and once more before the store is closed. */

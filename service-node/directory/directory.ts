@@ -1,7 +1,6 @@
 /** Puts a directory together: the records on disk, what serves them, and the routes. */
 
 import type { RequestListener } from 'node:http';
-import { loadEquix } from '../../sdk-ts/equix/module.js';
 import { invalid } from '../../sdk-ts/errors.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
 import { Periods } from '../../sdk-ts/onion/periods.js';
@@ -12,10 +11,9 @@ import {
 } from '../../sdk-ts/wire/directory.js';
 import type { Clock } from '../common/clock.js';
 import type { Log } from '../common/log.js';
-import { Quotes } from '../common/quotes.js';
-import type { CreateBackend } from './backend.js';
+import type { Backend, CreateBackend } from './backend.js';
 import { keepSweeping, maskedClockIn, openDataFolder } from './data-folder.js';
-import { serveByLattice } from './lattice/lattice.js';
+import { ServedTable } from './lattice/served-table.js';
 import { RecordStore } from './record-store.js';
 import { Records } from './records.js';
 import { Reservations } from './reservations.js';
@@ -40,53 +38,48 @@ export async function openDirectory(
   givenClock?: Clock,
   serve?: CreateBackend,
 ): Promise<Directory> {
-  const { data, capacity, price, publishSeconds, periodMinutes, listed } = {
-    ...DEFAULTS,
-    ...given,
-  };
-  const [onion, equix] = await Promise.all([loadOnion(), loadEquix()]);
+  const settings = { ...DEFAULTS, ...given };
+  const { data, capacity, price, publishSeconds, periodMinutes, listed } = settings;
+  const onion = await loadOnion();
   const reservations = new Reservations(onion, new Periods(onion, periodMinutes), listed);
   checkCapacity(capacity, reservations.slots);
   const clock = givenClock ?? (await maskedClockIn(data));
-  const { secret, store, cleanup } = await openDataFolder(data, 'records.mdb', RecordStore.open);
+  const folder = await openDataFolder(data, 'records.mdb', RecordStore.open, clock);
+  const { quotes, store, cleanup } = folder;
 
-  const pricing = new UploadPricing(
-    new Quotes({ secret, equix, clock }),
-    capacity - reservations.slots,
-    price,
-  );
-  const onChange = (key: string): void => table.change(key);
+  const pricing = new UploadPricing(quotes, capacity - reservations.slots, price);
+  const onChange = (key: string): void => backend.change(key);
   const records = new Records({ store, reservations, pricing, clock, log, onChange });
-  const table = serve?.(records) ?? serveByLattice(records, publishSeconds, log);
+  const backend: Backend = serve?.(records) ?? new ServedTable(records, publishSeconds, log);
   const publish = async (request: UploadRequest): Promise<void> => {
     const upload = checkDescriptor(onion, request.body, clock());
-    table.validate?.(upload);
+    backend.validate?.(upload);
     await records.putDescriptor(upload, request);
   };
   const commit = async (request: UploadRequest): Promise<void> => {
     const upload = checkCommitments(onion, request.body, clock());
-    table.validate?.(upload);
+    backend.validate?.(upload);
     await records.putCommitments(upload, request);
   };
   const routes = {
     [DIRECTORY_ROUTES.publish]: uploadRoute(publish, MAX_DESCRIPTOR_FILE_BYTES),
     [DIRECTORY_ROUTES.commit]: uploadRoute(commit, MAX_COMMITMENTS_BYTES),
-    ...table.routes,
+    ...backend.routes,
   };
 
   keepSweeping(records, cleanup);
-  cleanup.use(table);
+  cleanup.use(backend);
   await records.sweep().catch(cleanup.fail);
   // A lower capacity or a longer list drops nothing, as long as the largest table has room.
   if (records.unreserved + reservations.slots > MAX_CAPACITY) {
     const held = `the store holds ${records.unreserved} other records`;
     await cleanup.fail(new Error(`cannot reserve ${reservations.slots} slots: ${held}`));
   }
-  await table.start().catch(cleanup.fail);
+  await backend.start().catch(cleanup.fail);
   return {
-    handle: createHandler(routes, table.noSuchRoute, log),
+    handle: createHandler(routes, backend.noSuchRoute, log),
     publish: (text) => publish({ body: Buffer.from(text), work: undefined }),
-    settled: () => records.sweep().then(() => table.settled()),
+    settled: () => records.sweep().then(() => backend.settled()),
     close: cleanup.run,
   };
 }

@@ -52,11 +52,10 @@ export class RecordStore {
 
   /** Atomic, and on disk before it resolves. */
   async write(changes: Change[]): Promise<void> {
-    await committed(
-      this.#root.childTransaction(() => {
-        for (const change of changes) this.#apply(change);
-      }),
-    );
+    const applyAll = (): void => {
+      for (const change of changes) this.#apply(change);
+    };
+    await committed(this.#root.childTransaction(applyAll));
   }
 
   close(): Promise<void> {

@@ -1,4 +1,4 @@
-/** Decides what the directory holds. Changes take turns, so each is judged against the last. */
+/** Decides what the directory holds. Changes run one at a time, so each sees the one before. */
 
 import pLimit from 'p-limit';
 import { equalPublic } from '../../sdk-ts/wire/bytes.js';
@@ -40,7 +40,7 @@ export class Records {
   /** A copy of what is on disk, and never ahead of it. */
   readonly #entries: Map<string, Entry>;
   readonly #queue = new UploadQueue();
-  #strangers: Occupancy = { served: 0, remembered: 0 };
+  #unreserved: Occupancy = { served: 0, remembered: 0 };
   #sweptAt: number | undefined;
   readonly #mutex = pLimit(1);
 
@@ -51,7 +51,7 @@ export class Records {
 
   /** The records that are outside the reserved slots. */
   get unreserved(): number {
-    return this.#strangers.served;
+    return this.#unreserved.served;
   }
 
   servedKeys(): string[] {
@@ -99,7 +99,7 @@ export class Records {
     const { reservations, clock } = this.#deps;
     const now = clock();
     let claim: string | undefined;
-    // Anyone can replay what a listed address has signed. So only news gets a reserved place.
+    // Anyone can replay what a listed address has signed. So only a change gets a reserved place.
     if (reservations.at(now).reserved.has(key)) {
       const held = withoutExpired(this.#entries.get(key) ?? {}, now) ?? {};
       const { entry, descriptor, commitments } = decide(held, now);
@@ -113,10 +113,10 @@ export class Records {
     const { reservations, pricing, onChange } = this.#deps;
     return this.#inTurn(async (now) => {
       const held = this.#entries.get(key);
-      let { entry, ...deps } = decide(held ?? {}, now);
+      let { entry, ...parts } = decide(held ?? {}, now);
       if (entry === held) return;
 
-      let after = this.#strangers;
+      let after = this.#unreserved;
       const hasSlot = isServed(held) && now <= (held?.paidUntil ?? 0);
       if (!hasSlot) entry = { ...entry, paidUntil: now + MAX_AHEAD_SECONDS };
       if (!hasSlot && !reservations.at(now).reserved.has(key)) {
@@ -124,12 +124,12 @@ export class Records {
           served: after.served + Number(!isServed(held)),
           remembered: after.remembered + Number(held === undefined),
         };
-        pricing.checkRoom(this.#strangers, after);
+        pricing.checkRoom(this.#unreserved, after);
         pricing.charge(after, request);
       }
-      await this.#write([{ key, entry, ...deps }]);
-      this.#strangers = after;
-      if (deps.descriptor ?? deps.commitments) onChange(key);
+      await this.#write([{ key, entry, ...parts }]);
+      this.#unreserved = after;
+      if (parts.descriptor ?? parts.commitments) onChange(key);
     });
   }
 
@@ -143,19 +143,19 @@ export class Records {
 
   async #sweepAt(now: number): Promise<void> {
     const { reserved, retiring } = this.#deps.reservations.at(now);
-    const strangers = { served: 0, remembered: 0 };
+    const unreserved = { served: 0, remembered: 0 };
     const changes: Change[] = [];
     for (const [key, held] of this.#entries) {
       const entry = withoutExpired(retiring.has(key) ? retired(held) : held, now);
       if (entry !== held) changes.push({ key, entry });
       if (entry === undefined || reserved.has(key)) continue;
-      strangers.remembered++;
-      if (isServed(entry)) strangers.served++;
+      unreserved.remembered++;
+      if (isServed(entry)) unreserved.served++;
     }
     const touched = changes.filter(({ key }) => this.serves(key));
     if (changes.length > 0) await this.#write(changes);
     for (const { key } of touched) this.#deps.onChange(key);
-    this.#strangers = strangers;
+    this.#unreserved = unreserved;
     this.#sweptAt = now;
   }
 

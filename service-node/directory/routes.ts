@@ -31,6 +31,10 @@ const TEXT = 'text/plain; charset=utf-8';
 const RETRY_AFTER_SECONDS = 5;
 /** A client that does not read its response must not make us keep it. */
 const RESPONSE_MS = 60_000;
+/** The largest query takes this long at 2 KB a second. */
+const BODY_MS = 60_000;
+/** In bytes received, not in requests, so that idle connections cannot use it up. */
+const MAX_ARRIVING_BYTES = 64 * 1024 * 1024;
 
 /** Nothing here depends on who asks, so any page may. */
 const COMMON_HEADERS = {
@@ -44,7 +48,7 @@ const PREFLIGHT_HEADERS = {
   'access-control-allow-headers': `content-type, ${DIRECTORY_HEADERS.work}, ${HEADERS.token}`,
 };
 
-/** `noSuchRoute` is what a client is told that takes this for another kind of directory. */
+/** `noSuchRoute` is the message for a client that expects another kind of directory. */
 export function createHandler(routes: Routes, noSuchRoute: string, log: Log): RequestListener {
   const bodies = new Bodies();
   const table = new Map(
@@ -62,9 +66,8 @@ export function createHandler(routes: Routes, noSuchRoute: string, log: Log): Re
     if (maxBytes && /^100-continue$/i.test(request.headers.expect ?? '')) response.writeContinue();
     const body = maxBytes ? await bodies.read(request, maxBytes) : new Uint8Array();
     if (!body) {
-      throw (
-        route.tooLong?.() ?? new DirectoryRefusal('too-large', `the body is over ${maxBytes} bytes`)
-      );
+      const message = `the body is over ${maxBytes} bytes`;
+      throw route.tooLong?.() ?? new DirectoryRefusal('too-large', message);
     }
     const result = await route.answer({
       body,
@@ -114,11 +117,6 @@ function send(response: ServerResponse, status: number, { type, body }: Content)
   response.once('close', () => clearTimeout(timer));
   response.writeHead(status, { ...COMMON_HEADERS, ...headers }).end(body);
 }
-
-/** The largest query takes this long at 2 KB a second. */
-const BODY_MS = 60_000;
-/** In bytes received, not in requests, so that idle connections cannot use it up. */
-const MAX_ARRIVING_BYTES = 64 * 1024 * 1024;
 
 /** Reads request bodies, with caps on each one's size and time, and on all that are arriving. */
 export class Bodies {

@@ -1,4 +1,4 @@
-/** A directory's life: opens the kind that the flags ask for, and loads no code of the others. */
+/** Runs a directory until it is stopped. The code for rings and enclaves is loaded on demand. */
 
 import { anySignal } from '../../sdk-ts/common/async.js';
 import { invalid } from '../../sdk-ts/errors.js';
@@ -9,7 +9,6 @@ import {
   parseDirectory,
 } from '../../sdk-ts/net/directory-url.js';
 import { loadOnion } from '../../sdk-ts/onion/module.js';
-import type { Clock } from '../common/clock.js';
 import type { Endpoint } from '../common/http/endpoint.js';
 import { listen } from '../common/http/listener.js';
 import { Cleanup, stopSignal, untilStopped } from '../common/lifecycle.js';
@@ -50,25 +49,22 @@ export async function runDirectory(flags: DirectoryFlags): Promise<void> {
   const listed = await readMirrorList(flags);
   const [log, cleanup] = [throttled(say), new Cleanup()];
   try {
-    // This also makes the folder, where a simulated enclave may keep its key.
-    const clock = await maskedClockIn(flags.data);
     let enclave: AttestedEnclave | undefined;
     if (command !== undefined) {
+      // This also makes the folder, where a simulated enclave may keep its key.
+      const clock = await maskedClockIn(flags.data);
       const { startEnclave } = await import('./enclave/attested.js');
       enclave = await startEnclave({ command, collateral, clock, log });
       cleanup.use(enclave.program);
     }
-    const { handle, publish } = cleanup.use(await open({ ...flags, listed }, log, clock, enclave));
+    const { handle, publish } = cleanup.use(await open({ ...flags, listed }, log, enclave));
     // Only now, so that Ctrl-C ends a long start at once.
     const stop = anySignal(stopSignal(), enclave?.program.lost);
     const { address } = cleanup.use(await listen(handle, { ...flags.listen, log }));
     say(`directory listening on http://${address} with room for ${capacity} records`);
     if (torControl && publish) {
-      const refreshMs = refreshMsFor(periodMinutes);
-      await runMirror(
-        { addresses: listed, torControl, directory: { publish }, log, refreshMs },
-        stop,
-      );
+      const mirror = { addresses: listed, torControl, directory: { publish }, log };
+      await runMirror({ ...mirror, refreshMs: refreshMsFor(periodMinutes) }, stop);
     }
     await untilStopped(stop);
     enclave?.program.lost.throwIfAborted();
@@ -106,16 +102,16 @@ async function readMirrorList({ mirror, torControl }: DirectoryFlags): Promise<s
 async function open(
   settings: DirectoryFlags & { listed: string[] },
   log: Log,
-  clock: Clock,
   enclave: AttestedEnclave | undefined,
 ): Promise<Omit<Directory, 'publish'> & Partial<Directory>> {
   const { ring: file, socks, capacity } = settings;
   const member = settings.member && parseDirectory(settings.member.url, settings);
   if (file !== undefined && member?.kind === 'ring') {
     const { prepareMember } = await import('./ring/member.js');
+    const clock = await maskedClockIn(settings.data);
     const backend = await prepareMember({ file, member, socks, capacity, enclave, log, clock });
     return openDirectory(settings, log, clock, backend);
   }
-  if (enclave === undefined) return openDirectory(settings, log, clock);
+  if (enclave === undefined) return openDirectory(settings, log);
   return (await import('./enclave/directory.js')).openSealedDirectory(settings, enclave, log);
 }

@@ -19,6 +19,8 @@ export interface UploadRequest {
 
 /** Forgetting a revision early would allow a rollback, so at this limit new keys are refused. */
 const REMEMBERED_PER_SLOT = 8;
+/** The queue has this many places for anyone, and as many again that are reserved. */
+const PLACES = 256;
 
 export class UploadPricing {
   readonly #quotes: Quotes;
@@ -34,9 +36,10 @@ export class UploadPricing {
 
   /** `after` is what the upload would bring the counts to. Only one that grows can be too high. */
   checkRoom(before: Occupancy, after: Occupancy): void {
-    const passes = (count: keyof Occupancy, limit: number): boolean =>
+    const exceeds = (count: keyof Occupancy, limit: number): boolean =>
       after[count] > Math.max(limit, before[count]);
-    if (passes('served', this.#slots) || passes('remembered', this.#slots * REMEMBERED_PER_SLOT)) {
+    const maxRemembered = this.#slots * REMEMBERED_PER_SLOT;
+    if (exceeds('served', this.#slots) || exceeds('remembered', maxRemembered)) {
       const message = 'the directory is full: it takes updates, but no new record';
       throw new DirectoryRefusal('full', message);
     }
@@ -74,9 +77,6 @@ function readPayment(header: string): Payment {
     throw new DirectoryRefusal('work-invalid', 'the Directory-Work header cannot be read');
   }
 }
-
-/** For anyone, and as many again that are reserved. */
-const PLACES = 256;
 
 /** Caps the uploads that wait for their turn. A flood must not keep a listed address out. */
 export class UploadQueue {

@@ -84,9 +84,8 @@ async function attest(
 
   const quote = Buffer.from((await current()).quote, 'base64url');
   const measurement = quote.subarray(isSimulated ? 0 : MRENCLAVE_OFFSET).toString('hex', 0, 32);
-  log(
-    `the ${isSimulated ? 'SIMULATED enclave hides nothing, and' : 'enclave'} has the measurement ${measurement}`,
-  );
+  const subject = isSimulated ? 'SIMULATED enclave hides nothing, and' : 'enclave';
+  log(`the ${subject} has the measurement ${measurement}`);
   const answer = async (): Promise<string> => JSON.stringify(await current());
   return { program, measurement, clock, routes: { [ENCLAVE_ROUTES.attestation]: { answer } } };
 }

@@ -1,9 +1,7 @@
 /** A directory whose records only its enclave can read. */
 
-import { loadEquix } from '../../../sdk-ts/equix/module.js';
 import { ENCLAVE_ROUTES, ENVELOPE_BYTES, UPLOAD_BYTES } from '../../../sdk-ts/wire/enclave.js';
 import type { Log } from '../../common/log.js';
-import { Quotes } from '../../common/quotes.js';
 import { keepSweeping, openDataFolder } from '../data-folder.js';
 import type { Directory } from '../directory.js';
 import { createHandler, type Routes } from '../routes.js';
@@ -21,13 +19,9 @@ export async function openSealedDirectory(
   enclave: AttestedEnclave,
   log: Log,
 ): Promise<Omit<Directory, 'publish'>> {
-  const equix = await loadEquix();
-  const { secret, store, cleanup } = await openDataFolder(data, STORE_FILE, SealedStore.open);
-  const pricing = new UploadPricing(
-    new Quotes({ secret, equix, clock: enclave.clock }),
-    capacity,
-    price,
-  );
+  const folder = await openDataFolder(data, STORE_FILE, SealedStore.open, enclave.clock);
+  const { quotes, store, cleanup } = folder;
+  const pricing = new UploadPricing(quotes, capacity, price);
   const records = new SealedRecords({ enclave, store, pricing, log });
   try {
     await records.restore();

@@ -20,14 +20,16 @@ type CallName = keyof typeof CALLS;
 const MAX_WAITING_REQUESTS = 64;
 const MAX_STDERR_LENGTH = 1000;
 
-/** The enclave has said no, and goes on. */
+/** The enclave refused one call, and is still running. */
 export class CallRefused extends Error {}
 
 export class EnclaveProgram {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #lost = new AbortController();
+  /** Aborts when the enclave has stopped. */
+  readonly lost: AbortSignal = this.#lost.signal;
   readonly #ended: Promise<void>;
-  /** It answers in order. */
+  /** The enclave answers in the order of the calls. */
   readonly #waiting: { resolve(result: Buffer): void; reject(error: unknown): void }[] = [];
   #received: Buffer = Buffer.alloc(0);
   #requests = 0;
@@ -37,28 +39,23 @@ export class EnclaveProgram {
     const [file = '', ...args] = command.trim().split(/\s+/);
     // In a group of its own, so that Ctrl-C reaches the directory first. It ends when its input does.
     this.#child = spawn(file, args, { detached: true });
-    let said = '';
+    let stderr = '';
     this.#child.stdout.on('data', (chunk: Buffer) => this.#receive(chunk));
     this.#child.stderr.on('data', (chunk: Buffer) => {
-      said = (said + chunk).slice(-MAX_STDERR_LENGTH);
+      stderr = (stderr + chunk).slice(-MAX_STDERR_LENGTH);
     });
     this.#child.stdin.on('error', () => {});
     this.#child.on('error', (error) => {
-      said = error.message;
+      stderr = error.message;
     });
     this.#ended = new Promise((resolve) => {
       this.#child.once('close', (code, signal) => {
-        this.#lost.abort(
-          new Error(`the enclave has stopped: ${said.trim() || (signal ?? `status ${code}`)}`),
-        );
+        const reason = stderr.trim() || (signal ?? `status ${code}`);
+        this.#lost.abort(new Error(`the enclave has stopped: ${reason}`));
         for (const { reject } of this.#waiting.splice(0)) reject(this.lost.reason);
         resolve();
       });
     });
-  }
-
-  get lost(): AbortSignal {
-    return this.#lost.signal;
   }
 
   call(name: CallName, ...parts: Uint8Array[]): Promise<Buffer> {
@@ -86,7 +83,7 @@ export class EnclaveProgram {
     }
   }
 
-  /** It keeps nothing that the host has not stored already. */
+  /** Killing it is safe, since the host has stored all that it holds. */
   close(): Promise<void> {
     this.#child.stdin.destroy();
     this.#child.kill('SIGKILL');

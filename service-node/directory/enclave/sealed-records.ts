@@ -25,7 +25,7 @@ export class SealedRecords {
   readonly #deps: SealedRecordsDeps;
   readonly #queue = new UploadQueue();
   readonly #used: Set<number>;
-  readonly #inTurn = pLimit(1);
+  readonly #mutex = pLimit(1);
 
   constructor(deps: SealedRecordsDeps) {
     this.#deps = deps;
@@ -40,7 +40,7 @@ export class SealedRecords {
 
   sweep(): Promise<void> {
     const { enclave, store } = this.#deps;
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       const result = await enclave.program.call('sweep', uint32(enclave.clock()));
       const freed = split(result, 2).map((bytes) => readUint16(bytes));
       for (const slot of freed) this.#used.delete(slot);
@@ -50,27 +50,22 @@ export class SealedRecords {
 
   /** Resolves to the enclave's reply, once what it took is on disk. */
   upload(request: UploadRequest): Promise<Uint8Array> {
-    return this.#queue.hold(undefined, () => this.#inTurn(() => this.#upload(request)));
+    return this.#queue.hold(undefined, () => this.#mutex(() => this.#upload(request)));
   }
 
   async #upload(request: UploadRequest): Promise<Uint8Array> {
     const { enclave, store, pricing } = this.#deps;
     const now = uint32(enclave.clock());
-    const hand = (isPaid: boolean): Promise<Buffer> =>
+    const submit = (isPaid: boolean): Promise<Buffer> =>
       enclave.program.request('upload', now, Uint8Array.of(Number(isPaid)), request.body);
 
-    let result = await hand(false);
+    let result = await submit(false);
     if (result[0] === UPLOAD.newSlot || result[0] === UPLOAD.lapsedSlot) {
-      const [before, after] = [
-        this.#used.size,
-        this.#used.size + Number(result[0] === UPLOAD.newSlot),
-      ];
-      pricing.checkRoom(
-        { served: before, remembered: before },
-        { served: after, remembered: after },
-      );
-      pricing.charge({ served: after, remembered: after }, request);
-      result = await hand(true);
+      const occupancy = (slots: number) => ({ served: slots, remembered: slots });
+      const after = occupancy(this.#used.size + Number(result[0] === UPLOAD.newSlot));
+      pricing.checkRoom(occupancy(this.#used.size), after);
+      pricing.charge(after, request);
+      result = await submit(true);
     }
     if (result[0] !== UPLOAD.stored) return result.subarray(1);
     const slot = readUint16(result, 1);

@@ -1,11 +1,14 @@
-/** Shares the table's thread between queries and updates, and starts it again if it dies. */
+/**
+ * The default backend: one server, and lattice PIR. It shares the table's thread between queries
+ * and updates, and starts the thread again if it dies.
+ */
 
 import { sleep } from '../../../sdk-ts/common/async.js';
 import { Backoff } from '../../../sdk-ts/common/backoff.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { queryBytes } from '../../../sdk-ts/wire/directory.js';
+import { DIRECTORY_ROUTES, MAX_QUERY_BYTES, queryBytes } from '../../../sdk-ts/wire/directory.js';
 import type { Log } from '../../common/log.js';
-import type { RecordSource } from '../backend.js';
+import type { Backend, RecordSource } from '../backend.js';
 import { DirectoryRefusal } from '../refusal.js';
 import { TableThread } from './table-thread.js';
 
@@ -22,8 +25,18 @@ const QUERIES_PER_PASS = 8;
 /** The thread's memory never shrinks, so it is given few values at once. */
 const WRITE_STEP = 256;
 const RESTART = { firstMs: 250, maxMs: 60_000 };
+const OUT_OF_RANGE = 'the query holds a number that is out of range';
 
-export class ServedTable {
+export class ServedTable implements Backend {
+  readonly noSuchRoute = 'a Postern directory has no such route';
+  readonly routes: Backend['routes'] = {
+    [DIRECTORY_ROUTES.layout]: { answer: () => this.#currentLayout() },
+    [DIRECTORY_ROUTES.query]: {
+      maxBytes: MAX_QUERY_BYTES,
+      tooLong: () => new DirectoryRefusal('query-length', 'the query is too long for any table'),
+      answer: ({ body, gone }) => this.#enqueue(body, gone),
+    },
+  };
   readonly #source: RecordSource;
   readonly #longestPauseMs: number;
   readonly #log: Log;
@@ -48,7 +61,7 @@ export class ServedTable {
     return this.settled();
   }
 
-  layout(): Uint8Array {
+  #currentLayout(): Uint8Array {
     if (this.#layout === undefined) throw restarting();
     return this.#layout;
   }
@@ -68,7 +81,7 @@ export class ServedTable {
   }
 
   /** A query that is still waiting when `gone` aborts is dropped. */
-  answer(query: Uint8Array, gone: AbortSignal): Promise<Uint8Array> {
+  #enqueue(query: Uint8Array, gone: AbortSignal): Promise<Uint8Array> {
     return new Promise((resolve, reject) => {
       gone.throwIfAborted();
       const refusal = this.#wrongLength(query);
@@ -156,12 +169,12 @@ export class ServedTable {
       if (response === undefined) reject(restarting());
       else if (response.length > 0) resolve(response);
       // The table may have grown while the query waited.
-      else reject(this.#wrongLength(query) ?? outOfRange());
+      else reject(this.#wrongLength(query) ?? new DirectoryRefusal('query-range', OUT_OF_RANGE));
     }
   }
 
   #wrongLength({ length }: Uint8Array): DirectoryRefusal | undefined {
-    const needed = queryBytes(this.layout());
+    const needed = queryBytes(this.#currentLayout());
     if (length === needed) return undefined;
     const message = `a query for this table has ${needed} bytes, not ${length}`;
     return new DirectoryRefusal('query-length', message);
@@ -179,10 +192,6 @@ export class ServedTable {
 
 function restarting(): DirectoryRefusal {
   return new DirectoryRefusal('unavailable', 'the directory is building its table again');
-}
-
-function outOfRange(): DirectoryRefusal {
-  return new DirectoryRefusal('query-range', 'the query holds a number that is out of range');
 }
 
 /**

@@ -27,13 +27,11 @@ export class TableThread {
     // Started here, since the owner would not hear of a helper's death while it waited for that helper.
     // The memory goes past this thread, which would keep it alive long after the workers.
     const channels = Array.from({ length: threads - 1 }, () => new MessageChannel());
-    this.#owner = start(
-      new URL('./table-worker.js', import.meta.url),
-      channels.map(({ port1 }) => port1),
-    ).on('message', (reply: Uint8Array[]) => this.#pending?.resolve(reply));
-    this.#helpers = channels.map(({ port2 }) =>
-      start(new URL('./table-helper.js', import.meta.url), [port2]),
-    );
+    const ownerPorts = channels.map(({ port1 }) => port1);
+    const helper = new URL('./table-helper.js', import.meta.url);
+    this.#owner = start(new URL('./table-worker.js', import.meta.url), ownerPorts);
+    this.#owner.on('message', (reply: Uint8Array[]) => this.#pending?.resolve(reply));
+    this.#helpers = channels.map(({ port2 }) => start(helper, [port2]));
   }
 
   run(task: Task): Promise<Uint8Array[]> {

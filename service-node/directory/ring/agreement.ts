@@ -23,9 +23,8 @@ const MAX_LIFE_SECONDS = MAX_AHEAD_SECONDS + 86_400;
 
 /** Without what no honest member would take now. */
 export function liveAt(parts: Parts, now: number): Parts {
-  return new Map(
-    [...parts].filter(([, it]) => now <= it.expires && it.expires <= now + MAX_LIFE_SECONDS),
-  );
+  const isLive = ({ expires }: Part) => now <= expires && expires <= now + MAX_LIFE_SECONDS;
+  return new Map([...parts].filter(([, part]) => isLive(part)));
 }
 
 /** The latest version of everything that is stored here or vouched for. `claims` include our last. */
@@ -36,9 +35,8 @@ export function propose(own: Parts, claims: readonly Claim[], liars: number): Pa
   vouched.sort(([a, ofA], [b, ofB]) => ofB.stores - ofA.stores || (a < b ? -1 : 1));
   const proposal = new Map<string, Part>();
   for (const name of new Set([...vouched.map(([name]) => name), ...own.keys()])) {
-    const [latest] = [own.get(name) ?? [], support.get(name)?.versions ?? []]
-      .flat()
-      .sort(latestFirst);
+    const versions = [own.get(name) ?? [], support.get(name)?.versions ?? []].flat();
+    const [latest] = versions.sort(latestFirst);
     if (latest && proposal.size < MAX_PARTS) proposal.set(name, latest);
   }
   return proposal;

@@ -27,20 +27,12 @@ export class Membership {
 
   /** Throws unless this member can serve every list in the file that is in force or to come. */
   static read(config: MemberConfig, now: number): Promise<Membership> {
-    return readSignedList(
-      RING_FILE,
-      config.file,
-      config.member.signer,
-      (signed, text) => new Membership(text, signed, config, now),
-    );
+    const open = (signed: RingFile, text: string) => new Membership(text, signed, config, now);
+    return readSignedList(RING_FILE, config.file, config.member.signer, open);
   }
 
-  private constructor(
-    text: string,
-    signed: RingFile,
-    { member, socks, enclave }: MemberConfig,
-    now: number,
-  ) {
+  private constructor(text: string, signed: RingFile, config: MemberConfig, now: number) {
+    const { member, socks, enclave } = config;
     const current = listsAt(signed, now);
     if (current.length === 0) throw new Error("it has expired, or this computer's clock is wrong");
     const replaced = listsAt(signed, now - OVERLAP_SECONDS).filter(
@@ -64,10 +56,8 @@ export class Membership {
         const wanted = required ? `--enclave, with the measurement ${required}` : 'no --enclave';
         throw new Error(`the ring's members have ${wanted}`);
       }
-      if (
-        socks === undefined &&
-        urls.some((url) => url !== href && isOnion(new URL(url).hostname))
-      ) {
+      const needsTor = urls.some((url) => url !== href && isOnion(new URL(url).hostname));
+      if (needsTor && socks === undefined) {
         throw new Error('it lists onion addresses, and reaching those needs --socks');
       }
     }

@@ -19,7 +19,7 @@ export const MAX_PARTS_BYTES = PARTS_PER_REQUEST * (3 + MAX_PACKED_BYTES);
 
 const ENTRY_BYTES = DIGEST_BYTES + 1;
 export const MAX_CLAIM_BYTES = 1 + MAX_PARTS * ENTRY_BYTES;
-/** The answer to one who has the claim already. */
+/** The answer to a member that has this claim already. */
 export const UNCHANGED = new Uint8Array();
 
 /** A 1, and then each part's hash and a byte that says whether its name is stored. */
@@ -40,22 +40,16 @@ export function decodeClaim(bytes: Uint8Array): ClaimEntry[] {
 
 /** For each, its kind, its length and its bytes. */
 export function encodeParts(parts: Pick<Part, 'kind' | 'bytes'>[]): Uint8Array {
-  return concat(
-    parts.flatMap(({ kind, bytes }) => [
-      Uint8Array.of(PART_KINDS.indexOf(kind)),
-      withLength(bytes),
-    ]),
-  );
+  const tagOf = (kind: PartKind): Uint8Array => Uint8Array.of(PART_KINDS.indexOf(kind));
+  return concat(parts.flatMap(({ kind, bytes }) => [tagOf(kind), withLength(bytes)]));
 }
 
 export function decodeParts(message: Uint8Array): { kind: PartKind; bytes: Uint8Array }[] {
   const parts = [];
   for (let at = 0; at < message.length; ) {
+    const kind = PART_KINDS[message[at] ?? -1];
     // A copy, so that one part does not keep the whole message alive.
-    const [kind, bytes] = [
-      PART_KINDS[message[at] ?? -1],
-      Uint8Array.from(afterLength(message.subarray(at + 1))),
-    ];
+    const bytes = Uint8Array.from(afterLength(message.subarray(at + 1)));
     if (kind === undefined || parts.length === PARTS_PER_REQUEST)
       throw malformed('its parts are malformed');
     parts.push({ kind, bytes });

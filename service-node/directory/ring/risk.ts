@@ -1,6 +1,7 @@
 /**
  * The chance that, somewhere in a ring, more than `threshold` of `servers` neighbours are hostile.
- * The model is that of Eaton, Sasy and Goldberg, "Improving the Privacy of Tor Onion Services".
+ * The model is that of Eaton, Sasy and Goldberg, "Improving the Privacy of Tor Onion Services",
+ * section 4 and its Lemma 1.
  */
 
 export interface RiskModel {

@@ -90,27 +90,23 @@ export class Snapshots {
     const longest = rows.reduce((most, [, { length }]) => Math.max(most, length), LEAST_WIDTH);
     const keyBytes = Buffer.from(keys.join(''), 'hex');
     const numbers = Uint32Array.from(rows, ([, { number }]) => number);
-    return withFreed(
-      this.#shares.Index.build(Buffer.from(seed, 'hex'), longest, keyBytes),
-      (index) => ({
-        digest: digestOf(index.bytes()),
-        seed,
-        index: index.bytes(),
-        width: index.width(),
-        slots: index.arrange(keyBytes, numbers),
-        rows: rows.map(([name]) => name),
-        parts,
-        keptUntil: 0,
-      }),
-    );
+    const built = this.#shares.Index.build(Buffer.from(seed, 'hex'), longest, keyBytes);
+    return withFreed(built, (index) => ({
+      digest: digestOf(index.bytes()),
+      seed,
+      index: index.bytes(),
+      width: index.width(),
+      slots: index.arrange(keyBytes, numbers),
+      rows: rows.map(([name]) => name),
+      parts,
+      keptUntil: 0,
+    }));
   }
 
   /** A row is the key, the record's length and the record. */
   #hold(key: string, parts: Parts): [name: string, row: Row] {
-    const [descriptor, commitments] = [
-      parts.get(nameOf(key, 'descriptor')),
-      parts.get(nameOf(key, 'commitments')),
-    ];
+    const descriptor = parts.get(nameOf(key, 'descriptor'));
+    const commitments = parts.get(nameOf(key, 'commitments'));
     const name = `${descriptor?.hash} ${commitments?.hash}`;
     let row = this.#rows.get(name);
     if (row === undefined) {
@@ -136,6 +132,7 @@ export class Snapshots {
   }
 }
 
+/** Holds the rows and computes answers over them: in this process, or in an enclave. */
 export interface Kernel {
   hold(number: number, row: Uint8Array): void;
   release(number: number): void;
