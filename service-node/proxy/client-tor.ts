@@ -1,4 +1,4 @@
-/** The proxy's hold on a patched client tor, for the life of one control connection. */
+/** The proxy's interface to a patched client tor, for the life of one control connection. */
 
 import { connect, type Socket } from 'node:net';
 import type { Endpoint } from '../common/http/endpoint.js';

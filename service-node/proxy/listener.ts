@@ -1,4 +1,4 @@
-/** The proxy's socket edge: takes a client's handshake, has it routed, and then only copies bytes. */
+/** The proxy's listener: takes a client's handshake, has it routed, and then only copies bytes. */
 
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';

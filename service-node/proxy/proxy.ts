@@ -8,7 +8,7 @@ import type { CommittedLists } from '../../sdk-ts/lookup/key-status.js';
 import { lookUp } from '../../sdk-ts/lookup/lookup.js';
 import type { AttestationOptions } from '../../sdk-ts/net/directory-url.js';
 import type { Transport } from '../../sdk-ts/net/transport.js';
-import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
+import { loadOnion, type Onion, parseAddress } from '../../sdk-ts/onion/module.js';
 import type { Storage } from '../../sdk-ts/wallet/storage.js';
 import { isOnion, siteOf } from '../../sdk-ts/wire/names.js';
 import { systemClock, systemStopwatch } from '../common/clock.js';
@@ -101,7 +101,7 @@ async function serve(settings: ProxySettings, storage: Storage): Promise<void> {
     directoryHosts,
     hsdirFallback,
     stocks,
-    isAddress: (name) => parsesAs(() => onion.parseAddress(name)),
+    isAddress: (name) => isAddress(onion, name),
     log,
   });
 
@@ -146,9 +146,9 @@ async function keepStocked(
   }
 }
 
-function parsesAs(parse: () => unknown): boolean {
+function isAddress(onion: Onion, name: string): boolean {
   try {
-    parse();
+    onion.parseAddress(name);
     return true;
   } catch {
     return false;

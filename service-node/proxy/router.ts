@@ -24,14 +24,14 @@ interface RouterDeps {
 }
 
 /** Only directories and, with the fallback, whatever a page names. */
-const MAX_DOUBTED = 256;
+const MAX_FAILED = 256;
 
 export class OnionRouter {
   readonly #deps: RouterDeps;
   /** How many of our connections wait for each address. */
   readonly #waiting = new Map<string, number>();
   /** Addresses whose descriptor came from an HSDir, and has since failed. */
-  readonly #doubted = lru<true>(MAX_DOUBTED);
+  readonly #failed = lru<true>(MAX_FAILED);
 
   constructor(deps: RouterDeps) {
     this.#deps = deps;
@@ -52,7 +52,7 @@ export class OnionRouter {
     this.#count(address, 1);
     const settle: Route['settle'] = (outcome) => {
       this.#count(address, -1);
-      if (outcome === 'failed' && source === 'hsdir') this.#doubted.set(address, true);
+      if (outcome === 'failed' && source === 'hsdir') this.#failed.set(address, true);
     };
     return { socket, settle };
   };
@@ -84,8 +84,8 @@ export class OnionRouter {
         throw new Unroutable(FAILURE.hostUnreachable, message);
       }
     }
-    const evenIfHeld = this.#doubted.has(address);
-    this.#doubted.delete(address);
+    const evenIfHeld = this.#failed.has(address);
+    this.#failed.delete(address);
     if (await tor.askHsDir(address, { evenIfHeld })) return 'hsdir';
     throw new Unroutable(FAILURE.hostUnreachable, 'no HSDir gave a descriptor that was asked for');
   }

@@ -1,4 +1,4 @@
-/** SOCKS5 (RFC 1928 and 1929) as far as the request. What the client said is kept, to say to tor. */
+/** SOCKS5 up to the request (RFC 1928, sections 3 and 4; RFC 1929), kept for repeating to tor. */
 
 import type { Socket } from 'node:net';
 
@@ -57,10 +57,8 @@ export async function acceptHandshake(client: Peer): Promise<Handshake> {
 }
 
 /** Leaves tor's answer to the request unread: it is the client's, extended error codes and all. */
-export async function repeatHandshake(
-  tor: Peer,
-  { credentials, request }: Handshake,
-): Promise<void> {
+export async function repeatHandshake(tor: Peer, handshake: Handshake): Promise<void> {
+  const { credentials, request } = handshake;
   const method = credentials ? METHOD.password : METHOD.none;
   tor.write(Uint8Array.of(VERSION, 1, method));
   if ((await tor.read(2))[1] !== method) throw new SocksError("tor's SOCKS port refused us");

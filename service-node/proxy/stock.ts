@@ -83,7 +83,7 @@ export class Stock {
     throw new Error('its key is not the one that it has published, and could mark you');
   }
 
-  /** What the directories say, or else what they said last. Silence takes nothing back. */
+  /** What the directories say, or else the saved lists: an empty answer does not cancel those. */
   async #lists(): Promise<{ lists: CommittedLists; readAt: number }> {
     const { storage, site, commitments, clock } = this.#deps;
     const saved = await loadLists(storage, site);

@@ -27,6 +27,7 @@ const MAX_CARD_BYTES = 65_536;
 
 const card = v.object({ version: v.literal(1), firstDay: unixTime, ...listedRelay.entries });
 export type Card = v.InferOutput<typeof card>;
+export type SignOptions = { key: string; out: string; days: number };
 
 export function parseCard(text: string): Card {
   return parseJson(card, text, 'the card');
@@ -57,7 +58,7 @@ export async function makeCard(
 
 export async function signCards(
   cards: Card[],
-  { key, out, days }: { key: string; out: string; days: number },
+  { key, out, days }: SignOptions,
   now: number,
 ): Promise<{ signer: string; list: RelayList }> {
   if (cards.length > MAX_RELAYS) throw new Error(`a list has ${MAX_RELAYS} relays at most`);
@@ -80,13 +81,8 @@ export async function signCards(
     return { ...it, setupKeys: toBase64url(keys) };
   });
 
-  return writeSignedList(RELAY_LIST, { kind: 'relays', key, out }, now, (issued) => ({
-    version: 1 as const,
-    issued,
-    until,
-    firstDay,
-    relays,
-  }));
+  const next = (issued: number): RelayList => ({ version: 1, issued, until, firstDay, relays });
+  return writeSignedList(RELAY_LIST, { kind: 'relays', key, out }, now, next);
 }
 
 /** A second claim to a site could take its visitors away from it. */

@@ -1,4 +1,4 @@
-/** The answering end of one channel. It has no timers, and speaks only when it is polled. */
+/** The answering end of one channel. It has no timers, and sends only in reply to a poll. */
 
 import { type Bytes, randomBytes, readUint32 } from '../../sdk-ts/wire/bytes.js';
 import {
@@ -71,7 +71,7 @@ export class Conversation {
   #takePiece(exchange: Exchange, frame: Frame): void {
     if (exchange.pending || exchange.response || frame.length > MAX_REQUEST_BYTES) return;
     exchange.pieces ??= new Pieces(frame.length);
-    if (exchange.pieces.add(frame)) this.#hold(exchange, exchange.bytes + PIECE_BYTES);
+    if (exchange.pieces.add(frame)) this.#account(exchange, exchange.bytes + PIECE_BYTES);
   }
 
   #takePoll(exchange: Exchange, frame: Frame): void {
@@ -87,12 +87,10 @@ export class Conversation {
       this.#serve(exchange, poll);
     } else if (exchange.pending) {
       if (poll.wanted.some(Boolean)) exchange.pending = poll;
-      this.#say(exchange, poll, { type: 'working' });
+      this.#send(exchange, poll, { type: 'working' });
     } else {
-      this.#say(exchange, poll, {
-        type: 'lacking',
-        body: encodeSet(exchange.pieces?.held() ?? []),
-      });
+      const body = encodeSet(exchange.pieces?.held() ?? []);
+      this.#send(exchange, poll, { type: 'lacking', body });
     }
   }
 
@@ -101,7 +99,7 @@ export class Conversation {
     const piecesLeft = indicesOf(bytes.length).length * COPIES.each + COPIES.spare;
     exchange.response = { bytes, edition: readUint32(randomBytes(4)), piecesLeft };
     if (exchange.pending) this.#serve(exchange, exchange.pending);
-    this.#hold(exchange, bytes.length);
+    this.#account(exchange, bytes.length);
   }
 
   #serve(exchange: Exchange, poll: Poll): void {
@@ -113,23 +111,23 @@ export class Conversation {
       .slice(0, Math.min(PIECES_PER_POLL, response.piecesLeft));
     response.piecesLeft -= indices.length;
     for (const index of indices) {
-      this.#say(exchange, poll, { type: 'piece', edition, ...pieceOf(bytes, index) });
+      this.#send(exchange, poll, { type: 'piece', edition, ...pieceOf(bytes, index) });
     }
-    this.#say(exchange, poll, { type: 'ready', edition, length: bytes.length });
+    this.#send(exchange, poll, { type: 'ready', edition, length: bytes.length });
   }
 
-  #say({ number, serial }: Exchange, to: Poll, frame: Pick<Frame, 'type'> & Partial<Frame>): void {
+  #send({ number, serial }: Exchange, to: Poll, frame: Pick<Frame, 'type'> & Partial<Frame>): void {
     this.#deps.send(to.address, encodeFrame({ ...frame, request: number, serial }));
   }
 
-  /** Last in its caller, since the charge may close this conversation. */
-  #hold(exchange: Exchange, bytes: number): void {
+  /** Call it last, since going over the memory cap may close this conversation. */
+  #account(exchange: Exchange, bytes: number): void {
     const change = bytes - exchange.bytes;
     exchange.bytes = bytes;
     this.#deps.charge(change);
   }
 
   #drop(exchange: Exchange | undefined): void {
-    if (exchange && this.#exchanges.delete(exchange.number)) this.#hold(exchange, 0);
+    if (exchange && this.#exchanges.delete(exchange.number)) this.#account(exchange, 0);
   }
 }

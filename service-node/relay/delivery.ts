@@ -37,7 +37,7 @@ const ISSUER_ROUTES = [
   `GET ${ROUTES.pass}`,
   `POST ${ROUTES.issue}`,
 ];
-/** Stands for any other. */
+/** Stands for any digest in a route's query. */
 const DIGEST = '0'.repeat(64);
 const CLIENT_ROUTES = {
   issuer: new Set(ISSUER_ROUTES),
@@ -81,10 +81,8 @@ export class Delivery {
     const service = SERVICES.find((it) => sites[it] === site && CLIENT_ROUTES[it].has(route));
     if (service === undefined) return textResponse(403, 'This relay does not deliver there.');
     const { cookie } = headers;
-    if (
-      (method === 'GET' && body.length > 0) ||
-      (cookie && !cookie.trimStart().startsWith(`${PASS_COOKIE}=`))
-    ) {
+    const hasOtherCookie = cookie && !cookie.trimStart().startsWith(`${PASS_COOKIE}=`);
+    if ((method === 'GET' && body.length > 0) || hasOtherCookie) {
       return textResponse(400, 'No Postern client sends such a request.');
     }
     return this.#send(service, request, this.#lanes.requests);
@@ -140,12 +138,10 @@ function start(
 
 async function responseTo(outgoing: ClientRequest): Promise<RelayedResponse> {
   outgoing.setTimeout(TIMEOUT_MS, () => outgoing.destroy(new Error('it is too slow')));
-  const incoming: IncomingMessage = (
-    await once(
-      outgoing.on('error', () => {}),
-      'response',
-    )
-  )[0];
+  outgoing.on('error', () => {});
+  const [incoming] = (await once(outgoing, 'response')) as [IncomingMessage];
+  // Otherwise a timeout in mid-body would be reported only as "aborted".
+  outgoing.once('error', (error) => incoming.destroy(error));
   const body = await readCapped(incoming, MAX_RESPONSE_BYTES);
   if (body.length > MAX_RESPONSE_BYTES) throw new Error('its answer is too long');
   const { statusCode: status = 502, headers } = incoming;

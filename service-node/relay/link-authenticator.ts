@@ -94,9 +94,8 @@ export class LinkAuthenticator {
   #check(greeting: Exclude<Greeting, { kind: 'token' }>): string | undefined {
     const { hello } = greeting;
     if (greeting.kind === 'relay') {
-      const isVouched = this.#deps
-        .peer(greeting.id)
-        ?.vouchesFor(hello, greeting.step, greeting.mac);
+      const { id, step, mac } = greeting;
+      const isVouched = this.#deps.peer(id)?.vouchesFor(hello, step, mac);
       return isVouched ? undefined : "the caller is not in this relay's list, or a clock is wrong";
     }
     if (this.#used.size >= MAX_REMEMBERED || !this.#checks.take()) return BUSY;

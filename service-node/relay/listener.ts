@@ -1,4 +1,4 @@
-/** The socket edge: two public documents, and WebSockets until they have said hello. */
+/** A relay's listener: serves two public documents, and holds WebSockets until their hello. */
 
 import { createServer, type RequestListener } from 'node:http';
 import type { Duplex } from 'node:stream';
@@ -9,7 +9,6 @@ import { asSocket } from '../../sdk-ts/platform/node-socket.js';
 import { bytesOf } from '../../sdk-ts/relay/link.js';
 import { REFUSED, RELAY_ROUTES, SEALED_PACKET_BYTES } from '../../sdk-ts/wire/relay.js';
 import { bind, type Endpoint } from '../common/http/endpoint.js';
-import { findRoute } from '../common/http/request.js';
 import type { Log } from '../common/log.js';
 
 export interface Host {
@@ -26,16 +25,16 @@ export interface RelayListener {
 }
 
 /** Connections that are no link yet. The oldest makes room, so that idle ones keep nobody out. */
-const MAX_STRANGERS = 512;
+const MAX_PENDING = 512;
 /** Time to read the longest list over a slow circuit. */
-const STRANGER_MS = 120_000;
+const PENDING_MS = 120_000;
 const MAX_REASON_LENGTH = 123;
 
 export async function listenForLinks(host: Host, at: Endpoint): Promise<RelayListener> {
-  const strangers = new Map<Duplex, NodeJS.Timeout>();
+  const pending = new Map<Duplex, NodeJS.Timeout>();
   const forget = (connection: Duplex): void => {
-    clearTimeout(strangers.get(connection));
-    strangers.delete(connection);
+    clearTimeout(pending.get(connection));
+    pending.delete(connection);
   };
   const dismiss = (connection: Duplex): void => {
     forget(connection);
@@ -65,12 +64,10 @@ export async function listenForLinks(host: Host, at: Endpoint): Promise<RelayLis
   // Node's own answer to an `Expect` header has a `Date`.
   const server = createServer({ requireHostHeader: false }, serve).on('checkExpectation', serve);
   server.on('connection', (connection) => {
-    const [oldest] = strangers.keys();
-    if (oldest && strangers.size >= MAX_STRANGERS) dismiss(oldest);
-    strangers.set(
-      connection,
-      setTimeout(() => dismiss(connection), STRANGER_MS),
-    );
+    const [oldest] = pending.keys();
+    if (oldest && pending.size >= MAX_PENDING) dismiss(oldest);
+    const deadline = setTimeout(() => dismiss(connection), PENDING_MS);
+    pending.set(connection, deadline);
     connection.once('close', () => forget(connection));
   });
   server.on('upgrade', (request, connection, head) =>
@@ -82,19 +79,19 @@ export async function listenForLinks(host: Host, at: Endpoint): Promise<RelayLis
   return {
     address,
     close() {
-      for (const connection of strangers.keys()) dismiss(connection);
+      for (const connection of pending.keys()) dismiss(connection);
       return new Promise((resolve) => server.close(() => resolve()));
     },
   };
 }
 
 function serveDocuments({ list, quote }: Host): RequestListener {
-  const routes = new Map([
-    [RELAY_ROUTES.list, { GET: list }],
-    [RELAY_ROUTES.work, { GET: quote }],
+  const documents = new Map<string | undefined, () => string>([
+    [RELAY_ROUTES.list, list],
+    [RELAY_ROUTES.work, quote],
   ]);
-  return (request, response) => {
-    const text = findRoute(routes, request).handler?.();
+  return ({ method, url }, response) => {
+    const text = method === 'GET' ? documents.get(url)?.() : undefined;
     // The clock's skew could help to find this host.
     response.sendDate = false;
     response.writeHead(text === undefined ? 404 : 200, {

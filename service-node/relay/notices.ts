@@ -47,17 +47,13 @@ export class Notices {
     const name = hex.encode(key);
     const held = this.#held.get(name);
     if (held && equalPublic(held.bytes, bytes)) return POSTED;
-    // Those who are here keep their places, so a flood of new keys takes no directory away.
+    // Nothing is evicted, so a flood of new keys cannot push a directory out.
     if (!held && this.#held.size >= this.#capacity) return textResponse(503, 'There is no room.');
 
     const secondsLeft = expires - this.#clock();
-    if (
-      secondsLeft <= 0 ||
-      secondsLeft > LONGEST_SESSION_SECONDS ||
-      expires < (held?.expires ?? 0)
-    ) {
-      return textResponse(409, 'The notice is out of date.');
-    }
+    const isTimely = secondsLeft > 0 && secondsLeft <= LONGEST_SESSION_SECONDS;
+    const isOlder = expires < (held?.expires ?? 0);
+    if (!isTimely || isOlder) return textResponse(409, 'The notice is out of date.');
     if (hex.encode(poster) !== requester.id || this.#checked.has(requester)) {
       return textResponse(403, 'A session posts one notice, its own.');
     }

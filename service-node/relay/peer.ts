@@ -25,7 +25,7 @@ export interface PeerDeps {
 
 export const STEP_SECONDS = 300;
 const MAX_WAITING = 256;
-const REST_MS = 500;
+const REDIAL_MS = 500;
 /** One is in use. The others may be dead ones that have not timed out yet. */
 const MAX_INCOMING = 3;
 
@@ -40,16 +40,14 @@ export class Peer {
   #outgoing: Link | undefined;
   /** There only while dialling. */
   #waiting: Uint8Array[] | undefined;
-  #restingUntil = 0;
+  #redialAt = 0;
 
   constructor(relay: ListedRelay, deps: PeerDeps) {
     this.relay = relay;
     this.#deps = deps;
     this.#voucherKey = deps.identity.voucherKey(hex.decode(relay.key));
-    this.#setups = new TokenBucket({
-      perSecond: deps.setupsPerSecond,
-      burst: deps.setupsPerSecond,
-    });
+    const rate = deps.setupsPerSecond;
+    this.#setups = new TokenBucket({ perSecond: rate, burst: rate });
   }
 
   send(packet: Uint8Array): void {
@@ -57,7 +55,7 @@ export class Peer {
       this.#outgoing.send(packet);
     } else if (this.#waiting) {
       if (this.#waiting.length < MAX_WAITING) this.#waiting.push(packet);
-    } else if (performance.now() >= this.#restingUntil) {
+    } else if (performance.now() >= this.#redialAt) {
       void this.#dial([packet]);
     }
   }
@@ -108,7 +106,7 @@ export class Peer {
       if (!signal.aborted) log(messageOf(error));
     }
     this.#waiting = undefined;
-    this.#restingUntil = performance.now() + REST_MS;
+    this.#redialAt = performance.now() + REDIAL_MS;
   }
 
   #step(): number {

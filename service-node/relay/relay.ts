@@ -75,9 +75,8 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
   const notices = new Notices(key, clock);
   const serve: Serve = async (request, requester) => {
     if (request.site !== '') return delivery.deliver(request, roster.own);
-    return isRendezvous
-      ? notices.serve(request, requester)
-      : textResponse(404, 'It is no rendezvous.');
+    if (isRendezvous) return notices.serve(request, requester);
+    return textResponse(404, 'It is no rendezvous.');
   };
   const responder = new Responder(serve, clock);
   const deps = { hornet, identity, node, journal, responder, createTransport, clock, log };
@@ -104,11 +103,11 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     const peer = greeting.kind === 'relay' && greeting.id === id ? router.peer(id) : undefined;
     if (peer) peer.attach(link);
     else if (greeting.kind === 'relay') link.close();
-    else router.attachClient(id, link);
+    else router.clients.attach(id, link);
     return undefined;
   }
 
-  async function keepUp(): Promise<void> {
+  async function upkeep(): Promise<void> {
     const now = clock();
     responder.sweep();
     notices.sweep();
@@ -137,7 +136,7 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     router.close();
     await Promise.all([journal.close(), listener?.close()]);
   });
-  await keepUp().catch(cleanup.fail);
+  await upkeep().catch(cleanup.fail);
   const host: Host = {
     list: () => roster.text,
     quote: () => authenticator.quote(),
@@ -145,6 +144,6 @@ export async function openRelay(settings: RelaySettings, log: Log): Promise<Rela
     log,
   };
   listener = await listenForLinks(host, settings.listen).catch(cleanup.fail);
-  cleanup.every(settings.upkeepMs ?? UPKEEP_MS, () => keepUp().catch((it) => log(messageOf(it))));
+  cleanup.every(settings.upkeepMs ?? UPKEEP_MS, () => upkeep().catch((it) => log(messageOf(it))));
   return { address: listener.address, recovery: journal.recovery, close: cleanup.run };
 }

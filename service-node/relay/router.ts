@@ -1,7 +1,6 @@
 /** Where each packet goes: to a relay in the list, to a client on its own link, or no further. */
 
 import { hex } from '@scure/base';
-import type { Link } from '../../sdk-ts/relay/link.js';
 import { entropy, type Hornet, type Node } from '../../sdk-ts/relay/module.js';
 import { ID_BYTES, isSetup, PAYLOAD_BYTES } from '../../sdk-ts/wire/relay.js';
 import type { ListedRelay } from '../../sdk-ts/wire/relay-list.js';
@@ -19,9 +18,9 @@ interface RouterDeps extends Omit<PeerDeps, 'take'> {
 }
 
 export class Router {
+  readonly clients = new Clients((packet) => this.#take(packet));
   readonly #deps: RouterDeps;
   readonly #peers = new Map<string, Peer>();
-  readonly #clients = new Clients((packet) => this.#take(packet));
 
   constructor(deps: RouterDeps) {
     this.#deps = deps;
@@ -44,13 +43,9 @@ export class Router {
     }
   }
 
-  attachClient(id: string, link: Link): void {
-    this.#clients.attach(id, link);
-  }
-
   close(): void {
     this.setPeers(new Map());
-    this.#clients.close();
+    this.clients.close();
   }
 
   #take(packet: Uint8Array): void {
@@ -71,7 +66,7 @@ export class Router {
   #send(next: string, packet: Uint8Array): void {
     const peer = this.#peers.get(next);
     if (peer) peer.send(packet);
-    else this.#clients.send(next, packet);
+    else this.clients.send(next, packet);
   }
 
   readonly #post: Post = (address, payload) => {

@@ -26,21 +26,19 @@ export function parseRelaySecret(text: string): RelaySecret {
   return { identity: hex.decode(identity), day: Number(day), seed: hex.decode(seed) };
 }
 
-export function readSecret(folder: string): Promise<RelaySecret> {
+export async function readSecret(folder: string): Promise<RelaySecret> {
   const path = join(folder, FILE);
   if (existsSync(path)) return parseSecretFile(path, parseRelaySecret);
-  return Promise.reject(new Error(`${folder} has no relay's secret: postern relay card makes one`));
+  throw new Error(`${folder} has no relay's secret: postern relay card makes one`);
 }
 
 export async function createSecretIfMissing(folder: string, day: number): Promise<void> {
-  if (existsSync(join(folder, FILE))) return;
-  await createSecretFile(
-    join(folder, FILE),
-    format({ identity: randomBytes(32), day, seed: randomBytes(32) }),
-  );
+  const path = join(folder, FILE);
+  if (existsSync(path)) return;
+  await createSecretFile(path, format({ identity: randomBytes(32), day, seed: randomBytes(32) }));
 }
 
-/** The steps go one way, so whoever takes the disk later cannot open the days before. */
+/** Each seed is a one-way function of the last, so a disk seized later reveals no earlier day. */
 export function replaceSecret(folder: string, secret: RelaySecret): Promise<void> {
   return writePrivateFile(join(folder, FILE), `${format(secret)}\n`);
 }
