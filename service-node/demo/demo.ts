@@ -5,6 +5,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Address } from '../../sdk-ts/net/address.js';
 import { type Listener, listen } from '../common/http/listener.js';
 import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
@@ -23,7 +24,7 @@ import { createSampleSite } from './site/site.js';
 import { startPrivateNetwork } from './tor-network/private-network.js';
 
 export interface DemoOptions {
-  listen?: { host: string; port: number };
+  listen?: Address;
   mode: Mode;
   price: number;
   tor?: boolean;
@@ -46,6 +47,7 @@ export interface Demo {
 
 const LOOPBACK = '127.0.0.1';
 const USUAL_PORT = 8080;
+const ANY_PORT = { host: LOOPBACK, port: 0 };
 
 export async function startDemo(
   options: DemoOptions,
@@ -53,8 +55,7 @@ export async function startDemo(
   signal: AbortSignal,
 ): Promise<Demo> {
   const cleanup = new Cleanup();
-
-  const parts = options.browser ? await findBrowser(options.firefox) : undefined;
+  const browserFiles = options.browser ? await findBrowser(options.firefox) : undefined;
   try {
     const data = await mkdtemp(join(tmpdir(), 'postern-demo-'));
     cleanup.defer(() => rm(data, { recursive: true, force: true }));
@@ -64,49 +65,37 @@ export async function startDemo(
     cleanup.defer(() => site.close().closeAllConnections());
 
     const upstream = new URL(`http://${LOOPBACK}:${(site.address() as AddressInfo).port}`);
-    const gate = cleanup.use(
-      await openGate({ upstream, data, mode: options.mode, price: options.price }, log),
-    );
-
+    const { mode, price, level } = options;
+    const gate = cleanup.use(await openGate({ upstream, data, mode, price }, log));
     const listener = cleanup.use(await listenLocally(gate, options, log));
-
     const directory = cleanup.use(await openSampleDirectory(join(data, 'directory'), log));
 
-    const usesTor = options.tor || parts;
+    const usesTor = options.tor || browserFiles;
     const overTor = usesTor ? await serveAsOnion(gate, directory, log, signal, cleanup) : undefined;
     const { onion, publishKeys } = overTor ?? {};
 
     const drill = new Flood(gate);
     cleanup.defer(() => drill.stop());
-    const admin = cleanup.use(
-      await openAdmin(gate, { host: LOOPBACK, port: 0, publishKeys, drill }),
-    );
+    const admin = cleanup.use(await openAdmin(gate, { ...ANY_PORT, publishKeys, drill }));
     const liveUrl = `http://${admin.address}/#${await readSecret(secretFileIn(data))}`;
 
     let browser: Browser | undefined;
-    if (parts && onion) {
+    if (browserFiles && onion) {
       log('opening Firefox');
-      browser = await openBrowser({ ...parts, ...onion, level: options.level }, signal);
+      browser = await openBrowser({ ...browserFiles, ...onion, level }, signal);
       cleanup.defer(browser.stop);
     }
-    return {
-      url: `http://${listener.address}/`,
-      liveUrl,
-      directory,
-      onion,
-      browser,
-      stop: cleanup.run,
-    };
+    const url = `http://${listener.address}/`;
+    return { url, liveUrl, directory, onion, browser, stop: cleanup.run };
   } catch (error) {
     return cleanup.fail(error);
   }
 }
 
 function listenLocally(gate: Gate, options: DemoOptions, log: Log): Promise<Listener> {
-  if (options.listen) return listen(gate.handle, { ...options.listen, log });
-  const onPort = (port: number): Promise<Listener> =>
-    listen(gate.handle, { host: LOOPBACK, port, log });
-  return onPort(USUAL_PORT).catch(() => onPort(0));
+  const listenAt = (at: Address): Promise<Listener> => listen(gate.handle, { ...at, log });
+  if (options.listen) return listenAt(options.listen);
+  return listenAt({ host: LOOPBACK, port: USUAL_PORT }).catch(() => listenAt(ANY_PORT));
 }
 
 async function serveAsOnion(
@@ -117,9 +106,8 @@ async function serveAsOnion(
   cleanup: Cleanup,
 ): Promise<{ onion: Demo['onion']; publishKeys(): Promise<string[]> }> {
   const listener = cleanup.use(
-    await listen(gate.handle, { host: LOOPBACK, port: 0, proxyProtocol: true, log }),
+    await listen(gate.handle, { ...ANY_PORT, proxyProtocol: true, log }),
   );
-
   const network = await startPrivateNetwork({
     services: {
       site: { target: listener.address, proxyProtocol: true },

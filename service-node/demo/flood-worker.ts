@@ -3,7 +3,8 @@
 import { Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
-import { HEADERS, NO_TOKEN, PASS_COOKIE, ROUTES } from '../../sdk-ts/wire/names.js';
+import { passIn } from '../../sdk-ts/wire/cookies.js';
+import { HEADERS, NO_TOKEN, ROUTES } from '../../sdk-ts/wire/names.js';
 
 /** Times are seconds from the start. */
 export interface Plan {
@@ -76,8 +77,7 @@ async function flood({ floodRate, floodFrom, floodUntil }: Plan): Promise<void> 
 
 async function buyPass(token = NO_TOKEN): Promise<string> {
   const response = await send({ [HEADERS.token]: token }, 'POST', ROUTES.pass);
-  const cookies = response?.headers['set-cookie'] ?? [];
-  return cookies.find((cookie) => cookie.startsWith(`${PASS_COOKIE}=`))?.split(';')[0] ?? '';
+  return passIn(response?.headers['set-cookie'] ?? [])?.pair ?? '';
 }
 
 /** Browses on a pass, and spends another token when that is used up. */

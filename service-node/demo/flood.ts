@@ -84,10 +84,8 @@ async function stock({ issuer }: Gate, site: string, keyClass: string): Promise<
     .find((key) => key.issues && key.keyClass === keyClass && key.type === RISTRETTO255);
   if (key === undefined) throw new Error(`the gate has no ${keyClass} key`);
   const order = createTokenRequest(blind, site, key.publicKey, TOKENS_EACH);
-  const answer = key.secretKey.evaluate(
-    parseRequest(order.body, 'batch').elements,
-    randomBytes(32),
-  );
+  const { elements } = parseRequest(order.body, 'batch');
+  const answer = key.secretKey.evaluate(elements, randomBytes(32));
   return order.complete(encodeResponse(RISTRETTO255, answer, 'batch'));
 }
 

@@ -84,13 +84,9 @@ export function sampleDescriptor(options: SampleOptions = {}): SampleDescriptor 
     block('MESSAGE', encrypt(outer, secret, 'hsdir-superencrypted-data')),
   );
   const signature = signing.sign(Buffer.from(`Tor onion service descriptor sig v3${signed}`));
-  return {
-    address: identity.address,
-    expandedKey: identity.expandedKey,
-    text: `${signed}signature ${unpadded(signature)}\n`,
-    period,
-    blindedKey: blinded.publicKey,
-  };
+  const { address, expandedKey } = identity;
+  const text = `${signed}signature ${unpadded(signature)}\n`;
+  return { address, expandedKey, text, period, blindedKey: blinded.publicKey };
 }
 
 function powParams(effort: number, expires: number): string {

@@ -41,30 +41,22 @@ export async function openSampleDirectory(
     suggestedEffort: at % 5 === 0 ? SAMPLE_EFFORT : undefined,
   }));
   const cleanup = new Cleanup();
-  const directory = cleanup.use(
-    await openDirectory({ data, price: 0, publishSeconds: 0 }, log, clock),
-  );
-  const listener = await listen(directory.handle, { host: '127.0.0.1', port: 0, log }).catch(
-    cleanup.fail,
-  );
+  const settings = { data, price: 0, publishSeconds: 0 };
+  const directory = cleanup.use(await openDirectory(settings, log, clock));
+  const at = { host: '127.0.0.1', port: 0 };
+  const listener = await listen(directory.handle, { ...at, log }).catch(cleanup.fail);
 
   const job = async (): Promise<number> => {
     const now = clock();
-    const samples = periods
-      .toAsk(now)
-      .flatMap((period) =>
-        services.map((it) => sampleDescriptor({ ...it, now, period, revision: now })),
-      );
+    const samplesFor = (period: number) =>
+      services.map((it) => sampleDescriptor({ ...it, now, period, revision: now }));
+    const samples = periods.toAsk(now).flatMap(samplesFor);
     await Promise.all(samples.map(({ text }) => directory.publish(text)));
     return RENEW_SECONDS;
   };
+  const what = 'fill the sample directory';
   // By the clock and not by a long timer, which stands still while the computer sleeps.
-  const renewal = new RetryingTask({
-    what: 'fill the sample directory',
-    job,
-    clock,
-    onFailure: log,
-  });
+  const renewal = new RetryingTask({ what, job, clock, onFailure: log });
   cleanup.defer(() => renewal.idle());
   cleanup.use(listener);
   cleanup.every(CHECK_MS, () => renewal.runIfDue());

@@ -28,7 +28,7 @@ export function sampleIdentity(): SampleIdentity {
   return { address: `${name}.onion`, expandedKey };
 }
 
-/** The identity's key for one period, and the secret that all who know the address share. */
+/** The blinded key for one period (rend-spec-v3, appendix A.2), and its subcredential. */
 export function blind(
   { address, expandedKey }: SampleIdentity,
   period: number,

@@ -46,23 +46,17 @@ export async function openBrowser(options: BrowserOptions, signal: AbortSignal):
   }
 }
 
-interface Launched extends Omit<Browser, 'control'> {
-  profile: string;
-  /** Resolves to the address for remote control. */
-  listening: Promise<string>;
-}
-
-/** Writes the extension's `storage.local`, in the form that our prefs make Firefox use. */
-function presetExtension(profile: string, settings: object): void {
-  const folder = join(profile, 'browser-extension-data', EXTENSION_ID);
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, 'storage.js'), JSON.stringify({ settings }));
-}
+/** `listening` resolves to the address for remote control. */
+type Launched = Omit<Browser, 'control'> & { profile: string; listening: Promise<string> };
 
 function launch({ program, level, socksPort, directoryUrl }: BrowserOptions): Launched {
   const profile = mkdtempSync(resolve(tmpdir(), 'postern-firefox-'));
   writeFileSync(join(profile, 'user.js'), prefsFile(level, socksPort));
-  presetExtension(profile, { directories: [directoryUrl] });
+  // The extension's `storage.local`, in the form that our prefs make Firefox use.
+  const storage = join(profile, 'browser-extension-data', EXTENSION_ID);
+  const settings = { directories: [directoryUrl] };
+  mkdirSync(storage, { recursive: true });
+  writeFileSync(join(storage, 'storage.js'), JSON.stringify({ settings }));
 
   const args = ['--no-remote', '--profile', profile, '--remote-debugging-port', '0', 'about:blank'];
   const child = spawn(program, args, {
@@ -115,11 +109,10 @@ function launch({ program, level, socksPort, directoryUrl }: BrowserOptions): La
   return { profile, listening, ended, stop };
 }
 
-async function prepare(
-  { profile, listening }: Launched,
-  { extension, url }: BrowserOptions,
-): Promise<RemoteControl> {
-  const address = await listening;
+async function prepare(firefox: Launched, options: BrowserOptions): Promise<RemoteControl> {
+  const { profile } = firefox;
+  const { extension, url } = options;
+  const address = await firefox.listening;
   // A sandboxed Firefox has a temporary folder of its own, and would run without our prefs.
   if (!existsSync(join(profile, 'compatibility.ini'))) {
     throw new Error(
@@ -132,10 +125,8 @@ async function prepare(
     extensionData: { type: 'base64', value: extension.toString('base64') },
     'moz:allowPrivateBrowsing': true,
   });
-  const { contexts } = await control.send<{ contexts: { context: string }[] }>(
-    'browsingContext.getTree',
-    {},
-  );
+  type Tree = { contexts: { context: string }[] };
+  const { contexts } = await control.send<Tree>('browsingContext.getTree', {});
   const context = contexts[0]?.context;
   await control.send('browsingContext.navigate', { context, url, wait: 'interactive' });
   return control;

@@ -1,7 +1,6 @@
 /** The two kinds of connection that stay open: a WebSocket echo and an event stream. */
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Duplex } from 'node:stream';
-import { WebSocketServer } from 'ws';
+import type { ServerResponse } from 'node:http';
+import { type WebSocket, WebSocketServer } from 'ws';
 import { html, plainPage } from './pages.js';
 
 const MAX_MESSAGE_BYTES = 64 * 1024;
@@ -65,32 +64,22 @@ export function streamTide(response: ServerResponse): void {
   response.on('close', () => clearInterval(timer));
 }
 
-export class Echo {
-  readonly #server = new WebSocketServer({
-    noServer: true,
-    path: '/socket',
-    autoPong: false,
-    maxPayload: MAX_MESSAGE_BYTES,
+/** It refuses any upgrade but a WebSocket at `/socket`. */
+export function createWebSockets(): WebSocketServer {
+  const options = { path: '/socket', autoPong: false, maxPayload: MAX_MESSAGE_BYTES };
+  return new WebSocketServer({ ...options, noServer: true });
+}
+
+export function echo(client: WebSocket): void {
+  // On a bad frame `ws` closes the connection itself, with the right code.
+  client.on('error', () => {});
+  // Reading waits for writing, so a client that never reads cannot fill memory.
+  client.on('ping', (data) => {
+    client.pause();
+    client.pong(data, false, () => client.resume());
   });
-
-  /** Answers an upgrade request; `ws` refuses any that is not a WebSocket at `/socket`. */
-  accept(request: IncomingMessage, socket: Duplex, head: Buffer): void {
-    this.#server.handleUpgrade(request, socket, head, (client) => {
-      // On a bad frame `ws` closes the connection itself, with the right code.
-      client.on('error', () => {});
-      // Reading waits for writing, so a client that never reads cannot fill memory.
-      client.on('ping', (data) => {
-        client.pause();
-        client.pong(data, false, () => client.resume());
-      });
-      client.on('message', (data, binary) => {
-        client.pause();
-        client.send(data, { binary }, () => client.resume());
-      });
-    });
-  }
-
-  disconnectAll(): void {
-    for (const client of this.#server.clients) client.terminate();
-  }
+  client.on('message', (data, binary) => {
+    client.pause();
+    client.send(data, { binary }, () => client.resume());
+  });
 }

@@ -1,5 +1,6 @@
 /** The site's pictures, drawn here as PNG because Tor Browser shows no SVG at Safest. */
 import { crc32, deflateSync } from 'node:zlib';
+import { uint32 } from '../../../sdk-ts/wire/bytes.js';
 
 export const PICTURE_WIDTH = 1200;
 export const PICTURE_HEIGHT = 600;
@@ -107,10 +108,4 @@ function encodePng(pixel: (x: number, y: number) => number): Buffer {
 function chunk(type: string, data: Buffer): Buffer {
   const body = Buffer.concat([Buffer.from(type), data]);
   return Buffer.concat([uint32(data.length), body, uint32(crc32(body))]);
-}
-
-function uint32(value: number): Buffer {
-  const bytes = Buffer.alloc(4);
-  bytes.writeUInt32BE(value);
-  return bytes;
 }

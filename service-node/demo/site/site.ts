@@ -1,9 +1,9 @@
-/** The sample site: a small newspaper whose one word to the gate is `Postern-Grant`. */
+/** The sample site: a small newspaper whose only message to the gate is `Postern-Grant`. */
 import { type IncomingMessage, Server, type ServerResponse, STATUS_CODES } from 'node:http';
 import { sha256 } from '../../common/hash.js';
 import { findRoute, queryOf } from '../../common/http/request.js';
-import { ARTICLES } from './articles.js';
-import { Echo, LIVE_PAGE, LIVE_SCRIPT, streamTide } from './live.js';
+import { ARTICLES, type Article } from './articles.js';
+import { createWebSockets, echo, LIVE_PAGE, LIVE_SCRIPT, streamTide } from './live.js';
 import * as pages from './pages.js';
 import { html } from './pages.js';
 import { picture } from './pictures.js';
@@ -17,14 +17,14 @@ const MAX_UPLOADS_AT_ONCE = 16;
 const MAX_FORM_BYTES = 32 * 1024;
 const MAX_UPLOAD_BYTES = pages.MAX_UPLOAD_MIB * 1024 * 1024;
 
-interface Visit {
+interface Context {
   request: IncomingMessage;
   response: ServerResponse;
   query: URLSearchParams;
 }
 
 /** Returns the page to show, unless it has answered by itself. */
-type Handler = (visit: Visit) => pages.Page | undefined | Promise<pages.Page | undefined>;
+type Handler = (context: Context) => pages.Page | undefined | Promise<pages.Page | undefined>;
 type Route = { GET: Handler; POST?: Handler };
 
 /** The server is not yet listening. Its `closeAllConnections` ends WebSockets too. */
@@ -33,7 +33,7 @@ export function createSampleSite(): Server {
 }
 
 class SampleSite extends Server {
-  readonly #echo = new Echo();
+  readonly #webSockets = createWebSockets();
   readonly #sessions = new Sessions();
   readonly #letters: pages.Letter[] = [];
   #uploads = 0;
@@ -41,34 +41,31 @@ class SampleSite extends Server {
   readonly #routes = new Map<string, Route>([
     ['/', { GET: pages.frontPage }],
     ['/search', { GET: ({ query }) => pages.searchPage(query.get('q') ?? '') }],
-    ['/letters', { GET: () => pages.lettersPage(this.#letters), POST: (v) => this.#print(v) }],
-    ['/upload', { GET: pages.uploadPage, POST: (visit) => this.#measure(visit) }],
-    ['/login', { GET: (visit) => this.#account(visit), POST: (visit) => this.#logIn(visit) }],
-    ['/logout', { GET: (visit) => this.#account(visit), POST: (visit) => this.#logOut(visit) }],
+    [
+      '/letters',
+      { GET: () => pages.lettersPage(this.#letters), POST: (it) => this.#addLetter(it) },
+    ],
+    ['/upload', { GET: pages.uploadPage, POST: (it) => this.#receiveFile(it) }],
+    ['/login', { GET: (it) => this.#account(it), POST: (it) => this.#logIn(it) }],
+    ['/logout', { GET: (it) => this.#account(it), POST: (it) => this.#logOut(it) }],
     ['/live', { GET: () => LIVE_PAGE }],
     ['/live.js', asset('text/javascript; charset=utf-8', () => LIVE_SCRIPT)],
     ['/events', { GET: ({ response }) => void streamTide(response) }],
     ['/style.css', asset('text/css; charset=utf-8', () => STYLE)],
     ['/feed.xml', { GET: sendFeed }],
-    ...ARTICLES.flatMap((article): [string, Route][] => [
-      [`/articles/${article.slug}`, { GET: () => pages.articlePage(article) }],
-      [
-        `/images/${article.picture.name}.png`,
-        asset('image/png', () => picture(article.picture.name)),
-      ],
-    ]),
+    ...ARTICLES.flatMap(articleRoutes),
   ]);
 
   constructor() {
     super();
     this.maxConnections = MAX_CONNECTIONS;
     this.on('request', (request, response) => void this.#serve(request, response));
-    this.on('upgrade', (request, socket, head) => this.#echo.accept(request, socket, head));
+    this.on('upgrade', (...upgrade) => this.#webSockets.handleUpgrade(...upgrade, echo));
   }
 
   override closeAllConnections(): void {
     super.closeAllConnections();
-    this.#echo.disconnectAll();
+    for (const client of this.#webSockets.clients) client.terminate();
   }
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -97,7 +94,7 @@ class SampleSite extends Server {
     throw new Refusal(405, `This address does not take ${request.method}.`);
   }
 
-  async #print({ request, response }: Visit): Promise<undefined> {
+  async #addLetter({ request, response }: Context): Promise<undefined> {
     const form = await readForm(request, MAX_FORM_BYTES);
     const name = textField(form, 'name', pages.MAX_NAME_LENGTH) || 'A reader';
     const text = textField(form, 'text', pages.MAX_LETTER_LENGTH);
@@ -107,7 +104,7 @@ class SampleSite extends Server {
     response.writeHead(303, { location: '/letters' }).end();
   }
 
-  async #measure({ request }: Visit): Promise<pages.Page> {
+  async #receiveFile({ request }: Context): Promise<pages.Page> {
     if (this.#uploads >= MAX_UPLOADS_AT_ONCE) {
       throw new Refusal(503, 'Too many files are arriving at once. Try again in a moment.');
     }
@@ -117,22 +114,18 @@ class SampleSite extends Server {
       if (!(file instanceof File) || !file.name) throw new Refusal(400, 'The form holds no file.');
       if (file.size > MAX_UPLOAD_BYTES)
         throw new Refusal(413, 'That is more than this form takes.');
-      const bytes = new Uint8Array(await file.arrayBuffer());
-      return pages.receiptPage({
-        name: file.name,
-        size: file.size,
-        sha256: sha256(bytes).toString('hex'),
-      });
+      const digest = sha256(new Uint8Array(await file.arrayBuffer())).toString('hex');
+      return pages.receiptPage({ name: file.name, size: file.size, sha256: digest });
     } finally {
       this.#uploads -= 1;
     }
   }
 
-  #account({ request }: Visit): pages.Page {
+  #account({ request }: Context): pages.Page {
     return pages.accountPage(this.#sessions.nameOf(request));
   }
 
-  async #logIn({ request, response }: Visit): Promise<pages.Page | undefined> {
+  async #logIn({ request, response }: Context): Promise<pages.Page | undefined> {
     const form = await readForm(request, MAX_FORM_BYTES);
     const name = textField(form, 'name', pages.MAX_NAME_LENGTH);
     // The password is printed on the page, so there is no secret to compare with care.
@@ -145,7 +138,7 @@ class SampleSite extends Server {
     return undefined;
   }
 
-  #logOut({ request, response }: Visit): undefined {
+  #logOut({ request, response }: Context): undefined {
     const cookie = this.#sessions.logOut(request);
     response.writeHead(303, { location: '/login', 'set-cookie': cookie }).end();
   }
@@ -157,11 +150,19 @@ function grantTo(reader: string, response: ServerResponse): void {
   response.setHeader('postern-grant', `10; subject="${subject}"`);
 }
 
+function articleRoutes(article: Article): [string, Route][] {
+  const { name } = article.picture;
+  return [
+    [`/articles/${article.slug}`, { GET: () => pages.articlePage(article) }],
+    [`/images/${name}.png`, asset('image/png', () => picture(name))],
+  ];
+}
+
 function asset(type: string, content: () => string | Buffer): Route {
   return { GET: ({ response }) => send(response, type, 'max-age=600', content()) };
 }
 
-function sendFeed({ request, response }: Visit): undefined {
+function sendFeed({ request, response }: Context): undefined {
   const { text } = pages.feed(`http://${request.headers.host ?? 'localhost'}`);
   send(response, 'application/rss+xml; charset=utf-8', 'no-cache', text);
 }
