@@ -43,10 +43,10 @@ export function addAdminCommands(program: Command): void {
     .description("switch a running gate's mode")
     .addArgument(new Argument('<mode>', 'when to challenge').choices(MODES))
     .action(async (body: string, flags: Flags) => {
-      const question = { method: 'PUT', path: '/mode', body } as const;
-      const gates = await reach(flags);
+      const request = { method: 'PUT', path: '/mode', body } as const;
+      const gates = await findGates(flags);
       // One gate that hangs must not keep the others from being switched.
-      for (const outcome of await Promise.allSettled(gates.map((gate) => gate<Status>(question)))) {
+      for (const outcome of await Promise.allSettled(gates.map((gate) => gate<Status>(request)))) {
         if (outcome.status === 'fulfilled') {
           printEscaped([describeMode(outcome.value)]);
         } else {
@@ -70,40 +70,36 @@ export function addAdminCommands(program: Command): void {
     .description('replace the keys of one class, which voids all of its unspent tokens')
     .addArgument(new Argument('<class>', 'whose keys to replace').choices(KEY_CLASSES))
     .action(async (body: string, flags: Flags) => {
-      const question = { path: '/keys/rotate', body, seconds: ROTATION_SECONDS };
-      printEscaped(keyLines(await ask(flags, { method: 'POST', ...question })));
+      const request = { path: '/keys/rotate', body, seconds: ROTATION_SECONDS };
+      printEscaped(keyLines(await ask(flags, { method: 'POST', ...request })));
     });
 }
 
 function withGateOptions(command: Command): Command {
+  const adminHelp = 'its admin listener, in place of the socket in that folder';
   return command
     .addOption(new Option('--data <folder>', "the gate's data folder").env('POSTERN_DATA'))
-    .option(
-      '--admin <host:port>',
-      'its admin listener, in place of the socket in that folder',
-      address,
-    )
+    .option('--admin <host:port>', adminHelp, address)
     .option('--admin-secret-file <file>', 'for --admin (default: "admin-secret" in that folder)');
 }
 
 /** The gate that `--admin` names, or else all that run from the data folder. */
-async function reach({ data, admin, adminSecretFile }: Flags): Promise<[Ask, ...Ask[]]> {
+async function findGates({ data, admin, adminSecretFile }: Flags): Promise<[Ask, ...Ask[]]> {
   const secretFile = adminSecretFile ?? (data && secretFileIn(data));
   if (admin && secretFile) return [throughListener(admin, secretFile)];
   if (!data) {
-    const advice = 'name the gate with --data, or with both --admin and --admin-secret-file';
-    throw invalid(advice);
+    throw invalid('name the gate with --data, or with both --admin and --admin-secret-file');
   }
   const [first, ...others] = (await gatesIn(data)).map(({ ask }) => ask);
   if (first === undefined) throw await noGateIn(data);
   return [first, ...others];
 }
 
-async function ask<Answer>(flags: Flags, question: Request): Promise<Answer> {
-  const [first, ...others] = await reach(flags);
-  // Keys are the same at all of them.
-  if (others.length > 0 && question.path === '/status') {
+async function ask<Answer>(flags: Flags, request: Request): Promise<Answer> {
+  const [first, ...others] = await findGates(flags);
+  // Gates that share a folder share their keys, so only the status differs between them.
+  if (others.length > 0 && request.path === '/status') {
     say(`this is one of ${others.length + 1} gates on that folder: --admin names another`);
   }
-  return first(question);
+  return first(request);
 }

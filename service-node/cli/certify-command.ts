@@ -1,9 +1,12 @@
 import type { Command } from 'commander';
 import { utcMinute } from '../../sdk-ts/common/text.js';
 import { invalid } from '../../sdk-ts/errors.js';
+import { loadOnion } from '../../sdk-ts/onion/module.js';
+import { Periods } from '../../sdk-ts/onion/periods.js';
 import { systemClock } from '../common/clock.js';
 import { wholeNumber } from '../common/values.js';
 import { periodOption } from './options.js';
+import { print } from './terminal.js';
 
 interface Flags {
   onionKeys: string;
@@ -26,22 +29,17 @@ export function addCertifyCommand(program: Command): void {
 }
 
 async function run({ onionKeys, out, days, periodMinutes }: Flags): Promise<void> {
-  const [{ loadOnion }, { Periods }, { certify, writeSigners }] = await Promise.all([
-    import('../../sdk-ts/onion/module.js'),
-    import('../../sdk-ts/onion/periods.js'),
-    import('../gate/publisher/signers.js'),
-  ]);
+  const { certify, writeSigners } = await import('../gate/publisher/signers.js');
   const onion = await loadOnion();
   const periods = new Periods(onion, periodMinutes);
   const now = systemClock();
   // Clients may still be asking for the period before this one.
   const [first, last] = [periods.at(now) - 1, periods.at(now + days * 86_400)];
   if (last - first >= MAX_SIGNERS) {
-    const message = `${days} days are more than ${MAX_SIGNERS} periods: lower --days`;
-    throw invalid(message);
+    throw invalid(`${days} days are more than ${MAX_SIGNERS} periods: lower --days`);
   }
   const signers = await certify(onion, onionKeys, { first, last, minutes: periods.minutes });
   await writeSigners(out, signers);
   const until = utcMinute(onion.periodStart(last + 1, periods.minutes));
-  process.stdout.write(`${signers.address} is certified until ${until}\n`);
+  print(`${signers.address} is certified until ${until}`);
 }

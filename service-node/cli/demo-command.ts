@@ -62,10 +62,8 @@ async function run(given: Omit<DemoOptions, 'price'> & { price?: number }): Prom
       await Promise.race([demo.directory.settled(), untilStopped(stop)]);
       if (!stop.aborted) process.stdout.write(`${directoryWelcome(demo)}\nCtrl-C stops it.\n`);
     }
-    const failure = await Promise.race([
-      untilStopped(stop),
-      ...(demo.browser ? [demo.browser.ended] : []),
-    ]);
+    const stopped = untilStopped(stop);
+    const failure = await Promise.race([stopped, demo.browser?.ended ?? stopped]);
     if (failure) throw failure;
   } finally {
     await demo.stop();
@@ -125,24 +123,23 @@ function whatToDo({ mode, level }: DemoOptions): string {
 }
 
 function welcome({ url, onion }: Demo, { mode }: DemoOptions): string {
-  const lines = [
+  const state =
     mode === 'siege'
       ? 'The sample site is under siege. Open it and watch your browser earn its way in:'
-      : 'The sample site is calm, so the gate lets everyone through:',
-    '',
-    `    ${url}`,
-    '',
-    'Or from a second shell in this folder:',
-    '',
-    `    npx postern fetch ${url}`,
-  ];
-  if (onion) {
-    lines.push(
-      '',
-      'It is also an onion site on a private Tor network, which only this SOCKS port reaches:',
-      '',
-      `    npx postern fetch --socks 127.0.0.1:${onion.socksPort} ${onion.url}`,
-    );
-  }
-  return `\n${lines.join('\n')}\n`;
+      : 'The sample site is calm, so the gate lets everyone through:';
+  const local = `
+${state}
+
+    ${url}
+
+Or from a second shell in this folder:
+
+    npx postern fetch ${url}
+`;
+  if (!onion) return local;
+  return `${local}
+It is also an onion site on a private Tor network, which only this SOCKS port reaches:
+
+    npx postern fetch --socks 127.0.0.1:${onion.socksPort} ${onion.url}
+`;
 }

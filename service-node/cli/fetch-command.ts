@@ -6,21 +6,12 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { escapeControls } from '../../sdk-ts/common/text.js';
 import { Postern } from '../../sdk-ts/index.js';
 import { httpUrl, mustBe } from '../common/values.js';
-import {
-  type KeyCheckFlags,
-  keyCheckOptions,
-  routeOptions,
-  socksOption,
-  type ViaFlags,
-  viaOption,
-  viaTokensOption,
-  withKeyCheckFlags,
-} from './options.js';
-import { reportWork } from './terminal.js';
+import { type SiteFlags, siteOptions, withKeyCheckFlags, withRouteFlags } from './options.js';
+import { print, reportWork } from './terminal.js';
 
 type Header = [name: string, value: string];
 
-interface Flags extends ViaFlags, KeyCheckFlags {
+interface Flags extends SiteFlags {
   request?: string;
   header?: Header[];
   data?: string;
@@ -33,12 +24,9 @@ const UNSENDABLE =
   /^(host|expect|connection|keep-alive|upgrade|transfer-encoding|content-length|sec-fetch-mode|postern-token)$/i;
 
 export function addFetchCommand(program: Command): void {
-  withKeyCheckFlags(program.command('fetch'))
+  withRouteFlags(withKeyCheckFlags(program.command('fetch')), 'earn a token')
     .description('get a URL like curl, earning and spending a token if asked')
     .argument('<url>', 'what to get', httpUrl)
-    .addOption(socksOption())
-    .addOption(viaOption('earn a token'))
-    .addOption(viaTokensOption())
     .option('-X, --request <method>', 'the method (default: GET, or POST with --data)')
     .option('-H, --header <line>', 'add a header, as "Name: value"; may be repeated', addHeader)
     .option('-d, --data <text>', 'send a body; @FILE reads a file, and @- standard input')
@@ -58,13 +46,7 @@ async function run(url: URL, flags: Flags): Promise<void> {
     headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
   }
 
-  const postern = new Postern({
-    origin: url,
-    socks: flags.socks,
-    ...routeOptions(flags),
-    ...keyCheckOptions(url, flags),
-    claimGrants: false,
-  });
+  const postern = new Postern({ ...siteOptions(url, flags), claimGrants: false });
   const response = await postern.fetch(`${url.origin}${url.pathname}${url.search}`, {
     method: flags.request ?? (body ? 'POST' : 'GET'),
     headers,
@@ -74,11 +56,8 @@ async function run(url: URL, flags: Flags): Promise<void> {
   });
 
   if (flags.include) {
-    const lines = Array.from(
-      response.headers,
-      ([name, value]) => `${name}: ${escapeControls(value)}\n`,
-    );
-    process.stdout.write(`HTTP/1.1 ${response.status}\n${lines.join('')}\n`);
+    const lines = [...response.headers].map(([name, text]) => `${name}: ${escapeControls(text)}`);
+    print(`HTTP/1.1 ${response.status}`, ...lines, '');
   }
   if (response.body) {
     await pipeline(response.body, process.stdout, { end: false }).catch((cause: unknown) => {

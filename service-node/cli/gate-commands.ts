@@ -19,6 +19,7 @@ import {
 import { type Flags, readSettings } from '../gate/settings/sources.js';
 import { controlLines, hasProofOfWork, serviceLines } from '../tor/service-lines.js';
 import { torrcText } from '../tor/torrc-syntax.js';
+import { print } from './terminal.js';
 
 const USUAL_GATE: Endpoint = { host: '127.0.0.1', port: 8080 };
 const USUAL_KEYS = '/var/lib/tor/postern';
@@ -34,9 +35,8 @@ export function addGateCommands(program: Command): void {
       // Loaded here, so that the client commands start without the store's native code.
       await (await import('../gate/run.js')).runGate(given, read);
     });
-  withSettings(
-    program.command('check').option('--torrc <file>', "read tor's settings from this file"),
-  )
+  const checking = program.command('check');
+  withSettings(checking.option('--torrc <file>', "read tor's settings from this file"))
     .description("test a gate's settings, site, store and tor, and say what to mend")
     .action(check);
   program
@@ -62,10 +62,9 @@ function withSettings(command: Command): Command {
 function optionFor(name: Name, help = SETTINGS[name].help): Option {
   const { value, isList }: Setting = SETTINGS[name];
   const usual = Object.entries(DEFAULTS).find(([it]) => it === name)?.[1];
-  const option = new Option(
-    value ? `${flagOf(name)} <${value}>` : flagOf(name),
-    usual === undefined || usual === false ? help : `${help} (default: ${usual})`,
-  );
+  const flags = value ? `${flagOf(name)} <${value}>` : flagOf(name);
+  const suffix = usual === undefined || usual === false ? '' : ` (default: ${usual})`;
+  const option = new Option(flags, help + suffix);
   const append = (text: string, earlier?: string): string =>
     earlier ? `${earlier},${text}` : text;
   return isList ? option.argParser(append) : option;
@@ -91,7 +90,7 @@ async function check({ torrc, ...flags }: Flags & { torrc?: string }): Promise<v
 }
 
 function printFinding(subject: string, { level, text }: Finding): void {
-  process.stdout.write(`${level.padEnd(6)}${subject.padEnd(10)}${escapeControls(text)}\n`);
+  print(`${level.padEnd(6)}${subject.padEnd(10)}${escapeControls(text)}`);
 }
 
 async function printTorrc(flags: Flags): Promise<void> {

@@ -20,18 +20,16 @@ import { parseTextFile } from '../common/text-file.js';
 import { attestationIn, directoryOrHidden } from '../common/values.js';
 import { asJson, asText } from './lookup-report.js';
 import {
-  addAttestationFlags,
   directoriesOption,
   periodOption,
+  type RouteFlags,
   routeOptions,
-  socksOption,
-  type ViaFlags,
-  viaOption,
-  viaTokensOption,
+  withAttestationFlags,
+  withRouteFlags,
 } from './options.js';
-import { reportWork } from './terminal.js';
+import { print, reportWork } from './terminal.js';
 
-interface PublishFlags extends ViaFlags, AttestationOptions {
+interface PublishFlags extends RouteFlags, AttestationOptions {
   directory: URL[];
 }
 
@@ -47,27 +45,20 @@ export function addLookupCommands(program: Command): void {
     .command('publish')
     .description("hand an onion service's descriptor to directories")
     .argument('<file>', 'the descriptor, or - for standard input')
-    .addOption(directoriesOption(directoryOrHidden))
-    .addOption(socksOption())
-    .addOption(viaOption('publish'))
-    .addOption(viaTokensOption())
-    .action(publish);
-  addAttestationFlags(publishing);
+    .addOption(directoriesOption(directoryOrHidden));
+  withAttestationFlags(withRouteFlags(publishing, 'publish')).action(publish);
 
   const asking = program
     .command('lookup')
     .description('look an onion address up, without telling the directories which')
     .argument('<address>', 'the address, or a URL on it')
-    .addOption(directoriesOption(directoryOrHidden))
-    .addOption(socksOption())
-    .addOption(viaOption('ask'))
-    .addOption(viaTokensOption())
+    .addOption(directoriesOption(directoryOrHidden));
+  withRouteFlags(asking, 'ask')
     .option('--client-auth <file>', "tor's .auth_private file, for a service that needs one")
     .addOption(periodOption())
     .option('--json', 'print the result as JSON')
-    .addOption(new Option('--raw', "print only the descriptor's text").conflicts('json'))
-    .action(printLookup);
-  addAttestationFlags(asking);
+    .addOption(new Option('--raw', "print only the descriptor's text").conflicts('json'));
+  withAttestationFlags(asking).action(printLookup);
 }
 
 async function publish(file: string, flags: PublishFlags): Promise<void> {
@@ -81,24 +72,21 @@ async function publish(file: string, flags: PublishFlags): Promise<void> {
     })),
   );
   const work = reportWork();
-  const route = openRoute({ ...routeOptions(flags), ...work }, () =>
-    platform.createTransport(socks),
-  );
+  const createTransport = () => platform.createTransport(socks);
+  const route = openRoute({ ...routeOptions(flags), ...work }, createTransport);
   const connect = (origin: URL, hidden?: string): DirectoryClient =>
     new DirectoryClient(origin, route.connect(origin, hidden), work);
-  // A wrong proxy is no single directory's failure.
-  platform.createTransport(socks);
+  // A wrong proxy address fails here, once, and not as a failure of each directory.
+  createTransport();
+  const deps = { connect, clock: systemClock };
   const failures: unknown[] = [];
   for (const url of directory) {
     try {
-      const missed = await storeAt(
-        parseDirectory(url, flags),
-        key,
-        { connect, clock: systemClock },
-        (uploader) => publishDescriptor(uploader, text),
+      const missed = await storeAt(parseDirectory(url, flags), key, deps, (uploader) =>
+        publishDescriptor(uploader, text),
       );
       for (const error of missed) say(escapeNonAscii(messageOf(error)));
-      process.stdout.write(`published to ${url}\n`);
+      print(`published to ${url}`);
     } catch (error) {
       failures.push(error);
       if (directory.length > 1) say(escapeNonAscii(messageOf(error)));
@@ -117,25 +105,16 @@ async function printLookup(pasted: string, flags: LookupFlags): Promise<void> {
     clientAuth === undefined
       ? undefined
       : await parseSecretFile(clientAuth, (it) => parseClientAuth(it, address));
-  const options = {
-    directories,
-    socks,
-    periodMinutes,
-    clientKey,
-    ...attestationIn(flags),
-    ...routeOptions(flags),
-    ...reportWork(),
-  };
-  for (const { origin } of directories
-    .map((url) => parseDirectory(url, flags))
-    .filter(isForTests)) {
-    say(
-      `with --allow-simulated or --attestation-root, ${origin.host} may be able to read this lookup`,
-    );
+  const options = { directories, socks, periodMinutes, clientKey, ...attestationIn(flags) };
+  const route = routeOptions(flags);
+  const forTests = directories.map((url) => parseDirectory(url, flags)).filter(isForTests);
+  for (const { origin } of forTests) {
+    const warning = `${origin.host} may be able to read this lookup`;
+    say(`with --allow-simulated or --attestation-root, ${warning}`);
   }
   // Loaded here, so that a gate never loads PIR.
   const { lookup } = await import('../../sdk-ts/lookup/index.js');
-  const result = await lookup(address, options);
+  const result = await lookup(address, { ...options, ...route, ...reportWork() });
   if (!flags.raw) {
     process.stdout.write(flags.json ? asJson(result) : asText(result));
     return;

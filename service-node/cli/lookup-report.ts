@@ -24,12 +24,12 @@ export function asText({ address, descriptor, tokenKeys, directories }: LookupRe
     ['Token keys', tokenKeys?.length ? tokenKeys.map(describeKey) : ['none published']],
     ['Directories', outcomes],
   ];
-  const lines = rows.flatMap(([label, lines]) =>
-    lines.map(
-      (line, at) => `${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${escapeNonAscii(line)}\n`,
-    ),
-  );
-  return lines.join('');
+  return rows.flatMap(formatRow).join('');
+}
+
+function formatRow([label, lines]: Row): string[] {
+  const margin = (at: number): string => (at === 0 ? label : '').padEnd(LABEL_WIDTH);
+  return lines.map((line, at) => `${margin(at)}${escapeNonAscii(line)}\n`);
 }
 
 function descriptorRows(descriptor: FoundDescriptor): Row[] {

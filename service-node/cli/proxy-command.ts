@@ -1,30 +1,23 @@
 import { type Command, Option } from 'commander';
 import { invalid } from '../../sdk-ts/errors.js';
 import type { Address } from '../../sdk-ts/net/address.js';
-import type { AttestationOptions } from '../../sdk-ts/net/directory-url.js';
 import { isOnion } from '../../sdk-ts/wire/names.js';
-import { type Endpoint, isLoopback } from '../common/http/endpoint.js';
+import { isLoopback } from '../common/http/endpoint.js';
 import { address, endpoint, httpUrl, mustBe, wholeNumber } from '../common/values.js';
-import { type ControlAddress, withPassword } from '../tor/credentials.js';
+import type { ProxySettings } from '../proxy/proxy.js';
+import { withPassword } from '../tor/credentials.js';
 import {
-  addAttestationFlags,
   directoriesOption,
   periodOption,
   torControlOption,
+  withAttestationFlags,
 } from './options.js';
 
-interface Flags extends AttestationOptions {
-  listen: Address;
-  torControl: ControlAddress;
+interface Flags extends Omit<ProxySettings, 'directories' | 'hsdirFallback' | 'earn'> {
   torPasswordFile?: string;
-  socks?: Endpoint;
   directory?: URL[];
   hsdirFallback?: boolean;
-  uncheckedKeys: boolean;
-  refreshSeconds: number;
-  periodMinutes: number;
   earn?: URL[];
-  data?: string;
 }
 
 export function addProxyCommand(program: Command): void {
@@ -53,14 +46,13 @@ export function addProxyCommand(program: Command): void {
     .option('--data <folder>', 'keep those tokens on disk, which leaves a trace of the sites')
     .addOption(periodOption())
     .action(run);
-  addAttestationFlags(command);
+  withAttestationFlags(command);
 }
 
 /** Whoever can connect can spend the tokens. */
 function onLoopback(text: string): Address {
   const parsed = address(text);
-  if (isLoopback(parsed.host)) return parsed;
-  return mustBe('on loopback, such as 127.0.0.1:9060');
+  return isLoopback(parsed.host) ? parsed : mustBe('on loopback, such as 127.0.0.1:9060');
 }
 
 function onionOrigins(text: string, earlier: URL[] = []): URL[] {
@@ -70,7 +62,7 @@ function onionOrigins(text: string, earlier: URL[] = []): URL[] {
 }
 
 async function run(flags: Flags): Promise<void> {
-  const { directory: directories = [], earn = [], hsdirFallback = false, socks, data } = flags;
+  const { directory: directories = [], earn = [], hsdirFallback = false, data } = flags;
   if (directories.length === 0 && !hsdirFallback) {
     throw invalid("required option '--directory' or '--hsdir-fallback' not specified");
   }
@@ -81,5 +73,5 @@ async function run(flags: Flags): Promise<void> {
   const torControl = (await withPassword(flags)) ?? flags.torControl;
   // Loaded here, so that a gate never loads PIR.
   const { runProxy } = await import('../proxy/proxy.js');
-  await runProxy({ ...flags, torControl, socks, directories, hsdirFallback, earn });
+  await runProxy({ ...flags, torControl, directories, hsdirFallback, earn });
 }

@@ -6,10 +6,12 @@ import { systemClock } from '../common/clock.js';
 import { stopSignal, untilStopped } from '../common/lifecycle.js';
 import { say, throttled } from '../common/log.js';
 import { endpoint, hex32, httpUrl, mustBe, origin, wholeNumber } from '../common/values.js';
+import type { SignOptions } from '../relay/cards.js';
 import type { Service } from '../relay/delivery.js';
 import type { HiddenSettings } from '../relay/hidden.js';
 import type { RelaySettings } from '../relay/relay.js';
 import { socksOption, viaOption } from './options.js';
+import { jsonLines, print } from './terminal.js';
 
 interface CardFlags extends Partial<Record<Service | 'family', string>> {
   data: string;
@@ -94,33 +96,25 @@ async function run(settings: RelaySettings): Promise<void> {
 async function printCard({ data, url, family, ...sites }: CardFlags): Promise<void> {
   const { makeCard } = await import('../relay/cards.js');
   const facts = { url: url.href, family: family ?? url.href, ...sites };
-  process.stdout.write(`${JSON.stringify(await makeCard(data, facts, systemClock()), null, 2)}\n`);
+  print(...jsonLines(await makeCard(data, facts, systemClock())));
 }
 
-async function sign(
-  files: string[],
-  flags: { key: string; out: string; days: number },
-): Promise<void> {
+async function sign(files: string[], flags: SignOptions): Promise<void> {
   const { readCard, signCards } = await import('../relay/cards.js');
   const cards = await Promise.all(files.map(readCard));
   const { signer, list } = await signCards(cards, flags, systemClock());
   const families = new Set(cards.map(({ family }) => family)).size;
   say(`the list has ${cards.length} relays of ${families} families, until ${isoTime(list.until)}`);
-  for (const { url } of cards) process.stdout.write(`${url}#relays=${signer}\n`);
+  for (const { url } of cards) print(`${url}#relays=${signer}`);
 }
 
-async function hide({ key, proxyProtocol, ...flags }: HideFlags): Promise<void> {
-  const [{ serveHidden }, { loadSigningKey }] = await Promise.all([
-    import('../relay/hidden.js'),
-    import('../common/signing-key.js'),
-  ]);
+async function hide({ key, ...flags }: HideFlags): Promise<void> {
+  const { serveHidden } = await import('../relay/hidden.js');
+  const { loadSigningKey } = await import('../common/signing-key.js');
   const { secretKey, publicKey } = await loadSigningKey(key, 'hidden', true);
-  const settings = {
-    ...flags,
-    secretKey,
-    proxyProtocol: proxyProtocol ? (['directory'] as const) : [],
-    onReachable: () => say(`hidden directory at ${flags.rendezvous}#hidden=${publicKey}`),
-  };
+  const proxyProtocol: Service[] = flags.proxyProtocol ? ['directory'] : [];
+  const onReachable = () => say(`hidden directory at ${flags.rendezvous}#hidden=${publicKey}`);
+  const settings = { ...flags, secretKey, proxyProtocol, onReachable };
   await serveHidden(settings, throttled(say), stopSignal());
 }
 
@@ -131,7 +125,5 @@ function services(text: string): Service[] {
 }
 
 function site(text: string): string {
-  const name = siteOf(httpUrl(text).host);
-  if (name !== undefined) return name;
-  return mustBe('the address that visitors use');
+  return siteOf(httpUrl(text).host) ?? mustBe('the address that visitors use');
 }

@@ -6,14 +6,8 @@ import { say } from '../common/log.js';
 import { readSettingsFile } from '../common/settings-file.js';
 import { hex32, wholeNumber } from '../common/values.js';
 import { type RiskModel, riskBound, simulateRisk } from '../directory/ring/risk.js';
-
-interface SignFlags {
-  key: string;
-  out: string;
-  days: number;
-  leadMinutes: number;
-  random?: string;
-}
+import type { SignOptions } from '../directory/ring/signing.js';
+import { jsonLines, print } from './terminal.js';
 
 const MAX_RELAYS = 100_000;
 /** The paper's number of rings, or fewer if placing them would take more than a few seconds. */
@@ -22,6 +16,7 @@ const TRIALS = { most: 100_000, placements: 2e7 };
 const SOURCES = 3;
 
 export function addRingCommands(program: Command): void {
+  const minutes = wholeNumber(0, 14_400);
   const ring = program
     .command('ring')
     .description('set up a ring of directories, or weigh its risk');
@@ -32,12 +27,7 @@ export function addRingCommands(program: Command): void {
     .requiredOption('--key <file>', 'the signing key; made if missing')
     .requiredOption('--out <file>', "the signed list, for each member's --ring")
     .option('--days <n>', 'how long the list lasts', wholeNumber(1, 3650), 30)
-    .option(
-      '--lead-minutes <n>',
-      'how long an earlier list in --out stays in force',
-      wholeNumber(0, 14_400),
-      240,
-    )
+    .option('--lead-minutes <n>', 'how long an earlier list in --out stays in force', minutes, 240)
     .option('--random <hex>', 'the shared random value, 32 bytes; by default a fresh one', hex32)
     .action(sign);
 
@@ -53,23 +43,17 @@ export function addRingCommands(program: Command): void {
     .action(printRisk);
 }
 
-async function sign(file: string, flags: SignFlags): Promise<void> {
-  const [{ parseRingSettings }, { signRing }] = await Promise.all([
-    import('../directory/ring/settings.js'),
-    import('../directory/ring/signing.js'),
-  ]);
+async function sign(file: string, flags: SignOptions): Promise<void> {
+  const { parseRingSettings } = await import('../directory/ring/settings.js');
+  const { signRing } = await import('../directory/ring/signing.js');
   const now = systemClock();
-  const { signer, list } = await signRing(
-    await readSettingsFile(file, parseRingSettings),
-    flags,
-    now,
-  );
-  say(
-    `the list is in force from ${list.from > now ? isoTime(list.from) : 'now'} until ${isoTime(list.until)}`,
-  );
+  const settings = await readSettingsFile(file, parseRingSettings);
+  const { signer, list } = await signRing(settings, flags, now);
+  const from = list.from > now ? isoTime(list.from) : 'now';
+  say(`the list is in force from ${from} until ${isoTime(list.until)}`);
   const [first, ...others] = list.members.slice(0, SOURCES).map(({ url }) => url);
   const fallbacks = others.map((url) => `&or=${url.replace(/^http:\/\/|\/$/g, '')}`);
-  process.stdout.write(`${first}#ring=${signer}${fallbacks.join('')}\n`);
+  print(`${first}#ring=${signer}${fallbacks.join('')}`);
 }
 
 function printRisk({ json, ...model }: RiskModel & { json?: boolean }): void {
@@ -78,14 +62,9 @@ function printRisk({ json, ...model }: RiskModel & { json?: boolean }): void {
     throw invalid('--hostile and --servers cannot exceed --relays');
   if (threshold >= servers) throw invalid('--threshold must be less than --servers');
   const trials = Math.min(TRIALS.most, Math.floor(TRIALS.placements / hostile));
-  const [bound, simulated] = [
-    Math.min(riskBound(model), Number.MAX_VALUE),
-    simulateRisk(model, trials),
-  ];
+  const bound = Math.min(riskBound(model), Number.MAX_VALUE);
+  const simulated = simulateRisk(model, trials);
   const figure = (value: number): number => Number(value.toPrecision(4));
-  process.stdout.write(
-    json
-      ? `${JSON.stringify({ relays, hostile, servers, threshold, bound, simulated, trials }, null, 2)}\n`
-      : `bound      ${figure(bound)}\nsimulated  ${figure(simulated)} (${trials} rings)\n`,
-  );
+  if (json) print(...jsonLines({ relays, hostile, servers, threshold, bound, simulated, trials }));
+  else print(`bound      ${figure(bound)}`, `simulated  ${figure(simulated)} (${trials} rings)`);
 }
