@@ -33,6 +33,10 @@ export class PosternError extends Error {
   }
 }
 
+export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+  return error instanceof PosternError && codes.includes(error.code);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

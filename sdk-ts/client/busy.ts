@@ -1,4 +1,4 @@
-/** What to do when the gate has no time for us. */
+/** Retries with backoff and jitter while the gate is busy. */
 
 import { sleep } from '../common/async.js';
 import { Backoff } from '../common/backoff.js';
@@ -14,13 +14,10 @@ export function leavesTokenUnspent(code: string | null | undefined): boolean {
 }
 
 /** Repeats an exchange after a pause, three times at most. */
-export async function whileBusy(
-  attempt: () => Promise<Reply>,
-  signal: AbortSignal | null,
-): Promise<Reply> {
+export async function whileBusy(send: () => Promise<Reply>, signal?: AbortSignal): Promise<Reply> {
   const backoff = new Backoff(RETRY);
   for (;;) {
-    const reply = await attempt();
+    const reply = await send();
     const isBusy = /^(gate|site)-busy$/.test(reply.headers.get(HEADERS.refusal) ?? '');
     if (!isBusy || backoff.attempts === RETRY.times) return reply;
     await sleep(backoff.next() * Math.random(), signal);

@@ -38,13 +38,8 @@ export class ClientFactory {
     if (directories !== undefined) {
       this.#loadGuard = lazy(async () => {
         const { DirectoryGuard } = await import('../lookup/directory-guard.js');
-        const { site } = this.client;
-        return DirectoryGuard.open({
-          ...options,
-          directories,
-          site,
-          createTransport: this.#createTransport,
-        });
+        const deps = { site: this.client.site, createTransport: this.#createTransport };
+        return DirectoryGuard.open({ ...options, ...deps, directories });
       });
     }
     this.client = this.connect();

@@ -8,15 +8,15 @@ import { HEADERS } from '../wire/names.js';
 import type { ClientFactory } from './client-factory.js';
 import { type ClaimOptions, claimGrant, MEMBER_STOCK, needsMemberTokens } from './member-tokens.js';
 
-const REST_AFTER_FAILURE_MS = 600_000;
+const PAUSE_AFTER_FAILURE_MS = 600_000;
 const MAX_REMEMBERED = 16;
 
 export class GrantClaimer {
   readonly #clients: ClientFactory;
   /** So that claiming a grant again, which `fetch` may have claimed, is no error. */
   readonly #claimed = lru<Promise<void>>(MAX_REMEMBERED);
-  #isOccupied = false;
-  #restingUntil = 0;
+  #isClaiming = false;
+  #pausedUntil = 0;
 
   constructor(clients: ClientFactory) {
     this.#clients = clients;
@@ -39,8 +39,8 @@ export class GrantClaimer {
   /** Claims a response's grant if the wallet is low. The response is good whatever comes of it. */
   async offer({ headers }: Response, signal?: AbortSignal): Promise<void> {
     const grant = headers.get(HEADERS.grant);
-    if (grant === null || this.#isOccupied || Date.now() < this.#restingUntil) return;
-    this.#isOccupied = true;
+    if (grant === null || this.#isClaiming || Date.now() < this.#pausedUntil) return;
+    this.#isClaiming = true;
     try {
       const { client } = this.#clients;
       const challenge = headers.get('www-authenticate') ?? '';
@@ -50,9 +50,9 @@ export class GrantClaimer {
       }
     } catch {
       signal?.throwIfAborted();
-      this.#restingUntil = Date.now() + REST_AFTER_FAILURE_MS;
+      this.#pausedUntil = Date.now() + PAUSE_AFTER_FAILURE_MS;
     } finally {
-      this.#isOccupied = false;
+      this.#isClaiming = false;
     }
   }
 }

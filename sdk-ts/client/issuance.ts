@@ -1,9 +1,9 @@
-/** The steps of issuance that are the same whatever pays for it. */
+/** The steps of issuance that are the same whatever pays for it (RFC 9578, section 5). */
 
 import { sleep, untilAborted } from '../common/async.js';
 import { Backoff } from '../common/backoff.js';
 import type { WorkOptions } from '../equix/prove.js';
-import { malformed, PosternError } from '../errors.js';
+import { hasCode, malformed, PosternError } from '../errors.js';
 import { exchange, type Reply, type Route, reasonIn, type Transport } from '../net/transport.js';
 import type { TokenRequest } from '../tokens/token-request.js';
 import type { Purse } from '../wallet/contents.js';
@@ -15,7 +15,7 @@ import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { RETRY, whileBusy } from './busy.js';
 import { requireSameKey } from './key-consistency.js';
 
-/** Has a say before a key is used. Either method refuses by throwing. */
+/** Checks a key before it is used. Either method refuses by throwing. */
 export interface KeyGuard {
   beforeSpending(keys: string[]): Promise<void>;
   beforeIssuance(key: Pick<Purse, 'key' | 'keyClass'>): Promise<void>;
@@ -28,23 +28,23 @@ export interface Gate {
   wallet: Wallet;
   guard?: KeyGuard | undefined;
   issuerRoute?: OpenIssuerRoute | undefined;
-  /** Where there is no other circuit to be had, `transport` has to do. */
+  /** For reading the site's keys again before tokens are kept. Without it, `transport` is used. */
   newCircuit?: (() => Transport) | undefined;
   /** Unix seconds. A gate can probe it with the dates of its keys, so a server gives a masked one. */
   clock(): number;
 }
 
-/** A fresh way to the issuer, for one batch. */
+/** Opens a new route to the issuer, for one batch. */
 export type OpenIssuerRoute = (options: WorkOptions) => Route;
 
-export interface Issuing {
+interface Issuing {
   key: ListedKey;
   issueUrl: URL;
   /** Unix seconds. */
   askedAt: number;
 }
 
-export interface Batch {
+interface Batch {
   issuing: Issuing;
   tokens: string[];
 }
@@ -61,42 +61,48 @@ const CLOCK_SLACK_SECONDS = 300;
 /** The gate answers the same work three times, so a reply lost with its circuit costs nothing. */
 const DELIVERY_ATTEMPTS = 3;
 
-/** `tryOnce` is given the gate as it is to be reached. */
+/** Runs `order` against the issuer, and checks the key of the tokens that it gets. */
 export async function obtain(
   gate: Gate,
   options: ObtainOptions,
-  tryOnce: (gate: Gate) => Promise<Batch | Reply>,
+  order: (issuer: IssuerClient) => Promise<Batch | Reply>,
 ): Promise<Purse> {
+  const { signal } = options;
   const route = gate.issuerRoute?.(options);
   try {
-    const reached = route ? { ...gate, transport: route.connect(gate.origin) } : gate;
-    const batch = await tryTwice(() => tryOnce(reached));
-    if (!options.spendsAtOnce) {
-      const connect = (): Transport =>
-        route?.connect(gate.origin) ?? gate.newCircuit?.() ?? gate.transport;
-      await readAgain(gate, connect, batch.issuing, options.signal ?? null);
+    const issuer = new IssuerClient(gate, route?.connect(gate.origin) ?? gate.transport, signal);
+    let outcome = await order(issuer);
+    // A key or a quote can lapse on the way. Once is bad luck; twice is the site's doing.
+    const refusal = 'status' in outcome && outcome.headers.get(HEADERS.refusal);
+    if (refusal === 'key-expired' || refusal === 'quote-expired') outcome = await order(issuer);
+    if ('status' in outcome) {
+      throw new PosternError('issuance-refused', `the site issued no tokens: ${reasonIn(outcome)}`);
     }
-    return purseOf(batch, gate.clock());
+    if (!options.spendsAtOnce) await confirmKey(gate, route, outcome.issuing, signal);
+    const { publicKey, keyClass } = outcome.issuing.key;
+    const latest = gate.clock() + maxTokenSeconds(keyClass);
+    const notAfter = Math.min(outcome.issuing.key.notAfter, latest);
+    return { key: toBase64url(publicKey), keyClass, notAfter, tokens: outcome.tokens };
   } finally {
     route?.close();
   }
 }
 
-/** Throws unless another circuit is shown the same key. The tokens are paid for, so it is patient. */
-async function readAgain(
+/** Throws unless another circuit is shown the same key. It retries, since the tokens are paid for. */
+async function confirmKey(
   gate: Gate,
-  connect: () => Transport,
+  route: Route | undefined,
   { key, askedAt }: Issuing,
-  signal: AbortSignal | null,
+  signal: AbortSignal | undefined,
 ): Promise<void> {
   const backoff = new Backoff(RETRY);
   for (;;) {
     try {
-      const second = await readDirectory({ ...gate, transport: connect() }, key.keyClass, signal);
+      const transport = route?.connect(gate.origin) ?? gate.newCircuit?.() ?? gate.transport;
+      const second = await new IssuerClient(gate, transport, signal).readKey(key.keyClass);
       return requireSameKey(key, second.key, askedAt - CLOCK_SLACK_SECONDS);
     } catch (error) {
-      const isUnanswered =
-        error instanceof PosternError && ['network', 'issuance-refused'].includes(error.code);
+      const isUnanswered = hasCode(error, 'network', 'issuance-refused');
       if (!isUnanswered || backoff.attempts === RETRY.times) throw error;
       await sleep(backoff.next() * (0.5 + Math.random() / 2), signal);
       signal?.throwIfAborted();
@@ -104,111 +110,86 @@ async function readAgain(
   }
 }
 
-function purseOf({ issuing: { key }, tokens }: Batch, now: number): Purse {
-  const { keyClass } = key;
-  const latest = now + maxTokenSeconds(keyClass);
-  const notAfter = Math.min(key.notAfter, latest);
-  return { key: toBase64url(key.publicKey), keyClass, notAfter, tokens };
-}
+/** Requests to a gate's issuer, over one transport. */
+class IssuerClient {
+  readonly #gate: Gate;
+  readonly #transport: Transport;
+  readonly #signal: AbortSignal | undefined;
 
-/** Throws if the guard refuses the key. */
-export async function askGuard(
-  { guard }: Gate,
-  { publicKey, keyClass }: ListedKey,
-  signal: AbortSignal | null,
-): Promise<void> {
-  if (guard === undefined) return;
-  await untilAborted(guard.beforeIssuance({ key: toBase64url(publicKey), keyClass }), signal);
-}
-
-/** A key or a quote can lapse on the way. Once is bad luck; twice is the site's doing. */
-async function tryTwice(tryOnce: () => Promise<Batch | Reply>): Promise<Batch> {
-  let attempt = await tryOnce();
-  if (
-    'status' in attempt &&
-    /^(key|quote)-expired$/.test(attempt.headers.get(HEADERS.refusal) ?? '')
-  ) {
-    attempt = await tryOnce();
-  }
-  if (!('status' in attempt)) return attempt;
-  throw new PosternError('issuance-refused', `the site issued no tokens: ${reasonIn(attempt)}`);
-}
-
-/** Sends an order with the header that pays for it. Resolves to the tokens, or to the refusal. */
-export async function submit(
-  gate: Gate,
-  issuing: Issuing,
-  order: TokenRequest,
-  payment: Record<string, string>,
-  signal: AbortSignal | null,
-): Promise<Batch | Reply> {
-  const headers = {
-    accept: MEDIA_TYPES.batchResponse,
-    'content-type': MEDIA_TYPES.batchRequest,
-    ...payment,
-  };
-  const init = { method: 'POST', headers, body: order.body, signal };
-  const reply = await whileBusy(() => deliver(gate, issuing.issueUrl, init), signal);
-  const mediaType = mediaTypeOf(reply.headers.get('content-type'));
-  if (reply.status !== 200 || mediaType !== MEDIA_TYPES.batchResponse) return reply;
-  return { issuing, tokens: order.complete(reply.body) };
-}
-
-/** The newest started key of the class. */
-export async function readDirectory(
-  gate: Gate,
-  wanted: string,
-  signal: AbortSignal | null,
-): Promise<Issuing> {
-  const askedAt = gate.clock();
-  const directory = parseDirectory(await readDocument(gate, ROUTES.directory, signal));
-  const keys = directory.keys.filter(({ type }) => type === RISTRETTO255);
-  if (keys.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
-    throw malformed('the issuer directory lists a key of the wrong size');
-  }
-  await gate.wallet.witness(keys.map(({ publicKey }) => toBase64url(publicKey)));
-
-  const now = gate.clock();
-  const [key] = keys
-    .filter(
-      ({ keyClass, notBefore }) => keyClass === wanted && notBefore <= now + CLOCK_SLACK_SECONDS,
-    )
-    .sort((a, b) => b.notBefore - a.notBefore);
-  if (key === undefined || key.notAfter <= now) {
-    const message = "the site lists no key that is in force: check this computer's clock";
-    throw new PosternError('no-current-key', message);
+  constructor(gate: Gate, transport: Transport, signal: AbortSignal | undefined) {
+    this.#gate = gate;
+    this.#transport = transport;
+    this.#signal = signal;
   }
 
-  const base = new URL(ROUTES.directory, gate.origin).href;
-  const issueUrl = URL.canParse(directory.requestUri, base) && new URL(directory.requestUri, base);
-  if (!issueUrl || issueUrl.origin !== gate.origin.origin) {
-    throw malformed('the issuer directory sends requests to another origin');
+  async read(path: string): Promise<string> {
+    const [url, signal] = [new URL(path, this.#gate.origin), this.#signal];
+    const reply = await whileBusy(() => exchange(this.#transport, url, { signal }), signal);
+    if (reply.status === 200) return fromUtf8(reply.body);
+    if (reply.status === 429 || reply.status >= 500) {
+      const message = `the site issues no tokens now: ${reasonIn(reply)}`;
+      throw new PosternError('issuance-refused', message);
+    }
+    const message = `${url.host} has no Postern gate: ${path} gave status ${reply.status}`;
+    throw new PosternError('no-gate', message);
   }
-  return { key, issueUrl, askedAt };
-}
 
-export async function readDocument(
-  gate: Gate,
-  path: string,
-  signal: AbortSignal | null,
-): Promise<string> {
-  const url = new URL(path, gate.origin);
-  const reply = await whileBusy(() => exchange(gate.transport, url, { signal }), signal);
-  if (reply.status === 200) return fromUtf8(reply.body);
-  if (reply.status === 429 || reply.status >= 500) {
-    throw new PosternError('issuance-refused', `the site issues no tokens now: ${reasonIn(reply)}`);
+  /** The newest started key of the class, from the issuer directory. */
+  async readKey(keyClass: string): Promise<Issuing> {
+    const gate = this.#gate;
+    const askedAt = gate.clock();
+    const { requestUri, keys: listed } = parseDirectory(await this.read(ROUTES.directory));
+    const keys = listed.filter(({ type }) => type === RISTRETTO255);
+    if (keys.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
+      throw malformed('the issuer directory lists a key of the wrong size');
+    }
+    await gate.wallet.witness(keys.map(({ publicKey }) => toBase64url(publicKey)));
+
+    const now = gate.clock();
+    const [key] = keys
+      .filter((it) => it.keyClass === keyClass && it.notBefore <= now + CLOCK_SLACK_SECONDS)
+      .sort((a, b) => b.notBefore - a.notBefore);
+    if (key === undefined || key.notAfter <= now) {
+      const message = "the site lists no key that is in force: check this computer's clock";
+      throw new PosternError('no-current-key', message);
+    }
+
+    const base = new URL(ROUTES.directory, gate.origin).href;
+    const issueUrl = URL.canParse(requestUri, base) && new URL(requestUri, base);
+    if (!issueUrl || issueUrl.origin !== gate.origin.origin) {
+      throw malformed('the issuer directory sends requests to another origin');
+    }
+    return { key, issueUrl, askedAt };
   }
-  const message = `${gate.origin.host} has no Postern gate: ${path} gave status ${reply.status}`;
-  throw new PosternError('no-gate', message);
-}
 
-async function deliver(gate: Gate, url: URL, init: RequestInit): Promise<Reply> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await exchange(gate.transport, url, init);
-    } catch (error) {
-      const lost = error instanceof PosternError && error.code === 'network';
-      if (!lost || attempt === DELIVERY_ATTEMPTS) throw error;
+  /** Throws if the guard refuses the key. */
+  async askGuard({ publicKey, keyClass }: ListedKey): Promise<void> {
+    const asking = this.#gate.guard?.beforeIssuance({ key: toBase64url(publicKey), keyClass });
+    if (asking) await untilAborted(asking, this.#signal);
+  }
+
+  /** `payment` is the header that pays for the request. Resolves to the tokens, or to the refusal. */
+  async submit(
+    issuing: Issuing,
+    request: TokenRequest,
+    payment: Record<string, string>,
+  ): Promise<Batch | Reply> {
+    const { batchRequest, batchResponse } = MEDIA_TYPES;
+    const headers = { accept: batchResponse, 'content-type': batchRequest, ...payment };
+    const init = { method: 'POST', headers, body: request.body, signal: this.#signal };
+    const reply = await whileBusy(() => this.#deliver(issuing.issueUrl, init), this.#signal);
+    const mediaType = mediaTypeOf(reply.headers.get('content-type'));
+    if (reply.status !== 200 || mediaType !== batchResponse) return reply;
+    return { issuing, tokens: request.complete(reply.body) };
+  }
+
+  async #deliver(url: URL, init: RequestInit): Promise<Reply> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await exchange(this.#transport, url, init);
+      } catch (error) {
+        if (!hasCode(error, 'network') || attempt === DELIVERY_ATTEMPTS) throw error;
+      }
     }
   }
 }

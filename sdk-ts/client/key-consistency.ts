@@ -1,5 +1,5 @@
 /**
- * Whether a second reading of the issuer directory bears out the first. A site that shows a key to
+ * Checks that a second reading of the issuer directory matches the first. A site that shows a key to
  * one circuit alone would know that key's tokens whenever they are spent.
  */
 

@@ -5,7 +5,7 @@ import { createTokenRequest } from '../tokens/token-request.js';
 import { countOf, type Holding } from '../wallet/wallet.js';
 import { parseGrant } from '../wire/grant.js';
 import { HEADERS } from '../wire/names.js';
-import { askGuard, type Gate, obtain, readDirectory, submit } from './issuance.js';
+import { type Gate, obtain } from './issuance.js';
 
 export interface ClaimOptions {
   signal?: AbortSignal | undefined;
@@ -16,23 +16,20 @@ export interface ClaimOptions {
 /** A fixed list, as for work. A grant pays for one batch, and the usual one is for ten. */
 const BATCH_SIZES = [32, 16, 10, 4];
 
-/** When grants are claimed unasked. `most` bounds tokens whose keys the site has stopped naming. */
+/** Limits on automatic claims. `most` also counts tokens under keys that are no longer named. */
 export const MEMBER_STOCK = { low: 4, batch: 16, most: 128 };
 const FRESH_SECONDS = 6 * 3600;
 
 /** Puts in the wallet the largest batch that the grant covers. */
 export async function claimGrant(gate: Gate, grant: string, options: ClaimOptions): Promise<void> {
-  const { signal = null, wanted = Infinity } = options;
+  const { signal, wanted = Infinity } = options;
   const limit = Math.min(parseGrant(grant).tokens, wanted);
   const count = BATCH_SIZES.find((size) => size <= limit) ?? 1;
-  const purse = await obtain(gate, { signal: options.signal }, async (reached) => {
-    const [issuing, blind] = await Promise.all([
-      readDirectory(reached, 'member', signal),
-      loadArithmetic(),
-    ]);
-    await askGuard(gate, issuing.key, signal);
-    const order = createTokenRequest(blind, gate.site, issuing.key.publicKey, count);
-    return submit(reached, issuing, order, { [HEADERS.grant]: grant }, signal);
+  const purse = await obtain(gate, { signal }, async (issuer) => {
+    const [issuing, blind] = await Promise.all([issuer.readKey('member'), loadArithmetic()]);
+    await issuer.askGuard(issuing.key);
+    const request = createTokenRequest(blind, gate.site, issuing.key.publicKey, count);
+    return issuer.submit(issuing, request, { [HEADERS.grant]: grant });
   });
   await gate.wallet.add(purse);
 }

@@ -11,7 +11,7 @@ import { ClientFactory, type KeyCheckOptions } from './client-factory.js';
 import { GrantClaimer } from './grant-claimer.js';
 import { PassPurchases } from './pass-purchases.js';
 import { type SiteClient, tokenRefused } from './site-client.js';
-import { directSender, PageSender, type TokenSender } from './token-sender.js';
+import { directSender, pageSender, type TokenSender } from './token-sender.js';
 
 export interface PosternOptions extends ViaOptions, KeyCheckOptions {
   /** The site, such as `http://example.onion`. */
@@ -45,9 +45,7 @@ export class Postern {
     this.#clients = new ClientFactory({ ...options, storage: storageFrom(options?.storage) });
     const { client } = this.#clients;
     this.#client = client;
-    this.#sender = client.transport.followsRedirects
-      ? new PageSender(client)
-      : directSender(client);
+    this.#sender = client.transport.followsRedirects ? pageSender(client) : directSender(client);
     this.#claimer = new GrantClaimer(this.#clients);
   }
 
@@ -107,17 +105,13 @@ export class Postern {
       throw new PosternError('invalid-argument', messageOf(cause), { cause });
     }
     const url = new URL(request.url);
-    if (!this.#isOwn(url)) {
-      throw invalid(`${url.host} is not part of ${this.#client.site}`);
-    }
+    if (!this.#isOwn(url)) throw invalid(`${url.host} is not part of ${this.#client.site}`);
     const { method, headers, credentials, redirect, cache } = request;
     const signal = options.signal ?? (input instanceof Request ? input.signal : null);
     const bytes = await untilAborted(request.arrayBuffer(), signal);
     const body = bytes.byteLength === 0 ? null : bytes;
-    return {
-      url,
-      init: { ...options, method, headers, credentials, redirect, cache, signal, body },
-    };
+    const init = { ...options, method, headers, credentials, redirect, cache, signal, body };
+    return { url, init };
   }
 
   async #enter(request: Outgoing, work: WorkOptions): Promise<Response> {

@@ -16,16 +16,11 @@ import { leavesTokenUnspent } from './busy.js';
 import type { Gate, KeyGuard, OpenIssuerRoute } from './issuance.js';
 import { earnBatch } from './work-tokens.js';
 
-export interface SiteClientOptions {
+interface ClientOptions extends Pick<Gate, 'transport' | 'guard' | 'issuerRoute' | 'newCircuit'> {
   origin: string | URL;
-  transport: Transport;
   storage?: Storage | undefined;
   /** The longest that one batch may take. */
   maxSeconds?: number | undefined;
-  guard?: KeyGuard | undefined;
-  issuerRoute?: OpenIssuerRoute | undefined;
-  /** For reading the site's keys again before tokens are kept. */
-  newCircuit?: Gate['newCircuit'];
   clock?: Gate['clock'] | undefined;
 }
 
@@ -43,7 +38,7 @@ export class SiteClient implements Gate {
   readonly clock: Gate['clock'];
   readonly #maxSeconds: number;
 
-  constructor(options: SiteClientOptions) {
+  constructor(options: ClientOptions) {
     const { origin, transport, storage, guard, maxSeconds = MAX_WORK_SECONDS } = options;
     const url = URL.canParse(origin) ? new URL(origin) : undefined;
     const site = url && /^https?:$/.test(url.protocol) ? siteOf(url.host) : undefined;
@@ -80,14 +75,11 @@ export class SiteClient implements Gate {
           secondsLeft: known ? (secondsLeft * left) / leftInBatch : undefined,
         });
       };
-      yield await earnBatch(this, count - earned, {
-        signal: options.signal,
-        maxSeconds: this.#maxSeconds,
-        onProgress,
-        onBatch: (tokens) => {
-          batch = tokens;
-        },
-      });
+      const onBatch = (tokens: number): void => {
+        batch = tokens;
+      };
+      const limits = { signal: options.signal, maxSeconds: this.#maxSeconds };
+      yield await earnBatch(this, count - earned, { ...limits, onProgress, onBatch });
     }
   }
 
@@ -101,10 +93,8 @@ export class SiteClient implements Gate {
     const offers = parseOffers(header, RISTRETTO255);
     const own = siteChallenge(RISTRETTO255, this.site);
     if (offers.length === 0 || offers.some(({ challenge }) => !equalPublic(challenge, own))) {
-      throw new PosternError(
-        'foreign-challenge',
-        `the challenge is not the one that belongs to ${this.site}, so answering it could mark you`,
-      );
+      const message = `the challenge is not the one that belongs to ${this.site}, so answering it could mark you`;
+      throw new PosternError('foreign-challenge', message);
     }
     if (offers.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
       throw malformed('the challenge names no valid key');
@@ -121,12 +111,11 @@ export class SiteClient implements Gate {
     const stored = await this.wallet.take(keys);
     if (stored !== undefined) return stored;
 
-    const terms = { ...options, maxSeconds: this.#maxSeconds, spendsAtOnce: true };
-    const earned = await earnBatch(this, 1, terms);
+    const earnOptions = { ...options, maxSeconds: this.#maxSeconds, spendsAtOnce: true };
+    const earned = await earnBatch(this, 1, earnOptions);
     // The site may have moved on to a new key since it sent the challenge.
     const named = keys.includes(earned.key) ? keys : await this.#keysNamedNow(options);
-    const soon = this.clock() + UNCHECKED_TOKEN_SECONDS;
-    const notAfter = Math.min(earned.notAfter, soon);
+    const notAfter = Math.min(earned.notAfter, this.clock() + UNCHECKED_TOKEN_SECONDS);
     const fresh = named.includes(earned.key)
       ? await this.wallet.take([earned.key], { ...earned, notAfter })
       : await this.wallet.take(named);
@@ -142,14 +131,14 @@ export class SiteClient implements Gate {
       method: 'POST',
       headers: { authorization: formatAuthorization(token) },
       credentials: 'same-origin',
-      signal: options.signal ?? null,
+      signal: options.signal,
     });
     if (reply.status === 204) return reply;
     await this.keepIfUnspent(token, reply);
     throw tokenRefused(reply);
   }
 
-  /** Puts a token back if the answer to it says that the gate had no means to spend it. */
+  /** Puts a token back if the answer to it says that the gate did not spend it. */
   async keepIfUnspent(token: string, { headers }: Pick<Reply, 'headers'>): Promise<void> {
     if (leavesTokenUnspent(headers.get(HEADERS.refusal))) await this.wallet.restore(token);
   }
@@ -159,27 +148,22 @@ export class SiteClient implements Gate {
    * `buyPass`: the answer removes a dead pass, which the browser would otherwise send with the token.
    */
   async challenge(signal?: AbortSignal): Promise<string | undefined> {
-    const { status, headers } = await exchange(this.transport, new URL(ROUTES.pass, this.origin), {
-      credentials: 'same-origin',
-      signal: signal ?? null,
-    });
-    if (status === 204) return undefined;
-    const header = challengeIn({ status, headers });
+    const url = new URL(ROUTES.pass, this.origin);
+    const reply = await exchange(this.transport, url, { credentials: 'same-origin', signal });
+    if (reply.status === 204) return undefined;
+    const header = challengeIn(reply);
     if (header !== undefined) return header;
-    throw new PosternError(
-      'no-gate',
-      `${this.origin.host} has no Postern gate: it sent no challenge`,
-    );
+    throw new PosternError('no-gate', `${url.host} has no Postern gate: it sent no challenge`);
   }
 
-  /** By the issuer route too, or a site could bring this request about and tie it to the issuance. */
+  /** Uses the issuer route, or a site could provoke this request and link it to the issuance. */
   async #keysNamedNow(options: WorkOptions): Promise<string[]> {
     const route = this.issuerRoute?.(options);
     const transport = route?.connect(this.origin) ?? this.transport;
     const asking = exchange(transport, new URL(ROUTES.pass, this.origin), {
-      // Relays carry nothing else that would get it a 401.
+      // Of the headers that relays carry, only this one makes the gate answer with a 401.
       headers: { [HEADERS.token]: NO_TOKEN },
-      signal: options.signal ?? null,
+      signal: options.signal,
     });
     const header = challengeIn(await asking.finally(route?.close));
     return header === undefined ? [] : this.acceptChallenge(header);
@@ -187,11 +171,8 @@ export class SiteClient implements Gate {
 }
 
 /** The `WWW-Authenticate` header of a gate's refusal; undefined for any other response. */
-export function challengeIn({
-  status,
-  headers,
-}: Pick<Reply, 'status' | 'headers'>): string | undefined {
-  const header = (status === 401 && headers.get('www-authenticate')) || '';
+export function challengeIn(reply: Pick<Reply, 'status' | 'headers'>): string | undefined {
+  const header = (reply.status === 401 && reply.headers.get('www-authenticate')) || '';
   return offersTokens(header) ? header : undefined;
 }
 

@@ -2,57 +2,42 @@
 
 import { compileEquix } from '../equix/module.js';
 import { type ProveOptions, prove } from '../equix/prove.js';
-import type { Reply } from '../net/transport.js';
 import { loadArithmetic } from '../tokens/arithmetic.js';
 import { createTokenRequest } from '../tokens/token-request.js';
 import type { Purse } from '../wallet/contents.js';
 import { HEADERS, ROUTES } from '../wire/names.js';
 import { formatPayment, parseQuote, type Quote, taskFor } from '../wire/work.js';
-import {
-  askGuard,
-  type Batch,
-  type Gate,
-  type ObtainOptions,
-  obtain,
-  readDirectory,
-  readDocument,
-  submit,
-} from './issuance.js';
+import { type Gate, type ObtainOptions, obtain } from './issuance.js';
 
 /** Everyone chooses from the same few sizes, so a size says little about who is asking. */
 const BATCH_SIZES = [32, 16, 4];
 /** About a minute on one core, which leaves a slow computer time before the quote expires. */
 const MAX_BATCH_EFFORT = 6400;
 
-export interface EarnOptions extends ProveOptions, Pick<ObtainOptions, 'spendsAtOnce'> {
+interface EarnOptions extends ProveOptions, ObtainOptions {
   /** Told the size of the batch before work starts. */
   onBatch?: (tokens: number) => void;
 }
 
 /** At least one token and at most `wanted`. */
 export function earnBatch(gate: Gate, wanted: number, options: EarnOptions): Promise<Purse> {
-  return obtain(gate, options, (reached) => tryToEarn(reached, wanted, options));
-}
+  return obtain(gate, options, async (issuer) => {
+    // Over Tor each round trip counts, so the solver downloads meanwhile. `prove` reports failures.
+    compileEquix().catch(() => {});
+    const [issuing, quote, blind] = await Promise.all([
+      issuer.readKey('work'),
+      issuer.read(ROUTES.work).then(parseQuote),
+      loadArithmetic(),
+    ]);
+    await issuer.askGuard(issuing.key);
 
-async function tryToEarn(gate: Gate, wanted: number, options: EarnOptions): Promise<Batch | Reply> {
-  const signal = options.signal ?? null;
-  // Over Tor each round trip counts, so the solver downloads meanwhile. `prove` reports failures.
-  compileEquix().catch(() => {});
-  const [issuing, quote, blind] = await Promise.all([
-    readDirectory(gate, 'work', signal),
-    readDocument(gate, ROUTES.work, signal).then(parseQuote),
-    loadArithmetic(),
-  ]);
-
-  const { key } = issuing;
-  await askGuard(gate, key, signal);
-
-  const count = batchSize(wanted, quote);
-  options.onBatch?.(count);
-  const order = createTokenRequest(blind, gate.site, key.publicKey, count);
-  const proofs = await prove(taskFor(quote, order.body, count), options);
-  const payment = { [HEADERS.work]: formatPayment({ ...quote, proofs }) };
-  return submit(gate, issuing, order, payment, signal);
+    const count = batchSize(wanted, quote);
+    options.onBatch?.(count);
+    const request = createTokenRequest(blind, gate.site, issuing.key.publicKey, count);
+    const proofs = await prove(taskFor(quote, request.body, count), options);
+    const payment = { [HEADERS.work]: formatPayment({ ...quote, proofs }) };
+    return issuer.submit(issuing, request, payment);
+  });
 }
 
 function batchSize(wanted: number, { price, maxBatch }: Quote): number {
