@@ -33,8 +33,7 @@ export async function verify(challenge: Uint8Array, solution: Uint8Array): Promi
   requireBytes(challenge, 'challenge');
   requireBytes(solution, 'solution');
   if (solution.length !== SOLUTION_BYTES) {
-    const message = `a solution is ${SOLUTION_BYTES} bytes, not ${solution.length}`;
-    throw invalid(message);
+    throw invalid(`a solution is ${SOLUTION_BYTES} bytes, not ${solution.length}`);
   }
   return RESULTS[(await loadEquix()).verify(challenge, solution)] ?? 'final_sum';
 }

@@ -10,11 +10,8 @@ export interface Job {
   effort: number;
 }
 
-/** Sent after every nonce: the proofs that it gave, end to end. Usually empty. */
-export type JobReport = Uint8Array;
-
-/** Never returns: the owner ends the worker once it has enough. */
-export function runJob(job: Job, report: (proofs: JobReport) => void): never {
+/** Reports each nonce's proofs, end to end; usually none. It runs until the worker is ended. */
+export function runJob(job: Job, report: (proofs: Uint8Array) => void): never {
   initSync({ module: job.module });
   const prover = new Prover(job.runtime, job.prefix, job.firstNonce, job.effort);
   for (;;) report(prover.step());

@@ -8,10 +8,8 @@ export type Equix = typeof bindings;
 /** Compiled once, and shared with every worker. */
 export const compileEquix = lazy(async () => {
   if (!hasWebAssembly()) {
-    throw new PosternError(
-      'cannot-solve',
-      'WebAssembly is not available here, so the puzzle cannot be solved',
-    );
+    const message = 'WebAssembly is not available here, so the puzzle cannot be solved';
+    throw new PosternError('cannot-solve', message);
   }
   return compileAsset(new URL('../../wasm-core/pkg/equix/equix_bg.wasm', import.meta.url));
 });

@@ -6,30 +6,29 @@ import { maxTokenSeconds } from '../wire/issuer-directory.js';
 import { unixTime } from '../wire/json.js';
 
 const FORMAT_VERSION = 1;
+const FAILURE = "the storage failed for the site's keys";
 /** A list covers its time period and this much more, and may lack a key that starts after that. */
 const COVERS_SECONDS = 4 * 3600;
 
+const tokenKey = v.object({
+  type: v.number(),
+  keyClass: v.string(),
+  key: v.string(),
+  notBefore: unixTime,
+  notAfter: unixTime,
+});
+const list = v.object({
+  url: v.string(),
+  at: v.number(),
+  /** Keys that the site had named when this list was read, and that it lacks. */
+  unlisted: v.optional(v.array(v.string())),
+  keys: v.array(tokenKey),
+});
 const schema = v.object({
   version: v.literal(FORMAT_VERSION),
   /** When a directory last gave a list, in Unix seconds. */
   listedAt: v.number(),
-  lists: v.array(
-    v.object({
-      url: v.string(),
-      at: v.number(),
-      /** Keys that the site had named when this list was read, and that it lacks. */
-      unlisted: v.optional(v.array(v.string())),
-      keys: v.array(
-        v.object({
-          type: v.number(),
-          keyClass: v.string(),
-          key: v.string(),
-          notBefore: unixTime,
-          notAfter: unixTime,
-        }),
-      ),
-    }),
-  ),
+  lists: v.array(list),
 });
 
 export type SavedLists = Omit<v.InferOutput<typeof schema>, 'version'>;
@@ -53,12 +52,12 @@ export function parseLists(text: string): SavedLists {
 }
 
 export async function loadLists(storage: Storage, site: string): Promise<SavedLists | undefined> {
-  const text = await guarded("the site's keys", () => storage.get(nameFor(site)));
+  const text = await guarded(FAILURE, () => storage.get(nameFor(site)));
   return text === null || text === undefined ? undefined : parseLists(text);
 }
 
 export async function saveLists(storage: Storage, site: string, lists: SavedLists): Promise<void> {
-  await guarded("the site's keys", () => storage.set(nameFor(site), formatLists(lists)));
+  await guarded(FAILURE, () => storage.set(nameFor(site), formatLists(lists)));
 }
 
 /** No site has a plus in its name, so this is never a wallet's. */

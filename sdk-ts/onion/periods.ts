@@ -1,4 +1,4 @@
-/** Which time periods matter at a given moment. A service has a new blinded key in each. */
+/** Which time periods to look up (rend-spec-v3, [TIME-PERIODS]). Each has its own blinded key. */
 
 import { invalid } from '../errors.js';
 import type { Onion } from './module.js';
@@ -16,8 +16,7 @@ export class Periods {
 
   constructor(onion: Onion, minutes = PUBLIC_PERIOD_MINUTES) {
     if (!Number.isInteger(minutes) || minutes < 1 || minutes > MAX_PERIOD_MINUTES) {
-      const message = `a period must last from 1 to ${MAX_PERIOD_MINUTES} whole minutes`;
-      throw invalid(message);
+      throw invalid(`a period must last from 1 to ${MAX_PERIOD_MINUTES} whole minutes`);
     }
     this.#onion = onion;
     this.minutes = minutes;

@@ -5,12 +5,13 @@ import { lazy } from '../common/async.js';
 import { invalid, PosternError } from '../errors.js';
 import { type Address, parseHostPort } from '../net/address.js';
 import { isIssuance, type SocketTransport } from '../net/transport.js';
-import { passIn, withoutGateCookies } from '../wire/cookies.js';
-import { isOnion } from '../wire/names.js';
+import { cookieRemover, passIn, withoutGateCookies } from '../wire/cookies.js';
+import { isOnion, PASS_COOKIE } from '../wire/names.js';
 import { carriesToken } from '../wire/token.js';
 
 /** A site can redirect to any number of subdomains. */
 const MAX_PASSES = 64;
+const withoutPass = cookieRemover(PASS_COOKIE);
 
 export function createNodeTransport(socks: string | undefined): SocketTransport {
   const proxy = socks === undefined ? undefined : parseProxy(socks);
@@ -21,12 +22,10 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
   });
   const passes = lru<string>(MAX_PASSES);
 
-  function keepFromDns({ hostname }: URL): void {
+  function preventDnsLeak({ hostname }: URL): void {
     if (proxy !== undefined || !isOnion(hostname)) return;
-    throw new PosternError(
-      'needs-proxy',
-      `${hostname} is an onion address: give Tor's SOCKS port, usually 127.0.0.1:9050`,
-    );
+    const message = `${hostname} is an onion address: give Tor's SOCKS port, usually 127.0.0.1:9050`;
+    throw new PosternError('needs-proxy', message);
   }
 
   /** Without a proxy all transports share Node's connections, which would tie issuance to a visit. */
@@ -41,14 +40,15 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
     hasOwnCookies: true,
 
     async send(url, init) {
-      keepFromDns(url);
+      preventDnsLeak(url);
       const usesCookies = init.credentials !== 'omit';
       const headers = new Headers(init.headers);
       const hasToken = carriesToken(headers);
       if (hasToken && usesCookies) passes.delete(url.origin);
       const pass = usesCookies ? passes.get(url.origin) : undefined;
       if (hasToken || pass !== undefined) {
-        const cookies = [withoutGateCookies(headers.get('cookie') ?? ''), pass].filter(Boolean);
+        const strip = hasToken ? withoutGateCookies : withoutPass;
+        const cookies = [strip(headers.get('cookie') ?? ''), pass].filter(Boolean);
         if (cookies.length > 0) headers.set('cookie', cookies.join('; '));
         else headers.delete('cookie');
       }
@@ -59,12 +59,11 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
 
       const newPass = usesCookies ? passIn(response.headers.getSetCookie())?.pair : undefined;
       if (newPass !== undefined) passes.set(url.origin, newPass);
-
       return response;
     },
 
     async openSocket(url) {
-      keepFromDns(url);
+      preventDnsLeak(url);
       return (await import('./node-socket.js')).openNodeSocket(url, await loadTunnel());
     },
   };

@@ -1,10 +1,10 @@
 /** What differs between Node and a browser. `#platform` resolves to the one that fits. */
 
-import type { Job, JobReport } from '../equix/job.js';
+import type { Job } from '../equix/job.js';
 import type { SocketTransport } from '../net/transport.js';
 
 export interface WorkerEvents {
-  onReport(report: JobReport): void;
+  onReport(proofs: Uint8Array): void;
   onError(error: unknown): void;
 }
 

@@ -20,9 +20,7 @@ export const platform: Platform = {
   cores: () => navigator.hardwareConcurrency || 1,
 
   createTransport(socks) {
-    if (socks !== undefined) {
-      throw invalid('a page cannot choose its proxy: leave out socks');
-    }
+    if (socks !== undefined) throw invalid('a page cannot choose its proxy: leave out socks');
     return {
       followsRedirects: true,
       send: (url, init) => fetch(url, init),

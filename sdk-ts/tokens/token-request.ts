@@ -6,6 +6,12 @@ import { siteChallenge } from '../wire/challenge.js';
 import { encodeRequest, parseResponse } from '../wire/issuance.js';
 import { keyIdOf, NONCE_BYTES, RISTRETTO255, tokenInput, truncateKeyId } from '../wire/token.js';
 
+export type Blind = (inputs: readonly Uint8Array[]) => {
+  elements: Uint8Array;
+  /** One authenticator for each input. Throws unless the proof holds. Call it once. */
+  finalize(publicKey: Uint8Array, evaluation: Uint8Array): Uint8Array[];
+};
+
 export interface TokenRequest {
   body: Bytes;
   /** The tokens in base64url, if the response proves that it was made under the key. */
@@ -24,12 +30,10 @@ export function createTokenRequest(
     tokenInput(challenge, randomBytes(NONCE_BYTES), keyId),
   );
   const { elements, finalize } = blind(inputs);
+  const request = { type: RISTRETTO255, truncatedKeyId: truncateKeyId(keyId), elements } as const;
 
   return {
-    body: encodeRequest(
-      { type: RISTRETTO255, truncatedKeyId: truncateKeyId(keyId), elements },
-      'batch',
-    ),
+    body: encodeRequest(request, 'batch'),
     complete(response) {
       try {
         const authenticators = finalize(publicKey, parseResponse(RISTRETTO255, response, 'batch'));
@@ -37,20 +41,9 @@ export function createTokenRequest(
           toBase64url(concat([input, ...authenticators.slice(index, index + 1)])),
         );
       } catch (cause) {
-        throw new PosternError(
-          'bad-proof',
-          `the site did not prove that it used its public key, so the tokens could mark you and were discarded (${messageOf(cause)})`,
-          { cause },
-        );
+        const message = `the site did not prove that it used its public key, so the tokens could mark you and were discarded (${messageOf(cause)})`;
+        throw new PosternError('bad-proof', message, { cause });
       }
     },
   };
 }
-
-export interface Blinded {
-  elements: Uint8Array;
-  /** One authenticator for each input. Throws unless the proof holds. Call it once. */
-  finalize(publicKey: Uint8Array, evaluation: Uint8Array): Uint8Array[];
-}
-
-export type Blind = (inputs: readonly Uint8Array[]) => Blinded;

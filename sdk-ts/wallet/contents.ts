@@ -6,17 +6,16 @@ import { parseStored } from './storage.js';
 
 const FORMAT_VERSION = 1;
 
+/** Tokens in base64url, and the public key that they were issued under. */
+const purse = v.object({
+  key: v.string(),
+  keyClass: v.string(),
+  notAfter: unixTime,
+  tokens: v.array(v.string()),
+});
 const schema = v.object({
   version: v.literal(FORMAT_VERSION),
-  /** Tokens in base64url, by the public key that they were issued under. */
-  purses: v.array(
-    v.object({
-      key: v.string(),
-      keyClass: v.string(),
-      notAfter: unixTime,
-      tokens: v.array(v.string()),
-    }),
-  ),
+  purses: v.array(purse),
   /** The keys that the site has named within the last day. */
   sightings: v.array(v.object({ key: v.string(), at: unixTime })),
   /** When tokens were spent within the last minute. */

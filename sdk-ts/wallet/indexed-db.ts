@@ -1,8 +1,9 @@
-/** IndexedDB as far as a wallet needs it: databases of one store, and promises. */
+/** A wallet's storage in IndexedDB, and the promise wrappers that the tab lock shares. */
 
 import { PosternError } from '../errors.js';
 import type { Storage } from './storage.js';
 
+const DATABASE = 'postern';
 const STORE = 'values';
 const connections = new Map<string, Promise<IDBDatabase>>();
 
@@ -29,7 +30,7 @@ export function resultOf<Result>(request: IDBRequest<Result>): Promise<Result> {
   });
 }
 
-export function committed({ transaction }: IDBObjectStore): Promise<void> {
+function committed({ transaction }: IDBObjectStore): Promise<void> {
   return new Promise((resolve, reject) => {
     transaction.oncomplete = () => resolve();
     transaction.onabort = () => reject(transaction.error ?? new Error('it was aborted'));
@@ -50,13 +51,10 @@ async function connect(database: string): Promise<IDBDatabase> {
   return connection;
 }
 
-const DATABASE = 'postern';
-
 const storage: Storage = {
   async get(key) {
-    return resultOf<string | undefined>(
-      (await openStore(DATABASE, 'readonly', 'default')).get(key),
-    );
+    const store = await openStore(DATABASE, 'readonly', 'default');
+    return resultOf<string | undefined>(store.get(key));
   },
   async set(key, value) {
     // A token leaves the disk before it is sent, or a crash would offer it again.

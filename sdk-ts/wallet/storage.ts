@@ -8,17 +8,15 @@ export interface Storage {
   set(key: string, value: string): unknown;
 }
 
-/** Gives a failure of the user's storage the code `storage`. `what` is what was being kept. */
+/** Gives a failure of the user's storage the code `storage`. `failure` starts the message. */
 export async function guarded<Result>(
-  what: string,
+  failure: string,
   access: () => Result | Promise<Result>,
 ): Promise<Result> {
   try {
     return await access();
   } catch (cause) {
-    throw new PosternError('storage', `the storage failed for ${what}: ${messageOf(cause)}`, {
-      cause,
-    });
+    throw new PosternError('storage', `${failure}: ${messageOf(cause)}`, { cause });
   }
 }
 

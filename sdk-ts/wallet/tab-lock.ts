@@ -7,11 +7,12 @@
  * until its copy has that stamp. This covers any storage that keeps its values in `localStorage`.
  */
 
-import type { LimitFunction } from 'p-limit';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { randomBytes, toBase64url } from '../wire/bytes.js';
 import { openStore, resultOf } from './indexed-db.js';
 import type { Storage } from './storage.js';
+
+type Action<Result> = (storage: Storage) => Promise<Result>;
 
 interface LastWrite {
   stamp: string;
@@ -23,18 +24,42 @@ const NAME = 'postern-lock';
 /** A stamp that has not come after this long is lost. */
 const MAX_LAG_MS = 5000;
 
-/** `hasWritten` is asked once `action` has ended. Outside a browser there is nothing to lock. */
-async function withTabLock<Result>(
-  action: () => Promise<Result>,
-  hasWritten: () => boolean,
-): Promise<Result> {
+const mutexes = new WeakMap<Storage, LimitFunction>();
+const unsharedStorages = new WeakSet<Storage>();
+
+/** Promises that no other tab or page uses `storage`, which saves taking a lock at each use. */
+export function unshared(storage: Storage): Storage {
+  unsharedStorages.add(storage);
+  return storage;
+}
+
+/**
+ * Runs one read-and-write at a time, in all tabs, so that no token is handed out twice or lost.
+ * `action` writes through the storage that it is given, so that the next tab waits for the write.
+ */
+export function exclusively<Result>(storage: Storage, action: Action<Result>): Promise<Result> {
+  const isShared = !unsharedStorages.has(storage) && storage.constructor !== Map;
+  const mutex = mutexes.get(storage) ?? pLimit(1);
+  mutexes.set(storage, mutex);
+  return mutex(() => (isShared ? withTabLock(storage, action) : action(storage)));
+}
+
+/** Outside a browser there is nothing to lock. */
+async function withTabLock<Result>(storage: Storage, action: Action<Result>): Promise<Result> {
   const held = await acquire().catch(() => undefined);
   if (held === undefined) {
     const locks = globalThis.navigator?.locks;
-    return locks ? locks.request(NAME, action) : action();
+    return locks ? locks.request(NAME, () => action(storage)) : action(storage);
   }
 
-  const result = action();
+  let hasWritten = false;
+  const result = action({
+    get: (key) => storage.get(key),
+    set(key, value) {
+      hasWritten = true;
+      return storage.set(key, value);
+    },
+  });
   let hasEnded = false;
   const end = (): void => {
     hasEnded = true;
@@ -43,7 +68,7 @@ async function withTabLock<Result>(
   try {
     // A transaction lasts only while it has a request under way.
     while (!hasEnded) await resultOf(held.get(NAME));
-    if (hasWritten()) leaveStamp(held);
+    if (hasWritten) leaveStamp(held);
   } catch {
     // The site's data was cleared, or there is no `localStorage` or no room in it. What `action`
     // did stands, so its result must not be lost.
@@ -70,46 +95,4 @@ function leaveStamp(store: IDBObjectStore): void {
   const last: LastWrite = { stamp: toBase64url(randomBytes(12)), at: Date.now() };
   localStorage.setItem(NAME, last.stamp);
   store.put(last, NAME);
-}
-
-const mutexes = new WeakMap<Storage, LimitFunction>();
-
-const unsharedStorages = new WeakSet<Storage>();
-
-/** Promises that no other tab or page uses `storage`, which saves taking a lock at each use. */
-export function unshared(storage: Storage): Storage {
-  unsharedStorages.add(storage);
-  return storage;
-}
-
-/**
- * Runs one read-and-write at a time, in all tabs, so that no token is handed out twice or lost.
- * `action` writes through the storage that it is given, so that the next tab waits for the write.
- */
-export function exclusively<Result>(
-  storage: Storage,
-  action: (storage: Storage) => Promise<Result>,
-): Promise<Result> {
-  const isShared = !unsharedStorages.has(storage) && storage.constructor !== Map;
-  const mutex = mutexes.get(storage) ?? pLimit(1);
-  mutexes.set(storage, mutex);
-  return mutex(() => (isShared ? acrossTabs(storage, action) : action(storage)));
-}
-
-function acrossTabs<Result>(
-  storage: Storage,
-  action: (storage: Storage) => Promise<Result>,
-): Promise<Result> {
-  let hasWritten = false;
-  const watched: Storage = {
-    get: (key) => storage.get(key),
-    set(key, value) {
-      hasWritten = true;
-      return storage.set(key, value);
-    },
-  };
-  return withTabLock(
-    () => action(watched),
-    () => hasWritten,
-  );
 }

@@ -11,6 +11,7 @@ import { exclusively } from './tab-lock.js';
 const MAX_SPENDS_A_MINUTE = 12;
 const SEEN_TOKEN_SECONDS = 600;
 const DAY = 86_400;
+const FAILURE = "the wallet's storage failed";
 
 export interface Holding extends Omit<Purse, 'tokens'> {
   count: number;
@@ -54,7 +55,7 @@ export class Wallet {
   }
 
   /**
-   * Notes the keys that the site names. Each extra key halves the crowd that a visitor hides in,
+   * Notes the keys that the site names. Each extra key halves a visitor's anonymity set,
    * so too many stop all business with the site until the sightings are a day old.
    */
   async witness(keys: readonly string[]): Promise<void> {
@@ -97,9 +98,8 @@ export class Wallet {
   restore(token: string): Promise<void> {
     const { keyId } = parseToken(fromBase64url(token, 'the token'));
     return this.#update(({ purses, spends }, now) => {
-      const purse = purses.find(({ key }) =>
-        equalPublic(keyIdOf(fromBase64url(key, 'a key')), keyId),
-      );
+      const idOf = (key: string): Uint8Array => keyIdOf(fromBase64url(key, 'a key'));
+      const purse = purses.find(({ key }) => equalPublic(idOf(key), keyId));
       if (purse === undefined) return;
       const own = purses.filter(({ key }) => key === purse.key).map(({ notAfter }) => notAfter);
       const notAfter = Math.min(...own, now + SEEN_TOKEN_SECONDS);
@@ -110,22 +110,21 @@ export class Wallet {
 
   #update<Result>(change: (contents: Contents, now: number) => Result): Promise<Result> {
     return exclusively(this.#storage, async (storage) => {
-      const stored = await guarded('the wallet', () => storage.get(this.#name));
+      const stored = await guarded(FAILURE, () => storage.get(this.#name));
       const [contents, now] = [parseContents(stored), this.#now()];
       const before = JSON.stringify(contents);
       dropStale(contents, now);
       const result = change(contents, now);
       const after = JSON.stringify(contents);
-      if (after !== before) await guarded('the wallet', () => storage.set(this.#name, after));
+      if (after !== before) await guarded(FAILURE, () => storage.set(this.#name, after));
       return result;
     });
   }
 }
 
 function inSpendingOrder(a: Purse, b: Purse): number {
-  return (
-    Number(b.keyClass === 'member') - Number(a.keyClass === 'member') || a.notAfter - b.notAfter
-  );
+  const membersFirst = Number(b.keyClass === 'member') - Number(a.keyClass === 'member');
+  return membersFirst || a.notAfter - b.notAfter;
 }
 
 function merge(purses: Purse[], purse: Purse): void {

@@ -10,10 +10,23 @@ export interface WebStorage {
   removeItem(key: string): void;
 }
 
+/** What a user may pass as `storage`: `localStorage` and `sessionStorage` fit too. */
+export type StorageOption = Storage | WebStorage;
+
 /** In `localStorage`: a line for each value in a `sessionStorage`, with its id and latest revision. */
 const REVISIONS = 'postern-revisions';
 const MAX_REVISIONS = 256;
 const ID_BYTES = 12;
+const adapters = new WeakMap<WebStorage, Storage>();
+
+export function storageFrom(given: StorageOption | undefined): Storage {
+  if (given === undefined || given === null) return new Map();
+  // Whatever is neither kind is refused where it is used.
+  if (!isWebStorage(given)) return given;
+  const adapter = adapters.get(given) ?? adaptWebStorage(given);
+  adapters.set(given, adapter);
+  return adapter;
+}
 
 function isWebStorage(given: unknown): given is WebStorage {
   const has = (method: string): boolean => typeof Object(given)[method] === 'function';
@@ -57,18 +70,4 @@ function perTab(area: WebStorage): Storage {
       localStorage.setItem(REVISIONS, [...others, label].slice(-MAX_REVISIONS).join('\n'));
     },
   };
-}
-
-/** What a user may pass as `storage`: `localStorage` and `sessionStorage` fit too. */
-export type StorageOption = Storage | WebStorage;
-
-const adapters = new WeakMap<WebStorage, Storage>();
-
-export function storageFrom(given: StorageOption | undefined): Storage {
-  if (given === undefined || given === null) return new Map();
-  // Whatever is neither kind is refused where it is used.
-  if (!isWebStorage(given)) return given;
-  const adapter = adapters.get(given) ?? adaptWebStorage(given);
-  adapters.set(given, adapter);
-  return adapter;
 }

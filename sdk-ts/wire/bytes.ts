@@ -20,6 +20,10 @@ export function fromBase64url(text: string, field: string): Bytes {
   }
 }
 
+export function fromUtf8(bytes: AllowSharedBufferSource): string {
+  return new TextDecoder().decode(bytes);
+}
+
 export function concat(parts: readonly Uint8Array[]): Bytes {
   return concatBytes(...parts);
 }
@@ -44,12 +48,16 @@ export function uint32(value: number): Bytes {
   return concat([uint16(value >>> 16), uint16(value & 0xffff)]);
 }
 
-/** After its length in two bytes. */
+export function uint48(value: number): Bytes {
+  return concat([value / 2 ** 32, value / 2 ** 16, value].map((part) => uint16(Math.floor(part))));
+}
+
+/** Prefixes `bytes` with their length, in two bytes. */
 export function withLength(bytes: Uint8Array): Bytes {
   return concat([uint16(bytes.length), bytes]);
 }
 
-/** The reverse. What follows is ignored, and what is cut short is returned as it is. */
+/** Undoes `withLength`. Trailing bytes are ignored, and a short value is returned as it is. */
 export function afterLength(bytes: Uint8Array): Uint8Array {
   return bytes.subarray(2, 2 + readUint16(bytes));
 }
@@ -61,14 +69,6 @@ export function readUint16(bytes: Uint8Array, offset = 0): number {
 
 export function readUint32(bytes: Uint8Array, offset = 0): number {
   return readUint16(bytes, offset) * 65_536 + readUint16(bytes, offset + 2);
-}
-
-export function fromUtf8(bytes: AllowSharedBufferSource): string {
-  return new TextDecoder().decode(bytes);
-}
-
-export function uint48(value: number): Bytes {
-  return concat([value / 2 ** 32, value / 2 ** 16, value].map((part) => uint16(Math.floor(part))));
 }
 
 export function readUint48(bytes: Uint8Array, offset: number): number {

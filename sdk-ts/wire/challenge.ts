@@ -26,15 +26,13 @@ export interface Offer {
 }
 
 export function encodeChallenge(fields: ChallengeFields): Bytes {
-  const issuer = utf8(fields.issuerName);
-  const origins = utf8(fields.originInfo ?? '');
   const context = fields.redemptionContext ?? new Uint8Array();
   return concat([
     uint16(fields.tokenType),
-    withLength(issuer),
+    withLength(utf8(fields.issuerName)),
     Uint8Array.of(context.length),
     context,
-    withLength(origins),
+    withLength(utf8(fields.originInfo ?? '')),
   ]);
 }
 
@@ -59,8 +57,7 @@ export function parseOffers(header: string, tokenType: number): Offer[] {
     if (scheme !== 'privatetoken') return [];
     const challenge = fromBase64url(parameters.get('challenge') ?? '', 'the challenge');
     if (challenge.length < 2 || readUint16(challenge) !== tokenType) return [];
-    return [
-      { challenge, publicKey: fromBase64url(parameters.get('token-key') ?? '', 'the token key') },
-    ];
+    const publicKey = fromBase64url(parameters.get('token-key') ?? '', 'the token key');
+    return [{ challenge, publicKey }];
   });
 }

@@ -4,16 +4,7 @@
  *     token type (2), class (1), not before (6), not after (6), public key, zeros
  */
 
-import {
-  type Bytes,
-  concat,
-  equalPublic,
-  readUint16,
-  readUint48,
-  split,
-  uint16,
-  uint48,
-} from './bytes.js';
+import { type Bytes, equalPublic, readUint16, readUint48, split, uint16, uint48 } from './bytes.js';
 import { KEY_CLASSES, type ListedKey } from './issuer-directory.js';
 import { isTokenType, SIZES } from './token.js';
 
@@ -26,16 +17,10 @@ const [NOT_BEFORE_AT, NOT_AFTER_AT, KEY_AT] = [3, 9, 15];
 export function encodeCommittedKey(key: ListedKey): Bytes {
   if (!CLASSES.includes(key.keyClass)) throw new Error(`no key class is named ${key.keyClass}`);
   const entry = new Uint8Array(ENTRY_BYTES);
-  const keyClass = Uint8Array.of(CLASSES.indexOf(key.keyClass));
-  entry.set(
-    concat([
-      uint16(key.type),
-      keyClass,
-      uint48(key.notBefore),
-      uint48(key.notAfter),
-      key.publicKey,
-    ]),
-  );
+  entry.set([...uint16(key.type), CLASSES.indexOf(key.keyClass)]);
+  entry.set(uint48(key.notBefore), NOT_BEFORE_AT);
+  entry.set(uint48(key.notAfter), NOT_AFTER_AT);
+  entry.set(key.publicKey, KEY_AT);
   return entry;
 }
 

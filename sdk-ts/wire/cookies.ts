@@ -1,4 +1,4 @@
-/** Reads and writes cookies (RFC 6265). A parser that keeps one value for each name would not do. */
+/** Reads cookies (RFC 6265, section 4.2.1) and writes them. A name may have several values. */
 
 import { MARK_COOKIE, PASS_COOKIE, TICKET_COOKIE } from './names.js';
 

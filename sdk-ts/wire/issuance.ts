@@ -40,7 +40,7 @@ export function parseResponse(type: TokenType, bytes: Uint8Array, framing: Frami
   return stripPrefix(bytes, SIZES[type].proof, framing);
 }
 
-/** A QUIC variable-length integer in its shortest form. */
+/** A variable-length integer (RFC 9000, section 16) in its shortest form. */
 function lengthPrefix(length: number, framing: Framing): Uint8Array {
   if (framing === 'single') return new Uint8Array();
   if (length < 0x40) return Uint8Array.of(length);

@@ -2,7 +2,7 @@
 
 import * as v from 'valibot';
 import { fromBase64url, toBase64url } from './bytes.js';
-import { parseJson, unixTime } from './json.js';
+import { parseJson, unixTime, wholeNumber } from './json.js';
 
 /** What can earn a token. Each class has keys of its own. */
 export const KEY_CLASSES = ['work', 'member'] as const;
@@ -33,7 +33,7 @@ const schema = v.object({
   'issuer-request-uri': v.string(),
   'token-keys': v.array(
     v.object({
-      'token-type': v.pipe(v.number(), v.safeInteger(), v.minValue(0)),
+      'token-type': wholeNumber(0),
       'token-key': v.string(),
       class: v.string(),
       'not-before': unixTime,

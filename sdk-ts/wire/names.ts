@@ -26,7 +26,7 @@ export const MEDIA_TYPES = {
 
 export const PASS_COOKIE = 'postern';
 export const TICKET_COOKIE = 'postern-ticket';
-/** The same for all who wait. It shows at every address that cookies work, which the ticket cannot. */
+/** Shows that cookies work. It is the same for everyone, and unlike the ticket covers every path. */
 export const MARK_COOKIE = 'postern-waiting';
 
 /** Sent in place of a token to say "I could answer a challenge". */

@@ -25,13 +25,8 @@ export function signNotice(
   rendezvous: Uint8Array,
   secretKey: Uint8Array,
 ): Bytes {
-  const fields = concat([
-    ed25519.getPublicKey(secretKey),
-    poster,
-    callee,
-    uint32(expires),
-    address,
-  ]);
+  const key = ed25519.getPublicKey(secretKey);
+  const fields = concat([key, poster, callee, uint32(expires), address]);
   return concat([fields, ed25519.sign(concat([LABEL, rendezvous, fields]), secretKey)]);
 }
 

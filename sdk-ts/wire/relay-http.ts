@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import { malformed } from '../errors.js';
 import { type Bytes, concat, fromUtf8, utf8 } from './bytes.js';
 import { DIRECTORY_HEADERS } from './directory.js';
-import { parseJson } from './json.js';
+import { parseJson, wholeNumber } from './json.js';
 import { HEADERS } from './names.js';
 
 const MAX_HEAD_BYTES = 8192;
@@ -36,7 +36,7 @@ const requestHead = v.object({
   headers: v.record(v.picklist(CARRIED_OUT), ascii),
 });
 const responseHead = v.object({
-  status: v.pipe(v.number(), v.integer(), v.minValue(200), v.maxValue(599)),
+  status: wholeNumber(200, 599),
   headers: v.record(v.picklist(CARRIED_BACK), ascii),
 });
 

@@ -70,9 +70,8 @@ export function formatAuthorization(token: string): string {
 
 /** A token goes in `Authorization` unless the request needs that header for something else. */
 export function tokenHeader(token: string, authorizationTaken: boolean): [string, string] {
-  return authorizationTaken
-    ? [HEADERS.token, token]
-    : ['authorization', formatAuthorization(token)];
+  if (authorizationTaken) return [HEADERS.token, token];
+  return ['authorization', formatAuthorization(token)];
 }
 
 export function isTokenAuthorization(header: string): boolean {
@@ -85,8 +84,6 @@ export function parseAuthorization(header: string): string {
 }
 
 export function carriesToken(headers: Headers): boolean {
-  return (
-    (headers.get(HEADERS.token) ?? NO_TOKEN) !== NO_TOKEN ||
-    isTokenAuthorization(headers.get('authorization') ?? '')
-  );
+  if ((headers.get(HEADERS.token) ?? NO_TOKEN) !== NO_TOKEN) return true;
+  return isTokenAuthorization(headers.get('authorization') ?? '');
 }
