@@ -32,11 +32,43 @@ export interface AskOptions {
   maxBytes?: number;
 }
 
-/** Browsers ignore this. Elsewhere, the moment of hanging up cannot betray what was decoded. */
-export const HANG_UP = { connection: 'close' };
+export interface Connector {
+  /** A new client, with a connection of its own. */
+  connect(origin: URL, hidden?: string): DirectoryClient;
+  /** Unix seconds. */
+  clock(): number;
+}
+
+/**
+ * An answer that has not been decoded. Call it exactly once: that also erases its secrets.
+ * Where servers disagree, `isSigned` picks the record to believe.
+ */
+export type UndecodedAnswer = (isSigned: (record: Uint8Array) => boolean) => DecodedAnswer;
+
+export interface DecodedAnswer {
+  record?: Uint8Array | undefined;
+  /** Why a missing record does not show that nothing is published. */
+  flaw?: string;
+  servers?: ServerReport[];
+}
+
+/** One server that takes uploads. A descriptor is given as text. */
+export type Uploader = (kind: PartKind, body: Bytes) => Promise<Refusal | undefined>;
+
+interface Refusal {
+  code: string | undefined;
+  /** With `not-continued`, the commitments that are held. */
+  content: Uint8Array;
+  error: PosternError;
+}
+
+/** Closes the connection at once, so that its end cannot show what was decoded. Browsers ignore it. */
+export const NO_REUSE = { connection: 'close' };
 
 /** Long enough for a new circuit and a directory that is rebuilding its table. */
 const REQUEST_MS = 180_000;
+/** The price can rise while we work. */
+const PAYMENTS = 2;
 
 export class DirectoryClient {
   readonly origin: URL;
@@ -96,40 +128,7 @@ export function refusalIn({ headers }: Reply): string | undefined {
   return headers.get(DIRECTORY_HEADERS.refusal) ?? undefined;
 }
 
-export interface Connector {
-  /** A new client, with a connection of its own. */
-  connect(origin: URL, hidden?: string): DirectoryClient;
-  /** Unix seconds. */
-  clock(): number;
-}
-
-/**
- * An answer that has not been decoded. Call it exactly once: that also erases its secrets.
- * Where servers disagree, `isSigned` picks the record to believe.
- */
-export type UndecodedAnswer = (isSigned: (record: Uint8Array) => boolean) => DecodedAnswer;
-
-export interface DecodedAnswer {
-  record?: Uint8Array | undefined;
-  /** Why the lack of a record means nothing. */
-  flaw?: string;
-  servers?: ServerReport[];
-}
-
-/** One server that takes uploads. A descriptor is given as text. */
-export type Uploader = (kind: PartKind, body: Bytes) => Promise<Refusal | undefined>;
-
-export interface Refusal {
-  code: string | undefined;
-  /** With `not-continued`, the commitments that are held. */
-  content: Uint8Array;
-  error: PosternError;
-}
-
-/** The price can rise while we work. */
-const PAYMENTS = 2;
-
-/** A server that reads what it is given. */
+/** Uploads to a server that is not an enclave, and so reads what it is given. */
 export function httpUploader(server: DirectoryClient): Uploader {
   return async (kind, body) => {
     const path = kind === 'descriptor' ? DIRECTORY_ROUTES.publish : DIRECTORY_ROUTES.commit;

@@ -8,12 +8,11 @@ import { loadOnion, parseAddress } from '../onion/module.js';
 import { Periods } from '../onion/periods.js';
 import { openRoute, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
-import { KeyCheck } from './key-check.js';
+import { KeyCheck, type PendingReport } from './key-check.js';
 import { checkDirectories, type LookupSettings, lookUp } from './lookup.js';
-import type { DirectoryReport } from './result.js';
 import { loadLists, saveLists } from './saved-lists.js';
 
-export interface DirectoryGuardOptions extends LookupSettings, RouteOptions {
+interface DirectoryGuardOptions extends LookupSettings, RouteOptions {
   site: string;
   storage: Storage;
   /** A circuit of its own. */
@@ -43,19 +42,17 @@ export class DirectoryGuard implements KeyGuard {
   private constructor(options: DirectoryGuardOptions) {
     const directories = [...new Set(options.directories.map(String))];
     this.#options = options;
-    this.#check = new KeyCheck(
-      { named: [], seen: [], lists: [] },
-      {
-        directories: () => directories,
-        lookUp: () => directories.map((directory) => this.#ask(directory)),
-        // A failure shows when the next token is due, which saves again.
-        onChange: () => void this.#save().catch(() => {}),
-        now: () => Date.now() / 1000,
-      },
-    );
+    const record = { named: [], seen: [], lists: [] };
+    this.#check = new KeyCheck(record, {
+      directories: () => directories,
+      lookUp: () => directories.map((directory) => this.#ask(directory)),
+      // A failure shows when the next token is due, which saves again.
+      onChange: () => void this.#save().catch(() => {}),
+      now: () => Date.now() / 1000,
+    });
   }
 
-  /** The caller uses the site. Only this looks old keys up again. */
+  /** Notes a use of the site. Nothing else causes known keys to be looked up again. */
   noteUse(): void {
     this.#check.notePage();
   }
@@ -73,7 +70,7 @@ export class DirectoryGuard implements KeyGuard {
   }
 
   /** A lookup of its own at each directory, so that none can hold back another's answer. */
-  async #ask(url: string): Promise<DirectoryReport | undefined> {
+  async #ask(url: string): PendingReport {
     const { site, createTransport } = this.#options;
     const signal = AbortSignal.timeout(LOOKUP_MS);
     const settings = { ...this.#options, directories: [url], signal };

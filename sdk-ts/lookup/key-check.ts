@@ -39,11 +39,14 @@ interface Sighting {
   issued?: { keyClass: string; at: number };
 }
 
+/** Never rejects: a lookup that fails has no report. */
+export type PendingReport = Promise<DirectoryReport | undefined>;
+
 interface KeyCheckServices {
   /** As origins. */
   directories(): string[];
-  /** One for each directory that is asked. None rejects. */
-  lookUp(): Promise<DirectoryReport | undefined>[];
+  /** One for each directory that is asked. */
+  lookUp(): PendingReport[];
   onChange(): void;
   /** Unix seconds. */
   now(): number;
@@ -95,9 +98,8 @@ export class KeyCheck {
     if (listedAt <= (record.listedAt ?? -Infinity)) return;
     const isHeld = (url: string): boolean => record.lists.some((list) => list.url === url);
     record.listedAt = listedAt;
-    record.lists.push(
-      ...lists.filter(({ url }) => !isHeld(url)).map((it) => ({ ...it, round: 0 })),
-    );
+    const missing = lists.filter(({ url }) => !isHeld(url));
+    record.lists.push(...missing.map((list) => ({ ...list, round: 0 })));
   }
 
   /** Whether a token may be spent under `keys`, by what is known now. */
@@ -216,8 +218,8 @@ export class KeyCheck {
       if (report) this.#take(report, round, at);
       this.#services.onChange();
     });
-    // For all of them, since the first to answer may be one that works with the site. And for known
-    // keys too, since only a later list shows that a key was current for a moment.
+    // Wait for every directory, since the first to answer may collude with the site. Wait for known
+    // keys too, since only a later list can show that a key was current only briefly.
     this.#waitFor(Promise.all(lookups));
     this.#services.onChange();
   }
@@ -230,7 +232,7 @@ export class KeyCheck {
     this.#waits.add(wait);
   }
 
-  /** What a directory has said stands until it gives a newer list. Silence takes nothing back. */
+  /** Keeps a directory's list until it gives a newer one. An answer without a list changes nothing. */
   #take({ url, tokenKeys }: DirectoryReport, round: number, at: number): void {
     const record = this.#record;
     const held = record.lists.find((list) => list.url === url);
@@ -249,7 +251,7 @@ function isTimely({ round, at }: KeyRecord['lists'][number], seen: Sighting): bo
 }
 
 /**
- * A rotation's key that was new when the list was read, and of which no list has told since. A site
+ * Whether a rotated-in key was new when the list was read, and no list has come since. A site
  * could have replaced it at once, and then stopped publishing. Scheduled keys start on the hour.
  */
 function mayHaveBeenBrief(list: KeyRecord['lists'][number], key: string, now: number): boolean {

@@ -57,11 +57,8 @@ export async function lookUp(
     const periods = new Periods(onion, settings.periodMinutes);
     if (asked.some(({ kind }) => kind === 'lattice')) await loadQueries();
     for (const period of periods.toAsk(clock())) {
-      subjects.push({
-        service: new onion.Service(address, period, periods.minutes),
-        period,
-        clientKey,
-      });
+      const service = new onion.Service(address, period, periods.minutes);
+      subjects.push({ service, period, clientKey });
     }
 
     const keys = subjects.map(({ service }) => service.blindedKey());
@@ -98,15 +95,14 @@ function retrieverFor(
   connector: Connector,
 ): (keys: Uint8Array[]) => Promise<UndecodedAnswer[]> {
   const client = connector.connect(directory.origin, hiddenKeyOf(directory));
-  if (directory.kind === 'ring') {
-    return async (keys) =>
-      (await import('./ring/retrieve.js')).retrieve(directory, keys, connector);
-  }
-  if (directory.kind === 'enclave') {
-    return async (keys) =>
-      (await import('./enclave/client.js')).retrieve({ ...directory, ...connector, client }, keys);
-  }
-  return (keys) => retrieve(client, keys);
+  return async (keys) => {
+    if (directory.kind === 'lattice') return retrieve(client, keys);
+    if (directory.kind === 'ring') {
+      return (await import('./ring/retrieve.js')).retrieve(directory, keys, connector);
+    }
+    const enclave = await import('./enclave/client.js');
+    return enclave.retrieve({ ...directory, ...connector, client }, keys);
+  };
 }
 
 function isSigned({ descriptor, tokenKeys, flaw }: Findings): boolean {

@@ -18,15 +18,12 @@ export async function storeAt(
     return (await import('./ring/servers.js')).store(directory, key, connector, publish);
   }
   const client = connector.connect(directory.origin, hiddenKeyOf(directory));
-  await publish(
-    directory.kind === 'enclave'
-      ? (await import('./enclave/client.js')).enclaveUploader({
-          ...directory,
-          ...connector,
-          client,
-        })
-      : httpUploader(client),
-  );
+  if (directory.kind === 'enclave') {
+    const { enclaveUploader } = await import('./enclave/client.js');
+    await publish(enclaveUploader({ ...directory, ...connector, client }));
+  } else {
+    await publish(httpUploader(client));
+  }
   return [];
 }
 

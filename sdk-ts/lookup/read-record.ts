@@ -7,13 +7,8 @@ import { type Onion, withFreed } from '../onion/module.js';
 import { equalPublic, readUint16, split, toBase64url } from '../wire/bytes.js';
 import { decodeCommittedKeys } from '../wire/committed-keys.js';
 import { decodeRecord } from '../wire/directory.js';
-import type {
-  FoundDescriptor,
-  IntroductionPoint,
-  ProofOfWork,
-  ServerReport,
-  TokenKey,
-} from './result.js';
+import type { DecodedAnswer } from './directory-client.js';
+import type { FoundDescriptor, IntroductionPoint, ProofOfWork, TokenKey } from './result.js';
 
 export interface Subject {
   service: Service;
@@ -22,12 +17,10 @@ export interface Subject {
   now: number;
 }
 
-export interface Findings {
+/** Its `flaw` may also say why a part was rejected. */
+export interface Findings extends Omit<DecodedAnswer, 'record'> {
   descriptor?: FoundDescriptor;
   tokenKeys?: TokenKey[];
-  /** Why a part was rejected. */
-  flaw?: string;
-  servers?: ServerReport[];
 }
 
 /** As the module describes a descriptor's contents. */
@@ -99,8 +92,6 @@ function addressIn(link: Link): string[] {
 
 function readTokenKeys(onion: Onion, { service, now }: Subject, bytes: Uint8Array): TokenKey[] {
   const entries = withFreed(new onion.Commitments(bytes, now), (list) => list.open(service));
-  return decodeCommittedKeys(entries).map(({ publicKey, ...terms }) => ({
-    ...terms,
-    key: toBase64url(publicKey),
-  }));
+  const keys = decodeCommittedKeys(entries);
+  return keys.map(({ publicKey, ...fields }) => ({ ...fields, key: toBase64url(publicKey) }));
 }

@@ -11,6 +11,12 @@ export interface Answer {
   findings: Findings[];
 }
 
+export interface Found {
+  result: LookupResult;
+  /** The newest of each period. Near a change, tor's consensus decides which one it can use. */
+  descriptors: string[];
+}
+
 const FROM_BEST_TO_WORST = ['answered', 'behind', 'failed', 'disputed', 'lied'];
 
 /** Throws if no directory answered. */
@@ -18,7 +24,10 @@ export function summarise(address: string, asked: Directory[], answers: Answer[]
   if (answers.every((answer) => 'error' in answer)) throw noAnswer(answers);
   const descriptors = bestOfEachPeriod(answers, 'descriptor', (it) => BigInt(it.revision));
   const [tokenKeys = null] = bestOfEachPeriod(answers, 'tokenKeys', (it) => BigInt(it.length));
-  const directories = asked.map((directory, at) => report(directory, answers[at] as Answer));
+  const directories = asked.map((directory, at) => {
+    const report = reportOn(directory.url.href, answers[at] as Answer);
+    return isForTests(directory) ? { ...report, isForTests: true as const } : report;
+  });
   const [descriptor = null] = descriptors;
   return {
     result: { address, published: descriptor !== null, descriptor, tokenKeys, directories },
@@ -26,14 +35,7 @@ export function summarise(address: string, asked: Directory[], answers: Answer[]
   };
 }
 
-function report(directory: Directory, answer: Answer): DirectoryReport {
-  return {
-    ...outcomeOf(directory.url.href, answer),
-    ...(isForTests(directory) && { isForTests: true }),
-  };
-}
-
-function outcomeOf(url: string, answer: Answer): DirectoryReport {
+function reportOn(url: string, answer: Answer): DirectoryReport {
   if ('error' in answer) {
     return { url, outcome: 'failed', detail: messageOf(answer.error), tokenKeys: null };
   }
@@ -52,12 +54,6 @@ function worstOfEach(reports: ServerReport[]): ServerReport[] {
   const worstLast = reports.toSorted((a, b) => rank(a) - rank(b));
   const byUrl = new Map(worstLast.map((it) => [it.url, it]));
   return [...byUrl.values()].sort((a, b) => (a.url < b.url ? -1 : 1));
-}
-
-export interface Found {
-  result: LookupResult;
-  /** The newest of each period. Near a change, tor's consensus decides which one it can use. */
-  descriptors: string[];
 }
 
 /** With the code of the first failure, and the causes of all. */

@@ -7,6 +7,8 @@ export interface Address {
   port: number;
 }
 
+const MAX_OTHERS = 7;
+
 /** `HOST:PORT` or `[IPV6]:PORT`. */
 export function parseHostPort(text: string): Address | undefined {
   const [, ipv6, host = ipv6, port] =
@@ -20,8 +22,6 @@ export function parseHttpUrl(typed: string): URL | undefined {
   const full = /^[^/?#]*:\/\//.test(text) ? text : `http://${text}`;
   return /^https?:/i.test(full) && URL.canParse(full) ? new URL(full) : undefined;
 }
-
-const MAX_OTHERS = 7;
 
 /** `what` names it in the error. */
 export function bareOrigin(place: string | URL, what: string): URL {

@@ -18,7 +18,7 @@ interface Named {
   origin: URL;
 }
 
-export interface LatticeDirectory extends Named {
+interface LatticeDirectory extends Named {
   kind: 'lattice';
   /** The Ed25519 key of a hidden directory, in hexadecimal. `origin` is then its rendezvous. */
   hidden?: string;
@@ -33,20 +33,45 @@ export interface RingDirectory extends Named {
   attestationPolicy: AttestationPolicy;
 }
 
-export interface EnclaveDirectory extends Named {
+interface EnclaveDirectory extends Named {
   kind: 'enclave';
   required: EnclaveRequirements;
   attestationPolicy: AttestationPolicy;
 }
 
-const PARAMETERS = { ring: ['ring', 'or'], enclave: ['enclave'] };
+export type TcbStatus = (typeof TCB_STATUSES)[number];
 
-export function parseDirectory(
-  directory: string | URL,
-  options: AttestationOptions = {},
-): Directory {
+/**
+ * The ways to relax the check of every enclave that is asked, alone or in a ring. Only the user can
+ * grant them, and never in an address.
+ */
+export interface AttestationOptions {
+  /** Accepts machines with these statuses, as well as those that are `UpToDate`. */
+  allowTcb?: readonly TcbStatus[] | undefined;
+  /** For tests: accepts a simulated enclave, which hides nothing. */
+  allowSimulated?: boolean | undefined;
+  /** For tests: the SHA-256 of a root certificate to trust in place of Intel's, in hexadecimal. */
+  attestationRoot?: string | undefined;
+}
+
+/** `AttestationOptions` that have been checked. */
+export interface AttestationPolicy {
+  tcb?: readonly TcbStatus[];
+  allowsSimulated: boolean;
+  root: string | undefined;
+}
+
+const PARAMETERS = { ring: ['ring', 'or'], enclave: ['enclave'] };
+/** For each part that an address may not have: the flag and the option to use. */
+const INSTEAD = {
+  allow: ['--allow-simulated', 'allowSimulated'],
+  root: ['--attestation-root', 'attestationRoot'],
+  tcb: ['--allow-tcb', 'allowTcb'],
+};
+
+export function parseDirectory(typed: string | URL, options: AttestationOptions = {}): Directory {
   const attestationPolicy = attestationPolicyOf(options);
-  const [, place = '', fragment] = /^([^#]*)(?:#(.*))?$/s.exec(String(directory).trim()) ?? [];
+  const [, place = '', fragment] = /^([^#]*)(?:#(.*))?$/s.exec(String(typed).trim()) ?? [];
   const origin = directoryOrigin(place);
   if (fragment === undefined) return { kind: 'lattice', url: origin, origin };
 
@@ -73,9 +98,8 @@ export function parseDirectory(
 
 export function isForTests(directory: Directory): boolean {
   if (directory.kind === 'lattice') return false;
-  return (
-    directory.attestationPolicy.allowsSimulated || directory.attestationPolicy.root !== undefined
-  );
+  const { allowsSimulated, root } = directory.attestationPolicy;
+  return allowsSimulated || root !== undefined;
 }
 
 export function hiddenKeyOf(directory: Directory): string | undefined {
@@ -86,36 +110,7 @@ export function directoryOrigin(directory: string | URL): URL {
   return bareOrigin(directory, 'a directory');
 }
 
-export type TcbStatus = (typeof TCB_STATUSES)[number];
-
-/**
- * The ways to relax the check of every enclave that is asked, alone or in a ring. Only the user can
- * grant them, and never in an address.
- */
-export interface AttestationOptions {
-  /** Accepts machines with these statuses, as well as those that are `UpToDate`. */
-  allowTcb?: readonly TcbStatus[] | undefined;
-  /** For tests: accepts a simulated enclave, which hides nothing. */
-  allowSimulated?: boolean | undefined;
-  /** For tests: the SHA-256 of a root certificate to trust in place of Intel's, in hexadecimal. */
-  attestationRoot?: string | undefined;
-}
-
-/** `AttestationOptions` that have been checked. */
-export interface AttestationPolicy {
-  tcb?: readonly TcbStatus[];
-  allowsSimulated: boolean;
-  root: string | undefined;
-}
-
-/** For each part that an address may not have: the flag and the option to use. */
-const INSTEAD = {
-  allow: ['--allow-simulated', 'allowSimulated'],
-  root: ['--attestation-root', 'attestationRoot'],
-  tcb: ['--allow-tcb', 'allowTcb'],
-};
-
-export function attestationPolicyOf(options: AttestationOptions): AttestationPolicy {
+function attestationPolicyOf(options: AttestationOptions): AttestationPolicy {
   const { allowTcb = [], allowSimulated = false, attestationRoot: root } = options;
   if (!Array.isArray(allowTcb) || !allowTcb.every(isTcbStatus)) {
     throw invalid(`allowTcb may list ${TCB_STATUSES.join(', ')}`);
@@ -132,7 +127,7 @@ export function isTcbStatus(word: unknown): word is TcbStatus {
 }
 
 /** An address is pasted from whoever runs the directory, who must not decide how it is checked. */
-export function refusePolicyInUrl(parameters: URLSearchParams): void {
+function refusePolicyInUrl(parameters: URLSearchParams): void {
   for (const [part, [flag, option]] of Object.entries(INSTEAD)) {
     if (!parameters.has(part)) continue;
     const advice = `if you mean that, use the flag ${flag} or the option ${option}`;

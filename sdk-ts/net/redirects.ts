@@ -1,4 +1,4 @@
-/** Follows redirects by the Fetch standard's rules, where the transport leaves that to us. */
+/** Follows redirects where the transport does not (Fetch standard, "HTTP-redirect fetch"). */
 
 import { PosternError } from '../errors.js';
 import { HEADERS } from '../wire/names.js';
@@ -13,6 +13,7 @@ export interface Outgoing {
 const MAX_REDIRECTS = 20;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const SECRET_HEADERS = ['authorization', 'proxy-authorization', 'cookie', HEADERS.token];
+const BODY_HEADERS = ['content-type', 'content-length', 'content-encoding', 'content-language'];
 
 export async function followRedirects(
   first: Outgoing,
@@ -44,13 +45,10 @@ function redirected(from: Outgoing, status: number, location: string): Outgoing 
     throw new PosternError('network', 'the site redirected to something that is no http URL');
   }
   const init = { ...from.init, headers: new Headers(from.init.headers) };
-  const drop = (...names: string[]): void => {
-    for (const name of names) init.headers.delete(name);
-  };
-  if (url.origin !== from.url.origin) drop(...SECRET_HEADERS);
+  if (url.origin !== from.url.origin) for (const name of SECRET_HEADERS) init.headers.delete(name);
   if (status === 303 ? init.method !== 'HEAD' : status < 303 && init.method === 'POST') {
     Object.assign(init, { method: 'GET', body: null });
-    drop('content-type', 'content-length', 'content-encoding', 'content-language');
+    for (const name of BODY_HEADERS) init.headers.delete(name);
   }
   return { url, init };
 }

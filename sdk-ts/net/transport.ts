@@ -30,22 +30,22 @@ export interface Route {
   close(): void;
 }
 
+export interface Reply {
+  status: number;
+  headers: Headers;
+  body: Uint8Array;
+}
+
 /** No message from a gate comes near this. */
 const MAX_BODY_BYTES = 16_384;
 
-/** These requests are to share no connection, with a visit or with each other, where no circuit parts them. */
+/** Without separate circuits, each of these requests needs its own connection to stay unlinked. */
 export function isIssuance({ pathname }: URL): boolean {
   return [ROUTES.directory, ROUTES.work, ROUTES.issue].some((route) => route === pathname);
 }
 
 export function send(transport: Transport, url: URL, init: RequestInit): Promise<Response> {
   return overNetwork(url, init.signal, () => transport.send(url, init));
-}
-
-export interface Reply {
-  status: number;
-  headers: Headers;
-  body: Uint8Array;
 }
 
 /** A whole exchange with the gate itself, leaving no cached state that could be a tag. */
@@ -71,18 +71,16 @@ export function receive(
   signal: RequestInit['signal'],
   maxBytes = MAX_BODY_BYTES,
 ): Promise<Reply> {
-  return overNetwork(url, signal, () => readReply(response, maxBytes));
+  return overNetwork(url, signal, async () => {
+    const body = await readCapped(chunksOf(response), maxBytes);
+    if (body.length > maxBytes && response.ok) throw malformed('the answer is too long');
+    return { status: response.status, headers: response.headers, body };
+  });
 }
 
 /** Drops a body that is of no interest, so it does not matter if it has broken off. */
 export async function discard(response: Response): Promise<void> {
   await response.body?.cancel().catch(() => {});
-}
-
-async function readReply(response: Response, maxBytes: number): Promise<Reply> {
-  const body = await readCapped(chunksOf(response), maxBytes);
-  if (body.length > maxBytes && response.ok) throw malformed('the answer is too long');
-  return { status: response.status, headers: response.headers, body };
 }
 
 /** Not every browser can iterate over a stream. */

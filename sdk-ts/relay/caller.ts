@@ -2,6 +2,7 @@
 
 import { anySignal, untilAborted } from '../common/async.js';
 import { invalid } from '../errors.js';
+import type { Bytes } from '../wire/bytes.js';
 import { decodeFrame, MAX_REQUEST_BYTES, WINDOW } from '../wire/frames.js';
 import {
   encodeRelayed,
@@ -25,7 +26,7 @@ export class Caller {
   readonly #session: Session;
   readonly #channel: Channel;
   readonly #path: SessionPath;
-  /** For each of the latest requests: it and all before it have ended. */
+  /** The sliding window. Each promise resolves once its request and all earlier ones have ended. */
   readonly #ended: Promise<unknown>[] = [];
   #count = 0;
 
@@ -57,11 +58,7 @@ export class Caller {
     return answer;
   }
 
-  async #exchange(
-    number: number,
-    bytes: Uint8Array,
-    signal: AbortSignal,
-  ): Promise<RelayedResponse> {
+  async #exchange(number: number, bytes: Bytes, signal: AbortSignal): Promise<RelayedResponse> {
     const exchange = new Exchange(this.#path, number, bytes);
     const stopListening = this.#session.listen((payload) => {
       const message = this.#channel.open(payload);

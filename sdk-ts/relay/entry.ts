@@ -1,7 +1,7 @@
 /** A client's link to its first relay. When it breaks or is used up, it is paid for again. */
 
 import { hex } from '@scure/base';
-import { PosternError } from '../errors.js';
+import { hasCode, PosternError } from '../errors.js';
 import { ALLOWANCE, isSetup } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
 import { dial, type Link, LinkError } from './link.js';
@@ -14,7 +14,7 @@ const MAX_WAITING = 1024;
 
 export class Entry {
   readonly relay: ListedRelay;
-  /** Ours. It stays through a new link, so that sessions do too. */
+  /** The client's id. It stays the same on a new link, so that sessions survive. */
   readonly id: Uint8Array;
   /** Aborts when the client closes, or when no link can be had any more. */
   readonly signal: AbortSignal;
@@ -27,7 +27,7 @@ export class Entry {
   #link: Link | undefined;
   #left = { ...ALLOWANCE };
   #payments = 0;
-  /** There only while dialling. */
+  /** Packets queued while dialling. Undefined at other times. */
   #waiting: Uint8Array[] | undefined;
 
   static async open(hornet: Hornet, relay: ListedRelay, options: EntryOptions): Promise<Entry> {
@@ -73,7 +73,7 @@ export class Entry {
     } catch (error) {
       // While the relay is down, what waited is lost, and whoever resends it dials again.
       waiting.length = 0;
-      if (!(error instanceof PosternError && error.code === 'network')) this.#failed.abort(error);
+      if (!hasCode(error, 'network')) this.#failed.abort(error);
     }
     this.#waiting = undefined;
     for (const packet of waiting) this.send(packet);

@@ -44,7 +44,7 @@ export class Exchange {
   readonly #request: Uint8Array;
   #settle: (outcome: Bytes | Error) => void = () => {};
   #received: { edition: number; pieces: Pieces } | undefined;
-  #backoff: RetransmissionTimer;
+  #retransmission: RetransmissionTimer;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #serial = 0;
   #polledAt = 0;
@@ -54,7 +54,7 @@ export class Exchange {
 
   constructor(path: SessionPath, number: number, request: Uint8Array) {
     [this.#path, this.#number, this.#request] = [path, number, request];
-    this.#backoff = new RetransmissionTimer(path.rttMs, FIRST_WAIT_MS);
+    this.#retransmission = new RetransmissionTimer(path.rttMs, FIRST_WAIT_MS);
     this.response = new Promise((resolve, reject) => {
       this.#settle = (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome));
     });
@@ -83,7 +83,7 @@ export class Exchange {
     } else if (frame.type === 'ready') {
       this.#attempt([], this.#piecesFor(frame).missing());
     } else {
-      this.#backoff.renew();
+      this.#retransmission.renew();
     }
   }
 
@@ -92,7 +92,7 @@ export class Exchange {
     if (!pieces.add(frame)) return;
     const whole = pieces.whole();
     if (whole) this.#settle(whole);
-    else this.#waitAfresh();
+    else this.#restartTimer();
   }
 
   #piecesFor({ edition, length }: Frame): Pieces {
@@ -112,24 +112,23 @@ export class Exchange {
     }
     this.#poll(wanted);
     this.#attemptSerial = this.#serial;
-    this.#waitAfresh();
+    this.#restartTimer();
   }
 
   #poll(wanted: number[]): void {
     this.#serial += 1;
     this.#polledAt = performance.now();
     const body = concat([this.#path.address, encodeSet(wanted)]);
-    this.#path.send(
-      encodeFrame({ type: 'poll', request: this.#number, serial: this.#serial, body }),
-    );
+    const poll = encodeFrame({ type: 'poll', request: this.#number, serial: this.#serial, body });
+    this.#path.send(poll);
   }
 
-  #waitAfresh(): void {
-    this.#backoff = new RetransmissionTimer(this.#path.rttMs, FIRST_WAIT_MS);
+  #restartTimer(): void {
+    this.#retransmission = new RetransmissionTimer(this.#path.rttMs, FIRST_WAIT_MS);
     this.#wait();
   }
 
-  /** In silence it asks for no pieces, so that a slow path is not filled with copies. */
+  /** After a timeout it polls without asking for pieces, so that a slow path is not filled with copies. */
   #wait(): void {
     clearTimeout(this.#timer);
     const { expires, clock = hostClock } = this.#path;
@@ -137,9 +136,9 @@ export class Exchange {
       this.#poll([]);
       this.#wait();
     };
-    if (this.#backoff.isExhausted) this.#settle(new SilentPathError());
+    if (this.#retransmission.isExhausted) this.#settle(new SilentPathError());
     else if (clock() >= expires) this.#fail('the session has expired');
-    else this.#timer = setTimeout(probe, this.#backoff.next());
+    else this.#timer = setTimeout(probe, this.#retransmission.next());
   }
 
   #fail(message: string): void {

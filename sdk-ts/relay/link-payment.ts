@@ -1,4 +1,4 @@
-/** What a client asks of its entry in the open: the list, and the price of a link. */
+/** What a client asks of its entry before it has a link: the list, and the price of a link. */
 
 import { type ProveOptions, prove } from '../equix/prove.js';
 import { PosternError } from '../errors.js';

@@ -4,14 +4,24 @@ import { untilAborted } from '../common/async.js';
 import { asciiExcerpt } from '../common/text.js';
 import { messageOf, PosternError } from '../errors.js';
 import { type Socket, type SocketTransport, withDeadline } from '../net/transport.js';
-import { concat, utf8 } from '../wire/bytes.js';
+import { type Bytes, concat, utf8 } from '../wire/bytes.js';
 import { PACKET_BYTES, REFUSED, RELAY_ROUTES, TOKEN_REFUSED } from '../wire/relay.js';
 import { type Link as Cipher, entropy, type Identity } from './module.js';
 
 const KEEP_ALIVE_MS = 30_000;
-const SILENT_BEATS = 3;
+const MAX_SILENT_INTERVALS = 3;
 const DIAL_MS = 120_000;
 const IDLE_PACKET = new Uint8Array(PACKET_BYTES);
+
+export class LinkError extends PosternError {
+  /** Work may still pay for the link. */
+  readonly isTokenRefused: boolean;
+
+  constructor({ host }: URL, why: string, isTokenRefused = false) {
+    super('network', `cannot reach the relay ${host}: ${why}`);
+    this.isTokenRefused = isTokenRefused;
+  }
+}
 
 export class Link {
   /** Also given the packets that keep the link alive. */
@@ -20,9 +30,9 @@ export class Link {
   /** Past this, packets are dropped as a router would. */
   maxBufferedBytes = 2 * 1024 * 1024;
   readonly #socket: Socket;
-  readonly #beat: ReturnType<typeof setInterval>;
+  readonly #keepAlive: ReturnType<typeof setInterval>;
   #cipher: Cipher | undefined;
-  #silentBeats = 0;
+  #silentIntervals = 0;
 
   constructor(socket: Socket, cipher: Cipher) {
     this.#socket = socket;
@@ -31,11 +41,11 @@ export class Link {
     socket.onmessage = ({ data }) => {
       const packet = this.#cipher?.open(bytesOf(data));
       if (packet?.length !== PACKET_BYTES) return this.close();
-      this.#silentBeats = 0;
+      this.#silentIntervals = 0;
       this.onPacket(packet);
     };
-    this.#beat = setInterval(() => {
-      if (this.#silentBeats++ === SILENT_BEATS) this.close();
+    this.#keepAlive = setInterval(() => {
+      if (this.#silentIntervals++ === MAX_SILENT_INTERVALS) this.close();
       else this.send(IDLE_PACKET);
     }, KEEP_ALIVE_MS);
   }
@@ -46,14 +56,14 @@ export class Link {
 
   send(packet: Uint8Array): void {
     if (this.#cipher === undefined || this.#socket.bufferedAmount > this.maxBufferedBytes) return;
-    this.#socket.send(this.#cipher.seal(packet) as Uint8Array<ArrayBuffer>);
+    this.#socket.send(this.#cipher.seal(packet) as Bytes);
   }
 
   close(): void {
     if (this.#cipher === undefined) return;
     this.#cipher.free();
     this.#cipher = undefined;
-    clearInterval(this.#beat);
+    clearInterval(this.#keepAlive);
     hangUp(this.#socket);
     this.onClose();
   }
@@ -65,7 +75,7 @@ export interface Call {
   key: Uint8Array;
   carrier: SocketTransport;
   signal: AbortSignal;
-  /** The text that gets this hello let in. */
+  /** The payment for this hello: a token or a proof of work. */
   pay(hello: Uint8Array): string | Promise<string>;
 }
 
@@ -97,7 +107,7 @@ export async function dial(call: Call): Promise<{ link: Link; rttMs: number }> {
 function greet(
   socket: Socket,
   origin: URL,
-  greeting: Uint8Array<ArrayBuffer>,
+  greeting: Bytes,
 ): Promise<{ welcome: Uint8Array; rttMs: number }> {
   return new Promise((resolve, reject) => {
     let sentAt = 0;
@@ -109,12 +119,9 @@ function greet(
     socket.onmessage = ({ data }) =>
       resolve({ welcome: bytesOf(data), rttMs: performance.now() - sentAt });
     socket.onclose = ({ code, reason }) => {
-      const why =
-        code === REFUSED
-          ? `it refused the link, "${asciiExcerpt(reason)}"`
-          : 'the connection failed';
-      const isTokenRefused = code === REFUSED && reason.startsWith(TOKEN_REFUSED);
-      reject(new LinkError(origin, why, isTokenRefused));
+      if (code !== REFUSED) return reject(new LinkError(origin, 'the connection failed'));
+      const why = `it refused the link, "${asciiExcerpt(reason)}"`;
+      reject(new LinkError(origin, why, reason.startsWith(TOKEN_REFUSED)));
     };
   });
 }
@@ -128,15 +135,4 @@ export function bytesOf(data: unknown): Uint8Array {
 function hangUp(socket: Socket): void {
   if (socket.terminate) socket.terminate();
   else socket.close();
-}
-
-export class LinkError extends PosternError {
-  constructor(
-    { host }: URL,
-    why: string,
-    /** Work may still pay for the link. */
-    readonly isTokenRefused = false,
-  ) {
-    super('network', `cannot reach the relay ${host}: ${why}`);
-  }
 }

@@ -19,10 +19,11 @@ import type { Hornet } from './module.js';
 import type { Via } from './via.js';
 
 const FRESH_SECONDS = 600;
-/** So many of a client's middle relays may be down. */
+/** A client still finds a path with this many of its middle relays down. */
 const SPARE_MIDDLES = 2;
+const EXPIRED = "the list of relays has expired, or this computer's clock is wrong";
 
-/** Only an entry could tell that we have a list already, and it knows us anyway. */
+/** A cache. Only the entry could notice it, and the entry sees the client anyway. */
 let latest: { from: string; list: RelayList; at: number } | undefined;
 
 export async function fetchList(
@@ -66,13 +67,17 @@ export class PathSelector {
   exitFor({ host }: URL): ListedRelay | PosternError {
     const site = siteOf(host);
     const exit = this.#list.relays.find((it) => site && [it.directory, it.issuer].includes(site));
-    return exit ? this.#apart(exit, host) : noRoute(`no relay in the list delivers to ${host}`);
+    return exit
+      ? this.#outsideEntryFamilies(exit, host)
+      : noRoute(`no relay in the list delivers to ${host}`);
   }
 
   /** The relay at an address, or why it cannot end a path. */
   relayAt({ href, host }: URL): ListedRelay | PosternError {
     const relay = this.#list.relays.find(({ url }) => url === href);
-    return relay ? this.#apart(relay, host) : noRoute(`the list of relays does not have ${host}`);
+    return relay
+      ? this.#outsideEntryFamilies(relay, host)
+      : noRoute(`the list of relays does not have ${host}`);
   }
 
   /** Fresh paths out and back, each as the module takes it. Only their ends are the same. */
@@ -94,7 +99,7 @@ export class PathSelector {
   }
 
   /**
-   * Drawn from a few, however often it is asked. A last relay that forced retry after retry would
+   * Always drawn from the same few relays. A last relay that forced retry after retry would
    * otherwise meet every relay but the entry, or wait until an accomplice came next to the entry.
    * Families are ranked first, so that a party gains nothing by running many relays.
    */
@@ -120,13 +125,11 @@ export class PathSelector {
   }
 
   /** Every entry that is named may see the visitor, whichever of them is used. */
-  #apart(exit: ListedRelay, host: string): ListedRelay | PosternError {
+  #outsideEntryFamilies(exit: ListedRelay, host: string): ListedRelay | PosternError {
     if (this.entries.every(({ family }) => family !== exit.family)) return exit;
     return noRoute(`${host} is run by the same party as your entry, so choose another entry`);
   }
 }
-
-const EXPIRED = "the list of relays has expired, or this computer's clock is wrong";
 
 /** Removes one at random. With so few to choose from, the remainder's bias is below 2^-24. */
 function draw<Item>(items: Item[]): Item {

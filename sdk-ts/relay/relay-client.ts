@@ -2,7 +2,7 @@
 
 import { hex } from '@scure/base';
 import { lazy } from '../common/async.js';
-import { malformed, messageOf, PosternError } from '../errors.js';
+import { hasCode, malformed, messageOf, PosternError } from '../errors.js';
 import { reasonIn, type Transport } from '../net/transport.js';
 import { isGenuine, readNotice } from '../wire/notice.js';
 import { RELAY_ROUTES } from '../wire/relay.js';
@@ -17,7 +17,7 @@ import { Session } from './session.js';
 import { relayedTransport } from './transport.js';
 import type { Via } from './via.js';
 
-export interface RelayClientOptions extends EntryOptions {
+interface RelayClientOptions extends EntryOptions {
   via: Via;
   /** For whoever can be recognised from one link to the next, and so must keep its middles. */
   seed?: Uint8Array;
@@ -62,11 +62,8 @@ export class RelayClient {
   }
 
   async sessionTo(exit: ListedRelay): Promise<Session> {
-    const entry = await this.#entry();
-    return Session.open(
-      { hornet: this.#hornet, pathSelector: this.pathSelector, entry, hops: this.#hops },
-      exit,
-    );
+    const deps = { hornet: this.#hornet, pathSelector: this.pathSelector, hops: this.#hops };
+    return Session.open({ ...deps, entry: await this.#entry() }, exit);
   }
 
   async #callHidden(session: Session, rendezvous: ListedRelay, key: string): Promise<Caller> {
@@ -98,8 +95,7 @@ async function firstOf<Item, Result>(
     try {
       return await attempt(item);
     } catch (error) {
-      const code = error instanceof PosternError && error.code;
-      if (code !== 'network' && code !== 'malformed' && code !== 'no-route') throw error;
+      if (!hasCode(error, 'network', 'malformed', 'no-route')) throw error;
       failures.push(messageOf(error));
     }
   }

@@ -31,17 +31,17 @@ export function openRoute(options: RouteOptions, createTransport: () => SocketTr
   if (options.via === undefined) return directRoute(createTransport);
   const { viaTokens, onProgress, maxSeconds = MAX_WORK_SECONDS } = options;
   const closed = new AbortController();
-  const terms = {
+  const clientOptions = {
     via: parseVia(options.via),
     carrier: createTransport(),
     signal: anySignal(closed.signal, options.signal),
     maxSeconds,
-    // The entry's price is no part of what the caller is waiting to see done.
+    // Work that pays the entry does not count towards the caller's progress.
     onProgress: () => onProgress?.({ fraction: 0, secondsLeft: undefined }),
     takeToken: options.takeToken ?? (viaTokens && tokensIn(storageFrom(viaTokens))),
   };
   const relayClient = lazy(async () =>
-    (await import('./relay-client.js')).RelayClient.start(terms),
+    (await import('./relay-client.js')).RelayClient.start(clientOptions),
   );
   return {
     connect(origin, hidden) {
@@ -71,8 +71,7 @@ function directRoute(createTransport: () => SocketTransport): Route {
   return {
     connect(_origin, hidden) {
       if (hidden === undefined) return createTransport();
-      const message = 'a hidden directory can be reached only via relays';
-      throw invalid(message);
+      throw invalid('a hidden directory can be reached only via relays');
     },
     reaches: async () => true,
     close() {},

@@ -1,4 +1,4 @@
-/** A pair of paths to one relay. All its state is here: the relays hold none. */
+/** A pair of paths to one relay (HORNET, sections 4.3 and 4.4). The relays hold no state for it. */
 
 import { untilAborted } from '../common/async.js';
 import { PosternError } from '../errors.js';
@@ -11,7 +11,7 @@ import { RetransmissionTimer } from './retransmission.js';
 
 const FIRST_WAIT_MS = 200;
 
-export interface SessionDeps {
+interface SessionDeps {
   hornet: Hornet;
   pathSelector: PathSelector;
   entry: Entry;
@@ -27,14 +27,13 @@ export class Session {
   /** Unix seconds. */
   readonly expires: number;
   readonly rttMs: number;
+  readonly clock: () => number;
   readonly #entry: Entry;
   readonly #paths: Paths;
 
   /** Tries other middles until a set-up comes back. One that is merely late still counts. */
-  static async open(
-    { hornet, pathSelector, entry, hops }: SessionDeps,
-    exit: ListedRelay,
-  ): Promise<Session> {
+  static async open(deps: SessionDeps, exit: ListedRelay): Promise<Session> {
+    const { hornet, pathSelector, entry, hops } = deps;
     const backoff = new RetransmissionTimer(hops * entry.rttMs, FIRST_WAIT_MS);
     const listeners: ((packet: Uint8Array) => void)[] = [];
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -53,17 +52,17 @@ export class Session {
         entry.listeners.add(listener);
         entry.send(setup.packet());
       };
-      const persist = (): void => {
+      const tick = (): void => {
         try {
           if (backoff.isExhausted) throw unanswered(exit);
           // Set-ups made while a link is being paid for would only use the new one up.
           if (!entry.isDialling) attempt();
-          timer = setTimeout(persist, backoff.next());
+          timer = setTimeout(tick, backoff.next());
         } catch (error) {
           reject(error);
         }
       };
-      persist();
+      tick();
     });
     return untilAborted(opening, entry.signal).finally(() => {
       clearTimeout(timer);
@@ -79,10 +78,7 @@ export class Session {
     this.signal = entry.signal;
     this.expires = expires;
     this.rttMs = rttMs;
-  }
-
-  get clock(): () => number {
-    return this.#entry.clock;
+    this.clock = entry.clock;
   }
 
   /** With `nested`, the relay at the end sends it on to that address. */

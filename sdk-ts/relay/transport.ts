@@ -23,7 +23,7 @@ export function relayedTransport(call: () => Promise<Caller>): Transport {
   let calling: Promise<Caller> | undefined;
   let pass: string | undefined;
 
-  async function ask(url: URL, init: RequestInit): Promise<RelayedResponse> {
+  async function send(url: URL, init: RequestInit): Promise<Response> {
     const usesCookies = init.credentials !== 'omit';
     const given = new Headers(init.headers);
     if (carriesToken(given)) pass = undefined;
@@ -42,7 +42,8 @@ export function relayedTransport(call: () => Promise<Caller>): Transport {
       throw error;
     });
     if (usesCookies) pass = passIn([response.headers['set-cookie'] ?? ''])?.pair ?? pass;
-    return response;
+    const { status, headers, body } = response;
+    return new Response(WITHOUT_BODY.includes(status) ? null : body, { status, headers });
   }
 
   async function sendOnce(
@@ -67,12 +68,5 @@ export function relayedTransport(call: () => Promise<Caller>): Transport {
     }
   }
 
-  return {
-    followsRedirects: false,
-    hasOwnCookies: true,
-    async send(url, init) {
-      const { status, headers, body } = await ask(url, init);
-      return new Response(WITHOUT_BODY.includes(status) ? null : body, { status, headers });
-    },
-  };
+  return { followsRedirects: false, hasOwnCookies: true, send };
 }

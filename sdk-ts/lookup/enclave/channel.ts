@@ -1,11 +1,11 @@
-/** The way past a server to its enclave. Nothing is encrypted to a key before its quote is checked. */
+/** An encrypted channel to an enclave. Nothing is encrypted to a key before its quote is checked. */
 
 import { hex } from '@scure/base';
 import { asciiExcerpt } from '../../common/text.js';
 import { malformed, messageOf, PosternError } from '../../errors.js';
 import { type Bytes, fromUtf8, randomBytes } from '../../wire/bytes.js';
 import { ENCLAVE_ROUTES, MAX_ATTESTATION_BYTES, parseAttestation } from '../../wire/enclave.js';
-import { type DirectoryClient, HANG_UP } from '../directory-client.js';
+import { type DirectoryClient, NO_REUSE } from '../directory-client.js';
 import { loadAttest, type VerifyOptions, verifyAttestation } from './verify.js';
 
 export interface EnclaveAccess extends VerifyOptions {
@@ -25,7 +25,7 @@ export interface Channel {
 export async function openChannel(access: EnclaveAccess, signal?: AbortSignal): Promise<Channel> {
   const { client, clock } = access;
   const attest = await loadAttest();
-  const options = { signal, headers: HANG_UP, maxBytes: MAX_ATTESTATION_BYTES };
+  const options = { signal, headers: NO_REUSE, maxBytes: MAX_ATTESTATION_BYTES };
   const body = await client.read(ENCLAVE_ROUTES.attestation, undefined, options);
   const attestation = parseAttestation(fromUtf8(body));
   try {

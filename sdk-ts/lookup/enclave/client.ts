@@ -5,7 +5,7 @@ import { loadOnion, withFreed } from '../../onion/module.js';
 import { afterLength, type Bytes, fromUtf8, withLength } from '../../wire/bytes.js';
 import { MAX_PACKED_BYTES, PART_KINDS } from '../../wire/directory.js';
 import { ENCLAVE_ROUTES, UPLOAD_BYTES, VERDICTS } from '../../wire/enclave.js';
-import { HANG_UP, type UndecodedAnswer, type Uploader, upload } from '../directory-client.js';
+import { NO_REUSE, type UndecodedAnswer, type Uploader, upload } from '../directory-client.js';
 import { type EnclaveAccess, openChannel } from './channel.js';
 
 export async function retrieve(
@@ -14,7 +14,7 @@ export async function retrieve(
 ): Promise<UndecodedAnswer[]> {
   const channel = await openChannel(access);
   const send = (request: Bytes): Promise<Uint8Array> =>
-    access.client.read(ENCLAVE_ROUTES.lookup, request, { headers: HANG_UP });
+    access.client.read(ENCLAVE_ROUTES.lookup, request, { headers: NO_REUSE });
   const rows: Uint8Array[] = [];
   for (const key of keys) rows.push(await channel.exchange('lookup', key, send));
   return rows.map((row) => () => ({ record: afterLength(row) }));

@@ -14,12 +14,20 @@ export interface VerifyOptions {
   attestationPolicy: AttestationPolicy;
 }
 
+type Attest = typeof bindings;
+
 interface Claims {
   measurement: Uint8Array;
   reportData: Uint8Array;
 }
 
 const PEM_BODY = /(?<=-----BEGIN CERTIFICATE-----)[^-]+/g;
+
+/** The largest module, and only a lookup at an enclave needs it. */
+export const loadAttest = lazyModule(
+  bindings,
+  new URL('../../../wasm-core/pkg/attest/attest_bg.wasm', import.meta.url),
+);
 
 /** Throws unless every check passes. */
 export function verifyAttestation(
@@ -53,16 +61,13 @@ function genuineClaims(
 ): Claims {
   const anchor = root === undefined ? undefined : rootIn(collateral.tcb_info_issuer_chain, root);
   const bytes = fromBase64url(quote, 'its quote');
-  return withFreed(
-    attest.verifyQuote(bytes, JSON.stringify(collateral), anchor, now),
-    ({ measurement, reportData, status }) => {
-      if (['UpToDate', ...required.tcb, ...tcb].includes(status))
-        return { measurement, reportData };
-      throw new Error(
-        `its machine's status is ${status}, which only --allow-tcb or allowTcb accepts`,
-      );
-    },
-  );
+  const report = attest.verifyQuote(bytes, JSON.stringify(collateral), anchor, now);
+  return withFreed(report, ({ measurement, reportData, status }) => {
+    if (['UpToDate', ...required.tcb, ...tcb].includes(status)) return { measurement, reportData };
+    throw new Error(
+      `its machine's status is ${status}, which only --allow-tcb or allowTcb accepts`,
+    );
+  });
 }
 
 /** The measurement and the report data, signed by nobody. */
@@ -83,11 +88,3 @@ function rootIn(chain: unknown, digest: string): Uint8Array {
   if (root === undefined) throw new Error('its certificates do not lead to the given root');
   return root;
 }
-
-export type Attest = typeof bindings;
-
-/** The largest module, and only a lookup at an enclave needs it. */
-export const loadAttest = lazyModule(
-  bindings,
-  new URL('../../../wasm-core/pkg/attest/attest_bg.wasm', import.meta.url),
-);

@@ -8,7 +8,7 @@ import { type Bytes, equalPublic, randomBytes } from '../../wire/bytes.js';
 import { DIRECTORY_ROUTES, LAYOUT_BYTES, RESPONSE_BYTES, SEGMENTS } from '../../wire/directory.js';
 import {
   type DirectoryClient,
-  HANG_UP,
+  NO_REUSE,
   refusalIn,
   type UndecodedAnswer,
 } from '../directory-client.js';
@@ -57,10 +57,9 @@ async function sendAll(
 ): Promise<UndecodedAnswer[] | undefined> {
   const answers: UndecodedAnswer[] = [];
   for (const query of queries) {
-    const headers = query === queries.at(-1) ? HANG_UP : {};
-    const reply = await directory.ask(DIRECTORY_ROUTES.query, query.request() as Bytes, {
-      headers,
-    });
+    const headers = query === queries.at(-1) ? NO_REUSE : {};
+    const request = query.request() as Bytes;
+    const reply = await directory.ask(DIRECTORY_ROUTES.query, request, { headers });
     if (refusalIn(reply) === 'query-length') return undefined;
     if (reply.status !== 200) throw directory.refused(reply);
     if (reply.body.length !== RESPONSE_BYTES) throw malformed('the response has the wrong length');

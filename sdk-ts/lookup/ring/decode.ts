@@ -1,4 +1,4 @@
-/** From the servers' answers to a record, and to who gave a wrong one. */
+/** Reconstructs a record from the servers' shares, and finds which servers gave wrong ones. */
 
 import * as bindings from '../../../wasm-core/pkg/shares/shares.js';
 import { lazyModule } from '../../common/webassembly.js';
@@ -13,6 +13,13 @@ interface Exchange {
   width: number;
   key: Uint8Array;
 }
+
+export type Shares = typeof bindings;
+
+export const loadShares = lazyModule(
+  bindings,
+  new URL('../../../wasm-core/pkg/shares/shares_bg.wasm', import.meta.url),
+);
 
 export function decode(
   shares: Shares,
@@ -44,10 +51,3 @@ export function decode(
   if (signed || isUnrivalled) return { record: signed?.record ?? record, servers };
   return { flaw: "the ring's servers disagree, and no answer is signed", servers };
 }
-
-export type Shares = typeof bindings;
-
-export const loadShares = lazyModule(
-  bindings,
-  new URL('../../../wasm-core/pkg/shares/shares_bg.wasm', import.meta.url),
-);

@@ -1,4 +1,4 @@
-/** Where a record belongs. Publishers, members and clients all work it out from the signed list. */
+/** Consistent hashing: publishers, members and clients all place a record by the signed list. */
 
 import { sha256 } from '@noble/hashes/sha2.js';
 import { hex } from '@scure/base';
@@ -14,16 +14,16 @@ export interface Block {
   list: RingList;
 }
 
-type Seat = RingList['members'][number] & { position: string };
+type RingNode = RingList['members'][number] & { position: string };
 
 export class Ring {
   readonly list: RingList;
-  readonly #seats: Seat[];
+  readonly #nodes: RingNode[];
   readonly #blocks = new Map<number, Block>();
 
   constructor(list: RingList) {
     this.list = list;
-    this.#seats = list.members
+    this.#nodes = list.members
       .map((member) => ({ ...member, position: this.#position('member', utf8(member.url)) }))
       .sort((a, b) => (a.position < b.position ? -1 : 1));
   }
@@ -31,12 +31,12 @@ export class Ring {
   /** The next members after the key's position, passing over a second of any family. */
   blockOf(key: Uint8Array): Block {
     const position = this.#position('record', key);
-    const next = this.#seats.findIndex((seat) => seat.position > position);
+    const next = this.#nodes.findIndex((node) => node.position > position);
     return this.#blockFrom(Math.max(next, 0));
   }
 
   blocks(): Block[] {
-    return this.#seats.map((_, start) => this.#blockFrom(start));
+    return this.#nodes.map((_, start) => this.#blockFrom(start));
   }
 
   #blockFrom(start: number): Block {
@@ -44,7 +44,7 @@ export class Ring {
     if (known) return known;
     const { list } = this;
     const byFamily = new Map<string, string>();
-    for (const { family, url } of [...this.#seats.slice(start), ...this.#seats.slice(0, start)]) {
+    for (const { family, url } of [...this.#nodes.slice(start), ...this.#nodes.slice(0, start)]) {
       if (byFamily.size < list.servers && !byFamily.has(family)) byFamily.set(family, url);
     }
     const urls = [...byFamily.values()].sort();

@@ -8,17 +8,16 @@ import { withFreed } from '../../onion/module.js';
 import { type Bytes, randomBytes, split } from '../../wire/bytes.js';
 import { DIGEST_BYTES, RING_ROUTES } from '../../wire/ring.js';
 import {
-  type AskOptions,
   type Connector,
   type DirectoryClient,
-  HANG_UP,
+  NO_REUSE,
   type UndecodedAnswer,
 } from '../directory-client.js';
 import type { Channel } from '../enclave/channel.js';
 import type { ServerReport } from '../result.js';
 import { decode, loadShares, type Shares } from './decode.js';
 import type { Block } from './placement.js';
-import { errorsOf, fetchRings, gather, tooFew, valuesOf } from './servers.js';
+import { fetchRings, gather, type Outcomes, settle, tooFew } from './servers.js';
 
 interface Server {
   url: string;
@@ -38,18 +37,18 @@ export async function retrieve(
 ): Promise<UndecodedAnswer[]> {
   const shares = await loadShares();
   const [ring] = await fetchRings(directory, connector);
-  const outcomes = await Promise.allSettled(
+  const { values, errors } = await settle(
     keys.map(async (key) => {
       const block = ring.blockOf(key);
-      return askBlock(shares, block, await greet(block, directory, connector), key);
+      return askBlock(shares, block, await fetchOffers(block, directory, connector), key);
     }),
   );
-  for (const error of errorsOf(outcomes)) throw error;
-  return valuesOf(outcomes);
+  if (errors.length > 0) throw errors[0];
+  return values;
 }
 
 /** The servers that are up and, if the ring requires it, attested. */
-async function greet(
+async function fetchOffers(
   { database, urls, list }: Block,
   { attestationPolicy }: RingDirectory,
   { connect, clock }: Connector,
@@ -61,12 +60,9 @@ async function greet(
     const channel =
       required &&
       (await enclaves?.openChannel({ client, required, attestationPolicy, clock }, signal));
-    const options = { signal, headers: HANG_UP, maxBytes: MAX_OFFERS * DIGEST_BYTES };
-    const body = await client.read(
-      `${RING_ROUTES.offers}?database=${database}`,
-      undefined,
-      options,
-    );
+    const options = { signal, headers: NO_REUSE, maxBytes: MAX_OFFERS * DIGEST_BYTES };
+    const path = `${RING_ROUTES.offers}?database=${database}`;
+    const body = await client.read(path, undefined, options);
     return { url, client, channel, offers: split(body, DIGEST_BYTES).map(hex.encode) };
   });
   return enoughOf(outcomes, list.threshold + 1);
@@ -80,27 +76,24 @@ async function askBlock(
 ): Promise<UndecodedAnswer> {
   const digest = mostHeld(servers);
   const holders = servers.filter(({ offers }) => offers.includes(digest));
-  if (holders.length <= threshold) {
-    throw tooFew(`no ${threshold + 1} of the ring's servers agree on a snapshot yet`, []);
+  const needed = threshold + 1;
+  if (holders.length < needed) {
+    throw tooFew(`no ${needed} of the ring's servers agree on a snapshot yet`, []);
   }
   const [width, queries] = withFreed(
     new shares.Index(await fetchIndex(holders, digest)),
     (index) => [index.width(), index.split(key, urls.length, threshold, randomBytes(32))],
   );
 
-  const outcomes = await gather(
-    holders,
-    threshold + 1,
-    async ({ url, client, channel }, signal) => {
-      const send = (body: Bytes): Promise<Uint8Array> =>
-        client.read(`${RING_ROUTES.query}?snapshot=${digest}`, body, { signal, headers: HANG_UP });
-      const query = queries[urls.indexOf(url)] as Bytes;
-      const answer = await (channel ? channel.exchange('share', query, send) : send(query));
-      if (answer.length === width) return [url, answer] as const;
-      throw malformed(`the answer of ${client.origin.host} has the wrong length`);
-    },
-  );
-  const answers = new Map(enoughOf(outcomes, threshold + 1));
+  const outcomes = await gather(holders, needed, async ({ url, client, channel }, signal) => {
+    const send = (body: Bytes): Promise<Uint8Array> =>
+      client.read(`${RING_ROUTES.query}?snapshot=${digest}`, body, { signal, headers: NO_REUSE });
+    const query = queries[urls.indexOf(url)] as Bytes;
+    const answer = await (channel ? channel.exchange('share', query, send) : send(query));
+    if (answer.length === width) return [url, answer] as const;
+    throw malformed(`the answer of ${client.origin.host} has the wrong length`);
+  });
+  const answers = new Map(enoughOf(outcomes, needed));
   const outcomeOf = (url: string): ServerReport['outcome'] => {
     if (answers.has(url)) return 'answered';
     const isBehind = servers.some((it) => it.url === url && !holders.includes(it));
@@ -124,7 +117,7 @@ function mostHeld(servers: Server[]): string {
 /** From all holders at once, so that none can stall the lookup. It is half a byte for each record. */
 async function fetchIndex(holders: Server[], digest: string): Promise<Uint8Array> {
   const found = new AbortController();
-  const options: AskOptions = { signal: found.signal, headers: HANG_UP };
+  const options = { signal: found.signal, headers: NO_REUSE };
   const fetchFrom = async ({ client }: Server): Promise<Uint8Array> => {
     const index = await client.read(`${RING_ROUTES.index}?snapshot=${digest}`, undefined, options);
     if (hex.encode(sha256(index)) === digest) return index;
@@ -139,9 +132,7 @@ async function fetchIndex(holders: Server[], digest: string): Promise<Uint8Array
   }
 }
 
-function enoughOf<Result>(outcomes: PromiseSettledResult<Result>[], needed: number): Result[] {
-  const values = valuesOf(outcomes);
+function enoughOf<Result>({ values, errors }: Outcomes<Result>, needed: number): Result[] {
   if (values.length >= needed) return values;
-  const what = `${values.length} of the ring's servers answered, and ${needed} must`;
-  throw tooFew(what, errorsOf(outcomes));
+  throw tooFew(`${values.length} of the ring's servers answered, and ${needed} must`, errors);
 }

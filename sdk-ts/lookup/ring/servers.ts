@@ -5,10 +5,12 @@ import type { RingDirectory } from '../../net/directory-url.js';
 import { fromUtf8 } from '../../wire/bytes.js';
 import { liarsTolerated, listsAt, RING_FILE, RING_ROUTES } from '../../wire/ring.js';
 import { openFile } from '../../wire/signed-file.js';
-import { type Connector, HANG_UP, httpUploader, type Uploader } from '../directory-client.js';
+import { type Connector, httpUploader, NO_REUSE, type Uploader } from '../directory-client.js';
 import { Ring } from './placement.js';
 
-/** Or twice as long as the others took, if that is more. */
+export type Outcomes<Result> = { values: Result[]; errors: unknown[] };
+
+/** Slow servers get this much longer, or twice the time that the others took if that is more. */
 const MIN_WAIT_MS = 5000;
 
 /**
@@ -19,11 +21,11 @@ export async function gather<Item, Result>(
   items: readonly Item[],
   enough: number,
   ask: (item: Item, signal: AbortSignal) => Promise<Result>,
-): Promise<PromiseSettledResult<Result>[]> {
+): Promise<Outcomes<Result>> {
   const [late, began] = [new AbortController(), performance.now()];
   const giveUp = (): void => late.abort(new PosternError('network', 'a server was too slow'));
   let [answers, timer] = [0, undefined as ReturnType<typeof setTimeout> | undefined];
-  const outcomes = await Promise.allSettled(
+  const outcomes = await settle(
     items.map(async (item) => {
       const result = await ask(item, late.signal);
       if (++answers === enough) {
@@ -36,12 +38,12 @@ export async function gather<Item, Result>(
   return outcomes;
 }
 
-export function valuesOf<Result>(outcomes: PromiseSettledResult<Result>[]): Result[] {
-  return outcomes.flatMap((it) => (it.status === 'fulfilled' ? [it.value] : []));
-}
-
-export function errorsOf(outcomes: PromiseSettledResult<unknown>[]): unknown[] {
-  return outcomes.flatMap((it) => (it.status === 'rejected' ? [it.reason] : []));
+/** Waits for all. Both lists keep the order of `promises`. */
+export async function settle<Result>(promises: Promise<Result>[]): Promise<Outcomes<Result>> {
+  const outcomes = await Promise.allSettled(promises);
+  const values = outcomes.flatMap((it) => (it.status === 'fulfilled' ? [it.value] : []));
+  const errors = outcomes.flatMap((it) => (it.status === 'rejected' ? [it.reason] : []));
+  return { values, errors };
 }
 
 /** With the code of the first of `errors`, and the causes of all. */
@@ -57,13 +59,13 @@ export async function fetchRings(
   { sources, signer }: RingDirectory,
   { connect, clock }: Connector,
 ): Promise<[Ring, ...Ring[]]> {
-  const outcomes = await gather(sources, 1, async (origin, signal) => {
-    const options = { signal, headers: HANG_UP, maxBytes: RING_FILE.maxBytes };
+  const { values, errors } = await gather(sources, 1, async (origin, signal) => {
+    const options = { signal, headers: NO_REUSE, maxBytes: RING_FILE.maxBytes };
     const body = await connect(origin).read(RING_ROUTES.list, undefined, options);
     return openFile(RING_FILE, fromUtf8(body), signer);
   });
-  const [newest] = valuesOf(outcomes).sort((a, b) => b.issued - a.issued);
-  if (newest === undefined) throw tooFew("no server gave the ring's list", errorsOf(outcomes));
+  const [newest] = values.sort((a, b) => b.issued - a.issued);
+  if (newest === undefined) throw tooFew("no server gave the ring's list", errors);
   const [current, ...later] = listsAt(newest, clock()).map((list) => new Ring(list));
   if (current) return [current, ...later];
   const message = "the ring's list has expired, or this computer's clock is wrong";
@@ -80,13 +82,13 @@ export async function store(
   const [current, ...later] = await fetchRings(directory, connector);
   const { urls, list } = current.blockOf(key);
   const all = new Set([...urls, ...later.flatMap((ring) => ring.blockOf(key).urls)]);
-  const outcomes = await Promise.allSettled(
-    [...all].map(async (url) => publish(httpUploader(connector.connect(new URL(url))))),
-  );
+  const upload = async (url: string) => publish(httpUploader(connector.connect(new URL(url))));
+  const uploads = [...all].map(upload);
+  const overall = await settle(uploads);
+  const { errors } = await settle(uploads.slice(0, urls.length));
   // Enough to be looked up, and to establish it even if the liars among them deny it.
   const needed = Math.max(list.threshold, 2 * liarsTolerated(list)) + 1;
-  const errors = errorsOf(outcomes.slice(0, urls.length));
   const stored = urls.length - errors.length;
-  if (stored >= needed) return errorsOf(outcomes);
+  if (stored >= needed) return overall.errors;
   throw tooFew(`${stored} of the ring's servers took it, and ${needed} must`, errors);
 }
