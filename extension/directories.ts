@@ -28,31 +28,24 @@ export async function askDirectories(
   // Throwing here fails only the directory that wants the work. Aborting would fail them all.
   const onProgress = ({ fraction }: Progress): void => {
     if (charge(lap()) <= 0 && fraction < 1) {
-      throw new PosternError(
-        'too-expensive',
-        'its gate asks for more work than the time cap allows',
-      );
+      const message = 'its gate asks for more work than the time cap allows';
+      throw new PosternError('too-expensive', message);
     }
   };
-  const terms = { ...options, maxSeconds: capSeconds, onProgress };
-  const route = openRoute({ ...terms, via: via || undefined }, () => transport);
+  const work = { ...options, maxSeconds: capSeconds, onProgress };
+  const route = openRoute({ ...work, via: via || undefined }, () => transport);
   const attestation = { allowTcb, attestationRoot: attestationRoot || undefined };
-  const settings = { ...terms, ...attestation, directories, periodMinutes };
+  const settings = { ...work, ...attestation, directories, periodMinutes };
   return (await lookUp(address, settings, withTimeout(route))).result;
 }
 
 function withTimeout(route: Route): Route {
   const deadline = AbortSignal.timeout(TIMEOUT_MS);
-  return {
-    ...route,
-    connect(origin, hidden) {
-      const way = route.connect(origin, hidden);
-      return {
-        ...way,
-        send(url, init) {
-          return way.send(url, { ...init, signal: anySignal(deadline, init.signal) });
-        },
-      };
-    },
+  const connect: Route['connect'] = (origin, hidden) => {
+    const inner = route.connect(origin, hidden);
+    const send: typeof inner.send = (url, init) =>
+      inner.send(url, { ...init, signal: anySignal(deadline, init.signal) });
+    return { ...inner, send };
   };
+  return { ...route, connect };
 }

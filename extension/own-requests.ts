@@ -11,10 +11,7 @@ import { openRoute } from '../sdk-ts/relay/route.js';
 import { ONION_SITES } from './settings.js';
 
 type Header = browser.webRequest._HttpHeaders;
-type OwnRequest = Pick<
-  browser.webRequest._OnBeforeSendHeadersDetails,
-  'url' | 'type' | 'requestHeaders'
->;
+type OwnRequest = browser.webRequest._OnBeforeSendHeadersDetails;
 
 /** Long enough for a new circuit under attack; a gate that stalls cannot hold us longer. */
 const TIMEOUT_MS = 90_000;
@@ -24,9 +21,9 @@ export function isOwnRequest({ originUrl }: { originUrl?: string | undefined }):
 }
 
 /** A WebSocket cannot be told to leave out cookies, and a relay could set one. */
-export function withoutMarks({ url, type, requestHeaders = [] }: OwnRequest): Header[] {
-  const marks = type === 'websocket' ? /^(origin|referer|cookie)$/i : /^(origin|referer)$/i;
-  const headers = requestHeaders.filter(({ name }) => !marks.test(name));
+export function withoutIdentifiers({ url, type, requestHeaders = [] }: OwnRequest): Header[] {
+  const identifiers = type === 'websocket' ? /^(origin|referer|cookie)$/i : /^(origin|referer)$/i;
+  const headers = requestHeaders.filter(({ name }) => !identifiers.test(name));
   if (!isIssuance(new URL(url))) return headers;
   // An extension cannot choose its circuit. A new connection for each request is the next best thing.
   const others = headers.filter(({ name }) => !/^connection$/i.test(name));
@@ -59,16 +56,12 @@ export function issuerRouteThrough(via: string): OpenIssuerRoute | undefined {
   if (via === '') return undefined;
   return (options) => {
     const route = openRoute({ ...options, via }, () => transport);
-    return {
-      ...route,
-      connect(origin) {
-        const relayed = route.connect(origin);
-        return {
-          ...relayed,
-          send: async (url, init) =>
-            ((await route.reaches(origin)) ? relayed : transport).send(url, init),
-        };
-      },
+    const connect: typeof route.connect = (origin) => {
+      const relayed = route.connect(origin);
+      const send: typeof relayed.send = async (url, init) =>
+        ((await route.reaches(origin)) ? relayed : transport).send(url, init);
+      return { ...relayed, send };
     };
+    return { ...route, connect };
   };
 }

@@ -51,13 +51,8 @@ export function withoutAttestationPolicy(address: string): string {
   if (fragment === undefined) return address;
   const weakens = (part: string): boolean =>
     ['allow', 'root', 'tcb'].some((name) => new URLSearchParams(part).has(name));
-  return (
-    place +
-    fragment
-      .split('&')
-      .filter((part) => !weakens(part))
-      .join('&')
-  );
+  const kept = fragment.split('&').filter((part) => !weakens(part));
+  return place + kept.join('&');
 }
 
 export function saveSettings(settings: Settings): Promise<void> {

@@ -1,9 +1,15 @@
 /** The extension's uses of timers. */
 
-const INTERVAL_MS = 1000;
+const KEEP_AWAKE_MS = 1000;
+const COALESCE_MS = 60;
+/** Progress comes several times a second, so a longer gap was spent waiting for the network. */
+const MAX_GAP_SECONDS = 0.5;
 
+const waiting = new Map<string, () => unknown>();
+
+/** Firefox shuts an idle background page down, and counts neither Workers nor `fetch` as activity. */
 export async function keepingAwake<Result>(action: () => Promise<Result>): Promise<Result> {
-  const timer = setInterval(() => browser.runtime.getPlatformInfo(), INTERVAL_MS);
+  const timer = setInterval(() => browser.runtime.getPlatformInfo(), KEEP_AWAKE_MS);
   try {
     return await action();
   } finally {
@@ -11,24 +17,17 @@ export async function keepingAwake<Result>(action: () => Promise<Result>): Promi
   }
 }
 
-const DELAY_MS = 60;
-
-const waiting = new Map<string, () => unknown>();
-
-/** Of the actions given under one key within a moment, only the last runs. */
-export function soon(key: string, action: () => unknown): void {
+/** Defers saving and painting, so that a held request goes first. The last action of a key wins. */
+export function coalesce(key: string, action: () => unknown): void {
   if (!waiting.has(key)) {
     setTimeout(() => {
       const latest = waiting.get(key);
       waiting.delete(key);
       latest?.();
-    }, DELAY_MS);
+    }, COALESCE_MS);
   }
   waiting.set(key, action);
 }
-
-/** Progress comes several times a second, so a longer gap was spent waiting for the network. */
-const MAX_GAP_SECONDS = 0.5;
 
 /** Call the result at each report of progress. It gives the seconds of work since the last. */
 export function workMeter(): () => number {

@@ -17,7 +17,7 @@ import type { Tabs } from './tabs.js';
 
 type Sending = browser.webRequest._OnBeforeSendHeadersDetails;
 type Receiving = browser.webRequest._OnHeadersReceivedDetails & { fromCache?: boolean };
-type Verdict = browser.webRequest.BlockingResponse;
+type Decision = browser.webRequest.BlockingResponse;
 
 /** A request of an allowed site, through its retries and redirects. */
 interface TrackedRequest {
@@ -57,7 +57,7 @@ export class ChallengeHandler {
    * all together, so one long wait could block the very request that it waits for. The wait is
    * therefore cut into growing slices. Each ends in a redirect, which also picks up the new cookie.
    */
-  async beforeRequest({ requestId, url }: { requestId: string; url: string }): Promise<Verdict> {
+  async beforeRequest({ requestId, url }: { requestId: string; url: string }): Promise<Decision> {
     const tracked = this.#tracked.get(requestId);
     const wait = tracked?.wait;
     if (tracked === undefined || wait === undefined) return {};
@@ -66,7 +66,7 @@ export class ChallengeHandler {
     return { redirectUrl: url };
   }
 
-  async beforeSend(request: Sending): Promise<Verdict> {
+  async beforeSend(request: Sending): Promise<Decision> {
     const { requestId, requestHeaders: given = [] } = request;
     // Firefox may copy a header to the next hop of a redirect. A token is for one hop only.
     const { carried, ready } = this.#tracked.get(requestId) ?? {};
@@ -79,12 +79,8 @@ export class ChallengeHandler {
       return unchanged;
     }
     const tracked = this.#track(requestId, site);
-    Object.assign(tracked, {
-      sentAfter: site.purchases.count,
-      ready: undefined,
-      carried: undefined,
-    });
-
+    tracked.sentAfter = site.purchases.count;
+    tracked.ready = tracked.carried = undefined;
     tracked.fetchSite = headers.find(({ name }) => /^sec-fetch-site$/i.test(name))?.value;
 
     const url = new URL(request.url);
@@ -97,16 +93,14 @@ export class ChallengeHandler {
     if (token === undefined) return unchanged;
 
     const others = headers.filter((header) => !isTokenHeader(header)).flatMap(withoutPass);
-    const [name, value] = tokenHeader(
-      token,
-      others.some((header) => /^authorization$/i.test(header.name)),
-    );
+    const isTaken = others.some((header) => /^authorization$/i.test(header.name));
+    const [name, value] = tokenHeader(token, isTaken);
     tracked.carried = { token, value, isRenewal };
     tracked.tokensSent += 1;
     return { requestHeaders: [...others, { name, value }] };
   }
 
-  async headersReceived(request: Receiving): Promise<Verdict> {
+  async headersReceived(request: Receiving): Promise<Decision> {
     const name = scopeOf(request);
     if (name === undefined) return {};
     const response = readResponse(request.statusCode, request.responseHeaders);
@@ -129,7 +123,7 @@ export class ChallengeHandler {
     if (tracked?.carried && response.leftTokenUnspent) {
       await site.takeBack(tracked.carried.token);
     } else if (tracked?.carried) {
-      // A page's lost pass shows at the next page. Its parts could go on paying one by one.
+      // A page's lost pass is noticed at the next page. Subresources would each go on paying.
       if (!isPage && tracked.retries > 0 && response.passSeconds === undefined)
         site.fail({ code: 'pass-lost' });
       site.pass.note(host, response.passSeconds ?? 0);
@@ -165,21 +159,18 @@ export class ChallengeHandler {
     }
     const before = this.#tabs.get(tabId);
     const hasPass = this.#sites.active(site)?.record.pass !== undefined;
-    const state = tabStateAfter(
-      response,
-      before?.site === site ? before.state : hasPass ? 'inside' : 'no-gate',
-    );
+    const initial = hasPass ? 'inside' : 'no-gate';
+    const state = tabStateAfter(response, before?.site === site ? before.state : initial);
     const challenge = state === 'calm' ? response.challenge : undefined;
     this.#tabs.set(tabId, { site, origin: new URL(url).origin, state, challenge });
   }
 
-  async #retry(request: Receiving, site: Site, response: GateResponse): Promise<Verdict> {
+  async #retry(request: Receiving, site: Site, response: GateResponse): Promise<Decision> {
     const tracked = this.#track(request.requestId, site);
     const isPage = request.type === 'main_frame';
-    const passWasDue =
-      site.pass.wasJustBought(new URL(request.url).host) &&
-      tracked.sentAfter === site.purchases.count;
-    // A renewal goes by the keys of the last challenge, which a rotation may have voided since.
+    const { origin, host } = new URL(request.url);
+    const passWasDue = site.pass.wasJustBought(host) && tracked.sentAfter === site.purchases.count;
+    // A renewal uses the last challenge's keys, which may have been rotated out since.
     if (tracked.carried && !tracked.carried.isRenewal) site.fail({ code: 'token-refused' });
     else if (isPage && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
 
@@ -196,7 +187,7 @@ export class ChallengeHandler {
       tracked.purchase = site.purchases.begin();
     }
     const { challenge = '' } = response;
-    const token = await site.answer(new URL(request.url).origin, challenge);
+    const token = await site.answer(origin, challenge);
     if (token === undefined) {
       tracked.purchase.end();
       return {};
@@ -222,9 +213,7 @@ export class ChallengeHandler {
 /** The gate's own routes are left to the page that asks them. */
 function scopeOf(request: Sending | Receiving): string | undefined {
   const site = siteInScope(request);
-  return site !== undefined && !new URL(request.url).pathname.startsWith(GATE_PREFIX)
-    ? site
-    : undefined;
+  return site && new URL(request.url).pathname.startsWith(GATE_PREFIX) ? undefined : site;
 }
 
 function tabStateAfter({ refused, challenge }: GateResponse, before: TabState): TabState {

@@ -21,7 +21,7 @@ export class Controls {
     if (message.kind === 'forget-everything') return void (await this.#sites.forgetEverything());
     const tab = this.#tabs.get(message.tabId);
     if (message.kind !== 'view' && tab?.site === message.site)
-      await this.#obey(message.kind, message.tabId, tab);
+      await this.#run(message.kind, message.tabId, tab);
     return this.view(message.tabId);
   }
 
@@ -47,7 +47,7 @@ export class Controls {
     };
   }
 
-  async #obey(command: TabCommand, tabId: number, tab: TabRecord): Promise<void> {
+  async #run(command: TabCommand, tabId: number, tab: TabRecord): Promise<void> {
     if (command === 'forget') return this.#sites.forget(tab.site);
     if (command === 'cancel') return this.#sites.active(tab.site)?.cancelWork();
     if (command === 'keep' || command === 'unkeep')

@@ -1,6 +1,6 @@
 /** The lookups that the extension makes unasked, to check sites' keys. */
 
-import type { DirectoryReport } from '../../sdk-ts/lookup/result.js';
+import type { PendingReport } from '../../sdk-ts/lookup/key-check.js';
 import { askDirectories } from '../directories.js';
 import type { Settings } from '../settings.js';
 import { keepingAwake } from '../timers.js';
@@ -13,7 +13,7 @@ const HOUR_MS = 3_600_000;
 export class KeyLookups {
   readonly #budget: WorkBudget;
   readonly #settings: () => Settings;
-  /** When those for sites that the visitor did not choose were made. */
+  /** The times of recent lookups for sites that the visitor did not choose. */
   #unchosen: number[];
 
   constructor(budget: WorkBudget, settings: () => Settings, unchosen: number[] = []) {
@@ -28,22 +28,14 @@ export class KeyLookups {
 
   /**
    * A lookup of its own at each directory, so that none can hold back another's answer. All start
-   * now, and none learns of another's result. One that fails has no report.
+   * now, and none learns of another's result.
    */
-  run(
-    site: string,
-    isChosen: boolean,
-    signal: AbortSignal,
-  ): Promise<DirectoryReport | undefined>[] {
+  run(site: string, isChosen: boolean, signal: AbortSignal): PendingReport[] {
     if (!isChosen && !this.#admitsUnchosen()) return [];
     return this.directories.map((directory) => this.#ask(directory, site, signal));
   }
 
-  async #ask(
-    directory: string,
-    site: string,
-    signal: AbortSignal,
-  ): Promise<DirectoryReport | undefined> {
+  async #ask(directory: string, site: string, signal: AbortSignal): PendingReport {
     const settings = this.#settings();
     // An equal share of one site's cap. The cap for all sites does not cut it short, since what
     // they use depends on what other directories have answered.

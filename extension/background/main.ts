@@ -1,9 +1,9 @@
 /** The background page. Listeners are added at once, since Firefox wakes the page only for those. */
 
 import type { Message } from '../messages.js';
-import { isOwnRequest, withoutMarks } from '../own-requests.js';
+import { isOwnRequest, withoutIdentifiers } from '../own-requests.js';
 import { ONION_SITES } from '../settings.js';
-import { soon } from '../timers.js';
+import { coalesce } from '../timers.js';
 import { ChallengeHandler } from './challenge-handler.js';
 import { Controls } from './controls.js';
 import { onionSiteOf } from './scope.js';
@@ -24,7 +24,7 @@ const loaded = Promise.all([SiteRegistry.load(onSiteChange), Tabs.load(onTabChan
 );
 
 function repaint(tabId: number): void {
-  soon(`paint ${tabId}`, async () => paint(tabId, await (await loaded).controls.view(tabId)));
+  coalesce(`paint ${tabId}`, async () => paint(tabId, await (await loaded).controls.view(tabId)));
 }
 
 async function onSiteChange(site: string): Promise<void> {
@@ -47,7 +47,7 @@ webRequest.onBeforeRequest.addListener(
 webRequest.onBeforeSendHeaders.addListener(
   (request) =>
     isOwnRequest(request)
-      ? { requestHeaders: withoutMarks(request) }
+      ? { requestHeaders: withoutIdentifiers(request) }
       : loaded.then(({ challengeHandler }) => challengeHandler.beforeSend(request)),
   onions,
   ['blocking', 'requestHeaders'],
@@ -59,19 +59,15 @@ webRequest.onHeadersReceived.addListener(
   ['blocking', 'responseHeaders'],
 );
 
-for (const event of [webRequest.onResponseStarted, webRequest.onBeforeRedirect]) {
-  event.addListener(
-    async (request: { requestId: string }) => (await loaded).challengeHandler.hopEnded(request),
-    onions,
-  );
-}
+const onHopEnded = async (request: { requestId: string }): Promise<void> =>
+  (await loaded).challengeHandler.hopEnded(request);
+webRequest.onResponseStarted.addListener(onHopEnded, onions);
+webRequest.onBeforeRedirect.addListener(onHopEnded, onions);
 
-for (const event of [webRequest.onCompleted, webRequest.onErrorOccurred]) {
-  event.addListener(
-    async (request: { requestId: string }) => (await loaded).challengeHandler.finished(request),
-    onions,
-  );
-}
+const onFinished = async (request: { requestId: string }): Promise<void> =>
+  (await loaded).challengeHandler.finished(request);
+webRequest.onCompleted.addListener(onFinished, onions);
+webRequest.onErrorOccurred.addListener(onFinished, onions);
 
 browser.tabs.onUpdated.addListener(
   async (tabId, { status }, { url }) => {
@@ -79,10 +75,8 @@ browser.tabs.onUpdated.addListener(
     const [tab, site] = [tabs.get(tabId), onionSiteOf(url)];
     if (status === 'complete' && tab?.site !== site) {
       // The tab has left for another site, or come back through its history with no request.
-      tabs.set(
-        tabId,
-        site && url ? { site, origin: new URL(url).origin, state: 'no-gate' } : undefined,
-      );
+      const origin = site && url && new URL(url).origin;
+      tabs.set(tabId, origin ? { site, origin, state: 'no-gate' } : undefined);
     }
     // Firefox resets a tab's button whenever it navigates.
     if (tab) repaint(tabId);

@@ -29,19 +29,15 @@ export class Membership {
       if (!needsMemberTokens(await site.wallet.holdings(), site.record.keys)) return;
       const options = { wanted: MEMBER_STOCK.batch, signal: this.#retired };
       await keepingAwake(() => claimGrant(client, grant, options));
-      this.#pause('afterClaim');
+      site.update({ noClaimsUntil: Date.now() + PAUSE_MS.afterClaim });
     } catch (error) {
       if (error === NOT_NEEDED || this.#retired.aborted) return;
       const failure = failureOf(error);
-      // Otherwise nothing is lost, since work still gets the visitor in.
+      // Other failures are not reported, since work still gets the visitor in.
       if (isSuspicious(failure)) site.fail(failure);
-      this.#pause('afterFailure');
+      site.update({ noClaimsUntil: Date.now() + PAUSE_MS.afterFailure });
     } finally {
       this.#isClaiming = false;
     }
-  }
-
-  #pause(reason: keyof typeof PAUSE_MS): void {
-    this.#site.update({ noClaimsUntil: Date.now() + PAUSE_MS[reason] });
   }
 }

@@ -37,13 +37,10 @@ export function siteInScope(request: RequestSource): string | undefined {
 }
 
 /** Whether a navigation was started by another site, and not by the visitor or the site itself. */
-export function isForeignLink(
-  { type, url, originUrl }: RequestSource,
-  fetchSite?: string,
-): boolean {
+export function isForeignLink(request: RequestSource, fetchSite?: string): boolean {
+  const { type, url, originUrl } = request;
   if (type !== 'main_frame') return false;
   // A sandboxed page has no origin, and then only `Sec-Fetch-Site` tells it from the address bar.
-  return originUrl === undefined
-    ? fetchSite === 'cross-site'
-    : onionSiteOf(originUrl) !== onionSiteOf(url);
+  if (originUrl === undefined) return fetchSite === 'cross-site';
+  return onionSiteOf(originUrl) !== onionSiteOf(url);
 }

@@ -20,14 +20,12 @@ export interface SiteRecord {
   pass?: { host: string; boughtAt: number; seconds: number } | undefined;
 }
 
-export type KeptSite = Pick<SiteRecord, 'wallet' | 'savedLists'>;
-
-/** The wallet's JSON, and then the lists' on a line of their own, if the site has had any. */
+/** What the vault holds: the wallet's JSON, and on a second line any saved key lists. */
 export function formatKept(wallet: string | undefined, lists: SavedLists | undefined): string {
   return `${wallet ?? ''}${lists ? `\n${formatLists(lists)}` : ''}`;
 }
 
-export function parseKept(text: string): KeptSite {
+export function parseKept(text: string): Pick<SiteRecord, 'wallet' | 'savedLists'> {
   const [wallet, lists] = text.split('\n');
   return { ...(wallet && { wallet }), ...(lists && { savedLists: parseLists(lists) }) };
 }

@@ -1,7 +1,7 @@
 /** The sites that the visitor has allowed, and the options that apply to them. */
 
 import { DEFAULT_SETTINGS, loadSettings, type Settings, saveSettings } from '../settings.js';
-import { soon } from '../timers.js';
+import { coalesce } from '../timers.js';
 import { failureOf } from './failures.js';
 import { KeyLookups } from './key-lookups.js';
 import { Site, type SiteServices } from './site.js';
@@ -15,7 +15,7 @@ const SITE_PREFIX = 'site:';
 const MAX_UNCHOSEN_SITES = 100;
 
 /** What `storage.session` holds about all sites together. */
-interface Tallies {
+interface Totals {
   charges?: Charge[];
   unchosenLookups?: number[];
 }
@@ -38,19 +38,16 @@ export class SiteRegistry {
     return sites;
   }
 
-  private constructor(settings: Settings, session: Tallies, onChange: (site: string) => void) {
+  private constructor(settings: Settings, session: Totals, onChange: (site: string) => void) {
     this.#settings = settings;
     this.#onChange = onChange;
     this.#budget = new WorkBudget(session.charges);
-    this.scheduler = new SolverScheduler(
-      this.#budget,
-      () => this.#settings.capSeconds,
-      (site) => {
-        if (!this.scheduler.workFor(site))
-          void browser.storage.session.set({ charges: this.#budget.charges });
-        onChange(site);
-      },
-    );
+    const onWork = (site: string): void => {
+      if (!this.scheduler.workFor(site))
+        void browser.storage.session.set({ charges: this.#budget.charges });
+      onChange(site);
+    };
+    this.scheduler = new SolverScheduler(this.#budget, () => this.#settings.capSeconds, onWork);
     this.#services = {
       scheduler: this.scheduler,
       vault: new Vault(browser.storage.local),
@@ -111,9 +108,8 @@ export class SiteRegistry {
   async changeSettings(settings: Settings): Promise<void> {
     this.#settings = settings;
     await saveSettings(settings);
-    await Promise.all(
-      [...this.#sites.keys()].filter((name) => !this.active(name)).map((name) => this.#drop(name)),
-    );
+    const disallowed = [...this.#sites.keys()].filter((name) => !this.active(name));
+    await Promise.all(disallowed.map((name) => this.#drop(name)));
     for (const name of this.#sites.keys()) this.#onChange(name);
   }
 
@@ -145,7 +141,7 @@ export class SiteRegistry {
   }
 
   #save(site: Site): void {
-    soon(SITE_PREFIX + site.name, () => {
+    coalesce(SITE_PREFIX + site.name, () => {
       if (this.#sites.get(site.name) !== site) return;
       void browser.storage.session.set({ [SITE_PREFIX + site.name]: site.record });
     });

@@ -20,7 +20,7 @@ import type { KeyLookups } from './key-lookups.js';
 import { Membership } from './membership.js';
 import { Pass } from './pass.js';
 import { formatKept, type SiteRecord } from './site-record.js';
-import { NOT_NEEDED, type SolverScheduler } from './solver-scheduler.js';
+import { type JobRequest, NOT_NEEDED, type SolverScheduler } from './solver-scheduler.js';
 import { Stocking } from './stocking.js';
 import type { Vault } from './vault.js';
 
@@ -32,10 +32,10 @@ export interface SiteServices {
   save(site: Site): void;
 }
 
-/** Each subdomain needs a pass of its own, so a foreign page could link a wallet empty. */
+/** Each subdomain needs its own pass, so links from another site could drain the wallet. */
 const LINK_INTERVAL_MS = 300_000;
 const ATTEMPTS = 2;
-/** It may have been earned for that request alone, under a key that was read only once. */
+/** An unsent token is kept only briefly, since its key may have been read only once. */
 const UNSENT_TOKEN_MS = 600_000;
 
 export class Site {
@@ -48,7 +48,7 @@ export class Site {
   readonly #services: SiteServices;
   readonly #keyCheck: KeyCheck;
   readonly #retired = new AbortController();
-  /** Counts the times that work was called off, since a wait for the key check is no job yet. */
+  /** Counts cancellations. A wait for the key check has no job that the scheduler could end. */
   #interruptions = 0;
   #unsent: { token: string; challenge: string; until: number } | undefined;
   /** Settles once the latest response has started any lookup that is due. */
@@ -136,18 +136,14 @@ export class Site {
   /** Runs even when we have stopped, or a directory could tell from our silence that we have. */
   watchKeys(origin: string, challenge: string | undefined, isPage: boolean): void {
     if (this.#services.lookups.directories.length === 0) return;
-    this.#watched = this.#noteKeys(origin, challenge, isPage).catch(() => {});
-  }
-
-  async #noteKeys(origin: string, challenge: string | undefined, isPage: boolean): Promise<void> {
-    // Whoever answers a bad challenge reports it.
-    const keys = challenge
-      ? await this.#client(origin)
-          .acceptChallenge(challenge)
-          .catch(() => undefined)
-      : undefined;
-    if (isPage) this.#keyCheck.notePage(keys);
-    else if (keys) this.#keyCheck.noteChallenge(keys);
+    const noteKeys = async (): Promise<void> => {
+      const accepting = challenge ? this.#client(origin).acceptChallenge(challenge) : undefined;
+      // Whoever answers a bad challenge reports it.
+      const keys = accepting && (await accepting.catch(() => undefined));
+      if (isPage) this.#keyCheck.notePage(keys);
+      else if (keys) this.#keyCheck.noteChallenge(keys);
+    };
+    this.#watched = noteKeys().catch(() => {});
   }
 
   /** A client for the site, once the challenge, if there is one, has passed its checks. */
@@ -173,11 +169,7 @@ export class Site {
         const stored = await client.wallet.take(this.record.keys ?? []);
         if (stored !== undefined) return stored;
 
-        return await this.#services.scheduler.run({
-          site: this.name,
-          purpose: 'enter',
-          run: (options) => client.answer(challenge, options),
-        });
+        return await this.#enter((options) => client.answer(challenge, options));
       } catch (error) {
         if (error === NOT_NEEDED) break;
         this.fail(failureOf(error));
@@ -190,12 +182,7 @@ export class Site {
   async earnPastCap(origin: string): Promise<boolean> {
     try {
       const client = await this.accept(origin, undefined);
-      await this.#services.scheduler.run({
-        site: this.name,
-        purpose: 'enter',
-        approved: true,
-        run: (options) => client.stock(1, options),
-      });
+      await this.#enter((options) => client.stock(1, options), true);
       return true;
     } catch (error) {
       if (error !== NOT_NEEDED) this.fail(failureOf(error));
@@ -231,6 +218,10 @@ export class Site {
     const isStocking = scheduler.workFor(this.name)?.purpose === 'stock';
     scheduler.end(this.name, isStocking ? NOT_NEEDED : new Stop('cancelled'));
     this.stocking.pause('afterCancel');
+  }
+
+  #enter<Result>(run: JobRequest<Result>['run'], approved = false): Promise<Result> {
+    return this.#services.scheduler.run({ site: this.name, purpose: 'enter', approved, run });
   }
 
   #client(origin: string, guard?: KeyGuard): SiteClient {

@@ -1,13 +1,13 @@
 /** Runs the solver for sites, within the time cap. Entering comes before stocking up. */
 
-import { PosternError } from '../../sdk-ts/errors.js';
+import { hasCode } from '../../sdk-ts/errors.js';
 import type { Progress, WorkOptions } from '../../sdk-ts/index.js';
 import type { Work } from '../messages.js';
 import { keepingAwake, workMeter } from '../timers.js';
 import { Stop } from './failures.js';
 import type { WorkBudget } from './work-budget.js';
 
-interface JobRequest<Result = unknown> {
+export interface JobRequest<Result = unknown> {
   site: string;
   purpose: Work['purpose'];
   /** The visitor has agreed to this piece of work, however long it takes. */
@@ -66,10 +66,8 @@ export class SolverScheduler {
     if (this.#jobs.size >= MAX_JOBS) throw new Stop('busy');
     if (this.#allowance(request) <= 0) throw new Stop('too-expensive');
 
-    const job: Job = {
-      work: { purpose, fraction: 0, secondsLeft: undefined },
-      controller: new AbortController(),
-    };
+    const work = { purpose, fraction: 0, secondsLeft: undefined };
+    const job: Job = { work, controller: new AbortController() };
     this.#jobs.set(site, job);
     this.#onChange(site);
     try {
@@ -78,8 +76,8 @@ export class SolverScheduler {
       );
     } catch (error) {
       // The SDK has a limit too. The visitor wants to know how far off it was.
-      const isTooMuch = error instanceof PosternError && error.code === 'too-expensive';
-      throw isTooMuch ? new Stop('too-expensive', job.work.secondsLeft) : error;
+      if (hasCode(error, 'too-expensive')) throw new Stop('too-expensive', job.work.secondsLeft);
+      throw error;
     } finally {
       if (this.#jobs.get(site) === job) this.#jobs.delete(site);
       this.#onChange(site);

@@ -1,7 +1,7 @@
 /** Earns a site's tokens ahead of need. */
 
 import type { SiteClient } from '../../sdk-ts/client/site-client.js';
-import type { Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
+import { countOf, type Holding, type Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure } from '../messages.js';
 import { failureOf, isSuspicious } from './failures.js';
 import type { SiteRecord } from './site-record.js';
@@ -34,7 +34,7 @@ export class Stocking {
     this.#scheduler = scheduler;
   }
 
-  /** Fills the wallet if it is low. `challenge` is the header of a page on a calm day. */
+  /** Fills the wallet if it is low. `challenge` is the header of a page that was not refused. */
   async fill(origin: string, challenge?: string): Promise<void> {
     const site = this.#site;
     const { record } = site;
@@ -66,19 +66,15 @@ export class Stocking {
 
   /** Where `wanted` tokens would pass the cap, as many as fit are better than none. */
   async #earn(client: SiteClient, wanted: number): Promise<void> {
-    const { name } = this.#site;
+    const job = { site: this.#site.name, purpose: 'stock' } as const;
     const earn = (count: number): Promise<void> =>
-      this.#scheduler.run({
-        site: name,
-        purpose: 'stock',
-        run: (options) => client.stock(count, options),
-      });
+      this.#scheduler.run({ ...job, run: (options) => client.stock(count, options) });
     try {
       await earn(wanted);
     } catch (error) {
       const { code, secondsNeeded = Infinity } = failureOf(error);
       if (code !== 'too-expensive') throw error;
-      const seconds = this.#scheduler.secondsToStock(name) * ESTIMATE_MARGIN;
+      const seconds = this.#scheduler.secondsToStock(job.site) * ESTIMATE_MARGIN;
       const affordable = Math.floor((wanted * seconds) / secondsNeeded);
       if (affordable < 1) throw error;
       await earn(Math.min(affordable, wanted));
@@ -86,8 +82,7 @@ export class Stocking {
   }
 
   async #countFresh(): Promise<number> {
-    return (await this.#site.holdings())
-      .filter(({ notAfter }) => notAfter > Date.now() / 1000 + FRESH_SECONDS)
-      .reduce((sum, { count }) => sum + count, 0);
+    const holdings = await this.#site.holdings();
+    return countOf(holdings.filter(({ notAfter }) => notAfter > Date.now() / 1000 + FRESH_SECONDS));
   }
 }

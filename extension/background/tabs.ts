@@ -1,7 +1,7 @@
 /** Which onion site each tab shows, and what its gate last did. */
 
 import type { TabState } from '../messages.js';
-import { soon } from '../timers.js';
+import { coalesce } from '../timers.js';
 
 export interface TabRecord {
   site: string;
@@ -40,7 +40,7 @@ export class Tabs {
     if (JSON.stringify(before) === JSON.stringify(record)) return;
     if (record) this.#tabs.set(tabId, record);
     else this.#tabs.delete(tabId);
-    soon('tabs', () => browser.storage.session.set({ tabs: [...this.#tabs] }));
+    coalesce('tabs', () => browser.storage.session.set({ tabs: [...this.#tabs] }));
     this.#onChange(tabId, before);
   }
 

@@ -2,7 +2,7 @@
 
 import type { TabView } from '../messages.js';
 
-interface Look {
+interface ButtonState {
   badge: string;
   /** The key of a message. */
   title: string;
@@ -13,35 +13,26 @@ interface Look {
 
 const COLORS = { work: '#146c43', ask: '#a34e00', stop: '#b3261e' };
 
-function lookOf(view: TabView | undefined): Look {
+function buttonStateOf(view: TabView | undefined): ButtonState {
   const plain = { badge: '', title: 'name', color: COLORS.work, hasPopup: true };
   if (view === undefined) return plain;
   const isRefused = view.state === 'page-refused' || view.state === 'request-refused';
-  if (!view.allowed) {
-    return isRefused
-      ? { badge: '?', title: 'buttonAsk', color: COLORS.ask, hasPopup: false }
-      : plain;
-  }
-  if (view.keys === 'contradicted') {
-    return { ...plain, badge: '!', title: 'buttonContradicted', color: COLORS.stop };
-  }
+  const asking = { badge: '?', title: 'buttonAsk', color: COLORS.ask, hasPopup: false };
+  const warning = { ...plain, badge: '!', color: COLORS.stop };
+  if (!view.allowed) return isRefused ? asking : plain;
+  if (view.keys === 'contradicted') return { ...warning, title: 'buttonContradicted' };
   if (view.keys === 'checking' && isRefused) {
     return { ...plain, badge: '…', title: 'buttonChecking' };
   }
   if (view.work?.purpose === 'enter') {
-    return {
-      ...plain,
-      badge: `${Math.min(99, Math.floor(view.work.fraction * 100))}`,
-      title: 'buttonWorking',
-    };
+    const percent = Math.min(99, Math.floor(view.work.fraction * 100));
+    return { ...plain, badge: `${percent}`, title: 'buttonWorking' };
   }
-  return view.stopped
-    ? { ...plain, badge: '!', title: 'buttonStopped', color: COLORS.stop }
-    : plain;
+  return view.stopped ? { ...warning, title: 'buttonStopped' } : plain;
 }
 
 export async function paint(tabId: number, view: TabView | undefined): Promise<void> {
-  const { badge, title, color, hasPopup } = lookOf(view);
+  const { badge, title, color, hasPopup } = buttonStateOf(view);
   const { action } = browser;
   // The tab may have closed meanwhile.
   await Promise.allSettled([

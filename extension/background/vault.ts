@@ -29,10 +29,15 @@ interface Disk {
   remove(key: string): Promise<void>;
 }
 
+interface Entry {
+  name: string;
+  key: CryptoKey;
+}
+
 export class Vault {
   readonly #disk: Disk;
   /** In order, so that a slow write cannot bring back what was removed after it. */
-  readonly #inTurn = pLimit(1);
+  readonly #mutex = pLimit(1);
 
   constructor(disk: Disk) {
     this.#disk = disk;
@@ -46,20 +51,15 @@ export class Vault {
     try {
       const bytes = fromBase64url(stored, 'the entry');
       if (bytes[0] !== FORMAT_VERSION) throw new Error('it has no known format');
-      const algorithm = { name: 'AES-GCM', iv: bytes.subarray(1, 1 + NONCE_BYTES) };
-      const plain = await crypto.subtle.decrypt(
-        algorithm,
-        entry.key,
-        bytes.subarray(1 + NONCE_BYTES),
-      );
-      return fromUtf8(plain);
+      const [iv, sealed] = [bytes.subarray(1, 1 + NONCE_BYTES), bytes.subarray(1 + NONCE_BYTES)];
+      return fromUtf8(await crypto.subtle.decrypt({ name: 'AES-GCM', iv }, entry.key, sealed));
     } catch (cause) {
       throw new PosternError('storage', 'the kept wallet cannot be read', { cause });
     }
   }
 
   write(site: string, wallet: string): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       const entry = (await this.#locate(site)) ?? (await entryFor(site, await this.#newSalt()));
       await this.#stored(entry);
       const iv = randomBytes(NONCE_BYTES);
@@ -70,7 +70,7 @@ export class Vault {
   }
 
   remove(site: string): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       const entry = await this.#locate(site);
       if (entry) await this.#disk.remove(entry.name);
     });
@@ -105,22 +105,12 @@ function formatOf(stored: string): number {
   }
 }
 
-interface Entry {
-  name: string;
-  key: CryptoKey;
-}
-
 async function entryFor(site: string, salt: Bytes): Promise<Entry> {
   const { subtle } = crypto;
-
   const address = await subtle.importKey('raw', utf8(site), 'HKDF', false, ['deriveBits']);
   const derivation = { name: 'HKDF', hash: 'SHA-256', salt, info: utf8('postern vault v1') };
   const bytes = new Uint8Array(await subtle.deriveBits(derivation, address, 8 * (18 + 32)));
-  return {
-    name: `kept:${toBase64url(bytes.subarray(0, 18))}`,
-    key: await subtle.importKey('raw', bytes.subarray(18), 'AES-GCM', false, [
-      'encrypt',
-      'decrypt',
-    ]),
-  };
+  const usages: KeyUsage[] = ['encrypt', 'decrypt'];
+  const key = await subtle.importKey('raw', bytes.subarray(18), 'AES-GCM', false, usages);
+  return { name: `kept:${toBase64url(bytes.subarray(0, 18))}`, key };
 }

@@ -1,6 +1,6 @@
 /** The lookup page. It asks the directories itself, so nothing that is typed here leaves the page. */
 
-import { messageOf, PosternError } from '../../sdk-ts/errors.js';
+import { hasCode, messageOf } from '../../sdk-ts/errors.js';
 import { parseClientKey } from '../../sdk-ts/onion/client-key.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import { askDirectories } from '../directories.js';
@@ -31,11 +31,6 @@ async function lookUp(signal: AbortSignal): Promise<void> {
   showResult(result, key !== undefined);
 }
 
-function describeError(error: unknown): string {
-  const isAddress = error instanceof PosternError && error.code === 'invalid-address';
-  return text(isAddress ? 'addressInvalid' : 'lookupFailed', messageOf(error));
-}
-
 async function start(): Promise<void> {
   current?.abort();
   current = new AbortController();
@@ -46,7 +41,8 @@ async function start(): Promise<void> {
   try {
     await lookUp(signal);
   } catch (error) {
-    if (!signal.aborted) say('failure', describeError(error));
+    const key = hasCode(error, 'invalid-address') ? 'addressInvalid' : 'lookupFailed';
+    if (!signal.aborted) say('failure', text(key, messageOf(error)));
   }
   if (!signal.aborted) element('work').hidden = true;
 }

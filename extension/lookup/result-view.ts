@@ -39,21 +39,16 @@ function remarkOn(descriptor: FoundDescriptor | null, hadClientKey: boolean): st
 
 function factsOf(descriptor: FoundDescriptor): HTMLElement[] {
   const { revision, expires, locked, introductionPoints, proofOfWork } = descriptor;
-  const fact = (name: string, value: string): HTMLElement[] => [
-    node('dt', name),
-    node('dd', value),
-  ];
-  const signed = [
-    ...fact(text('revision'), revision),
-    ...fact(text('expires'), utcMinute(expires)),
-  ];
+  // In UTC, since Tor Browser hides the time zone.
+  const signed = [...fact('revision', revision), ...fact('expires', utcMinute(expires))];
   if (locked) return signed;
+  const points = fact('introductionPoints', String(introductionPoints.length));
   const work = proofOfWork ? text('workEffort', proofOfWork.suggestedEffort) : text('workOff');
-  return [
-    ...signed,
-    ...fact(text('introductionPoints'), String(introductionPoints.length)),
-    ...fact(text('proofOfWork'), work),
-  ];
+  return [...signed, ...points, ...fact('proofOfWork', work)];
+}
+
+function fact(key: string, value: string): HTMLElement[] {
+  return [node('dt', text(key)), node('dd', value)];
 }
 
 function pointItem({ addresses, fingerprint }: IntroductionPoint): HTMLElement {
@@ -61,10 +56,8 @@ function pointItem({ addresses, fingerprint }: IntroductionPoint): HTMLElement {
 }
 
 function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLElement {
-  return item(
-    text('tokenKey', keyClass, type, utcMinute(notBefore).replace(' UTC', ''), utcMinute(notAfter)),
-    key,
-  );
+  const from = utcMinute(notBefore).replace(' UTC', '');
+  return item(text('tokenKey', keyClass, type, from, utcMinute(notAfter)), key);
 }
 
 function reportItem(report: DirectoryReport): HTMLElement {

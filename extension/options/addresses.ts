@@ -16,10 +16,8 @@ export async function parseDirectories(typed: string): Promise<string[]> {
     try {
       if (withoutAttestationPolicy(line) !== line) throw new Error(text('directoryLenient'));
       const directory = parseDirectory(line);
-      await requireOnions(
-        'sources' in directory ? directory.sources : [directory.origin],
-        text('directoryNotOnion'),
-      );
+      const servers = 'sources' in directory ? directory.sources : [directory.origin];
+      await requireOnions(servers, text('directoryNotOnion'));
       urls.add(directory.url.href);
     } catch (error) {
       throw new Error(text('directoryInvalid', index + 1, messageOf(error)));

@@ -67,16 +67,16 @@ function report(words: string, isError: boolean): void {
   element('outcome').classList.toggle('notice', isError);
 }
 
-/** Leaving a field for a button does two things at once, and the later has to win. */
-const inTurn = (action: () => Promise<void>) => () => mutex(action);
+/** Clicking a button from a changed field starts two actions. They must run in that order. */
+const queued = (action: () => Promise<void>) => () => mutex(action);
 
 Object.assign(cap, CAP_RANGE);
 Object.assign(period, PERIOD_RANGE);
 for (const field of [allSites, cap, directories, via, period, allowTcb, root])
-  field.onchange = inTurn(save);
-element('save-directories').onclick = inTurn(save);
-element('save-relays').onclick = inTurn(save);
-element('forget-all').onclick = inTurn(forgetEverything);
+  field.onchange = queued(save);
+element('save-directories').onclick = queued(save);
+element('save-relays').onclick = queued(save);
+element('forget-all').onclick = queued(forgetEverything);
 element('open-lookup').onclick = () => browser.tabs.create({ url: 'lookup.html' });
 void preparePage();
 void show();

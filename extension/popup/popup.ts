@@ -22,10 +22,8 @@ function render(view: TabView | undefined): void {
   say('headline', text(`${state}Headline`));
   say('explanation', text(`${state}Explanation`));
   say('site', view?.site);
-  say(
-    'allow',
-    state.endsWith('Offer') && text(state === 'refusedOffer' ? 'allowAndEnter' : 'allow'),
-  );
+  const offer = state === 'refusedOffer' ? 'allowAndEnter' : 'allow';
+  say('allow', state.endsWith('Offer') && text(offer));
   say('failure', view?.failure && describeFailure(view.failure, view.stopped));
   const canRetry = view?.stopped || (state === 'refused' && view?.state === 'page-refused');
   say('retry', canRetry && text(state === 'asking' ? 'keepWorking' : 'tryAgain'));

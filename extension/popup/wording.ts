@@ -34,10 +34,8 @@ export function describeKeys({ keys, hasDirectories, failure }: TabView): string
 export function describeTokens({ tokens, memberTokens }: TabView): string {
   const count = (stem: string, many: number): string =>
     many === 0 ? '' : text(`${stem}${many === 1 ? 'One' : 'Many'}`, many);
-  const [members, others] = [
-    count('memberTokens', memberTokens),
-    count('tokens', tokens - memberTokens),
-  ];
+  const members = count('memberTokens', memberTokens);
+  const others = count('tokens', tokens - memberTokens);
   if (members && others) return text('tokensBoth', members, tokens - memberTokens);
   return members || others || text('tokensNone');
 }
@@ -60,10 +58,6 @@ function duration(seconds: number): string {
     ['minute', 60],
   ] as const;
   const [unit, size] = units.find(([, length]) => seconds >= 2 * length) ?? ['second', 1];
-  const format = new Intl.NumberFormat(text('language'), {
-    style: 'unit',
-    unit,
-    unitDisplay: 'long',
-  });
-  return format.format(Math.max(1, Math.round(seconds / size)));
+  const count = Math.max(1, Math.round(seconds / size));
+  return count.toLocaleString(text('language'), { style: 'unit', unit, unitDisplay: 'long' });
 }
