@@ -40,15 +40,18 @@ function remarkOn(descriptor: FoundDescriptor | null, hadClientKey: boolean): st
 function factsOf(descriptor: FoundDescriptor): HTMLElement[] {
   const { revision, expires, locked, introductionPoints, proofOfWork } = descriptor;
   // In UTC, since Tor Browser hides the time zone.
-  const signed = [...fact('revision', revision), ...fact('expires', utcMinute(expires))];
+  const signed = [
+    ...fact(text('revision'), revision),
+    ...fact(text('expires'), utcMinute(expires)),
+  ];
   if (locked) return signed;
-  const points = fact('introductionPoints', String(introductionPoints.length));
+  const points = fact(text('introductionPoints'), String(introductionPoints.length));
   const work = proofOfWork ? text('workEffort', proofOfWork.suggestedEffort) : text('workOff');
-  return [...signed, ...points, ...fact('proofOfWork', work)];
+  return [...signed, ...points, ...fact(text('proofOfWork'), work)];
 }
 
-function fact(key: string, value: string): HTMLElement[] {
-  return [node('dt', text(key)), node('dd', value)];
+function fact(name: string, value: string): HTMLElement[] {
+  return [node('dt', name), node('dd', value)];
 }
 
 function pointItem({ addresses, fingerprint }: IntroductionPoint): HTMLElement {
