@@ -10,13 +10,27 @@ export type Argument = string | number | Buffer;
 /** The server is there and says no, so waiting will not help. */
 export class Rejection extends Error {
   /** The reply's first word, which is the error's kind in the Redis protocol. */
-  readonly code = this.message.split(' ', 1)[0];
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
 }
 
 const TIMEOUT_MS = 2000;
 const MAX_PENDING = 4096;
 /** The server is starting, busy or no longer the primary. */
-const PASSING = /^(LOADING|BUSY|MASTERDOWN|READONLY|ERR max number of clients)/;
+const TRANSIENT_CODES = ['LOADING', 'BUSY', 'MASTERDOWN', 'READONLY'];
+
+/** With any other value, Redis can forget a token that it has reported as spent. */
+const REQUIRED = {
+  appendonly: 'yes',
+  appendfsync: 'always',
+  'no-appendfsync-on-rewrite': 'no',
+  'maxmemory-policy': 'noeviction',
+};
+const UNSAFE = 'can forget spent tokens, and the gate must then void all tokens';
 
 export class RedisConnection {
   readonly #address: RedisAddress;
@@ -51,10 +65,18 @@ export class RedisConnection {
   async open(): Promise<void> {
     const { user, password, database } = this.#address;
     await this.#awaiting(() => this.#client.connect());
-    if (user !== '') await this.call('AUTH', user, password);
-    else if (password !== '') await this.call('AUTH', password);
-    if (database !== 0) await this.call('SELECT', database);
-    await this.readClock();
+    const credentials = user !== '' ? [user, password] : password !== '' ? [password] : [];
+    try {
+      if (credentials.length > 0) await this.call('AUTH', ...credentials);
+      if (database !== 0) await this.call('SELECT', database);
+      await this.readClock();
+    } catch (error) {
+      if (!(error instanceof Rejection) || error.code !== 'ERR') throw error;
+      // A full server sends a plain ERR and hangs up. One that refuses a command goes on answering.
+      await this.call('PING').catch(() => {});
+      if (this.#failure === undefined) throw error;
+      throw new Error(credentials.length > 0 ? 'it hung up, as a full server does' : error.message);
+    }
   }
 
   async readClock(): Promise<void> {
@@ -100,22 +122,12 @@ export class RedisConnection {
   /** The library's errors carry their command, and a server may quote it: either could be AUTH. */
   #restate(error: Error & { code?: string; command?: { name: string } }): Error {
     const message = messageOf(error) || (error.code ?? 'the connection failed');
-    const isReply = error.name === 'ReplyError';
-    if (isReply && !PASSING.test(message)) {
-      const isAuth = error.command?.name.toUpperCase() === 'AUTH';
-      return new Rejection(isAuth ? 'it does not accept that user and password' : message);
-    }
-    return new Error(message);
+    const [code = ''] = message.split(' ', 1);
+    if (error.name !== 'ReplyError' || TRANSIENT_CODES.includes(code)) return new Error(message);
+    const isAuth = error.command?.name.toUpperCase() === 'AUTH';
+    return new Rejection(code, isAuth ? 'it does not accept that user and password' : message);
   }
 }
-
-/** With any other value, Redis can forget a token that it has reported as spent. */
-const REQUIRED = {
-  appendonly: 'yes',
-  appendfsync: 'always',
-  'no-appendfsync-on-rewrite': 'no',
-  'maxmemory-policy': 'noeviction',
-};
 
 /** A warning for the operator, unless the server's settings are known to be safe. */
 export async function warningAbout(
@@ -130,9 +142,7 @@ export async function warningAbout(
     const [, value] = reply as (string | undefined)[];
     if (value !== wanted) (value === undefined ? unread : wrong).push(`"${name} ${wanted}"`);
   }
-  const isUnsafe = wrong.length > 0;
-  const text = isUnsafe
-    ? `can forget spent tokens, and the gate must then void all tokens: set ${wrong.join(', ')}`
-    : `does not show its settings: see that it has ${unread.join(', ')}`;
-  return isUnsafe || unread.length > 0 ? { text, isUnsafe } : undefined;
+  if (wrong.length > 0) return { text: `${UNSAFE}: set ${wrong.join(', ')}`, isUnsafe: true };
+  const text = `does not show its settings: see that it has ${unread.join(', ')}`;
+  return unread.length > 0 ? { text, isUnsafe: false } : undefined;
 }
