@@ -1,5 +1,7 @@
 /** Every way in which the gate says no. The code travels in `Postern-Refusal`. */
 
+import { messageOf } from '../../sdk-ts/errors.js';
+
 const REFUSALS = {
   'bad-request': [400, 'The request cannot be forwarded'],
   'not-found': [404, 'The gate has no such route'],
@@ -65,5 +67,18 @@ export class Refusal {
   /** No honest client sends this, and finding it out was costly. */
   get isForgery(): boolean {
     return this.code === 'token-forged' || this.code === 'work-invalid';
+  }
+}
+
+export function badRequest(detail: string): Refusal {
+  return new Refusal('bad-request', detail);
+}
+
+/** What `parse` returns, or else a refusal with the message of what it throws. */
+export function parseOrRefuse<Value>(code: RefusalCode, parse: () => Value): Value | Refusal {
+  try {
+    return parse();
+  } catch (error) {
+    return new Refusal(code, messageOf(error));
   }
 }

@@ -1,5 +1,6 @@
 /**
- * Seals the site's word that a visitor is a member, and takes it in payment for tokens:
+ * A grant says that the site counts a visitor as a member. The gate seals it, and later takes it in
+ * payment for tokens:
  *
  *     version (1), nonce (16), AES-256-GCM of [tokens (1), expiry (6), subject (16)], tag (16)
  *
@@ -7,8 +8,7 @@
  */
 
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
-import type { LimitFunction } from 'p-limit';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { formatGrant, parseGrant } from '../../../sdk-ts/wire/grant.js';
 import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
 import { sha256 } from '../../common/hash.js';
@@ -16,9 +16,9 @@ import type { Secret } from '../../common/secret.js';
 import { Refusal } from '../refusal.js';
 import type { Settings } from '../settings/schema.js';
 import type { SiteClocks } from '../site-clocks.js';
-import { briefLedger, type Ledger, type Outcome, type Store } from '../store/store.js';
+import { briefLedger, type Ledger, type Store } from '../store/store.js';
 import type { TokenKey } from './key-derivation.js';
-import { ANSWERS_PER_PAYMENT } from './work-verifier.js';
+import { ANSWERS_PER_PAYMENT, refusalFor } from './work-verifier.js';
 
 export interface Grant {
   tokens: number;
@@ -65,8 +65,8 @@ export class Grants {
   /** One for each grant that is being claimed. */
   readonly #mutexes = new Map<string, { mutex: LimitFunction; users: number }>();
 
-  constructor(parts: GrantDeps) {
-    this.#deps = parts;
+  constructor(deps: GrantDeps) {
+    this.#deps = deps;
   }
 
   /** Reads the header as the site sends it. Undefined if it is malformed. */
@@ -76,7 +76,7 @@ export class Grants {
     if (name === undefined) return undefined;
     return {
       tokens: Math.min(Number(tokens), MAX_BATCH, settings.memberTokens),
-      // Without the site, or a member could get a new allowance with each `Host`.
+      // The hash leaves out the site. Otherwise each `Host` would give a member a new allowance.
       subject: secret.derive('subject', name).subarray(0, SUBJECT_BYTES),
     };
   }
@@ -104,7 +104,7 @@ export class Grants {
     if (claim.tokens > grant.tokens) {
       return new Refusal('batch-too-large', `the grant is for ${grant.tokens} tokens`);
     }
-    // Copies of a request take turns, or each would be charged.
+    // Copies of a request run one at a time. Otherwise each would be charged.
     const name = grant.nonce.toString('hex');
     const lock = this.#mutexes.get(name) ?? { mutex: pLimit(1), users: 0 };
     this.#mutexes.set(name, lock);
@@ -121,16 +121,14 @@ export class Grants {
     // A grant that is forgotten early, as when the clock is set back, still counts against its subject.
     const grants = briefLedger('grant', grant.expires, LEDGER_CAPACITY);
     const paid = sha256(grant.nonce, key.id, body);
-    if ((await store.tally(grants, paid)) > 0) {
-      const repeat = await store.record(grants, paid, ANSWERS_PER_PAYMENT);
-      return refusalFor(repeat, 'grant-used') ?? evaluate();
-    }
+    const use = async (id: Buffer, limit: number): Promise<Refusal | undefined> =>
+      refusalFor(await store.record(grants, id, limit), 'grant-used');
+    const isPaid = (await store.tally(grants, paid)) > 0;
+    if (isPaid) return (await use(paid, ANSWERS_PER_PAYMENT)) ?? evaluate();
 
-    const tried = sha256(paid);
+    const [tried, grantId] = [sha256(paid), sha256(grant.nonce)];
     const isFirstTry = (await store.tally(grants, tried)) === 0;
-    if (isFirstTry && (await store.tally(grants, sha256(grant.nonce))) > 0) {
-      return new Refusal('grant-used');
-    }
+    if (isFirstTry && (await store.tally(grants, grantId)) > 0) return new Refusal('grant-used');
     const subjects: Ledger = {
       name: sha256(Buffer.from('subjects'), key.termId).subarray(0, 8),
       expires: key.notAfter,
@@ -142,10 +140,7 @@ export class Grants {
     if ((await store.tally(subjects, subject)) + tokens > settings.memberTokens) {
       return new Refusal('member-limit');
     }
-    const used =
-      (isFirstTry &&
-        refusalFor(await store.record(grants, sha256(grant.nonce), 1), 'grant-used')) ||
-      refusalFor(await store.record(grants, tried, ANSWERS_PER_PAYMENT), 'grant-used');
+    const used = (isFirstTry && (await use(grantId, 1))) || (await use(tried, ANSWERS_PER_PAYMENT));
     if (used) return used;
 
     const answer = await evaluate();
@@ -165,10 +160,8 @@ export class Grants {
       const nonce = bytes.subarray(NONCE_AT, TEXT_AT);
       const decipher = createDecipheriv('aes-256-gcm', this.#keyFor(nonce, site), IV);
       decipher.setAuthTag(bytes.subarray(TAG_AT));
-      const text = Buffer.concat([
-        decipher.update(bytes.subarray(TEXT_AT, TAG_AT)),
-        decipher.final(),
-      ]);
+      const ciphertext = bytes.subarray(TEXT_AT, TAG_AT);
+      const text = Buffer.concat([decipher.update(ciphertext), decipher.final()]);
       const expires = text.readUIntBE(EXPIRY_AT, SUBJECT_AT - EXPIRY_AT);
       return { tokens: text.readUInt8(), expires, subject: text.subarray(SUBJECT_AT), nonce };
     } catch {
@@ -179,10 +172,4 @@ export class Grants {
   #keyFor(nonce: Buffer, site: string): Buffer {
     return this.#deps.secret.derive('grant', VERSION, site, nonce.toString('hex'));
   }
-}
-
-function refusalFor(outcome: Outcome, atLimit: 'grant-used' | 'member-limit'): Refusal | undefined {
-  if (outcome === 'recorded' || outcome === 'repeated') return undefined;
-  if (outcome === 'limit-reached') return new Refusal(atLimit);
-  return new Refusal(outcome === 'ledger-full' ? 'gate-full' : 'store-failed');
 }

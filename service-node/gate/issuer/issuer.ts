@@ -33,12 +33,13 @@ export interface Issuer {
   close(): Promise<void>;
 }
 
-interface IssuerDeps {
+export interface IssuerDeps {
   settings: Settings;
   secret: Secret;
   store: Store;
   state: GateState;
   policy: Policy;
+  /** The host's own. Whatever a visitor can see or probe goes by `clocks`. */
   clock: Clock;
   clocks: SiteClocks;
   stopwatch: Stopwatch;

@@ -3,6 +3,7 @@
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { KEY_CLASSES, type KeyClass } from '../../../sdk-ts/wire/issuer-directory.js';
 import type { Clock } from '../../common/clock.js';
+import { cannot } from '../../common/errors.js';
 import type { KeyInfo } from './key-derivation.js';
 import type { Keyring } from './keyring.js';
 import { objectionTo, type Publishing, publishingOf } from './rotation-limits.js';
@@ -26,7 +27,7 @@ export class KeyAdmin {
     this.#clock = clock;
   }
 
-  /** With no site to go by, the terms are right but the public keys are empty. */
+  /** If no site is known, the times are right but the public keys are empty. */
   list(site = this.#names.usual): KeyInfo[] {
     return this.#keyring.live(site ?? '').map(({ id, termId, secretKey, publicKey, ...info }) => ({
       ...info,
@@ -37,21 +38,17 @@ export class KeyAdmin {
   /** Gives a class a new key, and voids every token of that class. Rejects with the reason. */
   async rotate(keyClass: KeyClass, publish?: Publish): Promise<void> {
     if (!KEY_CLASSES.includes(keyClass)) throw new Error('the key class must be work or member');
-    try {
-      if (publish) await this.#publishAndSwitch(keyClass, publish);
-      else await this.#begin(keyClass, undefined);
-    } catch (cause) {
-      throw new Error(`cannot rotate the ${keyClass} key: ${messageOf(cause)}`, { cause });
-    }
+    const rotating = publish ? this.#publishAndSwitch(keyClass, publish) : this.#begin(keyClass);
+    await rotating.catch(cannot(`rotate the ${keyClass} key`));
   }
 
   async #publishAndSwitch(keyClass: KeyClass, publish: Publish): Promise<void> {
     // A trial with the old keys finds a directory that is down before any entry is used up.
-    await allTake(publish);
+    await publishEverywhere(publish);
     const publishing = await publishingOf((it) => this.#keyring.typesOf(it));
     const at = await this.#begin(keyClass, publishing);
     try {
-      await allTake(publish);
+      await publishEverywhere(publish);
       await this.#settle(at, 'done');
     } catch (cause) {
       // If this fails too, the proposal lapses.
@@ -65,7 +62,7 @@ export class KeyAdmin {
   }
 
   /** Resolves to the new key's start, which no other rotation has. */
-  async #begin(keyClass: KeyClass, publishing: Publishing | undefined): Promise<number> {
+  async #begin(keyClass: KeyClass, publishing?: Publishing): Promise<number> {
     let at = 0;
     await this.#log.update((schedule) => {
       const now = this.#clock();
@@ -99,7 +96,7 @@ export class KeyAdmin {
   }
 }
 
-async function allTake(publish: Publish): Promise<void> {
+async function publishEverywhere(publish: Publish): Promise<void> {
   const failures = await publish();
   if (failures.length > 0) throw new Error(failures.join('; '));
 }

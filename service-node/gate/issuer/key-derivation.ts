@@ -27,6 +27,8 @@ export interface KeyPair {
   secretKey: SecretKey;
 }
 
+export type DeriveKey = (type: TokenType, seed: Uint8Array) => SecretKey;
+
 export interface TokenKey extends KeyInfo, KeyPair {
   /** The id of the term's key for no site. It names the records, so all sites share one cap. */
   termId: Uint8Array;
@@ -49,14 +51,9 @@ export function deriveKeyPair(
 ): KeyPair {
   const turn = (epoch + generation) % SLOTS_PER_CLASS;
   const slot = KEY_CLASSES.indexOf(keyClass) * SLOTS_PER_CLASS + turn;
+  const start = epoch * epochSeconds[keyClass];
   // With its end in the seed, a key cannot outlive its spent records if the period is changed.
-  const context: (string | number)[] = [
-    type,
-    keyClass,
-    epoch * epochSeconds[keyClass],
-    notAfter,
-    generation,
-  ];
+  const context: (string | number)[] = [type, keyClass, start, notAfter, generation];
   // With its time, a rotation gives new keys even if a lost store has reset the count.
   if (generation > 0) context.push(at);
   if (site !== undefined) context.push(site);
@@ -68,8 +65,6 @@ export function deriveKeyPair(
     secretKey.free();
   }
 }
-
-export type DeriveKey = (type: TokenType, seed: Uint8Array) => SecretKey;
 
 export const loadKeyDerivation = lazy(async (): Promise<DeriveKey> => {
   const url = new URL('../../../wasm-core/pkg/issuer/issuer_bg.wasm', import.meta.url);

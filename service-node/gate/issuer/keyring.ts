@@ -40,6 +40,13 @@ interface Entry {
   keys: readonly TokenKey[];
 }
 
+/** Which key of a schedule is meant. */
+interface KeySpec {
+  schedule: Schedule;
+  term: Term;
+  type: TokenType;
+}
+
 const MAX_SITES = 1024;
 const MAX_REFUSED = 16_384;
 const MAX_TERMS = 64;
@@ -61,7 +68,7 @@ export class Keyring {
   readonly #unnamed = lru<KeyPair>(MAX_TERMS);
   /** Names that were turned away lately. */
   readonly #refused = lru<true>(MAX_REFUSED);
-  /** Apart, so that a flood of new names keeps no site from its first keys or its next. */
+  /** Separate limits, so that a flood of new names cannot keep a real site from getting keys. */
   readonly #limiters: Record<'newcomers' | 'returning' | 'cached', RateLimiter>;
 
   constructor(options: KeyringOptions) {
@@ -74,7 +81,7 @@ export class Keyring {
     return this.#sites.size;
   }
 
-  /** Another object after each rotation. */
+  /** A new object after each rotation, so callers can compare by identity. */
   get schedule(): Schedule | undefined {
     return this.#options.schedule();
   }
@@ -118,9 +125,9 @@ export class Keyring {
     const [schedule, live, { upgradedAt }] = [this.schedule, this.live(site), names];
     if (schedule === undefined || upgradedAt === undefined || live.length === 0) return live;
     if (names.own !== undefined) return live;
-    const inherited = this.#termsAt(schedule, clocks(site).now())
+    const inherited = this.#liveAt(schedule, clocks(site).now())
       .filter(({ term }) => term.notBefore <= upgradedAt && term.of.at <= upgradedAt)
-      .map(({ term, type }) => this.#key(schedule, term, type, site, undefined));
+      .map((spec) => this.#key(spec, site, undefined));
     return [...live, ...inherited];
   }
 
@@ -131,9 +138,9 @@ export class Keyring {
     const label = this.#options.names.labelOf(site);
     return schedule.toCommit(from, until, this.#options.clock()).flatMap((term) =>
       this.typesOf(term.keyClass).map((type) => {
-        const key = this.#key(schedule, term, type, site, label);
-        const { keyClass, notAfter, publicKey } = key;
-        const notBefore = this.#shownStart(schedule, term, site, true);
+        const spec = { schedule, term, type };
+        const { keyClass, notAfter, publicKey } = this.#key(spec, site, label);
+        const notBefore = this.#shownStart(spec, site, true);
         return { type, keyClass, notBefore, notAfter, publicKey };
       }),
     );
@@ -147,49 +154,38 @@ export class Keyring {
     const { clocks, names } = this.#options;
     const [clock, label] = [clocks(site), names.labelOf(site)];
     const from = clock.now();
-    const keys = this.#termsAt(schedule, from).map(({ term, type }) => ({
-      ...this.#key(schedule, term, type, site, label),
-      issues: term.epoch === schedule.epochAt(term.keyClass, from),
+    const keys = this.#liveAt(schedule, from).map((spec) => ({
+      ...this.#key(spec, site, label),
+      issues: spec.term.epoch === schedule.epochAt(spec.term.keyClass, from),
     }));
-
     if (site !== '') names.lastDerived = site;
     const until = schedule.steadyUntil(from);
-
     this.#sites.set(site, { schedule, heir: names.heir, clock, from, until, keys });
     return keys;
   }
 
-  #termsAt(schedule: Schedule, now: number): { term: Term; type: TokenType }[] {
+  #liveAt(schedule: Schedule, now: number): KeySpec[] {
     return KEY_CLASSES.flatMap((keyClass) =>
       this.typesOf(keyClass).flatMap((type) =>
-        schedule.live(keyClass, now).map((term) => ({ term, type })),
+        schedule.live(keyClass, now).map((term) => ({ schedule, term, type })),
       ),
     );
   }
 
-  #key(
-    schedule: Schedule,
-    term: Term,
-    type: TokenType,
-    site: string,
-    label: string | undefined,
-  ): TokenKey {
-    const unnamed = this.#unnamedKey(schedule, term, type);
+  #key(spec: KeySpec, site: string, label: string | undefined): TokenKey {
+    const { schedule, term, type } = spec;
+    const unnamed = this.#unnamedKey(spec);
     const pair =
       label === undefined ? unnamed : deriveKeyPair(this.#options, schedule, term, type, label);
     const { keyClass, notAfter, of } = term;
-    const notBefore = this.#shownStart(schedule, term, site, site === this.#options.names.own);
+    const notBefore = this.#shownStart(spec, site, site === this.#options.names.own);
     const info = { type, keyClass, generation: of.generation, notBefore, notAfter, issues: false };
     return { ...info, ...pair, termId: unnamed.id };
   }
 
   /** A rotation's time would link every name that showed it, so only the gate's own name does. */
-  #shownStart(
-    schedule: Schedule,
-    { keyClass, notBefore }: Term,
-    site: string,
-    isOwn: boolean,
-  ): number {
+  #shownStart({ schedule, term }: KeySpec, site: string, isOwn: boolean): number {
+    const { keyClass, notBefore } = term;
     const { clocks, names } = this.#options;
     const scheduled = notBefore - (notBefore % schedule.epochSeconds[keyClass]);
     const mayBeCommitted = notBefore <= (names.upgradedAt ?? 0) && !names.labelOf(site);
@@ -198,7 +194,7 @@ export class Keyring {
     return Math.min(clocks(site).at(notBefore), schedule.nextChange(keyClass, notBefore) - 1);
   }
 
-  #unnamedKey(schedule: Schedule, term: Term, type: TokenType): KeyPair {
+  #unnamedKey({ schedule, term, type }: KeySpec): KeyPair {
     const name = [type, term.keyClass, term.epoch, term.of.generation, term.of.at].join();
     let pair = this.#unnamed.get(name);
     if (pair === undefined) {

@@ -105,14 +105,12 @@ function firstStart(
   for (; from < now + 2 * DAY; from += STEP_SECONDS) {
     const schedule = startingAt(from);
     const term = schedule.nextChange(keyClass, from) - from - MAX_OFFSET_SECONDS;
-    const isUnlistable =
-      publishing &&
-      (term < MIN_KEY_SECONDS ||
-        mostEntries(schedule, publishing, [from, from + DAY], now) > MAX_COMMITTED_KEYS);
+    if (publishing && term < MIN_KEY_SECONDS) continue;
+    const entries = publishing ? mostEntries(schedule, publishing, [from, from + DAY], now) : 0;
     // Each name's clock runs ahead, so it may show the key that much sooner.
     const most = mostKeysInADay(schedule, Math.max(now, from - MAX_OFFSET_SECONDS), now);
     const isTooMany = Math.max(most, mostKeysInADay(schedule, from, now)) > MAX_KEYS_A_DAY;
-    if (!isUnlistable && !isTooMany) break;
+    if (entries <= MAX_COMMITTED_KEYS && !isTooMany) break;
   }
   return from;
 }

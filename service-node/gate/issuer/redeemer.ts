@@ -1,17 +1,12 @@
-/** Checks a token and records it as spent. The checks run cheapest first. */
+/** Verifies a token (RFC 9578, section 5) and records it as spent. Cheap checks come first. */
 
-import { messageOf } from '../../../sdk-ts/errors.js';
 import { equalPublic, fromBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { siteChallenge } from '../../../sdk-ts/wire/challenge.js';
-import {
-  type CompactToken,
-  expandToken,
-  parseCompactToken,
-} from '../../../sdk-ts/wire/compact-token.js';
+import { expandToken, parseCompactToken } from '../../../sdk-ts/wire/compact-token.js';
 import { parseToken, type Token, truncateKeyId } from '../../../sdk-ts/wire/token.js';
 import { sha256 } from '../../common/hash.js';
 import type { Policy } from '../policy/policy.js';
-import { Refusal } from '../refusal.js';
+import { parseOrRefuse, Refusal } from '../refusal.js';
 import type { Settings } from '../settings/schema.js';
 import type { Store } from '../store/store.js';
 import type { TokenKey } from './key-derivation.js';
@@ -20,6 +15,9 @@ import type { SiteNames } from './site-names.js';
 
 /** Enough of a key's id to tell the live keys apart in the store. */
 const LEDGER_NAME_BYTES = 8;
+
+/** The key of a token that is now on record as spent, or why the token is refused. */
+type Redemption = TokenKey | Refusal;
 
 interface RedeemerDeps {
   keyring: Keyring;
@@ -38,45 +36,29 @@ export class Redeemer {
     this.#deps = deps;
   }
 
-  /** Resolves to the token's key once the token is on record as spent. */
-  async redeem(site: string, encoded: string): Promise<TokenKey | Refusal> {
-    let token: Token;
-    try {
-      token = parseToken(fromBase64url(encoded, 'the token'));
-    } catch (error) {
-      return new Refusal('token-malformed', messageOf(error));
-    }
-    const key = this.#keyFor(site, token);
-    return key instanceof Refusal ? key : this.#checkAndSpend(site, key, token, 0);
+  async redeem(site: string, encoded: string): Promise<Redemption> {
+    const parse = (): Token => parseToken(fromBase64url(encoded, 'the token'));
+    const token = parseOrRefuse('token-malformed', parse);
+    if (token instanceof Refusal) return token;
+    // The issuer never sees the challenge, so it is here that a token is held to its site.
+    const digest = sha256(siteChallenge(token.type, site));
+    if (!equalPublic(digest, token.challengeDigest)) return new Refusal('token-other-site');
+    const key = this.#find(site, token);
+    return key instanceof Refusal ? key : this.#redeem(site, key, token, 0);
   }
 
   /** The same for the form that an introduction carries. A higher priority is checked first. */
-  async redeemCompact(
-    site: string,
-    bytes: Uint8Array,
-    priority: number,
-  ): Promise<TokenKey | Refusal> {
-    let compact: CompactToken;
-    try {
-      compact = parseCompactToken(bytes);
-    } catch (error) {
-      return new Refusal('token-malformed', messageOf(error));
-    }
+  async redeemCompact(site: string, bytes: Uint8Array, priority: number): Promise<Redemption> {
+    const compact = parseOrRefuse('token-malformed', () => parseCompactToken(bytes));
+    if (compact instanceof Refusal) return compact;
     const key = this.#deps.keyring
       .accepted(site)
-      .find(
-        ({ type, id }) => type === compact.type && truncateKeyId(id) === compact.truncatedKeyId,
-      );
+      .find((it) => it.type === compact.type && truncateKeyId(it.id) === compact.truncatedKeyId);
     if (key === undefined) return new Refusal('token-expired');
-    return this.#checkAndSpend(site, key, expandToken(compact, site, key.id), priority);
+    return this.#redeem(site, key, expandToken(compact, site, key.id), priority);
   }
 
-  async #checkAndSpend(
-    site: string,
-    key: TokenKey,
-    token: Token,
-    priority: number,
-  ): Promise<TokenKey | Refusal> {
+  async #redeem(site: string, key: TokenKey, token: Token, priority: number): Promise<Redemption> {
     const check = (): boolean => key.secretKey.check(token.input, token.authenticator);
     const isGenuine = await this.#deps.policy.limiters.tokens.spendOn(check, priority);
     if (isGenuine === 'turned-away') return new Refusal('gate-busy');
@@ -88,13 +70,6 @@ export class Redeemer {
     return this.#spend(key, token);
   }
 
-  #keyFor(site: string, token: Token): TokenKey | Refusal {
-    // The issuer never sees the challenge, so it is here that a token is held to its site.
-    const digest = sha256(siteChallenge(token.type, site));
-    if (!equalPublic(digest, token.challengeDigest)) return new Refusal('token-other-site');
-    return this.#find(site, token);
-  }
-
   #find(site: string, token: Token): TokenKey | Refusal {
     const keys = this.#deps.keyring.accepted(site);
     if (keys.length === 0) return this.#deps.keyring.absence;
@@ -102,15 +77,11 @@ export class Redeemer {
     return key ?? new Refusal('token-expired');
   }
 
-  async #spend(key: TokenKey, token: Token): Promise<TokenKey | Refusal> {
+  async #spend(key: TokenKey, token: Token): Promise<Redemption> {
     const name = key.termId.subarray(0, LEDGER_NAME_BYTES);
-    const ledger = {
-      name,
-      expires: key.notAfter,
-      capacity: this.#deps.settings.spendsPerKey,
-      staysExpired: true,
-    };
-    // With the key, or a nonce that was spent under one name would show as spent under another.
+    const capacity = this.#deps.settings.spendsPerKey;
+    const ledger = { name, expires: key.notAfter, capacity, staysExpired: true };
+    // The id includes the key. Otherwise a nonce spent under one name would be spent under all.
     const id = equalPublic(key.id, key.termId) ? token.nonce : sha256(key.id, token.nonce);
     switch (await this.#deps.store.record(ledger, id, 1).catch(() => {})) {
       case 'recorded':

@@ -79,18 +79,12 @@ export function mostEntries(
 }
 
 /** A list only grows: each rotation adds the keys still to come, and a withdrawal as many again. */
-function entriesIn(
-  schedule: Schedule,
-  { from, until }: Span,
-  { typesOf }: Publishing,
-  now: number,
-): number {
+function entriesIn(schedule: Schedule, span: Span, { typesOf }: Publishing, now: number): number {
+  const { from, until } = span;
   const isEarlier = ({ at }: Rotation): boolean => at + SETTLING_SECONDS <= from;
   const settled = schedule.rotations.filter((it) => isEarlier(it) && !isAbandoned(it, now));
-  let entries = 0;
-  for (const term of schedule.with(settled).between(from, until, now)) {
-    entries += typesOf(term.keyClass).length;
-  }
+  const listed = schedule.with(settled).between(from, until, now);
+  let entries = listed.reduce((sum, term) => sum + typesOf(term.keyClass).length, 0);
   for (const rotation of schedule.rotations.filter((it) => !isEarlier(it))) {
     const { keyClass, at, from: start = at, state } = rotation;
     if (start >= until) continue;

@@ -18,19 +18,15 @@ const FORMAT_VERSION = 1;
 const POLL_MS = 1000;
 
 const count = wholeNumber(1);
-const schema = v.object({
-  revision: count,
-  rotations: v.array(
-    v.object({
-      keyClass: v.picklist(KEY_CLASSES),
-      generation: count,
-      at: unixTime,
-      state: v.picklist(['proposed', 'done', 'withdrawn']),
-      from: v.optional(unixTime),
-      until: v.optional(unixTime),
-    }),
-  ),
+const rotationSchema = v.object({
+  keyClass: v.picklist(KEY_CLASSES),
+  generation: count,
+  at: unixTime,
+  state: v.picklist(['proposed', 'done', 'withdrawn']),
+  from: v.optional(unixTime),
+  until: v.optional(unixTime),
 });
+const schema = v.object({ revision: count, rotations: v.array(rotationSchema) });
 
 interface RotationLogDeps {
   store: Pick<Store, 'read' | 'inspect' | 'swap'>;
@@ -72,16 +68,15 @@ export class RotationLog {
 
   /** Follows the store from now on. Rejects if its record is unreadable, but not if it is silent. */
   async watch(): Promise<void> {
-    // An inspection may write, and a store with a newer record is to be left untouched.
-    const reading = this.#deps.store.read(NAME).then((text) => this.#parse(text));
-    await reading
-      .then(() => this.#refresh())
-      .catch((error: unknown) => {
-        if (error instanceof Unreadable) throw error;
-        this.#deps.log(
-          'no token is issued or accepted until the store says which keys are in force',
-        );
-      });
+    const { store, log } = this.#deps;
+    try {
+      // Read first: an inspection may write, and a store with a newer record must stay untouched.
+      this.#parse(await store.read(NAME));
+      await this.#refresh();
+    } catch (error) {
+      if (error instanceof Unreadable) throw error;
+      log('no token is issued or accepted until the store says which keys are in force');
+    }
     this.#timer = setInterval(() => void this.poll(), POLL_MS).unref();
   }
 
@@ -128,7 +123,7 @@ export class RotationLog {
     const recovery = planRecovery(schedule, { forgottenUntil, now, publishing });
     if (recovery) {
       this.#isTrusted = false;
-      // By the time, so that it outranks any record that another gate remembers from before a loss.
+      // The time as a revision outranks any record that another gate remembers from before a loss.
       const next = format(Math.max(revision + 1, now), recovery.rotations);
       // If another gate came first, its record is the one to follow.
       if (!(await store.swap(NAME, stored, next, forgottenUntil))) return this.#reconcile();
@@ -144,11 +139,11 @@ export class RotationLog {
 
   #learn(text: string | undefined): Known {
     if (text === this.#known.text) return this.#known;
-    const news = this.#parse(text);
-    if (news.revision < this.#known.revision) return this.#known;
-    this.#known = news;
+    const latest = this.#parse(text);
+    if (latest.revision < this.#known.revision) return this.#known;
+    this.#known = latest;
     this.#deps.state.update({ rotations: text });
-    return news;
+    return latest;
   }
 
   #parse(text: string | undefined): Known {

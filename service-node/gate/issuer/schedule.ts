@@ -123,22 +123,18 @@ export class Schedule {
   /** The recent rotations, and of the older ones those that were in force before them. */
   stillNeeded(now: number): Rotation[] {
     const old = this.rotations.filter(({ at }) => at < now - REMEMBERED_SECONDS);
-    const isReplaced = ({ keyClass, until = Infinity }: Rotation, index: number): boolean =>
-      old
-        .slice(index + 1)
-        .some(
-          (it) =>
-            it.keyClass === keyClass && it.state === 'done' && (it.until ?? Infinity) >= until,
-        );
+    const replaces = (later: Rotation, { keyClass, until = Infinity }: Rotation): boolean =>
+      later.keyClass === keyClass && later.state === 'done' && (later.until ?? Infinity) >= until;
+    const isReplaced = (rotation: Rotation, index: number): boolean =>
+      old.slice(index + 1).some((later) => replaces(later, rotation));
     const inForce = old.filter((it, index) => it.state === 'done' && !isReplaced(it, index));
     return this.rotations.filter((it) => !old.includes(it) || inForce.includes(it));
   }
 
   #covering(keyClass: KeyClass, epoch: number): Rotation[] {
     const notAfter = (epoch + 2) * this.epochSeconds[keyClass];
-    return this.rotations.filter(
-      (it) => it.keyClass === keyClass && notAfter <= (it.until ?? Infinity),
-    );
+    const ofClass = this.rotations.filter((it) => it.keyClass === keyClass);
+    return ofClass.filter(({ until = Infinity }) => notAfter <= until);
   }
 
   #term(keyClass: KeyClass, epoch: number, of: Generation): Term {

@@ -2,7 +2,7 @@
  * What the issuer knows of the names that it serves.
  *
  * A store that was upgraded has tokens under keys that derive from no name. Wallets spend only under
- * keys that a site names, so one name inherits those keys, for good.
+ * keys that a site names, so one name, the heir, inherits those keys for good.
  */
 
 import type { Secret } from '../../common/secret.js';
@@ -16,12 +16,14 @@ const MAX_USED = 16;
 /** How likely a name is to be the one that wallets know: an address least, and an onion name most. */
 const RANKS = [/^/, /^(?!localhost\b|\[|[\d.:]+$)/, /^[a-z2-7]{56}\.onion$/];
 
+type SiteNamesDeps = { secret: Secret; store: Pick<Store, 'swap'>; state: GateState };
+
 export class SiteNames {
   /** When the store was upgraded, if it is from before keys had names. */
   upgradedAt: number | undefined;
   /** The last name for which keys were made. */
   lastDerived: string | undefined;
-  readonly #deps: { secret: Secret; store: Pick<Store, 'swap'>; state: GateState };
+  readonly #deps: SiteNamesDeps;
   #own: string | undefined;
   /** As in the store. A digest, since a store on another host must not learn the name. */
   #stored: string | undefined;
@@ -29,7 +31,7 @@ export class SiteNames {
   #choice: { digest: string; rank: number; isSettled: boolean } | undefined;
   #lastUsed: string | undefined;
 
-  constructor(deps: { secret: Secret; store: Pick<Store, 'swap'>; state: GateState }) {
+  constructor(deps: SiteNamesDeps) {
     this.#deps = deps;
   }
 
@@ -102,9 +104,8 @@ export class SiteNames {
     const digest = isOwnDue ? this.#digest(this.#own ?? '') : stored?.replace(OWN, '');
     if (digest !== undefined) this.#choice = { digest, rank: 0, isSettled: true };
     if (!this.#choice?.isSettled || (stored !== undefined && !isOwnDue)) return;
-    this.#deps.store
-      .swap(HEIR, stored, this.#choice.digest + (isOwnDue ? OWN : ''))
-      .catch(() => {});
+    const next = this.#choice.digest + (isOwnDue ? OWN : '');
+    this.#deps.store.swap(HEIR, stored, next).catch(() => {});
   }
 
   #digest(site: string): string {

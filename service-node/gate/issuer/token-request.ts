@@ -1,17 +1,12 @@
-/** Answers an issuance request. The checks run cheapest first. */
+/** Answers a token request (RFC 9578, section 5, or a batch of those). Cheap checks come first. */
 
 import { randomBytes } from 'node:crypto';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import {
-  encodeResponse,
-  type Framing,
-  type IssuanceRequest,
-  parseRequest,
-} from '../../../sdk-ts/wire/issuance.js';
+import { encodeResponse, type Framing, parseRequest } from '../../../sdk-ts/wire/issuance.js';
 import { SIZES, truncateKeyId } from '../../../sdk-ts/wire/token.js';
 import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
 import type { RateLimiter } from '../policy/rate-limiter.js';
-import { Refusal } from '../refusal.js';
+import { parseOrRefuse, Refusal } from '../refusal.js';
 import type { Grants } from './grants.js';
 import type { Keyring } from './keyring.js';
 import type { SiteNames } from './site-names.js';
@@ -44,12 +39,8 @@ export async function issue(
   { keyring, workVerifier, grants, names, limiter }: TokenRequestDeps,
   { framing, body, work, grant, site }: Issuance,
 ): Promise<Uint8Array | Refusal> {
-  let request: IssuanceRequest;
-  try {
-    request = parseRequest(body, framing);
-  } catch (error) {
-    return new Refusal('batch-malformed', messageOf(error));
-  }
+  const request = parseOrRefuse('batch-malformed', () => parseRequest(body, framing));
+  if (request instanceof Refusal) return request;
   const { type, truncatedKeyId, elements } = request;
   const tokens = elements.length / SIZES[type].element;
   if (tokens > MAX_BATCH) return BATCH_TOO_LARGE;
@@ -66,12 +57,10 @@ export async function issue(
   }
   if (truncateKeyId(key.id) !== truncatedKeyId) return new Refusal('key-expired');
 
+  const blindEvaluate = (): Uint8Array => key.secretKey.evaluate(elements, randomBytes(32));
   const evaluate = async (priority: number): Promise<Uint8Array | Refusal> => {
     try {
-      const answer = await limiter.spendOn(
-        () => key.secretKey.evaluate(elements, randomBytes(32)),
-        priority,
-      );
+      const answer = await limiter.spendOn(blindEvaluate, priority);
       if (answer === 'turned-away') return new Refusal('gate-busy');
       names.noteUse(site);
       return encodeResponse(type, answer, framing);
