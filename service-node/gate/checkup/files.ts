@@ -1,3 +1,5 @@
+/** Checks the data folder, the secret files and the keys that sign. */
+
 import { existsSync, type Stats } from 'node:fs';
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -10,7 +12,7 @@ import { loadSecret, type Secret } from '../../common/secret.js';
 import { adviceFor, canChangeMode, exposureOf } from '../../common/secret-file.js';
 import { metricsSecretFileIn, readSecret, secretFileIn } from '../admin/files.js';
 import { destination } from '../publisher/destination.js';
-import { signersFromFile, signersFromKey } from '../publisher/signer-provider.js';
+import { openSigners } from '../publisher/signer-provider.js';
 import { identityFileIn } from '../publisher/signers.js';
 import { type Finding, fail, ok, type Plan, warn } from './plan.js';
 
@@ -22,8 +24,8 @@ export async function checkData({ data }: Plan): Promise<Finding[]> {
   const found = await statIfThere(data);
   if (!found) return [ok(`${data} will be made`)];
   if (found.uid === (process.getuid?.() ?? found.uid)) return [ok(`${data} can be written`)];
-  const doubt = `${data} belongs to user ${found.uid}, and permissions were tested for you`;
-  return [warn(doubt, "Run this as the gate's user")];
+  const text = `${data} belongs to user ${found.uid}, and permissions were tested for you`;
+  return [warn(text, "Run this as the gate's user")];
 }
 
 export async function checkSecrets(plan: Plan): Promise<Finding[]> {
@@ -42,13 +44,12 @@ export async function checkSecrets(plan: Plan): Promise<Finding[]> {
 }
 
 async function checkListenerSecret(path: string): Promise<Finding[]> {
-  if (!existsSync(path)) return [];
-  return readSecret(path).then(
-    () => [],
-    (error: unknown) => [
-      fail(messageOf(error), "Let the gate's user read it, or delete it to get a new one"),
-    ],
-  );
+  try {
+    if (existsSync(path)) await readSecret(path);
+    return [];
+  } catch (error) {
+    return [fail(messageOf(error), "Let the gate's user read it, or delete it to get a new one")];
+  }
 }
 
 async function checkOwnSecret(plan: Plan): Promise<Finding> {
@@ -56,8 +57,8 @@ async function checkOwnSecret(plan: Plan): Promise<Finding> {
   try {
     if (await existingSecret(plan)) return ok(`${path} is sound`);
   } catch (error) {
-    const mend = "Let the gate's user read the right file. A new secret voids all tokens";
-    return fail(`cannot use ${path}: ${messageOf(error)}`, mend);
+    const fix = "Let the gate's user read the right file. A new secret voids all tokens";
+    return fail(`cannot use ${path}: ${messageOf(error)}`, fix);
   }
   const obstacle = await obstacleToWriting(dirname(path));
   if (obstacle) return fail(`cannot make ${path}: ${obstacle}`, GIVE_IT);
@@ -73,7 +74,7 @@ export async function existingSecret(plan: Plan): Promise<Secret | undefined> {
   return (await statIfThere(secretPath(plan))) && loadSecret(secretPath(plan));
 }
 
-/** It fails where the gate would refuse to start. */
+/** The finding is a failure only where the gate would refuse to start. */
 async function checkPrivacy(path: string): Promise<Finding[]> {
   const found = await stat(path).catch(() => undefined);
   const exposure = found && exposureOf(found);
@@ -110,10 +111,7 @@ export async function checkPublishing({ publishing, onion: hasOwnTor }: Plan): P
   if (!hasOwnTor) for (const url of directories) destination(url, socks, AbortSignal.abort());
   const onion = await loadOnion();
   const { minutes } = new Periods(onion, periodMinutes);
-  const signers =
-    'folder' in signWith
-      ? await signersFromKey(onion, signWith.folder, minutes)
-      : await signersFromFile(onion, signWith.file, minutes);
+  const signers = await openSigners(onion, signWith, minutes);
   if ((await signers.lastsUntil()) > systemClock()) {
     return [ok(`the gate can sign for ${signers.address}`)];
   }

@@ -17,11 +17,8 @@ import { obstacleToWriting, statIfThere } from './files.js';
 import { type Finding, fail, ok, type Plan, warn } from './plan.js';
 import { leadsTo, type Outcome, probe } from './probe.js';
 
-export async function checkListen({
-  listen,
-  data,
-  proxyProtocol = false,
-}: Plan): Promise<Finding[]> {
+export async function checkListen(plan: Plan): Promise<Finding[]> {
+  const { listen, data, proxyProtocol = false } = plan;
   if (!listen) return [];
   if ('path' in listen && dirname(listen.path) === data && !(await statIfThere(data))) {
     return [ok(`${formatEndpoint(listen)} will be made with the data folder`)];
@@ -41,10 +38,8 @@ async function checkHolder(at: Endpoint, proxyLine: boolean): Promise<Finding> {
   const request = { at, path: `${GATE_PREFIX}checkup` };
   const outcome = await probe({ ...request, proxyLine });
   if (outcome.kind === 'unreachable') {
-    const obstacle = await obstacleToListening(
-      at,
-      outcome.code === 'ECONNREFUSED' ? undefined : outcome.reason,
-    );
+    const failure = outcome.code === 'ECONNREFUSED' ? undefined : outcome.reason;
+    const obstacle = await obstacleToListening(at, failure);
     return obstacle ? cannotListen(at, obstacle, '--listen') : ok(`${name} is free`);
   }
   if (isFromGate(outcome)) return ok(`a gate is running on ${name}`);
@@ -80,14 +75,14 @@ export async function checkAdmin({ admin, listen, data }: Plan): Promise<Finding
 }
 
 function cannotListen(at: Endpoint, obstacle: string, flag: string): Finding {
-  const mend = `Mend that, or choose another ${flag}`;
-  return fail(`cannot listen on ${formatEndpoint(at)}: ${obstacle}`, mend);
+  const fix = `Mend that, or choose another ${flag}`;
+  return fail(`cannot listen on ${formatEndpoint(at)}: ${obstacle}`, fix);
 }
 
 /** `failure` is why a connection to it failed, unless that was because nobody listens. */
 async function obstacleToListening(at: Endpoint, failure?: string): Promise<string | undefined> {
   if ('path' in at) {
-    // To listen would make a file.
+    // Listening as a test would create the socket's file.
     const folder = dirname(at.path);
     if (!(await statIfThere(folder))) return `there is no folder ${folder}`;
     const found = await statIfThere(at.path);

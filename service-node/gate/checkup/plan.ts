@@ -18,9 +18,9 @@ export interface Finding {
 
 export const ok = (text: string): Finding => ({ level: 'ok', text });
 export const skip = (text: string): Finding => ({ level: 'skip', text });
-export const warn = (text: string, mend: string): Finding => mending('warn', text, mend);
-export const fail = (text: string, mend: string): Finding => mending('fail', text, mend);
+export const warn = (text: string, fix: string): Finding => withFix('warn', text, fix);
+export const fail = (text: string, fix: string): Finding => withFix('fail', text, fix);
 
-function mending(level: Finding['level'], text: string, mend: string): Finding {
-  return { level, text: `${text}. ${mend}` };
+function withFix(level: Finding['level'], text: string, fix: string): Finding {
+  return { level, text: `${text}. ${fix}` };
 }

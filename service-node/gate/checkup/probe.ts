@@ -14,7 +14,7 @@ import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 
 export const TIMEOUT_MS = 5000;
 
-export interface Probe {
+interface Probe {
   at: Endpoint;
   path: string;
   usesTls?: boolean;
@@ -40,13 +40,10 @@ export async function probe({ at, path, usesTls, proxyLine }: Probe): Promise<Ou
     const [response] = await once(outgoing.on('error', () => {}).end(), 'response', { signal });
     return { kind: 'answer', status: response.statusCode, headers: response.headers };
   } catch (error) {
+    const code = codeOf(error);
+    if (signal.aborted) return { kind, code, reason: `silent for ${TIMEOUT_MS / 1000} seconds` };
     // Node's error for a name with several addresses has a code and no message.
-    const reason = messageOf(error).trim() || String(codeOf(error));
-    return {
-      kind,
-      code: codeOf(error),
-      reason: signal.aborted ? `silent for ${TIMEOUT_MS / 1000} seconds` : reason,
-    };
+    return { kind, code, reason: messageOf(error).trim() || String(code) };
   } finally {
     socket.on('error', () => {}).destroy();
   }
@@ -58,7 +55,7 @@ export function endpointOf(site: URL): Endpoint {
   return { host: urlToHttpOptions(site).hostname ?? '', port };
 }
 
-export function isWildcard(at: Endpoint): boolean {
+function isWildcard(at: Endpoint): boolean {
   return 'host' in at && (at.host === '0.0.0.0' || at.host === '::');
 }
 
@@ -73,7 +70,7 @@ export function leadsTo(target: Endpoint, listener: Endpoint): boolean {
   return target.port === listener.port && (from === to || isWildcard(listener));
 }
 
-/** Such as /run for /var/run. The socket itself may not be there yet. */
+/** Follows links in the folder only, such as /var/run, since the socket may not be there yet. */
 function real(path: string): string {
   try {
     return join(realpathSync(dirname(path)), basename(path));
@@ -93,18 +90,18 @@ export async function checkSite({ upstream, listen }: Plan): Promise<Finding[]> 
   const request = { at, path: '/', usesTls: upstream.protocol === 'https:' };
   const outcome = await probe(request);
   if (outcome.kind === 'unreachable') {
-    const mend = /CERT|UNABLE_TO_VERIFY/.test(outcome.code ?? '')
+    const fix = /CERT|UNABLE_TO_VERIFY/.test(outcome.code ?? '')
       ? 'Name the site as its certificate does, and any private authority in NODE_EXTRA_CA_CERTS'
       : 'Start the site, or correct --upstream';
-    return [fail(`cannot reach ${name}: ${outcome.reason}`, mend)];
+    return [fail(`cannot reach ${name}: ${outcome.reason}`, fix)];
   }
   if (!isUnderstood(outcome) && isUnderstood(await probe({ ...request, proxyLine: true }))) {
-    const mend = "Switch that off in the site's server: in nginx, drop proxy_protocol from listen";
-    return [fail(`${name} expects a PROXY line, and the gate sends none`, mend)];
+    const fix = "Switch that off in the site's server: in nginx, drop proxy_protocol from listen";
+    return [fail(`${name} expects a PROXY line, and the gate sends none`, fix)];
   }
   if (outcome.kind !== 'answer') {
-    const mend = "See that it is the site's HTTP port, and answers whatever the Host header";
-    return [fail(`${name} gives no HTTP answer: ${outcome.reason}`, mend)];
+    const fix = "See that it is the site's HTTP port, and answers whatever the Host header";
+    return [fail(`${name} gives no HTTP answer: ${outcome.reason}`, fix)];
   }
   const text = `${name} answers HEAD / with status ${outcome.status}`;
   return [isUnderstood(outcome) && outcome.status < 500 ? ok(text) : warn(text, 'Read its log')];

@@ -6,11 +6,10 @@ import type { Service } from '../../tor/torrc-reader.js';
 import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 import { endpointOf, leadsTo } from './probe.js';
 
-export type GateAddress = Pick<Plan, 'upstream' | 'proxyProtocol' | 'onionKeys'> & {
-  listen: Endpoint;
-};
+type GateAddress = Pick<Plan, 'upstream' | 'proxyProtocol' | 'onionKeys'> & { listen: Endpoint };
 
 const EXPORT = '"HiddenServiceExportCircuitID haproxy"';
+const EXPECT_OR_DROP = `Give the gate --proxy-protocol, or drop ${EXPORT}`;
 const POW = '"HiddenServicePoWDefensesEnabled 1"';
 const EXPOSED = 'so a flood of introductions can stop it before the gate sees a request';
 
@@ -29,8 +28,8 @@ export function judgeServices(services: Service[], gateAddress: GateAddress): Fi
     judgeProofOfWork(service),
   ]);
   if (gated.length === 0) {
-    const mend = `Give the service "HiddenServicePort 80 ${gate}": postern torrc prints its lines`;
-    findings.push(fail(`no onion service leads to the gate at ${gate}`, mend));
+    const fix = `Give the service "HiddenServicePort 80 ${gate}": postern torrc prints its lines`;
+    findings.push(fail(`no onion service leads to the gate at ${gate}`, fix));
   }
   if (gated.length > 1) {
     const text = `${gated.length} services lead to one gate, and its keys show that they are one`;
@@ -50,24 +49,21 @@ function judgeProxyLine(service: Service, { listen, proxyProtocol }: GateAddress
   const others = ports.filter(({ target }) => !leadsTo(target, listen));
   if (!sendsProxyLine) {
     if (!proxyProtocol) return [ok(`${keys} leads to the gate, with no PROXY line on either side`)];
-    const mend =
+    const fix =
       others.length > 0
         ? `Drop --proxy-protocol, since ${EXPORT} would reach the service's other ports too`
         : `Add ${EXPORT} below its HiddenServiceDir, or drop --proxy-protocol`;
-    return [fail(`the gate expects a PROXY line, and ${keys} sends none`, mend)];
+    return [fail(`the gate expects a PROXY line, and ${keys} sends none`, fix)];
   }
-  const agreement = proxyProtocol
-    ? ok(`${keys} leads to the gate, with the PROXY line on both sides`)
-    : fail(
-        `${keys} sends a PROXY line, and the gate expects none`,
-        `Give the gate --proxy-protocol, or drop ${EXPORT}`,
-      );
   const strays = others.map(({ virtual, target }) =>
     fail(
       `port ${virtual} of ${keys} leads to ${formatEndpoint(target)}, which gets the PROXY line too`,
       `Move it to a service of its own, or drop both ${EXPORT} and --proxy-protocol`,
     ),
   );
+  const agreement = proxyProtocol
+    ? ok(`${keys} leads to the gate, with the PROXY line on both sides`)
+    : fail(`${keys} sends a PROXY line, and the gate expects none`, EXPECT_OR_DROP);
   return [agreement, ...strays];
 }
 
@@ -79,9 +75,8 @@ function judgeProofOfWork({ keys, proofOfWork }: Service): Finding {
 
 /** With `--check`, tor leads to a server whose address the gate does not know. */
 function behindFrontServer(services: Service[], onionKeys: string | undefined): Finding[] {
-  const [service, another] = services.filter(
-    ({ keys }) => !onionKeys || resolve(keys) === onionKeys,
-  );
+  const isMeant = ({ keys }: Service): boolean => !onionKeys || resolve(keys) === onionKeys;
+  const [service, another] = services.filter(isMeant);
   if (!service) return [fail('there is no such onion service', 'Add it, for the front server')];
   if (another) return [skip('with --check, there is no telling which service is meant')];
   return [

@@ -1,11 +1,13 @@
+/** Checks the store of spent tokens, without writing to it. */
+
 import { access, constants, copyFile, mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { NewerFormatError } from '../../common/errors.js';
-import { openFile } from '../store/open.js';
+import { openFile, storeIdOf } from '../store/open.js';
 import { RedisConnection, Rejection, warningAbout } from '../store/redis-connection.js';
-import { SCRIPTS } from '../store/redis-scripts.js';
+import { keysFor, SCRIPTS } from '../store/redis-scripts.js';
 import { parseRedisUrl, type RedisAddress } from '../store/redis-url.js';
 import { existingSecret, obstacleToWriting, statIfThere } from './files.js';
 import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
@@ -13,10 +15,10 @@ import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 const NEWER = 'Install the Postern that wrote it';
 
 export async function checkStore(plan: Plan): Promise<Finding[]> {
-  // What is wrong with the secret or the folder has a line of its own.
+  // Other checks report what is wrong with the secret or the folder.
   const secret = await existingSecret(plan).catch(() => undefined);
   if (plan.store !== undefined) {
-    return [await checkRedis(parseRedisUrl(plan.store), secret?.derive('store'))];
+    return [await checkRedis(parseRedisUrl(plan.store), secret && storeIdOf(secret))];
   }
   if (await obstacleToWriting(plan.data)) return [skip('it would be in the data folder')];
   const path = join(plan.data, 'spent.mdb');
@@ -60,14 +62,13 @@ async function checkCopy(path: string, copy: string): Promise<Finding> {
   }
 }
 
-async function checkRedis(address: RedisAddress, id: Buffer | undefined): Promise<Finding> {
+async function checkRedis(address: RedisAddress, id = ''): Promise<Finding> {
   const { name } = address;
   const connection = new RedisConnection(address);
   try {
     await connection.open();
     // The one script that writes nothing. Like the others, it refuses a newer format.
-    const prefix = `postern:{${id?.toString('hex', 0, 8) ?? ''}}:`;
-    const keys = ['meta', 'ledgers', 'values'].map((key) => prefix + key);
+    const keys = keysFor(id);
     await connection.call('EVAL', SCRIPTS.read, keys.length, ...keys, connection.deadline, '');
     if (await isReplica(connection)) {
       return fail(`${name} is a replica, which takes no writes`, 'Name the primary in --store');

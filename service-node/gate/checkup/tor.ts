@@ -13,7 +13,8 @@ import { type Finding, fail, ok, type Plan, skip } from './plan.js';
 import { TIMEOUT_MS } from './probe.js';
 import { judgeServices, NO_MODULE } from './services.js';
 
-const MEND_CONTROL: Partial<Record<TorErrorCode, string>> = {
+const START_TOR = 'Start or reload tor with that ControlPort, or correct --tor-control';
+const CONTROL_FIXES: Partial<Record<TorErrorCode, string>> = {
   tor_refused: 'Give the right password, or else none and let tor offer its cookie',
   tor_bad_input: "Put the gate's user in tor's group, and set CookieAuthFileGroupReadable 1",
 };
@@ -42,11 +43,9 @@ async function checkRunningTor({ listen, ...plan }: Plan): Promise<Finding[]> {
   try {
     control = await TorControl.connect({ address, timeoutMs: TIMEOUT_MS });
   } catch (error) {
-    const mend = error instanceof TorError ? MEND_CONTROL[error.code] : undefined;
+    const fix = error instanceof TorError ? CONTROL_FIXES[error.code] : undefined;
     const text = `${formatEndpoint(address)}: ${messageOf(error).replace(/\.$/, '')}`;
-    return [
-      fail(text, mend ?? 'Start or reload tor with that ControlPort, or correct --tor-control'),
-    ];
+    return [fail(text, fix ?? START_TOR)];
   }
   const services = servicesIn(await askServiceSettings(control).finally(() => control.close()));
   const findings = judgeServices(services, { ...plan, listen }).map((it) =>

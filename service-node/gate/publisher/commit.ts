@@ -32,7 +32,7 @@ export async function commit(
   const wanted = keys.map(encodeCommittedKey);
   let held: Uint8Array[] = [];
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const entries = continued(held, wanted);
+    const entries = withMissingEntries(held, wanted);
     if (entries.length > MAX_COMMITTED_KEYS) throw usedUp(held.length, entries.length);
     const list = onion.Commitments.sign(service, signer, concat(entries)) as Bytes;
     const other = await publishCommitments(uploader, list);
@@ -48,7 +48,7 @@ export async function commit(
  * Of keys that start together, clients take the later entry. So a key that was replaced and is
  * back in use, as after a secret is restored, has to be listed again.
  */
-function continued(held: Uint8Array[], wanted: Uint8Array[]): Uint8Array[] {
+function withMissingEntries(held: Uint8Array[], wanted: Uint8Array[]): Uint8Array[] {
   const entries = [...held];
   wanted.forEach((entry, at) => {
     const isRetired = wanted.slice(at + 1).some((later) => replaces(later, entry));

@@ -12,12 +12,11 @@ import { fetchDescriptor } from '../../tor/fetch-descriptor.js';
 import { hasDescriptorHook, ownDescriptors } from '../../tor/hooks.js';
 import type { GivenSettings } from '../settings/schema.js';
 import { type FetchDescriptor, type KeySource, Publisher } from './publisher.js';
-import { signersFromFile, signersFromKey } from './signer-provider.js';
+import { openSigners, type SignWith } from './signer-provider.js';
 
 export interface PublisherSettings extends AttestationOptions {
   directories: readonly (string | URL)[];
-  /** tor's `HiddenServiceDir`, or a file from `postern certify`. */
-  signWith: { folder: string } | { file: string };
+  signWith: SignWith;
   socks?: string | undefined;
   torControl?: ControlAddress | undefined;
   periodMinutes?: number | undefined;
@@ -47,10 +46,7 @@ export async function openPublisher(
 ): Promise<Publisher> {
   const onion = await loadOnion();
   const periods = new Periods(onion, periodMinutes);
-  const signers =
-    'folder' in signWith
-      ? await signersFromKey(onion, signWith.folder, periods.minutes)
-      : await signersFromFile(onion, signWith.file, periods.minutes);
+  const signers = await openSigners(onion, signWith, periods.minutes);
   const fetchDescriptor = torControl && fetchThrough(torControl);
   const deps = { onion, periods, signers, keys, directories, socks, fetchDescriptor, log, clock };
   return new Publisher({ ...deps, attestation });

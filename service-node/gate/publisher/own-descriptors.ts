@@ -33,23 +33,23 @@ export class OwnDescriptors {
     return [...this.#held.values()];
   }
 
-  /** Takes those of tor's texts that are for one of `periods`. Returns whether any is news. */
+  /** Keeps the descriptors that are for one of `periods`. Returns whether any is a newer revision. */
   offer(texts: string[], periods: number[], now: number): boolean {
     const offered = texts.flatMap((text) => this.#read(text, periods, now) ?? []);
     if (offered.length === 0) {
       throw new Error('it is for another time period: check the clock and --period-minutes');
     }
     const before = this.at(periods, now);
-    let isNews = false;
+    let hasNewer = false;
     for (const fetched of offered) {
       const held = before.find(({ period }) => period === fetched.period);
       // Each copy is its own encryption of a revision, and a relay that missed an upload is behind.
       if (held?.revision === fetched.revision) held.until = fetched.until;
       if (held && held.revision >= fetched.revision) continue;
       this.#held.set(fetched.period, fetched);
-      isNews = true;
+      hasNewer = true;
     }
-    return isNews;
+    return hasNewer;
   }
 
   #read(text: string, periods: number[], now: number): Held | undefined {

@@ -147,23 +147,21 @@ export class Publisher {
     } finally {
       service.free();
     }
-    return within(RESEND_SECONDS);
+    return jittered(RESEND_SECONDS);
   }
 
   async #fetch(fetchDescriptor: FetchDescriptor): Promise<number> {
     const { periods, signers, clock } = this.#deps;
     const fetched = await fetchDescriptor(signers.address, this.#stopping.signal);
-    // It has no introduction points yet.
+    // The service has no introduction points yet.
     if (fetched.length === 0) return 0;
     const now = clock();
     if (this.#descriptors.offer([fetched].flat(), periods.toAsk(now), now)) {
       for (const task of this.#sending) task.markDue();
     }
+    const seconds = Array.isArray(fetched) ? READ_SECONDS : FETCH_SECONDS;
     // Only a test network has periods short enough for this to matter.
-    return Math.min(
-      Array.isArray(fetched) ? READ_SECONDS : FETCH_SECONDS,
-      (periods.minutes * 60) / 8,
-    );
+    return Math.min(seconds, (periods.minutes * 60) / 8);
   }
 
   async #send(to: Destination): Promise<number> {
@@ -173,7 +171,7 @@ export class Publisher {
     for (const { key, text } of held) {
       await to.store(key, (uploader) => publishDescriptor(uploader, text, { mayBeHeld: true }));
     }
-    return within(Math.min(RESEND_SECONDS, ...held.map((it) => it.lifetimeSeconds / 3)));
+    return jittered(Math.min(RESEND_SECONDS, ...held.map((it) => it.lifetimeSeconds / 3)));
   }
 
   async #warn(): Promise<number> {
@@ -191,7 +189,7 @@ async function failuresOf(runs: Promise<Failure>[]): Promise<string[]> {
   return (await Promise.all(runs)).filter((failure) => failure !== undefined);
 }
 
-/** At random, since a steady beat would join one period's blinded key to the next. */
-function within(seconds: number): number {
+/** From half to all of `seconds`. A fixed interval would link one period's blinded key to the next. */
+function jittered(seconds: number): number {
   return (seconds * randomInt(500, 1000)) / 1000;
 }

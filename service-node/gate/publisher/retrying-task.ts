@@ -20,7 +20,7 @@ export type Failure = string | undefined;
 
 export class RetryingTask {
   readonly #options: TaskOptions;
-  readonly #inTurn = pLimit(1);
+  readonly #mutex = pLimit(1);
   readonly #backoff = new Backoff({ firstMs: 10_000, maxMs: 900_000 });
   #unfinished = 0;
   #endedAt = 0;
@@ -31,7 +31,7 @@ export class RetryingTask {
     this.#options = options;
   }
 
-  /** There is news: makes it due, unless it is waiting after a failure. */
+  /** Makes it due at once, unless it is backing off after a failure. */
   markDue(): void {
     this.#isWanted = true;
   }
@@ -48,11 +48,11 @@ export class RetryingTask {
   /** A run that begins after this call, and after any earlier one has ended. Never rejects. */
   run(): Promise<Failure> {
     this.#unfinished += 1;
-    return this.#inTurn(() => this.#attempt());
+    return this.#mutex(() => this.#attempt());
   }
 
   idle(): Promise<void> {
-    return this.#inTurn(() => {});
+    return this.#mutex(() => {});
   }
 
   async #attempt(): Promise<Failure> {

@@ -11,6 +11,18 @@ export interface SignerProvider {
   lastsUntil(): Promise<number>;
 }
 
+/** tor's `HiddenServiceDir`, or a file from `postern certify`. */
+export type SignWith = { folder: string } | { file: string };
+
+export function openSigners(
+  onion: Onion,
+  from: SignWith,
+  minutes: number,
+): Promise<SignerProvider> {
+  if ('folder' in from) return signersFromKey(onion, from.folder, minutes);
+  return signersFromFile(onion, from.file, minutes);
+}
+
 export async function signersFromKey(
   onion: Onion,
   folder: string,

@@ -7,7 +7,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { messageOf } from '../../../sdk-ts/errors.js';
 import { type Onion, withFreed } from '../../../sdk-ts/onion/module.js';
 import { fromBase64url, toBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { wholeNumber } from '../../../sdk-ts/wire/json.js';
@@ -24,6 +23,9 @@ export interface Signers {
   secrets: Uint8Array[];
 }
 
+/** What precedes the key in tor's file. */
+const HEADER = Buffer.from('== ed25519v1-secret: type0 ==\0\0\0');
+const KEY_BYTES = 64;
 const VERSION = 1;
 const count = wholeNumber(0);
 const versioned = v.object({ version: count });
@@ -57,14 +59,13 @@ export function readSigners(path: string): Promise<Signers> {
 
 /** Replaces only an earlier file of the same service, and does so whole or not at all. */
 export async function writeSigners(path: string, signers: Signers): Promise<void> {
-  try {
+  const write = async (): Promise<void> => {
     if (existsSync(path) && (await read(path)).address !== signers.address) {
       throw new Error('it holds the signers of another address');
     }
     await writePrivateFile(path, format(signers));
-  } catch (cause) {
-    throw new Error(`cannot write to ${path}: ${messageOf(cause)}`, { cause });
-  }
+  };
+  await write().catch(cannot(`write to ${path}`));
 }
 
 function read(path: string): Promise<Signers> {
@@ -97,9 +98,6 @@ function parse(text: string): Signers {
   };
 }
 
-const HEADER = Buffer.from('== ed25519v1-secret: type0 ==\0\0\0');
-const KEY_BYTES = 64;
-
 export const identityFileIn = (folder: string): string => join(folder, 'hs_ed25519_secret_key');
 
 /** Reads the key in tor's `HiddenServiceDir`, and holds it only while `use` runs. */
@@ -109,9 +107,8 @@ export async function withIdentity<Result>(
   use: (identity: Identity) => Result,
 ): Promise<Result> {
   const path = identityFileIn(folder);
-  const key = await readSecretFile(path, keyIn).catch(
-    cannot(`read the onion service's key ${path}`),
-  );
+  const action = `read the onion service's key ${path}`;
+  const key = await readSecretFile(path, keyIn).catch(cannot(action));
   try {
     return withFreed(new onion.Identity(key), use);
   } finally {

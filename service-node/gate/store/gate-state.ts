@@ -51,11 +51,9 @@ export class GateState {
 
   static async open(path: string, secret: string, log: Log): Promise<GateState> {
     const stored = existsSync(path) ? await parseTextFile(path, MAX_BYTES, parse) : undefined;
-    if (stored === 'damaged') {
-      log(`${path} is damaged, and is made anew`);
-      return new GateState(path, blank(secret));
-    }
-    return new GateState(path, stored?.secret === secret ? stored : blank(secret));
+    if (stored === 'damaged') log(`${path} is damaged, and is made anew`);
+    const isUsable = stored !== 'damaged' && stored?.secret === secret;
+    return new GateState(path, isUsable ? stored : blank(secret));
   }
 
   get contents(): Readonly<Contents> {

@@ -36,13 +36,10 @@ export class LmdbStore implements Store {
   constructor(path: string, history: History) {
     const { state, isSecretOld, clock } = history;
     const isLost = isSecretOld || state.contents.era > 0;
-    const initial = {
-      era: Math.max(state.contents.era, clock()) + 1,
-      'pruned-until': isLost ? ALL_TIME : 0,
-    };
+    const era = Math.max(state.contents.era, clock()) + 1;
     this.#history = history;
     this.#countName = `records:${state.contents.id}`;
-    this.#root = openLmdb(path, FORMAT_VERSION, initial);
+    this.#root = openLmdb(path, FORMAT_VERSION, { era, 'pruned-until': isLost ? ALL_TIME : 0 });
     this.#meta = this.#root.openDB({ name: 'meta' });
     this.#ledgers = this.#root.openDB({ name: 'ledgers', keyEncoding: 'binary' });
     this.#uses = this.#root.openDB({ name: 'uses', keyEncoding: 'binary' });

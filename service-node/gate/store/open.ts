@@ -1,3 +1,5 @@
+/** Opens the store that the settings name: a file in the data folder, or a Redis server. */
+
 import { join } from 'node:path';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { systemClock } from '../../common/clock.js';
@@ -18,19 +20,16 @@ interface StoreOptions extends Partial<History> {
   log: Log;
 }
 
-export async function openStore({
-  data,
-  url,
-  secret,
-  log,
-  ...given
-}: StoreOptions): Promise<Store> {
+/** LMDB prints each failed write itself, and a refused token can be sent again without end. */
+const REST_AFTER_FAILURE_MS = 1000;
+
+export async function openStore(options: StoreOptions): Promise<Store> {
+  const { data, url, secret, log, ...given } = options;
   if (url !== undefined) {
     const address = parseRedisUrl(url);
     const { RedisStore } = await import('./redis-store.js');
-    return RedisStore.open({ address, id: storeIdOf(secret), log, ...historyOf(given) }).catch(
-      cannotUse(`the store ${address.name}`),
-    );
+    const opening = RedisStore.open({ address, id: storeIdOf(secret), log, ...historyOf(given) });
+    return opening.catch(cannotUse(`the store ${address.name}`));
   }
   const path = join(data, 'spent.mdb');
   return openFile(path, given).catch(cannotUse(`the store ${path}`));
@@ -51,9 +50,6 @@ export async function openFile(path: string, given: Partial<History> = {}): Prom
 function historyOf(given: Partial<History>): History {
   return { state: new GateState(), isSecretOld: false, clock: systemClock, ...given };
 }
-
-/** LMDB prints each failed write itself, and a refused token can be sent again without end. */
-const REST_AFTER_FAILURE_MS = 1000;
 
 /** Tells the operator why writes fail. Visitors learn only that they do. */
 export function reportingFailures(store: Store, log: Log): Store {

@@ -12,6 +12,11 @@
 
 import { ALL_TIME } from './store.js';
 
+/** The full names of the three keys that every script takes, and of any `others`. */
+export function keysFor(id: string, others: string[] = []): string[] {
+  return ['meta', 'ledgers', 'values', ...others].map((key) => `postern:{${id}}:${key}`);
+}
+
 /**
  * Every script takes the first three keys above. Its first five arguments are a deadline, and the
  * gate's id, era, count of records and time. Its own begin at the sixth.

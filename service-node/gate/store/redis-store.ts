@@ -5,7 +5,7 @@ import { hex } from '@scure/base';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Log } from '../../common/log.js';
 import { type Argument, RedisConnection, Rejection, warningAbout } from './redis-connection.js';
-import { SCRIPTS } from './redis-scripts.js';
+import { keysFor, SCRIPTS } from './redis-scripts.js';
 import type { RedisAddress } from './redis-url.js';
 import type { History, Inspection, Ledger, Outcome, Store } from './store.js';
 
@@ -23,15 +23,13 @@ const WATCH_MS = 500;
 
 export class RedisStore implements Store {
   readonly #options: RedisOptions;
-  readonly #prefix: string;
   readonly #closing = new AbortController();
   #connection: RedisConnection | undefined;
   /** Why the connection cannot be used. */
-  #trouble: string | undefined = 'not connected yet';
+  #failure: string | undefined = 'not connected yet';
 
   private constructor(options: RedisOptions) {
     this.#options = options;
-    this.#prefix = `postern:{${options.id}}:`;
   }
 
   /** Rejects if the server refuses us. One that is only out of reach is waited for. */
@@ -66,11 +64,8 @@ export class RedisStore implements Store {
     const reply = await this.#run('inspect', [+this.#options.isSecretOld]);
     const [list, forgottenUntil, upgradedAt] = reply as [string[], number, number];
     const pairs = list.flatMap((value, at) => (at % 2 === 1 ? [[list[at - 1], value]] : []));
-    return {
-      values: Object.fromEntries(pairs),
-      forgottenUntil,
-      upgradedAt: upgradedAt || undefined,
-    };
+    const values = Object.fromEntries(pairs);
+    return { values, forgottenUntil, upgradedAt: upgradedAt || undefined };
   }
 
   async swap(
@@ -99,16 +94,16 @@ export class RedisStore implements Store {
   }
 
   #run(script: Script, values: Argument[], ...keys: string[]): Promise<unknown> {
-    if (this.#trouble !== undefined) return Promise.reject(new Error(this.#trouble));
+    if (this.#failure !== undefined) return Promise.reject(new Error(this.#failure));
     return this.#send(script, values, ...keys);
   }
 
   async #send(script: Script, values: Argument[], ...keys: string[]): Promise<unknown> {
     const connection = this.#connection;
-    if (connection === undefined) throw new Error(this.#trouble);
+    if (connection === undefined) throw new Error(this.#failure);
     const { state, clock } = this.#options;
     const { id, era, records } = state.contents;
-    const all = ['meta', 'ledgers', 'values', ...keys].map((key) => this.#prefix + key);
+    const all = keysFor(this.#options.id, keys);
     // The whole script each time: it is short, and a server may drop the ones that it has cached.
     const head = [SCRIPTS[script], all.length, ...all, connection.deadline];
     const reply = await connection.call('EVAL', ...head, id, era, records, clock(), ...values);
@@ -125,14 +120,14 @@ export class RedisStore implements Store {
     // It fails on a newer format.
     await this.#send('read', []);
     if (warning !== undefined) this.#say(warning.text);
-    this.#trouble = undefined;
+    this.#failure = undefined;
   }
 
   async #watch(): Promise<void> {
     const { signal } = this.#closing;
     while (await sleep(WATCH_MS, true, { signal, ref: false }).catch(() => false)) {
       try {
-        if (this.#trouble === undefined) {
+        if (this.#failure === undefined) {
           await this.#connection?.readClock();
         } else {
           await this.#connect();
@@ -145,10 +140,10 @@ export class RedisStore implements Store {
   }
 
   #lose(error: unknown): void {
-    const trouble = messageOf(error);
-    this.#connection?.end(new Error(trouble));
-    if (trouble !== this.#trouble) this.#say(`is out of reach, so tokens are refused: ${trouble}`);
-    this.#trouble = trouble;
+    const failure = messageOf(error);
+    this.#connection?.end(new Error(failure));
+    if (failure !== this.#failure) this.#say(`is out of reach, so tokens are refused: ${failure}`);
+    this.#failure = failure;
   }
 
   #say(news: string): void {
