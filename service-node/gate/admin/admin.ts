@@ -1,4 +1,4 @@
-/** The admin listener: apart from the one that visitors reach, on loopback, behind a secret. */
+/** The admin listener: apart from the visitors' one, on loopback only, and behind a secret. */
 
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
@@ -7,14 +7,7 @@ import { cannot } from '../../common/errors.js';
 import { formatEndpoint, loopbackAddress } from '../../common/http/endpoint.js';
 import { Cleanup } from '../../common/lifecycle.js';
 import type { Core } from '../core.js';
-import {
-  bearsSecret,
-  comesFromAnotherPage,
-  loadSecrets,
-  namesLoopback,
-  type Secrets,
-  SignedRequests,
-} from './auth.js';
+import * as auth from './auth.js';
 import { FileKeeper } from './file-keeper.js';
 import { noteAddress, noteFileIn } from './files.js';
 import { formatMetrics, METRICS_TYPE } from './metrics.js';
@@ -34,38 +27,51 @@ import {
 } from './server.js';
 import { History, readStatus, SAMPLE_MS } from './status.js';
 
-interface AdminOptions extends Address, RouteOptions {}
-
 interface Admin {
   /** `HOST:PORT`, with the real port if 0 was asked for. */
   address: string;
   close(): Promise<void>;
 }
 
-interface ListenerState {
-  secrets: Secrets;
-  signed: SignedRequests;
-  /** The page's own files, which say nothing of the gate and need no secret. */
-  page: ReadonlyMap<string, Reply>;
-  routes: ReadonlyMap<string, Route>;
-}
-
 /** All that the metrics secret opens. */
 const READ_ONLY_PATHS = ['/metrics', '/health'];
+const WRONG_HOST = line(403, 'the Host header must name a loopback address');
+const OTHER_PAGE = line(403, 'requests from other pages are refused');
 
-export async function openAdmin(core: Core, options: AdminOptions): Promise<Admin> {
+export async function openAdmin(core: Core, options: Address & RouteOptions): Promise<Admin> {
   const { settings, stopwatch, log } = core;
   const host = loopbackAddress(options.host);
   const history = new History(readStatus(core, options), stopwatch());
   const keeper = new FileKeeper(log);
-  const state: ListenerState = {
-    secrets: await loadSecrets(settings.data, keeper, log),
-    signed: new SignedRequests(),
-    page: await loadPage({ hasDrill: options.drill !== undefined }),
-    routes: listenerRoutes(core, history, options),
-  };
+  const secrets = await auth.loadSecrets(settings.data, keeper, log);
+  const signed = new auth.SignedRequests();
+  /** The page's own files, which say nothing of the gate and need no secret. */
+  const page = await loadPage({ hasDrill: options.drill !== undefined });
+  const routes = listenerRoutes(core, history, options);
 
-  const server = createAdminServer((request) => answer(request, state));
+  async function answer(request: AdminRequest): Promise<Reply> {
+    const { message, method, path } = request;
+    const { admin, metrics } = secrets;
+    if (!auth.namesLoopback(message)) return WRONG_HOST;
+    const file = page.get(path);
+    if (file && method === 'GET') return file;
+
+    if (auth.comesFromAnotherPage(message)) return OTHER_PAGE;
+    if (path === CHALLENGE_PATH && method === 'GET') {
+      if (admin === undefined) return line(503, 'the gate cannot save its admin secret yet');
+      return json(await signed.challenge(admin, message.url ?? ''));
+    }
+    const isAdmin = auth.bearsSecret(message, admin) || (await signed.accepts(admin, request));
+    if (isAdmin) return dispatch(request, routes);
+    if (!auth.bearsSecret(message, metrics)) {
+      const advice = 'send "Authorization: Bearer" and the contents of the admin-secret file';
+      return line(401, advice, { 'www-authenticate': 'Bearer' });
+    }
+    if (READ_ONLY_PATHS.includes(path)) return dispatch(request, routes);
+    return line(403, `the metrics secret opens only ${READ_ONLY_PATHS.join(' and ')}`);
+  }
+
+  const server = createAdminServer(answer);
   await once(server.listen(options.port, host), 'listening').catch(
     cannot('open the admin listener'),
   );
@@ -93,33 +99,8 @@ function listenerRoutes(core: Core, history: History, options: RouteOptions): Ma
     ['/metrics', { GET: async () => content(METRICS_TYPE, await formatMetrics(status())) }],
     ['/page/live', { GET: () => json(live()) }],
   ]);
-  if (drill) {
-    const answer = (): Reply =>
-      drill.start() ? line(202, 'started') : line(409, 'a flood is running already');
-    routes.set('/page/flood', { POST: answer });
-  }
+  const flood = (): Reply =>
+    drill?.start() ? line(202, 'started') : line(409, 'a flood is running already');
+  if (drill) routes.set('/page/flood', { POST: flood });
   return routes;
-}
-
-async function answer(request: AdminRequest, state: ListenerState): Promise<Reply> {
-  const { message, method, path } = request;
-  const { secrets, signed, page, routes } = state;
-  if (!namesLoopback(message)) return line(403, 'the Host header must name a loopback address');
-  const file = page.get(path);
-  if (file && method === 'GET') return file;
-
-  if (comesFromAnotherPage(message)) return line(403, 'requests from other pages are refused');
-  if (path === CHALLENGE_PATH && method === 'GET') {
-    if (secrets.admin === undefined) return line(503, 'the gate cannot save its admin secret yet');
-    return json(await signed.challenge(secrets.admin, message.url ?? ''));
-  }
-  if (bearsSecret(message, secrets.admin) || (await signed.accepts(secrets.admin, request))) {
-    return dispatch(request, routes);
-  }
-  if (!bearsSecret(message, secrets.metrics)) {
-    const advice = 'send "Authorization: Bearer" and the contents of the admin-secret file';
-    return line(401, advice, { 'www-authenticate': 'Bearer' });
-  }
-  if (READ_ONLY_PATHS.includes(path)) return dispatch(request, routes);
-  return line(403, `the metrics secret opens only ${READ_ONLY_PATHS.join(' and ')}`);
 }

@@ -9,23 +9,23 @@ import type { Log } from '../../common/log.js';
 import { createSecretFile } from '../../common/secret-file.js';
 import type { FileKeeper } from './file-keeper.js';
 import { metricsSecretFileIn, readSecret, secretFileIn } from './files.js';
-import { type Challenge, isSigned, proofFor, randomHex, runKey } from './page-script/proof.js';
+import * as proof from './page-script/proof.js';
 import type { AdminRequest } from './server.js';
 
-/** The admin listener's. One that cannot be saved yet is missing, and so opens nothing. */
-export interface Secrets {
+const TICKET_MS = 30_000;
+
+/** A secret that cannot be saved yet is undefined, and then no request matches it. */
+interface Secrets {
   admin?: string;
   metrics?: string;
 }
 
-/** Throws if a file is there and unfit, but not if one cannot be made: the result gains it later. */
+/** Throws if a file is unusable. One that cannot be made yet is added to the result later. */
 export async function loadSecrets(data: string, keeper: FileKeeper, log: Log): Promise<Secrets> {
   const secrets: Secrets = {};
-  const files = [
-    ['admin', secretFileIn(data)],
-    ['metrics', metricsSecretFileIn(data)],
-  ] as const;
-  for (const [name, path] of files) {
+  const files = { admin: secretFileIn(data), metrics: metricsSecretFileIn(data) };
+  for (const name of ['admin', 'metrics'] as const) {
+    const path = files[name];
     if (existsSync(path)) secrets[name] = await readSecret(path, log);
     await keeper.add(path, async () => {
       secrets[name] ??= await createSecretFile(path).then(() => readSecret(path, log));
@@ -34,7 +34,7 @@ export async function loadSecrets(data: string, keeper: FileKeeper, log: Log): P
   return secrets;
 }
 
-/** A page that has rebound its own name to loopback still sends that name. A tunnel changes the port. */
+/** Stops DNS rebinding, where a page still sends its own name. Any port will do, for tunnels. */
 export function namesLoopback({ headers: { host = '' } }: IncomingMessage): boolean {
   const [, ipv6, name] = /^(?:\[([0-9a-f:]+)\]|([\w.]+))(?::\d+)?$/i.exec(host) ?? [];
   return isLoopback(ipv6 ?? name ?? '');
@@ -46,24 +46,23 @@ export function comesFromAnotherPage({ headers }: IncomingMessage): boolean {
   return relation !== 'none' && relation !== 'same-origin';
 }
 
-/** Never a cookie, which a browser would send by itself, and to every port of this host. */
+/** Only as a bearer token. A browser would send a cookie by itself, to every port of this host. */
 export function bearsSecret({ headers }: IncomingMessage, secret: string | undefined): boolean {
   const [, given = ''] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
   return secret !== undefined && timingSafeEqual(sha256(given), sha256(secret));
 }
 
-const TICKET_MS = 30_000;
-
 /** The listener's side of `page-script/proof.ts`. It remembers nothing of those who lack the secret. */
 export class SignedRequests {
-  readonly #run = randomHex();
+  readonly #run = proof.randomHex();
   /** Each used ticket's expiry. */
   readonly #used = new Map<string, number>();
 
   /** A ticket needs no seal of its own: the request's signature covers it. */
-  async challenge(secret: string, question: string): Promise<Challenge> {
-    const [run, ticket] = [this.#run, `${Math.ceil(performance.now() + TICKET_MS)}-${randomHex()}`];
-    return { run, ticket, proof: await proofFor(await runKey(secret, run), question, ticket) };
+  async challenge(secret: string, path: string): Promise<proof.Challenge> {
+    const ticket = `${Math.ceil(performance.now() + TICKET_MS)}-${proof.randomHex()}`;
+    const key = await proof.runKey(secret, this.#run);
+    return { run: this.#run, ticket, proof: await proof.proofFor(key, path, ticket) };
   }
 
   async accepts(secret: string | undefined, request: AdminRequest): Promise<boolean> {
@@ -73,8 +72,9 @@ export class SignedRequests {
     if (secret === undefined || ticket === undefined || mac === undefined) return false;
     const body = await request.body();
     if (typeof body !== 'string') return false;
-    const key = await runKey(secret, this.#run);
-    return (await isSigned(key, ticket, { method, path, body }, mac)) && this.#use(ticket);
+    const key = await proof.runKey(secret, this.#run);
+    const parts = proof.signedParts(ticket, { method, path, body });
+    return (await proof.verify(key, parts, mac)) && this.#use(ticket);
   }
 
   #use(ticket: string): boolean {

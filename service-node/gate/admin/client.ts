@@ -8,21 +8,38 @@ import { escapeControls } from '../../../sdk-ts/common/text.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Address } from '../../../sdk-ts/net/address.js';
 import { fromUtf8 } from '../../../sdk-ts/wire/bytes.js';
-import { cannotUse, ignoring } from '../../common/errors.js';
+import { cannotUse, codeOf, ignoring } from '../../common/errors.js';
 import { formatEndpoint, isAbandoned, loopbackAddress } from '../../common/http/endpoint.js';
 import { findAddress, openSocketFolder, readSecret, type SocketFolder } from './files.js';
 import { authorize, challengePath, parseChallenge, runKey } from './page-script/proof.js';
 import type { Route } from './server.js';
 import type { About } from './socket.js';
 
-export type Ask = <Answer>(question: Request) => Promise<Answer>;
+export type Ask = <Answer>(query: Request) => Promise<Answer>;
 
-export interface RunningGate {
+interface RunningGate {
   ask: Ask;
   /** Undefined if it did not say. Asking it again will show why. */
   about: About | undefined;
 }
 
+export interface Request {
+  method: keyof Route;
+  path: string;
+  body?: string;
+  headers?: Record<string, string>;
+  seconds?: number;
+}
+
+interface Target {
+  /** For messages. */
+  name: string;
+  at: Address | { socketPath: string };
+}
+
+type Response = { status: number; text: string };
+
+const MAX_ANSWER_LENGTH = 1024 * 1024;
 const ABOUT = { method: 'GET', path: '/about', seconds: 5 } as const;
 
 /**
@@ -30,23 +47,20 @@ const ABOUT = { method: 'GET', path: '/about', seconds: 5 } as const;
  * one with an admin listener, then the newest.
  */
 export async function gatesIn(data: string): Promise<RunningGate[]> {
-  const names =
-    (await inFolder(data, liveSockets)
-      .catch(ignoring('ENOENT'))
-      .catch(cannotUse(`the data folder ${data}`))) ?? [];
-  const gates = await Promise.all(
-    names.map(async (name) => {
-      const ask = throughSocket(data, name);
-      return { ask, about: await ask<About>(ABOUT).catch(() => undefined) };
-    }),
-  );
+  const sockets = inFolder(data, liveSockets).catch(ignoring('ENOENT'));
+  const names = (await sockets.catch(cannotUse(`the data folder ${data}`))) ?? [];
+  const gateAt = async (name: string): Promise<RunningGate> => {
+    const ask = throughSocket(data, name);
+    return { ask, about: await ask<About>(ABOUT).catch(() => undefined) };
+  };
+  const gates = await Promise.all(names.map(gateAt));
   const rank = ({ about }: RunningGate): number =>
     about ? 1 + Number(about.listener !== null) + 2 * Number(about.publishes) : 0;
   const age = ({ about }: RunningGate): number => about?.uptimeSeconds ?? 0;
   return gates.sort((a, b) => rank(b) - rank(a) || age(a) - age(b));
 }
 
-/** The noted port is never tried unasked: in a copied folder it is another gate's. */
+/** The port in `admin.json` is only suggested, not tried: in a copied folder it is another gate's. */
 export async function noGateIn(data: string): Promise<Error> {
   const noted = await findAddress(data);
   const hint =
@@ -57,26 +71,26 @@ export async function noGateIn(data: string): Promise<Error> {
 export function throughListener({ host, port }: Address, secretFile: string): Ask {
   const at = { host: loopbackAddress(host), port };
   const target = { name: formatEndpoint(at), at };
-  return async (question) => {
+  return async (query) => {
     const [secret, path] = [await readSecret(secretFile), challengePath()];
     const response = await exchange(target, { method: 'GET', path });
     const challenge = parseChallenge(response.text);
     if (challenge === undefined) throw unexpected(target, response);
     const key = await runKey(secret, challenge.run);
-    const authorization = await authorize(key, path, challenge, question);
+    const authorization = await authorize(key, path, challenge, query);
     if (authorization === undefined) {
       const fault = `${target.name} does not accept the secret in ${secretFile}, or is not the gate`;
       throw new Error(`${fault}. The secret was not sent`);
     }
-    return answerIn(target, await exchange(target, question, { authorization }));
+    return answerIn(target, await exchange(target, { ...query, headers: { authorization } }));
   };
 }
 
 function throughSocket(data: string, name: string): Ask {
-  return (question) =>
+  return (query) =>
     inFolder(data, async (folder) => {
       const target = { name: join(data, name), at: { socketPath: folder.pathOf(name) } };
-      return answerIn(target, await exchange(target, question));
+      return answerIn(target, await exchange(target, query));
     });
 }
 
@@ -86,39 +100,13 @@ async function liveSockets(folder: SocketFolder): Promise<string[]> {
   return names.filter((_, at) => !abandoned[at]);
 }
 
-async function inFolder<Result>(
-  data: string,
-  use: (folder: SocketFolder) => Promise<Result>,
-): Promise<Result> {
+async function inFolder<T>(data: string, use: (folder: SocketFolder) => Promise<T>): Promise<T> {
   const folder = await openSocketFolder(data);
   return use(folder).finally(folder.close);
 }
 
-export interface Request {
-  method: keyof Route;
-  path: string;
-  body?: string;
-  seconds?: number;
-}
-
-interface Target {
-  /** For messages. */
-  name: string;
-  at: Address | { socketPath: string };
-}
-
-interface Response {
-  status: number;
-  text: string;
-}
-
-const MAX_ANSWER_LENGTH = 1024 * 1024;
-
-async function exchange(
-  { name, at }: Target,
-  { method, path, body, seconds = 10 }: Request,
-  headers: Record<string, string> = {},
-): Promise<Response> {
+async function exchange({ name, at }: Target, query: Request): Promise<Response> {
+  const { method, path, body, headers, seconds = 10 } = query;
   const signal = AbortSignal.timeout(seconds * 1000);
   try {
     // Not the global agent, which could use a proxy from the environment.
@@ -128,7 +116,7 @@ async function exchange(
     if (bytes.length > MAX_ANSWER_LENGTH) throw new Error('the answer is too long');
     return { status: response.statusCode, text: fromUtf8(bytes) };
   } catch (cause) {
-    const { code } = cause as NodeJS.ErrnoException;
+    const code = codeOf(cause);
     if (code === 'ECONNREFUSED') throw new Error(`no gate is running at ${name}`, { cause });
     const failure = code === 'EACCES' ? "run this as the gate's user" : messageOf(cause);
     const reason = signal.aborted ? `no answer in ${seconds} seconds` : failure;

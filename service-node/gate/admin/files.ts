@@ -13,6 +13,7 @@ import { readDigits } from '../../common/secret.js';
 import { writePrivateFile } from '../../common/secret-file.js';
 
 const VERSION = 1;
+const SOCKET_NAME = /^admin-[0-9a-f]{8}\.sock$/;
 const Note = v.object({ version: v.literal(VERSION), host: v.string(), port: v.number() });
 const Newer = v.object({ version: v.pipe(v.number(), v.gtValue(VERSION)) });
 
@@ -26,14 +27,14 @@ export function readSecret(path: string, log?: Log): Promise<string> {
   return readDigits(path, log).catch(cannotUse(`the ${kind} secret ${path}`));
 }
 
-/** For scripts. Resolves to a function that takes the note away, unless another gate has replaced it. */
+/** Writes the address for scripts. The result removes it again, unless another gate replaced it. */
 export async function noteAddress(data: string, address: Address): Promise<() => Promise<void>> {
   const [path, text] = [noteFileIn(data), `${JSON.stringify({ version: VERSION, ...address })}\n`];
   const isOurs = async (): Promise<boolean> =>
     (await readFile(path, 'utf8').catch(() => {})) === text;
   const write = (): Promise<void> => writePrivateFile(path, text);
   if (!(await isOurs())) {
-    // An old note would send scripts to a port that is no longer ours, and its room may be enough.
+    // An old note names a port that is no longer ours. Removing it may also free enough space.
     await write().catch(() => rm(path, { force: true }).then(write));
   }
   return async () => {
@@ -62,7 +63,6 @@ export interface SocketFolder {
 }
 
 export const newSocketName = (): string => `admin-${randomBytes(4).toString('hex')}.sock`;
-const SOCKET_NAME = /^admin-[0-9a-f]{8}\.sock$/;
 
 /** Linux has a short path for any open folder, which also follows the folder when it is moved. */
 export async function openSocketFolder(data: string): Promise<SocketFolder> {

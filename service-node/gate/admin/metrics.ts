@@ -16,8 +16,8 @@ export function formatMetrics(status: Status): Promise<string> {
   const registry = new Registry();
   for (const [name, help, reading] of metricsOf(status)) {
     const labelNames = typeof reading === 'number' ? [] : [reading[0]];
-    const terms = { name: `postern_${name}`, help, labelNames, registers: [registry] };
-    const metric = name.endsWith('_total') ? new Counter(terms) : new Gauge(terms);
+    const config = { name: `postern_${name}`, help, labelNames, registers: [registry] };
+    const metric = name.endsWith('_total') ? new Counter(config) : new Gauge(config);
     if (typeof reading === 'number') metric.inc(reading);
     else for (const [label, value] of Object.entries(reading[1])) metric.labels(label).inc(value);
   }

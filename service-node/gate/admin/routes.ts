@@ -31,9 +31,9 @@ export interface Live {
   drill: Drill['progress'] | undefined;
 }
 
-/** Those that the socket and the listener both have. */
+/** The routes that the admin socket and the admin listener share. */
 export function createRoutes(core: Core, options: RouteOptions): Map<string, Route> {
-  const { publishKeys, isDraining } = options;
+  const { isDraining } = options;
   const status = (): Status => readStatus(core, options);
 
   function setMode(name: string): Reply {
@@ -51,7 +51,7 @@ export function createRoutes(core: Core, options: RouteOptions): Map<string, Rou
     ['/status', { GET: () => json(status()) }],
     ['/mode', { PUT: setMode }],
     ['/keys', { GET: () => json(listKeys(core)) }],
-    ['/keys/rotate', { POST: (name) => rotate(core, name, publishKeys) }],
+    ['/keys/rotate', { POST: (name) => rotate(core, name, options) }],
   ]);
 }
 
@@ -67,11 +67,7 @@ function listKeys({ issuer }: Core) {
   }));
 }
 
-async function rotate(
-  core: Core,
-  name: string,
-  publishKeys: RouteOptions['publishKeys'],
-): Promise<Reply> {
+async function rotate(core: Core, name: string, { publishKeys }: RouteOptions): Promise<Reply> {
   const keyClass = KEY_CLASSES.find((keyClass) => keyClass === name);
   if (keyClass === undefined) return line(400, `the class must be ${KEY_CLASSES.join(' or ')}`);
   try {

@@ -1,22 +1,26 @@
 /** The HTTP that the admin socket and the admin listener share. */
 
 import { once } from 'node:events';
-import {
-  createServer,
-  type IncomingMessage,
-  type OutgoingHttpHeaders,
-  type Server,
-} from 'node:http';
+import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { findRoute, pathOf } from '../../common/http/request.js';
+import { findRoute, pathOf, type RouteTable } from '../../common/http/request.js';
+
+type Handler = (body: string) => Reply | Promise<Reply>;
+export type Route = Partial<Record<'GET' | 'PUT' | 'POST', Handler>>;
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string>;
+  body: string;
+}
 
 export interface AdminRequest {
   message: IncomingMessage;
   /** HEAD counts as GET. */
   method: string;
   path: string;
-  /** Or the refusal of it. It is read at the first call. */
+  /** The body, or the reply that refuses it. It is read at the first call. */
   body(): Promise<string | Reply>;
 }
 
@@ -51,11 +55,8 @@ export async function closeServer(server: Server): Promise<void> {
   await closed;
 }
 
-/** For a request whose sender is allowed to make it. */
-export async function dispatch(
-  request: AdminRequest,
-  routes: ReadonlyMap<string, Route>,
-): Promise<Reply> {
+/** The caller must have authorized the request. */
+export async function dispatch(request: AdminRequest, routes: RouteTable<Handler>): Promise<Reply> {
   const { handler, methods } = findRoute(routes, request.message);
   if (methods.length === 0) return line(404, 'there is no such route');
   if (!handler) return line(405, `use ${methods.join()}`, { allow: methods.join() });
@@ -77,17 +78,7 @@ async function readBody(message: IncomingMessage): Promise<string | Reply> {
   return text(message);
 }
 
-export type Route = Partial<
-  Record<'GET' | 'PUT' | 'POST', (body: string) => Reply | Promise<Reply>>
->;
-
-export interface Reply {
-  status: number;
-  headers: OutgoingHttpHeaders;
-  body: string;
-}
-
-export function content(type: string, body: string, headers?: OutgoingHttpHeaders): Reply {
+export function content(type: string, body: string, headers?: Record<string, string>): Reply {
   return { status: 200, headers: { 'content-type': type, ...headers }, body };
 }
 
@@ -95,6 +86,6 @@ export function json(value: unknown): Reply {
   return content('application/json', `${JSON.stringify(value)}\n`);
 }
 
-export function line(status: number, text: string, headers?: OutgoingHttpHeaders): Reply {
+export function line(status: number, text: string, headers?: Record<string, string>): Reply {
   return { ...content('text/plain; charset=utf-8', `${text}\n`, headers), status };
 }

@@ -24,7 +24,7 @@ export interface About {
   uptimeSeconds: number;
 }
 
-/** It does not fail: a gate that cannot be steered should still serve. */
+/** Never rejects: a gate should serve even if commands cannot reach it. */
 export async function openAdminSocket(
   core: Core,
   options: SocketOptions,

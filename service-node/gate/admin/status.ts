@@ -4,6 +4,9 @@ import type { Core } from '../core.js';
 import { LANES, type Lane } from '../policy/lanes.js';
 import { Refusal } from '../refusal.js';
 
+export const SAMPLE_MS = 1000;
+const MAX_SAMPLES = 300;
+
 /** What only the process around the gate knows. */
 export interface ProcessStatus {
   circuitsClosed?: (() => number) | undefined;
@@ -29,20 +32,14 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     draining: isDraining?.() ?? false,
     limit: { value: lanes.limit, pinned: lanes.pinnedLimit !== undefined },
     price: { value: market.price, pinned: market.isPinned },
-    lanes: {
-      member: laneStatus('member'),
-      work: laneStatus('work'),
-      unverified: laneStatus('unverified'),
-    },
+    lanes: byLane(laneStatus),
     /** The refusals that ask for a token. */
     challenges: [...refusals]
       .filter(([code]) => new Refusal(code).status === 401)
       .reduce((sum, [, count]) => sum + count, 0),
     refusals: Object.fromEntries(refusals),
     tokensSpent: { member: 0, work: 0, ...Object.fromEntries(issuer.redeemer.spent) },
-    rationRefusals: Object.fromEntries(
-      limiters.map(([name, { turnedAway }]) => [name, turnedAway]),
-    ),
+    rationRefusals: Object.fromEntries(limiters.map(([name, it]) => [name, it.turnedAway])),
     passes: passes.size,
     slowTransfers: { open: traffic.slowTransfers.size, cutOff: traffic.slowTransfers.cutOff },
     circuitsClosed: circuitsClosed?.() ?? 0,
@@ -51,26 +48,22 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
   };
 }
 
-type ByLane = Record<Lane, number>;
-
 export interface Sample {
   /** The stopwatch's time, in whole milliseconds. */
   at: number;
   engaged: boolean;
   price: number;
-  delayMs: ByLane;
+  delayMs: Record<Lane, number>;
   /** These three are rates a second, since the sample before. */
-  admitted: ByLane;
+  admitted: Record<Lane, number>;
   turnedAway: number;
   challenged: number;
 }
 
-export const SAMPLE_MS = 1000;
-const MAX_SAMPLES = 300;
-
 /** The last few minutes, so that a page opened in mid-flood shows how the flood began. */
 export class History {
-  readonly #samples: Sample[] = [];
+  /** Oldest first. */
+  readonly samples: Sample[] = [];
   #last: { status: Status; at: number };
 
   constructor(status: Status, now: number) {
@@ -82,7 +75,7 @@ export class History {
     if (at <= last.at) return;
     const rate = (count: (status: Status) => number): number =>
       Math.round((10_000 * (count(status) - count(last.status))) / (at - last.at)) / 10;
-    this.#samples.push({
+    this.samples.push({
       at,
       engaged: status.engaged,
       price: status.price.value,
@@ -91,16 +84,11 @@ export class History {
       turnedAway: rate(({ lanes }) => LANES.reduce((sum, it) => sum + lanes[it].turnedAway, 0)),
       challenged: rate(({ challenges }) => challenges),
     });
-    if (this.#samples.length > MAX_SAMPLES) this.#samples.shift();
+    if (this.samples.length > MAX_SAMPLES) this.samples.shift();
     this.#last = { status, at };
-  }
-
-  /** Oldest first. */
-  get samples(): readonly Sample[] {
-    return this.#samples;
   }
 }
 
-function byLane(read: (lane: Lane) => number): ByLane {
+function byLane<Value>(read: (lane: Lane) => Value): Record<Lane, Value> {
   return { member: read('member'), work: read('work'), unverified: read('unverified') };
 }

@@ -14,7 +14,7 @@ const RUN_KEY = 'postern-run-key';
 
 let secret: string | undefined;
 /** Why the last click had no effect. It stays until the next one. */
-let failedOrder = '';
+let clickFailure = '';
 let latest: Live | undefined;
 
 const isLocked = (): boolean => secret === undefined && sessionStorage.getItem(RUN_KEY) === null;
@@ -48,11 +48,8 @@ async function authorizationFor(method: string, path: string, body?: string): Pr
     secret = undefined;
     sessionStorage.removeItem(RUN_KEY);
   }
-  throw new Error(
-    used
-      ? "That is not this gate's admin secret."
-      : 'The gate has restarted. Give the secret again.',
-  );
+  if (used) throw new Error("That is not this gate's admin secret.");
+  throw new Error('The gate has restarted. Give the secret again.');
 }
 
 async function ask(method: string, path: string, body?: string): Promise<Response> {
@@ -76,7 +73,7 @@ async function refresh(): Promise<void> {
     latest = live;
     show(live);
     byId('board').className = '';
-    setText('problem', failedOrder);
+    setText('problem', clickFailure);
   } catch (error) {
     if (isLocked()) setLocked(true);
     byId('board').className = 'stale';
@@ -85,8 +82,8 @@ async function refresh(): Promise<void> {
   }
 }
 
-async function order(method: string, path: string, body?: string): Promise<void> {
-  failedOrder = await ask(method, path, body).then(
+async function command(method: string, path: string, body?: string): Promise<void> {
+  clickFailure = await ask(method, path, body).then(
     () => '',
     (error: Error) => `Your last click failed. ${error.message}`,
   );
@@ -101,10 +98,10 @@ byId('unlock').addEventListener('submit', (event) => {
   void refresh();
 });
 byId('modes').addEventListener('click', ({ target }) => {
-  if (target instanceof HTMLButtonElement) void order('PUT', '/mode', target.value);
+  if (target instanceof HTMLButtonElement) void command('PUT', '/mode', target.value);
 });
 document.getElementById('flood')?.addEventListener('click', () => {
-  if (byId('flood').getAttribute('aria-disabled') !== 'true') void order('POST', '/page/flood');
+  if (byId('flood').getAttribute('aria-disabled') !== 'true') void command('POST', '/page/flood');
 });
 addEventListener('resize', () => latest && show(latest));
 addEventListener('hashchange', takeSecretFromAddress);

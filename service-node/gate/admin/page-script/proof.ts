@@ -16,7 +16,7 @@ export interface Challenge {
   proof: string;
 }
 
-export interface SignedRequest {
+interface SignedRequest {
   method: string;
   path: string;
   body?: string | undefined;
@@ -53,27 +53,19 @@ export function proofFor(key: string, question: string, ticket: string): Promise
   return sign(key, ['gate', question, ticket]);
 }
 
-/** The `Authorization` header for `order`, or undefined if the listener has not proved itself. */
+/** The `Authorization` header for `request`, or undefined if the listener has not proved itself. */
 export async function authorize(
   key: string,
   question: string,
   { ticket, proof }: Challenge,
-  order: SignedRequest,
+  request: SignedRequest,
 ): Promise<string | undefined> {
   if (!(await verify(key, ['gate', question, ticket], proof))) return undefined;
-  return `Postern ${ticket}.${await sign(key, partsOf(ticket, order))}`;
+  return `Postern ${ticket}.${await sign(key, signedParts(ticket, request))}`;
 }
 
-export function isSigned(
-  key: string,
-  ticket: string,
-  order: SignedRequest,
-  mac: string,
-): Promise<boolean> {
-  return verify(key, partsOf(ticket, order), mac);
-}
-
-function partsOf(ticket: string, { method, path, body = '' }: SignedRequest): string[] {
+/** What a request's signature covers. */
+export function signedParts(ticket: string, { method, path, body = '' }: SignedRequest): string[] {
   return ['request', ticket, method, path, body];
 }
 
@@ -83,7 +75,7 @@ async function sign(key: string, parts: string[]): Promise<string> {
 }
 
 /** WebCrypto compares in constant time. */
-async function verify(key: string, parts: string[], mac: string): Promise<boolean> {
+export async function verify(key: string, parts: string[], mac: string): Promise<boolean> {
   if (key === '' || !/^[0-9a-f]{64}$/.test(mac)) return false;
   const bytes = Uint8Array.from(mac.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
   return crypto.subtle.verify(HMAC, await importKey(key), bytes, utf8(JSON.stringify(parts)));

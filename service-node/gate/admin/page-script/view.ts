@@ -9,16 +9,14 @@ const LANES = ['member', 'work', 'unverified'] as const;
 const byLane = (field: 'admitted' | 'delayMs'): Series[] =>
   LANES.map((lane) => ({ name: lane, read: (sample) => sample[field][lane] }));
 
+const REFUSED: Series[] = [
+  { name: 'challenged', read: ({ challenged }) => challenged },
+  { name: 'turned away', read: ({ turnedAway }) => turnedAway },
+];
+
 const CHARTS: Chart[] = [
   { id: 'admitted', series: byLane('admitted'), leastTop: 10 },
-  {
-    id: 'refused',
-    series: [
-      { name: 'challenged', read: ({ challenged }) => challenged },
-      { name: 'turned away', read: ({ turnedAway }) => turnedAway },
-    ],
-    leastTop: 10,
-  },
+  { id: 'refused', series: REFUSED, leastTop: 10 },
   { id: 'delay', series: byLane('delayMs'), leastTop: 500 },
   { id: 'price', series: [{ name: 'price', read: ({ price }) => price }], leastTop: 10 },
 ];
@@ -75,10 +73,8 @@ function showFacts(status: Status, memoryLabel: string): void {
     'Circuits closed': formatNumber(circuitsClosed),
     [memoryLabel]: `${formatNumber(memoryBytes / 1e6)} MB`,
   };
-  const entries = Object.entries(facts);
-  byId('facts').replaceChildren(
-    ...entries.map(([name, value]) => make('div', make('dt', name), make('dd', value))),
-  );
+  const items = Object.entries(facts).map(([name, value]) => [make('dt', name), make('dd', value)]);
+  byId('facts').replaceChildren(...items.map((item) => make('div', ...item)));
 }
 
 function showTables({ lanes, refusals }: Status): void {
@@ -90,9 +86,8 @@ function showTables({ lanes, refusals }: Status): void {
   }
   const counts = Object.entries(refusals).sort(([, a], [, b]) => b - a);
   if (counts.length === 0) counts.push(['none yet', 0]);
-  byId('refusals').replaceChildren(
-    ...counts.map(([code, count]) => make('tr', make('th', code), cell(count))),
-  );
+  const rows = counts.map(([code, count]) => make('tr', make('th', code), cell(count)));
+  byId('refusals').replaceChildren(...rows);
 }
 
 function showLegend({ id, series }: Chart, latest: Sample | undefined): void {
