@@ -35,10 +35,7 @@ export class Admission {
     if (this.#passes.isFull) return new Refusal('gate-full');
     const key = await this.#redeemer.redeem(visit.site, token);
     if (key instanceof Refusal) return key;
-    const { pass, setCookie } = this.#passes.mint(
-      visit.site,
-      key.keyClass === 'member' ? 'member' : 'work',
-    );
+    const { pass, setCookie } = this.#passes.mint(visit.site, key.keyClass);
     visit.newPass = setCookie;
     return pass;
   }

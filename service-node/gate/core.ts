@@ -8,7 +8,7 @@ import { cannotUse } from '../common/errors.js';
 import { circuitOf } from '../common/http/circuits.js';
 import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
-import { loadSecret, type Secret } from '../common/secret.js';
+import { loadSecret } from '../common/secret.js';
 import { Admission } from './admission.js';
 import { type AddHeaders, createAddHeaders } from './http/added-headers.js';
 import { Challenges } from './http/challenges.js';
@@ -19,40 +19,24 @@ import { createRouter, isForTokens } from './http/routes.js';
 import { isHiddenStatusPage } from './http/status-pages.js';
 import { audienceOf, checkForm, type Visit } from './http/visit.js';
 import { Introductions } from './introductions.js';
-import { type Issuer, openIssuer } from './issuer/issuer.js';
+import { type Issuer, type IssuerDeps, openIssuer } from './issuer/issuer.js';
 import { loadAssets } from './pages/assets.js';
 import { PassTable } from './pass-table.js';
 import { Policy } from './policy/policy.js';
 import { Promotions } from './promotions.js';
 import { Refusal, type RefusalCode } from './refusal.js';
-import {
-  type GateSettings,
-  type GivenSettings,
-  LIVE,
-  type Settings,
-  withDefaults,
-} from './settings/schema.js';
-import { maskedClocks, type SiteClocks } from './site-clocks.js';
+import { type GateSettings, type GivenSettings, LIVE, withDefaults } from './settings/schema.js';
+import { maskedClocks } from './site-clocks.js';
 import { GateState } from './store/gate-state.js';
 import { openStore, reportingFailures, storeIdOf } from './store/open.js';
-import type { Store } from './store/store.js';
 import { startTimers } from './timers.js';
 import { type Forward, Traffic } from './traffic.js';
 import { WaitingRoom } from './waiting/waiting-room.js';
 
-export interface Core {
-  settings: Settings;
-  log: Log;
-  /** The host's own. Whatever a visitor can see or probe goes by `clocks`. */
-  clock: Clock;
-  clocks: SiteClocks;
-  stopwatch: Stopwatch;
-  secret: Secret;
-  store: Store;
-  state: GateState;
-  policy: Policy;
+export interface Core extends IssuerDeps {
   issuer: Issuer;
   passes: PassTable;
+  challenges: Challenges;
   /** How often each has been sent. */
   refusals: Map<RefusalCode, number>;
   traffic: Traffic;
@@ -99,25 +83,21 @@ export async function openCore(
   const routeFor = createRouter({ issuer, admission, policy, waitingRoom, assets, refuse });
   const traffic = new Traffic({ policy, admission, settings, refuse, fail });
 
-  /** No promise unless it waits for something: a flood's requests never do. */
+  /** Returns a promise only if it has to wait, so that a flood's requests allocate none. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
     const { request, site } = visit;
-    const isServed =
-      settings.site === undefined
-        ? circuitOf(request.socket).mayName(site)
-        : site === settings.site;
+    const own = settings.site;
+    const isServed = own === undefined ? circuitOf(request.socket).mayName(site) : site === own;
     if (!isServed) return misdirect(visit.response, log);
     const malformed = checkForm(visit);
     if (malformed) return refuse(visit, malformed);
     const route = routeFor(request);
-    // Not a health check, which has no wallet and may use any name.
+    // A health check must not choose the heir: it has no wallet and may use any name.
     if (issuer.names.needsHeir && (isForTokens(request) || audienceOf(request) !== 'other')) {
       issuer.names.offerInheritance(site);
     }
     if (route === undefined) {
-      if (!isHiddenStatusPage(settings.rules, request.method ?? '', request.url ?? '')) {
-        return traffic.serve(visit, forward);
-      }
+      if (!isHiddenStatusPage(settings.rules, request)) return traffic.serve(visit, forward);
       log(STATUS_PAGE);
       return refuse(visit, new Refusal('not-found'));
     }
@@ -138,6 +118,7 @@ export async function openCore(
     ...issuerDeps,
     issuer,
     passes,
+    challenges,
     refusals,
     traffic,
     introductions: new Introductions({ policy, settings, redeemer, passes }),
@@ -160,17 +141,14 @@ export async function openCore(
   };
 }
 
-async function openData(
-  settings: Settings,
-  clock: Clock,
-  log: Log,
-): Promise<Pick<Core, 'secret' | 'store' | 'state'>> {
+type Data = Pick<Core, 'secret' | 'store' | 'state'>;
+
+async function openData(settings: GateSettings, clock: Clock, log: Log): Promise<Data> {
   const { data, secretFile = join(data, 'secret') } = settings;
   await mkdir(data, { recursive: true, mode: 0o700 }).catch(cannotUse(`the data folder ${data}`));
   const isSecretOld = existsSync(secretFile);
-  const secret = await loadSecret(secretFile, log).catch(
-    cannotUse(`the secret file ${secretFile}`),
-  );
+  const what = `the secret file ${secretFile}`;
+  const secret = await loadSecret(secretFile, log).catch(cannotUse(what));
   const state = await GateState.open(join(data, 'state.json'), storeIdOf(secret), log);
   const history = { state, isSecretOld, clock };
   const store = await openStore({ data, url: settings.store, secret, log, ...history });

@@ -33,7 +33,7 @@ export class Introductions implements IntroductionVerifier {
     this.#deps.policy.noteIntroductions(count);
   }
 
-  /** On a calm day too: the client cannot know the difference, and has let go of the token. */
+  /** Spends the token even if the gate is not engaged: the client has already discarded it. */
   async admits(introduction: Introduction): Promise<boolean> {
     if (this.#deps.policy.mode === 'open') return false;
     const isAdmitted = await this.#buyPass(introduction);
@@ -46,7 +46,7 @@ export class Introductions implements IntroductionVerifier {
     if (passes.isFull) return false;
     const key = await redeemer.redeemCompact(site, data, effort);
     if (key instanceof Refusal) return false;
-    passes.mintForIntroduction(site, id, key.keyClass === 'member' ? 'member' : 'work');
+    passes.mintForIntroduction(site, id, key.keyClass);
     return true;
   }
 }

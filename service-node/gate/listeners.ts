@@ -24,6 +24,7 @@ import type { Gate } from './reverse-proxy.js';
 import type { GateSettings } from './settings/schema.js';
 
 const MAX_EXTRA_BYTES = 1024 * 1024;
+const MAX_NAME_FILE_BYTES = 65_536;
 /** Our own tor still holds the end of a response that the gate has finished. */
 const TOR_FLUSH_MS = 3000;
 
@@ -61,10 +62,9 @@ export class Listeners {
     const drained = Promise.all(this.#listeners.map((listener) => listener.drain()));
     if (inFlight() === 0) return;
     say(`draining: up to ${seconds} s for requests in flight (${inFlight()})`);
-    const flushed = drained.then(() =>
-      this.ownTor ? sleep(TOR_FLUSH_MS, undefined, { ref: false }) : undefined,
-    );
-    await Promise.race([flushed, sleep(seconds * 1000, undefined, { ref: false })]);
+    const wait = (ms: number): Promise<void> => sleep(ms, undefined, { ref: false });
+    const flushed = drained.then(() => this.ownTor && wait(TOR_FLUSH_MS));
+    await Promise.race([flushed, wait(seconds * 1000)]);
     if (inFlight() > 0) say(`cutting off the requests still in flight (${inFlight()})`);
   }
 
@@ -84,10 +84,8 @@ export class Listeners {
     this.tor = { torControl };
   }
 
-  async #openOnion(
-    { data, torrcExtra, publishTo }: GateSettings,
-    signal: AbortSignal,
-  ): Promise<void> {
+  async #openOnion(given: GateSettings, signal: AbortSignal): Promise<void> {
+    const { data, torrcExtra, publishTo } = given;
     const extra = torrcExtra ? await parseTextFile(torrcExtra, MAX_EXTRA_BYTES, String) : '';
     const [folder, keys] = [join(data, 'tor'), join(data, 'onion')];
     const sockets = await this.#folderForSockets(folder);
@@ -154,9 +152,7 @@ export class Listeners {
   }
 }
 
-const MAX_BYTES = 65_536;
-
-/** The name that the settings imply, for a gate beside an existing tor. One that has its own tor learns the name from that. */
+/** The name that the settings imply. A gate with its own tor learns its name from that instead. */
 export async function impliedSite(given: GateSettings): Promise<string | undefined> {
   const { site, onion, onionAddress, onionKeys, signers } = given;
   if (site !== undefined || onion) return site;
@@ -165,14 +161,14 @@ export async function impliedSite(given: GateSettings): Promise<string | undefin
 }
 
 /** The address that visitors use for a `HiddenServiceDir`: under Onionbalance, the frontend's. */
-export async function siteOfService(folder: string): Promise<string | undefined> {
-  const addressIn = (name: string, pattern: RegExp): Promise<string | undefined> | undefined => {
+async function siteOfService(folder: string): Promise<string | undefined> {
+  const addressIn = async (name: string, pattern: RegExp): Promise<string | undefined> => {
     const path = join(folder, name);
     if (!existsSync(path)) return undefined;
-    return parseTextFile(path, MAX_BYTES, (text) => pattern.exec(text)?.[1]?.toLowerCase());
+    return parseTextFile(path, MAX_NAME_FILE_BYTES, (text) => pattern.exec(text)?.[1]);
   };
   const name =
     (await addressIn('ob_config', /^\s*MasterOnionAddress\s+([a-z2-7]{56})/im)) ??
     (await addressIn('hostname', /^([a-z2-7]{56})\.onion/));
-  return name && `${name}.onion`;
+  return name && `${name.toLowerCase()}.onion`;
 }

@@ -32,17 +32,12 @@ export const REMOVE_PASS = setCookie(PASS_COOKIE, '', 0);
 
 type PassKind = (typeof QUEUE_CLASSES)[number];
 
-export type PassSettings = Pick<
-  Settings,
-  'passSeconds' | 'passRequests' | 'passConcurrency' | 'maxPasses'
->;
-
 interface PassTableDeps {
   secret: Secret;
   store: Pick<Store, 'tally'>;
   clock: Clock;
   clocks: SiteClocks;
-  settings: PassSettings;
+  settings: Pick<Settings, 'passSeconds' | 'passRequests' | 'passConcurrency' | 'maxPasses'>;
 }
 
 export class PassTable {
@@ -50,7 +45,7 @@ export class PassTable {
   readonly #deps: PassTableDeps;
   /** A counter stays until its pass expires: evicting it early would refill the pass. */
   readonly #counters = new Map<string, Pass>();
-  /** The ids of those that have less left than the store knows. */
+  /** The passes whose latest use the store has not been told of, with their ids. */
   readonly #unsaved = new Map<Pass, string>();
 
   constructor(deps: PassTableDeps) {
@@ -94,8 +89,8 @@ export class PassTable {
 
   openForIntroduction(site: string, id: string): Pass | Refusal {
     const pass = this.#counters.get(`${site} ${id}`);
-    if (pass === undefined || pass.expires <= this.#deps.clocks(site).now())
-      return new Refusal('pass-expired');
+    const now = this.#deps.clocks(site).now();
+    if (pass === undefined || pass.expires <= now) return new Refusal('pass-expired');
     return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
   }
 
@@ -134,12 +129,8 @@ export class PassTable {
   }
 
   #startCounter(bytes: Buffer, expires: number, requests: number): Pass {
-    const pass = new Pass(
-      QUEUE_CLASSES[bytes.readUInt8(LANE_AT)] ?? 'waited',
-      expires,
-      requests,
-      this.#deps.settings.passConcurrency,
-    );
+    const kind = QUEUE_CLASSES[bytes.readUInt8(LANE_AT)] ?? 'waited';
+    const pass = new Pass(kind, expires, requests, this.#deps.settings.passConcurrency);
     const id = idOf(bytes);
     pass.onUse = () => {
       if (pass.isUsedUp) void this.#save(pass, id);
@@ -158,8 +149,7 @@ export class PassTable {
   /** How much of the allowance is used. Undefined if the store fails. */
   #tally({ expires }: Pass, id: string, atLeast: number): Promise<number | undefined> {
     const ledger = briefLedger('pass', expires, this.#deps.settings.maxPasses);
-    const name = sha256(id);
-    return this.#deps.store.tally(ledger, name, atLeast).catch(() => undefined);
+    return this.#deps.store.tally(ledger, sha256(id), atLeast).catch(() => undefined);
   }
 }
 

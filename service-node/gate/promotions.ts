@@ -2,7 +2,8 @@
 
 import type { Clock } from '../common/clock.js';
 import type { Visit } from './http/visit.js';
-import type { PassSettings, PassTable } from './pass-table.js';
+import type { PassTable } from './pass-table.js';
+import type { Settings } from './settings/schema.js';
 
 /** Within one life of a pass: enough for a few devices, and of little use to a shared account. */
 const PROMOTIONS_PER_SUBJECT = 8;
@@ -11,11 +12,11 @@ const MAX_SUBJECTS = 50_000;
 export class Promotions {
   readonly #passes: PassTable;
   readonly #clock: Clock;
-  readonly #settings: PassSettings;
+  readonly #settings: Pick<Settings, 'passSeconds'>;
   /** Oldest first. None is evicted early, which would refill it. */
   readonly #tallies = new Map<string, { count: number; expires: number }>();
 
-  constructor(passes: PassTable, clock: Clock, settings: PassSettings) {
+  constructor(passes: PassTable, clock: Clock, settings: Pick<Settings, 'passSeconds'>) {
     this.#passes = passes;
     this.#clock = clock;
     this.#settings = settings;
@@ -31,7 +32,7 @@ export class Promotions {
       visit.pass = pass;
       visit.newPass = setCookie;
     }
-    // As one flow, all of a subject's passes together get the turns of one.
+    // A subject's passes share one flow, so together they get no more turns than one pass.
     visit.pass.applicant = { queueClass: 'member', flow: subject };
   }
 

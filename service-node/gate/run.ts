@@ -9,7 +9,6 @@ import { type Log, say, throttled } from '../common/log.js';
 import type { RouteOptions } from './admin/routes.js';
 import { openAdminSocket } from './admin/socket.js';
 import { impliedSite, Listeners } from './listeners.js';
-
 import type { Publisher } from './publisher/publisher.js';
 import { type Gate, openGate } from './reverse-proxy.js';
 import {
@@ -31,13 +30,12 @@ interface Signals {
   onHangUp(reload: () => Promise<void>): void;
 }
 
+/** Gives the settings as they are now. */
+type ReadSettings = () => Promise<GateSettings>;
+
 const HURRY_MS = 10_000;
 
-/** `read` gives the settings as they are now. */
-export async function runGate(
-  given: GateSettings,
-  read: () => Promise<GateSettings>,
-): Promise<void> {
+export async function runGate(given: GateSettings, read: ReadSettings): Promise<void> {
   // V8 would let a flood's garbage grow to four times what is live before collecting it.
   setFlagsFromString('--heap-growing-percent=30');
   const signals = watchSignals();
@@ -53,7 +51,7 @@ export async function runGate(
 
 async function serve(
   given: GateSettings,
-  read: () => Promise<GateSettings>,
+  read: ReadSettings,
   { stop, hurry, onHangUp }: Signals,
   cleanup: Cleanup,
 ): Promise<void> {
@@ -97,7 +95,6 @@ async function serve(
   const failure = await Promise.race([untilStopped(stop), ended]);
   if (failure) throw failure;
   if (hurry.aborted) return;
-
   await Promise.race([listeners.drain(gate.settings.drainSeconds), untilStopped(hurry), ended]);
 }
 
@@ -109,23 +106,20 @@ async function open({ upstream, ...settings }: GateSettings, log: Log): Promise<
 
 /** Returns a function that applies new settings, and says which of them need a restart. */
 function createReloader(gate: Gate, atStart: GivenSettings): (next: GivenSettings) => void {
+  const listed = (names: typeof LIVE): string => names.map(keyOf).join(', ');
   let latest = atStart;
   return (next) => {
     const differs = (from: GivenSettings) => (name: Name | 'rules') =>
       JSON.stringify(withDefaults(from)[name] ?? false) !==
       JSON.stringify(withDefaults(next)[name] ?? false);
     const changed = LIVE.filter(differs(latest));
-    const held = NAMES.filter((name) => !LIVE.includes(name))
-      .filter(differs(atStart))
-      .map(keyOf);
+    const held = NAMES.filter((name) => !LIVE.includes(name)).filter(differs(atStart));
     gate.reconfigure(next);
     // Otherwise a reload would undo `postern mode siege` in the middle of a flood.
     if (changed.includes('mode')) gate.policy.mode = gate.settings.mode;
     latest = next;
-    const restart = held.length > 0 ? `; restart the gate to change ${held.join(', ')}` : '';
-    say(
-      `reloaded the settings, and changed ${changed.map(keyOf).join(', ') || 'nothing'}${restart}`,
-    );
+    const restart = held.length > 0 ? `; restart the gate to change ${listed(held)}` : '';
+    say(`reloaded the settings, and changed ${listed(changed) || 'nothing'}${restart}`);
   };
 }
 
@@ -143,7 +137,7 @@ function watchSignals(): Signals {
   const started = new Promise<() => Promise<void>>((resolve) => {
     onHangUp = resolve;
   });
-  const inTurn = pLimit(1);
-  process.on('SIGHUP', () => void inTurn(async () => (await started)()));
+  const mutex = pLimit(1);
+  process.on('SIGHUP', () => void mutex(async () => (await started)()));
   return { stop: stop.signal, hurry: hurry.signal, onHangUp };
 }

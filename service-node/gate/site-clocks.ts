@@ -7,7 +7,7 @@ type SiteClock = Pick<MaskedClock, 'now' | 'at'>;
 /** The clock that is shown under a site's name. */
 export type SiteClocks = (site: string) => SiteClock;
 
-/** A stranger chooses the `Host` header.  */
+/** A stranger chooses the `Host` header. */
 const MAX_CACHED = 256;
 
 /**
@@ -24,7 +24,6 @@ export function maskedClocks(secret: Secret, host: Clock): SiteClocks {
       const at = (time: number): number =>
         Math.floor(time + (common.offsetAt(time) + own.offsetAt(time)) / 2);
       clock = { at, now: () => at(host()) };
-
       clocks.set(site, clock);
     }
     return clock;

@@ -10,7 +10,7 @@ import type { Settings } from './settings/schema.js';
 import type { Store } from './store/store.js';
 
 const HOUSEKEEPING_MS = 15_000;
-/** An hour's worth. A clock that runs ahead for less than that costs no record, and so no token. */
+/** Pruning goes by the earliest clock reading of the last hour, so a brief jump voids no token. */
 const READINGS = 240;
 
 interface TimerDeps {
@@ -28,21 +28,20 @@ export function startTimers(deps: TimerDeps, cleanup: Cleanup): void {
   cleanup.every(TICK_MS, () => {
     const keySeconds = settings.keyHours * 3600;
     policy.tick(keySeconds - (clock() % keySeconds));
-    if (policy.isEngaged !== wasEngaged && policy.mode === 'auto') {
-      log(
-        policy.isEngaged ? 'the site is overloaded: engaging' : 'the load has passed: letting go',
-      );
+    const { isEngaged, mode } = policy;
+    if (isEngaged !== wasEngaged && mode === 'auto') {
+      log(isEngaged ? 'the site is overloaded: engaging' : 'the load has passed: letting go');
     }
-    wasEngaged = policy.isEngaged;
+    wasEngaged = isEngaged;
   });
 
-  const inTurn = pLimit(1);
+  const mutex = pLimit(1);
   let readings = [clock()];
-  cleanup.defer(() => inTurn(() => passes.saveUse()));
+  cleanup.defer(() => mutex(() => passes.saveUse()));
   cleanup.every(HOUSEKEEPING_MS, () => {
     passes.forgetExpired();
     readings = [...readings, clock()].slice(-READINGS);
     // A failure is logged by the store, and the next round tries again.
-    inTurn(() => passes.saveUse().then(() => store.prune(Math.min(...readings)))).catch(() => {});
+    mutex(() => passes.saveUse().then(() => store.prune(Math.min(...readings)))).catch(() => {});
   });
 }

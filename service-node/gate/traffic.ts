@@ -73,7 +73,7 @@ export class Traffic {
     }
   }
 
-  /** On a calm day there are no terms: the pass is not used up, but keeps its lane for a flood. */
+  /** Without `options` the request is free: the pass is not used up, but still gives its lane. */
   #withPass(visit: Visit, forward: Forward, pass: Pass, options: RuleOptions | undefined): void {
     if (visit.request.socket.destroyed) return;
     visit.pass = pass;

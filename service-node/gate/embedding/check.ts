@@ -8,12 +8,13 @@ import { GATE_PREFIX, HEADERS, ROUTES } from '../../../sdk-ts/wire/names.js';
 import { headerOf, pathOf } from '../../common/http/request.js';
 import type { Log } from '../../common/log.js';
 import { type Core, openCore, type TimeSources } from '../core.js';
-import { headersForSite, OURS } from '../http/forwarded-headers.js';
+import { GATE_HEADER, headersForSite } from '../http/forwarded-headers.js';
 import { isUntrusted, PROXY_HEADERS } from '../http/proxy-headers.js';
 import { audienceOf, type Visit, visitOf } from '../http/visit.js';
-import { Refusal } from '../refusal.js';
+import { badRequest, Refusal } from '../refusal.js';
 import type { Gate } from '../reverse-proxy.js';
 import type { GateSettings } from '../settings/schema.js';
+import type { Forward } from '../traffic.js';
 import { beforeHead, pairsOf } from './head.js';
 import { capturing, SavedResponses } from './saved-responses.js';
 
@@ -21,15 +22,15 @@ const DEFAULT_RATE = 100;
 const HOLDS_PER_SECOND = 10;
 const ANSWER_HEADER = 'postern-answer';
 /** These describe the check, and not the request that it asks about. */
-const OF_THE_CHECK = /^(host|connection|content-length|transfer-encoding|expect)$/i;
+const CHECK_HEADERS = /^(host|connection|content-length|transfer-encoding|expect)$/i;
 
 export async function openCheck(
   { maxRate = DEFAULT_RATE, ...settings }: GateSettings,
   log: Log,
   ...timeSources: TimeSources
 ): Promise<Gate> {
-  let pace = paceFor(maxRate);
-  const core = await openCore({ ...settings, maxInFlight: pace.slots }, log, ...timeSources);
+  let capacity = slotsForRate(maxRate);
+  const core = await openCore({ ...settings, maxInFlight: capacity.slots }, log, ...timeSources);
   const answers = new SavedResponses();
 
   const check: RequestListener = (request, response) => {
@@ -41,18 +42,18 @@ export async function openCheck(
     response.setHeader('cache-control', 'no-store').once('close', () => refused.emit('close'));
     if (original === undefined) {
       log('a check needs X-Forwarded-Method, X-Forwarded-Uri and X-Forwarded-Host, once each');
-      const refusal = new Refusal('bad-request', 'the front server did not describe it');
+      const refusal = badRequest('the front server did not describe it');
       return core.refuse(visitOf(request, refused), refusal);
     }
     const asked = visitOf(original, refused);
     response.setHeader('date', core.dates.now(asked.site));
     if (hasUnusualProxyHeader(original, core.settings.trustForwarded)) {
       log('a request was refused for an unusual X-Forwarded-* header, or one like it');
-      return core.refuse(asked, new Refusal('bad-request', 'it has a header that is for proxies'));
+      return core.refuse(asked, badRequest('it has a header that is for proxies'));
     }
     core.serve(asked, (visit, permit) => {
       allow(core, visit, response);
-      if (permit) setTimeout(permit.leave, pace.holdMs).unref();
+      if (permit) setTimeout(permit.leave, capacity.holdMs).unref();
     });
   };
 
@@ -65,23 +66,23 @@ export async function openCheck(
   return {
     ...core,
     handle(request, response) {
-      standApart(request, response);
+      detachFromConnection(request, response);
       const [path, visit] = [pathOf(request.url ?? ''), visitOf(request, response)];
-      // Or the front server would add one by the host's clock.
+      // Without a Date, the front server would add one by the host's clock.
       if (path !== '/check') response.setHeader('date', core.dates.now(visit.site));
       if (path === '/check') check(request, response);
       else if (path === '/check/answer') sendAnswer(request, response);
       else serveOwnRoute(core, visit, path);
     },
     reconfigure(live) {
-      pace = paceFor(live.maxRate ?? DEFAULT_RATE);
-      core.reconfigure({ ...live, maxInFlight: pace.slots });
+      capacity = slotsForRate(live.maxRate ?? DEFAULT_RATE);
+      core.reconfigure({ ...live, maxInFlight: capacity.slots });
     },
   };
 }
 
 /** The end of a request is never seen, so each holds a slot for a fixed time, which makes a rate. */
-function paceFor(rate: number): { slots: number; holdMs: number } {
+function slotsForRate(rate: number): { slots: number; holdMs: number } {
   const slots = Math.ceil(rate / HOLDS_PER_SECOND);
   return { slots, holdMs: (1000 * slots) / rate };
 }
@@ -90,12 +91,11 @@ function paceFor(rate: number): { slots: number; holdMs: number } {
  * A connection counts as a circuit, but the front server's carry everyone's requests. Under a new
  * identity for each, no visitor answers for what another has sent.
  */
-function standApart(request: IncomingMessage, response: ServerResponse): void {
+function detachFromConnection(request: IncomingMessage, response: ServerResponse): void {
   request.socket = new Proxy(request.socket, {});
-  beforeHead(
-    response,
-    () => response.hasHeader('connection') && response.removeHeader('connection'),
-  );
+  beforeHead(response, () => {
+    if (response.hasHeader('connection')) response.removeHeader('connection');
+  });
 }
 
 /** The visitor's request without its body, unless the check does not say what that was. */
@@ -105,17 +105,15 @@ function originalOf(check: IncomingMessage): IncomingMessage | undefined {
     return values?.length === 1 ? values[0] : undefined;
   });
   if (!method || !url || !host) return undefined;
-  const describesVisitor = ([name]: [string, unknown]): boolean => !OF_THE_CHECK.test(name);
+  const describesVisitor = ([name]: [string, unknown]): boolean => !CHECK_HEADERS.test(name);
+  const headers = Object.entries(check.headers).filter(describesVisitor);
   const original = Object.assign(new IncomingMessage(check.socket), {
     method: method.toUpperCase(),
     url,
     httpVersion: check.httpVersion,
     complete: true,
     rawHeaders: ['Host', host, ...pairsOf(check.rawHeaders).filter(describesVisitor).flat()],
-    headers: {
-      ...Object.fromEntries(Object.entries(check.headers).filter(describesVisitor)),
-      host,
-    },
+    headers: { ...Object.fromEntries(headers), host },
   });
   original.push(null);
   return original;
@@ -125,7 +123,7 @@ function originalOf(check: IncomingMessage): IncomingMessage | undefined {
 function hasUnusualProxyHeader({ headers }: IncomingMessage, trustForwarded: boolean): boolean {
   return Object.keys(headers).some(
     (name) =>
-      (OURS.test(name) && name !== HEADERS.token) ||
+      (GATE_HEADER.test(name) && name !== HEADERS.token) ||
       (!PROXY_HEADERS.has(name) && isUntrusted(name, trustForwarded)),
   );
 }
@@ -146,13 +144,11 @@ function allow({ addHeaders }: Core, visit: Visit, response: ServerResponse): vo
 }
 
 function serveOwnRoute(core: Core, visit: Visit, path: string): void {
-  const refuse = (): void => core.refuse(visit, new Refusal('not-found'));
+  const notFound: Forward = (_visit, permit) => {
+    permit?.leave();
+    core.refuse(visit, new Refusal('not-found'));
+  };
   // Any other path would be taken for a request to the site, and spend its token.
-  if (!path.startsWith(GATE_PREFIX) && path !== ROUTES.directory) refuse();
-  else {
-    core.serve(visit, (_visit, permit) => {
-      permit?.leave();
-      refuse();
-    });
-  }
+  if (path.startsWith(GATE_PREFIX) || path === ROUTES.directory) core.serve(visit, notFound);
+  else notFound(visit, undefined);
 }

@@ -2,7 +2,7 @@
 
 import type { Socket } from 'node:net';
 import type { Core } from '../core.js';
-import { OURS } from '../http/forwarded-headers.js';
+import { GATE_HEADER } from '../http/forwarded-headers.js';
 import type { Visit } from '../http/visit.js';
 import type { Permit } from '../permit.js';
 import { pairsOf } from './head.js';
@@ -10,11 +10,8 @@ import { pairsOf } from './head.js';
 const WHOLE_HEAD = /^(HTTP\/1\.1 (\d{3})[^\r]*)((?:\r\n[^\r]+)*)\r\n\r\n/;
 
 /** The app's first write is its answer. If that holds the whole head, the head is amended. */
-export function followHandshake(
-  visit: Visit,
-  permit: Permit | undefined,
-  { addHeaders, dates }: Pick<Core, 'addHeaders' | 'dates'>,
-): void {
+export function followHandshake(visit: Visit, permit: Permit | undefined, core: Core): void {
+  const { addHeaders, dates } = core;
   const { socket } = visit.request;
   const { write } = socket;
   if (permit) socket.once('close', permit.leave);
@@ -31,7 +28,7 @@ export function followHandshake(
       const mask = dates.forResponse(visit.site, header('date'));
       const kept = lines.flatMap((line) => {
         const [, name = '', gap, given = ''] = /^([^:]*)(:\s*)(.*)/s.exec(line) ?? [];
-        const value = OURS.test(name) ? undefined : mask(name.toLowerCase(), given);
+        const value = GATE_HEADER.test(name) ? undefined : mask(name.toLowerCase(), given);
         return value === undefined ? [] : value === given ? [line] : [name + gap + value];
       });
       return [first, ...kept, ...added, '', ''].join('\r\n');

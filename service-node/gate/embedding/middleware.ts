@@ -6,9 +6,9 @@ import { messageOf, PosternError } from '../../../sdk-ts/errors.js';
 import { inItsTurn } from '../../common/http/pipelining.js';
 import { asksForWebSocket, borrowSocket } from '../../common/http/upgrades.js';
 import { say, throttled } from '../../common/log.js';
-import { type Core, openCore } from '../core.js';
-import { visitOf } from '../http/visit.js';
-import { Refusal } from '../refusal.js';
+import { openCore } from '../core.js';
+import { type Visit, visitOf } from '../http/visit.js';
+import { badRequest, Refusal } from '../refusal.js';
 import type { Forward } from '../traffic.js';
 import { followHandshake } from './handshake.js';
 import { checkOptions, type GateOptions } from './options.js';
@@ -35,22 +35,18 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
   const undated = new UndatedServers();
   let closing: Promise<void> | undefined;
 
-  function guard(
-    request: IncomingMessage & { originalUrl?: string },
-    response: ServerResponse,
-    follow: Forward,
-    next: () => void,
-  ): void {
+  function guard(visit: Visit, follow: Forward, next: () => void): void {
+    const request: IncomingMessage & { originalUrl?: string } = visit.request;
     const refusal = closing ? new Refusal('site-busy') : checkHeaderCount(request);
     if (refusal) {
-      core.refuse(visitOf(request, response), refusal);
+      core.refuse(visit, refusal);
       return;
     }
     // Express shortens the URL for what is mounted under a path, and rules need all of it.
     const { url } = request;
     request.url = request.originalUrl ?? url;
-    core.serve(visitOf(request, response), (visit, permit) => {
-      // Not at once, or an app that answers without yielding would never be seen to have a queue.
+    core.serve(visit, (_visit, permit) => {
+      // Deferred, so that an app that answers without yielding still builds a visible queue.
       setImmediate(() => {
         if (request.socket.destroyed) return permit?.leave();
         request.url = url;
@@ -73,7 +69,7 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
     };
     // A request that has queued is started by the end of another, whose context it must not get.
     const proceed = AsyncResource.bind(next);
-    inItsTurn(response, () => guard(request, response, follow, proceed));
+    inItsTurn(response, () => guard(visitOf(request, response), follow, proceed));
   };
 
   return Object.assign(middleware, {
@@ -81,12 +77,13 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
       const borrowed = borrowSocket(request);
       if (borrowed === undefined) return;
       undated.cover(borrowed.response);
-      if (refusesTunnel(core, request, borrowed.response)) return;
       const follow: Forward = (visit, permit) => {
         borrowed.giveBack();
         followHandshake(visit, permit, core);
       };
-      guard(request, borrowed.response, follow, AsyncResource.bind(next));
+      const visit = visitOf(request, borrowed.response);
+      if (asksForWebSocket(request)) guard(visit, follow, AsyncResource.bind(next));
+      else core.refuse(visit, badRequest('the only upgrade is to WebSocket'));
     },
     close(): Promise<void> {
       undated.close();
@@ -96,16 +93,9 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
   });
 }
 
-function refusesTunnel(core: Core, request: IncomingMessage, response: ServerResponse): boolean {
-  if (asksForWebSocket(request)) return false;
-  const refusal = new Refusal('bad-request', 'the only upgrade is to WebSocket');
-  core.refuse(visitOf(request, response), refusal);
-  return true;
-}
-
 /** Node hides headers past its server's count but still acts on them, so a body could go unseen. */
 function checkHeaderCount({ socket, rawHeaders }: IncomingMessage): Refusal | undefined {
   const most = (socket as { server?: Server }).server?.maxHeadersCount ?? NODE_MAX_HEADERS;
   if (most === 0 || rawHeaders.length / 2 < most) return undefined;
-  return new Refusal('bad-request', 'it has too many headers');
+  return badRequest('it has too many headers');
 }

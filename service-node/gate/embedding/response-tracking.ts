@@ -5,25 +5,23 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
 import { hasBody } from '../../common/http/request.js';
 import type { Core } from '../core.js';
-import { OURS } from '../http/forwarded-headers.js';
+import { GATE_HEADER } from '../http/forwarded-headers.js';
 import type { Visit } from '../http/visit.js';
 import type { Permit } from '../permit.js';
 import { beforeHead, pairsOf } from './head.js';
 
 /** How long an app that never answers a visitor who has gone may keep the pass's turn. */
 const ABANDONED_MS = 10_000;
+const CHANNEL = 'http.server.request.start';
 
-export function amendHead(
-  visit: Visit,
-  { addHeaders, dates }: Pick<Core, 'addHeaders' | 'dates'>,
-): void {
+export function amendHead(visit: Visit, { addHeaders, dates }: Core): void {
   const { response } = visit;
   beforeHead(response, (status) => {
     const added = addHeaders(visit, status, (name) => response.getHeader(name)?.toString());
     const mask = dates.forResponse(visit.site, response.getHeader('date')?.toString());
     for (const name of response.getHeaderNames()) {
       const given = [response.getHeader(name)].flat().map(String);
-      const shown = OURS.test(name) ? [] : given.flatMap((value) => mask(name, value) ?? []);
+      const shown = GATE_HEADER.test(name) ? [] : given.flatMap((value) => mask(name, value) ?? []);
       if (shown.length === given.length && shown.every((value, at) => value === given[at]))
         continue;
       if (shown.length === 0) response.removeHeader(name);
@@ -81,8 +79,6 @@ export function followResponse(response: ServerResponse, permit: Permit): void {
     else setTimeout(permit.leave, ABANDONED_MS).unref();
   });
 }
-
-const CHANNEL = 'http.server.request.start';
 
 /** Keeps Node from putting the host's clock in the responses of a server that has a gate. */
 export class UndatedServers {

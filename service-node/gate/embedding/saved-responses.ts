@@ -5,7 +5,7 @@ import { type IncomingMessage, type OutgoingHttpHeaders, ServerResponse } from '
 import { lru } from 'tiny-lru';
 import { beforeHead } from './head.js';
 
-export interface SavedResponse {
+interface SavedResponse {
   status: number;
   headers: OutgoingHttpHeaders;
   body: Uint8Array | string | undefined;

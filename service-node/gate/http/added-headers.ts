@@ -9,7 +9,7 @@ import type { Challenges } from './challenges.js';
 import type { RawHeaders } from './forwarded-headers.js';
 import type { Visit } from './visit.js';
 
-/** `header` reads the site's own, by its lower-case name. No `Postern-*` one of those is passed on. */
+/** `header` reads the site's response headers by lower-case name. No `Postern-*` one is passed on. */
 export type AddHeaders = (
   visit: Visit,
   status: number,
@@ -27,15 +27,10 @@ interface AddHeadersDeps {
   log: Log;
 }
 
-export function createAddHeaders({
-  policy,
-  challenges,
-  grants,
-  promotions,
-  log,
-}: AddHeadersDeps): AddHeaders {
-  /** Acts on the site's grant, and gives the one for the visitor. */
-  function honour(visit: Visit, header: string): string | undefined {
+export function createAddHeaders(deps: AddHeadersDeps): AddHeaders {
+  const { policy, challenges, grants, promotions, log } = deps;
+  /** Promotes the visitor, and returns the sealed grant to send in place of the site's. */
+  function applyGrant(visit: Visit, header: string): string | undefined {
     const grant = grants.read(header);
     if (grant === undefined) {
       log(MALFORMED_GRANT);
@@ -48,7 +43,7 @@ export function createAddHeaders({
   return (visit, status, header) => {
     const added: RawHeaders = [];
     const given = header(HEADERS.grant);
-    const grant = given === undefined ? undefined : honour(visit, given);
+    const grant = given === undefined ? undefined : applyGrant(visit, given);
     if (visit.newPass !== undefined) added.push('Set-Cookie', visit.newPass);
     // A shared cache would hand the pass to everyone, and any cache would keep a used grant.
     if (grant) added.push('Postern-Grant', grant, 'Cache-Control', 'private, no-store');

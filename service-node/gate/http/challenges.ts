@@ -2,7 +2,7 @@ import { formatOffers, siteChallenge } from '../../../sdk-ts/wire/challenge.js';
 import type { TokenKey } from '../issuer/key-derivation.js';
 import type { Keyring } from '../issuer/keyring.js';
 
-/** The `WWW-Authenticate` header. It names every live key, so clients know what they may spend. */
+/** `WWW-Authenticate` (RFC 9577, section 2.1). It names every key whose tokens can be spent. */
 export class Challenges {
   readonly #keyring: Keyring;
   readonly #headers = new WeakMap<readonly TokenKey[], string>();

@@ -73,11 +73,10 @@ export class DateMask {
   }
 }
 
-/** Whether `value` has come with another date before.  */
+/** Whether `value` has come with another date before. */
 function recurs(seen: LRU<number>, value: number, date: number): boolean {
   const first = seen.get(value);
   if (first !== undefined) return Math.abs(first - date) > 1;
-
   seen.set(value, date);
   return false;
 }

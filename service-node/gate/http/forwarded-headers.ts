@@ -10,6 +10,7 @@ import { isUntrusted, VISITOR_ADDRESS } from './proxy-headers.js';
 /** Names and values in turn, as Node's `rawHeaders`. */
 export type RawHeaders = string[];
 
+/** These and the headers that `Connection` names are for one hop (RFC 9110, section 7.6.1). */
 const HOP_BY_HOP = new Set([
   'connection',
   'expect',
@@ -22,11 +23,11 @@ const HOP_BY_HOP = new Set([
   'upgrade',
 ]);
 
-/** `Connection` may not strike these: without its length, a body would pass for a request. */
+/** `Connection` cannot remove these. Without its length, a body would be read as a request. */
 const ESSENTIAL = new Set(['host', 'content-length']);
 
-/** With any punctuation, which CGI and its heirs cannot tell from a hyphen. */
-export const OURS = /^postern[^a-z0-9]/i;
+/** `Postern-*`, with any punctuation: CGI and its successors cannot tell that from a hyphen. */
+export const GATE_HEADER = /^postern[^a-z0-9]/i;
 /** A site that took one of these for the real thing would wait for a body. */
 const MISSPELLED_FRAMING = /^(content[^a-z0-9-]length|transfer[^a-z0-9-]encoding)$/;
 
@@ -37,7 +38,7 @@ const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 
 export const withoutPass = cookieRemover(PASS_COOKIE, MARK_COOKIE);
 
-/** A request header as the site may see it: no token, no pass, and nothing in a proxy's voice. */
+/** A request header as the site may see it: no token, no pass, and no forged proxy header. */
 export function valueForSite(
   name: string,
   value: string,
@@ -46,7 +47,7 @@ export function valueForSite(
   if (name === 'authorization') return isTokenAuthorization(value) ? undefined : value;
   if (name === 'cookie') return withoutPass(value) || undefined;
   const isDropped =
-    OURS.test(name) || MISSPELLED_FRAMING.test(name) || isUntrusted(name, trustForwarded);
+    GATE_HEADER.test(name) || MISSPELLED_FRAMING.test(name) || isUntrusted(name, trustForwarded);
   return isDropped ? undefined : value;
 }
 
@@ -59,25 +60,17 @@ export function addressHeaders(kept: RawHeaders, trustForwarded: boolean): RawHe
 export function headersForSite(request: IncomingMessage, trustForwarded: boolean): RawHeaders {
   const headers = endToEnd(request, (name, value) => valueForSite(name, value, trustForwarded));
   headers.push(...addressHeaders(headers, trustForwarded));
-  if (request.headers['transfer-encoding'] !== undefined) {
-    headers.push('Transfer-Encoding', 'chunked');
-  } else if (
-    request.headers['content-length'] === undefined &&
-    !USUALLY_BODILESS.test(request.method ?? '')
-  ) {
+  const { 'transfer-encoding': coding, 'content-length': length } = request.headers;
+  if (coding !== undefined) headers.push('Transfer-Encoding', 'chunked');
+  else if (length === undefined && !USUALLY_BODILESS.test(request.method ?? '')) {
     headers.push('Content-Length', '0');
   }
   return headers;
 }
 
-export function headersForVisitor(response: IncomingMessage, mask: MaskHeader): RawHeaders {
-  return endToEnd(response, mask);
-}
-
-function endToEnd(
-  { headers, rawHeaders }: IncomingMessage,
-  rewrite: (name: string, value: string) => string | undefined,
-): RawHeaders {
+/** The headers to pass on in either direction, each as `rewrite` leaves it. */
+export function endToEnd(message: IncomingMessage, rewrite: MaskHeader): RawHeaders {
+  const { headers, rawHeaders } = message;
   const named = headers.connection
     ?.toLowerCase()
     .split(',')
@@ -87,7 +80,7 @@ function endToEnd(
   for (let at = 0; at < rawHeaders.length; at += 2) {
     const rawName = rawHeaders[at] ?? '';
     const name = rawName.toLowerCase();
-    if (HOP_BY_HOP.has(name) || OURS.test(name)) continue;
+    if (HOP_BY_HOP.has(name) || GATE_HEADER.test(name)) continue;
     if (named?.includes(name) && !ESSENTIAL.has(name)) continue;
     const value = rewrite(name, rawHeaders[at + 1] ?? '');
     // Node garbles a file name outside ASCII, or throws, if it has met the length first.

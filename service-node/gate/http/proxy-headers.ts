@@ -1,4 +1,4 @@
-/** Headers that a site takes as its proxy's word. A visitor may not write them. */
+/** Headers that a site trusts to come from its proxy. A visitor may not set them. */
 
 /** Who is asking, and how. The operator's own proxy may set these. */
 const ABOUT_THE_CLIENT = [
@@ -56,7 +56,7 @@ export const PROXY_HEADERS: ReadonlySet<string> = new Set([...ABOUT_THE_CLIENT, 
 /** From RFC 5737's range for examples. Without it, a site that trusts its proxy sees localhost. */
 export const VISITOR_ADDRESS = '192.0.2.1';
 
-/** CGI and its heirs read any punctuation in a name as a hyphen. */
+/** CGI and its successors read any punctuation in a name as a hyphen. */
 function inAnySpelling(names: string[]): RegExp {
   return new RegExp(`^(?:${names.join('|').replaceAll('-', '[^a-z0-9]')})$`);
 }

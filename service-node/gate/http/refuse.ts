@@ -17,6 +17,8 @@ import { misdirect, respond, respondWith } from './respond.js';
 import { audienceOf, comesFromAnotherOrigin, mayBeForeignLink, type Visit } from './visit.js';
 
 const RETRY_AFTER_SECONDS = '30';
+/** Queued refusals that are sent in each turn of the event loop. */
+const PER_TURN = 4;
 
 export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
 
@@ -58,8 +60,7 @@ export function createRefuse(deps: RefuseDeps): Refuse {
         mayRefresh: mayRefresh(request),
         mayBeForeign: mayBeForeignLink(request),
       };
-      respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, context), headers);
-      return;
+      return respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, context), headers);
     }
     // git and feed readers answer a 401 by asking their user for a password.
     const status = refusal.status === 401 && audience === 'other' ? 503 : refusal.status;
@@ -81,8 +82,6 @@ function pageKind(visit: Visit): PageKind {
   if (visit.request.method === 'GET' || visit.request.method === 'HEAD') return 'page';
   return comesFromAnotherOrigin(visit.request) ? 'foreign-form' : 'form';
 }
-
-const PER_TURN = 4;
 
 /**
  * Node accepts one connection in each turn of its event loop. If a flood's thousands of connections

@@ -12,46 +12,34 @@ import type { Visit } from './visit.js';
  */
 const MAX_DISCARDED_BYTES = 64 * 1024 * 1024;
 
-/** The response is not to be cached, unless `headers` say otherwise. */
+/** The response is not to be cached, unless `headers` or `overrides` say otherwise. */
 export function respond(
-  visit: Visit,
+  { request, response, newPass }: Visit,
   status: number,
   headers: OutgoingHttpHeaders,
   body?: Uint8Array | string,
+  overrides?: OutgoingHttpHeaders,
 ): void {
-  send(visit, status, Object.assign(usualHeaders(visit, body), headers), body);
+  // One object that is added to, since spreading several would be a tenth of a refusal's cost.
+  const all: OutgoingHttpHeaders = {
+    'cache-control': newPass === undefined ? 'no-store' : 'no-store, private',
+    'x-content-type-options': 'nosniff',
+  };
+  if (body !== undefined) all['content-length'] = String(Buffer.byteLength(body));
+  if (newPass !== undefined) all['set-cookie'] = newPass;
+  if (hasBody(request)) discardBody(request);
+  response.writeHead(status, Object.assign(all, headers, overrides));
+  response.end(body);
 }
 
 export function respondWith(
   visit: Visit,
   status: number,
   resource: Resource,
-  headers?: OutgoingHttpHeaders,
+  overrides?: OutgoingHttpHeaders,
 ): void {
-  const { headers: own, body } = resource.variantFor(visit.request.headers['accept-encoding']);
-  send(visit, status, Object.assign(usualHeaders(visit, body), own, headers), body);
-}
-
-/** One object that is added to, since spreading several would be a tenth of a refusal's cost. */
-function usualHeaders({ newPass }: Visit, body?: Uint8Array | string): OutgoingHttpHeaders {
-  const headers: OutgoingHttpHeaders = {
-    'cache-control': newPass === undefined ? 'no-store' : 'no-store, private',
-    'x-content-type-options': 'nosniff',
-  };
-  if (body !== undefined) headers['content-length'] = String(Buffer.byteLength(body));
-  if (newPass !== undefined) headers['set-cookie'] = newPass;
-  return headers;
-}
-
-function send(
-  { request, response }: Visit,
-  status: number,
-  headers: OutgoingHttpHeaders,
-  body?: Uint8Array | string,
-): void {
-  if (hasBody(request)) discardBody(request);
-  response.writeHead(status, headers);
-  response.end(body);
+  const { headers, body } = resource.variantFor(visit.request.headers['accept-encoding']);
+  respond(visit, status, headers, body, overrides);
 }
 
 export function discardBody(request: IncomingMessage): void {
@@ -63,7 +51,7 @@ export function discardBody(request: IncomingMessage): void {
   request.resume();
 }
 
-/** For a name that is not served. It says nothing, not even that there is a gate. */
+/** 421 for a name that is not served (RFC 9110, section 15.5.20). It does not reveal the gate. */
 export function misdirect(response: ServerResponse, log: Log): void {
   log("a request for another name got 421: if that name is this site's, give it as --site");
   if (hasBody(response.req)) discardBody(response.req);

@@ -54,18 +54,15 @@ export function isForTokens({ url = '' }: IncomingMessage): boolean {
 /** Returns a function that finds the handler for a request, if the request is for the gate. */
 export function createRouter(deps: RouteDeps): (request: IncomingMessage) => Handler | undefined {
   const routes = routeTable(deps);
+  const notFound: Handler = (visit) => deps.refuse(visit, new Refusal('not-found'));
   return (request) => {
     const { url = '' } = request;
     if (!url.startsWith('/.well-known/')) return undefined;
     const { handler, methods } = findRoute(routes, request);
     if (handler) return handler;
-    if (methods.length > 0) {
-      return (visit) =>
-        deps.refuse(visit, new Refusal('wrong-method'), { allow: methods.join(', ') });
-    }
-    return url.startsWith(GATE_PREFIX)
-      ? (visit) => deps.refuse(visit, new Refusal('not-found'))
-      : undefined;
+    const allow = methods.join(', ');
+    if (allow) return (visit) => deps.refuse(visit, new Refusal('wrong-method'), { allow });
+    return url.startsWith(GATE_PREFIX) ? notFound : undefined;
   };
 }
 
@@ -95,13 +92,8 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
     clearTimeout(deadline);
     if (body === 'lost') return;
     if (body === undefined) return refuse(visit, BATCH_TOO_LARGE);
-    const answer = await issuer.issue({
-      framing,
-      body,
-      work: headerOf(request, HEADERS.work),
-      grant: headerOf(request, HEADERS.grant),
-      site: visit.site,
-    });
+    const [work, grant] = [headerOf(request, HEADERS.work), headerOf(request, HEADERS.grant)];
+    const answer = await issuer.issue({ framing, body, work, grant, site: visit.site });
     if (answer instanceof Refusal) refuse(visit, answer);
     else respond(visit, 200, { 'content-type': responseType }, answer);
   };
@@ -125,21 +117,15 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
     else reportPass(visit, pass);
   };
 
-  return new Map<string, Route>([
+  const buyPass: Handler = async (visit) => reportPass(visit, await admission.buyPass(visit));
+
+  const routes = new Map<string, Route>([
     [ROUTES.directory, { GET: directory }],
     [ROUTES.work, { GET: quote }],
     [ROUTES.issue, { POST: issuance }],
-    [
-      ROUTES.pass,
-      {
-        GET: checkPass,
-        POST: async (visit) => reportPass(visit, await admission.buyPass(visit)),
-      },
-    ],
+    [ROUTES.pass, { GET: checkPass, POST: buyPass }],
     [WAIT_ROUTE, { GET: deps.waitingRoom.serve }],
-    ...Array.from(assets.files, ([path, file]): [string, Route] => [
-      path,
-      { GET: (visit) => sendAsset(visit, file) },
-    ]),
   ]);
+  for (const [path, file] of assets.files) routes.set(path, { GET: (it) => sendAsset(it, file) });
+  return routes;
 }

@@ -3,6 +3,7 @@
  * read other visitors' requests and the host's real name.
  */
 
+import type { IncomingMessage } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
 import { pathOf } from '../../common/http/request.js';
 import {
@@ -40,11 +41,8 @@ const STATUS_PAGE = new RegExp(`^/(?:${NAMES})(?=/|$)`);
 const HINT = new RegExp(NAMES.replaceAll('debug/', ''), 'i');
 
 /** Whether some site could read the target as a status page, and no rule for the method names that. */
-export function isHiddenStatusPage(
-  rules: readonly Rule[],
-  method: string,
-  target: string,
-): boolean {
+export function isHiddenStatusPage(rules: readonly Rule[], request: IncomingMessage): boolean {
+  const { method = '', url: target = '' } = request;
   // HAProxy's usual address differs from a page about HAProxy only by its query.
   const path = pathOf(target.replace(/^\/haproxy\?stats.*/s, '/haproxy_stats'));
   if (!HINT.test(decoded(path))) return false;

@@ -1,6 +1,6 @@
 /** Streams a request to the site and its response back. Nothing is buffered or rewritten. */
 
-import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import { Transform } from 'node:stream';
@@ -16,7 +16,7 @@ import type { Settings } from '../settings/schema.js';
 import type { Forward } from '../traffic.js';
 import type { AddHeaders } from './added-headers.js';
 import type { DateMask } from './dates.js';
-import { headersForSite, headersForVisitor, type RawHeaders } from './forwarded-headers.js';
+import { endToEnd, headersForSite, type RawHeaders } from './forwarded-headers.js';
 import { straightFromTor } from './proxy-headers.js';
 import type { Refuse } from './refuse.js';
 import { discardBody } from './respond.js';
@@ -87,7 +87,7 @@ export class Upstream {
       const siteIsWorking = !settled && outgoing.writableEnded && !outgoing.destroyed;
       settled = true;
       if (permit && siteIsWorking) {
-        waitOut(outgoing, permit);
+        keepSlotUntilAnswered(outgoing, permit);
         return;
       }
       // An upload that the site answered early is left unfinished on that connection.
@@ -100,23 +100,25 @@ export class Upstream {
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
       if (request.socket.destroyed) return;
       if (settled || !mayRepeat(outgoing, error)) {
-        fail(new Refusal('site-down'), error.code ?? 'no valid response');
-        return;
+        return fail(new Refusal('site-down'), error.code ?? 'no valid response');
       }
       settled = true;
       response.off('close', onClose);
-      // On a new connection, or a request that makes the site hang up would go round the whole pool.
+      // Retry on a new connection. A request that makes the site hang up must not empty the pool.
       this.#send(visit, permit, this.#unpooled);
     });
     outgoing.on('response', (answer) => {
-      permit?.answered(answer.statusCode ?? 0);
-      if ((answer.statusCode ?? 0) < 200) return fail(new Refusal('site-down'), 'no valid status');
+      const status = answer.statusCode ?? 0;
+      permit?.answered(status);
+      if (status < 200) return fail(new Refusal('site-down'), 'no valid status');
       if (!/^chunked$/i.test(answer.headers['transfer-encoding'] ?? 'chunked')) {
         return fail(new Refusal('site-down'), 'it used a transfer coding other than chunked');
       }
       settled = true;
       try {
-        relay(visit, answer, this.#headersFor(visit, answer), permit);
+        const reason = asciiExcerpt(answer.statusMessage ?? '', Infinity);
+        response.writeHead(status, reason, this.#headersFor(visit, answer));
+        relayBody(answer, response, permit);
       } catch {
         this.#options.log('the site sent headers that cannot be passed on');
         response.destroy();
@@ -144,7 +146,7 @@ export class Upstream {
     const header = (name: string): string | undefined => answer.headers[name]?.toString();
     const added = this.#options.addHeaders(visit, answer.statusCode ?? 0, header);
     const mask = this.#options.dates.forResponse(visit.site, answer.headers.date);
-    return headersForVisitor(answer, mask).concat(added);
+    return endToEnd(answer, mask).concat(added);
   }
 }
 
@@ -176,7 +178,7 @@ function readOnAfterHangUp(socket: Socket): void {
 }
 
 /** Most sites work on after a visitor hangs up, so hanging up must not free the slot. */
-function waitOut(outgoing: ClientRequest, permit: Permit): void {
+function keepSlotUntilAnswered(outgoing: ClientRequest, permit: Permit): void {
   const hangUp = (): void => void outgoing.destroy();
   outgoing.once('response', hangUp).once('timeout', hangUp).once('close', permit.leave);
 }
@@ -196,14 +198,7 @@ function mayRepeat(outgoing: ClientRequest, error: NodeJS.ErrnoException): boole
   return outgoing.reusedSocket && error.code === 'ECONNRESET';
 }
 
-function relay(
-  { response }: Visit,
-  answer: IncomingMessage,
-  headers: RawHeaders,
-  permit: Permit | undefined,
-): void {
-  const { statusCode = 200, statusMessage = '' } = answer;
-  response.writeHead(statusCode, asciiExcerpt(statusMessage, Infinity), headers);
+function relayBody(answer: IncomingMessage, response: ServerResponse, permit?: Permit): void {
   const isStream = mediaTypeOf(answer.headers['content-type']) === 'text/event-stream';
   if (isStream) permit?.becomeStream();
   // Not `pipe`, whose many listeners cost a small response as much as the gate's own checks do.
@@ -225,13 +220,10 @@ function splice(visit: Visit, headers: RawHeaders, site: Socket): void {
     at % 2 === 0 ? `${part}: ` : `${part}\r\n`,
   );
   visitor.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');
-  for (const [from, to] of [
-    [visitor, site],
-    [site, visitor],
-  ] as const) {
-    from
-      .setTimeout(0)
-      .once('close', () => to.destroySoon())
-      .pipe(to);
-  }
+  const forward = (from: Socket, to: Socket): void => {
+    from.setTimeout(0).once('close', () => to.destroySoon());
+    from.pipe(to);
+  };
+  forward(visitor, site);
+  forward(site, visitor);
 }

@@ -5,7 +5,7 @@ import { HEADERS, NO_TOKEN, siteOf } from '../../../sdk-ts/wire/names.js';
 import { isTokenAuthorization, parseAuthorization } from '../../../sdk-ts/wire/token.js';
 import { headerOf } from '../../common/http/request.js';
 import type { Pass } from '../pass.js';
-import { Refusal } from '../refusal.js';
+import { badRequest, type Refusal } from '../refusal.js';
 
 export interface Visit {
   request: IncomingMessage;
@@ -27,35 +27,28 @@ export function visitOf(request: IncomingMessage, response: ServerResponse): Vis
   return { request, response, site: siteOf(request.headers.host ?? '') ?? '' };
 }
 
-/** Refuses what the gate and the site could read in two ways. */
+/** Refuses what the gate and the site could read in two ways (RFC 9112, sections 3.2 and 6.1). */
 export function checkForm({ request, site }: Visit): Refusal | undefined {
-  const hosts = request.rawHeaders.filter(
+  const { url = '', method, headers, rawHeaders, httpVersion } = request;
+  const hosts = rawHeaders.filter(
     (name, at) => at % 2 === 0 && name.length === 4 && name.toLowerCase() === 'host',
   );
-  if (site === '' || hosts.length !== 1)
-    return new Refusal('bad-request', 'it needs one valid Host header');
-  if (!request.url?.startsWith('/') && !(request.url === '*' && request.method === 'OPTIONS')) {
-    return new Refusal('bad-request', 'its target must be a path');
-  }
+  if (site === '' || hosts.length !== 1) return badRequest('it needs one valid Host header');
+  const isPath = url.startsWith('/') || (url === '*' && method === 'OPTIONS');
+  if (!isPath) return badRequest('its target must be a path');
   // Node's parser sees to this, but a front server's check may pass on any byte.
-  if (!VISIBLE_ASCII.test(request.url)) {
-    return new Refusal('bad-request', 'its target must be percent-encoded');
-  }
-  const coding = request.headers['transfer-encoding'];
-  if (coding !== undefined && coding.toLowerCase() !== 'chunked') {
-    return new Refusal('bad-request', 'the only transfer coding is chunked');
-  }
-  if (coding !== undefined && request.httpVersion === '1.0') {
-    return new Refusal('bad-request', 'HTTP/1.0 has no chunks');
-  }
-  const { expect } = request.headers;
+  if (!VISIBLE_ASCII.test(url)) return badRequest('its target must be percent-encoded');
+  const { 'transfer-encoding': coding, expect } = headers;
+  const isChunked = coding?.toLowerCase() === 'chunked';
+  if (coding !== undefined && !isChunked) return badRequest('the only transfer coding is chunked');
+  if (isChunked && httpVersion === '1.0') return badRequest('HTTP/1.0 has no chunks');
   if (expect && expect.toLowerCase() !== '100-continue') {
-    return new Refusal('bad-request', 'the only expectation is 100-continue');
+    return badRequest('the only expectation is 100-continue');
   }
   return undefined;
 }
 
-/** Asks for the body, if the visitor waits to be asked. HTTP/1.0 has no way to. */
+/** Sends 100 Continue if the visitor waits for it. HTTP/1.0 has none (RFC 9110, section 10.1.1). */
 export function inviteBody({ request, response }: Visit): void {
   if (request.headers.expect && request.httpVersion === '1.1') response.writeContinue();
 }

@@ -15,17 +15,14 @@ export interface Assets {
 
 const FOLDER = new URL('../../../page/', import.meta.url);
 const PREFIX = `${GATE_PREFIX}assets/`;
+/** Each file's name holds a hash of its content. */
+const FOR_EVER = 'public, max-age=31536000, immutable';
 
 export const loadAssets = lazy(async (): Promise<Assets> => {
   const files = new Map<string, Resource>();
   for (const name of await readdir(FOLDER)) {
-    const headers = {
-      'content-type': name.endsWith('.wasm')
-        ? 'application/wasm'
-        : 'text/javascript; charset=utf-8',
-      // Each name holds a hash of the content.
-      'cache-control': 'public, max-age=31536000, immutable',
-    };
+    const type = name.endsWith('.wasm') ? 'application/wasm' : 'text/javascript; charset=utf-8';
+    const headers = { 'content-type': type, 'cache-control': FOR_EVER };
     files.set(PREFIX + name, new Resource(await readFile(new URL(name, FOLDER)), headers));
   }
   const script = [...files.keys()].find((path) => path.startsWith(`${PREFIX}challenge.`));

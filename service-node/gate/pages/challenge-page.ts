@@ -50,31 +50,23 @@ const ALLOWED = [
 function wordsFor(kind: PageKind, isCalm: boolean): { title: string; lead: string } {
   const cause = isCalm ? 'This part of the site is guarded' : 'This site is flooded with requests';
   const demand = 'asks each browser to solve a short puzzle or wait its turn';
-  switch (kind) {
-    case 'page':
-      return isCalm
-        ? { title: 'This page needs a pass', lead: `${cause}, and ${demand}.` }
-        : {
-            title: 'This site is very busy',
-            lead: `To stay open during a flood of requests, it ${demand}.`,
-          };
-    case 'form':
-      return {
-        title: 'Your form is not sent yet',
-        lead: `${cause}, and ${demand}. Keep this tab open: it still holds what you entered.`,
-      };
-    case 'foreign-form':
-      return {
-        title: 'Your form was not sent',
-        lead: isCalm
-          ? `${cause}, and takes no forms from other sites. Go back to keep what you entered.`
-          : `${cause}, and for now takes no forms from other sites. Go back to keep what you entered, and try again later.`,
-      };
+  if (kind === 'form') {
+    const lead = `${cause}, and ${demand}. Keep this tab open: it still holds what you entered.`;
+    return { title: 'Your form is not sent yet', lead };
   }
+  if (kind === 'foreign-form') {
+    const lead = isCalm
+      ? `${cause}, and takes no forms from other sites. Go back to keep what you entered.`
+      : `${cause}, and for now takes no forms from other sites. Go back to keep what you entered, and try again later.`;
+    return { title: 'Your form was not sent', lead };
+  }
+  if (isCalm) return { title: 'This page needs a pass', lead: `${cause}, and ${demand}.` };
+  const lead = `To stay open during a flood of requests, it ${demand}.`;
+  return { title: 'This site is very busy', lead };
 }
 
 /** The frame keeps its ticket in a cookie, so a refresh of the page loses nothing. */
-function waysIn(nextStep: NextStep, script: string): string {
+function solveOrWaitMarkup(nextStep: NextStep, script: string): string {
   const refresh = `<meta http-equiv="refresh" content="${ASK_SECONDS}">`;
   return `<noscript>${nextStep === 'refresh' ? refresh : ''}
 <p>Scripts are off or did not load, so you wait.</p>
@@ -107,7 +99,7 @@ export class ChallengePages {
       const body = `<main data-kind="${kind}" data-reason="${reason}"${foreign}>
 <h1>${title}</h1>
 <p>${lead}</p>
-${kind === 'foreign-form' ? '' : waysIn(nextStep, this.#script)}
+${kind === 'foreign-form' ? '' : solveOrWaitMarkup(nextStep, this.#script)}
 <footer>Protected by Postern. It asks nothing about you, and its cookies expire by themselves.</footer>
 </main>`;
       page = htmlDocument({ title, style: STYLE, body, allowed: ALLOWED });

@@ -13,7 +13,7 @@ const FULL_SHARE = 0.75;
 const UNKNOWN_HOLD_MS = 1000;
 
 export class Alarm {
-  /** A second. A flood of introductions stops tor, and need never reach a queue of ours. */
+  /** Introductions a second. A flood of them can stop tor before any request reaches our queues. */
   introductionLimit: number | undefined;
   readonly #introductions = new RunningRate(2000);
   readonly #challenges = new RunningRate(2000);
@@ -24,7 +24,7 @@ export class Alarm {
     return this.#engagedUntil !== undefined;
   }
 
-  /** A queue has overflowed, so there is nothing to wait and see. */
+  /** Engages at once, as when a queue has overflowed. */
   relayClient(now: number): void {
     this.#engagedUntil = now + RELEASE_AFTER_MS;
   }

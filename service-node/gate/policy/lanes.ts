@@ -57,7 +57,7 @@ const QUEUES: Record<QueueClass, { lane: Lane; capacity: number; maxWaitMs: numb
 };
 const QUEUE_CLASSES = Object.keys(QUEUES) as QueueClass[];
 
-/** A lower lane is owed this share of the turns, as long as it has less than this share of slots. */
+/** Higher lanes go first, but each lower lane keeps about this share of the site's capacity. */
 const RESERVED_SHARE = 0.1;
 /** A long poll or an endless response must not keep a slot. */
 const LONGEST_HOLD_MS = 10_000;

@@ -12,7 +12,7 @@ import { RISTRETTO255, type TokenType } from '../../../sdk-ts/wire/token.js';
 import { MAX_PRICE } from '../../../sdk-ts/wire/work.js';
 import type { Field, Fields, Values } from '../../common/settings-file.js';
 import * as parse from '../../common/values.js';
-import { ATTESTATION_HELP, nearest } from '../../common/values.js';
+import { ATTESTATION_HELP, nearest, onionAddress } from '../../common/values.js';
 import { MODES, type Mode } from '../policy/policy.js';
 import type { Rule } from '../rules.js';
 import { parseRedisUrl } from '../store/redis-url.js';
@@ -21,7 +21,6 @@ export interface Setting<Value = unknown> extends Field<Value> {
   /** What the help calls its value. A switch has none, and a `list` is joined with commas. */
   value?: string;
   help: string;
-
   /** Whether a reload applies it. */
   isLive?: true;
 }
@@ -52,10 +51,8 @@ function directories(given: string): URL[] {
 
 /** Bare, or as its origin. */
 function siteName(given: string): string {
-  return (
-    siteOf(given.trim().replace(/^https?:\/\/|\/$/gi, '')) ??
-    parse.mustBe('a name such as NAME.onion')
-  );
+  const bare = given.trim().replace(/^https?:\/\/|\/$/gi, '');
+  return siteOf(bare) ?? parse.mustBe('a name such as NAME.onion');
 }
 
 function storeUrl(given: string, base: string): string {
@@ -96,11 +93,7 @@ const TOR = {
   proxyProtocol: toggle("expect tor's PROXY line on every connection to --listen"),
   torControl: text('address', parse.torControl, "tor's control port: HOST:PORT or unix:PATH"),
   torPasswordFile: path('file', "that port's password; or else set POSTERN_TOR_PASSWORD"),
-  onionAddress: text(
-    'address',
-    parse.onionAddress,
-    'with a patched tor there: the service to guard',
-  ),
+  onionAddress: text('address', onionAddress, 'with a patched tor there: the service to guard'),
   introRate: live(number(0, 100_000, 'with one, engaged: circuits a second without a token')),
   introAlarm: live(number(1, 1_000_000, 'with one: introductions a second that engage the gate')),
 };

@@ -35,14 +35,11 @@ export async function readSettings(
     ...(file === undefined ? {} : await readSettingsFile(file, parseConfig, holdsPassword)),
     // Service managers often pass on an unset variable as an empty one.
     ...fromTexts((name) => environment[variableOf(name)] || undefined, variableOf),
-    ...fromTexts((name) => flags[name]?.toString(), flagOf),
+    ...fromTexts((name) => flags[name]?.toString()),
   };
 }
 
-function fromTexts(
-  textOf: (name: Name) => string | undefined,
-  label: typeof flagOf,
-): GivenSettings {
+function fromTexts(textOf: (name: Name) => string | undefined, label = flagOf): GivenSettings {
   const entries = NAMES.flatMap((name) => {
     const text = textOf(name);
     try {

@@ -28,10 +28,9 @@ export function hasMark({ headers }: IncomingMessage): boolean {
 export function mayRefresh(request: IncomingMessage): boolean {
   // A refresh counts as the site's own request, to its CSRF checks and to the extension's limits.
   if (mayBeForeignLink(request)) return false;
-  // One that comes back without our cookies would do so for ever.
-  return (
-    !looksRefreshed(request) || hasMark(request) || passesIn(request.headers.cookie).length > 0
-  );
+  if (!looksRefreshed(request)) return true;
+  // A page that refreshes without our cookies would do so for ever.
+  return hasMark(request) || passesIn(request.headers.cookie).length > 0;
 }
 
 /** Some reloads look the same. Their visitors are only asked to reload once more. */

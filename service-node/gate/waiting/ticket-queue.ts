@@ -1,14 +1,14 @@
 /**
- * Decides whose wait is over. Turns accrue at a given rate, and are kept for the oldest tickets
+ * Decides whose wait is over. Turns accrue in a token bucket, and are kept for the oldest tickets
  * whose holders are still asking. Only the front of the line is remembered: the rest of it is in
  * the tickets.
  */
 
 import type { Clock, Stopwatch } from '../../common/clock.js';
 import { TokenBucket } from '../../common/token-bucket.js';
-import type { PassSettings } from '../pass-table.js';
 import { TARGET_DELAY_MS } from '../policy/alarm.js';
 import { LANES, type Lanes } from '../policy/lanes.js';
+import type { Settings } from '../settings/schema.js';
 
 export interface Ticket {
   id: string;
@@ -32,6 +32,14 @@ const LEAST_SAVED = 4;
 /** Nobody further back than the most turns that can be saved could be let in. */
 const FRONT = MAX_PER_SECOND * ABSENCE_SECONDS;
 export const MAX_USED = MAX_PER_SECOND * TICKET_SECONDS + FRONT;
+/** A page with 60 images, and some clicks after it. */
+export const WAITED_REQUESTS = 150;
+/** What a pass is expected to ask of the site. If they ask more, their queue shows it. */
+const REQUESTS_PER_VISIT = WAITED_REQUESTS / 2;
+/** The lanes keep this much for the unverified, however busy the others are. */
+const LEAST_SHARE = 0.1;
+const SHARE_OF_PASS_TABLE = 0.1;
+const UNKNOWN_HOLD_MS = 1000;
 
 export class TicketQueue {
   readonly #clock: Clock;
@@ -63,7 +71,9 @@ export class TicketQueue {
   ask(ticket: Ticket, circuit: object, perSecond: number): 'early' | 'queued' | 'ready' {
     if (this.#clock() - ticket.issued < MINIMUM_WAIT_SECONDS) return 'early';
     const now = this.#stopwatch();
-    this.#accrue(now, Math.min(MAX_PER_SECOND, perSecond));
+    const rate = Math.min(MAX_PER_SECOND, perSecond);
+    const burst = rate > 0 ? Math.max(LEAST_SAVED, rate * ABSENCE_SECONDS) : 0;
+    this.#turns.refill(now, { perSecond: rate, burst });
     this.#forgetExpired();
     const sinceServed = now - (this.#servedAt.get(circuit) ?? -Infinity);
     if (sinceServed < MINIMUM_WAIT_SECONDS * 1000) return 'queued';
@@ -77,11 +87,6 @@ export class TicketQueue {
     return 'ready';
   }
 
-  #accrue(now: number, perSecond: number): void {
-    const burst = perSecond > 0 ? Math.max(LEAST_SAVED, perSecond * ABSENCE_SECONDS) : 0;
-    this.#turns.refill(now, { perSecond, burst });
-  }
-
   #forgetExpired(): void {
     const now = this.#clock();
     for (const [id, expires] of this.#used) {
@@ -93,12 +98,11 @@ export class TicketQueue {
   /** Returns how many are ahead. A circuit has one place, for the ticket that it showed last. */
   #place(waiter: Waiter): number {
     const { ticket, circuit, askedAt } = waiter;
-    const front = this.#front.filter(
-      (other) =>
-        other.ticket.id === ticket.id ||
-        (other.circuit !== circuit && askedAt - other.askedAt < ABSENCE_SECONDS * 1000),
-    );
-    const held = front.findIndex((other) => other.ticket.id === ticket.id);
+    const isSame = (other: Waiter): boolean => other.ticket.id === ticket.id;
+    const keepsPlace = (other: Waiter): boolean =>
+      other.circuit !== circuit && askedAt - other.askedAt < ABSENCE_SECONDS * 1000;
+    const front = this.#front.filter((other) => isSame(other) || keepsPlace(other));
+    const held = front.findIndex(isSame);
     const ahead =
       held >= 0 ? held : front.findLastIndex((other) => other.ticket.issued <= ticket.issued) + 1;
     front.splice(ahead, held >= 0 ? 1 : 0, waiter);
@@ -108,28 +112,17 @@ export class TicketQueue {
   }
 }
 
-/** A page with 60 images, and some clicks after it. */
-export const WAITED_REQUESTS = 150;
-/** What a pass is expected to ask of the site. If they ask more, their queue shows it. */
-const REQUESTS_PER_VISIT = WAITED_REQUESTS / 2;
-/** The lanes keep this much for the unverified, however busy the others are. */
-const LEAST_SHARE = 0.1;
-const SHARE_OF_PASS_TABLE = 0.1;
-const UNKNOWN_HOLD_MS = 1000;
-
+/** How fast passes may be given to those who wait, by the site's spare capacity. */
 export function passesPerSecond(
   lanes: Pick<Lanes, 'limit' | 'states' | 'delayOf'>,
-  { maxPasses, passSeconds }: Pick<PassSettings, 'maxPasses' | 'passSeconds'>,
+  { maxPasses, passSeconds }: Pick<Settings, 'maxPasses' | 'passSeconds'>,
 ): number {
   if (lanes.delayOf('waited') > TARGET_DELAY_MS) return 0;
   const { limit, states } = lanes;
-  const freeSlots = Math.max(
-    limit * LEAST_SHARE,
-    limit - states.member.inFlight - states.work.inFlight,
-  );
-  const holdMs =
-    states.unverified.holdMs ??
-    (Math.max(...LANES.map((lane) => states[lane].holdMs ?? 0)) || UNKNOWN_HOLD_MS);
+  const unused = limit - states.member.inFlight - states.work.inFlight;
+  const freeSlots = Math.max(limit * LEAST_SHARE, unused);
+  const longestHoldMs = Math.max(...LANES.map((lane) => states[lane].holdMs ?? 0));
+  const holdMs = states.unverified.holdMs ?? (longestHoldMs || UNKNOWN_HOLD_MS);
   const bearable = (1000 * freeSlots) / holdMs / REQUESTS_PER_VISIT;
   return Math.min(bearable, (maxPasses * SHARE_OF_PASS_TABLE) / passSeconds);
 }

@@ -10,15 +10,13 @@ import { randomFillSync } from 'node:crypto';
 import type { Secret } from '../../common/secret.js';
 import { Sealer } from '../issuer/sealer.js';
 import type { SiteClocks } from '../site-clocks.js';
-import { TICKET_SECONDS } from './ticket-queue.js';
+import { TICKET_SECONDS, type Ticket } from './ticket-queue.js';
 
 const VERSION = 1;
 const [ISSUED_AT, ID_AT, SEAL_AT] = [1, 6, 18];
 
-export interface OpenTicket {
-  id: string;
-  /** By the site's clock. */
-  issued: number;
+/** Its `issued` is by the site's clock. */
+export interface OpenTicket extends Ticket {
   age: number;
 }
 

@@ -126,7 +126,7 @@ export class WaitingRoom {
   }
 }
 
-/** A bare connection is not held to account: a flood opens another, and a proxy shares it out. */
+/** A connection without a circuit is not tracked: a flood can open another, and a proxy shares it. */
 function accountableCircuit({ socket }: IncomingMessage): object {
   const circuit = circuitOf(socket);
   return circuit.sockets.has(socket) ? circuit : {};

@@ -4,7 +4,7 @@ import { platform } from '#platform';
 import { SiteClient } from '../../../../sdk-ts/client/site-client.js';
 import { hasWebAssembly } from '../../../../sdk-ts/common/webassembly.js';
 import { compileEquix } from '../../../../sdk-ts/equix/module.js';
-import { messageOf, PosternError } from '../../../../sdk-ts/errors.js';
+import { type ErrorCode, messageOf, PosternError } from '../../../../sdk-ts/errors.js';
 import { loadArithmetic } from '../../../../sdk-ts/tokens/arithmetic.js';
 import { COOKIES_BLOCKED, wordsWhileWaiting } from '../shared.js';
 import {
@@ -22,6 +22,12 @@ import { waitInLine } from './wait.js';
 
 const RELOADED_AT = 'postern-reloaded-at';
 const LOOP_WINDOW_MS = 60_000;
+
+const FAILURES: Partial<Record<ErrorCode, string>> = {
+  network: 'The connection to the site was lost',
+  'too-expensive': 'The puzzle is too hard at the moment',
+  'cannot-solve': 'This browser cannot solve the puzzle',
+};
 
 const tryAgain = { label: 'Try again', run: enter };
 let waiting: AbortController | undefined;
@@ -77,7 +83,8 @@ async function enter(): Promise<void> {
     // Tabs take turns, and all but the first find that the pass is there already.
     await (navigator.locks ? navigator.locks.request('postern-pass', getPass) : getPass());
   } catch (error) {
-    const cause = `${failureOf(error)}, so you wait. Details: ${messageOf(error)}.`;
+    const known = error instanceof PosternError ? FAILURES[error.code] : undefined;
+    const cause = `${known ?? 'The puzzle earned no pass'}, so you wait. Details: ${messageOf(error)}.`;
     return wait(cause, { label: 'Try the puzzle again', run: enter });
   }
   finish();
@@ -139,19 +146,6 @@ function reload(): void {
     showLast('Your browser was asked to open the page', ifItStays);
   }
   askAgain();
-}
-
-function failureOf(error: unknown): string {
-  switch (error instanceof PosternError ? error.code : undefined) {
-    case 'network':
-      return 'The connection to the site was lost';
-    case 'too-expensive':
-      return 'The puzzle is too hard at the moment';
-    case 'cannot-solve':
-      return 'This browser cannot solve the puzzle';
-    default:
-      return 'The puzzle earned no pass';
-  }
 }
 
 start();

@@ -15,10 +15,8 @@ const status = element<HTMLElement>('#status');
 const detail = element<HTMLElement>('#detail');
 const button = element<HTMLButtonElement>('button');
 const cause = Object.assign(document.createElement('p'), { id: 'cause' });
-const advice = Object.assign(document.createElement('p'), {
-  id: 'advice',
-  textContent: WAITING_ADVICE,
-});
+const advice = Object.assign(document.createElement('p'), { id: 'advice' });
+advice.textContent = WAITING_ADVICE;
 
 export const isForm = main.dataset.kind === 'form';
 /** Nothing shows that the refused request began on this site or with the visitor. */
