@@ -46,7 +46,7 @@ export async function* forgeries(): AsyncGenerator<Result> {
     forged(stage, FORGERIES.below),
     tokenSpenders(stage.port, stage.mint.tokens(2000)),
   ]);
-  yield servedResult('Forgeries below the ration: token holders served', below, 0.99);
+  yield servedResult('Forgeries below the rate limit: token holders served', below, 0.99);
 
   const above = await behindEachFront(async (stage) => {
     const buy = (token: string): ReturnType<typeof ask> =>
@@ -56,7 +56,7 @@ export async function* forgeries(): AsyncGenerator<Result> {
     );
     return [forged(stage, FORGERIES.above), holders(stage.port, [], passes)];
   });
-  yield servedResult('Forgeries above the ration: pass holders served', above, 0.99);
+  yield servedResult('Forgeries above the rate limit: pass holders served', above, 0.99);
 }
 
 export async function* paidFlood(): AsyncGenerator<Result> {

@@ -39,7 +39,7 @@ test('bundled again in another folder and time zone, it is the same bytes', () =
   const inputs = ['package.json', 'webpack.config.js', 'scripts', 'extension'];
   const compiled = ['dist/extension', 'dist/sdk-ts', 'dist/wasm-core'];
   // Bundled libraries are copied, since their paths would differ through a link.
-  const libraries = ['@noble', '@scure', 'valibot', 'p-limit', 'yocto-queue', 'structured-headers'];
+  const libraries = ['@noble', '@scure', 'valibot', 'p-limit', 'yocto-queue'];
   for (const path of [...inputs, ...compiled, ...libraries.map((name) => `node_modules/${name}`)]) {
     cpSync(join(root, path), join(copy, path), { recursive: true });
   }

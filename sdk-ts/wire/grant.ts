@@ -1,10 +1,7 @@
-/** `Postern-Grant`, a structured field (RFC 9651, section 3.3): a count, and one string parameter. */
+/** `Postern-Grant`: a count, and one quoted parameter. */
 
-import { parseItem } from 'structured-headers';
-import * as v from 'valibot';
 import { malformed } from '../errors.js';
 import { fromBase64url, toBase64url } from './bytes.js';
-import { wholeNumber } from './json.js';
 
 /** As a client gets it, and sends it back in place of work. */
 export interface SealedGrant {
@@ -14,8 +11,8 @@ export interface SealedGrant {
   sealed: Uint8Array;
 }
 
-const MAX_TOKENS = 999_999;
-const MAX_HEADER_LENGTH = 1024;
+/** Stricter than RFC 9651, under which a second `subject` would quietly replace the site's own. */
+const FIELD = /^([1-9]\d{0,5})[ \t]*;[ \t]*(\w+)="([ !#-[\]-~]{1,256})"$/;
 
 export function formatGrant({ tokens, sealed }: SealedGrant): string {
   return `${tokens}; sealed="${toBase64url(sealed)}"`;
@@ -32,13 +29,6 @@ export function parseGrantField(
   header: string,
   name: 'subject' | 'sealed',
 ): { tokens: number; value: string } | undefined {
-  if (header.length > MAX_HEADER_LENGTH) return undefined;
-  try {
-    const [tokens, parameters] = parseItem(header);
-    const value = parameters.get(name);
-    if (parameters.size !== 1 || typeof value !== 'string' || value === '') return undefined;
-    return v.is(wholeNumber(1, MAX_TOKENS), tokens) ? { tokens, value } : undefined;
-  } catch {
-    return undefined;
-  }
+  const [, tokens, found, value] = FIELD.exec(header) ?? [];
+  return found === name && value ? { tokens: Number(tokens), value } : undefined;
 }

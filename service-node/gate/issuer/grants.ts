@@ -9,7 +9,7 @@
 
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { formatGrant, parseGrant } from '../../../sdk-ts/wire/grant.js';
+import { formatGrant, parseGrant, parseGrantField } from '../../../sdk-ts/wire/grant.js';
 import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
 import { sha256 } from '../../common/hash.js';
 import type { Secret } from '../../common/secret.js';
@@ -47,11 +47,6 @@ const [EXPIRY_AT, SUBJECT_AT, SUBJECT_BYTES] = [1, 7, 16];
 const IV = Buffer.alloc(12);
 const GRANT_SECONDS = 300;
 const LEDGER_CAPACITY = 100_000;
-/**
- * Stricter than a structured field, in which a repeated parameter replaces the first. A member whose
- * name holds a quote could otherwise choose the subject.
- */
-const FROM_SITE = /^([1-9]\d{0,5})[ \t]*;[ \t]*subject="([ !#-[\]-~]{1,256})"$/;
 
 interface GrantDeps {
   secret: Secret;
@@ -72,12 +67,12 @@ export class Grants {
   /** Reads the header as the site sends it. Undefined if it is malformed. */
   read(header: string): Grant | undefined {
     const { secret, settings } = this.#deps;
-    const [, tokens, name] = FROM_SITE.exec(header) ?? [];
-    if (name === undefined) return undefined;
+    const field = parseGrantField(header, 'subject');
+    if (field === undefined) return undefined;
     return {
-      tokens: Math.min(Number(tokens), MAX_BATCH, settings.memberTokens),
+      tokens: Math.min(field.tokens, MAX_BATCH, settings.memberTokens),
       // The hash leaves out the site. Otherwise each `Host` would give a member a new allowance.
-      subject: secret.derive('subject', name).subarray(0, SUBJECT_BYTES),
+      subject: secret.derive('subject', field.value).subarray(0, SUBJECT_BYTES),
     };
   }
 

@@ -25,7 +25,7 @@ export class Alarm {
   }
 
   /** Engages at once, as when a queue has overflowed. */
-  relayClient(now: number): void {
+  trip(now: number): void {
     this.#engagedUntil = now + RELEASE_AFTER_MS;
   }
 
@@ -47,7 +47,7 @@ export class Alarm {
     const staysCrowded = now - (this.#crowdedSince ?? now) >= ENGAGE_AFTER_MS;
     const isTorFlooded = this.#introductions.perSecond > (this.introductionLimit ?? Infinity);
     if (staysCrowded || isTorFlooded || (this.isEngaged && this.#wouldOverflow(lanes)))
-      this.relayClient(now);
+      this.trip(now);
     else if (now >= (this.#engagedUntil ?? now)) this.#engagedUntil = undefined;
   }
 

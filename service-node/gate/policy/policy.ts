@@ -33,9 +33,7 @@ export class Policy {
   constructor(stopwatch: Stopwatch, settings: PolicySettings) {
     this.#stopwatch = stopwatch;
     this.mode = settings.mode;
-    this.lanes = new Lanes(stopwatch, () =>
-      this.#watching(() => this.#alarm.relayClient(stopwatch())),
-    );
+    this.lanes = new Lanes(stopwatch, () => this.#watching(() => this.#alarm.trip(stopwatch())));
     this.market = new Market(stopwatch, settings);
     this.limiters = {
       tokens: new RateLimiter(stopwatch, { perSecond: 250, burst: 250, ...QUEUE }),

@@ -45,6 +45,8 @@ describe('a grant', () => {
       '10; subject=""',
       `1; subject="${'alice'.repeat(52)}"`,
       `${good}, ${good}`,
+      `${good};subject="bob"`,
+      '10; sealed="alice"',
     ];
     for (const header of bad) {
       const { status, headers } = await ask(gate, '/', { headers: { 'x-grant': header } });
