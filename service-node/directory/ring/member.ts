@@ -28,6 +28,8 @@ interface MemberSettings extends MemberConfig {
   capacity: number;
   clock: Clock;
   log: Log;
+  /** Starts no timer: the caller runs each round with `runRound`. */
+  manualRounds?: boolean;
 }
 
 export async function prepareMember(settings: MemberSettings): Promise<CreateBackend> {
@@ -98,7 +100,7 @@ class Member implements Backend {
   async start(): Promise<void> {
     this.#join(this.#membership);
     this.#agree();
-    this.#running = this.#keepRounds();
+    if (!this.#settings.manualRounds) this.#running = this.#keepRounds();
   }
 
   change(key: string): void {
@@ -114,6 +116,14 @@ class Member implements Backend {
     await this.#running;
   }
 
+  /** Polls every peer, until all have answered or `timeout` resolves, and then agrees. */
+  async runRound(timeout: () => Promise<void>): Promise<void> {
+    await this.#readAgain();
+    const followers = [...this.#replicas.values()].flatMap((replica) => replica.followers);
+    await Promise.race([Promise.all(followers.map((it) => it.poll())), timeout()]);
+    if (!this.#closing.signal.aborted) this.#agree();
+  }
+
   async #keepRounds(): Promise<void> {
     const { signal } = this.#closing;
     const pause = (seconds: number): Promise<void> =>
@@ -121,13 +131,8 @@ class Member implements Backend {
     while (!signal.aborted) {
       const { syncSeconds } = this.#membership;
       const end = pause(syncSeconds);
-      await this.#readAgain();
-      const polls = [...this.#replicas.values()].flatMap(({ followers }) =>
-        followers.map((it) => it.poll()),
-      );
       // A peer that is slower than this is heard in a later round.
-      await Promise.race([Promise.all(polls), pause(syncSeconds / 2)]);
-      if (!signal.aborted) this.#agree();
+      await this.runRound(() => pause(syncSeconds / 2));
       await end;
     }
   }

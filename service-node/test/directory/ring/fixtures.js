@@ -1,7 +1,7 @@
-/** A ring inside the test's process. Its clock stands still, and its rounds take a second. */
+/** A ring inside the test's process. Its clock stands still at `ring.now`. */
 
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { platform } from '#platform';
 import { DirectoryClient } from '#sdk/lookup/directory-client.js';
 import { parseDirectory } from '#sdk/lookup/directory-url.js';
@@ -16,9 +16,17 @@ import { addressOf } from '../../support/gate.js';
 
 export const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 250 });
 
-/** A member's `intercept` may answer a request in its place, and `requests` holds the paths asked of it.
- * Its clock is `ahead` of the clients' by so many seconds. */
-export async function startRing(count, { capacity = 100, ...terms } = {}) {
+/** Long, so that the real time which a slow machine takes never adds up to a round. */
+const MANUAL_ROUND_SECONDS = 60;
+const never = () => new Promise(() => {});
+
+/**
+ * Members run a round each second, or with `manualRounds` only when `ring.runRounds` is called.
+ * A member's `intercept` may answer a request in its place, and `requests` holds the paths asked of
+ * it. Its clock is `ahead` of the clients' by so many seconds.
+ */
+export async function startRing(count, { capacity = 100, manualRounds, ...listOptions } = {}) {
+  const syncSeconds = manualRounds ? MANUAL_ROUND_SECONDS : 1;
   const folder = scratchFolder();
   const ring = { now: NOW, members: [], file: join(folder, 'ring') };
   const clock = () => ring.now;
@@ -45,7 +53,7 @@ export async function startRing(count, { capacity = 100, ...terms } = {}) {
     const members = ring.members.map(({ url }) => ({ url, family: url }));
     const signing = { key: join(folder, 'key'), out: ring.file, days: 30, leadMinutes };
     return signRing(
-      { servers: 5, threshold: 2, syncSeconds: 1, members, ...terms },
+      { servers: 5, threshold: 2, syncSeconds, members, ...listOptions },
       signing,
       ring.now,
     );
@@ -61,16 +69,22 @@ export async function startRing(count, { capacity = 100, ...terms } = {}) {
         capacity,
         clock,
         log,
+        manualRounds,
       };
+      const createBackend = await prepareMember(settings);
       member.core = await openDirectory(
         { data: member.data, capacity, price: 0 },
         log,
         clock,
-        await prepareMember(settings),
+        (records) => {
+          member.backend = createBackend(records);
+          return member.backend;
+        },
       );
     };
   }
   await Promise.all(ring.members.map(({ start }) => start()));
+  if (manualRounds) ring.runRounds = roundRunner(ring.members);
 
   const url = `${ring.members[0].url}#ring=${signer}&or=${ring.members.at(-1).url}`;
   const connect = (to) => new DirectoryClient(to, platform.createTransport());
@@ -83,4 +97,20 @@ export async function startRing(count, { capacity = 100, ...terms } = {}) {
     find: ({ address }) => find({ origin: url, now: ring.now }, address),
     served: async (service) => (await ring.find(service)).descriptor?.text,
   });
+}
+
+/** In each round, every running member in turn hears all of its peers and then agrees. */
+function roundRunner(members) {
+  // Members judge the age of a claim by this stopwatch, so each round moves it on.
+  const realNow = performance.now.bind(performance);
+  let skippedMs = 0;
+  const stopwatch = vi.spyOn(performance, 'now').mockImplementation(() => realNow() + skippedMs);
+  onTestFinished(() => stopwatch.mockRestore());
+
+  return async (count) => {
+    for (let round = 0; round < count; round++) {
+      skippedMs += MANUAL_ROUND_SECONDS * 1000;
+      for (const { core, backend } of members) if (core) await backend.runRound(never);
+    }
+  };
 }

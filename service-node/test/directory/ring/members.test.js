@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Ring } from '#sdk/lookup/ring/placement.js';
 import { RING_ROUTES } from '#sdk/wire/ring.js';
@@ -16,6 +15,12 @@ import {
 } from '../../support/directory.js';
 import { ask } from '../../support/http.js';
 import { eventually, startRing } from './fixtures.js';
+
+/** A member hears of a change, proposes it, and is heard by the others. */
+const ROUNDS_TO_SPREAD = 3;
+/** A snapshot is offered for this many rounds, so one look at the offers covers them all. */
+const ROUNDS_OFFERED = 4;
+const ROUNDS_TO_SETTLE = ROUNDS_TO_SPREAD + ROUNDS_OFFERED;
 
 const outcomes = ({ directories: [{ servers }] }) => servers.map(({ outcome }) => outcome).sort();
 const allAnswer = (count) => Array(count).fill('answered');
@@ -50,15 +55,16 @@ async function offersOf(ring, member) {
 }
 
 test('in a larger ring a record goes to its block alone, is asked for there alone, and moves with the list', async () => {
-  const ring = await startRing(7, { servers: 3, threshold: 1 });
+  const ring = await startRing(7, { servers: 3, threshold: 1, manualRounds: true });
   const services = Array.from({ length: 6 }, () => sample());
   for (const service of services) await ring.publish(service);
-  for (const service of services) await eventually(() => ring.served(service)).toBe(service.text);
+  await ring.runRounds(ROUNDS_TO_SPREAD);
+  for (const service of services) expect(await ring.served(service)).toBe(service.text);
 
   const [service] = services;
   const { urls } = new Ring(ring.list).blockOf(service.blindedKey);
   for (const member of ring.members) member.requests.length = 0;
-  await eventually(async () => outcomes(await ring.find(service))).toEqual(allAnswer(3));
+  expect(outcomes(await ring.find(service))).toEqual(allAnswer(3));
   for (const member of ring.members) {
     const isInBlock = urls.includes(member.url);
     expect(member.requests.some((path) => path.startsWith(RING_ROUTES.query))).toBe(isInBlock);
@@ -66,9 +72,8 @@ test('in a larger ring a record goes to its block alone, is asked for there alon
   }
 
   const { list } = await ring.sign(10);
-  await eventually(() =>
-    ring.members.every(({ log }) => log.includes("the ring's list has changed")),
-  ).toBe(true);
+  await ring.runRounds(1);
+  for (const { log } of ring.members) expect(log).toContain("the ring's list has changed");
   for (const service of services) await ring.publish(service);
   const askedFor = async (service) =>
     (await ring.find(service)).directories[0].servers.map(({ url }) => url);
@@ -76,7 +81,7 @@ test('in a larger ring a record goes to its block alone, is asked for there alon
   // The members' masked clocks reach the new list first.
   ring.now += 599;
   for (const [at, member] of ring.members.entries()) member.ahead = 110 - 20 * at;
-  await sleep(2500);
+  await ring.runRounds(ROUNDS_TO_SPREAD);
   expect(
     await upload(
       ring.members.find(({ url }) => url === urls[0]),
@@ -86,7 +91,7 @@ test('in a larger ring a record goes to its block alone, is asked for there alon
   expect([await ring.served(service), await askedFor(service)]).toEqual([service.text, urls]);
   ring.now += 1;
   for (const service of services) {
-    await eventually(() => ring.served(service)).toBe(service.text);
+    expect(await ring.served(service)).toBe(service.text);
     expect(await askedFor(service)).toEqual(new Ring(list).blockOf(service.blindedKey).urls);
   }
 });
@@ -109,35 +114,36 @@ test('two servers get a bit for each slot, and both are needed', async () => {
 });
 
 test('members that missed an upload catch up, keep to its token keys, and let it expire', async () => {
-  const ring = await startRing(5);
+  const ring = await startRing(5, { manualRounds: true });
   const [first, second, third, ...late] = ring.members;
   const [service, key] = [sample({ lifetimeMinutes: 30 }), tokenKey()];
   await Promise.all(late.map(({ stop }) => stop()));
   expect(await ring.publish(service)).toHaveLength(2);
   for (const member of [first, second, third]) await upload(member, commitments([key], service));
   await Promise.all(late.map(({ start }) => start()));
-  await eventually(async () => {
-    const result = await ring.find(service);
-    return result.tokenKeys && outcomes(result);
-  }).toEqual(allAnswer(5));
-  await eventually(async () => (await offersOf(ring, late[0])).length).toBe(1);
+  await ring.runRounds(ROUNDS_TO_SETTLE);
+  const result = await ring.find(service);
+  expect(result.tokenKeys).toHaveLength(1);
+  expect(outcomes(result)).toEqual(allAnswer(5));
+  expect(await offersOf(ring, late[0])).toHaveLength(1);
   expect(await upload(late[0], commitments([tokenKey(), tokenKey()], service))).toBe(
     'not-continued',
   );
 
   await Promise.all([second.stop(), third.stop()]);
-  await sleep(5000);
+  await ring.runRounds(ROUNDS_TO_SETTLE);
   expect(await ring.served(service), 'though only one of these was sent it').toBe(service.text);
   await expect(ring.publish(sample())).resolves.toHaveLength(2);
   await Promise.all([second.start(), third.start()]);
 
   ring.now += HOUR;
   await Promise.all(ring.members.map(({ core }) => core.settled()));
-  await eventually(() => ring.find(service)).toMatchObject({ published: false, tokenKeys: [{}] });
+  await ring.runRounds(ROUNDS_TO_SPREAD);
+  expect(await ring.find(service)).toMatchObject({ published: false, tokenKeys: [{}] });
 });
 
 test("nobody serves a member's snapshot that lacks a record or forks its keys, or fetches more than it could store", async () => {
-  const ring = await startRing(5, { capacity: 4 });
+  const ring = await startRing(5, { capacity: 4, manualRounds: true });
   const [service, [first, second, liar, bystander]] = [sample(), ring.members];
   const [list, fork] = [tokenKey(), tokenKey()]
     .map((key) => readPart(onion, 'commitments', commitments([key], service)))
@@ -146,44 +152,45 @@ test("nobody serves a member's snapshot that lacks a record or forks its keys, o
   for (const member of [first, second, liar]) {
     for (const what of [service, list.bytes]) await upload(member, what);
   }
-  await eventually(async () => (await ring.find(service)).tokenKeys).toHaveLength(1);
-  await sleep(3000);
-  await eventually(async () => (await offersOf(ring, bystander)).length).toBe(1);
+  await ring.runRounds(ROUNDS_TO_SETTLE);
+  expect((await ring.find(service)).tokenKeys).toHaveLength(1);
   const before = await offersOf(ring, bystander);
+  expect(before).toHaveLength(1);
 
   const [descriptor, ...unpaid] = [service, ...Array.from({ length: 7 }, () => sample())].map(
     descriptorOf,
   );
   for (const parts of [[list], [descriptor, fork]]) {
     claimInstead(liar, parts);
-    await sleep(2500);
+    await ring.runRounds(ROUNDS_OFFERED);
     expect(await offersOf(ring, bystander)).toEqual(before);
   }
   // A claim is taken up if it leaves nothing out.
   claimInstead(liar, [descriptor, list, unpaid[0]]);
-  await eventually(async () => (await offersOf(ring, bystander)).length).toBe(2);
+  await ring.runRounds(1);
+  expect(await offersOf(ring, bystander)).toHaveLength(2);
 
   const sent = claimInstead(liar, [descriptor, list, ...unpaid]);
-  await eventually(() => bystander.log.join()).toContain('more records than our --capacity allows');
-  // Another member may still have been fetching the claim before.
-  expect(unpaid.slice(1).filter((part) => sent.has(part))).toEqual([]);
+  await ring.runRounds(1);
+  expect(bystander.log.join()).toContain('more records than our --capacity allows');
+  expect([...sent]).toEqual([]);
 });
 
 test('members that are full of different records, all changing, still agree', async () => {
-  const ring = await startRing(5, { capacity: 3 });
+  const ring = await startRing(5, { capacity: 3, manualRounds: true });
   const service = sample();
   await ring.publish(service);
   const own = ring.members.flatMap((member) =>
     [sample(), sample()].map((identity) => ({ member, identity })),
   );
   for (const { member, identity } of own) await upload(member, commitments([tokenKey()], identity));
-  await sleep(7000);
+  await ring.runRounds(ROUNDS_TO_SETTLE);
   for (let revision = 1; revision <= 12; revision++) {
     for (const { member, identity } of own) {
       expect(await upload(member, sample({ identity, revision }))).toBe('stored');
     }
+    await ring.runRounds(1);
     expect(await ring.served(service)).toBe(service.text);
-    await sleep(400);
   }
 });
 
