@@ -4,13 +4,13 @@ import { publishDescriptor } from '#sdk/lookup/publish.js';
 import { formatPayment, parseQuote, taskFor } from '#sdk/wire/work.js';
 import {
   commitments,
-  depotOf,
   HOUR,
   NOW,
   post,
   sample,
   startDirectory,
   upload,
+  uploaderFor,
 } from '../support/directory.js';
 import { DAY } from '../support/gate.js';
 
@@ -32,7 +32,7 @@ test('a full directory takes updates and listed addresses, and no stranger', asy
   const outcomes = await Promise.all(strangers.map((it) => upload(directory, it)));
   expect(outcomes.toSorted()).toEqual([...Array(4).fill('full'), 'stored', 'stored']);
   expect(await upload(directory, commitments([]))).toBe('full');
-  await expect(publishDescriptor(depotOf(directory), sample().text)).rejects.toThrow(
+  await expect(publishDescriptor(uploaderFor(directory), sample().text)).rejects.toThrow(
     'status 507, "the directory is full',
   );
 
@@ -76,7 +76,7 @@ test('past half full a new record costs work, more as it fills and bound to the 
   expect(second.price).toBe(4);
   directory.now = second.expires;
   expect(await upload(directory, fifth, await workFor(second, fifth))).toBe('work-needed');
-  await publishDescriptor(depotOf(directory), fifth.text);
+  await publishDescriptor(uploaderFor(directory), fifth.text);
 
   directory.now = NOW;
   expect(await upload(directory, sixth, await workFor(early, sixth))).toBe('work-needed');
@@ -87,7 +87,7 @@ test('past half full a new record costs work, more as it fills and bound to the 
 
 test('revisions are capped by refusing new keys, and a slot is bought for a week', async () => {
   const directory = await startDirectory({ capacity: 1, price: 1 });
-  const publish = ({ text }) => publishDescriptor(depotOf(directory), text);
+  const publish = ({ text }) => publishDescriptor(uploaderFor(directory), text);
   const lapsed = Array.from({ length: 8 }, () => sample({ revision: 2, lifetimeMinutes: 1 }));
   for (const it of lapsed) {
     await publish(it);

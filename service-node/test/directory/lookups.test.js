@@ -8,7 +8,6 @@ import { pauseAfter } from '#service/directory/lattice/pacing.js';
 import { MAX_WAITING_QUERIES } from '#service/directory/lattice/served-table.js';
 import {
   commitments,
-  depotOf,
   find,
   holdTasks,
   onion,
@@ -16,6 +15,7 @@ import {
   sample,
   startDirectory,
   upload,
+  uploaderFor,
   VECTORS,
 } from '../support/directory.js';
 import { ask, dial, requestTo, until } from '../support/http.js';
@@ -63,14 +63,17 @@ test("tor's descriptors come back with their fields, and all lookups look alike"
   };
 
   expect(VECTORS).toHaveLength(6);
-  for (const vector of VECTORS) {
-    await publishDescriptor(depotOf(directory), vector.text);
+  // The last is a later revision of the one before it.
+  for (const batch of [VECTORS.slice(0, -1), VECTORS.slice(-1)]) {
+    for (const { text } of batch) await publishDescriptor(uploaderFor(directory), text);
     await directory.core.settled();
-    const key = vector.client_auth_x25519_private_hex;
-    const result = await watched(vector.onion_address, {
-      clientKey: key && Buffer.from(key, 'hex'),
-    });
-    expect(result.descriptor, vector.file).toEqual(expectedFrom(vector));
+    for (const vector of batch) {
+      const key = vector.client_auth_x25519_private_hex;
+      const result = await watched(vector.onion_address, {
+        clientKey: key && Buffer.from(key, 'hex'),
+      });
+      expect(result.descriptor, vector.file).toEqual(expectedFrom(vector));
+    }
   }
   expect(await watched(sample().address)).toMatchObject({
     published: false,
@@ -86,7 +89,7 @@ test("tor's descriptors come back with their fields, and all lookups look alike"
 });
 
 test('lookups stay right through churn, a publish and the growth of the table', async () => {
-  const directory = await startDirectory();
+  const directory = await startDirectory({ updatesAtOnce: true });
   const steady = sample({ introductionPoints: 10 });
   const brief = sample({ lifetimeMinutes: 1 });
   let changing = sample();

@@ -8,7 +8,6 @@ import { listen } from '#service/common/http/listener.js';
 import { Bodies } from '#service/directory/bodies.js';
 import {
   commitments,
-  depotOf,
   find,
   HOUR,
   NOW,
@@ -17,6 +16,7 @@ import {
   startDirectory,
   tokenKey,
   upload,
+  uploaderFor,
 } from '../support/directory.js';
 import { scratchFolder } from '../support/folder.js';
 import { addressOf, DAY } from '../support/gate.js';
@@ -110,7 +110,7 @@ test('commitments only grow, and are kept apart from the descriptor', async () =
     expect(await upload(directory, it)).toBe('stored');
   }
   for (const it of [list(a), list(b, a), list(a, c)]) {
-    expect(await publishCommitments(depotOf(directory), it)).toEqual(list(a, b));
+    expect(await publishCommitments(uploaderFor(directory), it)).toEqual(list(a, b));
   }
   expect(await upload(directory, list(a, b, c).with(200, list(a, b, c)[200] ^ 1))).toBe('invalid');
   expect(await upload(directory, commitments([a], site, NOW - 2 * DAY))).toBe('expired');

@@ -36,7 +36,7 @@ async function setUp() {
 
   const origin = `http://${service.address}`;
   async function publish() {
-    const settings = { directories: [(await directory.authenticator()).url], signWith: service };
+    const settings = { directories: [(await directory.startServer()).url], signWith: service };
     const publisher = await openPublisher(
       settings,
       honest.core.issuer.keyring,

@@ -14,6 +14,7 @@ import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { listen } from '#service/common/http/listener.js';
 import { sampleDescriptor } from '#service/demo/sample-descriptors.js';
 import { openDirectory } from '#service/directory/directory.js';
+import { serveByLattice } from '#service/directory/lattice/lattice.js';
 import { scratchFolder } from './folder.js';
 import { addressOf } from './gate.js';
 import { ask } from './http.js';
@@ -73,7 +74,7 @@ export function clientOf({ origin }, options) {
   return new DirectoryClient(origin, platform.createTransport(), options);
 }
 
-export function depotOf(server) {
+export function uploaderFor(server) {
   return httpUploader(clientOf(server));
 }
 
@@ -88,10 +89,31 @@ export function find({ origin, now = NOW }, address, options) {
 }
 
 /**
+ * The real PIR table, which takes in changes only when `settled` is called. An update costs most of
+ * a second however few records it has, so a test should not pay for those that it never looks at.
+ */
+export function batchedTable(log) {
+  return (records) => {
+    const table = serveByLattice(records, 0, log);
+    const changed = new Set();
+    return {
+      ...table,
+      change: (key) => changed.add(key),
+      settled() {
+        for (const key of changed) table.change(key);
+        changed.clear();
+        return table.settled();
+      },
+    };
+  };
+}
+
+/**
  * Free of charge unless `options` say otherwise. Its clock stands still at `directory.now`.
  * `requests` holds what the server saw, and `workers` each thread that it has started.
+ * Lookups see an upload after `core.settled()`, or with `updatesAtOnce` as they do in production.
  */
-export async function startDirectory({ now = NOW, ...given } = {}) {
+export async function startDirectory({ now = NOW, updatesAtOnce = false, ...given } = {}) {
   const settings = { price: 0, publishSeconds: 0, data: scratchFolder(), ...given };
   const directory = { now, data: settings.data, log: [], requests: [], workers: [] };
   const log = (line) => directory.log.push(line);
@@ -99,7 +121,8 @@ export async function startDirectory({ now = NOW, ...given } = {}) {
   process.on('worker', onWorker);
   onTestFinished(() => void process.off('worker', onWorker));
 
-  const core = await openDirectory(settings, log, () => directory.now);
+  const table = updatesAtOnce ? undefined : batchedTable(log);
+  const core = await openDirectory(settings, log, () => directory.now, table);
   const handle = (request, response) => {
     directory.requests.push({ request, response });
     core.handle(request, response);

@@ -153,8 +153,8 @@ describe('with directories', async () => {
     gate = await startGate({ now: EVENING, ...options });
     const [service, { keys, keyring }] = [onionService(), gate.core.issuer];
     gate.core.issuer.names.own = service.address;
-    const doors = await Promise.all(directories.map(({ authenticator }) => authenticator()));
-    const settings = { directories: doors.map(({ url }) => url), signWith: service };
+    const servers = await Promise.all(directories.map(({ startServer }) => startServer()));
+    const settings = { directories: servers.map(({ url }) => url), signWith: service };
     const publisher = await openPublisher(settings, keyring, () => {}, clock);
     onTestFinished(() => publisher.close());
     const lists = () =>
@@ -172,7 +172,7 @@ describe('with directories', async () => {
       gate.now = began;
       return [...found];
     }
-    return { keys, doors, lists, verdicts, publish: () => publisher.publishKeys() };
+    return { keys, servers, lists, verdicts, publish: () => publisher.publishKeys() };
   }
   const failing = (_request, response) => response.writeHead(503).end();
 
@@ -193,12 +193,12 @@ describe('with directories', async () => {
   });
 
   test('a directory that is down, or a change that is due, stops it at no cost', async () => {
-    const { keys, doors, publish, lists } = await publishing();
-    doors[1].handle = failing;
+    const { keys, servers, publish, lists } = await publishing();
+    servers[1].handle = failing;
     await expect(keys.rotate('work', publish)).rejects.toThrow(
-      `token keys to 127.0.0.1:${doors[1].port}`,
+      `token keys to 127.0.0.1:${servers[1].port}`,
     );
-    doors[1].handle = directories[1].handle;
+    servers[1].handle = directories[1].handle;
     gate.now = MIDNIGHT + DAY - HOUR;
     await expect(keys.rotate('work', publish)).rejects.toThrow(/due in 3600 seconds/);
     expect((await lists()).map(({ length }) => length)).toEqual([5, 5]);
@@ -209,7 +209,7 @@ describe('with directories', async () => {
       'one directory misses it',
       /503.*contradicts/,
       1,
-      (doors) => Object.assign(doors[1], { handle: failing }),
+      (servers) => Object.assign(servers[1], { handle: failing }),
     ],
     [
       'publishing is too slow',
@@ -218,13 +218,13 @@ describe('with directories', async () => {
       () => Object.assign(gate, { now: gate.now + 240 }),
     ],
   ])('if %s, the old keys stay and are confirmed', async (_what, why, afterRound, spoil) => {
-    const { keys, doors, publish, lists, verdicts } = await publishing();
+    const { keys, servers, publish, lists, verdicts } = await publishing();
     const before = keys.list();
     let round = 0;
     const spoiled = async () => {
       const failures = await publish();
       round += 1;
-      if (round === afterRound) spoil(doors);
+      if (round === afterRound) spoil(servers);
       return failures;
     };
     await expect(keys.rotate('work', spoiled)).rejects.toThrow(why);
@@ -232,7 +232,7 @@ describe('with directories', async () => {
     expect((await lists())[0]).toHaveLength(9);
     expect(await verdicts()).toEqual(['confirmed']);
 
-    doors[1].handle = directories[1].handle;
+    servers[1].handle = directories[1].handle;
     await keys.rotate('work', publish);
     expect(keys.list()[0].generation).toBe(1);
     expect(await verdicts()).toEqual(['confirmed']);

@@ -13,7 +13,7 @@ import { keysOf } from '../../support/tokens.js';
 import { scriptedTor } from '../../tor/scripted-tor.js';
 import { onionService, sharedDirectory } from './fixtures.js';
 
-const { authenticator, find } = await sharedDirectory(systemClock);
+const { startServer, find } = await sharedDirectory(systemClock);
 
 const certify = ({ folder }, out, ...flags) =>
   postern(['certify', '--onion-keys', folder, '--out', out, ...flags]);
@@ -47,7 +47,7 @@ test('a gate publishes its keys and descriptor with no more than certify gave it
   rmSync(service.folder, { recursive: true });
 
   const { text } = sampleDescriptor({ identity: service });
-  const flags = ['--publish-to', (await authenticator()).url, '--signers', out];
+  const flags = ['--publish-to', (await startServer()).url, '--signers', out];
   const gate = await startGateCommand({ flags: [...flags, '--tor-control', await torWith(text)] });
   const keys = (await keysOf(gate, service.address)).map(({ publicKey }) => ({
     key: toBase64url(publicKey),
@@ -101,7 +101,7 @@ test.each([
   ['--publish-to LOCAL --onion-keys KEYS --socks nonsense', 2, 'HOST:PORT'],
   ['--publish-to LOCAL --onion-keys KEYS/none', 1, "cannot read the onion service's key"],
 ])('a gate with "%s" exits with %i and says: %s', async (line, status, advice) => {
-  const [to, { folder }] = [await authenticator(), onionService()];
+  const [to, { folder }] = [await startServer(), onionService()];
   const flags = line.split(' ').map((it) => it.replace('LOCAL', to.url).replace('KEYS', folder));
   const usual = gateArguments({ site: await deadSite(), data: scratchFolder() });
   const stderr = expect.stringContaining(advice);

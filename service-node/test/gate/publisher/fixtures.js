@@ -10,18 +10,20 @@ import { platform } from '#platform';
 import { lookUp } from '#sdk/lookup/lookup.js';
 import { sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { openDirectory } from '#service/directory/directory.js';
+import { batchedTable } from '../../support/directory.js';
 import { scratchFolder } from '../../support/folder.js';
 
 export async function sharedDirectory(clock) {
   const data = mkdtempSync(join(tmpdir(), 'postern-test-'));
-  const directory = await openDirectory({ data, price: 0, publishSeconds: 0 }, () => {}, clock);
+  const log = () => {};
+  const directory = await openDirectory({ data, price: 0 }, log, clock, batchedTable(log));
   afterAll(async () => {
     await directory.close();
     rmSync(data, { recursive: true });
   });
 
-  /** A port of its own, which notes each path. Setting `handle` makes it misbehave. */
-  async function authenticator() {
+  /** A server in front of the directory, which notes each path. Setting `handle` makes it misbehave. */
+  async function startServer() {
     const it = { paths: [], handle: directory.handle };
     const server = createServer((request, response) => {
       it.paths.push(request.url);
@@ -35,10 +37,10 @@ export async function sharedDirectory(clock) {
 
   async function find({ address }) {
     await directory.settled();
-    const directories = [(await authenticator()).url];
+    const directories = [(await startServer()).url];
     return lookUp(address, { directories }, () => platform.createTransport(), clock);
   }
-  return { handle: directory.handle, authenticator, find };
+  return { handle: directory.handle, startServer, find };
 }
 
 /** A fresh identity, with the `folder` that tor would keep it in. */

@@ -30,7 +30,7 @@ const clock = () => now;
 beforeEach(() => {
   now = START + 6 * HOUR;
 });
-const { handle, authenticator, find } = await sharedDirectory(clock);
+const { handle, startServer, find } = await sharedDirectory(clock);
 
 /** Work keys alone. The tests of rotation publish both classes. */
 function keyring({ tokenTypes = [5], epochSeconds = DAY } = {}) {
@@ -68,7 +68,7 @@ const failing = (_request, response) => response.writeHead(503).end();
 
 describe('commitments', () => {
   test('name each key before its first use, oldest first, across a change of period', async () => {
-    const [service, to] = [onionService(), await authenticator()];
+    const [service, to] = [onionService(), await startServer()];
     const keys = keyring({ tokenTypes: [5, 1], epochSeconds: 12 * HOUR });
     const publisher = await publisherOf(service, [to], { keys });
     expect(await publisher.publishDue()).toEqual([]);
@@ -90,7 +90,7 @@ describe('commitments', () => {
   });
 
   test('continue the held list after a change of secret, and a change back', async () => {
-    const [service, to] = [onionService(), await authenticator()];
+    const [service, to] = [onionService(), await startServer()];
     const [first, second] = [keyring(), keyring()];
     const all = (keys) => named(keys.liveBetween('', START - HOUR, START + 28 * HOUR));
     // Each is a new process, which knows nothing of the last.
@@ -105,7 +105,7 @@ describe('commitments', () => {
 
   test('are sent again as soon as the schedule changes', async () => {
     const [service, keys] = [onionService(), { ...keyring(), schedule: 'before' }];
-    const publisher = await publisherOf(service, [await authenticator()], { keys });
+    const publisher = await publisherOf(service, [await startServer()], { keys });
     await publisher.publishDue();
     const { length } = (await find(service)).tokenKeys;
     Object.assign(keys, keyring(), { schedule: 'after' });
@@ -116,7 +116,7 @@ describe('commitments', () => {
   test('take a rotated key at once, and only once', async () => {
     const service = onionService();
     const live = keyring().liveBetween('', now, now + 1);
-    const publisher = await publisherOf(service, [await authenticator()], {
+    const publisher = await publisherOf(service, [await startServer()], {
       keys: { liveBetween: () => live },
     });
     await publisher.publishKeys();
@@ -127,7 +127,7 @@ describe('commitments', () => {
   });
 
   test('say so when their 16 entries are used up', async () => {
-    const [service, to] = [onionService(), await authenticator()];
+    const [service, to] = [onionService(), await startServer()];
     for (const _ of [1, 2, 3, 4, 5]) {
       expect(await (await publisherOf(service, [to])).publishKeys()).toEqual([]);
     }
@@ -141,7 +141,7 @@ describe('commitments', () => {
     ["another service's list", false, 1, /another address/],
     ['its own list, for ever', true, 3, /refuses every continuation/],
   ])('are not built on a directory that answers with %s', async (_what, isOwn, requests, why) => {
-    const [service, to] = [onionService(), await authenticator()];
+    const [service, to] = [onionService(), await startServer()];
     const { address, expandedKey } = isOwn ? service : onionService();
     const signer = new onion.Identity(expandedKey).certify(PERIOD, 1440);
     const held = onion.Commitments.sign(
@@ -159,7 +159,7 @@ describe('commitments', () => {
 
 describe('the descriptor', () => {
   async function publishing(revisions) {
-    const [service, to, tor] = [onionService(), await authenticator(), {}];
+    const [service, to, tor] = [onionService(), await startServer(), {}];
     const texts = revisions.map(
       (revision) => sampleDescriptor({ identity: service, now, revision }).text,
     );
@@ -187,7 +187,7 @@ describe('the descriptor', () => {
 
   test("is not sent again for another relay's copy, and may be held already", async () => {
     const { publisher, texts, after } = await publishing([1, 1, 1]);
-    await fetch(new URL(DIRECTORY_ROUTES.publish, (await authenticator()).url), {
+    await fetch(new URL(DIRECTORY_ROUTES.publish, (await startServer()).url), {
       method: 'POST',
       body: texts[2],
     });
@@ -229,11 +229,7 @@ describe('the descriptor', () => {
 });
 
 test('a failing directory is tried ever less often, and a silent one holds nobody up', async () => {
-  const [silent, broken, good] = [
-    await authenticator(),
-    await authenticator(),
-    await authenticator(),
-  ];
+  const [silent, broken, good] = [await startServer(), await startServer(), await startServer()];
   [silent.handle, broken.handle] = [() => {}, failing];
   const publisher = await publisherOf(onionService(), [silent, broken, good]);
   void publisher.publishDue();
@@ -256,7 +252,7 @@ test('a failing directory is tried ever less often, and a silent one holds nobod
 });
 
 test('a remote directory is reached by name through the proxy, on a circuit for each upload', async () => {
-  const [to, local] = [await authenticator(), await authenticator()];
+  const [to, local] = [await startServer(), await startServer()];
   const socks = await startSocks(to.port);
   onTestFinished(socks.close);
   now = START + HOUR;
@@ -278,7 +274,7 @@ test('signers from a file warn before they run out, and can be renewed while it 
   await renew(PERIOD + 7);
   await expect(signersFromFile(onion, file, 60)).rejects.toThrow(/1440 minutes, not 60/);
   const signers = await signersFromFile(onion, file, 1440);
-  const publisher = await publisherOf(service, [await authenticator()], { signers });
+  const publisher = await publisherOf(service, [await startServer()], { signers });
 
   await publisher.publishDue();
   expect(publisher.lines).toEqual([]);
