@@ -1,20 +1,44 @@
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { dist, root } from '../lib/paths.js';
+import { listFiles } from '../lib/files.js';
+import { dist, root, wasmCore } from '../lib/paths.js';
 import { Failure } from '../lib/script.js';
 import { NOTICES_FILE, noticesFor, wasmNoticesPath } from './notices.js';
 import { writeWasmNotices } from './wasm-notices.js';
 
 /** @typedef {import('webpack').Configuration} Configuration */
 
+const allNotices = join(dist, NOTICES_FILE);
+
 /** @returns {Promise<Configuration[]>} */
 export async function loadBundleConfigs() {
   return (await import(pathToFileURL(join(root, 'webpack.config.js')).href)).default;
 }
 
+/** Returns a test of whether a path is one that `bundle` may write. */
+export async function bundleMatcher() {
+  const folders = (await loadBundleConfigs()).map(({ output }) => `${output?.path}${sep}`);
+  return (/** @type {string} */ path) =>
+    [allNotices, wasmNoticesPath].includes(path) || folders.some((it) => path.startsWith(it));
+}
+
+/** What the bundles depend on besides the modules that webpack reports having read. */
+export function untrackedBundleInputs() {
+  const filesIn = (/** @type {string} */ folder) =>
+    listFiles(folder, ['test', 'target', 'node_modules']).map((file) => join(folder, file));
+  const settings = ['webpack.config.js', 'package.json', 'package-lock.json'];
+  return [
+    ...[...settings, 'LICENSE-APACHE', 'LICENSE-MIT'].map((file) => join(root, file)),
+    ...filesIn(join(root, 'scripts')),
+    // The extension's pages and icons are copied, and the crates decide the licence notices.
+    ...filesIn(join(root, 'extension')).filter((file) => !file.endsWith('.ts')),
+    ...filesIn(wasmCore).filter((file) => /Cargo\.(toml|lock)$/.test(file)),
+  ];
+}
+
 /**
- * Runs webpack and gathers the licence notices. Returns the paths of the files made.
+ * Runs webpack and gathers the licence notices. Returns the paths that it read and wrote.
  * @param {Configuration[]} configs
  */
 export async function bundle(configs) {
@@ -29,10 +53,12 @@ export async function bundle(configs) {
   if (result.hasErrors()) throw new Failure('webpack found errors');
 
   const compilations = result.stats.map(({ compilation }) => compilation);
-  const allNotices = join(dist, NOTICES_FILE);
   writeFileSync(allNotices, noticesFor(compilations));
   const bundles = compilations.flatMap((compilation) =>
     compilation.getAssets().map(({ name }) => join(compilation.compiler.outputPath, name)),
   );
-  return [...bundles, allNotices, wasmNoticesPath];
+  return {
+    read: compilations.flatMap(({ fileDependencies }) => [...fileDependencies]),
+    written: [...bundles, allNotices, wasmNoticesPath],
+  };
 }
