@@ -1,3 +1,5 @@
+// @module-tag slow
+
 /** No argument traps a built module, or spoils the answers that the same instance gives later. */
 
 import { readdirSync, readFileSync } from 'node:fs';

@@ -23,6 +23,15 @@ export function runVitest(args) {
   );
 }
 
+/**
+ * Runs the unit sets, or the files that `args` name whichever set they are in.
+ * @param {string[]} args
+ */
+export function runUnitTests(args) {
+  const namesFile = args.some((arg) => arg.endsWith('.test.js'));
+  return runVitest(namesFile ? args : ['--project=unit*', ...args]);
+}
+
 /** @param {string[]} args */
 export function runPlaywright(args) {
   const options = ['--reporter=list,json', ...(isCi() ? ['--forbid-only'] : [])];

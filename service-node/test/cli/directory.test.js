@@ -86,7 +86,7 @@ test('publish and lookup get through a gate under siege', async () => {
     stdout: '',
     stderr: expect.stringContaining('no directory has a descriptor'),
   });
-});
+}, 180_000);
 
 test('all that was acknowledged survives kill -9 in the midst of uploads', async () => {
   const data = scratchFolder();

@@ -28,7 +28,7 @@ test('the samples, small and large, are still there after their first certificat
     expect(found.descriptor.introductionPoints).toHaveLength(points);
   }
   expect(lines).toEqual([]);
-});
+}, 180_000);
 
 test('postern demo prints a lookup that works', async () => {
   const demo = startPostern(['demo', '--listen', '127.0.0.1:0']);

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 /** Where requests may go, and every kind of server behind a relay. */
 
 import { expect, onTestFinished, test, vi } from 'vitest';

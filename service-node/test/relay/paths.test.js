@@ -1,3 +1,5 @@
+// @module-tag slow
+
 /** How a client chooses its way, and what it says when there is none. */
 
 import { expect, onTestFinished, test, vi } from 'vitest';

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 /** Hidden directories, and the notices that lead to them. */
 
 import { randomBytes } from 'node:crypto';

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { expect, test } from 'vitest';
 import { Ring } from '#sdk/lookup/ring/placement.js';
 import { RING_ROUTES } from '#sdk/wire/ring.js';

@@ -1,3 +1,5 @@
+// @module-tag slow
+
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { statusOfIssuing, statusOfNamed } from '#sdk/lookup/key-status.js';
 import { toBase64url } from '#sdk/wire/bytes.js';
