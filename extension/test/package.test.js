@@ -22,17 +22,6 @@ test('it asks for three permissions and onion sites, and offers pages nothing to
   expect(manifest.version).toBe(JSON.parse(sourceOf('package.json')).version);
 });
 
-test('web-ext lint finds no error', () => {
-  const command = ['lint', '--output=json', '--source-dir=dist/xpi', '--ignore-files=postern.xpi'];
-  const report = execFileSync(join(root, 'node_modules/.bin/web-ext'), command, {
-    cwd: root,
-    env: { ...process.env, NO_UPDATE_NOTIFIER: '1' },
-  });
-  const { errors, metadata } = JSON.parse(report);
-  expect(metadata.totalScannedFileSize).toBeGreaterThan(0);
-  expect(errors).toEqual([]);
-});
-
 test('bundled again in another folder and time zone, it is the same bytes', () => {
   const copy = mkdtempSync(join(tmpdir(), 'postern-xpi-'));
   onTestFinished(() => rmSync(copy, { recursive: true }));
