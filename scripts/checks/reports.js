@@ -1,7 +1,7 @@
 import { Failure, shout } from '../lib/script.js';
 
-/** @typedef {{ title: string, skipped: boolean }} Test */
-/** @typedef {{ fullName: string, status: string }} VitestTest */
+/** @typedef {{ title: string, skipped: boolean, needsSharedFolder?: boolean }} Test */
+/** @typedef {{ fullName: string, status: string, meta: { needsSharedFolder?: boolean } }} VitestTest */
 /** @typedef {{ title: string, tests: { status: string, projectName: string }[] }} Spec */
 /** @typedef {{ title?: string, specs?: Spec[], suites?: Suite[] }} Suite */
 
@@ -12,9 +12,10 @@ import { Failure, shout } from '../lib/script.js';
 export function vitestTests(report) {
   return report.testResults
     .flatMap((file) => file.assertionResults)
-    .map(({ fullName, status }) => ({
+    .map(({ fullName, status, meta }) => ({
       title: fullName,
       skipped: status !== 'passed' && status !== 'failed',
+      needsSharedFolder: meta.needsSharedFolder === true,
     }));
 }
 
@@ -35,15 +36,15 @@ export function playwrightTests({ title = '', specs = [], suites = [] }, parents
 
 /**
  * Names the skipped tests of a run that had no failure, and returns a count for the summary. Under
- * CI a skip throws, unless it is for want of the public vectors, which are kept beside the clone.
+ * CI a skip throws, unless the test reads public vectors from ../shared and that folder is absent.
  * @param {Test[]} tests
- * @param {{ ci: boolean, hasSharedFolder: boolean }} setting
+ * @param {{ ci: boolean, hasSharedFolder: boolean }} environment
  */
 export function judgeSkips(tests, { ci, hasSharedFolder }) {
-  const skipped = tests.filter((test) => test.skipped).map((test) => test.title);
+  const skipped = tests.filter((test) => test.skipped);
   if (skipped.length === 0) return `${tests.length} passed`;
-  shout(skipped.map((title) => `SKIPPED: ${title}`));
-  const unexcused = skipped.filter((title) => hasSharedFolder || !title.includes('public vectors'));
+  shout(skipped.map(({ title }) => `SKIPPED: ${title}`));
+  const unexcused = skipped.filter((test) => hasSharedFolder || !test.needsSharedFolder);
   if (ci && unexcused.length > 0) {
     throw new Failure(`${unexcused.length} skipped, and under CI a skip is a failure`);
   }

@@ -3,8 +3,10 @@ import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { checkLintReport } from '../checks/extension.js';
 import { judgeSkips, playwrightTests, vitestTests } from '../checks/reports.js';
 import { subjectFilter } from '../checks/subjects.js';
+import { testSets } from '../checks/test-sets.js';
 import { root } from '../lib/paths.js';
 import { run } from '../lib/programs.js';
 import { runAll } from '../lib/steps.js';
@@ -75,7 +77,10 @@ describe('skipped tests', () => {
     const source = `import { describe, test } from 'vitest';
       test('runs', () => {});
       test.skipIf(true)('by condition', () => {});
-      test('while running', ({ skip }) => skip());
+      test('while running', ({ task, skip }) => {
+        task.meta.needsSharedFolder = true;
+        skip();
+      });
       test.todo('to do');
       describe.skip('suite', () => test('inside', () => {}));`;
     const tests = vitestTests(reportOf({ 'a.test.js': source }, ['vitest', 'run', '--no-cache']));
@@ -86,6 +91,7 @@ describe('skipped tests', () => {
       'to do',
       'suite inside',
     ]);
+    expect(skippedTitles(tests.filter((one) => one.needsSharedFolder))).toEqual(['while running']);
   });
 
   test("are found in Playwright's own report", () => {
@@ -101,18 +107,48 @@ describe('skipped tests', () => {
     ]);
   });
 
-  const judge = (title, setting) => judgeSkips([{ title, skipped: true }], setting);
+  const overTor = { title: 'over tor', skipped: true };
+  const vectors = { title: 'a quote verifies', skipped: true, needsSharedFolder: true };
+  const judge = (skipped, environment) => judgeSkips([skipped], environment);
 
   test('are named, and pass outside CI', () => {
-    expect(judge('over tor', { ci: false, hasSharedFolder: true })).toBe('0 passed, 1 SKIPPED');
+    expect(judge(overTor, { ci: false, hasSharedFolder: true })).toBe('0 passed, 1 SKIPPED');
     expect(said).toContain('SKIPPED: over tor');
   });
 
-  test('fail under CI, except for want of the folder with the published vectors', () => {
-    expect(() => judge('over tor', { ci: true, hasSharedFolder: false })).toThrow('under CI');
-    expect(() => judge('public vectors', { ci: true, hasSharedFolder: true })).toThrow('under CI');
-    expect(judge('public vectors', { ci: true, hasSharedFolder: false })).toContain('1 SKIPPED');
+  test('fail under CI, unless they need ../shared and it is absent', () => {
+    const byTitleAlone = { title: 'public vectors', skipped: true };
+    expect(() => judge(byTitleAlone, { ci: true, hasSharedFolder: false })).toThrow('under CI');
+    expect(() => judge(overTor, { ci: true, hasSharedFolder: false })).toThrow('under CI');
+    expect(() => judge(vectors, { ci: true, hasSharedFolder: true })).toThrow('under CI');
+    expect(judge(vectors, { ci: true, hasSharedFolder: false })).toContain('1 SKIPPED');
   });
+});
+
+test('a vitest file is in the unit set unless it starts programs or is tagged as slow', () => {
+  const folder = scratch({
+    'a/test/plain.test.js': "import { ask } from './support/http.js';",
+    'a/test/support/http.js': '',
+    'a/test/globals.test.js': "vi.stubGlobal('browser', {});",
+    'a/test/deep/redis.test.js': "import { lacks } from '../support/programs.js';",
+    'b/test/spawns.test.js': "import { spawn } from 'node:child_process';",
+    'b/test/tagged.test.js': '@module-tag slow',
+    'node_modules/test/foreign.test.js': '',
+  });
+  expect(testSets(folder)).toEqual({
+    unit: ['a/test/plain.test.js'],
+    'unit-isolated': ['a/test/globals.test.js'],
+    integration: ['a/test/deep/redis.test.js', 'b/test/spawns.test.js', 'b/test/tagged.test.js'],
+  });
+});
+
+test("an error in web-ext's report stops a release, and so does a lint of nothing", () => {
+  const check = (errors, totalScannedFileSize) => () =>
+    checkLintReport({ errors, metadata: { totalScannedFileSize } });
+  const error = { file: 'manifest.json', code: 'JSON_INVALID', message: 'not valid' };
+  expect(check([], 1)).not.toThrow();
+  expect(check([error], 1)).toThrow('manifest.json JSON_INVALID: not valid');
+  expect(check([], 0)).toThrow('scanned no file');
 });
 
 describe('e2e subjects', () => {

@@ -112,8 +112,8 @@ describe('the module', () => {
     expect(found).not.toContain(hex(solution));
   });
 
-  test("verifyProof agrees with tor's public vectors", ({ skip }) => {
-    const { verify_in_order: cases } = publicVectors('tor-pow-v1.json', skip);
+  test("verifyProof agrees with tor's public vectors", (context) => {
+    const { verify_in_order: cases } = publicVectors('tor-pow-v1.json', context);
     const accepted = new Set();
     for (const each of cases) {
       const proof = each.nonce + each.solution;
@@ -139,8 +139,8 @@ describe.each(RUNTIMES)('runtime %s', (name) => {
     expect(solver.runtime).toBe(Runtime[name]);
   });
 
-  test("Prover stops where tor's public vectors stop", ({ skip }) => {
-    for (const each of publicVectors('tor-pow-v1.json', skip).solve) {
+  test("Prover stops where tor's public vectors stop", (context) => {
+    for (const each of publicVectors('tor-pow-v1.json', context).solve) {
       const prefix = torPrefix(each);
       const prover = new Prover(Runtime[name], prefix, unhex(each.first_nonce), each.effort);
       let proofs = [];

@@ -7,12 +7,12 @@ import { encodeRequest, encodeResponse, parseRequest, parseResponse } from '#sdk
 import { keyIdOf, parseToken, SIZES, tokenInput, truncateKeyId } from '#sdk/wire/token.js';
 import { failure, hex, publicVectors, unhex } from './support/fixtures.js';
 
-const read = (name, skip) => publicVectors(`privacy-pass/${name}.json`, skip);
+const read = (name, context) => publicVectors(`privacy-pass/${name}.json`, context);
 const ascii = (text) => Buffer.from(text, 'hex').toString();
 
 describe('public vectors of RFC 9577', () => {
-  test('challenges give the token input, and a grease token is refused', ({ skip }) => {
-    const cases = read('rfc9577-challenge', skip);
+  test('challenges give the token input, and a grease token is refused', (context) => {
+    const cases = read('rfc9577-challenge', context);
     const grease = unhex(cases.pop().token_authenticator_input);
     expect(() => parseToken(grease)).toThrow(failure('malformed', 'unknown type 0'));
     expect(cases).toHaveLength(5);
@@ -28,8 +28,8 @@ describe('public vectors of RFC 9577', () => {
     }
   });
 
-  test.for([0, 1, 2, 5])('headers give the offers of type %i and no others', (type, { skip }) => {
-    const cases = read('rfc9577-header', skip);
+  test.for([0, 1, 2, 5])('headers give the offers of type %i and no others', (type, context) => {
+    const cases = read('rfc9577-header', context);
     expect(cases).toHaveLength(3);
     for (const { challenges, 'WWW-Authenticate': header } of cases) {
       const offers = challenges
@@ -49,8 +49,8 @@ test.for([
   ['batched-07-single-type5', 5, 'single', ristretto255_oprf],
   ['batched-07-amortized-type1', 1, 'batch', p384_oprf],
   ['batched-07-amortized-type5', 5, 'batch', ristretto255_oprf],
-])('public vectors %s: request, response and tokens', ([name, type, framing, suite], { skip }) => {
-  const cases = read(name, skip);
+])('public vectors %s: request, response and tokens', ([name, type, framing, suite], context) => {
+  const cases = read(name, context);
   expect(cases).not.toEqual([]);
   for (const each of cases) {
     const [nonces, blinds, tokens] = ['nonce', 'blind', 'token'].map((field) =>

@@ -16,12 +16,20 @@ export const unhex = (text) => Uint8Array.from(Buffer.from(text, 'hex'));
 export const seeded = (label, length) =>
   Uint8Array.from(createHash('shake256', { outputLength: length }).update(label).digest());
 
-/** Skips the test where `../shared` is absent altogether. A missing file is a failure. */
-export function publicVectors(name, skip) {
+/**
+ * The bytes of a published vector file. If there is no `../shared`, skips the test whose context is
+ * given, and marks it so that CI allows the skip. A file missing from that folder is a failure.
+ */
+export function publicFile(name, { task, skip }) {
   const shared = new URL('../shared/', root);
-  if (!existsSync(shared)) skip(`no ../shared to read ${name} from`);
-  return JSON.parse(readFileSync(new URL(`vectors/public/${name}`, shared), 'utf8'));
+  if (!existsSync(shared)) {
+    task.meta.needsSharedFolder = true;
+    skip(`no ../shared to read ${name} from`);
+  }
+  return readFileSync(new URL(`vectors/public/${name}`, shared));
 }
+
+export const publicVectors = (name, context) => JSON.parse(publicFile(name, context));
 
 export function closedAfterTest(server) {
   onTestFinished(() => server.close());

@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { loadAttest } from '#sdk/lookup/enclave/module.js';
 import { verifyAttestation } from '#sdk/lookup/enclave/verify.js';
 import { epochAt } from '#sdk/wire/enclave.js';
-import { root as project, publicVectors } from '../../../../sdk-ts/test/support/fixtures.js';
+import { publicFile, publicVectors } from '../../../../sdk-ts/test/support/fixtures.js';
 import { HOUR, NOW } from '../../support/directory.js';
 import { MEASUREMENT } from '../../support/gramine.js';
 import { testRoot } from '../../support/quotes.js';
@@ -16,13 +15,13 @@ describe("a quote from Intel's hardware", () => {
   const MRENCLAVE = '33d8736db756ed4997e04ba358d27833188f1932ff7b1d156904d3f560452fbb';
   const STATUS = 'ConfigurationAndSWHardeningNeeded';
 
-  function sample(skip) {
-    const collateral = publicVectors('sgx/sgx_quote_collateral.json', skip);
-    const quote = readFileSync(new URL('../shared/vectors/public/sgx/sgx_quote.bin', project));
+  function sample(context) {
+    const collateral = publicVectors('sgx/sgx_quote_collateral.json', context);
+    const quote = publicFile('sgx/sgx_quote.bin', context);
     const verify = (at, bytes = quote, changes = {}) =>
       attest.verifyQuote(bytes, JSON.stringify({ ...collateral, ...changes }), undefined, at);
     const judge =
-      (terms, attestationPolicy = {}) =>
+      (required, attestationPolicy = {}) =>
       () => {
         const evidence = {
           attester: 'dcap',
@@ -31,13 +30,13 @@ describe("a quote from Intel's hardware", () => {
           quote: quote.toString('base64url'),
           collateral,
         };
-        verifyAttestation(attest, evidence, { terms, attestationPolicy }, DATE);
+        verifyAttestation(attest, evidence, { required, attestationPolicy }, DATE);
       };
     return { quote, collateral, verify, judge };
   }
 
-  test('verifies at its date, and at no time outside its collateral', ({ skip }) => {
-    const { verify } = sample(skip);
+  test('verifies at its date, and at no time outside its collateral', (context) => {
+    const { verify } = sample(context);
     for (const at of [VALID_FROM, DATE, VALID_UNTIL]) {
       const { measurement, reportData, status } = verify(at);
       expect([Buffer.from(measurement).toString('hex'), status]).toEqual([MRENCLAVE, STATUS]);
@@ -48,8 +47,8 @@ describe("a quote from Intel's hardware", () => {
     expect(() => verify(NOW)).toThrow(/expired/i);
   });
 
-  test('fails when it or its collateral is altered', ({ skip }) => {
-    const { quote, collateral, verify } = sample(skip);
+  test('fails when it or its collateral is altered', (context) => {
+    const { quote, collateral, verify } = sample(context);
     // The attributes, the measurement, the report data, the signature, the key and the quoting enclave.
     for (const offset of [96, 112, 368, 440, 510, 600]) {
       expect(() => verify(DATE, quote.with(offset, quote[offset] ^ 1)), `${offset}`).toThrow(
@@ -61,8 +60,8 @@ describe("a quote from Intel's hardware", () => {
     expect(() => verify(DATE, quote, { tcb_info })).toThrow(/Signature is invalid/);
   });
 
-  test('is not enough: status, measurement, root and key are each held against it', ({ skip }) => {
-    const { judge } = sample(skip);
+  test('is not enough: status, measurement, root and key are each held against it', (context) => {
+    const { judge } = sample(context);
     const right = { measurement: MRENCLAVE, tcb: [STATUS] };
     expect(judge({ ...right, tcb: ['SWHardeningNeeded'] })).toThrow(`status is ${STATUS}`);
     expect(judge({ ...right, measurement: MEASUREMENT })).toThrow(`measurement is ${MRENCLAVE}`);
@@ -99,7 +98,7 @@ describe('under a test root', () => {
     verifyAttestation(
       attest,
       attestation,
-      { terms: { measurement: MEASUREMENT, tcb }, attestationPolicy },
+      { required: { measurement: MEASUREMENT, tcb }, attestationPolicy },
       at,
     );
     return 'trusted';
