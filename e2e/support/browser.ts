@@ -19,14 +19,13 @@ export interface TestBrowser {
 
 export async function withFreshProfile(
   launch: (profile: string) => Promise<BrowserContext>,
-  afterExit?: (profile: string) => Promise<void>,
+  end = (context: BrowserContext, _profile: string) => context.close(),
 ): Promise<TestBrowser> {
   const profile = await mkdtemp(join(tmpdir(), 'postern-browser-'));
   let context: BrowserContext | undefined;
   const close = async () => {
     try {
-      await context?.close();
-      await afterExit?.(profile);
+      if (context) await end(context, profile);
     } finally {
       await rm(profile, { recursive: true, force: true, maxRetries: 5 });
     }

@@ -1,11 +1,11 @@
 /** Firefox with the built `.xpi`, worked through its real toolbar button and popup. */
 
-import { cp, mkdir, readFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { readFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
 import type { Page } from '@playwright/test';
 import type { TestBrowser } from './browser.js';
 import { type FirefoxOptions, launchFirefox } from './firefox.js';
-import { inBrowserUi, UiDocument, until } from './firefox-ui.js';
+import { inBrowserUi, stopNetworkEvents, UiDocument, until } from './firefox-ui.js';
 
 // Relative to the built file, in dist/e2e/support.
 const BUILD = new URL('../../xpi/', import.meta.url);
@@ -19,13 +19,15 @@ const EXTENSION = `WebExtensionPolicy.getByID('${EXTENSION_ID}')?.extension`;
 /** A document that is still opening may never answer, so it is asked again soon. */
 const PROBE_MS = 500;
 
-export interface ExtensionOptions extends Omit<FirefoxOptions, 'prepareProfile' | 'args'> {
+export interface ExtensionOptions extends Omit<FirefoxOptions, 'args'> {
   /** Default: true. */
   inPrivateWindows?: boolean;
-  /** A profile to start from, as after a restart. */
-  earlierProfile?: string;
 }
 
+/**
+ * Installs the extension anew, unless there is an `earlierProfile`, which must have it. Playwright
+ * sees no requests in this browser: read them at the server.
+ */
 export async function launchWithExtension(options: ExtensionOptions): Promise<TestBrowser> {
   const { inPrivateWindows = true, earlierProfile } = options;
   const browser = await launchFirefox({
@@ -33,15 +35,9 @@ export async function launchWithExtension(options: ExtensionOptions): Promise<Te
     args: ['--remote-allow-system-access'],
     // The build is unsigned. This throwaway profile is the only place where that is let through.
     prefs: { 'xpinstall.signatures.required': false, ...options.prefs },
-    async prepareProfile(profile) {
-      if (earlierProfile) return cp(earlierProfile, profile, { recursive: true });
-      await mkdir(join(profile, 'extensions'));
-      await cp(new URL('postern.xpi', BUILD), join(profile, 'extensions', `${EXTENSION_ID}.xpi`));
-      const permissions = inPrivateWindows ? ['internal:privateBrowsingAllowed'] : [];
-      const granted = JSON.stringify({ [EXTENSION_ID]: { permissions, origins: [] } });
-      await writeFile(join(profile, 'extension-preferences.json'), granted);
-    },
   });
+  await stopNetworkEvents(browser.page);
+  if (!earlierProfile) await install(browser.page, inPrivateWindows);
   // After a restart the background page stays asleep until its first event.
   const isReady = async (): Promise<boolean> => {
     const state = await backgroundState(browser.page);
@@ -52,6 +48,19 @@ export async function launchWithExtension(options: ExtensionOptions): Promise<Te
   };
   await until('the extension has started', isReady);
   return browser;
+}
+
+/** For good, as "Install Add-on From File" does. */
+function install(page: Page, inPrivateWindows: boolean): Promise<void> {
+  const permissions = inPrivateWindows ? ['internal:privateBrowsingAllowed'] : [];
+  const path = fileURLToPath(new URL('postern.xpi', BUILD));
+  return inBrowserUi(
+    page,
+    `const { ExtensionPermissions } = ChromeUtils.importESModule('resource://gre/modules/ExtensionPermissions.sys.mjs');
+    await ExtensionPermissions.add('${EXTENSION_ID}', ${JSON.stringify({ permissions, origins: [] })});
+    const file = await IOUtils.getFile(${JSON.stringify(path)});
+    await (await win.AddonManager.getInstallForFile(file)).install();`,
+  );
 }
 
 /** `running` or `stopped`, and briefly something in between. */

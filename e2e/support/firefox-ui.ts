@@ -25,23 +25,43 @@ interface Evaluation {
   exceptionDetails?: { text: string };
 }
 
+function internalsOf(page: Page) {
+  const { delegate, browserContext } = (page as unknown as Internals)._connection.toImpl(page);
+  return { tabId: delegate._session.sessionId, session: browserContext._browser._browserSession };
+}
+
+/**
+ * Stops Firefox from reporting each request to Playwright, which takes a quarter of its time. From
+ * then on no page of this browser has `request` or `response` events, and `goto` resolves to null.
+ */
+export async function stopNetworkEvents(page: Page): Promise<void> {
+  await internalsOf(page).session.send('session.unsubscribe', { events: ['network'] });
+}
+
+/** No test closes the window that a browser opened with. */
+const mainWindows = new WeakMap<Session, string | undefined>();
+
+async function findMainWindow(session: Session): Promise<string | undefined> {
+  const { contexts } = await session.send<{ contexts: { context: string; url: string }[] }>(
+    'browsingContext.getTree',
+    { 'moz:scope': 'chrome' },
+  );
+  return contexts.find(({ url }) => url.endsWith('/browser.xhtml'))?.context;
+}
+
 /**
  * Runs the body of an async function with full privileges, and returns its result through JSON.
  * In scope are `tab`, the `<browser>` element that shows `page`, and `win`, its window.
  */
 export async function inBrowserUi<Result>(page: Page, body: string): Promise<Result> {
-  const { delegate, browserContext } = (page as unknown as Internals)._connection.toImpl(page);
-  const session = browserContext._browser._browserSession;
-  const { contexts } = await session.send<{ contexts: { context: string; url: string }[] }>(
-    'browsingContext.getTree',
-    { 'moz:scope': 'chrome' },
-  );
+  const { tabId, session } = internalsOf(page);
+  if (!mainWindows.has(session)) mainWindows.set(session, await findMainWindow(session));
   const { result, exceptionDetails } = await session.send<Evaluation>('script.evaluate', {
-    target: { context: contexts.find(({ url }) => url.endsWith('/browser.xhtml'))?.context },
+    target: { context: mainWindows.get(session) },
     awaitPromise: true,
     expression: `(async () => {
       const { NavigableManager } = ChromeUtils.importESModule('chrome://remote/content/shared/NavigableManager.sys.mjs');
-      const tab = NavigableManager.getBrowserById('${delegate._session.sessionId}');
+      const tab = NavigableManager.getBrowserById('${tabId}');
       const win = tab.browsingContext.topChromeWindow;
       ${body}
     })().then((value) => JSON.stringify(value))`,

@@ -1,12 +1,12 @@
 /** The package as its users get it: packed by npm, and installed in a folder outside the clone. */
 
 import { execFile } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { cp, mkdtemp, readFile, rename, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { existsSync } from 'node:fs';
+import { cp, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { sharedFolder } from './run-folder.js';
 
 // Relative to the built file, in dist/e2e/support.
 const ROOT = fileURLToPath(new URL('../../../', import.meta.url));
@@ -25,37 +25,16 @@ interface LockedPackage {
   bin?: Record<string, string>;
 }
 
-let installed: Promise<Installed> | undefined;
-
 /** Packs and installs what is in dist, once for each run. It needs no network. */
-export function installedPackage(): Promise<Installed> {
-  installed ??= installOnce(process.env.POSTERN_TEST_RUN_FOLDER ?? folderOfThisProcess());
-  return installed;
+export async function installedPackage(): Promise<Installed> {
+  const folder = await sharedFolder('installed', install);
+  const command = join(folder, 'node_modules/.bin/postern');
+  return { folder, tarball: join(folder, 'postern.tgz'), command };
 }
 
 /** The path of the `postern` command installed from the tarball. */
 export async function installedCommand(): Promise<string> {
   return (await installedPackage()).command;
-}
-
-function folderOfThisProcess(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'postern-installed-'));
-  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
-
-async function installOnce(runFolder: string): Promise<Installed> {
-  const folder = join(runFolder, 'installed');
-  if (!existsSync(folder)) {
-    const staged = await mkdtemp(`${folder}-`);
-    await install(staged);
-    // Another worker may have finished first.
-    await rename(staged, folder).catch((error: unknown) => {
-      if (!existsSync(folder)) throw error;
-    });
-  }
-  const command = join(folder, 'node_modules/.bin/postern');
-  return { folder, tarball: join(folder, 'postern.tgz'), command };
 }
 
 async function install(folder: string): Promise<void> {
