@@ -1,17 +1,32 @@
 import { defineConfig } from '@playwright/test';
 
-// Specs launch their own browsers (e2e/support), so there are no projects here.
+/** Specs that spend most of their time waiting for tor or for a timer. */
+const MOSTLY_IDLE = [
+  'patched-tor/hooks.spec.js',
+  'extension/demo.spec.js',
+  'over-tor.spec.js',
+  'waiting/flood.spec.js',
+  'backends/ring.spec.js',
+  'under-attack/page.spec.js',
+].map((spec) => `**/e2e/${spec}`);
+
 export default defineConfig({
   testDir: 'e2e',
   testMatch: '**/*.spec.js',
   outputDir: 'test-results',
-  // Much of a browser test is waiting, but more than two at once starve a small machine.
-  workers: 2,
+  globalSetup: './dist/e2e/support/global-setup.js',
+  // Specs launch their own browsers (e2e/support). Projects only schedule them, so that waits
+  // overlap with work and two cores are busy but not starved.
+  projects: [
+    { name: 'idle', testMatch: MOSTLY_IDLE, workers: 2 },
+    { name: 'busy', testIgnore: MOSTLY_IDLE, workers: 3 },
+  ],
+  workers: 4,
   retries: 0,
   forbidOnly: Boolean(process.env.CI),
   timeout: 300_000,
   expect: { timeout: 60_000 },
   reporter: 'list',
-  // Specs and support code share the build as Node loads it, untransformed.
-  build: { external: ['**/dist/**'] },
+  // Specs and the build are plain JavaScript, which Node loads untransformed.
+  build: { external: ['**/*.js'] },
 });

@@ -10,7 +10,6 @@ import { expect, test } from '@playwright/test';
 import { SocksClient } from 'socks';
 import { lookup } from '#sdk/lookup/index.js';
 import { createSampleSite } from '#service/demo/site/site.js';
-import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import { TorControl } from '#service/tor/control.js';
 import { Program } from '#service/tor/program.js';
 import { launchChromium } from '../dist/e2e/support/chromium.js';
@@ -19,6 +18,7 @@ import { launchFirefox } from '../dist/e2e/support/firefox.js';
 import { logInto } from '../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../dist/e2e/support/programs.js';
 import { listenOnLoopback } from '../dist/e2e/support/servers.js';
+import { joinSharedNetwork } from '../dist/e2e/support/shared-network.js';
 
 const TARGET = '/articles/sea-wall?a=1;b=%2F&c=caf%C3%A9';
 const FRAGMENT = '#repairs';
@@ -48,7 +48,8 @@ async function startGate(name, ...flags) {
     [
       'gate',
       ...['--mode', 'siege', '--pass-requests', `${PASS_REQUESTS}`, '--data', join(folder, name)],
-      ...['--upstream', `http://127.0.0.1:${site.port}`, '--listen', '127.0.0.1:0', ...flags],
+      ...['--upstream', `http://127.0.0.1:${site.port}`, '--listen', '127.0.0.1:0'],
+      ...['--price', '16', ...flags],
     ],
     LISTENING,
   );
@@ -154,11 +155,9 @@ test.describe('through the private Tor network', () => {
       LISTENING,
     );
     gate = await startGate('onion', '--proxy-protocol');
-    network = await startPrivateNetwork({
-      services: {
-        site: { target: gate.address, proxyProtocol: true },
-        directory: { target: directory.match[1] },
-      },
+    network = await joinSharedNetwork({
+      site: { target: gate.address, proxyProtocol: true },
+      directory: { target: directory.match[1] },
     });
   });
 

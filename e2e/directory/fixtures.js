@@ -7,10 +7,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { base32nopad } from '@scure/base';
 import { createSampleSite } from '#service/demo/site/site.js';
-import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import { startPostern } from '../../dist/e2e/support/command.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { listenOnLoopback } from '../../dist/e2e/support/servers.js';
+import { joinSharedNetwork } from '../../dist/e2e/support/shared-network.js';
 
 const LISTENING = /listening on http:\/\/(\S+) /;
 
@@ -51,12 +51,10 @@ export async function startFixtures(keep) {
   fixtures.mirrored = await guarded({ mode: 'open' });
 
   const target = ({ port }) => `127.0.0.1:${port}`;
-  const network = await startPrivateNetwork({
-    services: {
-      directory: { target: target(fixtures.directory) },
-      site: { target: target(fixtures.site) },
-      mirrored: { target: target(fixtures.mirrored), proofOfWork: true },
-    },
+  const network = await joinSharedNetwork({
+    directory: { target: target(fixtures.directory) },
+    site: { target: target(fixtures.site) },
+    mirrored: { target: target(fixtures.mirrored), proofOfWork: true },
   });
   keep(network.stop);
   const { onions, service, socksPort } = network;

@@ -1,7 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { expect, test } from '@playwright/test';
-import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import {
   allowByClick,
   backgroundState,
@@ -11,6 +10,7 @@ import {
 } from '../../dist/e2e/support/extension.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
+import { joinSharedNetwork } from '../../dist/e2e/support/shared-network.js';
 import {
   arrival,
   closingLater,
@@ -37,9 +37,9 @@ test.describe('through the private Tor network', () => {
   let network;
 
   test.beforeAll(async () => {
-    site = await startGuardedSite({ proxyProtocol: true, intercept: withoutPageScript });
+    site = await startGuardedSite({ price: 2, proxyProtocol: true, intercept: withoutPageScript });
     const services = { site: { target: `127.0.0.1:${site.port}`, proxyProtocol: true } };
-    network = await startPrivateNetwork({ services });
+    network = await joinSharedNetwork(services);
   });
   test.afterAll(() => Promise.all([network?.stop(), site?.close()]));
 

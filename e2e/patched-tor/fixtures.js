@@ -5,7 +5,6 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import { runPostern, startPostern } from '../../dist/e2e/support/command.js';
 import {
   joinPatchedService,
@@ -14,6 +13,7 @@ import {
 } from '../../dist/e2e/support/patched-tor.js';
 import { reservePort } from '../../dist/e2e/support/ports.js';
 import { listenOnLoopback } from '../../dist/e2e/support/servers.js';
+import { joinSharedNetwork } from '../../dist/e2e/support/shared-network.js';
 
 export const GREETING = 'hello from behind the gate';
 
@@ -44,11 +44,9 @@ export async function startFixtures(keep) {
   const at = {};
   for (const name of ['directory', 'stock', 'patched']) at[name] = await reservePort();
 
-  const network = await startPrivateNetwork({
-    services: {
-      directory: { target: `127.0.0.1:${at.directory}` },
-      stock: { target: `127.0.0.1:${at.stock}`, proxyProtocol: true },
-    },
+  const network = await joinSharedNetwork({
+    directory: { target: `127.0.0.1:${at.directory}` },
+    stock: { target: `127.0.0.1:${at.stock}`, proxyProtocol: true },
   });
   keep(network.stop);
   const kept = async (starting) => {

@@ -8,10 +8,10 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from '@playwright/test';
 import { SocksClient } from 'socks';
-import { startPrivateNetwork } from '#service/demo/tor-network/private-network.js';
 import { installedPackage } from '../../dist/e2e/support/installed.js';
 import { blocksOf, commandsOf, readSource } from '../../dist/e2e/support/manual.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
+import { joinSharedNetwork } from '../../dist/e2e/support/shared-network.js';
 import { FRONT_PAGE, Host } from './host.js';
 
 skipWithout(test, 'tor', 'nginx');
@@ -24,10 +24,10 @@ let network;
 test.beforeAll(async () => {
   folder = await mkdtemp(join(tmpdir(), 'postern-host-'));
   host = await Host.open(folder);
-  // A network needs one service of its own. The operator's is hosted by a further tor.
+  // Joining takes at least one service. The operator's is hosted by a further tor.
   const services = { unused: { target: host.localize('127.0.0.1:80') } };
   [network] = await Promise.all([
-    startPrivateNetwork({ services }),
+    joinSharedNetwork(services),
     host.startNginx(),
     installedPackage(),
   ]);

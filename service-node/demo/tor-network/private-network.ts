@@ -12,7 +12,7 @@ import { TorError } from '../../tor/errors.js';
 import { poll } from '../../tor/poll.js';
 import { launchAuthority, reachConsensus } from './authority.js';
 import { Supervisor, type Tor } from './supervisor.js';
-import { checkTarget, joiningLines } from './torrc.js';
+import { type Authority, checkTarget, joiningLines } from './torrc.js';
 
 /** Three is the least with which a circuit to an onion service can be built. */
 const RELAYS = ['relay1', 'relay2', 'relay3', 'relay4'];
@@ -31,6 +31,8 @@ interface ServiceOptions {
 
 export interface PrivateNetworkOptions<Name extends string> {
   services: Record<Name, ServiceOptions>;
+  /** The authority of a running network to join. Then only a client and a service are started. */
+  authority?: Authority;
   /** Told of each step as it begins, in words fit to print. */
   onProgress?: (step: string) => void;
   /** Gives up the start. It has no effect on a network that has started. */
@@ -48,6 +50,7 @@ export interface PrivateNetwork<Name extends string = string> {
   keyFolders: Record<Name, string>;
   /** Lines for the torrc of any further tor, so that it joins this network and no other. */
   torrc: string;
+  authority: Authority;
   client: Tor;
   /** The one tor that hosts all the services. */
   service: Tor;
@@ -89,8 +92,8 @@ export async function startPrivateNetwork<Name extends string>(
   }, timeoutMs);
 
   try {
-    const network = await Promise.race([assemble(supervisor, services, begin), interrupted]);
-    return network as PrivateNetwork<Name>;
+    const assembling = assemble(supervisor, services, begin, options.authority);
+    return (await Promise.race([assembling, interrupted])) as PrivateNetwork<Name>;
   } catch (error) {
     // A tor that dies drops its control connection first; its exit is the better explanation.
     const dropped = error instanceof TorError && error.code === 'tor_disconnected';
@@ -107,10 +110,13 @@ async function assemble(
   supervisor: Supervisor,
   services: [string, ServiceOptions][],
   begin: (step: string) => void,
+  running?: Authority,
 ): Promise<PrivateNetwork> {
   const { signal } = supervisor;
   begin('starting a directory authority');
-  const { authority, control } = await launchAuthority(supervisor);
+  const { authority, control } = running
+    ? { authority: running, control: undefined }
+    : await launchAuthority(supervisor);
 
   begin('starting relays');
   const probeTarget = await listenForProbes(signal);
@@ -127,7 +133,9 @@ async function assemble(
   const [client, service] = await Promise.all([
     supervisor.launchTor('client', authority, { kind: 'client' }),
     supervisor.launchTor('service', authority, { kind: 'service', services: hosted }),
-    ...RELAYS.map((name) => supervisor.launchTor(name, authority, { kind: 'relay' })),
+    ...(control ? RELAYS : []).map((name) =>
+      supervisor.launchTor(name, authority, { kind: 'relay' }),
+    ),
   ]);
   const onions = new Map<string, string>();
   for (const { name, directory } of hosted) {
@@ -135,7 +143,7 @@ async function assemble(
   }
 
   begin('voting on a consensus');
-  await reachConsensus(control, RELAYS.length + 1, signal);
+  if (control) await reachConsensus(control, RELAYS.length + 1, signal);
 
   begin('publishing onion services');
   await client.control.command('SETCONF DisableNetwork=0');
@@ -151,6 +159,7 @@ async function assemble(
     onions: Object.fromEntries(onions),
     keyFolders: Object.fromEntries(hosted.map(({ name, directory }) => [name, directory])),
     torrc: joiningLines(authority),
+    authority,
     client,
     service,
     failed: supervisor.failed,
