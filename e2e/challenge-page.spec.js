@@ -20,14 +20,14 @@ test.afterEach(async () => {
 });
 
 async function inFirefox(browserOptions, siteOptions) {
-  const site = closingLater(await startGuardedSite(siteOptions));
+  const site = closingLater(await startGuardedSite({ price: 8, ...siteOptions }));
   const { socksPort } = closingLater(await startFakeOnion({ [ONION]: site.port }));
   const options = { level: 'standard', socksPort, ...browserOptions };
   return { site, origin: `http://${ONION}`, ...closingLater(await launchFirefox(options)) };
 }
 
 async function inChromium(browserOptions, siteOptions) {
-  const site = closingLater(await startGuardedSite(siteOptions));
+  const site = closingLater(await startGuardedSite({ price: 8, ...siteOptions }));
   const browser = closingLater(await launchChromium(browserOptions));
   return { site, origin: `http://127.0.0.1:${site.port}`, ...browser };
 }

@@ -96,8 +96,15 @@ test('a navigation that is given up for another does not waste its token', async
 });
 
 test('"Keep working" buys one token at once, and approves nothing later', async () => {
+  // Far past the cap of one second. Only the approved work is cheap, since the cap is used up by then.
+  const DEAR = 700;
+  const charge = (price) => site.gate.reconfigure({ mode: 'siege', price, passRequests: 1 });
+  const intercept = (gate) => (request, response) => {
+    if (request.url.endsWith('/issue')) charge(DEAR);
+    gate(request, response);
+  };
   const { page, site } = await visitor(
-    { mode: 'open', price: 700, passRequests: 1 },
+    { mode: 'open', price: DEAR, passRequests: 1, intercept },
     { level: 'safer' },
   );
   const options = await openOptions(page);
@@ -113,6 +120,7 @@ test('"Keep working" buys one token at once, and approves nothing later', async 
   await popupSays(popup, /too much work just now/);
   expect(await status()).toBe(401);
   await popupSays(popup, /Keep working\?/);
+  charge(64);
   await popup.click('#retry');
   await popupSays(popup, /under siege[\s\S]*1 token/);
 

@@ -41,7 +41,7 @@ export async function browserFor(sites, options = {}) {
 
 /** The same, with the sample site behind a real gate at `ORIGIN`. */
 export async function visitor(siteOptions = {}, browserOptions = {}) {
-  const site = closingLater(await startGuardedSite({ price: 16, ...siteOptions }));
+  const site = closingLater(await startGuardedSite({ price: 2, ...siteOptions }));
   return { site, ...(await browserFor({ [ONION]: site.port }, browserOptions)) };
 }
 

@@ -198,7 +198,7 @@ test.describe('work', () => {
   test('the cap holds across many small solves', async () => {
     await setOptions(browser, { allSites: true, capSeconds: 2 });
     // It takes the work and gives nothing, and in between serves a page so as to be forgiven.
-    const site = await onionSite({ price: 16, tamper: { issue: () => ({ status: 503 }) } });
+    const site = await onionSite({ price: 8, tamper: { issue: () => ({ status: 503 }) } });
     const round = async () => {
       const before = site.requestsTo('quote').length;
       Object.assign(site.options, { mode: 'open', offersWhenOpen: false });

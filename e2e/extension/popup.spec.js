@@ -39,7 +39,7 @@ for (const colorScheme of ['light', 'dark']) {
       stalling && request.url.endsWith('/issue')
         ? stalled.push(() => gate(request, response))
         : gate(request, response);
-    const calm = await start({ mode: 'open', price: 16, intercept: stall });
+    const calm = await start({ mode: 'open', price: 2, intercept: stall });
     const { page } = await browserFor(
       {
         [ONION]: calm.port,
