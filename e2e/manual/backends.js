@@ -42,14 +42,15 @@ export const BACKENDS = [
       const printed = await workspace.run(commandLike(page, /^postern ring sign /));
       workspace.places.KEY = /#ring=(\w+)/.exec(printed)[1];
       expect(workspace.localize(text)).toContain(`'${printed.trim()}'`);
-      for (const name of members) {
+      const start = (name) => {
         const command = commandLike(page, /--member /)
           .replace('A.onion', name)
           .replace('8090', portOf(name));
-        await workspace
+        return workspace
           .start(command.replace('postern-directory', `$&-${name[0]}`))
           .says(/listening/);
-      }
+      };
+      await Promise.all(members.map(start));
       await publishAndLookUp(workspace, text);
     },
   },

@@ -50,8 +50,8 @@ const NOT_RUN_HERE = [
   },
   {
     is: /web-ext sign/,
-    why: "it needs Mozilla's service and an account; only its linter is run",
-    see: ['extension/test/package.test.js', 'lint'],
+    why: "it needs Mozilla's service and an account; only its linter is run, at a release",
+    see: ['scripts/checks/extension.js', 'lint'],
   },
   {
     is: /^# ring\.toml|^postern ring sign |^postern directory .*(--member|postern-enclave simulated) /s,
