@@ -30,7 +30,7 @@ const LIST = { from: 1, until: 2, random: DIGITS, ...parseRingSettings(SETTINGS,
 
 const root = testRoot(0);
 const POLICY = {
-  terms: { measurement: DIGITS, tcb: [] },
+  required: { measurement: DIGITS, tcb: [] },
   attestationPolicy: { root: root.digest },
 };
 const QUOTE = root.quote({

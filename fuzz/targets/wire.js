@@ -14,9 +14,9 @@ import { formatGrant, parseGrant } from '#sdk/wire/grant.js';
 import { encodeRequest, encodeResponse, parseRequest, parseResponse } from '#sdk/wire/issuance.js';
 import { formatDirectory, parseDirectory } from '#sdk/wire/issuer-directory.js';
 import { siteOf } from '#sdk/wire/names.js';
+import { parsePayment } from '#sdk/wire/parse-payment.js';
 import { parseToken } from '#sdk/wire/token.js';
 import { formatPayment, formatQuote, parseQuote, taskFor } from '#sdk/wire/work.js';
-import { parsePayment } from '#service/common/quotes.js';
 import { coded } from '../target.js';
 import { vector } from '../vector.js';
 

@@ -7,6 +7,7 @@ import { formatOffers, parseOffers, siteChallenge } from '#sdk/wire/challenge.js
 import { encodeRequest, encodeResponse, parseRequest, parseResponse } from '#sdk/wire/issuance.js';
 import { formatDirectory, parseDirectory } from '#sdk/wire/issuer-directory.js';
 import { isOnion, siteOf } from '#sdk/wire/names.js';
+import { parsePayment } from '#sdk/wire/parse-payment.js';
 import { formatAuthorization, parseAuthorization, parseToken, SIZES } from '#sdk/wire/token.js';
 import * as work from '#sdk/wire/work.js';
 import { failure, runScript, seeded, unhex } from './support/fixtures.js';
@@ -49,7 +50,7 @@ const TEXT_FORMATS = [
   ['offers', offers, formatOffers, (text) => parseOffers(text, 5)],
   ['authorization', anyBytes.map(toBase64url), formatAuthorization, parseAuthorization],
   ['quote', quotes, work.formatQuote, work.parseQuote],
-  ['payment', payments, work.formatPayment, work.parsePayment],
+  ['payment', payments, work.formatPayment, parsePayment],
   ['directory', directories, formatDirectory, parseDirectory],
 ];
 

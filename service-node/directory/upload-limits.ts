@@ -1,7 +1,8 @@
 /** What limits strangers' uploads: the room for records, their price, and the queue. */
 
+import { parsePayment } from '../../sdk-ts/wire/parse-payment.js';
 import { formatQuote, type Payment } from '../../sdk-ts/wire/work.js';
-import { parsePayment, type Quotes } from '../common/quotes.js';
+import type { Quotes } from '../common/quotes.js';
 import { DirectoryRefusal } from './refusal.js';
 
 /** Counts of the keys that are not reserved. */

@@ -1,8 +1,9 @@
 /** Takes work in payment for tokens, and remembers which work has been used. */
 
+import { parsePayment } from '../../../sdk-ts/wire/parse-payment.js';
 import type { Quote } from '../../../sdk-ts/wire/work.js';
 import { sha256 } from '../../common/hash.js';
-import { parsePayment, Quotes, type QuotesOptions } from '../../common/quotes.js';
+import { Quotes, type QuotesOptions } from '../../common/quotes.js';
 import type { Secret } from '../../common/secret.js';
 import type { Policy } from '../policy/policy.js';
 import { parseOrRefuse, Refusal, type RefusalCode } from '../refusal.js';
