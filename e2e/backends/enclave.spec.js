@@ -6,11 +6,11 @@ import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descripto
 import { ENCLAVE, MEASUREMENT } from '../../service-node/test/support/gramine.js';
 import { eventually, TEST_ROOT, useFixtures, whichAre } from './fixtures.js';
 
-const openTown = useFixtures(test.afterEach);
+const openFixtures = useFixtures(test.afterEach);
 const service = sampleDescriptor({ introductionPoints: 20 });
 
 test('a lookup works under the test root, after kill -9 too, and under no other root', async () => {
-  const fixtures = await openTown();
+  const fixtures = await openFixtures();
   const server = await fixtures.newServer();
   await server.start(...fixtures.machine());
   expect(server.run.output()).toContain(`the enclave has the measurement ${MEASUREMENT}`);
@@ -29,7 +29,7 @@ test('a lookup works under the test root, after kill -9 too, and under no other 
 });
 
 test('a simulated enclave says so, and is refused unless it is allowed by name', async () => {
-  const fixtures = await openTown();
+  const fixtures = await openFixtures();
   const server = await fixtures.newServer();
   await server.start('--enclave', `${ENCLAVE} simulated ${join(server.data, 'key')}`);
   const [, measurement] = /SIMULATED.* ([0-9a-f]{64})/.exec(server.run.output());
@@ -51,7 +51,7 @@ test('a simulated enclave says so, and is refused unless it is allowed by name',
 });
 
 test('in a ring that requires enclaves, clients and members both shun one in debug mode', async () => {
-  const fixtures = await openTown();
+  const fixtures = await openFixtures();
   const ring = await fixtures.startRing([{}, {}, {}, { isDebug: true }, {}]);
   const [honest, , , shunned] = ring.members;
   await ring.publish(service);

@@ -14,14 +14,14 @@ import { MEASUREMENT } from '../../service-node/test/support/gramine.js';
 import { eventually, ROOT, TEST_ROOT, useFixtures } from './fixtures.js';
 
 skipWithout(test, 'firefox-esr');
-const openTown = useFixtures(test.afterEach);
+const openFixtures = useFixtures(test.afterEach);
 
 const enter = (document, field, value, button) =>
   document.evaluate(`document.querySelector('${field}').value = ${JSON.stringify(value)},
     document.querySelector('${button}').click()`);
 
 test('it finds a descriptor at both, names a liar, and says why it trusts no other enclave', async () => {
-  const fixtures = await openTown();
+  const fixtures = await openFixtures();
   const [ring, server, service] = [
     await fixtures.startRing(),
     await fixtures.newServer(),

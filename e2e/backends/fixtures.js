@@ -1,11 +1,12 @@
 // Rings and enclaves as operators run them: real processes, reached by onion names through SOCKS.
 
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from '@playwright/test';
 import { lookup } from '#sdk/lookup/index.js';
-import { RING_ROUTES } from '#sdk/wire/ring.js';
+import { Ring } from '#sdk/lookup/ring/placement.js';
+import { openRingFile, RING_ROUTES } from '#sdk/wire/ring.js';
 import { sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { runPostern, startPostern } from '../../dist/e2e/support/command.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
@@ -24,10 +25,10 @@ export function useFixtures(hook) {
   hook(async () => {
     for (const step of undo.splice(0)) await step();
   });
-  return () => openTown((step) => undo.unshift(step));
+  return () => openFixtures((step) => undo.unshift(step));
 }
 
-async function openTown(keep) {
+async function openFixtures(keep) {
   const folder = await mkdtemp(join(tmpdir(), 'postern-backends-'));
   keep(() => rm(folder, { recursive: true }));
   const sites = {};
@@ -87,7 +88,11 @@ async function openTown(keep) {
         );
       }),
     );
-    return { members, ...clientOf(url, trust) };
+    const [, signer] = /#ring=(\w+)/.exec(url);
+    const { lists } = openRingFile(await readFile(out, 'utf8'), signer);
+    // A ring of five has a single block.
+    const [{ database }] = new Ring(lists[0]).blocks();
+    return { members, database, ...clientOf(url, trust) };
   }
 
   function clientOf(url, trust = {}) {

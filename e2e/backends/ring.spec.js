@@ -6,13 +6,15 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@playwright/test';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
+import { split } from '#sdk/wire/bytes.js';
+import { DIGEST_BYTES, RING_ROUTES } from '#sdk/wire/ring.js';
 import { sampleDescriptor, sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { destination } from '#service/gate/publisher/destination.js';
 import { startPostern } from '../../dist/e2e/support/command.js';
 import { eventually, useFixtures, whichAre } from './fixtures.js';
 
 test.describe.configure({ mode: 'serial' });
-const openTown = useFixtures(test.afterAll);
+const openFixtures = useFixtures(test.afterAll);
 const services = [3, 10, 20].map((introductionPoints) => sampleDescriptor({ introductionPoints }));
 let fixtures;
 let ring;
@@ -21,6 +23,33 @@ const noise = (answer) => randomBytes(answer.length);
 const flipAt = (offset) => (answer) => answer.with(offset, answer.at(offset) ^ 1);
 const allAnswer = () =>
   eventually(async () => whichAre('answered', await ring.find(services[0]))).toHaveLength(5);
+
+const atMember = ({ host }, path) => fetch(`http://127.0.0.1:${fixtures.sites[host]}${path}`);
+
+/** The digests of the member's snapshots. The first is that of its own latest proposal. */
+async function offersOf(member) {
+  const response = await atMember(member, `${RING_ROUTES.offers}?database=${ring.database}`);
+  const digests = split(new Uint8Array(await response.arrayBuffer()), DIGEST_BYTES);
+  return digests.map((digest) => Buffer.from(digest).toString('hex'));
+}
+
+/** Waits until every member offers the latest proposal of each, and no older snapshot. */
+function settled() {
+  return eventually(async () => {
+    const offers = await Promise.all(ring.members.map(offersOf));
+    const latest = [...new Set(offers.map(([own]) => own))].sort();
+    return offers.every((digests) => digests.length > 0 && `${digests.sort()}` === `${latest}`);
+  }).toBe(true);
+}
+
+async function allHaveDropped(digest) {
+  const statusAt = async (member) => {
+    const response = await atMember(member, `${RING_ROUTES.index}?snapshot=${digest}`);
+    await response.arrayBuffer();
+    return response.status;
+  };
+  return (await Promise.all(ring.members.map(statusAt))).every((status) => status === 410);
+}
 
 /** Every service and an absent one. Resolves to the results. */
 async function expectRightAnswers() {
@@ -35,12 +64,13 @@ async function expectRightAnswers() {
 }
 
 test.beforeAll(async () => {
-  fixtures = await openTown();
+  fixtures = await openFixtures();
   ring = await fixtures.startRing();
   for (const service of services) await ring.publish(service);
-  // Until every snapshot that is still on offer has them.
-  await eventually(async () => (await ring.find(services[2])).published).toBe(true);
-  await sleep(8000);
+  for (const service of services) {
+    await eventually(async () => (await ring.find(service)).published).toBe(true);
+  }
+  await settled();
 });
 
 test.afterEach(() => {
@@ -52,11 +82,14 @@ test('during churn every answer is right and nobody is blamed', async () => {
   const to = destination(ring.url, fixtures.socks, new AbortController().signal);
   const publish = ({ blindedKey, text }) =>
     to.store(blindedKey, (uploader) => publishDescriptor(uploader, text));
-  const until = performance.now() + 15_000;
+  // The churn lasts a snapshot's whole life, and until lookups have read several.
+  const [first] = await offersOf(ring.members[0]);
+  expect(await allHaveDropped(first)).toBe(false);
+  let isChurning = true;
   const texts = new Set([undefined]);
 
   const churn = async () => {
-    for (let revision = 1; performance.now() < until; revision++) {
+    for (let revision = 1; isChurning; revision++) {
       const update = sampleDescriptor({ identity: changing, revision });
       texts.add(update.text);
       await publish(update);
@@ -70,7 +103,7 @@ test('during churn every answer is right and nobody is blamed', async () => {
     }
   };
   const ask = async () => {
-    while (performance.now() < until) {
+    while (revisions.size <= 3 || !(await allHaveDropped(first))) {
       const results = [...(await expectRightAnswers()), await ring.find(changing)];
       expect(
         results.flatMap((it) => [...whichAre('lied', it), ...whichAre('disputed', it)]),
@@ -80,7 +113,7 @@ test('during churn every answer is right and nobody is blamed', async () => {
       revisions.add(descriptor?.revision);
     }
   };
-  await Promise.all([churn(), ask()]);
+  await Promise.all([churn(), ask().finally(() => (isChurning = false))]);
   expect(revisions.size, 'snapshots that were read').toBeGreaterThan(3);
   // Not `toBe(text)`: each miss would spend seconds on a diff of two descriptors, and cut the
   // members off from each other, since their SOCKS proxy runs in this process.
@@ -89,7 +122,7 @@ test('during churn every answer is right and nobody is blamed', async () => {
 });
 
 test('one liar is outvoted and named, whether it changes one bit or all', async () => {
-  await sleep(5000);
+  await settled();
   await allAnswer();
   for (const [at, lie] of [noise, flipAt(0), flipAt(33), flipAt(5000), flipAt(-1)].entries()) {
     const liar = ring.members[at];
