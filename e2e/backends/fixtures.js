@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { expect } from '@playwright/test';
 import { lookup } from '#sdk/lookup/index.js';
 import { Ring } from '#sdk/lookup/ring/placement.js';
-import { openRingFile, RING_ROUTES } from '#sdk/wire/ring.js';
+import { RING_FILE, RING_ROUTES } from '#sdk/wire/ring.js';
+import { openFile } from '#sdk/wire/signed-file.js';
 import { sampleIdentity } from '#service/demo/sample-descriptors.js';
 import { runPostern, startPostern } from '../../dist/e2e/support/command.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
@@ -89,7 +90,7 @@ async function openFixtures(keep) {
       }),
     );
     const [, signer] = /#ring=(\w+)/.exec(url);
-    const { lists } = openRingFile(await readFile(out, 'utf8'), signer);
+    const { lists } = openFile(RING_FILE, await readFile(out, 'utf8'), signer);
     // A ring of five has a single block.
     const [{ database }] = new Ring(lists[0]).blocks();
     return { members, database, ...clientOf(url, trust) };

@@ -20,12 +20,12 @@ const HARNESS_PREFS: Prefs = {
   'dom.confirm_repost.testing.always_accept': true,
   // Otherwise stock Firefox asks for the images of an http onion page over https.
   'security.mixed_content.upgrade_display_content': false,
-};
-
-/** These save processor time on work that no test looks at. */
-const SPEED_PREFS: Prefs = {
   // Most tests would never use the three processes that it starts ahead.
   'dom.ipc.processPrelaunch.enabled': false,
+};
+
+/** These save processor time on work that no test looks at. They would distort a benchmark. */
+const SPEED_PREFS: Prefs = {
   // Each site still has its own process, but one that a test returns to is not started again.
   'dom.ipc.processReuse.unusedGraceMs': 3000,
   'dom.ipc.keepProcessesAlive.web': 1,
@@ -122,7 +122,7 @@ function launchIn(profile: string, options: FirefoxOptions): Promise<BrowserCont
     firefoxUserPrefs: {
       ...LEVELS[level],
       ...HARNESS_PREFS,
-      ...SPEED_PREFS,
+      ...(process.env.TEST_WORKER_INDEX === undefined ? {} : SPEED_PREFS),
       ...(colorScheme === 'dark' ? DARK_PREFS : {}),
       'network.proxy.socks_port': socksPort,
       ...prefs,

@@ -148,8 +148,7 @@ test('no header makes a parser backtrack without end', async () => {
   const script = String.raw`
     import { challengeIn } from '#sdk/client/site-client.js';
     import { parseAuthHeader } from '#sdk/wire/auth-header.js';
-    import { mediaTypeOf } from '#sdk/wire/names.js';
-    import { isOnion, siteOf } from '#sdk/wire/site.js';
+    import { isOnion, mediaTypeOf, siteOf } from '#sdk/wire/names.js';
     const challenge = (header) => challengeIn({ status: 401, headers: { get: () => header } });
     for (const start of ['', 'a ', 'a b="', 'onion']) {
       for (const unit of ['a', ' ', ', ', '=', '\\a', '.', 'a/', 'a b=', 'a="b', '.onion']) {

@@ -61,9 +61,10 @@ function storeUrl(given: string, base: string): string {
   return `unix:${pathToFileURL(resolve(base, socket.path)).pathname}${new URL(given).search}`;
 }
 
+/** Letters outside ASCII and spaces are percent-encoded, as a browser sends them. */
 function rulePath(text: string): string {
-  if (/^\/[^*?#]*\*?$/.test(text) && /^[!-~]+$/.test(text)) return text;
-  throw new Error('It must begin with /, be percent-encoded, and have no query; * may end it.');
+  if (/^\/[^*?#\p{C}\ufffd]*\*?$/u.test(text)) return text.replace(/[^!-~]/gu, encodeURIComponent);
+  throw new Error('It must begin with /, be in UTF-8, and have no query; * may end it.');
 }
 
 function ruleMethods(text: string): string[] {

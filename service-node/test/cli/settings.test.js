@@ -106,6 +106,11 @@ test('every flag of the gate means the same as a variable, in the file and to po
   }
 });
 
+test("a rule's path may be typed as the address bar shows it", () => {
+  const { rules } = parseConfig('[[rule]]\npath = "/d\u00e9p\u00f4t 1/%41*"', '/');
+  expect(rules).toEqual([{ path: '/d%C3%A9p%C3%B4t%201/%41*' }]);
+});
+
 test("a store's socket is found from the file's folder too", () => {
   const { store } = parseConfig('store = "unix:redis.sock?db=2"', '/my gate');
   expect(store).toBe('unix:/my%20gate/redis.sock?db=2');

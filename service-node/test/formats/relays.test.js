@@ -55,7 +55,7 @@ test('a replay filter keeps its marks, those in its receipts too', async () => {
 });
 
 test.each([
-  ['relay-replays', 'run', 'newer format'],
+  ['relay-replays', 'run', 'it has format 2'],
   ['relay-secret', 'run', 'newer format'],
   ['relay.card', 'renew', 'version'],
   ['relays.key', 'renew', 'newer format'],
