@@ -5,17 +5,21 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { say } from '../common/log.js';
-import { addAdminCommands } from './admin-commands.js';
-import { addCertifyCommand } from './certify-command.js';
-import { addDemoCommand } from './demo-command.js';
-import { addDirectoryCommand } from './directory-command.js';
-import { addFetchCommand } from './fetch-command.js';
-import { addGateCommands } from './gate-commands.js';
-import { addLookupCommands } from './lookup-commands.js';
-import { addProxyCommand } from './proxy-command.js';
-import { addRelayCommands } from './relay-commands.js';
-import { addRingCommands } from './ring-commands.js';
-import { addTokenCommands } from './token-commands.js';
+
+/** By the names of the commands that each adds. */
+const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
+  demo: async () => (await import('./demo-command.js')).addDemoCommand,
+  'gate check torrc': async () => (await import('./gate-commands.js')).addGateCommands,
+  'status mode keys': async () => (await import('./admin-commands.js')).addAdminCommands,
+  fetch: async () => (await import('./fetch-command.js')).addFetchCommand,
+  'tokens pass': async () => (await import('./token-commands.js')).addTokenCommands,
+  directory: async () => (await import('./directory-command.js')).addDirectoryCommand,
+  ring: async () => (await import('./ring-commands.js')).addRingCommands,
+  'publish lookup': async () => (await import('./lookup-commands.js')).addLookupCommands,
+  certify: async () => (await import('./certify-command.js')).addCertifyCommand,
+  proxy: async () => (await import('./proxy-command.js')).addProxyCommand,
+  relay: async () => (await import('./relay-commands.js')).addRelayCommands,
+};
 
 const { version }: { version: string } = createRequire(import.meta.url)('postern/package.json');
 
@@ -26,17 +30,11 @@ const program = new Command('postern')
   .showHelpAfterError('(--help shows the usage)')
   .exitOverride();
 
-addDemoCommand(program);
-addGateCommands(program);
-addAdminCommands(program);
-addFetchCommand(program);
-addTokenCommands(program);
-addDirectoryCommand(program);
-addRingCommands(program);
-addLookupCommands(program);
-addCertifyCommand(program);
-addProxyCommand(program);
-addRelayCommands(program);
+// Only the module of the command that is named is loaded. Help and mistakes need them all.
+const named = Object.entries(COMMANDS).filter(([names]) =>
+  names.split(' ').includes(process.argv[2] ?? ''),
+);
+for (const [, load] of named.length > 0 ? named : Object.entries(COMMANDS)) (await load())(program);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
