@@ -8,15 +8,20 @@ import { root } from '../lib/paths.js';
 import { scratch } from './scratch.js';
 
 describe("Biome's rules on imports", () => {
-  const config = readFileSync(join(root, 'biome.json'), 'utf8');
+  const config = Object.fromEntries(
+    ['biome.json', 'scripts/checks/import-types.grit'].map((file) => [
+      file,
+      readFileSync(join(root, file), 'utf8'),
+    ]),
+  );
 
   /** The rules that these files break, each with its file. */
   function broken(files) {
-    const cwd = scratch({ 'biome.json': config, '.gitignore': '', 'package.json': '{}', ...files });
+    const cwd = scratch({ ...config, '.gitignore': '', 'package.json': '{}', ...files });
     const biome = join(root, 'node_modules/.bin/biome');
     const options = ['lint', '--vcs-enabled=false', '--reporter=github', '--max-diagnostics=none'];
     const { stdout } = spawnSync(biome, options, { cwd, encoding: 'utf8' });
-    const errors = stdout.matchAll(/^::error title=lint\/\w+\/(\w+),file=([^,]+)/gm);
+    const errors = stdout.matchAll(/^::error title=(?:lint\/\w+\/)?(\w+),file=([^,]+)/gm);
     return Array.from(
       errors,
       ([, rule, file]) => `${relative(cwd, resolve(cwd, file))} ${rule}`,
@@ -35,6 +40,12 @@ describe("Biome's rules on imports", () => {
     ['sdk-ts/test/c.js', "import '../../dist/service-node/x.js';"],
     ['extension/a.ts', "import '../wasm-core/pkg/equix/equix.js';"],
     ['extension/b.ts', "import '#service/x.js';"],
+    ['wasm-core/a.js', "import '#sdk/x.js';"],
+    ['wasm-core/b.js', "import '#platform';"],
+    ['wasm-core/c.js', "import 'postern';"],
+    ['wasm-core/d.js', "import 'postern/equix';"],
+    ['sdk-ts/e.ts', "import 'postern/service';"],
+    ['service-node/relay/a.ts', "import 'postern/service';"],
     ['service-node/cli/a.ts', "import '../../extension/x.js';"],
     ['service-node/gate/http/a.ts', "import '../../cli/x.js';"],
     ['service-node/gate/b.ts', "import '#service/relay/x.js';"],
@@ -60,9 +71,12 @@ describe("Biome's rules on imports", () => {
     );
   });
 
-  test('require cannot get past them', () => {
-    const files = { 'sdk-ts/a.js': "require('../service-node/x.js');" };
-    expect(broken(files)).toEqual(['sdk-ts/a.js noCommonJs']);
+  test('neither require nor an inline type can get past them', () => {
+    const files = {
+      'sdk-ts/a.js': "require('../service-node/x.js');",
+      'sdk-ts/b.ts': "export type B = import('../service-node/x.js').X;",
+    };
+    expect(broken(files)).toEqual(['sdk-ts/a.js noCommonJs', 'sdk-ts/b.ts plugin']);
   });
 
   test('no import runs in a circle, even of types or by a late import', () => {
