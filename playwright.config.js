@@ -1,6 +1,6 @@
 import { defineConfig } from '@playwright/test';
 
-/** Specs that spend most of their time waiting for tor or for a timer. */
+/** Specs that spend most of their time waiting for tor, a timer or one command at a time. */
 const MOSTLY_IDLE = [
   'patched-tor/hooks.spec.js',
   'extension/demo.spec.js',
@@ -8,6 +8,7 @@ const MOSTLY_IDLE = [
   'waiting/flood.spec.js',
   'backends/ring.spec.js',
   'under-attack/page.spec.js',
+  'manual/examples.spec.js',
 ].map((spec) => `**/e2e/${spec}`);
 
 export default defineConfig({

@@ -13,6 +13,7 @@ import { RELAYS } from './relays.js';
 
 /** `see` is the test that covers it instead, and words that are in that file. */
 const NOT_RUN_HERE = [
+  { is: /^ +service-node\/cli\/ /, why: 'it is a picture of the layout' },
   {
     page: 'docs/under-attack.md',
     why: 'its blocks make sense only in order, with tor and nginx',
