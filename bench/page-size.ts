@@ -1,5 +1,4 @@
-import type { Resource } from '../service-node/gate/pages/assets.js';
-import { loadAssets } from '../service-node/gate/pages/assets.js';
+import { loadAssets, type Resource } from '../service-node/gate/pages/assets.js';
 import { ChallengePages } from '../service-node/gate/pages/challenge-page.js';
 import type { Result } from './measure.js';
 

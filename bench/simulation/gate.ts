@@ -23,11 +23,11 @@ export interface Tally {
 
 export class SimulatedGate {
   readonly policy: Policy;
-  readonly #world: Simulator;
+  readonly #simulator: Simulator;
   readonly #site: Site;
 
   constructor(simulator: Simulator, site: Site, settings: Partial<PolicySettings> = {}) {
-    this.#world = simulator;
+    this.#simulator = simulator;
     this.#site = site;
     this.policy = new Policy(simulator.stopwatch, { ...DEFAULTS, ...settings });
     const tick = (): void => this.policy.tick(86_400 - ((simulator.now / 1000) % 86_400));
@@ -62,11 +62,11 @@ export class SimulatedGate {
   traffic(perSecond: number, request: Request): Tally {
     const outcomes = { answered: 0, failed: 0, challenged: 0, 'turned-away': 0 };
     const latencies: number[] = [];
-    const stop = this.#world.atRate(perSecond, () => {
-      const began = this.#world.now;
+    const stop = this.#simulator.atRate(perSecond, () => {
+      const began = this.#simulator.now;
       this.ask(request, (outcome) => {
         outcomes[outcome] += 1;
-        if (outcome === 'answered') latencies.push(this.#world.now - began);
+        if (outcome === 'answered') latencies.push(this.#simulator.now - began);
       });
     });
     return { outcomes, latencies, stop };

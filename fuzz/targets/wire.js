@@ -12,7 +12,7 @@ import { passIn } from '#sdk/wire/cookies.js';
 import { encodeRecord } from '#sdk/wire/directory.js';
 import { formatGrant, parseGrant } from '#sdk/wire/grant.js';
 import { encodeRequest, encodeResponse, parseRequest, parseResponse } from '#sdk/wire/issuance.js';
-import { formatDirectory, parseDirectory } from '#sdk/wire/issuer-directory.js';
+import { formatIssuerDirectory, parseIssuerDirectory } from '#sdk/wire/issuer-directory.js';
 import { siteOf } from '#sdk/wire/names.js';
 import { parsePayment } from '#sdk/wire/parse-payment.js';
 import { parseToken } from '#sdk/wire/token.js';
@@ -88,9 +88,9 @@ export const wire = {
     encodeResponse(5, filled(128), 'batch'),
   ),
   'issuer-directory': roundTrip(
-    parseDirectory,
-    formatDirectory,
-    formatDirectory({ requestUri: '/issue', keys: [KEY] }),
+    parseIssuerDirectory,
+    formatIssuerDirectory,
+    formatIssuerDirectory({ requestUri: '/issue', keys: [KEY] }),
   ),
   quote: {
     samples: [formatQuote({ seed: filled(32), price: 999_999_999, expires: 9, maxBatch: 64 })],

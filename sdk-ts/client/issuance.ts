@@ -9,7 +9,7 @@ import type { TokenRequest } from '../tokens/token-request.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Wallet } from '../wallet/wallet.js';
 import { fromUtf8, toBase64url } from '../wire/bytes.js';
-import { type ListedKey, maxTokenSeconds, parseDirectory } from '../wire/issuer-directory.js';
+import { type ListedKey, maxTokenSeconds, parseIssuerDirectory } from '../wire/issuer-directory.js';
 import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
 import { RETRY, whileBusy } from './busy.js';
@@ -138,7 +138,7 @@ class IssuerClient {
   async readKey(keyClass: string): Promise<Issuing> {
     const gate = this.#gate;
     const askedAt = gate.clock();
-    const { requestUri, keys: listed } = parseDirectory(await this.read(ROUTES.directory));
+    const { requestUri, keys: listed } = parseIssuerDirectory(await this.read(ROUTES.directory));
     const keys = listed.filter(({ type }) => type === RISTRETTO255);
     if (keys.some(({ publicKey }) => publicKey.length !== SIZES[RISTRETTO255].element)) {
       throw malformed('the issuer directory lists a key of the wrong size');

@@ -4,7 +4,15 @@ import { type LookupSettings, lookUp } from './lookup.js';
 import type { LookupResult } from './result.js';
 
 export type { AttestationOptions, TcbStatus } from '../net/directory-url.js';
-export type * from './result.js';
+export type {
+  DirectoryReport,
+  FoundDescriptor,
+  IntroductionPoint,
+  LookupResult,
+  ProofOfWork,
+  ServerReport,
+  TokenKey,
+} from './result.js';
 
 export interface LookupOptions extends LookupSettings, ViaOptions {
   /** Node only: Tor's SOCKS port as `HOST:PORT`. A directory at an onion address needs it. */

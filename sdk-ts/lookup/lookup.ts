@@ -18,7 +18,8 @@ import {
 } from './directory-client.js';
 import { loadQueries, retrieve } from './lattice/retrieve.js';
 import { type Findings, readRecord, type Subject } from './read-record.js';
-import { type Answer, type Found, summarise } from './report.js';
+import { type Answer, summarise } from './report.js';
+import type { Found } from './result.js';
 
 export interface LookupSettings extends DirectoryOptions, AttestationOptions {
   /** Each is asked, whatever the others answer. */

@@ -3,18 +3,12 @@
 import { messageOf, PosternError } from '../errors.js';
 import { type Directory, isForTests } from '../net/directory-url.js';
 import type { Findings } from './read-record.js';
-import type { DirectoryReport, LookupResult, ServerReport } from './result.js';
+import type { DirectoryReport, Found, ServerReport } from './result.js';
 
 export interface Answer {
   error?: unknown;
   /** For each period, the current one first. */
   findings: Findings[];
-}
-
-export interface Found {
-  result: LookupResult;
-  /** The newest of each period. Near a change, tor's consensus decides which one it can use. */
-  descriptors: string[];
 }
 
 const FROM_BEST_TO_WORST = ['answered', 'behind', 'failed', 'disputed', 'lied'];

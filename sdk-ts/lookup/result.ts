@@ -81,3 +81,9 @@ export interface ServerReport {
    */
   outcome: 'answered' | 'behind' | 'failed' | 'disputed' | 'lied';
 }
+
+export interface Found {
+  result: LookupResult;
+  /** The newest of each period. Near a change, tor's consensus decides which one it can use. */
+  descriptors: string[];
+}

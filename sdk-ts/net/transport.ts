@@ -1,5 +1,6 @@
 /** How the client reaches a site, and how it reads what a stranger answers. */
 
+import { anySignal } from '../common/async.js';
 import { readCapped } from '../common/read-capped.js';
 import { asciiExcerpt } from '../common/text.js';
 import { malformed, messageOf, PosternError } from '../errors.js';
@@ -129,7 +130,7 @@ export async function withDeadline<Result>(
   const late = new PosternError('network', `${origin.host} took too long to answer`);
   const timer = setTimeout(() => deadline.abort(late), milliseconds);
   try {
-    return await action(AbortSignal.any([signal, deadline.signal]));
+    return await action(anySignal(signal, deadline.signal));
   } finally {
     clearTimeout(timer);
   }

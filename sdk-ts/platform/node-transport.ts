@@ -70,7 +70,7 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
 }
 
 function parseProxy(socks: string): Address {
-  const proxy = parseHostPort(socks.replace(/^socks5h?:\/\//i, ''));
+  const proxy = parseHostPort(String(socks).replace(/^socks5h?:\/\//i, ''));
   if (proxy && proxy.port > 0 && !isOnion(proxy.host)) return proxy;
   throw invalid('the SOCKS proxy must be given as HOST:PORT');
 }

@@ -1,6 +1,7 @@
 /** A client's link to its first relay. When it breaks or is used up, it is paid for again. */
 
 import { hex } from '@scure/base';
+import { anySignal } from '../common/async.js';
 import { hasCode, PosternError } from '../errors.js';
 import { ALLOWANCE, isSetup } from '../wire/relay.js';
 import type { ListedRelay } from '../wire/relay-list.js';
@@ -41,7 +42,7 @@ export class Entry {
     this.clock = options.clock ?? hostClock;
     this.#identity = new hornet.Identity(entropy());
     this.id = hornet.idOf(this.#identity.publicKey());
-    this.signal = AbortSignal.any([options.signal, this.#failed.signal]);
+    this.signal = anySignal(options.signal, this.#failed.signal);
     this.#options = { ...options, signal: this.signal };
     this.signal.addEventListener('abort', () => this.#link?.close());
   }

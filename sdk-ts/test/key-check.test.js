@@ -10,7 +10,7 @@ const entry = (key, notBefore) => ({
   notAfter: MIDNIGHT + 2 * 86_400,
 });
 
-/** `world.lists` has each directory's answer. One that is undefined fails. */
+/** `fixtures.lists` has each directory's answer. One that is undefined fails. */
 const checkIn = (fixtures) =>
   new KeyCheck(
     { named: [], seen: [], lists: [] },

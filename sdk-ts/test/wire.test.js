@@ -5,7 +5,7 @@ import { parseAuthHeader } from '#sdk/wire/auth-header.js';
 import { fromBase64url, toBase64url } from '#sdk/wire/bytes.js';
 import { formatOffers, parseOffers, siteChallenge } from '#sdk/wire/challenge.js';
 import { encodeRequest, encodeResponse, parseRequest, parseResponse } from '#sdk/wire/issuance.js';
-import { formatDirectory, parseDirectory } from '#sdk/wire/issuer-directory.js';
+import { formatIssuerDirectory, parseIssuerDirectory } from '#sdk/wire/issuer-directory.js';
 import { isOnion, siteOf } from '#sdk/wire/names.js';
 import { parsePayment } from '#sdk/wire/parse-payment.js';
 import { formatAuthorization, parseAuthorization, parseToken, SIZES } from '#sdk/wire/token.js';
@@ -51,7 +51,7 @@ const TEXT_FORMATS = [
   ['authorization', anyBytes.map(toBase64url), formatAuthorization, parseAuthorization],
   ['quote', quotes, work.formatQuote, work.parseQuote],
   ['payment', payments, work.formatPayment, parsePayment],
-  ['directory', directories, formatDirectory, parseDirectory],
+  ['directory', directories, formatIssuerDirectory, parseIssuerDirectory],
 ];
 
 /** `valid` with a stretch replaced by `noise`, which gets further into a parser than noise does. */
@@ -191,7 +191,7 @@ test.each([
 
 test.each(['1e999', '-1', '0.5'])('%s is no token type in an issuer directory', (type) => {
   const key = `{"token-type":${type},"token-key":"","class":"work","not-before":0,"not-after":0}`;
-  expect(() => parseDirectory(`{"issuer-request-uri":"/","token-keys":[${key}]}`)).toThrow(
+  expect(() => parseIssuerDirectory(`{"issuer-request-uri":"/","token-keys":[${key}]}`)).toThrow(
     failure('malformed', 'token-type'),
   );
 });

@@ -1,9 +1,5 @@
-/** A wallet's storage in IndexedDB, and the promise wrappers that the tab lock shares. */
+/** IndexedDB as far as a wallet needs it: databases of one store, and promises. */
 
-import { PosternError } from '../errors.js';
-import type { Storage } from './storage.js';
-
-const DATABASE = 'postern';
 const STORE = 'values';
 const connections = new Map<string, Promise<IDBDatabase>>();
 
@@ -30,7 +26,7 @@ export function resultOf<Result>(request: IDBRequest<Result>): Promise<Result> {
   });
 }
 
-function committed({ transaction }: IDBObjectStore): Promise<void> {
+export function committed({ transaction }: IDBObjectStore): Promise<void> {
   return new Promise((resolve, reject) => {
     transaction.oncomplete = () => resolve();
     transaction.onabort = () => reject(transaction.error ?? new Error('it was aborted'));
@@ -49,23 +45,4 @@ async function connect(database: string): Promise<IDBDatabase> {
   connection.onclose = forget;
   connection.onversionchange = forget;
   return connection;
-}
-
-const storage: Storage = {
-  async get(key) {
-    const store = await openStore(DATABASE, 'readonly', 'default');
-    return resultOf<string | undefined>(store.get(key));
-  },
-  async set(key, value) {
-    // A token leaves the disk before it is sent, or a crash would offer it again.
-    const store = await openStore(DATABASE, 'readwrite', 'strict');
-    store.put(value, key);
-    await committed(store);
-  },
-};
-
-/** A storage in IndexedDB. It outlasts the page, and all tabs and Workers of the origin share it. */
-export function pageStorage(): Storage {
-  if (globalThis.indexedDB) return storage;
-  throw new PosternError('storage', 'pageStorage needs IndexedDB, which is missing here');
 }

@@ -20,7 +20,7 @@ export function fromBase64url(text: string, field: string): Bytes {
   }
 }
 
-export function fromUtf8(bytes: AllowSharedBufferSource): string {
+export function fromUtf8(bytes: Uint8Array | ArrayBuffer): string {
   return new TextDecoder().decode(bytes);
 }
 

@@ -42,7 +42,7 @@ const schema = v.object({
   ),
 });
 
-export function formatDirectory({ requestUri, keys }: IssuerDirectory): string {
+export function formatIssuerDirectory({ requestUri, keys }: IssuerDirectory): string {
   return JSON.stringify({
     'issuer-request-uri': requestUri,
     'token-keys': keys.map((key) => ({
@@ -55,7 +55,7 @@ export function formatDirectory({ requestUri, keys }: IssuerDirectory): string {
   } satisfies v.InferInput<typeof schema>);
 }
 
-export function parseDirectory(text: string): IssuerDirectory {
+export function parseIssuerDirectory(text: string): IssuerDirectory {
   const json = parseJson(schema, text, 'the issuer directory');
   return {
     requestUri: json['issuer-request-uri'],

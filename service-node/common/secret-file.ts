@@ -3,9 +3,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomBytes } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import { access, type FileHandle, link, mkdir, open, rename, rm } from 'node:fs/promises';
+import { access, type FileHandle, link, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../sdk-ts/common/async.js';
 import { cannotUse, codeOf, ignoring } from './errors.js';
 import { type Log, say } from './log.js';
 import { decodeText, parseTextFile } from './text-file.js';
@@ -134,12 +134,11 @@ export async function writePrivateFile(
   }
 }
 
-/** Makes a secret file, and its folder. Of two processes that start together, one wins. */
+/** Makes a secret file. Of two processes that start together, one wins. */
 export async function createSecretFile(
   path: string,
   line = randomBytes(32).toString('hex'),
 ): Promise<void> {
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await writePrivateFile(path, `${line}\n`, link).catch(ignoring('EEXIST'));
 }
 

@@ -1,6 +1,8 @@
 /** The one stored secret. Every key and seal derives from it, so restarts and replicas agree. */
 
 import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
+import { mkdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { ignoring, NewerFormatError } from './errors.js';
 import type { Log } from './log.js';
 import { createSecretFile, readSecretFile } from './secret-file.js';
@@ -25,7 +27,8 @@ export class Secret {
 /** Reads the file, 64 hexadecimal digits, after making it if it is missing. */
 export async function loadSecret(path: string, log?: Log): Promise<Secret> {
   const saved = await readDigits(path, log).catch(ignoring('ENOENT'));
-  if (saved === undefined) await createSecretFile(path);
+  if (saved === undefined) await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await createSecretFile(path);
   return new Secret(Buffer.from(saved ?? (await readDigits(path, log)), 'hex'));
 }
 

@@ -22,9 +22,12 @@ export type Values<Of extends Fields> = { [Key in keyof Of]?: ReturnType<Of[Key]
 export class Table extends Map<string, { value: unknown; line?: number }> {
   line?: number;
 
-  static of(object: object): Table {
-    const entries = Object.entries(object).filter(([, value]) => value !== undefined);
-    return new Table(entries.map(([key, value]) => [key, { value }]));
+  /** `known` keys are read even if they are inherited or getters, or a setting would be lost unseen. */
+  static of(object: object, known: readonly string[]): Table {
+    const values = [...Object.keys(object), ...known].map((key) => [key, Reflect.get(object, key)]);
+    return new Table(
+      values.flatMap(([key, value]) => (value === undefined ? [] : [[key, { value }]])),
+    );
   }
 
   /** Removes a key that holds `[[key]]` tables, and returns those. */
@@ -95,6 +98,7 @@ export function parseToml(text: string): Table {
   try {
     return tableOf(parseTOML(text, { tomlVersion: '1.1' }).body[0]);
   } catch (error) {
+    if (error instanceof RangeError) throw new ConfigError(undefined, 'it is nested too deeply');
     if (!(error instanceof ParseError)) throw error;
     const line = text.split('\n')[error.lineNumber - 1] ?? '';
     const hint = HINTS.find(([sign]) => sign.test(line))?.[1] ?? '';

@@ -1,8 +1,8 @@
 /** The demo's made-up visitors, on a thread of their own. They know one loopback port, and end by themselves. */
 
 import { Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
+import { sleep } from '../../sdk-ts/common/async.js';
 import { passIn } from '../../sdk-ts/wire/cookies.js';
 import { HEADERS, NO_TOKEN, ROUTES } from '../../sdk-ts/wire/names.js';
 

@@ -2,7 +2,7 @@
 
 import pLimit from 'p-limit';
 import { lru } from 'tiny-lru';
-import type { Found } from '../../sdk-ts/lookup/report.js';
+import type { Found } from '../../sdk-ts/lookup/result.js';
 import type { Stopwatch } from '../common/clock.js';
 
 /** A page can name any number of addresses. */

@@ -3,7 +3,7 @@
 import { createHmac } from 'node:crypto';
 import { hex } from '@scure/base';
 import { platform } from '#platform';
-import { sleep } from '../../sdk-ts/common/async.js';
+import { anySignal, sleep } from '../../sdk-ts/common/async.js';
 import { Backoff } from '../../sdk-ts/common/backoff.js';
 import { messageOf, PosternError } from '../../sdk-ts/errors.js';
 import { Caller } from '../../sdk-ts/relay/caller.js';
@@ -85,7 +85,7 @@ async function serveOneSession(
   { responder, replays, clock, onPosted, stop }: Shared,
 ): Promise<void> {
   const ended = new AbortController();
-  const signal = AbortSignal.any([stop, ended.signal]);
+  const signal = anySignal(stop, ended.signal);
   try {
     const [hornet, carrier] = [await loadHornet(), platform.createTransport(socks)];
     const seed = createHmac('sha256', secretKey).update('Postern middles v1').digest();

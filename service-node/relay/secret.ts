@@ -2,6 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hex } from '@scure/base';
 import type { Hornet } from '../../sdk-ts/relay/module.js';
@@ -35,6 +36,7 @@ export async function readSecret(folder: string): Promise<RelaySecret> {
 export async function createSecretIfMissing(folder: string, day: number): Promise<void> {
   const path = join(folder, FILE);
   if (existsSync(path)) return;
+  await mkdir(folder, { recursive: true, mode: 0o700 });
   await createSecretFile(path, format({ identity: randomBytes(32), day, seed: randomBytes(32) }));
 }
 

@@ -1,6 +1,6 @@
 /** A directory as one member of a ring. Each round it hears the others, and then agrees on snapshots. */
 
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../../sdk-ts/common/async.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { loadShares, type Shares } from '../../../sdk-ts/lookup/ring/decode.js';
 import type { Block } from '../../../sdk-ts/lookup/ring/placement.js';
@@ -124,8 +124,7 @@ class Member implements Backend {
 
   async #keepRounds(): Promise<void> {
     const { signal } = this.#closing;
-    const pause = (seconds: number): Promise<void> =>
-      sleep(seconds * 1000, undefined, { signal }).catch(() => {});
+    const pause = (seconds: number): Promise<void> => sleep(seconds * 1000, signal);
     while (!signal.aborted) {
       const { syncSeconds } = this.#membership;
       const end = pause(syncSeconds);

@@ -5,7 +5,7 @@ import type { Log } from '../../common/log.js';
 import { type Fields, Table } from '../../common/settings-file.js';
 import type { Rule } from '../rules.js';
 import { checkPrices } from '../settings/checks.js';
-import { type GivenSettings, SETTINGS } from '../settings/schema.js';
+import { type GivenSettings, RULE_FIELDS, SETTINGS } from '../settings/schema.js';
 import { readRule } from '../settings/sources.js';
 
 const EMBEDDED = [
@@ -13,6 +13,7 @@ const EMBEDDED = [
   ...(['price', 'priceFloor', 'priceCeiling', 'memberTokens'] as const),
   ...(['passSeconds', 'passRequests', 'passConcurrency'] as const),
 ];
+const OTHERS = ['rules', 'log'];
 const FIELDS: Fields = Object.fromEntries(EMBEDDED.map((name) => [name, SETTINGS[name]]));
 
 /** Each but `log` means what the `postern gate` setting of that name does. */
@@ -29,9 +30,10 @@ export type GateOptions = {
 export function checkOptions(given: GateOptions): GateOptions {
   try {
     if (!isObject(given)) throw new Error('the options must be an object');
-    const { log, rules = [], ...rest } = given;
-    const table = Table.of(rest);
-    const settings = table.read(FIELDS, '.', ['rules', 'log']);
+    const { log, rules = [] } = given;
+    const table = Table.of(given, EMBEDDED);
+    for (const name of OTHERS) table.delete(name);
+    const settings = table.read(FIELDS, '.', OTHERS);
     for (const [name, { value }] of table) {
       const type = typeof settings[name];
       if (typeof value !== type) throw new Error(`${name} must be a ${type}`);
@@ -49,7 +51,7 @@ export function checkOptions(given: GateOptions): GateOptions {
 
 function checkRule(rule: object, index: number): Rule {
   try {
-    return readRule(Table.of(rule));
+    return readRule(Table.of(rule, Object.keys(RULE_FIELDS)));
   } catch (error) {
     throw new Error(`rules.${index}: ${messageOf(error)}`);
   }

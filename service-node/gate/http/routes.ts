@@ -2,7 +2,7 @@
 
 import type { IncomingMessage } from 'node:http';
 import type { Framing } from '../../../sdk-ts/wire/issuance.js';
-import { formatDirectory } from '../../../sdk-ts/wire/issuer-directory.js';
+import { formatIssuerDirectory } from '../../../sdk-ts/wire/issuer-directory.js';
 import {
   GATE_PREFIX,
   HEADERS,
@@ -72,7 +72,7 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
   const directory: Handler = (visit) => {
     const keys = keyring.live(visit.site);
     if (keys.length === 0) return refuse(visit, keyring.absence);
-    const body = formatDirectory({ requestUri: ROUTES.issue, keys });
+    const body = formatIssuerDirectory({ requestUri: ROUTES.issue, keys });
     respond(visit, 200, { 'content-type': MEDIA_TYPES.directory }, body);
   };
 

@@ -63,7 +63,8 @@ function storeUrl(given: string, base: string): string {
 
 /** Letters outside ASCII and spaces are percent-encoded, as a browser sends them. */
 function rulePath(text: string): string {
-  if (/^\/[^*?#\p{C}\ufffd]*\*?$/u.test(text)) return text.replace(/[^!-~]/gu, encodeURIComponent);
+  if (/^\/[^*?#\p{Cc}\p{Cs}\ufffd]*\*?$/u.test(text))
+    return text.replace(/[^!-~]/gu, encodeURIComponent);
   throw new Error('It must begin with /, be in UTF-8, and have no query; * may end it.');
 }
 

@@ -111,6 +111,12 @@ test("a rule's path may be typed as the address bar shows it", () => {
   expect(rules).toEqual([{ path: '/d%C3%A9p%C3%B4t%201/%41*' }]);
 });
 
+test('a file that is nested too deeply is refused as a mistake in it', () => {
+  expect(() => parseConfig(`price = ${'['.repeat(50_000)}${']'.repeat(50_000)}`, '/')).toThrow(
+    'nested too deeply',
+  );
+});
+
 test("a store's socket is found from the file's folder too", () => {
   const { store } = parseConfig('store = "unix:redis.sock?db=2"', '/my gate');
   expect(store).toBe('unix:/my%20gate/redis.sock?db=2');

@@ -15,7 +15,7 @@ import { GREETING } from '../support/site.js';
 const DIRECTORY = 'http://directory.test';
 const directory = await sharedDirectory(systemClock);
 
-/** One SOCKS port for a site and the directory. `world.gate` and `world.isDown` may be changed. */
+/** One SOCKS port for a site and the directory. `fixtures.gate` and `fixtures.isDown` may be changed. */
 async function setUp() {
   const [service, honest, marking] = [onionService(), await startGate(), await startGate()];
   const fixtures = { gate: honest, isDown: false, queries: 0, tokensShown: 0 };

@@ -6,7 +6,7 @@ import { loadEquix } from '#sdk/equix/module.js';
 import { loadArithmetic } from '#sdk/tokens/arithmetic.js';
 import { createTokenRequest } from '#sdk/tokens/token-request.js';
 import { split } from '#sdk/wire/bytes.js';
-import { parseDirectory } from '#sdk/wire/issuer-directory.js';
+import { parseIssuerDirectory } from '#sdk/wire/issuer-directory.js';
 import { MEDIA_TYPES, ROUTES } from '#sdk/wire/names.js';
 import { formatPayment, PROOF_BYTES, parseQuote, taskFor } from '#sdk/wire/work.js';
 import { ask } from './http.js';
@@ -15,7 +15,7 @@ import { ask } from './http.js';
 export const SITE = 'site.test';
 
 export async function keysOf(gate, host = gate.host) {
-  return parseDirectory((await ask(gate, ROUTES.directory, { headers: { host } })).text).keys;
+  return parseIssuerDirectory((await ask(gate, ROUTES.directory, { headers: { host } })).text).keys;
 }
 
 export async function quoteOf(gate, host = gate.host) {

@@ -9,6 +9,7 @@ import express from 'express';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import { createGate } from '#service/gate/embedding/index.js';
+import { checkOptions } from '#service/gate/embedding/options.js';
 import { scratchFolder } from '../../support/folder.js';
 import { addressOf } from '../../support/gate.js';
 import { ask, dial, NAVIGATION, requestTo, SCRIPT, until } from '../../support/http.js';
@@ -224,6 +225,22 @@ test.each([
 ])('the options %j are refused', async (options, reason) => {
   const message = expect.stringContaining(reason);
   await expect(createGate(options)).rejects.toMatchObject({ code: 'invalid-argument', message });
+});
+
+test('options and rules count when they are inherited, or are getters', () => {
+  const rule = Object.create({ path: '/search', token: 'required' });
+  class Options {
+    data = '/data';
+    rules = [rule];
+    get mode() {
+      return 'siege';
+    }
+  }
+  expect(checkOptions(Object.create(new Options()))).toEqual({
+    data: '/data',
+    mode: 'siege',
+    rules: [{ path: '/search', token: 'required' }],
+  });
 });
 
 test('a data folder that cannot be used is a storage error', async () => {

@@ -8,54 +8,57 @@ import { buyPass } from '../../support/tokens.js';
 const TICKET = /postern-ticket=[\w-]+/;
 
 /** Each time on a new connection. */
-async function askDesk(gate, cookie = '', { query = '', host = gate.host } = {}) {
+async function askWaitingRoom(gate, cookie = '', { query = '', host = gate.host } = {}) {
   const reply = await ask(gate, WAIT_ROUTE + query, { headers: { cookie, host } });
   const [ticket] = TICKET.exec(reply.headers['set-cookie']) ?? [];
   return { ...reply, ticket, state: reply.headers['postern-wait'] };
 }
 
 async function ripeTicket(gate, options) {
-  const { ticket } = await askDesk(gate, '', options);
+  const { ticket } = await askWaitingRoom(gate, '', options);
   gate.now += MINIMUM_WAIT_SECONDS;
   return ticket;
 }
 
-const waitedPass = async (gate) => (await askDesk(gate, await ripeTicket(gate))).pass;
+const waitedPass = async (gate) => (await askWaitingRoom(gate, await ripeTicket(gate))).pass;
 const visit = (gate, cookie = '', path = '/', headers = {}) =>
   ask(gate, path, { headers: { ...NAVIGATION, cookie, ...headers } });
 
 test('a ticket leads to a small pass, and when that runs out the wait starts again', async () => {
   const gate = await startGate();
-  const { ticket, headers } = await askDesk(gate);
+  const { ticket, headers } = await askWaitingRoom(gate);
   expect(headers['cache-control']).toBe('no-store');
   expect(headers['set-cookie'][0]).toMatch(`Path=${WAIT_ROUTE}; HttpOnly; SameSite=Lax`);
   gate.now += MINIMUM_WAIT_SECONDS - 1;
-  const early = await askDesk(gate, ticket);
+  const early = await askWaitingRoom(gate, ticket);
   expect(early).toMatchObject({ state: 'early', pass: undefined, ticket: undefined });
 
   gate.now += 1;
-  const { pass, headers: last } = await askDesk(gate, `postern-ticket=planted; ${ticket}`);
+  const { pass, headers: last } = await askWaitingRoom(gate, `postern-ticket=planted; ${ticket}`);
   expect(last['set-cookie'].filter((cookie) => cookie.includes('Max-Age=0'))).toHaveLength(2);
   while ((await visit(gate, pass)).status === 200);
   expect(gate.core.policy.lanes.states.unverified.admitted).toBe(150);
   expect((await visit(gate, pass)).code).toBe('pass-used-up');
-  expect(await askDesk(gate, pass)).toMatchObject({ state: 'early', ticket: expect.any(String) });
+  expect(await askWaitingRoom(gate, pass)).toMatchObject({
+    state: 'early',
+    ticket: expect.any(String),
+  });
 });
 
 test('a used ticket stays used over a restart', async () => {
   const [first, host] = [await startGate(), 'site.test'];
   const ticket = await ripeTicket(first, { host });
-  expect((await askDesk(first, ticket, { host })).state).toBe('ready');
+  expect((await askWaitingRoom(first, ticket, { host })).state).toBe('ready');
   await first.stop();
   const gate = await startGate({ data: first.data, now: first.now });
-  const again = await askDesk(gate, ticket, { host });
+  const again = await askWaitingRoom(gate, ticket, { host });
   expect(again).toMatchObject({ state: 'early', pass: undefined, ticket: expect.any(String) });
 });
 
 test('a ticket that is forged, used, expired or for another site goes to the back', async () => {
   const gate = await startGate();
   const goesToTheBack = async (ticket) => {
-    const reply = await askDesk(gate, ticket);
+    const reply = await askWaitingRoom(gate, ticket);
     expect(reply).toMatchObject({ state: 'early', pass: undefined, ticket: expect.any(String) });
     expect(reply.ticket).not.toBe(ticket);
   };
@@ -71,11 +74,11 @@ test('a ticket that is forged, used, expired or for another site goes to the bac
     await ripeTicket(await startGate({ now: gate.now - 60 }), { host: gate.host }),
   );
 
-  const racing = await Promise.all([1, 2, 3].map(() => askDesk(gate, genuine)));
+  const racing = await Promise.all([1, 2, 3].map(() => askWaitingRoom(gate, genuine)));
   expect(racing.filter(({ pass }) => pass)).toHaveLength(1);
   await goesToTheBack(genuine);
 
-  const { ticket: expired } = await askDesk(gate);
+  const { ticket: expired } = await askWaitingRoom(gate);
   gate.now += TICKET_SECONDS;
   await goesToTheBack(expired);
   expect(gate.core.passes.size).toBeLessThanOrEqual(1);
@@ -105,20 +108,20 @@ test('a ticket outlives a restart', async () => {
   const ticket = await ripeTicket(gate, { host: 'site.test' });
   await gate.stop();
   const restarted = await startGate({ data: gate.data, now: gate.now });
-  expect((await askDesk(restarted, ticket, { host: 'site.test' })).pass).toBeDefined();
+  expect((await askWaitingRoom(restarted, ticket, { host: 'site.test' })).pass).toBeDefined();
 });
 
 test('a good pass is not replaced, and a full table uses up no ticket', async () => {
   const gate = await startGate({ maxPasses: 1 });
   const [ticket, bought] = [await ripeTicket(gate), await buyPass(gate)];
-  const holder = await askDesk(gate, `${ticket}; ${bought}`);
+  const holder = await askWaitingRoom(gate, `${ticket}; ${bought}`);
   expect(holder).toMatchObject({ state: 'ready', pass: undefined });
-  expect(await askDesk(gate, ticket)).toMatchObject({ state: 'queued', ticket: undefined });
+  expect(await askWaitingRoom(gate, ticket)).toMatchObject({ state: 'queued', ticket: undefined });
 });
 
 test('on a calm day nobody waits, except where a rule asks for a token', async () => {
   const gate = await startGate({ mode: 'auto' });
-  const calm = await askDesk(gate);
+  const calm = await askWaitingRoom(gate);
   expect(calm.state).toBe('ready');
   expect(calm.headers).not.toHaveProperty('set-cookie');
 
@@ -131,16 +134,16 @@ test('on a calm day nobody waits, except where a rule asks for a token', async (
 
 test('the frame asks again by itself, until it finds that cookies are blocked', async () => {
   const gate = await startGate();
-  expect((await askDesk(gate, '', { query: '?then=<b>' })).headers.refresh).toBeUndefined();
-  const first = await askDesk(gate, '', { query: '?then=resend' });
+  expect((await askWaitingRoom(gate, '', { query: '?then=<b>' })).headers.refresh).toBeUndefined();
+  const first = await askWaitingRoom(gate, '', { query: '?then=resend' });
   const query = first.headers.refresh.split('url=')[1];
-  expect((await askDesk(gate, first.ticket, { query })).headers.refresh).toBeDefined();
+  expect((await askWaitingRoom(gate, first.ticket, { query })).headers.refresh).toBeDefined();
 
-  const blocked = await askDesk(gate, '', { query });
+  const blocked = await askWaitingRoom(gate, '', { query });
   expect(blocked.text).toContain('Cookies are blocked');
   expect(blocked.headers.refresh).toBeUndefined();
   gate.now += 600;
-  expect((await askDesk(gate, '', { query })).state).toBe('early');
+  expect((await askWaitingRoom(gate, '', { query })).state).toBe('early');
 });
 
 test('the page refreshes itself only where that is safe and can end', async () => {
