@@ -27,8 +27,10 @@ export class Secret {
 /** Reads the file, 64 hexadecimal digits, after making it if it is missing. */
 export async function loadSecret(path: string, log?: Log): Promise<Secret> {
   const saved = await readDigits(path, log).catch(ignoring('ENOENT'));
-  if (saved === undefined) await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await createSecretFile(path);
+  if (saved === undefined) {
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await createSecretFile(path);
+  }
   return new Secret(Buffer.from(saved ?? (await readDigits(path, log)), 'hex'));
 }
 
