@@ -16,7 +16,7 @@ import { overTor } from './relays/over-tor.js';
 import { forgeries, paidFlood, slowClients, soak } from './siege/other-floods.js';
 import { replicas } from './siege/replicas.js';
 import { calm, flood, floodAtStart } from './siege/tokenless.js';
-import { simulatedAttackers } from './simulation/index.js';
+import { searchedLoads, simulatedAttackers } from './simulation/index.js';
 import { throughput } from './throughput/index.js';
 import { checkingTokens } from './tokens.js';
 import { firstByte } from './tor/first-byte.js';
@@ -50,6 +50,7 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['siege-redis', replicas],
   ['waiting', waiting],
   ['attackers', simulatedAttackers],
+  ['search', searchedLoads],
 ]);
 
 const asked = process.argv.slice(2);

@@ -1,114 +1,132 @@
-/** An attacker who pays for tokens, and a newcomer who has to outbid them. */
+/** Attackers who pay, and what a newcomer has to wait to outbid them. */
 
-import { Pass } from '../../service-node/gate/pass.js';
+import type { Holder } from '../../service-node/gate/policy/job.js';
 import { DEFAULTS } from '../../service-node/gate/settings/schema.js';
-import { SimulatedGate } from './gate.js';
-import { Simulator } from './simulator.js';
-import { SITES } from './sites.js';
+import { quantile } from '../measure.js';
+import { newPass, SimulatedGate } from './gate.js';
+import { SPEED, visitors } from './visitors.js';
 
-/** Effort a second, from the `solve` benchmark: a native core, and a browser on two cores. */
-export const SPEED = { native: 172, browser: 168 };
-/** More than the work lane's queue holds. One request on each takes the most turns. */
-const PASSES_TO_SHUT_LANE = 2500;
-const RETRY_MS = 5000;
-const GIVE_UP_MS = 600_000;
+export interface Strategy {
+  target: string;
+  /** It saves up, and spends for `onSeconds` in each `everySeconds`. */
+  pulse?: { onSeconds: number; everySeconds: number };
+  /** It puts only what one request costs on a pass, or else what a page does. */
+  isFrugal?: boolean;
+}
 
-export class Economy {
-  readonly simulator: Simulator;
-  readonly gate: SimulatedGate;
-  /** The attacker's tokens. */
-  stock = 0;
-  #passes = 0;
+export const STRATEGIES = {
+  steady: { target: '/article' },
+  'just above the rate': { target: '/article', isFrugal: true },
+  'short pulses': {
+    target: '/article',
+    pulse: { onSeconds: 10, everySeconds: 40 },
+    isFrugal: true,
+  },
+  'long pulses': {
+    target: '/article',
+    pulse: { onSeconds: 60, everySeconds: 300 },
+    isFrugal: true,
+  },
+  'half the time': { target: '/article', pulse: { onSeconds: 300, everySeconds: 600 } },
+  'slowest page': { target: '/slow', isFrugal: true },
+  'slowest query': { target: '/article?slow', isFrugal: true },
+} satisfies Record<string, Strategy>;
 
-  constructor(seed: number, settings?: ConstructorParameters<typeof SimulatedGate>[2]) {
-    this.simulator = new Simulator(seed);
-    this.gate = new SimulatedGate(this.simulator, SITES.even(this.simulator), settings);
-  }
+/** Enough to keep the queue deep. More would only wait. */
+const MAX_PASSES = 600;
+const STEP_MS = 50;
 
-  /** Buys one token at a time, which takes the most places in the queue. With `quoteAgeMs` it keeps to the cheapest quote of that long ago. */
-  buyWith(cores: number, quoteAgeMs = 0): () => void {
-    const { simulator } = this;
-    const { market } = this.gate.policy;
-    let price = market.price;
-    const quotes = [price];
-    simulator.repeat(
-      () => 1000,
-      () => {
-        quotes.unshift(market.price);
-        quotes.splice(1 + quoteAgeMs / 1000);
-        price = Math.min(...quotes);
-      },
-    );
-    return simulator.repeat(
-      () => simulator.exponential((1000 * price) / (cores * SPEED.native)),
-      () =>
-        this.#buy(price, (isSold) => {
-          if (isSold) this.stock += 1;
-        }),
-    );
-  }
+/** Tokens a second. Work that is paid straight into a pass always costs the floor price. */
+export function incomeOf(cores: number, hasStock = false): number {
+  const daysOfStock = hasStock ? 24 / 2 : 0;
+  return ((1 + daysOfStock) * cores * SPEED.native) / DEFAULTS.priceFloor;
+}
 
-  /** Spends the whole stock, and floods without tokens as well, so that the gate stays engaged. */
-  attack(): void {
-    this.gate.traffic(500, { queueClass: 'stranger', canAnswer: true });
-    this.simulator.repeat(
-      () => 1000,
-      () => {
-        for (; this.stock > 0 && this.#passes < PASSES_TO_SHUT_LANE; this.stock--) this.#useUp();
-      },
-    );
-  }
+/** Spends `income` as fast as the gate takes it, and floods without tokens too. */
+export function attack(gate: SimulatedGate, income: number, strategy: Strategy): void {
+  const { simulator, policy } = gate;
+  const { target, pulse, isFrugal } = strategy;
+  gate.traffic(150, () => ({ target: '/article', kind: 'page' }));
+  gate.traffic(20, () => ({ target: '/article', kind: 'other' }));
+  const idle: Holder[] = [];
+  let [purse, busy] = [0, 0];
+  const isOn = (): boolean =>
+    !pulse || (simulator.now / 1000) % pulse.everySeconds < pulse.onSeconds;
 
-  /** Calls back with the seconds from arrival to the first page, or infinity. */
-  arrive(done: (seconds: number) => void): void {
-    const { simulator, gate } = this;
-    const [arrived, price] = [simulator.now, gate.policy.market.price];
-    const until = (attempt: (then: (isDone: boolean) => void) => void, next: () => void): void =>
-      attempt((isDone) => {
-        if (isDone) next();
-        else if (simulator.now - arrived > GIVE_UP_MS) done(Infinity);
-        else simulator.after(RETRY_MS, () => until(attempt, next));
-      });
-    const enter = (): void =>
-      until(
-        (then) => gate.ask({ queueClass: 'work' }, (outcome) => then(outcome === 'answered')),
-        () => done((simulator.now - arrived) / 1000),
-      );
-    simulator.after((1000 * price) / SPEED.browser, () =>
-      until((then) => this.#buy(price, then), enter),
-    );
-  }
+  /** A page wins the right to overdraw, and the files that follow use it. */
+  const use = (pass: Holder, kind: 'page' | 'file'): void =>
+    gate.ask({ target, kind, pass }, (outcome) => {
+      const { balance } = pass;
+      const canGoOn = balance.pageAt(simulator.now)
+        ? balance.tokens + (balance.page?.overdraft ?? 0) > priceOf('file')
+        : balance.tokens > priceOf('file');
+      if (outcome === 'answered' && isOn() && canGoOn) return use(pass, 'file');
+      busy -= 1;
+      if (!balance.isUsedUp) idle.push(pass);
+    });
+  const priceOf = (kind: 'page' | 'file'): number => {
+    const page = policy.need('work', target);
+    const ordinary = policy.need('work', '/article');
+    return kind === 'page' ? page : page - 0.9 * ordinary;
+  };
 
-  #buy(price: number, then: (isSold: boolean) => void): void {
-    const { market } = this.gate.policy;
-    const start = (): void => {
-      market.noteSale(1, price);
-      then(true);
-    };
-    market.sales.enter({ cost: 1, priority: price, start, turnAway: () => then(false) });
-  }
-
-  #useUp(): void {
-    const { simulator, gate } = this;
-    const pass = new Pass(
-      'work',
-      simulator.now + 1000 * DEFAULTS.passSeconds,
-      DEFAULTS.passRequests,
-      1,
-    );
-    const ask = (): void => {
-      if (pass.isUsedUp || simulator.now > pass.expires) {
-        this.#passes -= 1;
-        return;
+  let allowed = 0;
+  simulator.repeat(
+    () => STEP_MS,
+    () => {
+      purse += (income * STEP_MS) / 1000;
+      if (!isOn()) return;
+      // What it has saved is spread over the pulse.
+      const factor = pulse ? pulse.everySeconds / pulse.onSeconds : 1;
+      allowed = Math.min(purse, allowed + (factor * income * STEP_MS) / 1000);
+      while (busy < MAX_PASSES) {
+        const kind = isFrugal ? 'file' : 'page';
+        const pass = idle.at(-1) ?? newPass('work', 0);
+        const wanted = Math.max(1e-6, priceOf(kind));
+        const tokens = Math.max(0, Math.ceil(wanted - pass.balance.tokens));
+        if (tokens > allowed) break;
+        idle.pop();
+        pass.balance.add(tokens);
+        [purse, allowed, busy] = [purse - tokens, allowed - tokens, busy + 1];
+        use(pass, kind);
       }
-      pass.enter(gate.policy.costIn('work'), (turn) =>
-        gate.ask(pass.applicant, (outcome) => {
-          turn.leave();
-          simulator.after(outcome === 'answered' ? 1 : RETRY_MS, ask);
-        }),
-      );
-    };
-    this.#passes += 1;
-    ask();
-  }
+    },
+  );
+}
+
+export interface Figures {
+  /** A newcomer's wait for a page of ten requests, in seconds. */
+  median: number;
+  p95: number;
+  /** Members' p99 as a multiple of a calm day's. */
+  members: number;
+}
+
+const MEMBERS_A_SECOND = 10;
+const SETTLING_SECONDS = 300;
+const PATIENCE_SECONDS = 900;
+
+export function siege(income: number, strategy: Strategy, seconds: number, seed = 1): Figures {
+  const gate = new SimulatedGate(seed);
+  const { simulator } = gate;
+  const asMember = () => ({ target: '/article', kind: 'page', pass: newPass('member') }) as const;
+  const calm = gate.traffic(MEMBERS_A_SECOND, asMember);
+  simulator.pass(SETTLING_SECONDS);
+  calm.stop();
+  attack(gate, income, strategy);
+  simulator.pass(SETTLING_SECONDS);
+
+  const members = gate.traffic(MEMBERS_A_SECOND, asMember);
+  const patienceMs = 1000 * PATIENCE_SECONDS;
+  const newcomers = visitors(gate, 0.2, { visitor: 'newcomer', files: 9, patienceMs });
+  simulator.pass(seconds);
+  newcomers.stop();
+  while (newcomers.times.length < newcomers.arrived()) simulator.pass(10);
+  const lost = Object.entries(members.outcomes).filter(([outcome]) => outcome !== 'answered');
+  const latencies = members.latencies.concat(...lost.map(([, n]) => Array(n).fill(Infinity)));
+  return {
+    median: quantile(newcomers.times, 0.5) / 1000,
+    p95: quantile(newcomers.times, 0.95) / 1000,
+    members: quantile(latencies, 0.99) / quantile(calm.latencies, 0.99),
+  };
 }

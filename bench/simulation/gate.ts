@@ -1,72 +1,135 @@
 /** The gate's real policy, before a simulated site. */
 
-import type { QueueClass } from '../../service-node/gate/policy/lanes.js';
+import { Balance } from '../../service-node/gate/policy/balance.js';
+import type { QueueClass } from '../../service-node/gate/policy/classes.js';
+import { Flow } from '../../service-node/gate/policy/flow.js';
+import type { Holder, Job, Kind, Rejection } from '../../service-node/gate/policy/job.js';
 import { Policy, type PolicySettings, TICK_MS } from '../../service-node/gate/policy/policy.js';
 import { DEFAULTS } from '../../service-node/gate/settings/schema.js';
-import type { Simulator } from './simulator.js';
-import type { Site } from './sites.js';
+import { Simulator } from './simulator.js';
+import { type Shape, SimulatedSite } from './sites.js';
 
-export type Outcome = 'answered' | 'failed' | 'challenged' | 'turned-away';
+export type Outcome = 'answered' | 'failed' | 'cut' | 'left' | Rejection;
 
 export interface Request {
-  queueClass: QueueClass;
-  flow?: unknown;
-  canAnswer?: boolean;
+  target: string;
+  kind: Kind;
+  /** By default a new one. */
+  circuit?: Flow | undefined;
+  pass?: Holder | undefined;
+  hasToken?: boolean;
+  /** How long the visitor stays once it is at the site. */
+  stayMs?: number | undefined;
 }
 
 export interface Tally {
-  outcomes: Record<Outcome, number>;
+  outcomes: Partial<Record<Outcome, number>>;
   /** Of those that were answered, in milliseconds. */
   latencies: number[];
   stop(): void;
 }
 
-export class SimulatedGate {
-  readonly policy: Policy;
-  readonly #simulator: Simulator;
-  readonly #site: Site;
+const NO_RULE = {};
+/** As the reverse proxy gives up on a site that stays silent. */
+const UPSTREAM_MS = 280_000;
 
-  constructor(simulator: Simulator, site: Site, settings: Partial<PolicySettings> = {}) {
-    this.#simulator = simulator;
-    this.#site = site;
+export function newPass(queueClass: QueueClass, tokens = 1): Holder {
+  return { queueClass, flow: new Flow(), balance: new Balance(tokens) };
+}
+
+export class SimulatedGate {
+  readonly simulator: Simulator;
+  readonly site: SimulatedSite;
+  readonly policy: Policy;
+
+  constructor(seed: number, shape: Partial<Shape> = {}, settings: Partial<PolicySettings> = {}) {
+    const simulator = new Simulator(seed);
+    this.simulator = simulator;
+    this.site = new SimulatedSite(simulator, shape);
     this.policy = new Policy(simulator.stopwatch, { ...DEFAULTS, ...settings });
+    this.policy.lanes.site.health.prober = (path, done) => {
+      let [isGivenUp, isShed] = [false, false];
+      const answer = (status: number): void => {
+        isShed = status === 503;
+      };
+      this.site.request(path, {
+        answer,
+        end: () => isGivenUp || done(isShed ? 'shed' : 'answered'),
+      });
+      return () => {
+        isGivenUp = true;
+      };
+    };
     const tick = (): void => this.policy.tick(86_400 - ((simulator.now / 1000) % 86_400));
     simulator.repeat(() => TICK_MS, tick);
   }
 
-  ask(
-    { queueClass, flow = {}, canAnswer = false }: Request,
-    done: (outcome: Outcome) => void,
-  ): void {
-    if (canAnswer && this.policy.challenges()) {
-      done('challenged');
-      return;
-    }
-    this.policy.lanes.enter({
-      queueClass,
-      flow,
-      canAnswer,
-      start: (place) => {
-        place.sent();
-        this.#site((outcome) => {
-          place.answered(outcome);
-          place.leave();
-          done(outcome);
-        });
-      },
-      turnAway: (reason) => done(reason === 'engaged' ? 'challenged' : 'turned-away'),
+  /** `done` is never called at once. */
+  ask(request: Request, done: (outcome: Outcome) => void): void {
+    const { simulator } = this;
+    const { target, kind, circuit = new Flow(), pass, hasToken, stayMs } = request;
+    const hasBody = target.startsWith('/upload');
+    let isOver = false;
+    let hangUp = (): void => {};
+    const finish = (outcome: Outcome): void => {
+      if (!isOver) simulator.after(0, () => done(outcome));
+      isOver = true;
+    };
+    const cut = (): void => {
+      hangUp();
+      finish('cut');
+    };
+    const start = (job: Job): void => {
+      hangUp = this.site.request(target, {
+        answer: (status) => {
+          job.answered(status, !/^\/(poll|events|file)/.test(target));
+          if (job.isAbandoned) simulator.after(0, () => leave(job));
+        },
+        end() {
+          job.release();
+          finish(job.status === 200 ? 'answered' : 'failed');
+        },
+      });
+      if (stayMs !== undefined) simulator.after(stayMs, () => leave(job));
+      if (!target.startsWith('/hang')) return;
+      simulator.after(UPSTREAM_MS, () => {
+        job.release(false);
+        finish('failed');
+      });
+    };
+    const leave = (job: Job): void => {
+      finish('left');
+      job.isAbandoned = true;
+      if (!job.isTransfer) return;
+      hangUp();
+      job.release(false);
+    };
+    const method = hasBody ? 'POST' : 'GET';
+    const rule = NO_RULE;
+    this.policy.enter({
+      method,
+      target,
+      hasBody,
+      kind,
+      circuit,
+      pass,
+      hasToken,
+      rule,
+      start,
+      turnAway: finish,
+      cut,
     });
   }
 
   /** Requests that come at their own pace, whatever becomes of them. */
-  traffic(perSecond: number, request: Request): Tally {
-    const outcomes = { answered: 0, failed: 0, challenged: 0, 'turned-away': 0 };
+  traffic(perSecond: number, request: () => Request): Tally {
+    const outcomes: Tally['outcomes'] = {};
     const latencies: number[] = [];
-    const stop = this.#simulator.atRate(perSecond, () => {
-      const began = this.#simulator.now;
-      this.ask(request, (outcome) => {
-        outcomes[outcome] += 1;
-        if (outcome === 'answered') latencies.push(this.#simulator.now - began);
+    const stop = this.simulator.atRate(perSecond, () => {
+      const began = this.simulator.now;
+      this.ask(request(), (outcome) => {
+        outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+        if (outcome === 'answered') latencies.push(this.simulator.now - began);
       });
     });
     return { outcomes, latencies, stop };

@@ -1,50 +1,72 @@
-/** What a newcomer meets, by the attacker's means. All of it is simulated. */
+/** What visitors meet, by the attacker's means. All of it is simulated, on the code that serves. */
 
-import { quantile, type Result } from '../measure.js';
-import { Economy } from './economy.js';
+import type { Result } from '../measure.js';
+import { type Figures, incomeOf, STRATEGIES, siege } from './economy.js';
+import { costOf, type Finding, tryLoad, wins } from './search.js';
 
-const CORES = [1, 10, 100, 1000];
-const [DAY, SETTLING, OBSERVED] = [86_400, 600, 1800];
+export const ROWS = [
+  { name: '1 core', income: incomeOf(1), median: 3, p95: 15 },
+  {
+    name: "1 core, and a day's stock over two hours",
+    income: incomeOf(1, true),
+    median: 5,
+    p95: 20,
+  },
+  { name: '10 cores', income: incomeOf(10), median: 5, p95: 20 },
+  { name: '100 cores', income: incomeOf(100), median: 25, p95: 75 },
+  { name: '1,000 cores', income: incomeOf(1000), median: 220, p95: 550 },
+];
+const OBSERVED_SECONDS = 1800;
+const MEMBERS_FACTOR = 3;
+const TRIALS = 2000;
 
 export async function* simulatedAttackers(): AsyncGenerator<Result> {
-  for (const hasStocked of [false, true]) {
-    for (const cores of CORES) yield siegeBy(cores, hasStocked);
+  for (const row of ROWS) {
+    const all = Object.entries(STRATEGIES).map(([name, strategy]) => ({
+      name,
+      ...siege(row.income, strategy, OBSERVED_SECONDS),
+    }));
+    const worst = (figure: keyof Figures): number => Math.max(...all.map((it) => it[figure]));
+    const show = (figure: keyof Figures, unit: string): string =>
+      `${worst(figure).toFixed(1)}${unit} (${all.find((it) => it[figure] === worst(figure))?.name})`;
+    yield {
+      name: `Simulated: ${row.name}`,
+      ours: `a newcomer's page takes ${show('median', ' s')}, p95 ${show('p95', ' s')}`,
+      peer: '',
+      outcome: `members' p99 ${show('members', '× calm')}`,
+      target: {
+        text: `${row.median} s, ${row.p95} s and ${MEMBERS_FACTOR}×`,
+        met:
+          worst('median') <= row.median &&
+          worst('p95') <= row.p95 &&
+          worst('members') <= MEMBERS_FACTOR,
+      },
+    };
   }
 }
 
-function siegeBy(cores: number, hasStocked: boolean): Result {
-  const economy = new Economy(cores);
-  const { simulator, gate } = economy;
-  economy.buyWith(cores);
-  const ordinary = gate.traffic(1, { queueClass: 'stranger', canAnswer: true });
-  if (hasStocked) simulator.pass(DAY);
-  ordinary.stop();
-  const stocked = economy.stock;
-
-  economy.attack();
-  simulator.pass(SETTLING);
-  const [waits, prices]: [number[], number[]] = [[], []];
-  const members = gate.traffic(10, { queueClass: 'member' });
-  const stockBefore = economy.stock;
-  const stop = simulator.atRate(0.1, () => {
-    prices.push(gate.policy.market.price);
-    economy.arrive((seconds) => waits.push(seconds));
-  });
-  simulator.pass(OBSERVED);
-  const spentEachHour = ((stockBefore - economy.stock) * 3600) / OBSERVED;
-  stop();
-  simulator.pass(2 * SETTLING);
-
-  const seconds = (share: number): string => {
-    const wait = quantile(waits, share);
-    return Number.isFinite(wait) ? `${wait.toFixed(1)} s` : 'over 10 minutes';
+export async function* searchedLoads(): AsyncGenerator<Result> {
+  const winners = Array.from({ length: TRIALS }, (_, seed) => tryLoad(seed)).filter(wins);
+  winners.sort((a, b) => costOf(a.trial) - costOf(b.trial));
+  const groups: Record<string, (finding: Finding) => boolean> = {
+    'any site': () => true,
+    'five workers or more, and no page over 2 s': ({ trial: { shape } }) =>
+      (shape.workers ?? 0) >= 5 && (shape.slowMs ?? 0) <= 2000,
+    'members are kept out': ({ served }) => served.member < 0.5,
   };
-  const lasts =
-    spentEachHour > 0 ? `${(stocked / spentEachHour).toFixed(0)} hours` : 'indefinitely';
-  return {
-    name: `Simulated: ${cores} ${cores === 1 ? 'core' : 'cores'}${hasStocked ? ', after buying for a day' : ''}`,
-    ours: `newcomer waits ${seconds(0.5)}, p95 ${seconds(0.95)}`,
-    peer: `price ${quantile(prices, 0.5)}${hasStocked ? `; ${stocked} tokens last ${lasts}` : ''}`,
-    outcome: `members' p99 ${quantile(members.latencies, 0.99).toFixed(0)} ms`,
-  };
+  for (const [name, isIn] of Object.entries(groups)) {
+    const found = winners.filter(isIn);
+    const [cheapest] = found;
+    const percent = (share = 0): string => `${Math.round(100 * share)}%`;
+    yield {
+      name: `Search: ${name}`,
+      ours: `${found.length} of ${TRIALS} trials won`,
+      peer: cheapest
+        ? `the cheapest is seed ${cheapest.seed}: ${JSON.stringify(cheapest.trial)}`
+        : '',
+      outcome: cheapest
+        ? `members ${percent(cheapest.served.member)}, holders ${percent(cheapest.served.holder)}`
+        : '',
+    };
+  }
 }

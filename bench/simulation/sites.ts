@@ -1,44 +1,130 @@
-/** Sites with a fixed number of workers, and a queue in front of them. */
+/** Simulated sites: a fixed number of workers with a queue in front, and paths that use them in different ways. */
 
 import type { Simulator } from './simulator.js';
 
-/** Takes one request, and calls back when it has answered. */
-export type Site = (done: (outcome: 'answered' | 'failed') => void) => void;
-
-export function pool(
-  simulator: Simulator,
-  workers: number,
-  serviceMs: () => number,
-  room = Infinity,
-): Site {
-  const waiting: Parameters<Site>[0][] = [];
-  let busy = 0;
-  const serve: Site = (done) => {
-    if (busy === workers) {
-      if (waiting.length < room) waiting.push(done);
-      else simulator.after(1, () => done('failed'));
-      return;
-    }
-    busy += 1;
-    simulator.after(serviceMs(), () => {
-      busy -= 1;
-      const next = waiting.shift();
-      if (next) serve(next);
-      done('answered');
-    });
-  };
-  return serve;
+export interface Shape {
+  workers: number;
+  pageMs: number;
+  /** For paths that begin with `/slow`, and for any with `?slow`. */
+  slowMs: number;
+  /** `even` pages take the same time to within a fifth, and `uneven` ones anything. */
+  timing: 'even' | 'uneven' | 'one in ten is slow';
+  /** The front page and `/file…` never reach a worker. */
+  hasFileServer: boolean;
+  streamsHoldWorker: boolean;
+  /** With every worker taken, it answers 503. */
+  sheds: boolean;
 }
 
-/** Each serves about 100 requests a second. */
+export const USUAL_SHAPE: Shape = {
+  workers: 4,
+  pageMs: 40,
+  slowMs: 2000,
+  timing: 'even',
+  hasFileServer: false,
+  streamsHoldWorker: true,
+  sheds: false,
+};
+
+/** Each serves about 100 pages a second. */
 export const SITES = {
-  even: (simulator) => pool(simulator, 4, () => 40),
-  'one worker': (simulator) => pool(simulator, 1, () => 10),
-  'a hundred workers': (simulator) => pool(simulator, 100, () => 1000),
-  uneven: (simulator) => pool(simulator, 16, () => simulator.exponential(160)),
-  'files and pages': (simulator) => pool(simulator, 8, () => (simulator.random() < 0.1 ? 800 : 2)),
-  'files apart from pages': (simulator) => {
-    const [pages, files] = [pool(simulator, 8, () => 800), pool(simulator, 1000, () => 2)];
-    return (done) => (simulator.random() < 0.1 ? pages : files)(done);
-  },
-} satisfies Record<string, (simulator: Simulator) => Site>;
+  even: {},
+  'one worker': { workers: 1, pageMs: 10 },
+  'a hundred workers': { workers: 100, pageMs: 1000, slowMs: 10_000 },
+  uneven: { workers: 16, pageMs: 160, timing: 'uneven' },
+  'files and pages': { workers: 8, pageMs: 80, timing: 'one in ten is slow' },
+  'a static front page': { workers: 8, pageMs: 80, hasFileServer: true },
+} satisfies Record<string, Partial<Shape>>;
+
+export interface Listener {
+  answer(status: number): void;
+  end(): void;
+}
+
+export class SimulatedSite {
+  readonly shape: Shape;
+  served = 0;
+  readonly #simulator: Simulator;
+  readonly #waiting: (() => void)[] = [];
+  #busy = 0;
+
+  constructor(simulator: Simulator, shape: Partial<Shape> = {}) {
+    this.#simulator = simulator;
+    this.shape = { ...USUAL_SHAPE, ...shape };
+  }
+
+  /**
+   * `/poll?MS` and `/hang` take no worker. `/events` and `/upload` last until the returned function
+   * hangs up, which stops no other work.
+   */
+  request(target: string, listener: Listener): () => void {
+    const { shape } = this;
+    const reply = (ms: number, then?: () => void): void =>
+      this.#simulator.after(ms, () => {
+        then?.();
+        listener.answer(200);
+        listener.end();
+      });
+    if (/^\/(events|upload)/.test(target)) return this.#hold(target, listener);
+    if (target.startsWith('/poll')) reply(Number(/\d+$/.exec(target)?.[0] ?? 0));
+    else if (shape.hasFileServer && /^\/($|file)/.test(target)) reply(1);
+    else if (!target.startsWith('/hang')) {
+      this.#work(listener, () => {
+        this.served += 1;
+        reply(this.#timeFor(target), () => this.#free());
+      });
+    }
+    return () => {};
+  }
+
+  #hold(target: string, listener: Listener): () => void {
+    let [isGone, holdsWorker] = [false, false];
+    const begin = (): void => {
+      if (target.startsWith('/events'))
+        this.#simulator.after(1, () => isGone || listener.answer(200));
+    };
+    if (!this.shape.streamsHoldWorker) begin();
+    else {
+      this.#work(listener, () => {
+        holdsWorker = !isGone;
+        if (holdsWorker) begin();
+        else this.#simulator.after(0, () => this.#free());
+      });
+    }
+    return () => {
+      if (holdsWorker && !isGone) this.#simulator.after(1, () => this.#free());
+      isGone = true;
+    };
+  }
+
+  #timeFor(target: string): number {
+    const [simulator, { pageMs, slowMs, timing }] = [this.#simulator, this.shape];
+    const jitter = 0.8 + 0.4 * simulator.random();
+    if (/^\/slow|\?slow/.test(target)) return slowMs * jitter;
+    if (timing === 'even') return pageMs * jitter;
+    if (timing === 'uneven') return simulator.exponential(pageMs);
+    return simulator.random() < 0.1 ? 10 * pageMs : 2;
+  }
+
+  #work(listener: Listener, begin: () => void): void {
+    if (this.#busy < this.shape.workers) {
+      this.#busy += 1;
+      begin();
+    } else if (this.shape.sheds) {
+      this.#simulator.after(1, () => {
+        listener.answer(503);
+        listener.end();
+      });
+    } else {
+      this.#waiting.push(begin);
+    }
+  }
+
+  #free(): void {
+    this.#busy -= 1;
+    while (this.#busy < this.shape.workers && this.#waiting.length > 0) {
+      this.#busy += 1;
+      this.#waiting.shift()?.();
+    }
+  }
+}

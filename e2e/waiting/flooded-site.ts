@@ -57,7 +57,7 @@ export async function startFloodedSite(
 
   const { policy } = gate;
   try {
-    await until('the gate engages', async () => policy.isEngaged && policy.lanes.knowsLimit);
+    await until('the gate engages', async () => policy.isEngaged);
   } catch (error) {
     await close();
     throw error;

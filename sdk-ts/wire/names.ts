@@ -14,6 +14,7 @@ export const HEADERS = {
   work: 'postern-work',
   grant: 'postern-grant',
   refusal: 'postern-refusal',
+  need: 'postern-need',
 } as const;
 
 export const MEDIA_TYPES = {

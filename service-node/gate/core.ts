@@ -13,6 +13,7 @@ import { Admission } from './admission.js';
 import { type AddHeaders, createAddHeaders } from './http/added-headers.js';
 import { Challenges } from './http/challenges.js';
 import { DateMask } from './http/dates.js';
+import { ProbedHost } from './http/probe.js';
 import { createRefuse, type Refuse } from './http/refuse.js';
 import { misdirect } from './http/respond.js';
 import { createRouter, isForTokens } from './http/routes.js';
@@ -44,6 +45,7 @@ export interface Core extends IssuerDeps {
   refuse: Refuse;
   addHeaders: AddHeaders;
   dates: DateMask;
+  probedHost: ProbedHost;
   /** Answers the request, or calls `forward` when it may go to the site. */
   serve(visit: Visit, forward: Forward): void;
   /** Applies the live settings. Those left out go back to their defaults, but the mode stays. */
@@ -72,16 +74,18 @@ export async function openCore(
   const policy = new Policy(stopwatch, settings);
   const issuerDeps = { settings, log, clock, clocks, stopwatch, secret, store, state, policy };
   const issuer = cleanup.use(await openIssuer(issuerDeps).catch(cleanup.fail));
-  const { redeemer, keyring, grants } = issuer;
+  const { redeemer, names, keyring, grants } = issuer;
   const passes = new PassTable({ secret, store, clock, clocks, settings });
-  const admission = new Admission(redeemer, passes);
+  const admission = new Admission(issuer, passes);
   const promotions = new Promotions(passes, clock, settings);
   const challenges = new Challenges(keyring);
   const refusals = new Map<RefusalCode, number>();
   const refuse = createRefuse({ challenges, policy, settings, assets, refusals, stopwatch, log });
   const waitingRoom = new WaitingRoom({ ...issuerDeps, admission, passes });
   const routeFor = createRouter({ issuer, admission, policy, waitingRoom, assets, refuse });
-  const traffic = new Traffic({ policy, admission, settings, refuse, fail });
+  const traffic = new Traffic({ policy, admission, passes, settings, refuse, fail });
+  const probedHost = new ProbedHost(() => settings.site ?? names.own);
+  cleanup.defer(() => policy.lanes.site.health.close());
 
   /** Returns a promise only if it has to wait, so that a flood's requests allocate none. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
@@ -97,6 +101,7 @@ export async function openCore(
       issuer.names.offerInheritance(site);
     }
     if (route === undefined) {
+      probedHost.note(visit);
       if (!isHiddenStatusPage(settings.rules, request)) return traffic.serve(visit, forward);
       log(STATUS_PAGE);
       return refuse(visit, new Refusal('not-found'));
@@ -124,6 +129,7 @@ export async function openCore(
     introductions: new Introductions({ policy, settings, redeemer, passes }),
     refuse,
     addHeaders: createAddHeaders({ policy, challenges, grants, promotions, log }),
+    probedHost,
     dates: new DateMask(clocks, clock),
     serve(visit, forward) {
       try {

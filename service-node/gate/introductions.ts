@@ -43,7 +43,7 @@ export class Introductions implements IntroductionVerifier {
 
   async #buyPass({ site, id, effort, data }: Introduction): Promise<boolean> {
     const { redeemer, passes } = this.#deps;
-    if (passes.isFull) return false;
+    if (!passes.hasRoomFor('work')) return false;
     const key = await redeemer.redeemCompact(site, data, effort);
     if (key instanceof Refusal) return false;
     passes.mintForIntroduction(site, id, key.keyClass);

@@ -3,18 +3,21 @@
  *
  *     version (1), lane (1), expiry (6, big-endian), random id (16), seal (24)
  *
- * The seal covers the rest and the site, so the cookie outlives the process. The counter is in memory,
- * and the store learns only of a pass's last requests.
+ * The seal covers the rest and the site, so the cookie outlives the process. A pass in use gets new
+ * cookies with the same id. The balance is in memory, and the store learns only of its last requests.
  */
 
-import { randomFillSync } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { setCookie } from '../../sdk-ts/wire/cookies.js';
 import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
 import type { Clock } from '../common/clock.js';
+import { FairTable } from '../common/fair-table.js';
 import { sha256 } from '../common/hash.js';
 import type { Secret } from '../common/secret.js';
+import type { Visit } from './http/visit.js';
 import { Sealer } from './issuer/sealer.js';
-import { Pass } from './pass.js';
+import { Pass, type PassKind } from './pass.js';
+import { rankOf } from './policy/classes.js';
 import { Refusal } from './refusal.js';
 import type { Settings } from './settings/schema.js';
 import type { SiteClocks } from './site-clocks.js';
@@ -22,137 +25,205 @@ import { briefLedger, type Store } from './store/store.js';
 
 const VERSION = 1;
 /** By the cookie's lane byte. */
-const QUEUE_CLASSES = ['waited', 'work', 'member'] as const;
+const KINDS = ['waited', 'work', 'member'] as const;
 const [LANE_AT, EXPIRY_AT, ID_AT, SEAL_AT] = [1, 2, 8, 24];
 
-/** What a genuine pass is worth to a gate that has no counter for it: a restart, or a replica. */
-const ALLOWANCE_WITHOUT_COUNTER = 30;
+/** The requests that a genuine pass is worth to a gate without its balance: a restart, or a replica. */
+const ALLOWANCE_WITHOUT_BALANCE = 30;
+/** A cookie is renewed when this share of its life has gone. */
+const RENEW_AFTER = 0.1;
 
 export const REMOVE_PASS = setCookie(PASS_COOKIE, '', 0);
-
-type PassKind = (typeof QUEUE_CLASSES)[number];
 
 interface PassTableDeps {
   secret: Secret;
   store: Pick<Store, 'tally'>;
   clock: Clock;
   clocks: SiteClocks;
-  settings: Pick<Settings, 'passSeconds' | 'passRequests' | 'passConcurrency' | 'maxPasses'>;
+  settings: Pick<Settings, 'passSeconds' | 'passRequests' | 'maxPasses'>;
 }
 
 export class PassTable {
   readonly #sealer: Sealer;
   readonly #deps: PassTableDeps;
-  /** A counter stays until its pass expires: evicting it early would refill the pass. */
-  readonly #counters = new Map<string, Pass>();
-  /** The passes whose latest use the store has not been told of, with their ids. */
-  readonly #unsaved = new Map<Pass, string>();
+  readonly #byId = new Map<string, Pass>();
+  /** Used-up passes give way first, and then the lowest lane's that has lain idle longest. */
+  readonly #places: FairTable<Pass>;
+  /** The passes whose latest use the store has not been told of. */
+  readonly #unsaved = new Set<Pass>();
 
   constructor(deps: PassTableDeps) {
     this.#deps = deps;
     this.#sealer = new Sealer(deps.secret.derive('pass'), VERSION, SEAL_AT);
+    this.#places = new FairTable(deps.settings.maxPasses);
   }
 
   get size(): number {
-    return this.#counters.size;
+    return this.#byId.size;
   }
 
-  get isFull(): boolean {
-    return this.#counters.size >= this.#deps.settings.maxPasses;
+  hasRoomFor(kind: PassKind): boolean {
+    return this.#lowestRank() <= rankOf(kind);
   }
 
-  /** A new pass, and the `Set-Cookie` header that delivers it. */
-  mint(
-    site: string,
-    kind: PassKind,
-    requests = this.#deps.settings.passRequests,
-  ): { pass: Pass; setCookie: string } {
-    const { passSeconds } = this.#deps.settings;
-    const expires = this.#deps.clocks(site).now() + passSeconds;
-    const bytes = this.#sealer.blank();
-    bytes.writeUInt8(QUEUE_CLASSES.indexOf(kind), LANE_AT);
-    bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
-    randomFillSync(bytes, ID_AT, SEAL_AT - ID_AT);
-    return {
-      pass: this.#startCounter(bytes, expires, requests),
-      setCookie: setCookie(PASS_COOKIE, this.#sealer.seal(bytes, site), passSeconds),
-    };
+  /** Gives the visitor a new pass. */
+  mint(visit: Visit, kind: PassKind, tokens: number, id = randomId()): Pass {
+    const pass = this.#add(new Pass(id, kind, this.#nextExpiry(visit.site), tokens));
+    this.deliver(visit, pass);
+    return pass;
+  }
+
+  /** The id of the pass that a payment starts, so that a repeated payment finds it again. */
+  idFor(payment: Uint8Array): string {
+    const bytes = this.#deps.secret.derive('pass', Buffer.from(payment).toString('hex'));
+    return bytes.toString('latin1', 0, SEAL_AT - ID_AT);
+  }
+
+  find(id: string): Pass | undefined {
+    return this.#byId.get(id);
   }
 
   /** A pass with no cookie, for the circuit that tor builds for an admitted introduction. */
   mintForIntroduction(site: string, id: string, kind: PassKind): void {
-    const { passSeconds, passRequests, passConcurrency } = this.#deps.settings;
-    const expires = this.#deps.clocks(site).now() + passSeconds;
-    const pass = new Pass(kind, expires, passRequests, passConcurrency);
-    this.#counters.set(`${site} ${id}`, pass);
+    this.#add(new Pass(`${site} ${id}`, kind, this.#nextExpiry(site), 1)).isIntroduced = true;
   }
 
   openForIntroduction(site: string, id: string): Pass | Refusal {
-    const pass = this.#counters.get(`${site} ${id}`);
-    const now = this.#deps.clocks(site).now();
-    if (pass === undefined || pass.expires <= now) return new Refusal('pass-expired');
-    return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
+    const pass = this.#byId.get(`${site} ${id}`);
+    const isLive = pass !== undefined && pass.expires > this.#deps.clocks(site).now();
+    return isLive ? pass : new Refusal('pass-expired');
   }
 
-  /** The pass behind a cookie's value, if it is good for another request. */
-  open(site: string, value: string): Pass | Refusal {
-    const bytes = this.#sealer.open(value, site);
+  /** The pass behind a cookie's value, which may be used up. Notes the cookie's expiry in the visit. */
+  open(visit: Visit, value: string): Pass | Refusal {
+    const bytes = this.#sealer.open(value, visit.site);
     if (bytes === undefined) return new Refusal('pass-invalid');
     const expires = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT);
-    if (expires <= this.#deps.clocks(site).now()) return new Refusal('pass-expired');
+    if (expires <= this.#deps.clocks(visit.site).now()) return new Refusal('pass-expired');
+    visit.cookieExpires = expires;
+    const id = bytes.toString('latin1', ID_AT, SEAL_AT);
+    const known = this.#byId.get(id);
+    // A replica may have renewed it.
+    if (known && expires > known.expires) this.#extend(known, expires);
+    return known ?? this.#recall(id, KINDS[bytes.readUInt8(LANE_AT)] ?? 'waited', expires);
+  }
 
-    const pass = this.#counters.get(idOf(bytes));
-    if (pass) return pass.isUsedUp ? new Refusal('pass-used-up') : pass;
-    if (this.isFull) return new Refusal('gate-full');
-    const allowance = Math.min(ALLOWANCE_WITHOUT_COUNTER, this.#deps.settings.passRequests);
-    const unknown = this.#startCounter(bytes, expires, allowance);
-    // While the store is away, passes go on working.
-    unknown.recalling = this.#tally(unknown, idOf(bytes), 0).then((used = 0) => {
-      unknown.requestsLeft = Math.min(allowance, ALLOWANCE_WITHOUT_COUNTER - used);
-      unknown.recalling = undefined;
-    });
-    return unknown;
+  /** Keeps a pass that is in use from lapsing. */
+  renew(visit: Visit, pass: Pass): void {
+    if (pass.balance.isUsedUp || visit.newPass !== undefined) return;
+    const next = this.#nextExpiry(visit.site);
+    const isDue = (expires: number): boolean =>
+      next - expires >= RENEW_AFTER * this.#deps.settings.passSeconds;
+    if (isDue(pass.expires)) this.#extend(pass, next);
+    if (!pass.isIntroduced && isDue(visit.cookieExpires ?? 0)) this.deliver(visit, pass);
+  }
+
+  /** Has the visit's response set the pass's latest cookie. */
+  deliver(visit: Visit, pass: Pass): void {
+    const bytes = this.#sealer.blank();
+    bytes.writeUInt8(KINDS.indexOf(pass.queueClass), LANE_AT);
+    bytes.writeUIntBE(pass.expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
+    bytes.write(pass.id, ID_AT, 'latin1');
+    const value = this.#sealer.seal(bytes, visit.site);
+    visit.newPass = setCookie(PASS_COOKIE, value, this.#deps.settings.passSeconds);
+  }
+
+  /** After its balance or its lane has changed. */
+  noteChange(pass: Pass): void {
+    if (!this.#places.has(pass)) return;
+    this.#places.set(pass, placeOf(pass), undefined);
+    const isLow = this.#requestsLeft(pass) < ALLOWANCE_WITHOUT_BALANCE && !pass.isIntroduced;
+    if (!isLow || pass.savedUse === this.#useOf(pass)) return;
+    if (pass.balance.isUsedUp) void this.#save(pass);
+    else this.#unsaved.add(pass);
   }
 
   /** Tells the store of the passes that are nearly used up, so that a restart does not refill them. */
   async saveUse(): Promise<void> {
-    await Promise.all(Array.from(this.#unsaved, ([pass, id]) => this.#save(pass, id)));
+    await Promise.all(Array.from(this.#unsaved, (pass) => this.#save(pass)));
   }
 
   forgetExpired(): void {
     const now = this.#deps.clock();
-    for (const [id, pass] of this.#counters) {
+    for (const pass of this.#byId.values()) {
       if (pass.expires > now) continue;
-      this.#counters.delete(id);
+      this.#byId.delete(pass.id);
+      this.#places.delete(pass);
       this.#unsaved.delete(pass);
     }
   }
 
-  #startCounter(bytes: Buffer, expires: number, requests: number): Pass {
-    const kind = QUEUE_CLASSES[bytes.readUInt8(LANE_AT)] ?? 'waited';
-    const pass = new Pass(kind, expires, requests, this.#deps.settings.passConcurrency);
-    const id = idOf(bytes);
-    pass.onUse = () => {
-      if (pass.isUsedUp) void this.#save(pass, id);
-      else if (pass.requestsLeft < ALLOWANCE_WITHOUT_COUNTER) this.#unsaved.set(pass, id);
-    };
-    this.#counters.set(id, pass);
+  #recall(id: string, kind: PassKind, expires: number): Pass | Refusal {
+    // Otherwise passes that have lost their place could take turns at pushing others out.
+    if (this.#lowestRank() >= rankOf(kind)) return new Refusal('gate-full');
+    const { passRequests } = this.#deps.settings;
+    const worth = (requests: number): number => Math.min(1, requests / passRequests);
+    const pass = this.#add(new Pass(id, kind, expires, worth(ALLOWANCE_WITHOUT_BALANCE)));
+    // While the store is away, passes go on working.
+    pass.recalling = this.#tally(pass, expires, 0).then((used = 0) => {
+      pass.balance.tokens = worth(ALLOWANCE_WITHOUT_BALANCE - used);
+      pass.savedUse = used;
+      pass.recalling = undefined;
+      if (pass.balance.isUsedUp) this.noteChange(pass);
+    });
     return pass;
   }
 
-  async #save(pass: Pass, id: string): Promise<void> {
+  #add(pass: Pass): Pass {
+    this.#byId.set(pass.id, pass);
+    const loser = this.#places.set(pass, placeOf(pass), undefined);
+    if (loser) {
+      this.#byId.delete(loser.id);
+      if (this.#unsaved.has(loser)) void this.#save(loser);
+    }
+    return pass;
+  }
+
+  /** Of the pass that a new one would push out. */
+  #lowestRank(): number {
+    const places = this.#places;
+    const loser = places.size < places.capacity ? undefined : places.loser;
+    return loser ? placeOf(loser) : -1;
+  }
+
+  #nextExpiry(site: string): number {
+    return this.#deps.clocks(site).now() + this.#deps.settings.passSeconds;
+  }
+
+  #extend(pass: Pass, expires: number): void {
+    const issued = expires - this.#deps.settings.passSeconds;
+    pass.expiries = [...pass.expiries.filter((it) => it > issued), expires];
+    pass.savedUse = 0;
+  }
+
+  #requestsLeft({ balance }: Pass): number {
+    return balance.isUsedUp ? 0 : Math.round(balance.tokens * this.#deps.settings.passRequests);
+  }
+
+  #useOf(pass: Pass): number {
+    return Math.max(0, ALLOWANCE_WITHOUT_BALANCE - this.#requestsLeft(pass));
+  }
+
+  /** Under each of its cookies, since any of them may be shown after a restart. */
+  async #save(pass: Pass): Promise<void> {
     this.#unsaved.delete(pass);
-    const used = await this.#tally(pass, id, ALLOWANCE_WITHOUT_COUNTER - pass.requestsLeft);
-    if (used === undefined) this.#unsaved.set(pass, id);
+    const use = this.#useOf(pass);
+    pass.savedUse = use;
+    const saved = await Promise.all(pass.expiries.map((it) => this.#tally(pass, it, use)));
+    if (saved.includes(undefined) && this.#places.has(pass)) this.#unsaved.add(pass);
   }
 
   /** How much of the allowance is used. Undefined if the store fails. */
-  #tally({ expires }: Pass, id: string, atLeast: number): Promise<number | undefined> {
+  #tally({ id }: Pass, expires: number, atLeast: number): Promise<number | undefined> {
     const ledger = briefLedger('pass', expires, this.#deps.settings.maxPasses);
     return this.#deps.store.tally(ledger, sha256(id), atLeast).catch(() => undefined);
   }
 }
 
-function idOf(bytes: Buffer): string {
-  return bytes.toString('latin1', ID_AT, SEAL_AT);
+function placeOf({ balance, queueClass }: Pass): number {
+  return rankOf(balance.isUsedUp ? 'short' : queueClass);
+}
+
+function randomId(): string {
+  return randomBytes(SEAL_AT - ID_AT).toString('latin1');
 }

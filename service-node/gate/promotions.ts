@@ -1,20 +1,29 @@
-/** Moves the passes of visitors whom the site vouches for to the member lane. */
+/** Moves the passes of visitors whom the site vouches for to the member lane, and keeps them filled. */
 
 import type { Clock } from '../common/clock.js';
 import type { Visit } from './http/visit.js';
 import type { PassTable } from './pass-table.js';
+import { Flow } from './policy/flow.js';
 import type { Settings } from './settings/schema.js';
 
 /** Within one life of a pass: enough for a few devices, and of little use to a shared account. */
 const PROMOTIONS_PER_SUBJECT = 8;
 const MAX_SUBJECTS = 50_000;
 
+interface Subject {
+  /** Its passes share this, so together they get no more turns than one pass. */
+  flow: Flow;
+  promotions: number;
+  countedUntil: number;
+  expires: number;
+}
+
 export class Promotions {
   readonly #passes: PassTable;
   readonly #clock: Clock;
   readonly #settings: Pick<Settings, 'passSeconds'>;
-  /** Oldest first. None is evicted early, which would refill it. */
-  readonly #tallies = new Map<string, { count: number; expires: number }>();
+  /** Longest idle first. None is evicted early, which would refill it. */
+  readonly #subjects = new Map<string, Subject>();
 
   constructor(passes: PassTable, clock: Clock, settings: Pick<Settings, 'passSeconds'>) {
     this.#passes = passes;
@@ -23,33 +32,36 @@ export class Promotions {
   }
 
   /** A visitor who has no pass gets one, in `visit.newPass`. */
-  promote(visit: Visit, subject: string): void {
-    if (visit.pass?.applicant.queueClass === 'member') return;
-    if (visit.pass === undefined && this.#passes.isFull) return;
-    if (!this.#count(subject)) return;
-    if (visit.pass === undefined) {
-      const { pass, setCookie } = this.#passes.mint(visit.site, 'member');
-      visit.pass = pass;
-      visit.newPass = setCookie;
-    }
-    // A subject's passes share one flow, so together they get no more turns than one pass.
-    visit.pass.applicant = { queueClass: 'member', flow: subject };
+  promote(visit: Visit, name: string): void {
+    const subject = this.#subject(name);
+    if (subject === undefined) return;
+    const isNew = visit.pass?.flow !== subject.flow;
+    if (isNew && ++subject.promotions > PROMOTIONS_PER_SUBJECT) return;
+    const pass = visit.pass ?? this.#passes.mint(visit, 'member', 1);
+    const wasMember = pass.queueClass === 'member';
+    Object.assign(pass, { queueClass: 'member', flow: subject.flow });
+    pass.balance.tokens = Math.max(1, pass.balance.tokens);
+    visit.pass = pass;
+    this.#passes.renew(visit, pass);
+    if (!wasMember && !pass.isIntroduced) this.#passes.deliver(visit, pass);
+    this.#passes.noteChange(pass);
   }
 
-  /** Whether the subject had a promotion left. */
-  #count(subject: string): boolean {
+  #subject(name: string): Subject | undefined {
     const now = this.#clock();
-    for (const [other, { expires }] of this.#tallies) {
+    for (const [other, { expires }] of this.#subjects) {
       if (expires > now) break;
-      this.#tallies.delete(other);
+      this.#subjects.delete(other);
     }
-    let tally = this.#tallies.get(subject);
-    if (tally === undefined) {
-      if (this.#tallies.size >= MAX_SUBJECTS) return false;
-      tally = { count: 0, expires: now + this.#settings.passSeconds };
-      this.#tallies.set(subject, tally);
-    }
-    tally.count += 1;
-    return tally.count <= PROMOTIONS_PER_SUBJECT;
+    const known = this.#subjects.get(name);
+    if (known === undefined && this.#subjects.size >= MAX_SUBJECTS) return undefined;
+    const expires = now + this.#settings.passSeconds;
+    const subject = known ?? { flow: new Flow(), promotions: 0, countedUntil: expires, expires };
+    if (subject.countedUntil <= now)
+      Object.assign(subject, { promotions: 0, countedUntil: expires });
+    subject.expires = expires;
+    this.#subjects.delete(name);
+    this.#subjects.set(name, subject);
+    return subject;
   }
 }

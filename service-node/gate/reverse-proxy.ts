@@ -3,6 +3,7 @@
 import type { RequestListener } from 'node:http';
 import type { Log } from '../common/log.js';
 import { type Core, openCore, type TimeSources } from './core.js';
+import { createProber } from './http/probe.js';
 import { Upstream } from './http/upstream.js';
 import { visitOf } from './http/visit.js';
 import type { GateSettings } from './settings/schema.js';
@@ -10,17 +11,21 @@ import type { GateSettings } from './settings/schema.js';
 /** `upstreamSeconds` is how long the site may stay silent before its response begins. */
 type ProxySettings = GateSettings & { upstream: URL; upstreamSeconds?: number };
 
+/** Under the five minutes after which the listener gives up an idle connection. */
+const UPSTREAM_SECONDS = 280;
+
 export interface Gate extends Core {
   handle: RequestListener;
 }
 
 export async function openGate(
-  { upstream: url, upstreamSeconds: timeoutSeconds = 120, ...settings }: ProxySettings,
+  { upstream: url, upstreamSeconds: timeoutSeconds = UPSTREAM_SECONDS, ...settings }: ProxySettings,
   log: Log,
   ...timeSources: TimeSources
 ): Promise<Gate> {
   const core = await openCore(settings, log, ...timeSources);
   const upstream = new Upstream({ ...core, url, timeoutSeconds });
+  core.policy.lanes.site.health.prober = createProber(core.probedHost, upstream.sendOwn);
   return {
     ...core,
     handle: (request, response) => core.serve(visitOf(request, response), upstream.forward),

@@ -1,39 +1,43 @@
-/** Decides the way of a request that is meant for the site: straight on, a queue, or a challenge. */
+/** Takes a request that is meant for the site to the policy, and acts on what that decides. */
 
+import type { Socket } from 'node:net';
+import { FairTable } from '../common/fair-table.js';
 import { circuitOf } from '../common/http/circuits.js';
+import { hasBody } from '../common/http/request.js';
 import type { Admission } from './admission.js';
 import type { Refuse } from './http/refuse.js';
-import { audienceOf, tokenIn, type Visit } from './http/visit.js';
-import type { Pass, Turn } from './pass.js';
-import { Permit } from './permit.js';
-import type { Applicant, Place } from './policy/lanes.js';
+import { audienceOf, kindOf, tokenIn, type Visit } from './http/visit.js';
+import type { Pass } from './pass.js';
+import type { PassTable } from './pass-table.js';
+import { laneOf, rankOf } from './policy/classes.js';
+import { Flow } from './policy/flow.js';
+import type { Job, Rejection } from './policy/job.js';
 import type { Policy } from './policy/policy.js';
 import { Refusal } from './refusal.js';
 import { type RuleOptions, ruleOptionsFor } from './rules.js';
 import type { Settings } from './settings/schema.js';
-import { SlowTransfers } from './slow-transfers.js';
 
-/** Hands a request to the site, and must see that the permit is left. There is none in open mode. */
-export type Forward = (visit: Visit, permit: Permit | undefined) => void;
+/** Hands a request to the site, and must see that the job is released. There is none in open mode. */
+export type Forward = (visit: Visit, job: Job | undefined) => void;
 
 interface TrafficDeps {
   policy: Policy;
   admission: Admission;
+  passes: PassTable;
   settings: Pick<Settings, 'rules'>;
   refuse: Refuse;
   fail(visit: Visit, error: unknown): void;
 }
 
-type Who = Pick<Applicant, 'queueClass' | 'flow' | 'canAnswer'>;
-
-const SITE_BUSY = new Refusal('site-busy');
+/** Each holds full buffers here. */
+const MAX_SLOW_TRANSFERS = 768;
 
 export class Traffic {
-  /** Each holds buffers here and a connection to the site. */
-  readonly slowTransfers = new SlowTransfers(256);
-  /** Capped so that no lane's streams can take all of the gate's connections. */
-  readonly streams = new SlowTransfers(2048);
+  /** Downloads that wait for their visitor, and uploads that wait for the site. */
+  readonly slowTransfers = new FairTable<Job>(MAX_SLOW_TRANSFERS);
+  cutOff = 0;
   readonly #deps: TrafficDeps;
+  readonly #flows = new WeakMap<object, Flow>();
 
   constructor(deps: TrafficDeps) {
     this.#deps = deps;
@@ -47,98 +51,105 @@ export class Traffic {
     }
 
     const { request } = visit;
-    const options = ruleOptionsFor(settings.rules, request.method ?? '', request.url ?? '');
-    const isGuarded = policy.isEngaged || options.token === 'required';
-    if (isGuarded && options.token !== 'exempt' && tokenIn(request) !== undefined) {
-      const spend = async (): Promise<void> => {
-        const pass = await admission.admit(visit);
-        if (!(pass instanceof Refusal)) return this.#withPass(visit, forward, pass, options);
-        policy.noteBadToken();
-        refuse(visit, pass);
-      };
-      spend().catch((error: unknown) => fail(visit, error));
+    const rule = ruleOptionsFor(settings.rules, request.method ?? '', request.url ?? '');
+    const isGuarded = policy.isEngaged || rule.token === 'required';
+    const spends = isGuarded && rule.token !== 'exempt' && tokenIn(request) !== undefined;
+    const held = spends ? admission.admit(visit) : admission.heldPass(visit);
+    if (!(held instanceof Promise)) {
+      this.#enter(visit, forward, rule, held);
       return;
     }
-
-    const pass = admission.heldPass(visit);
-    if (pass instanceof Promise) {
-      const again = (): unknown => request.socket.destroyed || this.serve(visit, forward);
-      pass.then(again).catch((error: unknown) => fail(visit, error));
-    } else if (pass instanceof Refusal) {
-      const stranger = this.#asStranger(visit, options);
-      if (stranger) this.#queue(visit, forward, stranger);
-      else refuse(visit, pass);
-    } else {
-      this.#withPass(visit, forward, pass, isGuarded ? options : undefined);
-    }
-  }
-
-  /** Without `options` the request is free: the pass is not used up, but still gives its lane. */
-  #withPass(visit: Visit, forward: Forward, pass: Pass, options: RuleOptions | undefined): void {
-    if (visit.request.socket.destroyed) return;
-    visit.pass = pass;
-    if (options) this.#takeTurn(visit, forward, pass, options);
-    else this.#queue(visit, forward, pass.applicant);
-  }
-
-  /** Undefined if a request without a pass is to be challenged. */
-  #asStranger({ request }: Visit, { token }: RuleOptions): Who | undefined {
-    const { policy } = this.#deps;
-    if (token !== 'exempt' && (token === 'required' || policy.mode === 'siege')) return undefined;
-    const canAnswer = token !== 'exempt' && audienceOf(request) !== 'other';
-    if (canAnswer && policy.challenges()) return undefined;
-    return { queueClass: 'stranger', flow: circuitOf(request.socket), canAnswer };
-  }
-
-  #takeTurn(visit: Visit, forward: Forward, pass: Pass, { cost = 1 }: RuleOptions): void {
-    const { policy, refuse } = this.#deps;
-    let hasBegun = false;
-    const turn = pass.enter(cost * policy.costIn(pass.applicant.queueClass), (turn) => {
-      hasBegun = true;
-      this.#queue(visit, forward, pass.applicant, turn);
-    });
-    if (turn instanceof Refusal) refuse(visit, turn);
-    else if (!hasBegun) visit.response.once('close', () => hasBegun || turn.leave());
-  }
-
-  #queue(visit: Visit, forward: Forward, who: Who, turn?: Turn): void {
-    const { policy, refuse, fail } = this.#deps;
-    const { lanes } = policy;
-    const { queueClass, flow, canAnswer = false } = who;
-    let isWaiting = true;
-
-    const start = (place: Place): void => {
-      isWaiting = false;
-      const applicant = { queueClass, flow };
-      const { slowTransfers, streams } = this;
-      const permit = new Permit(visit, { lanes, slowTransfers, streams, applicant, place, turn });
-      try {
-        forward(visit, permit);
-      } catch (error) {
-        permit.leave();
-        fail(visit, error);
+    const goOn = (pass: Pass | Refusal): void => {
+      if (spends && pass instanceof Refusal) {
+        policy.noteBadToken();
+        refuse(visit, pass);
+      } else if (!request.socket.destroyed) {
+        this.#enter(visit, forward, rule, pass);
       }
     };
-    const turnAway: Applicant['turnAway'] = (reason) => {
-      isWaiting = false;
-      // Later, so that whoever was waiting on this pass does not enter the lanes from inside them.
-      queueMicrotask(() => {
-        turn?.leave();
+    held.then(goOn).catch((error: unknown) => fail(visit, error));
+  }
+
+  /** A transfer has filled its buffers. */
+  readonly noteSlow = (job: Job): void => {
+    if (job.state !== 'open' || this.slowTransfers.has(job)) return;
+    const loser = this.slowTransfers.set(job, rankOf(job.queueClass), job.flow);
+    if (loser === undefined) return;
+    this.cutOff += 1;
+    loser.release(false);
+    loser.demand.cut();
+  };
+
+  #enter(visit: Visit, forward: Forward, rule: RuleOptions, held: Pass | Refusal): void {
+    const { policy, passes, fail } = this.#deps;
+    const { request, response } = visit;
+    const pass = held instanceof Refusal ? undefined : held;
+    visit.pass = pass;
+    const job = policy.enter({
+      method: request.method ?? '',
+      target: request.url ?? '',
+      hasBody: hasBody(request),
+      kind: kindOf(request),
+      circuit: this.#flowOf(request.socket),
+      pass,
+      // A new circuit would bring only one token again.
+      hasToken: visit.hasSpentToken || (pass?.isIntroduced && !pass.balance.isUsedUp),
+      rule,
+      start: (job) => {
+        if (pass && job.balance) passes.renew(visit, pass);
+        const isHeldBack = laneOf(job.queueClass) === 'unverified' && job.queueClass !== 'waited';
+        visit.needsToken = isHeldBack && policy.isEngaged && rule.token !== 'exempt';
         try {
-          if (reason === 'engaged') this.serve(visit, forward);
-          else refuse(visit, SITE_BUSY);
+          forward(visit, job);
+        } catch (error) {
+          job.release();
+          fail(visit, error);
+        }
+      },
+      turnAway: (reason) => {
+        try {
+          this.#turnAway(visit, rule, held, reason);
         } catch (error) {
           fail(visit, error);
         }
-      });
-    };
-
-    const place = lanes.enter({ queueClass, flow, canAnswer, start, turnAway });
-    if (!isWaiting) return;
-    visit.response.once('close', () => {
-      if (!isWaiting) return;
-      place.leave();
-      turn?.leave();
+      },
+      cut() {
+        visit.cut?.();
+        request.socket.destroy();
+      },
     });
+    if (job === undefined || job.state === 'done') return;
+    const charged = job.balance && pass;
+    if (charged) passes.noteChange(charged);
+    response.once('close', () => {
+      if (job.state === 'waiting' && !job.heldBack) job.release();
+      this.slowTransfers.delete(job);
+      if (charged) passes.noteChange(charged);
+    });
+  }
+
+  #turnAway(visit: Visit, rule: RuleOptions, held: Pass | Refusal, reason: Rejection): void {
+    const { policy, refuse } = this.#deps;
+    // The extension can answer for an open page, once waiting has not helped.
+    const wouldTokenHelp =
+      policy.isEngaged &&
+      rule.token !== 'exempt' &&
+      audienceOf(visit.request) === 'script' &&
+      (held instanceof Refusal || held.balance.isUsedUp);
+    if (reason === 'token-needed' || (reason === 'site-busy' && wouldTokenHelp)) {
+      refuse(visit, held instanceof Refusal ? held : new Refusal('pass-used-up'));
+    } else {
+      refuse(visit, new Refusal(reason));
+    }
+  }
+
+  #flowOf(socket: Socket): Flow {
+    const circuit = circuitOf(socket);
+    let flow = this.#flows.get(circuit);
+    if (flow === undefined) {
+      flow = new Flow();
+      this.#flows.set(circuit, flow);
+    }
+    return flow;
   }
 }

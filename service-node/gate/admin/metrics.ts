@@ -1,7 +1,7 @@
 /** A status in Prometheus's text format. */
 
 import { Counter, Gauge, Registry } from 'prom-client';
-import { LANES } from '../policy/lanes.js';
+import { LANES } from '../policy/classes.js';
 import { MODES } from '../policy/policy.js';
 import type { LaneStatus, Status } from './status.js';
 
@@ -30,24 +30,29 @@ function metricsOf(status: Status): Metric[] {
     Object.fromEntries(LANES.map((lane) => [lane, status.lanes[lane][field] / divisor])),
   ];
   const modes = Object.fromEntries(MODES.map((mode) => [mode, Number(mode === status.mode)]));
-  const { slowTransfers, rationRefusals } = status;
+  const { site, slowTransfers, rationRefusals } = status;
   const { seen = 0, ...verdicts } = status.introductions;
   return [
     ['mode', '1 for the mode that the gate is in.', ['mode', modes]],
     ['engaged', '1 while requests without a pass are challenged.', Number(status.engaged)],
     ['in_flight_limit', 'Requests that may be at the site at once.', status.limit.value],
+    ['site_strained', '1 while the site has lately been full.', Number(site.strained)],
+    ['site_open', 'Requests that are open at the site, polls and streams too.', site.open],
+    ['site_probes_total', "The gate's own requests to the site.", site.probes],
+    ['taken_back_total', 'Open requests that were ended to make room.', site.takenBack],
+    ['tokens_for_page', 'What a new pass needs for an ordinary page.', status.tokensForPage],
     ['price', 'The effort that one work token costs.', status.price.value],
     ['lane_admitted_total', 'Requests sent on to the site.', byLane('admitted')],
     ['lane_turned_away_total', 'Requests refused by a full or slow queue.', byLane('turnedAway')],
     ['lane_waiting', 'Requests in the queue.', byLane('waiting')],
-    ['lane_in_flight', 'Requests that hold a slot at the site.', byLane('inFlight')],
+    ['lane_in_flight', 'Requests at the site that count against the limit.', byLane('inFlight')],
     ['lane_queue_delay_seconds', 'The wait of the oldest in the queue.', byLane('delayMs', 1000)],
     ['challenges_total', 'Refusals that asked for a token.', status.challenges],
     ['refusals_total', 'Refusals, by their Postern-Refusal code.', ['reason', status.refusals]],
     ['tokens_spent_total', 'Tokens accepted.', ['class', status.tokensSpent]],
     ['ration_refusals_total', 'Work that a ration had no room for.', ['ration', rationRefusals]],
-    ['passes', 'Passes that have a counter here.', status.passes],
-    ['slow_transfers', 'Transfers that go on without a slot.', slowTransfers.open],
+    ['passes', 'Passes that have a balance here.', status.passes],
+    ['slow_transfers', 'Transfers that have filled their buffers.', slowTransfers.open],
     ['slow_transfers_cut_off_total', 'Slow transfers ended to make room.', slowTransfers.cutOff],
     ['circuits_closed_total', 'Circuits closed through the control port.', status.circuitsClosed],
     ['introductions_total', 'Introductions that a patched tor has had.', seen],

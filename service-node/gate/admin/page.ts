@@ -2,7 +2,7 @@
 
 import { readFile } from 'node:fs/promises';
 import { sha256 } from '../../common/hash.js';
-import { LANES } from '../policy/lanes.js';
+import { LANES } from '../policy/classes.js';
 import { MODES } from '../policy/policy.js';
 import { STYLE } from './page-style.js';
 import { content, type Reply } from './server.js';

@@ -11,12 +11,17 @@ export function describeMode({ mode, engaged, draining }: Status): string {
 }
 
 export function statusLines(status: Status): string[] {
-  const { limit, price, lanes, slowTransfers } = status;
+  const { limit, site, price, lanes, slowTransfers } = status;
   const pinned = ({ pinned }: Status['limit']): string => (pinned ? ' (pinned)' : '');
   const facts = [
     ['Mode', describeMode(status)],
     ['Limit', `${limit.value} at once${pinned(limit)}`],
+    [
+      'Site',
+      `${site.strained ? 'lately full' : 'has room'}; ${site.open} open, ${site.takenBack} taken back`,
+    ],
     ['Price', `${price.value}${pinned(price)}`],
+    ['Tokens for a page', `${status.tokensForPage}`],
     ['Passes', `${status.passes}`],
     ['Tokens spent', listCounts(status.tokensSpent)],
     ['Refusals', listCounts(status.refusals)],

@@ -42,7 +42,6 @@ export function createRoutes(core: Core, options: RouteOptions): Map<string, Rou
     const { policy, log } = core;
     if (mode !== policy.mode) log(`switched from ${policy.mode} to ${mode} mode`);
     policy.mode = mode;
-    if (policy.isEngaged) policy.lanes.challengeStrangers();
     return json(status());
   }
 

@@ -1,7 +1,7 @@
 /** Reads the counts that the gate keeps anyway, so that requests pay nothing for being watched. */
 
 import type { Core } from '../core.js';
-import { LANES, type Lane } from '../policy/lanes.js';
+import { LANES, type Lane } from '../policy/classes.js';
 import { Refusal } from '../refusal.js';
 
 export const SAMPLE_MS = 1000;
@@ -18,11 +18,13 @@ export type Status = ReturnType<typeof readStatus>;
 export type LaneStatus = Status['lanes'][Lane];
 
 export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessStatus) {
-  const { policy, refusals, issuer, passes, traffic } = core;
+  const { policy, refusals, issuer, passes, traffic, stopwatch } = core;
   const { lanes, market } = policy;
+  const { books, health, limits, room } = lanes.site;
   const laneStatus = (lane: Lane) => {
-    const { admitted, turnedAway, inFlight } = lanes.states[lane];
-    const [waiting, delayMs] = [lanes.waitingIn(lane), Math.round(lanes.delayOf(lane))];
+    const { admitted, turnedAway } = lanes.counts[lane];
+    const inFlight = lanes.countedIn(lane);
+    const [waiting, delayMs] = [lanes.waitingIn(lane), Math.round(lanes.delayIn(lane))];
     return { admitted, turnedAway, waiting, inFlight, delayMs };
   };
   const limiters = Object.entries({ ...policy.limiters, sales: market.sales });
@@ -30,7 +32,15 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     mode: policy.mode,
     engaged: policy.isEngaged,
     draining: isDraining?.() ?? false,
-    limit: { value: lanes.limit, pinned: lanes.pinnedLimit !== undefined },
+    limit: { value: room.limit(stopwatch()), pinned: room.pinned !== undefined },
+    site: {
+      strained: limits.isStrained,
+      open: books.open.size,
+      probes: health.probes,
+      takenBack: lanes.takenBack,
+    },
+    /** What a new pass needs for an ordinary page. */
+    tokensForPage: policy.tokensForNewPass('/'),
     price: { value: market.price, pinned: market.isPinned },
     lanes: byLane(laneStatus),
     /** The refusals that ask for a token. */
@@ -41,7 +51,7 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     tokensSpent: { member: 0, work: 0, ...Object.fromEntries(issuer.redeemer.spent) },
     rationRefusals: Object.fromEntries(limiters.map(([name, it]) => [name, it.turnedAway])),
     passes: passes.size,
-    slowTransfers: { open: traffic.slowTransfers.size, cutOff: traffic.slowTransfers.cutOff },
+    slowTransfers: { open: traffic.slowTransfers.size, cutOff: traffic.cutOff },
     circuitsClosed: circuitsClosed?.() ?? 0,
     introductions: { ...core.introductions.counts },
     memoryBytes: process.memoryUsage.rss(),

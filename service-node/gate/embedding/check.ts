@@ -51,9 +51,9 @@ export async function openCheck(
       log('a request was refused for an unusual X-Forwarded-* header, or one like it');
       return core.refuse(asked, badRequest('it has a header that is for proxies'));
     }
-    core.serve(asked, (visit, permit) => {
+    core.serve(asked, (visit, job) => {
       allow(core, visit, response);
-      if (permit) setTimeout(permit.leave, capacity.holdMs).unref();
+      if (job) setTimeout(() => job.release(), capacity.holdMs).unref();
     });
   };
 
@@ -144,8 +144,8 @@ function allow({ addHeaders }: Core, visit: Visit, response: ServerResponse): vo
 }
 
 function serveOwnRoute(core: Core, visit: Visit, path: string): void {
-  const notFound: Forward = (_visit, permit) => {
-    permit?.leave();
+  const notFound: Forward = (_visit, job) => {
+    job?.release();
     core.refuse(visit, new Refusal('not-found'));
   };
   // Any other path would be taken for a request to the site, and spend its token.

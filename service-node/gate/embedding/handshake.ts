@@ -4,17 +4,17 @@ import type { Socket } from 'node:net';
 import type { Core } from '../core.js';
 import { GATE_HEADER } from '../http/forwarded-headers.js';
 import type { Visit } from '../http/visit.js';
-import type { Permit } from '../permit.js';
+import type { Job } from '../policy/job.js';
 import { pairsOf } from './head.js';
 
 const WHOLE_HEAD = /^(HTTP\/1\.1 (\d{3})[^\r]*)((?:\r\n[^\r]+)*)\r\n\r\n/;
 
 /** The app's first write is its answer. If that holds the whole head, the head is amended. */
-export function followHandshake(visit: Visit, permit: Permit | undefined, core: Core): void {
+export function followHandshake(visit: Visit, job: Job | undefined, core: Core): void {
   const { addHeaders, dates } = core;
   const { socket } = visit.request;
   const { write } = socket;
-  if (permit) socket.once('close', permit.leave);
+  if (job) socket.once('close', () => job.release());
   socket.write = ((chunk: string | Uint8Array, ...rest: unknown[]) => {
     socket.write = write;
     const text = typeof chunk === 'string' ? chunk : Buffer.from(chunk).toString('latin1');
@@ -33,8 +33,7 @@ export function followHandshake(visit: Visit, permit: Permit | undefined, core: 
       });
       return [first, ...kept, ...added, '', ''].join('\r\n');
     });
-    permit?.answered(status);
-    permit?.becomeStream();
+    job?.answered(status);
     const bytes = typeof chunk === 'string' ? amended : Buffer.from(amended, 'latin1');
     return Reflect.apply(write, socket, [bytes, ...rest]);
   }) as Socket['write'];

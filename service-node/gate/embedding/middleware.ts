@@ -12,6 +12,7 @@ import { badRequest, Refusal } from '../refusal.js';
 import type { Forward } from '../traffic.js';
 import { followHandshake } from './handshake.js';
 import { checkOptions, type GateOptions } from './options.js';
+import { isProbe, proberFor } from './own-requests.js';
 import { hideFromApp } from './request-headers.js';
 import { amendHead, followResponse, followUpload, UndatedServers } from './response-tracking.js';
 
@@ -31,6 +32,7 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
   const core = await openCore(settings, throttled(log)).catch((cause: unknown) => {
     throw new PosternError('storage', messageOf(cause), { cause });
   });
+  const { health } = core.policy.lanes.site;
   const admitted = new WeakSet<IncomingMessage>();
   const undated = new UndatedServers();
   let closing: Promise<void> | undefined;
@@ -45,27 +47,28 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
     // Express shortens the URL for what is mounted under a path, and rules need all of it.
     const { url } = request;
     request.url = request.originalUrl ?? url;
-    core.serve(visit, (_visit, permit) => {
+    core.serve(visit, (_visit, job) => {
       // Deferred, so that an app that answers without yielding still builds a visible queue.
       setImmediate(() => {
-        if (request.socket.destroyed) return permit?.leave();
+        if (request.socket.destroyed) return job?.release();
         request.url = url;
         visit.request = hideFromApp(request, core.settings.trustForwarded);
         admitted.add(request);
-        follow(visit, permit);
+        follow(visit, job);
         next();
       });
     });
   }
 
   const middleware = (request: IncomingMessage, response: ServerResponse, next: () => void) => {
-    if (admitted.has(request)) return next();
+    if (admitted.has(request) || isProbe(request)) return next();
+    health.prober ??= closing ? undefined : proberFor(request, core.probedHost);
     undated.cover(response);
-    const follow: Forward = (visit, permit) => {
+    const follow: Forward = (visit, job) => {
       amendHead(visit, core);
-      if (permit === undefined) return;
-      followUpload(request, permit);
-      followResponse(response, permit);
+      if (job === undefined) return;
+      followUpload(request, job);
+      followResponse(response, job, core.traffic.noteSlow);
     };
     // A request that has queued is started by the end of another, whose context it must not get.
     const proceed = AsyncResource.bind(next);
@@ -76,10 +79,11 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
     upgrade(request: IncomingMessage, next: () => void): void {
       const borrowed = borrowSocket(request);
       if (borrowed === undefined) return;
+      health.prober ??= closing ? undefined : proberFor(request, core.probedHost);
       undated.cover(borrowed.response);
-      const follow: Forward = (visit, permit) => {
+      const follow: Forward = (visit, job) => {
         borrowed.giveBack();
-        followHandshake(visit, permit, core);
+        followHandshake(visit, job, core);
       };
       const visit = visitOf(request, borrowed.response);
       if (asksForWebSocket(request)) guard(visit, follow, AsyncResource.bind(next));

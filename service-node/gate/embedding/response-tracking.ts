@@ -1,4 +1,4 @@
-/** Follows an admitted request through the app, and tells its permit what happens. */
+/** Follows an admitted request through the app, and tells its job what happens. */
 
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
@@ -7,11 +7,9 @@ import { hasBody } from '../../common/http/request.js';
 import type { Core } from '../core.js';
 import { GATE_HEADER } from '../http/forwarded-headers.js';
 import type { Visit } from '../http/visit.js';
-import type { Permit } from '../permit.js';
+import type { Job } from '../policy/job.js';
 import { beforeHead, pairsOf } from './head.js';
 
-/** How long an app that never answers a visitor who has gone may keep the pass's turn. */
-const ABANDONED_MS = 10_000;
 const CHANNEL = 'http.server.request.start';
 
 export function amendHead(visit: Visit, { addHeaders, dates }: Core): void {
@@ -35,33 +33,36 @@ export function amendHead(visit: Visit, { addHeaders, dates }: Core): void {
   });
 }
 
-/** The app reads the body as it comes, but sees its end only when the request has a slot. */
-export function followUpload(request: IncomingMessage, permit: Permit): void {
+/** The app reads the body as it comes, but sees its end only when the site has room. */
+export function followUpload(request: IncomingMessage, job: Job): void {
   if (!hasBody(request)) return;
   if (request.complete) {
-    permit.beforeEndOfUpload(() => {});
+    job.finishUpload(() => {});
     return;
   }
   const push = request.push.bind(request);
   request.push = (chunk: unknown, encoding) => {
     if (chunk !== null) return push(chunk, encoding);
-    permit.beforeEndOfUpload(() => push(null));
+    job.finishUpload(() => push(null));
     return false;
   };
 }
 
-export function followResponse(response: ServerResponse, permit: Permit): void {
-  let isStream = false;
-  let hasGone = false;
+export function followResponse(
+  response: ServerResponse,
+  job: Job,
+  onSlow: (job: Job) => void,
+): void {
   beforeHead(response, (status) => {
-    permit.answered(status);
-    isStream = mediaTypeOf(response.getHeader('content-type')?.toString()) === 'text/event-stream';
-    if (isStream) permit.becomeStream();
+    job.answered(
+      status,
+      mediaTypeOf(response.getHeader('content-type')?.toString()) === 'text/html',
+    );
   });
 
   const afterWriting = (): void => {
-    if (hasGone) permit.leave();
-    else if (!isStream && response.writableLength > 0) permit.stall();
+    if (job.isAbandoned) job.release();
+    else if (response.writableLength > 0) onSlow(job);
   };
   for (const method of ['write', 'end'] as const) {
     const original = response[method];
@@ -73,10 +74,9 @@ export function followResponse(response: ServerResponse, permit: Permit): void {
   }
 
   response.once('close', () => {
-    hasGone = true;
-    // Most apps work on after a visitor hangs up, so hanging up must not free the slot.
-    if (response.headersSent || !response.req.complete) permit.leave();
-    else setTimeout(permit.leave, ABANDONED_MS).unref();
+    // Most apps work on after a visitor hangs up, so hanging up must not make room.
+    if (response.headersSent || !response.req.complete) job.release(response.writableEnded);
+    else job.isAbandoned = true;
   });
 }
 

@@ -36,7 +36,9 @@ export function createAddHeaders(deps: AddHeadersDeps): AddHeaders {
       log(MALFORMED_GRANT);
       return undefined;
     }
-    if (policy.isEngaged) promotions.promote(visit, grant.subject.toString('hex'));
+    if (policy.isEngaged || visit.pass?.queueClass === 'member') {
+      promotions.promote(visit, grant.subject.toString('hex'));
+    }
     return grant.tokens > 0 ? grants.seal(grant, visit.site) : undefined;
   }
 
@@ -51,9 +53,11 @@ export function createAddHeaders(deps: AddHeadersDeps): AddHeaders {
 
     const isPage = mediaTypeOf(header('content-type')) === 'text/html';
     // On the site's own 401, clients would take the challenge for a refusal by the gate.
-    const challenge =
-      isPage && !policy.isEngaged && status !== 401 && challenges.headerFor(visit.site);
+    const needsToken = visit.needsToken && visit.newPass === undefined;
+    const isOffered = needsToken || (isPage && !policy.isEngaged);
+    const challenge = isOffered && status !== 401 && challenges.headerFor(visit.site);
     if (challenge) added.push('WWW-Authenticate', challenge);
+    if (challenge && needsToken) added.push('Postern-Need', `${policy.tokensForNewPass('/')}`);
     return added;
   };
 }

@@ -41,6 +41,7 @@ export function createRefuse(deps: RefuseDeps): Refuse {
     refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
     const headers: OutgoingHttpHeaders = {};
     headers[HEADERS.refusal] = refusal.code;
+    if (refusal.status === 401) headers[HEADERS.need] = policy.tokensForNewPass(request.url ?? '');
     Object.assign(headers, extraHeaders);
     const challenge = site !== '' && challenges.headerFor(site);
     if (challenge) headers['www-authenticate'] = challenge;

@@ -11,17 +11,16 @@ import {
   ROUTES,
 } from '../../../sdk-ts/wire/names.js';
 import { formatQuote } from '../../../sdk-ts/wire/work.js';
-import { findRoute, headerOf, pathOf, readBody } from '../../common/http/request.js';
+import { findRoute, headerOf, pathOf, queryOf, readBody } from '../../common/http/request.js';
 import type { Admission } from '../admission.js';
 import type { Issuer } from '../issuer/issuer.js';
 import { BATCH_TOO_LARGE } from '../issuer/token-request.js';
 import type { Assets, Resource } from '../pages/assets.js';
-import type { Pass } from '../pass.js';
-import { REMOVE_PASS } from '../pass-table.js';
 import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
 import { WAIT_ROUTE } from '../waiting/names.js';
 import type { WaitingRoom } from '../waiting/waiting-room.js';
+import { passRoute } from './pass-route.js';
 import type { Refuse } from './refuse.js';
 import { respond, respondWith } from './respond.js';
 import { inviteBody, type Visit } from './visit.js';
@@ -77,21 +76,27 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
   };
 
   const quote: Handler = (visit) => {
-    const body = formatQuote(workVerifier.quote(visit.site));
+    const body = formatQuote(workVerifier.quote(visit.site, queryOf(visit.request).has('pass')));
     respond(visit, 200, { 'content-type': 'application/json' }, body);
   };
+
+  async function readPayment(visit: Visit): Promise<Uint8Array | undefined> {
+    const { request } = visit;
+    inviteBody(visit);
+    const deadline = setTimeout(() => request.destroy(), ISSUANCE_BODY_MS);
+    const body = await readBody(request, MAX_ISSUANCE_BYTES).catch(() => 'lost' as const);
+    clearTimeout(deadline);
+    if (body === undefined) refuse(visit, BATCH_TOO_LARGE);
+    return body === 'lost' ? undefined : body;
+  }
 
   const issuance: Handler = async (visit) => {
     const { request } = visit;
     const [framing, responseType] =
       ISSUANCE_TYPES.get(mediaTypeOf(request.headers['content-type'])) ?? [];
     if (framing === undefined) return refuse(visit, new Refusal('media-type'));
-    inviteBody(visit);
-    const deadline = setTimeout(() => request.destroy(), ISSUANCE_BODY_MS);
-    const body = await readBody(request, MAX_ISSUANCE_BYTES).catch(() => 'lost' as const);
-    clearTimeout(deadline);
-    if (body === 'lost') return;
-    if (body === undefined) return refuse(visit, BATCH_TOO_LARGE);
+    const body = await readPayment(visit);
+    if (body === undefined) return;
     const [work, grant] = [headerOf(request, HEADERS.work), headerOf(request, HEADERS.grant)];
     const answer = await issuer.issue({ framing, body, work, grant, site: visit.site });
     if (answer instanceof Refusal) refuse(visit, answer);
@@ -104,26 +109,11 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
     else refuse(visit, new Refusal('gate-busy'));
   }
 
-  const reportPass = (visit: Visit, pass: Pass | Refusal): void => {
-    if (pass instanceof Refusal) refuse(visit, pass);
-    else respond(visit, 204, {});
-  };
-
-  /** A page cannot remove a dead pass itself, and the browser would send it with the next token. */
-  const checkPass: Handler = async (visit) => {
-    const pass = await admission.heldPass(visit);
-    const isDead = pass instanceof Refusal && pass.code.startsWith('pass-');
-    if (isDead) refuse(visit, pass, { 'set-cookie': REMOVE_PASS });
-    else reportPass(visit, pass);
-  };
-
-  const buyPass: Handler = async (visit) => reportPass(visit, await admission.buyPass(visit));
-
   const routes = new Map<string, Route>([
     [ROUTES.directory, { GET: directory }],
     [ROUTES.work, { GET: quote }],
     [ROUTES.issue, { POST: issuance }],
-    [ROUTES.pass, { GET: checkPass, POST: buyPass }],
+    [ROUTES.pass, passRoute({ admission, policy, refuse, readPayment })],
     [WAIT_ROUTE, { GET: deps.waitingRoom.serve }],
   ]);
   for (const [path, file] of assets.files) routes.set(path, { GET: (it) => sendAsset(it, file) });

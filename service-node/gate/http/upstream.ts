@@ -10,10 +10,10 @@ import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
 import { hasBody } from '../../common/http/request.js';
 import { isWebSocket } from '../../common/http/upgrades.js';
 import type { Log } from '../../common/log.js';
-import type { Permit } from '../permit.js';
+import type { Job } from '../policy/job.js';
 import { Refusal } from '../refusal.js';
 import type { Settings } from '../settings/schema.js';
-import type { Forward } from '../traffic.js';
+import type { Forward, Traffic } from '../traffic.js';
 import type { AddHeaders } from './added-headers.js';
 import type { DateMask } from './dates.js';
 import { endToEnd, headersForSite, type RawHeaders } from './forwarded-headers.js';
@@ -29,6 +29,7 @@ interface UpstreamOptions {
   addHeaders: AddHeaders;
   dates: DateMask;
   settings: Pick<Settings, 'trustForwarded'>;
+  traffic: Pick<Traffic, 'noteSlow'>;
   log: Log;
 }
 
@@ -56,17 +57,21 @@ export class Upstream {
     this.#unpooled = { ...this.#pooled, agent: new this.#protocol.Agent() };
   }
 
-  readonly forward: Forward = (visit, permit) => {
+  readonly forward: Forward = (visit, job) => {
     const isShared = mayShareConnection(visit.request);
-    this.#send(visit, permit, isShared ? this.#pooled : this.#unpooled);
+    this.#send(visit, job, isShared ? this.#pooled : this.#unpooled);
   };
+
+  /** For the gate's own requests, which keep their own time. */
+  readonly sendOwn = (options: http.RequestOptions): ClientRequest =>
+    this.#protocol.request({ ...this.#unpooled, ...options, timeout: 0 });
 
   close(): void {
     this.#pooled.agent.destroy();
     this.#unpooled.agent.destroy();
   }
 
-  #send(visit: Visit, permit: Permit | undefined, target: Target): void {
+  #send(visit: Visit, job: Job | undefined, target: Target): void {
     const { request, response } = visit;
     const isTrusted = this.#options.settings.trustForwarded && !straightFromTor.has(request.socket);
     const headers = headersForSite(request, isTrusted);
@@ -75,10 +80,15 @@ export class Upstream {
     const options = { method: request.method, path: request.url, headers };
     const outgoing = this.#protocol.request(Object.assign(options, target));
 
+    visit.cut = () => outgoing.destroy();
+    const noteSlow = (): void => job && this.#options.traffic.noteSlow(job);
+
     let settled = false;
+    let isSiteDone = false;
     const fail = (refusal: Refusal, cause: string): void => {
       if (settled) return;
       settled = true;
+      isSiteDone = refusal.code !== 'site-slow';
       outgoing.destroy();
       this.#options.log(`the site does not answer: ${cause}`);
       this.#options.refuse(visit, refusal);
@@ -86,14 +96,14 @@ export class Upstream {
     const onClose = (): void => {
       const siteIsWorking = !settled && outgoing.writableEnded && !outgoing.destroyed;
       settled = true;
-      if (permit && siteIsWorking) {
-        keepSlotUntilAnswered(outgoing, permit);
+      if (job && siteIsWorking) {
+        keepUntilAnswered(outgoing, job);
         return;
       }
       // An upload that the site answered early is left unfinished on that connection.
       if (!response.writableFinished || !outgoing.writableEnded) outgoing.destroy();
       if (response.writableFinished && !request.complete) discardBody(request);
-      permit?.leave();
+      job?.release(isSiteDone || response.writableEnded);
     };
     response.once('close', onClose);
     outgoing.on('timeout', () => fail(new Refusal('site-slow'), 'timed out'));
@@ -105,11 +115,11 @@ export class Upstream {
       settled = true;
       response.off('close', onClose);
       // Retry on a new connection. A request that makes the site hang up must not empty the pool.
-      this.#send(visit, permit, this.#unpooled);
+      this.#send(visit, job, this.#unpooled);
     });
     outgoing.on('response', (answer) => {
       const status = answer.statusCode ?? 0;
-      permit?.answered(status);
+      job?.answered(status, mediaTypeOf(answer.headers['content-type']) === 'text/html');
       if (status < 200) return fail(new Refusal('site-down'), 'no valid status');
       if (!/^chunked$/i.test(answer.headers['transfer-encoding'] ?? 'chunked')) {
         return fail(new Refusal('site-down'), 'it used a transfer coding other than chunked');
@@ -118,7 +128,7 @@ export class Upstream {
       try {
         const reason = asciiExcerpt(answer.statusMessage ?? '', Infinity);
         response.writeHead(status, reason, this.#headersFor(visit, answer));
-        relayBody(answer, response, permit);
+        relayBody(answer, response, noteSlow);
       } catch {
         this.#options.log('the site sent headers that cannot be passed on');
         response.destroy();
@@ -131,15 +141,15 @@ export class Upstream {
         return fail(new Refusal('site-down'), 'it switched protocols unasked');
       }
       settled = true;
-      permit?.answered(101);
-      permit?.becomeStream();
-      splice(visit, this.#headersFor(visit, answer), socket);
+      job?.answered(101);
+      splice(visit, this.#headersFor(visit, answer), socket, noteSlow);
     });
 
     inviteBody(visit);
     if (!hasBody(request)) return void outgoing.end();
     outgoing.once('socket', readOnAfterHangUp);
-    (permit ? request.pipe(holdingBackEnd(request, permit)) : request).pipe(outgoing);
+    request.once('pause', noteSlow);
+    (job ? request.pipe(holdingBackEnd(request, job)) : request).pipe(outgoing);
   }
 
   #headersFor(visit: Visit, answer: IncomingMessage): RawHeaders {
@@ -150,15 +160,15 @@ export class Upstream {
   }
 }
 
-function holdingBackEnd({ headers }: IncomingMessage, permit: Permit): Transform {
+function holdingBackEnd({ headers }: IncomingMessage, job: Job): Transform {
   let left = Number(headers['content-length'] ?? Infinity);
   return new Transform({
     transform(chunk: Buffer, _encoding, done) {
       left -= chunk.length;
       if (left > 0) done(null, chunk);
-      else permit.beforeEndOfUpload(() => done(null, chunk));
+      else job.finishUpload(() => done(null, chunk));
     },
-    flush: (done) => permit.beforeEndOfUpload(done),
+    flush: (done) => job.finishUpload(done),
   });
 }
 
@@ -177,10 +187,12 @@ function readOnAfterHangUp(socket: Socket): void {
   socket._writev = (chunks, done) => writeMany?.call(socket, chunks, forgiving(done));
 }
 
-/** Most sites work on after a visitor hangs up, so hanging up must not free the slot. */
-function keepSlotUntilAnswered(outgoing: ClientRequest, permit: Permit): void {
+/** Most sites work on after a visitor hangs up, so hanging up must not make room. */
+function keepUntilAnswered(outgoing: ClientRequest, job: Job): void {
   const hangUp = (): void => void outgoing.destroy();
-  outgoing.once('response', hangUp).once('timeout', hangUp).once('close', permit.leave);
+  job.isAbandoned = true;
+  outgoing.once('response', hangUp).once('timeout', hangUp);
+  outgoing.once('close', () => job.release(job.status !== 0));
 }
 
 /**
@@ -198,15 +210,13 @@ function mayRepeat(outgoing: ClientRequest, error: NodeJS.ErrnoException): boole
   return outgoing.reusedSocket && error.code === 'ECONNRESET';
 }
 
-function relayBody(answer: IncomingMessage, response: ServerResponse, permit?: Permit): void {
-  const isStream = mediaTypeOf(answer.headers['content-type']) === 'text/event-stream';
-  if (isStream) permit?.becomeStream();
+function relayBody(answer: IncomingMessage, response: ServerResponse, onSlow: () => void): void {
   // Not `pipe`, whose many listeners cost a small response as much as the gate's own checks do.
   answer.on('data', (chunk: Buffer) => {
     if (response.write(chunk)) return;
     answer.pause();
     response.once('drain', () => answer.resume());
-    if (!isStream) permit?.stall();
+    onSlow();
   });
   // A response that breaks off must not look complete.
   answer.on('error', () => response.destroy()).on('end', () => response.end());
@@ -214,7 +224,7 @@ function relayBody(answer: IncomingMessage, response: ServerResponse, permit?: P
   response.write('', 'latin1');
 }
 
-function splice(visit: Visit, headers: RawHeaders, site: Socket): void {
+function splice(visit: Visit, headers: RawHeaders, site: Socket, onSlow: () => void): void {
   const visitor = visit.request.socket;
   const lines = [...headers, ...UPGRADE].map((part, at) =>
     at % 2 === 0 ? `${part}: ` : `${part}\r\n`,
@@ -222,7 +232,7 @@ function splice(visit: Visit, headers: RawHeaders, site: Socket): void {
   visitor.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');
   const forward = (from: Socket, to: Socket): void => {
     from.setTimeout(0).once('close', () => to.destroySoon());
-    from.pipe(to);
+    from.once('pause', onSlow).pipe(to);
   };
   forward(visitor, site);
   forward(site, visitor);

@@ -5,6 +5,7 @@ import { HEADERS, NO_TOKEN, siteOf } from '../../../sdk-ts/wire/names.js';
 import { isTokenAuthorization, parseAuthorization } from '../../../sdk-ts/wire/token.js';
 import { headerOf } from '../../common/http/request.js';
 import type { Pass } from '../pass.js';
+import type { Kind } from '../policy/job.js';
 import { badRequest, type Refusal } from '../refusal.js';
 
 export interface Visit {
@@ -12,16 +13,25 @@ export interface Visit {
   response: ServerResponse;
   /** The site that the `Host` header names. Empty if it names none. */
   site: string;
-  /** The `Set-Cookie` header for a pass that this request bought. Every response delivers it. */
+  /** The `Set-Cookie` header for a pass that is new or renewed. Every response delivers it. */
   newPass?: string;
   /** The pass that it was admitted on. */
-  pass?: Pass;
+  pass?: Pass | undefined;
+  /** When the cookie expires that showed the pass. */
+  cookieExpires?: number;
+  hasSpentToken?: boolean;
+  /** It was served last for want of a pass, and the response says so. */
+  needsToken?: boolean;
+  /** Ends what is open for it at the site. */
+  cut?: () => void;
 }
 
 /** Decides the form of a refusal. */
 type Audience = 'navigation' | 'script' | 'other';
 
 const VISIBLE_ASCII = /^[!-~]+$/;
+const FILE = /^(image\/|text\/css)/;
+const FILE_DESTINATIONS = new Set(['script', 'style', 'font', 'image']);
 
 export function visitOf(request: IncomingMessage, response: ServerResponse): Visit {
   return { request, response, site: siteOf(request.headers.host ?? '') ?? '' };
@@ -67,8 +77,25 @@ export function audienceOf(request: IncomingMessage): Audience {
   if (mode === undefined ? headers.accept?.startsWith('text/html') : mode === 'navigate') {
     return 'navigation';
   }
-  const knowsTokens = HEADERS.token in headers || isTokenAuthorization(headers.authorization ?? '');
-  return mode !== undefined || knowsTokens ? 'script' : 'other';
+  return mode !== undefined || knowsTokens(request) ? 'script' : 'other';
+}
+
+export function kindOf(request: IncomingMessage): Kind {
+  const { method, headers } = request;
+  if (audienceOf(request) === 'navigation') {
+    // The challenge page cannot send such a form again.
+    const isForeignForm = method !== 'GET' && method !== 'HEAD' && comesFromAnotherOrigin(request);
+    return isForeignForm ? 'fetch' : 'page';
+  }
+  if (knowsTokens(request)) return 'client';
+  const mode = headers['sec-fetch-mode'];
+  if (mode === 'no-cors' || FILE.test(headers.accept ?? '')) return 'file';
+  if (FILE_DESTINATIONS.has(String(headers['sec-fetch-dest']))) return 'file';
+  return (mode ?? headers.referer ?? headers.origin) === undefined ? 'other' : 'fetch';
+}
+
+function knowsTokens({ headers }: IncomingMessage): boolean {
+  return HEADERS.token in headers || isTokenAuthorization(headers.authorization ?? '');
 }
 
 /** Chromium relabels whatever a script reloads as same-origin, so nothing less may be resent. */

@@ -1,9 +1,10 @@
-/** Takes work in payment for tokens, and remembers which work has been used. */
+/** Takes work in payment for tokens or into a pass, and remembers which work has been used. */
 
+import { randomBytes } from 'node:crypto';
 import { parsePayment } from '../../../sdk-ts/wire/parse-payment.js';
-import type { Quote } from '../../../sdk-ts/wire/work.js';
+import { MAX_BATCH, type Payment, type Quote } from '../../../sdk-ts/wire/work.js';
 import { sha256 } from '../../common/hash.js';
-import { Quotes, type QuotesOptions } from '../../common/quotes.js';
+import { type PaymentFlaw, Quotes, type QuotesOptions } from '../../common/quotes.js';
 import type { Secret } from '../../common/secret.js';
 import type { Policy } from '../policy/policy.js';
 import { parseOrRefuse, Refusal, type RefusalCode } from '../refusal.js';
@@ -18,9 +19,15 @@ interface WorkVerifierOptions extends Omit<QuotesOptions, 'clock'> {
   names: SiteNames;
 }
 
+interface Checked {
+  payment: Payment;
+  id: Uint8Array;
+}
+
 /** A client may repeat a request whose reply was lost. It gets the same tokens, and no new ones. */
 export const ANSWERS_PER_PAYMENT = 3;
 const LEDGER_CAPACITY = 100_000;
+const PASS_PAYMENT_BYTES = 32;
 const BUSY = new Refusal('gate-busy');
 
 export class WorkVerifier {
@@ -30,8 +37,9 @@ export class WorkVerifier {
     this.#options = options;
   }
 
-  quote(site: string): Quote {
-    return this.#quotesFor(site).at(this.#options.policy.market.price);
+  quote(site: string, isForPass = false): Quote {
+    const { market } = this.#options.policy;
+    return this.#quotesFor(site, isForPass).at(isForPass ? market.faceValue : market.price);
   }
 
   /** Resolves to the price that was paid, if `header` pays for the `tokens` that `body` asks for. */
@@ -41,35 +49,74 @@ export class WorkVerifier {
     body: Uint8Array,
     tokens: number,
   ): Promise<Refusal | number> {
-    const { policy, store } = this.#options;
-    const { market, limiters } = policy;
+    const { market } = this.#options.policy;
     if (market.price === 0) return 0;
-    if (header === undefined) return new Refusal('work-needed');
-    const payment = parseOrRefuse('work-malformed', () => parsePayment(header));
-    if (payment instanceof Refusal) return payment;
-    const quotes = this.#quotesFor(site);
-    const flaw = await limiters.proofs.spendOn(() => quotes.check(payment, body, tokens));
-    if (flaw) return flaw === 'turned-away' ? BUSY : new Refusal(flaw.code, flaw.detail);
+    const checked = await this.#check(this.#quotesFor(site, false), header, body, tokens);
+    if (checked instanceof Refusal) return checked;
+    const { payment } = checked;
 
     const limited = market.isPinned ? 0 : tokens;
     if (limited > 0 && !(await market.sales.take(limited, payment.price))) return BUSY;
-    // Forgotten work mints nothing new, so a clock that is set back need not stop issuance.
-    const ledger = briefLedger('work', payment.expires, LEDGER_CAPACITY);
-    // The id leaves out the proofs, which could be shuffled to look new.
-    const id = sha256(quotes.seed(payment), body);
-    const outcome = await store.record(ledger, id, ANSWERS_PER_PAYMENT).catch(() => undefined);
+    const outcome = await this.#record(checked);
     // Only new tokens are demand. Anything else could raise the price for nothing.
     if (outcome === 'recorded') market.noteSale(tokens, payment.price);
     else market.sales.refund(limited);
     return refusalFor(outcome, 'work-used') ?? payment.price;
   }
 
-  /** Each name has its own clock and seeds, since equal quotes would link two names. */
-  #quotesFor(site: string): Quotes {
+  /** For work that is paid straight into a pass. The body's first byte says how many tokens' worth. */
+  async chargeForPass(
+    site: string,
+    header: string | undefined,
+    body: Uint8Array,
+  ): Promise<Refusal | { id: Uint8Array; tokens: number; isRepeat: boolean }> {
+    const [tokens = 0] = body;
+    if (body.length !== PASS_PAYMENT_BYTES || tokens < 1 || tokens > MAX_BATCH) {
+      const form = `a count from 1 to ${MAX_BATCH} and ${PASS_PAYMENT_BYTES - 1} random bytes`;
+      return new Refusal('work-malformed', `the body must be ${form}`);
+    }
+    const { faceValue } = this.#options.policy.market;
+    if (faceValue === 0) return { id: randomBytes(32), tokens, isRepeat: false };
+    const checked = await this.#check(this.#quotesFor(site, true), header, body, tokens);
+    if (checked instanceof Refusal) return checked;
+    const outcome = await this.#record(checked);
+    return (
+      refusalFor(outcome, 'work-used') ?? { ...checked, tokens, isRepeat: outcome === 'repeated' }
+    );
+  }
+
+  async #check(
+    quotes: Quotes,
+    header: string | undefined,
+    body: Uint8Array,
+    tokens: number,
+  ): Promise<Refusal | Checked> {
+    if (header === undefined) return new Refusal('work-needed');
+    const payment = parseOrRefuse('work-malformed', () => parsePayment(header));
+    if (payment instanceof Refusal) return payment;
+    const check = (): PaymentFlaw | undefined => quotes.check(payment, body, tokens);
+    // Small payments cost as much to check as large ones, so they must not crowd those out.
+    const flaw = await this.#options.policy.limiters.proofs.spendOn(check, tokens);
+    if (flaw) return flaw === 'turned-away' ? BUSY : new Refusal(flaw.code, flaw.detail);
+    // The id leaves out the proofs, which could be shuffled to look new.
+    return { payment, id: sha256(quotes.seed(payment), body) };
+  }
+
+  #record({ payment, id }: Checked): Promise<Outcome | undefined> {
+    // Forgotten work mints no new token, so a clock that is set back need not stop issuance.
+    const ledger = briefLedger('work', payment.expires, LEDGER_CAPACITY);
+    return this.#options.store.record(ledger, id, ANSWERS_PER_PAYMENT).catch(() => undefined);
+  }
+
+  /**
+   * Each name has its own clock and seeds, since equal quotes would link two names. So has work for a
+   * pass, or its quote would buy tokens below their price.
+   */
+  #quotesFor(site: string, isForPass: boolean): Quotes {
     const { secret, equix, clocks, names } = this.#options;
     const label = names.labelOf(site);
-    const derive: Secret['derive'] = (...context) =>
-      label === undefined ? secret.derive(...context) : secret.derive(...context, label);
+    const labels = isForPass ? [label ?? '', 'pass'] : label === undefined ? [] : [label];
+    const derive: Secret['derive'] = (...context) => secret.derive(...context, ...labels);
     return new Quotes({ secret: { derive }, equix, clock: clocks(site).now });
   }
 }

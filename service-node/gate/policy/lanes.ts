@@ -1,226 +1,261 @@
-/** Shares the site's slots among three lanes, in order, and within a lane by turns. */
+/** Takes each request through its queue to the site, and books its time there. */
 
 import type { Stopwatch } from '../../common/clock.js';
-import { FairQueue } from './fair-queue.js';
-import { Limit, type Probe } from './limit.js';
+import { CLASSES, type Lane, laneOf, type QueueClass } from './classes.js';
+import type { Desk, Job, Rejection } from './job.js';
+import { Queues } from './queues.js';
+import { RunningRate } from './running-rate.js';
+import { Site, type Wants } from './site.js';
+import { TakeBack } from './take-back.js';
+import { TARGET_DELAY_MS, Tariff } from './tariff.js';
 
-export const LANES = ['member', 'work', 'unverified'] as const;
-export type Lane = (typeof LANES)[number];
-
-/** The unverified lane has two queues, so that a flood cannot crowd out those who have waited. */
-export type QueueClass = 'member' | 'work' | 'waited' | 'stranger';
-
-export interface Applicant {
-  queueClass: QueueClass;
-  /** A pass or a circuit. */
-  flow: unknown;
-  /** A stranger who should be challenged, not kept waiting, once the gate engages. */
-  canAnswer?: boolean;
-  /** An upload that has been admitted before. It is never turned away. */
-  isResuming?: boolean;
-  start(place: Place): void;
-  turnAway(reason: 'engaged' | 'full' | 'late'): void;
-}
-
-/** A place in a queue, and then a slot. Every method may be called at any time. */
-export interface Place {
-  /** The site has the whole request. */
-  sent(): void;
-  answered(outcome: 'answered' | 'failed'): void;
-  leave(): void;
-}
-
-interface Entry {
-  applicant: Applicant;
-  flow: unknown;
-  place: Place;
-  /** When it joined the queue, and later when it got its slot. */
-  since: number;
-  probe?: Probe;
-}
-
-export class LaneState {
-  inFlight = 0;
-  admitted = 0;
-  turnedAway = 0;
-  /** How long its requests keep a slot, as a running mean. */
-  holdMs: number | undefined;
-  /** Slots that went to others while it waited. */
-  passedOver = 0;
-}
-
-const QUEUES: Record<QueueClass, { lane: Lane; capacity: number; maxWaitMs: number }> = {
-  member: { lane: 'member', capacity: 2048, maxWaitMs: 30_000 },
-  work: { lane: 'work', capacity: 2048, maxWaitMs: 30_000 },
-  waited: { lane: 'unverified', capacity: 512, maxWaitMs: 30_000 },
-  stranger: { lane: 'unverified', capacity: 512, maxWaitMs: 10_000 },
-};
-const QUEUE_CLASSES = Object.keys(QUEUES) as QueueClass[];
-
-/** Higher lanes go first, but each lower lane keeps about this share of the site's capacity. */
-const RESERVED_SHARE = 0.1;
-/** A long poll or an endless response must not keep a slot. */
-const LONGEST_HOLD_MS = 10_000;
+const MAX_WAIT_MS = 30_000;
+/** A class that has waited this long may take from those below it. */
+const STARVED_MS = 1000;
+/** The longest that an unanswered request is reckoned to go on after it has been ended. */
+const LINGER_MS = 30_000;
+const STALLED_UPLOAD_MS = 3000;
 const HOLD_SMOOTHING = 0.02;
 
-export class Lanes {
-  readonly states = { member: new LaneState(), work: new LaneState(), unverified: new LaneState() };
-  pinnedLimit: number | undefined;
+class Counts {
+  admitted = 0;
+  turnedAway = 0;
+}
+
+type Delays = Record<'quick' | 'slow', number>;
+
+export class Lanes implements Desk {
+  readonly site: Site;
+  readonly queues: Queues;
+  readonly tariff = new Tariff();
+  readonly counts = { member: new Counts(), work: new Counts(), unverified: new Counts() };
+  /** Milliseconds at the site that passes from the waiting line take. */
+  readonly waitedUse = new RunningRate(30_000);
+  /** The longest that a flow with nothing at the site has waited for a quick request. */
+  readonly delays = Object.fromEntries(CLASSES.map((it) => [it, 0])) as Record<QueueClass, number>;
+  /** What a request takes, as a running mean. */
+  holdMs: number | undefined;
+  takenBack = 0;
   readonly #stopwatch: Stopwatch;
-  readonly #onOverflow: () => void;
-  readonly #found = new Limit();
-  readonly #inFlight = new Set<Entry>();
-  readonly #queues: Record<QueueClass, FairQueue<Entry>> = {
-    member: new FairQueue(),
-    work: new FairQueue(),
-    waited: new FairQueue(),
-    stranger: new FairQueue(),
-  };
-  #strangersNext = false;
+  readonly #takeBack: TakeBack;
+  readonly #onUnaffordable: (job: Job) => void;
   #isDispatching = false;
 
-  constructor(stopwatch: Stopwatch, onOverflow: () => void) {
+  /** `onUnaffordable` gets a request that the going rate has overtaken, out of its queue and refunded. */
+  constructor(stopwatch: Stopwatch, onUnaffordable: (job: Job) => void) {
     this.#stopwatch = stopwatch;
-    this.#onOverflow = onOverflow;
-  }
-
-  get limit(): number {
-    return this.pinnedLimit ?? this.#found.value;
-  }
-
-  /** Otherwise the site may well take more. */
-  get knowsLimit(): boolean {
-    return this.pinnedLimit !== undefined || this.#found.isKnown(this.#stopwatch());
-  }
-
-  get inFlight(): number {
-    return this.#inFlight.size;
+    this.#onUnaffordable = onUnaffordable;
+    this.site = new Site(stopwatch, () => this.#dispatch());
+    this.queues = new Queues(this.site.books, this.site.room);
+    this.#takeBack = new TakeBack(this.site.books, this.site.limits);
   }
 
   waitingIn(lane: Lane): number {
-    const queues = this.#queues;
-    return lane === 'unverified' ? queues.waited.size + queues.stranger.size : queues[lane].size;
+    return this.queues.waitingIn(lane);
   }
 
-  /** How long the oldest request there has been waiting. */
-  delayOf(where: QueueClass | Lane): number {
-    if (where === 'unverified') return Math.max(this.delayOf('waited'), this.delayOf('stranger'));
-    const { oldest } = this.#queues[where];
-    return oldest ? this.#stopwatch() - oldest.since : 0;
+  delayIn(lane: Lane): number {
+    return this.queues.delayIn(lane, this.#stopwatch());
   }
 
-  /** One of the applicant's two methods is called once, perhaps at once, unless it leaves first. */
-  enter(applicant: Applicant): Place {
-    const { queueClass, flow, isResuming } = applicant;
-    const place: Place = {
-      sent: () => {
-        if (this.#inFlight.has(entry)) entry.probe ??= this.#found.begin(this.#stopwatch());
-      },
-      answered: (outcome) =>
-        entry.probe && this.#found.end(entry.probe, this.#stopwatch(), outcome),
-      leave: () => this.#leave(entry, 'failed'),
-    };
-    const entry: Entry = { applicant, flow, place, since: this.#stopwatch() };
-    const queue = this.#queues[queueClass];
-    const isFull = queue.size >= QUEUES[queueClass].capacity && !isResuming;
-    const loser = isFull ? (queue.displacedBy(flow) ?? entry) : undefined;
-    queue.add(entry);
-    if (loser) {
-      this.#onOverflow();
-      // Engaging may have made room.
-      if (queue.size > QUEUES[queueClass].capacity) this.#turnAway(loser, 'full');
-    }
-    this.#dispatch();
-    return place;
+  /** The requests at the site that count against the limits. */
+  countedIn(lane: Lane): number {
+    const classes = CLASSES.filter((it) => laneOf(it) === lane);
+    return classes.reduce((sum, it) => sum + this.site.books.byClass[it].counted, 0);
   }
 
-  challengeStrangers(): void {
-    for (const entry of this.#queues.stranger.items()) {
-      if (entry.applicant.canAnswer) this.#turnAway(entry, 'engaged');
-    }
-  }
-
-  tick(): void {
+  /** The job's class, flow and balance are set. */
+  enter(job: Job): void {
     const now = this.#stopwatch();
-    for (const queueClass of QUEUE_CLASSES) {
-      const { maxWaitMs } = QUEUES[queueClass];
-      if (this.delayOf(queueClass) <= maxWaitMs) continue;
-      for (const entry of this.#queues[queueClass].items()) {
-        if (now - entry.since > maxWaitMs) this.#turnAway(entry, 'late');
+    job.since = now;
+    this.tariff.reserve(job);
+    if (!this.#isDispatching && this.queues.mayStart(job, now)) {
+      this.#start(job, now);
+      return;
+    }
+    const loser = this.queues.add(job);
+    if (loser) this.turnAway(loser, 'site-busy');
+  }
+
+  /** Takes it out of its queue, with nothing paid. */
+  withdraw(job: Job): void {
+    this.queues.remove(job);
+    this.tariff.refund(job);
+    job.state = 'new';
+  }
+
+  turnAway(job: Job, reason: Rejection): void {
+    this.withdraw(job);
+    job.state = 'done';
+    if (reason === 'site-busy') this.counts[laneOf(job.queueClass)].turnedAway += 1;
+    if (job.heldBack) job.demand.cut();
+    else job.demand.turnAway(reason);
+  }
+
+  resume(job: Job): void {
+    const now = this.#stopwatch();
+    if (job.state === 'waiting') {
+      // The site has answered without the end of the upload.
+      this.queues.remove(job);
+      this.#start(job, now);
+      return;
+    }
+    if (job.state !== 'open') return;
+    this.#close(job, now);
+    this.site.books.remove(job);
+    // Its time so far was the visitor's, and what follows is the site's.
+    const fresh = { isConfirmed: false, isParked: false, isOverdue: false, isLong: false };
+    Object.assign(job, fresh, { balance: undefined, pace: 'quick' });
+    this.enter(job);
+    this.#dispatch();
+  }
+
+  release(job: Job, isSiteDone: boolean): void {
+    if (job.state === 'waiting') {
+      this.withdraw(job);
+      job.state = 'done';
+    }
+    if (job.state !== 'open') return;
+    const now = this.#stopwatch();
+    const { books } = this.site;
+    this.#close(job, now);
+    if (isSiteDone || job.isOverdue) this.site.learn(job, now);
+    if (isSiteDone || job.isParked) {
+      books.remove(job);
+    } else {
+      job.keptUntil = now + (job.isTransfer ? 0 : Math.min(LINGER_MS, now - job.since));
+      books.orphan(job);
+    }
+    this.#dispatch();
+  }
+
+  tick(elapsedMs: number): void {
+    const now = this.#stopwatch();
+    const { site, tariff } = this;
+    for (const job of site.books.counted) if (job.state === 'open') this.#book(job, now);
+    this.waitedUse.tick(now);
+    tariff.usualMs = site.health.usualMs;
+    tariff.slowMs = site.slowMs;
+
+    const wants: Wants = { any: this.queues.size > 0, all: false, long: false };
+    let starved: QueueClass | undefined;
+    const { stalledMs } = site.health;
+    for (const queueClass of CLASSES) {
+      const { quick, slow } = this.#review(queueClass, wants, now);
+      this.delays[queueClass] = quick;
+      const isPaid = queueClass === 'member' || queueClass === 'work';
+      if (isPaid && Math.max(quick, slow) > STARVED_MS) starved = queueClass;
+      // No rate would end a stall, or hurry a probe.
+      if (!isPaid || stalledMs > 0) continue;
+      const weight = site.room.isScarce ? 1 / TARGET_DELAY_MS : 0;
+      tariff.steer(queueClass, { quick: quick * weight, slow: slow * weight }, elapsedMs);
+    }
+    site.wants = wants;
+    site.tick(now);
+    for (const job of this.#takeBack.choose({ stalledMs, starved }, now)) this.#cut(job);
+    for (const job of site.books.open.items()) {
+      // Nobody waits for its answer, and it has been shown to do no harm.
+      if (job.isAbandoned && job.isParked) this.#end(job);
+    }
+    this.#dispatch();
+  }
+
+  /** Ends the wait of those who cannot go on waiting, and finds what holds the others up. */
+  #review(queueClass: QueueClass, wants: Wants, now: number): Delays {
+    const { site, tariff } = this;
+    const delays = { quick: 0, slow: 0 };
+    const isFull = site.room.isFullFor(queueClass, false, now);
+    for (const job of this.queues.jobsIn(queueClass)) {
+      // The end of an upload waits as long as it must, unless it may be holding a worker of a stalled site.
+      if (
+        job.heldBack ? site.health.stalledMs > STALLED_UPLOAD_MS : now - job.since > MAX_WAIT_MS
+      ) {
+        this.turnAway(job, 'site-busy');
+        continue;
       }
+      if (!job.heldBack) [job.pace, job.expectedMs] = site.expect(job.demand, job.route, now);
+      if (this.#dropIfUnaffordable(job, now)) continue;
+      const isSlow = job.expectedMs > tariff.slowMs;
+      wants[job.pace === 'quick' ? 'all' : 'long'] = true;
+      wants.all ||= isFull;
+      if (job.flow.counted > (isSlow ? 0 : job.flow.long)) continue;
+      const waitedMs = now - Math.max(job.since, job.flow.servedAt);
+      // A slow request cannot expect its turn before another has ended.
+      if (isSlow) delays.slow = Math.max(delays.slow, waitedMs - Math.min(5000, job.expectedMs));
+      else if (job.pace === 'quick') delays.quick = Math.max(delays.quick, waitedMs);
     }
-    for (const entry of this.#inFlight) {
-      if (now - entry.since <= LONGEST_HOLD_MS) break;
-      this.#leave(entry, 'gave-up');
+    return delays;
+  }
+
+  #dropIfUnaffordable(job: Job, now: number): boolean {
+    const { balance, queueClass } = job;
+    if (!balance || queueClass === 'short' || this.tariff.isAffordable(job, balance, now)) {
+      return false;
     }
-    this.#dispatch();
-  }
-
-  #stateOf({ applicant }: Entry): LaneState {
-    return this.states[QUEUES[applicant.queueClass].lane];
-  }
-
-  #turnAway(entry: Entry, reason: 'engaged' | 'full' | 'late'): void {
-    const { applicant } = entry;
-    if (applicant.isResuming || !this.#queues[applicant.queueClass].remove(entry)) return;
-    if (reason !== 'engaged') this.#stateOf(entry).turnedAway += 1;
-    applicant.turnAway(reason);
-  }
-
-  #leave(entry: Entry, outcomeIfUnanswered: 'failed' | 'gave-up'): void {
-    this.#queues[entry.applicant.queueClass].remove(entry);
-    if (!this.#inFlight.delete(entry)) return;
-    const [state, now] = [this.#stateOf(entry), this.#stopwatch()];
-    const held = now - entry.since;
-    state.inFlight -= 1;
-    state.holdMs = (state.holdMs ?? held) * (1 - HOLD_SMOOTHING) + held * HOLD_SMOOTHING;
-    if (entry.probe) this.#found.end(entry.probe, now, outcomeIfUnanswered);
-    this.#dispatch();
+    this.withdraw(job);
+    this.#onUnaffordable(job);
+    return true;
   }
 
   #dispatch(): void {
     if (this.#isDispatching) return;
     this.#isDispatching = true;
     try {
-      for (let entry = this.#next(); entry; entry = this.#next()) {
-        const state = this.#stateOf(entry);
-        state.inFlight += 1;
-        if (!entry.applicant.isResuming) state.admitted += 1;
-        entry.since = this.#stopwatch();
-        this.#inFlight.add(entry);
-        entry.applicant.start(entry.place);
+      const now = this.#stopwatch();
+      for (let job = this.queues.next(now); job; job = this.queues.next(now)) {
+        if (this.#dropIfUnaffordable(job, now)) continue;
+        this.queues.remove(job);
+        this.#start(job, now);
       }
     } finally {
       this.#isDispatching = false;
     }
   }
 
-  #next(): Entry | undefined {
-    const lane = this.#nextLane();
-    if (lane !== 'unverified') return lane && this.#queues[lane].take();
-    const { waited, stranger } = this.#queues;
-    this.#strangersNext = !this.#strangersNext;
-    return this.#strangersNext
-      ? (stranger.take() ?? waited.take())
-      : (waited.take() ?? stranger.take());
+  #start(job: Job, now: number): void {
+    const { heldBack, queueClass } = job;
+    this.queues.noteTurn(queueClass);
+    this.tariff.begin(job, now);
+    const loser = this.site.open(job, now);
+    // Booked ahead, so that a flow does not win every turn that comes before its first answer.
+    job.flow.book(this.tariff.usualMs, now);
+    if (heldBack) {
+      Object.assign(job, { heldBack: undefined, isUploading: false });
+      heldBack();
+    } else {
+      this.counts[laneOf(queueClass)].admitted += 1;
+      job.demand.start(job);
+    }
+    if (loser) this.#cut(loser);
   }
 
-  #nextLane(): Lane | undefined {
-    const waiting = LANES.filter((lane) => this.waitingIn(lane) > 0);
-    const isShort = (lane: Lane): boolean =>
-      this.states[lane].inFlight < this.limit * RESERVED_SHARE;
-    if (this.#inFlight.size >= this.limit) {
-      // Rather than wait for slow requests of lower lanes, a lane may overdraw by its reserve.
-      const [first = 'unverified'] = waiting;
-      const mayOverdraw = first !== 'unverified' && this.pinnedLimit === undefined;
-      return mayOverdraw && isShort(first) ? first : undefined;
+  #book(job: Job, now: number): void {
+    const ms = now - job.bookedUntil;
+    job.bookedUntil = now;
+    job.flow.book(ms, now);
+    if (job.queueClass === 'waited') this.waitedUse.add(ms);
+    // Time in a stalled site's queue is nobody's gain.
+    if (this.site.health.stalledMs === 0) this.tariff.accrue(job, ms, now);
+  }
+
+  #close(job: Job, now: number): void {
+    if (!job.isParked) {
+      this.#book(job, now);
+      job.flow.servedAt = now;
+      const ms = Math.min(now - job.since, LINGER_MS);
+      this.holdMs = (this.holdMs ?? ms) + HOLD_SMOOTHING * (ms - (this.holdMs ?? ms));
     }
-    const isOwed = (lane: Lane): boolean =>
-      isShort(lane) && this.states[lane].passedOver + 1 >= 1 / RESERVED_SHARE;
-    const chosen = waiting.find(isOwed) ?? waiting[0];
-    for (const lane of waiting) {
-      this.states[lane].passedOver = lane === chosen ? 0 : this.states[lane].passedOver + 1;
-    }
-    return chosen;
+    this.tariff.end(job, now);
+  }
+
+  #cut(job: Job): void {
+    if (job.state !== 'open') return;
+    this.takenBack += 1;
+    this.#end(job);
+  }
+
+  #end(job: Job): void {
+    this.release(job, false);
+    job.demand.cut();
   }
 }

@@ -1,7 +1,7 @@
 /**
- * The price of work tokens. The site can bear only so many a second, so the price is the effort that
- * is being paid, divided by that number. Sales are capped too, best price first, since a quote stays
- * good for minutes after the price has risen.
+ * The price of work tokens. Each needs a record when it is spent, so only so many can be sold in a
+ * second, and the price is the effort that is being paid, divided by that number. Sales are capped too,
+ * best price first, since a quote stays good for minutes after the price has risen.
  */
 
 import type { Stopwatch } from '../../common/clock.js';
@@ -16,18 +16,7 @@ export interface PriceSettings {
   spendsPerKey: number;
 }
 
-export interface Conditions {
-  /** What the site can serve, or infinity while that is unknown. */
-  requestsPerSecond: number;
-  isWorkLaneCrowded: boolean;
-  /** Until the next work key. */
-  secondsLeftOfKey: number;
-}
-
-/** What an ordinary visitor asks of the site for one token. */
-const REQUESTS_PER_VISIT = 30;
-const CROWDED_FACTOR = 4;
-const SUPPLY = { least: 0.5, most: 20 };
+const MOST_A_SECOND = 20;
 /** Above the supply, or a full queue would never raise the price. */
 const SALES_FACTOR = 2;
 const MEMORY_MS = 30_000;
@@ -38,7 +27,7 @@ export class Market {
   settings: PriceSettings;
   readonly #stopwatch: Stopwatch;
   readonly #effort = new RunningRate(MEMORY_MS);
-  #supply = SUPPLY.most;
+  #supply = MOST_A_SECOND;
   #soldUnderKey = 0;
   #secondsLeftOfKey = Infinity;
 
@@ -58,6 +47,11 @@ export class Market {
     return this.settings.price !== undefined;
   }
 
+  /** The effort that adds one token's worth to a pass. It needs no record that outlasts its quote. */
+  get faceValue(): number {
+    return this.settings.price ?? this.settings.priceFloor;
+  }
+
   get price(): number {
     const { price, priceFloor, priceCeiling } = this.settings;
     if (price !== undefined) return price;
@@ -71,15 +65,13 @@ export class Market {
     this.#soldUnderKey += tokens;
   }
 
-  tick({ requestsPerSecond, isWorkLaneCrowded, secondsLeftOfKey }: Conditions): void {
+  tick(secondsLeftOfKey: number): void {
     if (secondsLeftOfKey > this.#secondsLeftOfKey + 60) this.#soldUnderKey = 0;
     this.#secondsLeftOfKey = secondsLeftOfKey;
 
-    const bearable = Math.min(SUPPLY.most, requestsPerSecond / REQUESTS_PER_VISIT);
-    const wanted = Math.max(SUPPLY.least, bearable / (isWorkLaneCrowded ? CROWDED_FACTOR : 1));
     // Each token that is sold will need a record, and a key has only so many.
     const room = Math.max(0, this.settings.spendsPerKey - this.#soldUnderKey);
-    this.#supply = Math.min(wanted, room / Math.max(1, secondsLeftOfKey));
+    this.#supply = Math.min(MOST_A_SECOND, room / Math.max(1, secondsLeftOfKey));
     this.sales.options.perSecond = SALES_FACTOR * this.#supply;
     this.#effort.tick(this.#stopwatch());
     this.sales.tick();

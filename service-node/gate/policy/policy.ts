@@ -1,16 +1,21 @@
 /** All that the gate decides under load. It has no sockets and no timers: call `tick` often. */
 
 import type { Stopwatch } from '../../common/clock.js';
-import { Alarm, TARGET_DELAY_MS } from './alarm.js';
-import { LANES, Lanes, type QueueClass } from './lanes.js';
+import { Alarm } from './alarm.js';
+import type { QueueClass } from './classes.js';
+import { type Demand, Job } from './job.js';
+import { Lanes } from './lanes.js';
 import { Market, type PriceSettings } from './market.js';
 import { RateLimiter } from './rate-limiter.js';
+import type { Tariff } from './tariff.js';
 
 export const MODES = ['auto', 'open', 'siege'] as const;
 export type Mode = (typeof MODES)[number];
 
 export interface PolicySettings extends PriceSettings {
   mode: Mode;
+  passRequests: number;
+  passConcurrency: number;
   /** Pins the limit on requests at the site. */
   maxInFlight?: number | undefined;
   /** With a patched tor: the introductions a second that engage the gate. */
@@ -18,22 +23,28 @@ export interface PolicySettings extends PriceSettings {
 }
 
 export const TICK_MS = 50;
-const MAX_REQUEST_COST = 10;
 const QUEUE = { queue: 512, maxWaitMs: 5000 };
+/** Room for a gallery over HTTP/2, which asks for all of its images at once. */
+const MAX_WAITING_ON_PASS = 256;
+const LAG = { mostMs: 1000, fading: 0.9 };
 
 export class Policy {
-  mode: Mode;
   readonly lanes: Lanes;
+  readonly tariff: Tariff;
   readonly market: Market;
   /** The first three are in milliseconds of processor time, and the last in bytes. */
   readonly limiters: Record<'tokens' | 'proofs' | 'issuance' | 'assets', RateLimiter>;
+  mode: Mode;
   readonly #stopwatch: Stopwatch;
   readonly #alarm = new Alarm();
+  #tickedAt: number;
 
   constructor(stopwatch: Stopwatch, settings: PolicySettings) {
     this.#stopwatch = stopwatch;
+    this.#tickedAt = stopwatch();
     this.mode = settings.mode;
-    this.lanes = new Lanes(stopwatch, () => this.#watching(() => this.#alarm.trip(stopwatch())));
+    this.lanes = new Lanes(stopwatch, (job) => this.#placeShort(job));
+    this.tariff = this.lanes.tariff;
     this.market = new Market(stopwatch, settings);
     this.limiters = {
       tokens: new RateLimiter(stopwatch, { perSecond: 250, burst: 250, ...QUEUE }),
@@ -51,18 +62,53 @@ export class Policy {
 
   /** Leaves the mode alone. */
   configure(settings: PolicySettings): void {
-    this.lanes.pinnedLimit = settings.maxInFlight;
+    const { room } = this.lanes.site;
+    room.pinned = settings.maxInFlight;
+    room.passConcurrency = settings.passConcurrency;
+    this.tariff.passRequests = settings.passRequests;
     this.market.settings = settings;
     this.#alarm.introductionLimit = settings.introAlarm;
   }
 
-  /** Decides for one request that has no pass and could answer a challenge. */
-  challenges(): boolean {
-    if (this.mode !== 'auto' || !this.isEngaged) return this.isEngaged;
-    // A trickle goes on until the limit is found, or a site that could take more would never show it.
-    if (!this.lanes.knowsLimit && this.lanes.waitingIn('unverified') === 0) return false;
-    this.#alarm.noteChallenge();
-    return true;
+  /** Returns the request's job, unless it was turned away at once for want of a pass. */
+  enter(demand: Demand): Job | undefined {
+    const { pass, rule } = demand;
+    // Before anything is made or remembered, since this is what becomes of most of a flood.
+    if (pass === undefined && this.#challenges(demand)) {
+      demand.turnAway('token-needed');
+      return undefined;
+    }
+    const { site } = this.lanes;
+    const now = this.#stopwatch();
+    const job = new Job(demand, site.routes.routeOf(demand), this.lanes);
+    [job.pace, job.expectedMs] = site.expect(demand, job.route, now);
+    const isGuarded = this.isEngaged || rule.token === 'required';
+    if (pass === undefined || (!isGuarded && pass.balance.isUsedUp)) {
+      this.lanes.enter(job);
+      return job;
+    }
+    const { queueClass, flow, balance } = pass;
+    Object.assign(job, { queueClass, flow, balance: isGuarded ? balance : undefined });
+    const hasCredit = demand.kind !== 'page' && (balance.pageAt(now)?.overdraft ?? 0) > 0;
+    const canPay = (!balance.isUsedUp || hasCredit) && this.tariff.isAffordable(job, balance, now);
+    if (isGuarded && flow.waiting >= MAX_WAITING_ON_PASS) this.lanes.turnAway(job, 'pass-busy');
+    else if (isGuarded && !canPay) this.#placeShort(job);
+    else this.lanes.enter(job);
+    return job;
+  }
+
+  /** The tokens that a pass of this class must hold to begin the page at `target`. */
+  need(queueClass: QueueClass, target: string): number {
+    const { site } = this.lanes;
+    const { quick, slow } = this.tariff.rates[queueClass === 'member' ? 'member' : 'work'];
+    const request = { method: 'GET', target, hasBody: false };
+    const route = quick.perMs + slow.perMs > 0 ? site.routes.find(request) : undefined;
+    const [, expectedMs] = route ? site.expect(request, route, this.#stopwatch()) : [0, 0];
+    return this.tariff.need({ queueClass, expectedMs });
+  }
+
+  tokensForNewPass(target: string): number {
+    return Math.max(1, Math.ceil(this.need('work', target)));
   }
 
   /** A request with a bad token is challenged too, and would queue if the gate let go. */
@@ -74,28 +120,52 @@ export class Policy {
     this.#alarm.noteIntroductions(count);
   }
 
-  /** How much of a pass one request uses. */
-  costIn(queueClass: QueueClass): number {
-    const crowding = Math.ceil(this.lanes.delayOf(queueClass) / TARGET_DELAY_MS);
-    return Math.min(MAX_REQUEST_COST, Math.max(1, crowding));
-  }
-
   tick(secondsLeftOfKey: number): void {
     const { lanes } = this;
-    lanes.tick();
-    this.#watching(() => this.#alarm.tick(this.#stopwatch(), lanes));
-    const holdMs = Math.max(...LANES.map((lane) => lanes.states[lane].holdMs ?? 0));
-    this.market.tick({
-      requestsPerSecond: (1000 * lanes.limit) / holdMs,
-      isWorkLaneCrowded: this.costIn('work') > 1,
-      secondsLeftOfKey,
-    });
+    const { health, room } = lanes.site;
+    const now = this.#stopwatch();
+    const elapsedMs = Math.min(LAG.mostMs, now - this.#tickedAt);
+    this.#tickedAt = now;
+    // A probe takes about three turns of the event loop.
+    health.lagMs = Math.max(LAG.fading * health.lagMs, 3 * (elapsedMs - TICK_MS));
+    lanes.tick(elapsedMs);
+    this.#alarm.tick(now, lanes);
+    const wasEngaged = room.isEngaged;
+    room.isEngaged = this.isEngaged;
+    if (this.isEngaged && !wasEngaged) this.#challengeQueue();
+    this.market.tick(secondsLeftOfKey);
     for (const limiter of Object.values(this.limiters)) limiter.tick();
   }
 
-  #watching(change: () => void): void {
-    const wasEngaged = this.isEngaged;
-    change();
-    if (this.isEngaged && !wasEngaged) this.lanes.challengeStrangers();
+  /** Decides for one request that has no pass. */
+  #challenges({ kind, rule }: Demand): boolean {
+    if (rule.token === 'exempt') return false;
+    if (rule.token === 'required' || this.mode === 'siege') return true;
+    if (!this.isEngaged || !canAnswer(kind)) return false;
+    this.#alarm.noteChallenge();
+    return true;
   }
+
+  #challengeQueue(): void {
+    for (const job of this.lanes.queues.jobsIn('stranger')) {
+      if (!job.heldBack && this.#challenges(job.demand)) this.lanes.turnAway(job, 'token-needed');
+    }
+  }
+
+  /** For a request whose pass cannot pay. Refusing what cannot answer would only break its page. */
+  #placeShort(job: Job): void {
+    const { kind, rule, hasToken } = job.demand;
+    const isRefused =
+      rule.token === 'required' || canAnswer(kind) || (kind === 'other' && this.mode === 'siege');
+    if (isRefused && !hasToken && rule.token !== 'exempt') {
+      this.lanes.turnAway(job, 'pass-used-up');
+      return;
+    }
+    job.queueClass = 'short';
+    this.lanes.enter(job);
+  }
+}
+
+function canAnswer(kind: Demand['kind']): boolean {
+  return kind === 'page' || kind === 'client';
 }

@@ -12,6 +12,11 @@ export class RunningRate {
     return (1000 * this.#sum) / this.#memoryMs;
   }
 
+  /** All that is still remembered. */
+  get total(): number {
+    return this.#sum;
+  }
+
   add(amount: number): void {
     this.#sum += amount;
   }

@@ -107,8 +107,8 @@ const ADMISSION = {
   price: live(number(0, MAX_PRICE, 'pins the work for one token; 0 is free')),
   priceFloor: live(number(1, MAX_PRICE, 'the least that the price falls to')),
   priceCeiling: live(number(1, MAX_PRICE, 'the most that it rises to')),
-  passSeconds: live(number(1, 86_400, 'how long a pass lasts')),
-  passRequests: live(number(1, 1e9, 'requests that a pass buys')),
+  passSeconds: live(number(1, 86_400, 'how long a pass may lie idle')),
+  passRequests: live(number(1, 1e9, 'requests that a token buys while nobody bids')),
   passConcurrency: live(number(1, 1_000_000, 'requests at once on a pass')),
 };
 

@@ -6,9 +6,6 @@
 
 import type { Clock, Stopwatch } from '../../common/clock.js';
 import { TokenBucket } from '../../common/token-bucket.js';
-import { TARGET_DELAY_MS } from '../policy/alarm.js';
-import { LANES, type Lanes } from '../policy/lanes.js';
-import type { Settings } from '../settings/schema.js';
 
 export interface Ticket {
   id: string;
@@ -32,14 +29,6 @@ const LEAST_SAVED = 4;
 /** Nobody further back than the most turns that can be saved could be let in. */
 const FRONT = MAX_PER_SECOND * ABSENCE_SECONDS;
 export const MAX_USED = MAX_PER_SECOND * TICKET_SECONDS + FRONT;
-/** A page with 60 images, and some clicks after it. */
-export const WAITED_REQUESTS = 150;
-/** What a pass is expected to ask of the site. If they ask more, their queue shows it. */
-const REQUESTS_PER_VISIT = WAITED_REQUESTS / 2;
-/** The lanes keep this much for the unverified, however busy the others are. */
-const LEAST_SHARE = 0.1;
-const SHARE_OF_PASS_TABLE = 0.1;
-const UNKNOWN_HOLD_MS = 1000;
 
 export class TicketQueue {
   readonly #clock: Clock;
@@ -110,19 +99,4 @@ export class TicketQueue {
     this.#front = front;
     return ahead;
   }
-}
-
-/** How fast passes may be given to those who wait, by the site's spare capacity. */
-export function passesPerSecond(
-  lanes: Pick<Lanes, 'limit' | 'states' | 'delayOf'>,
-  { maxPasses, passSeconds }: Pick<Settings, 'maxPasses' | 'passSeconds'>,
-): number {
-  if (lanes.delayOf('waited') > TARGET_DELAY_MS) return 0;
-  const { limit, states } = lanes;
-  const unused = limit - states.member.inFlight - states.work.inFlight;
-  const freeSlots = Math.max(limit * LEAST_SHARE, unused);
-  const longestHoldMs = Math.max(...LANES.map((lane) => states[lane].holdMs ?? 0));
-  const holdMs = states.unverified.holdMs ?? (longestHoldMs || UNKNOWN_HOLD_MS);
-  const bearable = (1000 * freeSlots) / holdMs / REQUESTS_PER_VISIT;
-  return Math.min(bearable, (maxPasses * SHARE_OF_PASS_TABLE) / passSeconds);
 }

@@ -18,13 +18,8 @@ import type { SiteClocks } from '../site-clocks.js';
 import { briefLedger, type Store } from '../store/store.js';
 import { CLEAR_BOTH, hasMark, SET_MARK, setTicket, ticketsIn } from './cookies.js';
 import { ASK_SECONDS, NEXT_STEPS, WAIT_HEADER, type WaitState } from './names.js';
-import {
-  MAX_USED,
-  passesPerSecond,
-  TICKET_SECONDS,
-  TicketQueue,
-  WAITED_REQUESTS,
-} from './ticket-queue.js';
+import { Pace } from './pace.js';
+import { MAX_USED, TICKET_SECONDS, TicketQueue } from './ticket-queue.js';
 import { type OpenTicket, Tickets } from './tickets.js';
 
 interface Answer {
@@ -34,6 +29,8 @@ interface Answer {
 
 /** A browser may restore a frame's address long after its cookies have expired. */
 const RECENT_SECONDS = 60;
+/** Some dozens of pages, whose quick files cost next to nothing. */
+const WAITED_REQUESTS = 150;
 
 interface WaitingRoomDeps {
   policy: Policy;
@@ -50,6 +47,7 @@ interface WaitingRoomDeps {
 export class WaitingRoom {
   readonly #deps: WaitingRoomDeps;
   readonly #tickets: Tickets;
+  readonly #pace: Pace;
   readonly #queue: TicketQueue;
   /** The ticket that each circuit was last given. */
   readonly #given = new WeakMap<object, { site: string; value: string }>();
@@ -57,6 +55,7 @@ export class WaitingRoom {
   constructor(deps: WaitingRoomDeps) {
     this.#deps = deps;
     this.#tickets = new Tickets(deps.secret, deps.clocks);
+    this.#pace = new Pace(deps.policy.lanes, deps.settings, deps.stopwatch);
     this.#queue = new TicketQueue(deps.clock, deps.stopwatch);
   }
 
@@ -83,7 +82,7 @@ export class WaitingRoom {
       (policy.mode !== 'open' && settings.rules.some(({ token }) => token === 'required'));
     const shown = ticketsIn(request.headers.cookie);
     const hasCookies = shown.length > 0 || hasMark(request);
-    if (!isPassAsked || !((await admission.heldPass(visit)) instanceof Refusal)) {
+    if (!isPassAsked || !((await admission.livePass(visit)) instanceof Refusal)) {
       return { state: 'ready', cookies: hasCookies ? CLEAR_BOTH : [] };
     }
     if (hasJustAsked && !hasCookies) return { state: 'no-cookies', cookies: [] };
@@ -95,13 +94,14 @@ export class WaitingRoom {
       cookies: [setTicket(this.#ticketFor(site, circuit)), SET_MARK],
     });
     if (ticket === undefined) return startAgain();
-    const perSecond = passes.isFull ? 0 : passesPerSecond(policy.lanes, settings);
+    const perSecond = passes.hasRoomFor('waited') ? this.#pace.perSecond : 0;
     const place = { id: ticket.id, issued: clock() - ticket.age };
     const state = this.#queue.ask(place, circuit, perSecond);
     if (state !== 'ready') return { state, cookies: [SET_MARK] };
     if (await this.#wasUsedElsewhere(ticket)) return startAgain();
-    const requests = Math.min(WAITED_REQUESTS, settings.passRequests);
-    return { state, cookies: [passes.mint(site, 'waited', requests).setCookie, ...CLEAR_BOTH] };
+    this.#pace.noteGiven();
+    passes.mint(visit, 'waited', Math.min(1, WAITED_REQUESTS / settings.passRequests));
+    return { state, cookies: [visit.newPass ?? '', ...CLEAR_BOTH] };
   }
 
   /** Before a restart, or at a replica. While the store is away, the line goes on without it. */

@@ -1,0 +1,56 @@
+/** The gate's own requests to the site, by which it tells whether that has room. */
+
+import type { ClientRequest, RequestOptions } from 'node:http';
+import { isOnion } from '../../../sdk-ts/wire/names.js';
+import type { ProbeOutcome, Prober } from '../policy/health.js';
+import type { Visit } from './visit.js';
+
+const SHEDS_LOAD = new Set([502, 503, 504]);
+/** The site has gone, or was never there. */
+const DOWN = new Set(['ECONNREFUSED', 'ENOENT', 'ENOTFOUND']);
+
+/** The name to ask for. It changes at most once, since another name may lead to another site. */
+export class ProbedHost {
+  readonly #own: () => string | undefined;
+  #seen: { host: string; isOnion: boolean } | undefined;
+
+  constructor(own: () => string | undefined) {
+    this.#own = own;
+  }
+
+  get name(): string {
+    return this.#own() ?? this.#seen?.host ?? 'localhost';
+  }
+
+  note({ request, site }: Visit): void {
+    if (this.#seen?.isOnion || (this.#seen && !site.endsWith('.onion'))) return;
+    this.#seen = { host: request.headers.host ?? site, isOnion: isOnion(site) };
+  }
+}
+
+/** `send` makes a request on a connection of its own. */
+export function createProber(
+  host: ProbedHost,
+  send: (options: RequestOptions) => ClientRequest,
+): Prober {
+  return (path, done) => {
+    const headers = { host: host.name, 'user-agent': 'postern-probe', accept: '*/*' };
+    const request = send({ path, headers });
+    let outcome: ProbeOutcome = 'shed';
+    let isGivenUp = false;
+    request.on('response', (response) => {
+      if (!SHEDS_LOAD.has(response.statusCode ?? 0)) outcome = 'answered';
+      // Some sites send their headers before they do the work. Not the whole body, which may never end.
+      response.on('error', () => {}).once('data', () => setImmediate(() => request.destroy()));
+      response.once('end', () => request.destroy());
+    });
+    request.on('error', ({ code = '' }: NodeJS.ErrnoException) => {
+      if (DOWN.has(code)) outcome = 'down';
+    });
+    request.once('close', () => isGivenUp || done(outcome)).end();
+    return () => {
+      isGivenUp = true;
+      request.destroy();
+    };
+  };
+}

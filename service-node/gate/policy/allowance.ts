@@ -1,0 +1,88 @@
+/**
+ * How far the gate runs ahead of its probes while the site is healthy. Any number of requests may be
+ * open, but only so many that no probe has yet confirmed. That bounds what a flood gets in before it is noticed.
+ */
+
+import { type Books, ROUTE_ALLOWANCE } from './books.js';
+import { laneOf } from './classes.js';
+import type { Job } from './job.js';
+import type { Route } from './route-table.js';
+
+const SITE = { least: 16, most: 1024 };
+const MOST_FOR_ROUTE = 256;
+const MEMORY_MS = 60_000;
+/** Of the least for a route this makes six, which is what a browser sends at once. */
+const FLOW_SHARE = 0.75;
+
+interface Earnings {
+  earned: number;
+  earnedAt: number;
+}
+
+export class Allowance {
+  readonly #books: Books;
+  readonly #site: Earnings = { earned: 0, earnedAt: 0 };
+  /** What was unconfirmed when the present probe was sent. */
+  #asked = new Map<Route, number>();
+
+  constructor(books: Books) {
+    this.#books = books;
+  }
+
+  forSite(now: number): number {
+    return Math.max(SITE.least, left(this.#site, now));
+  }
+
+  hasRoom(job: Job, now: number): boolean {
+    const { route, flow, queueClass } = job;
+    // Strangers cannot use up the room of those who have paid.
+    const factor = laneOf(queueClass) === 'unverified' ? 1 : 2;
+    const [forRoute, forSite] = [forRouteOf(route, now), this.forSite(now)];
+    if (route.unconfirmed >= factor * forRoute) return false;
+    if (route.unconfirmed < ROUTE_ALLOWANCE && this.#books.pooled >= factor * forSite) return false;
+    if (flow.unconfirmed.length < FLOW_SHARE * ROUTE_ALLOWANCE) return true;
+    let [here, elsewhere] = [0, 0];
+    for (const other of flow.unconfirmed) {
+      if (other === route) here += 1;
+      else if (other.unconfirmed <= ROUTE_ALLOWANCE) elsewhere += 1;
+    }
+    const pooled = elsewhere + Math.min(here, FLOW_SHARE * ROUTE_ALLOWANCE - 1);
+    return here < FLOW_SHARE * forRoute && pooled < FLOW_SHARE * forSite;
+  }
+
+  /** Whether it is time to ask, so that nobody will have to wait for the answer. */
+  isHalfUsed({ route }: Job, now: number): boolean {
+    return (
+      2 * route.unconfirmed >= forRouteOf(route, now) || 2 * this.#books.pooled >= this.forSite(now)
+    );
+  }
+
+  noteAsked(): void {
+    this.#asked = new Map(
+      Array.from(this.#books.unconfirmed, (it) => [it.route, it.route.unconfirmed]),
+    );
+  }
+
+  /** The probe was quick. A route earns room for itself alone, so polls open no door for a slow page. */
+  grow(now: number): void {
+    let pooled = 0;
+    for (const [route, count] of this.#asked) {
+      earn(route, Math.min(MOST_FOR_ROUTE, 2 * count), now);
+      pooled += Math.min(ROUTE_ALLOWANCE, count);
+    }
+    earn(this.#site, Math.min(SITE.most, 2 * pooled), now);
+  }
+}
+
+function forRouteOf(route: Route, now: number): number {
+  return Math.max(ROUTE_ALLOWANCE, left(route, now));
+}
+
+function left({ earned, earnedAt }: Earnings, now: number): number {
+  return earned && earned * Math.exp((earnedAt - now) / MEMORY_MS);
+}
+
+function earn(earnings: Earnings, amount: number, now: number): void {
+  earnings.earned = Math.max(amount, left(earnings, now));
+  earnings.earnedAt = now;
+}

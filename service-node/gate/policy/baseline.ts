@@ -1,0 +1,57 @@
+/** How long one of the gate's probes takes when the site has room. */
+
+/** `slow` is a sign of a short queue at the site, and `late` of a site that does not cope. */
+export type Verdict = 'quick' | 'slow' | 'late';
+
+const KEPT = 16;
+/** With nothing to compare it with, a probe is late after this. */
+const FIRST_DEADLINE_MS = 3000;
+/** A first probe that took longer may have queued, so it takes a second to believe it. */
+const PLAINLY_QUICK_MS = 300;
+
+export class Baseline {
+  /** Undefined until a probe has been answered. */
+  meanMs: number | undefined;
+  #spreadMs = 0;
+  #samples: number[] = [];
+  /** The requests that were at the site when the samples were taken. */
+  #load = Infinity;
+
+  get isTrusted(): boolean {
+    return this.#samples.length > 1 || (this.meanMs ?? Infinity) <= PLAINLY_QUICK_MS;
+  }
+
+  get lateMs(): number {
+    if (this.meanMs === undefined) return FIRST_DEADLINE_MS;
+    return 2 * this.meanMs + 4 * this.#spreadMs + 400;
+  }
+
+  judge(ms: number): Verdict {
+    if (ms > this.lateMs) return 'late';
+    return ms > 1.4 * (this.meanMs ?? ms) + 2 * this.#spreadMs + 15 ? 'slow' : 'quick';
+  }
+
+  /**
+   * Only the lightest load that has been seen counts. Otherwise a flood that rose slowly enough
+   * could teach the gate that any delay is usual.
+   */
+  add(ms: number, load: number): void {
+    const wasQueued = this.#samples.length === 1 && 2 * ms < (this.meanMs ?? 0);
+    if (wasQueued || 2 * (load + 1) <= this.#load) this.restart(ms, load);
+    else if (load <= 1.25 * this.#load + 1 || ms < (this.meanMs ?? 0) / 2) this.#keep(ms);
+  }
+
+  restart(ms: number, load: number): void {
+    this.#samples = [];
+    this.#load = load;
+    this.#keep(ms);
+  }
+
+  #keep(ms: number): void {
+    const samples = [...this.#samples, ms].slice(-KEPT);
+    const mean = samples.reduce((sum, it) => sum + it, 0) / samples.length;
+    this.#spreadMs = samples.reduce((sum, it) => sum + Math.abs(it - mean), 0) / samples.length;
+    this.meanMs = mean;
+    this.#samples = samples;
+  }
+}

@@ -1,0 +1,98 @@
+/** Everything that is open at the site, and what of it counts against the limits. */
+
+import { FairTable } from '../../common/fair-table.js';
+import { CLASSES, type QueueClass, rankOf } from './classes.js';
+import type { Job } from './job.js';
+
+/** Each has two connections, which take memory. */
+const MAX_OPEN = 4096;
+/** A route's requests up to this many share the site's allowance. More need the route's own. */
+export const ROUTE_ALLOWANCE = 8;
+
+class Tally {
+  open = 0;
+  counted = 0;
+  long = 0;
+}
+
+export class Books {
+  /** Orphans are not among them. */
+  readonly open = new FairTable<Job>(MAX_OPEN);
+  /** These two are oldest first. */
+  readonly counted = new Set<Job>();
+  readonly unconfirmed = new Set<Job>();
+  readonly byClass = Object.fromEntries(CLASSES.map((it) => [it, new Tally()])) as Record<
+    QueueClass,
+    Tally
+  >;
+  long = 0;
+  working = 0;
+  /** The unconfirmed requests that share the site's allowance. */
+  pooled = 0;
+
+  /** Returns the request that must end to make room, if any. */
+  add(job: Job): Job | undefined {
+    job.state = 'open';
+    this.byClass[job.queueClass].open += 1;
+    this.#enter(job, 1);
+    return this.open.set(job, rankOf(job.queueClass), job.flow);
+  }
+
+  /** All changes to what the counts depend on go through here. */
+  change(job: Job, changes: Partial<Pick<Job, Flag>>): void {
+    this.#enter(job, -1);
+    Object.assign(job, changes);
+    this.#enter(job, 1);
+  }
+
+  /** It stays counted. */
+  orphan(job: Job): void {
+    this.#close(job);
+    job.state = 'orphan';
+  }
+
+  remove(job: Job): void {
+    if (job.state === 'open') this.#close(job);
+    job.state = 'done';
+    this.#enter(job, -1);
+    this.counted.delete(job);
+    this.unconfirmed.delete(job);
+  }
+
+  #close(job: Job): void {
+    this.open.delete(job);
+    this.byClass[job.queueClass].open -= 1;
+  }
+
+  #enter(job: Job, sign: 1 | -1): void {
+    const { flow, route } = job;
+    if (job.isWorking) {
+      this.working += sign;
+      flow.working += sign;
+    }
+    if (job.isConfirmed) {
+      route.confirmed += sign;
+    } else {
+      if (route.unconfirmed + Math.min(0, sign) < ROUTE_ALLOWANCE) this.pooled += sign;
+      route.unconfirmed += sign;
+      if (sign > 0) flow.unconfirmed.push(route);
+      else flow.unconfirmed.splice(flow.unconfirmed.indexOf(route), 1);
+    }
+    if (sign > 0) {
+      // Adding what is there already keeps its place in the order.
+      this.unconfirmed[job.isConfirmed ? 'delete' : 'add'](job);
+      this.counted[job.isParked ? 'delete' : 'add'](job);
+    }
+    if (job.isParked) return;
+    const tally = this.byClass[job.queueClass];
+    tally.counted += sign;
+    flow.counted += sign;
+    if (job.isOverdue) route.overdue += sign;
+    if (!job.isLong) return;
+    tally.long += sign;
+    flow.long += sign;
+    this.long += sign;
+  }
+}
+
+type Flag = 'isConfirmed' | 'isParked' | 'isLong' | 'isOverdue' | 'isWorking';

@@ -1,0 +1,182 @@
+/**
+ * Whether the site has room, by the gate's own requests. A visitor can make their own request as
+ * slow as they like, but can delay a probe only by really filling the site.
+ */
+
+import type { Stopwatch } from '../../common/clock.js';
+import { Baseline, type Verdict } from './baseline.js';
+import { FILE_MS, isFit, type Witness, Witnesses } from './witnesses.js';
+
+/** `shed` is a site's way to say that it is overloaded, and `down` says nothing of its load. */
+export type ProbeOutcome = 'answered' | 'shed' | 'down';
+
+/** Asks the site for a path, and calls back once, never at once. Returns a way to give up. */
+export type Prober = (path: string, done: (outcome: ProbeOutcome) => void) => () => void;
+
+/** The requests that counted when a round of probes was sent. */
+export interface Load {
+  counted: number;
+  long: number;
+}
+
+export interface Report {
+  /** `unsure` confirms nothing, and blames nothing. */
+  verdict: Verdict | 'unsure';
+  sentAt: number;
+  load: Load;
+}
+
+interface Target {
+  path: string;
+  baseline: Baseline;
+  /** It fails whatever the load is. */
+  alwaysSheds?: boolean;
+}
+
+interface Round extends Report {
+  pending: Map<Target, () => void>;
+  isReportedLate: boolean;
+}
+
+const SEVERITY = ['quick', 'slow', 'unsure', 'late'] as const;
+const GIVE_UP_MS = 60_000;
+const USUAL = { unknownMs: 100, leastMs: 5, mostMs: 1000 };
+/** So few requests fill no site that would say so with an error. */
+const LIGHT_LOAD = 3;
+/** What is not a page may be a poll after all. */
+const DOUBT_WITNESS_MS = 10_000;
+
+export class Health {
+  readonly witnesses = new Witnesses();
+  prober: Prober | undefined;
+  /** How late the gate's own timers have lately been, which is no fault of the site's. */
+  lagMs = 0;
+  /** The limits can go no lower, so whatever probes take now is what the site needs. */
+  mayRebase = false;
+  probes = 0;
+  /** When the first probe was sent that is late with none in time since. */
+  lateSince: number | undefined;
+  /** When the site was last known to be late. */
+  lateAt = -Infinity;
+  endedAt = -Infinity;
+  readonly #stopwatch: Stopwatch;
+  readonly #onReport: (report: Report) => void;
+  readonly #front: Target = { path: '/', baseline: new Baseline() };
+  #witness: (Target & { source: Witness }) | undefined;
+  #round: Round | undefined;
+
+  /** A late round is reported when it becomes late, and again when it ends. */
+  constructor(stopwatch: Stopwatch, onReport: (report: Report) => void) {
+    this.#stopwatch = stopwatch;
+    this.#onReport = onReport;
+  }
+
+  get isAsking(): boolean {
+    return this.#round !== undefined;
+  }
+
+  /** How long the present probe has been overdue. */
+  get stalledMs(): number {
+    const round = this.#round;
+    if (!round?.isReportedLate) return 0;
+    return this.#stopwatch() - round.sentAt - this.#deadlineOf(round);
+  }
+
+  get hasBaseline(): boolean {
+    return this.#front.baseline.meanMs !== undefined;
+  }
+
+  /** What an ordinary request takes. */
+  get usualMs(): number {
+    const ms = this.#witness?.baseline.meanMs ?? this.#front.baseline.meanMs ?? USUAL.unknownMs;
+    return Math.min(USUAL.mostMs, Math.max(USUAL.leastMs, ms));
+  }
+
+  ask(load: Load): void {
+    const { prober } = this;
+    if (prober === undefined || this.#round) return;
+    const pending = new Map<Target, () => void>();
+    const sentAt = this.#stopwatch();
+    const round: Round = { verdict: 'quick', sentAt, load, pending, isReportedLate: false };
+    this.#round = round;
+    for (const target of this.#targets()) {
+      this.probes += 1;
+      const done = (outcome: ProbeOutcome): void => this.#end(round, target, outcome);
+      pending.set(target, prober(target.path, done));
+    }
+  }
+
+  tick(): void {
+    const [round, now] = [this.#round, this.#stopwatch()];
+    if (round === undefined) return;
+    const waitedMs = now - round.sentAt;
+    if (waitedMs > this.#deadlineOf(round)) this.#noteLate(round, !round.isReportedLate);
+    for (const [target, giveUp] of round.pending) {
+      const witness = target === this.#witness ? this.#witness.source : undefined;
+      const isDoubted = witness?.isPage === false && waitedMs > DOUBT_WITNESS_MS;
+      if (!isDoubted && waitedMs < GIVE_UP_MS) continue;
+      if (witness) witness.isRejected = true;
+      giveUp();
+      this.#end(round, target, 'answered');
+    }
+  }
+
+  close(): void {
+    for (const giveUp of this.#round?.pending.values() ?? []) giveUp();
+    this.#round?.pending.clear();
+    this.prober = undefined;
+  }
+
+  #targets(): Target[] {
+    if ((this.#front.baseline.meanMs ?? Infinity) >= FILE_MS) return [this.#front];
+    const witness = this.#witness;
+    // Without the visitors' cookies or query, it may be answered as a file is.
+    if (witness && (witness.baseline.meanMs ?? FILE_MS) < FILE_MS) witness.source.isRejected = true;
+    const best = this.lateSince === undefined || !witness ? this.witnesses.best() : undefined;
+    const isBetter = best && witness && 2 * best.quickestMs < witness.source.quickestMs;
+    if (!witness || !isFit(witness.source) || isBetter) {
+      this.#witness = best && { path: best.path, baseline: new Baseline(), source: best };
+    }
+    return this.#witness ? [this.#front, this.#witness] : [this.#front];
+  }
+
+  #deadlineOf({ pending }: Round): number {
+    return Math.min(...Array.from(pending.keys(), (it) => it.baseline.lateMs)) + this.lagMs;
+  }
+
+  #noteLate(round: Round, isNews: boolean): void {
+    this.lateSince ??= round.sentAt;
+    this.lateAt = this.#stopwatch();
+    round.verdict = 'late';
+    round.isReportedLate = true;
+    if (isNews) this.#onReport(round);
+  }
+
+  #end(round: Round, target: Target, outcome: ProbeOutcome): void {
+    if (!round.pending.delete(target)) return;
+    const verdict = this.#judge(round, target, outcome);
+    if (SEVERITY.indexOf(verdict) > SEVERITY.indexOf(round.verdict)) round.verdict = verdict;
+    if (round.pending.size > 0) return;
+    this.#round = undefined;
+    this.endedAt = this.#stopwatch();
+    if (round.verdict === 'late') {
+      this.#noteLate(round, true);
+      return;
+    }
+    if (round.verdict !== 'unsure') this.lateSince = undefined;
+    this.#onReport(round);
+  }
+
+  #judge({ sentAt, load }: Round, target: Target, outcome: ProbeOutcome): Report['verdict'] {
+    if (outcome === 'down') return 'quick';
+    if (outcome === 'answered' || load.counted <= LIGHT_LOAD)
+      target.alwaysSheds = outcome === 'shed';
+    if (outcome === 'shed' && !target.alwaysSheds) return 'late';
+    const { baseline } = target;
+    const ms = this.#stopwatch() - sentAt;
+    const verdict = baseline.judge(Math.max(0, ms - this.lagMs));
+    if (verdict !== 'quick' && this.mayRebase) baseline.restart(ms, load.counted);
+    else if (verdict !== 'late') baseline.add(ms, load.counted);
+    return verdict === 'late' || baseline.isTrusted ? verdict : 'unsure';
+  }
+}
