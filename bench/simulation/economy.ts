@@ -53,13 +53,12 @@ export function attack(gate: SimulatedGate, income: number, strategy: Strategy):
   const isOn = (): boolean =>
     !pulse || (simulator.now / 1000) % pulse.everySeconds < pulse.onSeconds;
 
-  /** A page wins the right to overdraw, and the files that follow use it. */
+  /** A page's price covers some files too, and it takes them all. */
   const use = (pass: Holder, kind: 'page' | 'file'): void =>
     gate.ask({ target, kind, pass }, (outcome) => {
       const { balance } = pass;
-      const canGoOn = balance.pageAt(simulator.now)
-        ? balance.tokens + (balance.page?.overdraft ?? 0) > priceOf('file')
-        : balance.tokens > priceOf('file');
+      const isCovered = (balance.pageAt(simulator.now)?.requestsLeft ?? 0) > 0;
+      const canGoOn = isCovered || balance.tokens > priceOf('file');
       if (outcome === 'answered' && isOn() && canGoOn) return use(pass, 'file');
       busy -= 1;
       if (!balance.isUsedUp) idle.push(pass);

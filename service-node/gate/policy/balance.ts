@@ -3,12 +3,13 @@
 /** Far below any charge, and far above what rounding leaves of a token. */
 const DUST = 1e-12;
 
-/** A page that has begun keeps its rate and its turn, and may overdraw the pass. */
+/** A page that has begun. Its requests go first, and keep the rate at which it began. */
 export interface Page {
   until: number;
+  /** The time at the site for which they do. */
   leftMs: number;
-  overdraft: number;
-  /** The going rate for quick requests when it began. */
+  /** Its price was for so many more requests, which are served even if the pass runs out. */
+  requestsLeft: number;
   perMs: number;
 }
 
@@ -35,7 +36,6 @@ export class Balance {
   }
 
   pageAt(now: number): Page | undefined {
-    const { page } = this;
-    return page && now < page.until && page.leftMs > 0 ? page : undefined;
+    return now < (this.page?.until ?? now) ? this.page : undefined;
   }
 }

@@ -3,6 +3,8 @@
 /** `slow` is a sign of a short queue at the site, and `late` of a site that does not cope. */
 export type Verdict = 'quick' | 'slow' | 'late';
 
+/** So few requests fill hardly any site. */
+export const LIGHT_LOAD = 3;
 const KEPT = 16;
 /** With nothing to compare it with, a probe is late after this. */
 const FIRST_DEADLINE_MS = 3000;
@@ -28,7 +30,7 @@ export class Baseline {
 
   judge(ms: number): Verdict {
     if (ms > this.lateMs) return 'late';
-    return ms > 1.4 * (this.meanMs ?? ms) + 2 * this.#spreadMs + 15 ? 'slow' : 'quick';
+    return ms > 1.3 * (this.meanMs ?? ms) + 2 * this.#spreadMs + 10 ? 'slow' : 'quick';
   }
 
   /**
@@ -37,8 +39,9 @@ export class Baseline {
    */
   add(ms: number, load: number): void {
     const wasQueued = this.#samples.length === 1 && 2 * ms < (this.meanMs ?? 0);
-    if (wasQueued || 2 * (load + 1) <= this.#load) this.restart(ms, load);
-    else if (load <= 1.25 * this.#load + 1 || ms < (this.meanMs ?? 0) / 2) this.#keep(ms);
+    if (wasQueued || 1.5 * Math.max(LIGHT_LOAD, load) <= this.#load) this.restart(ms, load);
+    else if (load <= Math.max(LIGHT_LOAD, this.#load) || ms < (this.meanMs ?? 0) / 2)
+      this.#keep(ms);
   }
 
   restart(ms: number, load: number): void {

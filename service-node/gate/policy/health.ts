@@ -4,7 +4,7 @@
  */
 
 import type { Stopwatch } from '../../common/clock.js';
-import { Baseline, type Verdict } from './baseline.js';
+import { Baseline, LIGHT_LOAD, type Verdict } from './baseline.js';
 import { FILE_MS, isFit, type Witness, Witnesses } from './witnesses.js';
 
 /** `shed` is a site's way to say that it is overloaded, and `down` says nothing of its load. */
@@ -41,8 +41,6 @@ interface Round extends Report {
 const SEVERITY = ['quick', 'slow', 'unsure', 'late'] as const;
 const GIVE_UP_MS = 60_000;
 const USUAL = { unknownMs: 100, leastMs: 5, mostMs: 1000 };
-/** So few requests fill no site that would say so with an error. */
-const LIGHT_LOAD = 3;
 /** What is not a page may be a poll after all. */
 const DOUBT_WITNESS_MS = 10_000;
 

@@ -28,7 +28,6 @@ export class Limits {
   #stalls = 0;
   #longRaisedAt = -Infinity;
   #pressedAt = -Infinity;
-  #wasSlow = false;
   /** Since when probes have been delayed although the limits can go no lower. */
   #stuckSince: number | undefined;
 
@@ -58,21 +57,16 @@ export class Limits {
   }
 
   noteSlow(load: Load, slowMs: number, now: number): void {
-    // One probe may be slow by chance.
-    if (this.#wasSlow || isMostlyLong(load)) {
-      this.#lower(load, 0.8, now);
-      if (isMostlyLong(load)) this.#beWary(slowMs, now);
-    }
-    this.#wasSlow = !this.#wasSlow;
+    this.#lower(load, 0.8, now);
+    if (isMostlyLong(load)) this.#beWary(slowMs, now);
   }
 
   /** `wants` says which limits keep somebody waiting. */
   noteQuick(load: Load, wants: { all: boolean; long: boolean }, now: number): void {
-    this.#wasSlow = false;
     this.#stuckSince = undefined;
     // A limit that is not used has not been tested.
     if (wants.all && 2 * load.counted >= this.all) {
-      this.#all = Math.min(MOST, Math.max(this.#all, this.all) + Math.max(0.5, this.all / 10));
+      this.#all = Math.min(MOST, Math.max(this.#all, this.all) + Math.max(0.4, this.all / 10));
     }
     if (!wants.long || this.isWary(now) || now - this.#longRaisedAt < LONG_STEP_MS) return;
     if (2 * load.long >= this.long) this.long = Math.min(MOST, Math.ceil(1.25 * this.long));

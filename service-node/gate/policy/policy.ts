@@ -89,8 +89,7 @@ export class Policy {
     }
     const { queueClass, flow, balance } = pass;
     Object.assign(job, { queueClass, flow, balance: isGuarded ? balance : undefined });
-    const hasCredit = demand.kind !== 'page' && (balance.pageAt(now)?.overdraft ?? 0) > 0;
-    const canPay = (!balance.isUsedUp || hasCredit) && this.tariff.isAffordable(job, balance, now);
+    const canPay = this.tariff.isAffordable(job, balance, now);
     if (isGuarded && flow.waiting >= MAX_WAITING_ON_PASS) this.lanes.turnAway(job, 'pass-busy');
     else if (isGuarded && !canPay) this.#placeShort(job);
     else this.lanes.enter(job);

@@ -60,7 +60,7 @@ export class Queues {
     }
     job.state = 'waiting';
     this.#count(job, 1);
-    const loser = queue.set(job, job.heldBack ? 1 : 0, job.flow);
+    const loser = queue.set(job, Number(isBegun(job, job.since)), job.flow);
     if (loser) this.#count(loser, -1);
     return loser;
   }
@@ -115,8 +115,7 @@ export class Queues {
     if (queue.size === 0 || this.#room.isFullFor(queueClass, isOwed, now)) return undefined;
     let [best, least]: [Job | undefined, number] = [undefined, Infinity];
     for (const job of queue.items()) {
-      const isBegun = job.heldBack !== undefined || job.balance?.pageAt(now) !== undefined;
-      const used = isBegun && job.demand.kind !== 'page' ? -1 : job.flow.usedMs(now);
+      const used = isBegun(job, now) ? -1 : job.flow.usedMs(now);
       if (used >= least || this.#room.obstacleTo(job, now)) continue;
       [best, least] = [job, used];
     }
@@ -131,4 +130,12 @@ export class Queues {
     this.size += change;
     flow.waiting += change;
   }
+}
+
+/** The end of an upload, or a part of a page that has begun. */
+function isBegun({ heldBack, balance, demand, queueClass }: Job, now: number): boolean {
+  const page = demand.kind === 'page' ? undefined : balance?.pageAt(now);
+  return (
+    heldBack !== undefined || (page !== undefined && (page.leftMs > 0 || queueClass === 'short'))
+  );
 }

@@ -96,8 +96,12 @@ export class Room {
   #seenBy(queueClass: QueueClass, count: 'counted' | 'long', limit: number): number {
     let [lower, others] = [0, 0];
     for (const it of CLASSES) {
-      if (rankOf(it) < rankOf(queueClass)) lower += this.#books.byClass[it][count];
-      else others += this.#books.byClass[it][count];
+      const tally = this.#books.byClass[it];
+      const isLower = rankOf(it) < rankOf(queueClass);
+      // Their quick requests soon make room, but a member does not wait even for that.
+      const lasting = !isLower ? 0 : queueClass === 'member' ? tally[count] : tally.long;
+      lower += lasting;
+      others += tally[count] - lasting;
     }
     const share = queueClass === 'member' ? SMALL_SHARE : 2 * SMALL_SHARE;
     return others + Math.min(lower, Math.floor(share * limit));

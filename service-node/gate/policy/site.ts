@@ -2,6 +2,7 @@
 
 import type { Stopwatch } from '../../common/clock.js';
 import { Allowance } from './allowance.js';
+import { LIGHT_LOAD } from './baseline.js';
 import { Books } from './books.js';
 import { Health, type Load, type Report } from './health.js';
 import type { Job } from './job.js';
@@ -73,10 +74,10 @@ export class Site {
   open(job: Job, now: number): Job | undefined {
     const isLong = job.pace !== 'quick';
     Object.assign(job, { since: now, bookedUntil: now, isLong, isWorking: true });
-    if (this.room.pinned === undefined && this.#allowance.isHalfUsed(job, now)) {
+    if (this.room.pinned === undefined) {
       // The first probe goes ahead of the crowd, to learn what the site takes without one.
-      if (this.health.hasBaseline) this.#isPressed = true;
-      else this.#ask(now);
+      if (!this.health.hasBaseline && this.books.counted.size >= LIGHT_LOAD) this.#ask(now);
+      this.#isPressed ||= this.#allowance.isHalfUsed(job, now);
     }
     return this.books.add(job);
   }

@@ -55,10 +55,13 @@ export class Tariff {
 
   /** Whether its pass can pay for it, counting what it has paid already. */
   isAffordable(job: Job, balance: Balance, now: number): boolean {
-    const has = balance.tokens + job.paid;
-    if (job.demand.kind === 'page') return has >= this.#pagePrice(job);
-    const price = job.expectedMs * this.#perMsFor(job, balance, now);
-    return has + (balance.pageAt(now)?.overdraft ?? 0) >= price;
+    if (this.#isCovered(job, balance, now)) return true;
+    if (job.paid === 0 && balance.isUsedUp) return false;
+    const isPage = job.demand.kind === 'page';
+    const price = isPage
+      ? this.#pagePrice(job)
+      : job.expectedMs * this.#perMsFor(job, balance, now);
+    return price === 0 || balance.tokens + job.paid >= price;
   }
 
   /** Takes the least that it can cost. That is taken as it queues, so that a count is exact. */
@@ -74,7 +77,10 @@ export class Tariff {
       const { perMs } = this.#rateOf(queueClass, 'quick') ?? { perMs: 0 };
       // Twice, since requests take longer at a busy site.
       const leftMs = 2 * (1 + FILES_PER_PAGE) * this.usualMs;
-      balance.page = { until: now + PAGE_MS, leftMs, overdraft: (perMs * leftMs) / 2, perMs };
+      const requestsLeft = perMs > 0 ? FILES_PER_PAGE : 0;
+      balance.page = { until: now + PAGE_MS, leftMs, requestsLeft, perMs };
+    } else if (balance.page) {
+      balance.page.requestsLeft -= 1;
     }
     this.#settle(job, Math.max(job.paid, expectedMs * this.#perMsFor(job, balance, now)));
   }
@@ -103,6 +109,14 @@ export class Tariff {
     this.rates[lane].slow.steer(pressure.slow, ms, Math.min(least, most / 2) / 10, most);
   }
 
+  #isCovered({ demand, expectedMs, queueClass }: Job, balance: Balance, now: number): boolean {
+    const page = balance.pageAt(now);
+    if (!page || page.requestsLeft <= 0 || expectedMs > this.slowMs) return false;
+    const going = this.#rateOf(queueClass, 'quick')?.perMs ?? 0;
+    const isPart = demand.kind !== 'page' && demand.rule.token !== 'required';
+    return isPart && going <= MOST_DISCOUNT * page.perMs;
+  }
+
   #pagePrice(page: Priced): number {
     const quick = this.#rateOf(page.queueClass, 'quick')?.perMs ?? 0;
     const slow = this.#slowPerMs(page);
@@ -113,7 +127,8 @@ export class Tariff {
 
   #perMsFor(job: Job, balance: Balance, now: number): number {
     const going = this.#rateOf(job.queueClass, 'quick')?.perMs ?? 0;
-    const kept = Math.max(balance.pageAt(now)?.perMs ?? going, going / MOST_DISCOUNT);
+    const page = balance.pageAt(now);
+    const kept = page && page.leftMs > 0 ? Math.max(page.perMs, going / MOST_DISCOUNT) : going;
     const slow = job.isOverdue ? this.#rateOf(job.queueClass, 'slow')?.perMs : undefined;
     return Math.max(Math.min(going, kept), slow ?? this.#slowPerMs(job));
   }
