@@ -5,7 +5,7 @@ export type Verdict = 'quick' | 'slow' | 'late';
 
 /** So few requests fill hardly any site. */
 export const LIGHT_LOAD = 3;
-const KEPT = 16;
+const [SEVERAL, KEPT] = [4, 16];
 /** With nothing to compare it with, a probe is late after this. */
 const FIRST_DEADLINE_MS = 3000;
 /** A first probe that took longer may have queued, so it takes a second to believe it. */
@@ -21,6 +21,11 @@ export class Baseline {
 
   get isTrusted(): boolean {
     return this.#samples.length > 1 || (this.meanMs ?? Infinity) <= PLAINLY_QUICK_MS;
+  }
+
+  /** Whether several probes have all been quicker than this. */
+  isAlwaysUnder(ms: number): boolean {
+    return this.#samples.length >= SEVERAL && this.#samples.every((it) => it < ms);
   }
 
   get lateMs(): number {

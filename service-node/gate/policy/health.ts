@@ -129,7 +129,7 @@ export class Health {
     if ((this.#front.baseline.meanMs ?? Infinity) >= FILE_MS) return [this.#front];
     const witness = this.#witness;
     // Without the visitors' cookies or query, it may be answered as a file is.
-    if (witness && (witness.baseline.meanMs ?? FILE_MS) < FILE_MS) witness.source.isRejected = true;
+    if (witness?.baseline.isAlwaysUnder(FILE_MS)) witness.source.isRejected = true;
     const best = this.lateSince === undefined || !witness ? this.witnesses.best() : undefined;
     const isBetter = best && witness && 2 * best.quickestMs < witness.source.quickestMs;
     if (!witness || !isFit(witness.source) || isBetter) {

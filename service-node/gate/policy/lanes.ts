@@ -15,6 +15,8 @@ const STARVED_MS = 1000;
 /** The longest that an unanswered request is reckoned to go on after it has been ended. */
 const LINGER_MS = 30_000;
 const STALLED_UPLOAD_MS = 3000;
+/** How often what a waiting request is expected to take is looked up again. */
+const REFRESH_TICKS = 8;
 const HOLD_SMOOTHING = 0.02;
 
 class Counts {
@@ -40,6 +42,7 @@ export class Lanes implements Desk {
   readonly #takeBack: TakeBack;
   readonly #onUnaffordable: (job: Job) => void;
   #isDispatching = false;
+  #ticks = 0;
 
   /** `onUnaffordable` gets a request that the going rate has overtaken, out of its queue and refunded. */
   constructor(stopwatch: Stopwatch, onUnaffordable: (job: Job) => void) {
@@ -133,6 +136,7 @@ export class Lanes implements Desk {
     const now = this.#stopwatch();
     const { site, tariff } = this;
     for (const job of site.books.counted) if (job.state === 'open') this.#book(job, now);
+    this.#ticks += 1;
     this.waitedUse.tick(now);
     tariff.usualMs = site.health.usualMs;
     tariff.slowMs = site.slowMs;
@@ -152,7 +156,9 @@ export class Lanes implements Desk {
     }
     site.wants = wants;
     site.tick(now);
-    for (const job of this.#takeBack.choose({ stalledMs, starved }, now)) this.#cut(job);
+    const taken = this.#takeBack.choose({ stalledMs, starved }, now);
+    if (stalledMs > 0 && taken.some((job) => job.isParked)) site.distrustParked();
+    for (const job of taken) this.#cut(job);
     for (const job of site.books.open.items()) {
       // Nobody waits for its answer, and it has been shown to do no harm.
       if (job.isAbandoned && job.isParked) this.#end(job);
@@ -164,6 +170,7 @@ export class Lanes implements Desk {
   #review(queueClass: QueueClass, wants: Wants, now: number): Delays {
     const { site, tariff } = this;
     const delays = { quick: 0, slow: 0 };
+    const isRefreshed = this.#ticks % REFRESH_TICKS === 0;
     const isFull = site.room.isFullFor(queueClass, false, now);
     for (const job of this.queues.jobsIn(queueClass)) {
       // The end of an upload waits as long as it must, unless it may be holding a worker of a stalled site.
@@ -173,7 +180,8 @@ export class Lanes implements Desk {
         this.turnAway(job, 'site-busy');
         continue;
       }
-      if (!job.heldBack) [job.pace, job.expectedMs] = site.expect(job.demand, job.route, now);
+      if (isRefreshed && !job.heldBack)
+        [job.pace, job.expectedMs] = site.expect(job.demand, job.route, now);
       if (this.#dropIfUnaffordable(job, now)) continue;
       const isSlow = job.expectedMs > tariff.slowMs;
       wants[job.pace === 'quick' ? 'all' : 'long'] = true;

@@ -114,10 +114,14 @@ export class Queues {
     const queue = this.#queues[queueClass];
     if (queue.size === 0 || this.#room.isFullFor(queueClass, isOwed, now)) return undefined;
     let [best, least]: [Job | undefined, number] = [undefined, Infinity];
+    let isFullOfLong = false;
     for (const job of queue.items()) {
+      if (job.pace === 'slow' && isFullOfLong) continue;
       const used = isBegun(job, now) ? -1 : job.flow.usedMs(now);
-      if (used >= least || this.#room.obstacleTo(job, now)) continue;
-      [best, least] = [job, used];
+      if (used >= least) continue;
+      const obstacle = this.#room.obstacleTo(job, now);
+      isFullOfLong ||= obstacle === 'long';
+      if (obstacle === undefined) [best, least] = [job, used];
     }
     return best;
   }

@@ -7,7 +7,7 @@ import type { Job } from './job.js';
 import type { Limits } from './limits.js';
 
 /** `own` is a limit on its flow or its route, which others need not meet. */
-export type Obstacle = 'all' | 'long' | 'own';
+export type Obstacle = 'long' | 'own';
 
 /** The most that a class may have of a strained site. */
 const SHARES: Record<QueueClass, number> = {

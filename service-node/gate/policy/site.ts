@@ -24,6 +24,7 @@ const IDLE_ROUTE = 16;
 const LONGEST_WORK_MS = 10_000;
 /** The longest that an orphan is kept with no probe to clear it. */
 const ORPHAN_MS = { calm: 10_000, strained: 120_000 };
+const MAX_UNEXPLAINED = 3;
 const LEAST_SLOW_MS = 500;
 const SLOW_FACTOR = 5;
 
@@ -42,6 +43,8 @@ export class Site {
   readonly #onChange: () => void;
   #askedAt = -Infinity;
   #isPressed = false;
+  /** Late probes that the counted requests were too few to cause. */
+  #unexplained = 0;
   #queuedSince: number | undefined;
 
   /** `onChange` is called when a probe may have made room. */
@@ -105,6 +108,13 @@ export class Site {
     if (!health.isAsking && this.#isInDoubt(now)) this.#ask(now);
   }
 
+  /** What was thought to last without harm may hold workers after all. */
+  distrustParked(): void {
+    this.#unexplained = 0;
+    for (const job of this.books.open.items()) if (job.isParked) job.route.mostConfirmed = 0;
+    this.#unpark(this.#stopwatch());
+  }
+
   #isInDoubt(now: number): boolean {
     const { books, health, limits, room, wants } = this;
     const restMs = now - health.endedAt;
@@ -117,7 +127,7 @@ export class Site {
       const [oldest] = books.unconfirmed;
       // What is answered within a moment frees its room without help.
       const isSlow = oldest !== undefined && now - oldest.since >= GAP_MS.calm / 2;
-      if (room.pinned === undefined && isSlow && (wants.any || this.#isPressed)) return true;
+      if (room.pinned === undefined && (wants.any || (isSlow && this.#isPressed))) return true;
     }
     if (now - this.#askedAt < DOUBT_MS) return false;
     // One request alone keeps nobody waiting, however long it takes.
@@ -152,7 +162,10 @@ export class Site {
     if (verdict === 'unsure') return;
     if (verdict === 'late') {
       this.#noteLate(load, now);
+      if (!health.isAsking && load.counted <= LIGHT_LOAD) this.#unexplained += 1;
+      if (this.#unexplained >= MAX_UNEXPLAINED) this.distrustParked();
     } else {
+      if (!limits.isWary(now)) this.#unexplained = 0;
       if (!limits.isStrained && verdict === 'quick') this.#allowance.grow(now);
       if (limits.isStrained && verdict === 'quick') limits.noteQuick(load, this.wants, now);
       else if (limits.isStrained) limits.noteSlow(load, now - sentAt - health.usualMs, now);
@@ -172,18 +185,21 @@ export class Site {
     this.#strain(load, lateMs, now);
   }
 
-  #strain(load: Load, lateMs: number, now: number): void {
-    const { books, limits } = this;
-    let unparked = 0;
-    if (!limits.isWary(now)) {
-      for (const job of books.open.items()) {
-        if (!job.isParked || job.queueClass === 'member' || this.#isIdle(job.route)) continue;
-        books.change(job, { isParked: false });
-        job.bookedUntil = now;
-        unparked += 1;
-      }
+  #strain({ counted, long }: Load, lateMs: number, now: number): void {
+    const more = this.limits.isWary(now) ? 0 : this.#unpark(now);
+    this.limits.noteLate({ counted: counted + more, long: long + more }, lateMs, now);
+  }
+
+  /** Counts again what has not been shown to hold no worker, and returns how many that is. */
+  #unpark(now: number): number {
+    const doubted = [...this.books.open.items()].filter(
+      (job) => job.isParked && job.queueClass !== 'member' && !this.#isIdle(job.route),
+    );
+    for (const job of doubted) {
+      this.books.change(job, { isParked: false, isOverdue: true, isLong: true });
+      job.bookedUntil = now;
     }
-    limits.noteLate({ counted: load.counted + unparked, long: load.long + unparked }, lateMs, now);
+    return doubted.length;
   }
 
   /** The site had room at `sentAt`, with all that was open there then. */
@@ -202,7 +218,8 @@ export class Site {
       const mayPark = hasLasted && (!isWary || job.queueClass === 'member');
       if (mayPark || this.#isIdle(route)) books.change(job, { isParked: true });
       if (hasLasted && !job.isTransfer) route.hasWaited = true;
-      if (job.isOverdue) route.mostConfirmed = Math.max(route.mostConfirmed, route.confirmed);
+      if (job.isOverdue && !isWary)
+        route.mostConfirmed = Math.max(route.mostConfirmed, route.confirmed);
     }
     for (const job of books.open.items()) {
       if (!job.isWorking || !job.isConfirmed) continue;

@@ -22,19 +22,21 @@ export interface Witness {
 /** What is quicker than this may never have reached the application. */
 export const FILE_MS = 5;
 const SLOWEST_MS = 3000;
-const MAX_PATHS = 256;
+const [MAX_PATHS, MAX_FIT] = [256, 8];
 const MAX_PATH_LENGTH = 160;
 const OFTEN = 8;
 
 export class Witnesses {
   readonly #paths = lru<Witness>(MAX_PATHS);
+  /** Best first. They are kept apart, so that a flood of new paths cannot push them out. */
+  #fit: Witness[] = [];
 
   note({ demand, route, flow, status, isPage }: Job, ms: number): void {
     if (demand.method !== 'GET' || status < 200 || status > 299 || ms < FILE_MS) return;
     // The query may say what to do or who asks, and is never repeated.
     const [path = ''] = demand.target.split('?', 1);
     if (path === '/' || path.length > MAX_PATH_LENGTH) return;
-    const known = this.#paths.get(path);
+    const known = this.#fit.find((it) => it.path === path) ?? this.#paths.get(path);
     if (known === undefined) {
       const seen = { quickestMs: ms, answers: 1, onlyFlow: new WeakRef(flow) };
       this.#paths.set(path, { path, route, isPage, isRejected: false, ...seen });
@@ -43,16 +45,19 @@ export class Witnesses {
     known.answers += 1;
     known.quickestMs = Math.min(known.quickestMs, ms);
     if (known.onlyFlow?.deref() !== flow) known.onlyFlow = undefined;
+    if (isFit(known) && !this.#fit.includes(known)) this.#rank([...this.#fit, known]);
   }
 
   /** The quickest page, or else the quickest of what is not a page and has never acted like a poll. */
   best(): Witness | undefined {
+    this.#rank(this.#fit);
+    return this.#fit[0];
+  }
+
+  #rank(all: Witness[]): void {
     const cost = (it: Witness): number => it.quickestMs + (it.isPage ? 0 : SLOWEST_MS);
-    let best: Witness | undefined;
-    for (const it of this.#paths.values()) {
-      if (it && isFit(it) && (best === undefined || cost(it) < cost(best))) best = it;
-    }
-    return best;
+    const fit = all.filter(isFit).sort((a, b) => cost(a) - cost(b));
+    this.#fit = fit.slice(0, MAX_FIT);
   }
 }
 
