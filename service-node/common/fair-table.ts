@@ -17,6 +17,10 @@ class Rank<Item> {
     return this.#entries.get(flow)?.values().next().value;
   }
 
+  countOf(flow: unknown): number {
+    return this.#entries.get(flow)?.size ?? 0;
+  }
+
   add(item: Item, flow: unknown): void {
     const items = this.#entries.get(flow) ?? new Set();
     this.#entries.set(flow, items.add(item));
@@ -59,6 +63,11 @@ export class FairTable<Item> {
 
   has(item: Item): boolean {
     return this.#places.has(item);
+  }
+
+  /** How many entries a flow has at a rank. */
+  countOf(rank: number, flow: unknown): number {
+    return this.#ranks[rank]?.countOf(flow) ?? 0;
   }
 
   /** In the order in which they were added or last moved. */
