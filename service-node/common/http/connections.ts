@@ -1,35 +1,43 @@
-/** A listener's open connections: which gives way at the cap, and when a drain is over. */
+/** A listener's open connections, and when a drain is over. */
 
-import { readFileSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { type Stopwatch, systemStopwatch } from '../clock.js';
-
-const MAX_CONNECTIONS = 16_384;
-/** A visitor who keeps a request waiting, and moves less than this, is as good as idle. */
-const TRICKLE = { bytes: 1024, ms: 10_000 };
+import { ConnectionTable } from './connection-table.js';
+import { connectionCap } from './open-files.js';
 
 interface Exchange {
   response: ServerResponse;
   /** An event stream or a WebSocket, which no drain could wait out. */
   isEndless: boolean;
-  checkedAt: number;
-  bytes: number;
+}
+
+const tables = new WeakMap<Socket, ConnectionTable>();
+let tableOfProcess: ConnectionTable | undefined;
+
+/**
+ * Says whose request a connection carries. Rank 0 is a stranger's, and gives way first.
+ * It does nothing to a socket that is not from one of our listeners.
+ */
+export function rankConnection(socket: Socket, rank: number, flow: object | string): void {
+  tables.get(socket)?.rank(socket, rank, flow);
+}
+
+/** The limit on open files is the process's, so its listeners share one table. */
+function sharedTable(): ConnectionTable {
+  tableOfProcess ??= new ConnectionTable(connectionCap());
+  return tableOfProcess;
 }
 
 export class Connections {
-  /** Those with no whole request head, longest idle first. A partial head counts as idle. */
+  /** Those with no whole request head. */
   readonly #idle = new Set<Socket>();
-  /** Longest unchecked first. */
   readonly #busy = new Map<Socket, Exchange>();
-  readonly #cap: number;
-  readonly #stopwatch: Stopwatch;
+  readonly #table: ConnectionTable;
   #awaited = 0;
   #onDrained: (() => void) | undefined;
 
-  constructor(cap = usualCap(), stopwatch = systemStopwatch) {
-    this.#cap = cap;
-    this.#stopwatch = stopwatch;
+  constructor(table = sharedTable()) {
+    this.#table = table;
   }
 
   /** Requests that a drain waits for. */
@@ -37,27 +45,27 @@ export class Connections {
     return this.#awaited;
   }
 
-  /** Returns false if there is no room, because every other connection is being served. */
-  add(socket: Socket): boolean {
-    if (this.#idle.size + this.#busy.size >= this.#cap) {
-      const oldest = this.#trickling() ?? this.#idle.values().next().value;
-      if (oldest === undefined) return false;
-      this.#remove(oldest);
-      oldest.destroy();
-    }
+  add(socket: Socket): void {
     this.#idle.add(socket.on('close', () => this.#remove(socket)));
-    return true;
+    tables.set(socket, this.#table);
+    this.#table.add(socket);
+  }
+
+  /** Its PROXY line has been read. */
+  noteCircuit(socket: Socket): void {
+    this.#table.noteCircuit(socket);
   }
 
   /** Returns false if the connection has been given up, so that the request must not be served. */
   begin(response: ServerResponse, isEndless: boolean): boolean {
     const { socket } = response.req;
-    if (!this.#idle.delete(socket)) return false;
-    const checkedAt = this.#stopwatch();
-    this.#busy.set(socket, { response, isEndless, checkedAt, bytes: bytesMoved(socket) });
+    if (socket.destroyed || !this.#idle.delete(socket)) return false;
+    this.#busy.set(socket, { response, isEndless });
+    this.#table.begin(socket, response.req);
     if (!isEndless) this.#awaited += 1;
     response.on('finish', () => {
       if (!this.#remove(socket)) return;
+      this.#table.finish(socket);
       if (this.#onDrained) socket.destroySoon();
       else this.#idle.add(socket);
     });
@@ -84,34 +92,5 @@ export class Connections {
     if (exchange === undefined) return this.#idle.delete(socket);
     if (!exchange.isEndless && --this.#awaited === 0) this.#onDrained?.();
     return this.#busy.delete(socket);
-  }
-
-  /** Checks one at a time, so that a newcomer costs the same however many there are. */
-  #trickling(): Socket | undefined {
-    const [socket, exchange] = this.#busy.entries().next().value ?? [];
-    const now = this.#stopwatch();
-    if (!socket || !exchange || now - exchange.checkedAt < TRICKLE.ms) return undefined;
-    const { complete, readableLength } = exchange.response.req;
-    const waitsOnVisitor = socket.writableLength > 0 || (!complete && readableLength === 0);
-    const bytes = bytesMoved(socket);
-    const least = (TRICKLE.bytes * (now - exchange.checkedAt)) / TRICKLE.ms;
-    if (waitsOnVisitor && bytes - exchange.bytes < least) return socket;
-    this.#busy.delete(socket);
-    this.#busy.set(socket, Object.assign(exchange, { checkedAt: now, bytes }));
-    return undefined;
-  }
-}
-
-function bytesMoved(socket: Socket): number {
-  return socket.bytesRead + socket.bytesWritten - socket.writableLength;
-}
-
-/** Out of file descriptors, it is the newcomer that is dropped. Half are left for the site's side. */
-function usualCap(): number {
-  try {
-    const files = /^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'utf8'))?.[1];
-    return Math.min(MAX_CONNECTIONS, Math.floor(Number(files ?? Infinity) / 2));
-  } catch {
-    return MAX_CONNECTIONS;
   }
 }

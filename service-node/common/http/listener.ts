@@ -90,8 +90,12 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     const serveHttp = (): void => {
       for (const listener of httpListeners) listener.call(server, socket);
     };
-    if (!connections.add(socket)) socket.destroy();
-    else if (proxyProtocol) expectProxyLine(socket, circuits, log, serveHttp);
+    const serveCircuit = (): void => {
+      connections.noteCircuit(socket);
+      serveHttp();
+    };
+    connections.add(socket);
+    if (proxyProtocol) expectProxyLine(socket, circuits, log, serveCircuit);
     else serveHttp();
   });
 

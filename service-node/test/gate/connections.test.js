@@ -1,6 +1,7 @@
 /** Who gives way when connections reach their cap. */
 
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { ConnectionTable } from '#service/common/http/connection-table.js';
 import { Connections } from '#service/common/http/connections.js';
 import { listen } from '#service/common/http/listener.js';
 import { addressOf } from '../support/gate.js';
@@ -9,7 +10,7 @@ import { dial, requestTo, until } from '../support/http.js';
 /** Room for three. It answers `/` and holds any other request. */
 async function crampedListener(options) {
   const server = { now: 0, held: [] };
-  const connections = new Connections(3, () => server.now);
+  const connections = new Connections(new ConnectionTable(3, () => server.now));
   const add = vi.spyOn(connections, 'add');
   const handle = (request, response) => {
     if (request.resume().url === '/') response.end('done');
@@ -50,7 +51,7 @@ test('one that has not sent its PROXY line gives way too', async () => {
   expect(await oldest.rest()).toBe('');
 });
 
-test('with none idle the newcomer is refused, until an upload has stalled', async () => {
+test('a stalled upload gives way before an older request that waits for the site', async () => {
   const server = await crampedListener();
   const waiting = await server.dial(requestTo(server, 'GET /slow'));
   await until(() => server.held.length === 1);
@@ -58,15 +59,24 @@ test('with none idle the newcomer is refused, until an upload has stalled', asyn
   await until(() => server.held.length === 2);
   await server.dial(requestTo(server, 'GET /slow'));
   await until(() => server.held.length === 3);
-  expect(await (await server.dial()).rest()).toBe('');
 
   server.now += 10_000;
-  // This one's arrival finds that the first request waits for the site, not for its visitor.
-  expect(await (await server.dial()).rest()).toBe('');
   await (await server.dial(requestTo(server, 'GET /'))).read('done');
   expect(await stalled.rest()).toBe('');
   server.held[0].end('at last');
   await waiting.read('at last');
+});
+
+test('with none idle or stalled, the oldest gives way', async () => {
+  const server = await crampedListener();
+  const wires = [];
+  while (wires.length < 3) {
+    wires.push(await server.dial(requestTo(server, 'GET /slow')));
+    await until(() => server.held.length === wires.length);
+  }
+  await (await server.dial(requestTo(server, 'GET /'))).read('done');
+  expect(await wires[0].rest()).toBe('');
+  expect(server.held.map(({ req }) => req.socket.destroyed)).toEqual([true, false, false]);
 });
 
 test('a drain waits until a slow reader has the whole of a response', async () => {

@@ -4,6 +4,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '#service/common/http/listener.js';
+import { connectionCap } from '#service/common/http/open-files.js';
 import { Promotions } from '#service/gate/promotions.js';
 import { LmdbStore } from '#service/gate/store/lmdb-store.js';
 import { addressOf, startGate } from '../support/gate.js';
@@ -38,16 +39,20 @@ test('a connection that is silent for five minutes is closed', async () => {
   expect(await visitor.rest()).toBe('');
 });
 
-test('connections take half the open files at most', async () => {
+test('open files are kept back, and each connection counts twice', () => {
+  expect([1024, 16_384, Infinity].map((it) => connectionCap(it))).toEqual([384, 8064, 16_384]);
+});
+
+test("all of a process's listeners together stay within its open files", async () => {
   const source = `
     import { Socket } from 'node:net';
     import { Connections } from '${import.meta.resolve('#service/common/http/connections.js')}';
-    const [connections, sockets] = [new Connections(), Array.from({ length: 99 }, () => new Socket())];
-    for (const socket of sockets) connections.add(socket);
+    const sockets = Array.from({ length: 99 }, () => new Socket());
+    for (const socket of sockets) new Connections().add(socket);
     process.stdout.write(String(sockets.filter((socket) => !socket.destroyed).length));`;
   const command = 'ulimit -n 128 && exec "$0" --input-type=module -e "$1"';
   const { stdout } = await promisify(execFile)('sh', ['-c', command, process.execPath, source]);
-  expect(stdout).toBe(process.platform === 'linux' ? '64' : '99');
+  expect(stdout).toBe(process.platform === 'linux' ? '32' : '99');
 });
 
 test('past 100,000 paid issuances in a minute comes 503, until the next minute', async () => {
