@@ -36,7 +36,8 @@ export class Redeemer {
     this.#deps = deps;
   }
 
-  async redeem(site: string, encoded: string): Promise<Redemption> {
+  /** `flow` is the circuit, so that one cannot fill the rate limiter's queue. */
+  async redeem(site: string, encoded: string, flow?: object): Promise<Redemption> {
     const parse = (): Token => parseToken(fromBase64url(encoded, 'the token'));
     const token = parseOrRefuse('token-malformed', parse);
     if (token instanceof Refusal) return token;
@@ -44,7 +45,7 @@ export class Redeemer {
     const digest = sha256(siteChallenge(token.type, site));
     if (!equalPublic(digest, token.challengeDigest)) return new Refusal('token-other-site');
     const key = this.#find(site, token);
-    return key instanceof Refusal ? key : this.#redeem(site, key, token, 0);
+    return key instanceof Refusal ? key : this.#redeem(site, key, token, 0, flow);
   }
 
   /** The same for the form that an introduction carries. A higher priority is checked first. */
@@ -58,9 +59,15 @@ export class Redeemer {
     return this.#redeem(site, key, expandToken(compact, site, key.id), priority);
   }
 
-  async #redeem(site: string, key: TokenKey, token: Token, priority: number): Promise<Redemption> {
+  async #redeem(
+    site: string,
+    key: TokenKey,
+    token: Token,
+    priority: number,
+    flow?: object,
+  ): Promise<Redemption> {
     const check = (): boolean => key.secretKey.check(token.input, token.authenticator);
-    const isGenuine = await this.#deps.policy.limiters.tokens.spendOn(check, priority);
+    const isGenuine = await this.#deps.policy.limiters.tokens.spendOn(check, priority, flow);
     if (isGenuine === 'turned-away') return new Refusal('gate-busy');
     if (!isGenuine) return new Refusal('token-forged');
     // While it queued, the store may have been reopened without this key's records.

@@ -20,6 +20,8 @@ export interface Issuance {
   /** The `Postern-Grant` header. */
   grant: string | undefined;
   site: string;
+  /** The circuit, so that one cannot fill the rate limiter's queue. */
+  flow?: object;
 }
 
 export const BATCH_TOO_LARGE = new Refusal('batch-too-large', `the limit is ${MAX_BATCH} tokens`);
@@ -37,7 +39,7 @@ const MEMBER_PRIORITY = Number.POSITIVE_INFINITY;
 
 export async function issue(
   { keyring, workVerifier, grants, names, limiter }: TokenRequestDeps,
-  { framing, body, work, grant, site }: Issuance,
+  { framing, body, work, grant, site, flow }: Issuance,
 ): Promise<Uint8Array | Refusal> {
   const request = parseOrRefuse('batch-malformed', () => parseRequest(body, framing));
   if (request instanceof Refusal) return request;
@@ -60,7 +62,7 @@ export async function issue(
   const blindEvaluate = (): Uint8Array => key.secretKey.evaluate(elements, randomBytes(32));
   const evaluate = async (priority: number): Promise<Uint8Array | Refusal> => {
     try {
-      const answer = await limiter.spendOn(blindEvaluate, priority);
+      const answer = await limiter.spendOn(blindEvaluate, priority, flow);
       if (answer === 'turned-away') return new Refusal('gate-busy');
       names.noteUse(site);
       return encodeResponse(type, answer, framing);
