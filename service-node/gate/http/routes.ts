@@ -15,14 +15,15 @@ import { findRoute, headerOf, pathOf, queryOf, readBody } from '../../common/htt
 import type { Admission } from '../admission.js';
 import type { Issuer } from '../issuer/issuer.js';
 import { BATCH_TOO_LARGE } from '../issuer/token-request.js';
-import type { Assets, Resource } from '../pages/assets.js';
+import type { Assets } from '../pages/assets.js';
 import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
 import { WAIT_ROUTE } from '../waiting/names.js';
 import type { WaitingRoom } from '../waiting/waiting-room.js';
+import { assetRoutes } from './asset-routes.js';
 import { passRoute } from './pass-route.js';
 import type { Refuse } from './refuse.js';
-import { respond, respondWith } from './respond.js';
+import { respond } from './respond.js';
 import { inviteBody, type Visit } from './visit.js';
 
 interface RouteDeps {
@@ -103,19 +104,12 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
     else respond(visit, 200, { 'content-type': responseType }, answer);
   };
 
-  async function sendAsset(visit: Visit, file: Resource): Promise<void> {
-    const { body } = file.variantFor(visit.request.headers['accept-encoding']);
-    if (await policy.limiters.assets.take(body.length)) respondWith(visit, 200, file);
-    else refuse(visit, new Refusal('gate-busy'));
-  }
-
-  const routes = new Map<string, Route>([
+  return new Map<string, Route>([
     [ROUTES.directory, { GET: directory }],
     [ROUTES.work, { GET: quote }],
     [ROUTES.issue, { POST: issuance }],
     [ROUTES.pass, passRoute({ admission, policy, refuse, readPayment })],
     [WAIT_ROUTE, { GET: deps.waitingRoom.serve }],
+    ...assetRoutes(assets, policy.limiters.assets, refuse),
   ]);
-  for (const [path, file] of assets.files) routes.set(path, { GET: (it) => sendAsset(it, file) });
-  return routes;
 }
