@@ -59,7 +59,7 @@ export async function fillEnclave({ records, lengths }: Profile): Promise<Filled
       const envelope = seal('lookup', key);
       let [request, reply] = [envelope.request(), new Uint8Array() as Uint8Array];
       seconds += await elapsedSecondsEach(LOOKUPS_PER_ROUND, async () => {
-        reply = await program.request('lookUp', request);
+        reply = await program.request('lookUp', [request]);
       });
       const row = withFreed(envelope, (it) => it.open(reply));
       if (!row || !equalPublic(decodeRecord(afterLength(row)).commitments, list))

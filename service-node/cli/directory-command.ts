@@ -15,6 +15,7 @@ export function addDirectoryCommand(program: Command): void {
     .description('hold onion descriptors, and serve them without learning which is asked for')
     .option('--config <file>', 'a TOML file with a key for each flag; flags win over it')
     .option('--listen <host:port>', 'where tor or a gate sends clients', values.address)
+    .option('--proxy-protocol', "expect tor's PROXY line, and share the queues by circuit")
     .option('--data <folder>', 'where to keep the records')
     .option('--capacity <n>', 'the most records', capacity, DEFAULTS.capacity)
     .option('--price <effort>', 'the work for the last free slot; 0 is free', price, DEFAULTS.price)

@@ -31,6 +31,9 @@ export interface Directory {
   close(): Promise<void>;
 }
 
+/** The flow of what the directory publishes itself. */
+const OWN_UPLOADS = {};
+
 /** Without `serve`, it answers by lattice PIR. Without a clock, it keeps its folder's masked one. */
 export async function openDirectory(
   given: DirectorySettings,
@@ -78,7 +81,7 @@ export async function openDirectory(
   await backend.start().catch(cleanup.fail);
   return {
     handle: createHandler(routes, backend.noSuchRoute, log),
-    publish: (text) => publish({ body: Buffer.from(text), work: undefined }),
+    publish: (text) => publish({ body: Buffer.from(text), work: undefined, flow: OWN_UPLOADS }),
     settled: () => records.sweep().then(() => backend.settled()),
     close: cleanup.run,
   };

@@ -1,6 +1,5 @@
 /** Decides what the directory holds. Changes run one at a time, so each sees the one before. */
 
-import pLimit from 'p-limit';
 import { equalPublic } from '../../sdk-ts/wire/bytes.js';
 import { encodeRecord } from '../../sdk-ts/wire/directory.js';
 import type { Clock } from '../common/clock.js';
@@ -42,7 +41,6 @@ export class Records {
   readonly #queue = new UploadQueue();
   #unreserved: Occupancy = { served: 0, remembered: 0 };
   #sweptAt: number | undefined;
-  readonly #mutex = pLimit(1);
 
   constructor(deps: RecordsDeps) {
     this.#deps = deps;
@@ -85,8 +83,8 @@ export class Records {
   }
 
   /** Drops what has expired, after every upload that came before. */
-  sweep(): Promise<void> {
-    return this.#inTurn(async () => {});
+  async sweep(): Promise<void> {
+    await this.#queue.run(() => this.#sweepIfDue());
   }
 
   /** Of uploads with one key and `version`, only the first can be taken. */
@@ -106,39 +104,37 @@ export class Records {
       if (entry === held) return;
       if (descriptor ?? commitments) claim = `${key} ${version}`;
     }
-    await this.#queue.hold(claim, () => this.#store(key, request, decide));
+    await this.#queue.upload(() => this.#store(key, request, decide), request.flow, claim);
   }
 
-  #store(key: string, request: UploadRequest, decide: Decide): Promise<void> {
+  async #store(key: string, request: UploadRequest, decide: Decide): Promise<void> {
     const { reservations, pricing, onChange } = this.#deps;
-    return this.#inTurn(async (now) => {
-      const held = this.#entries.get(key);
-      let { entry, ...parts } = decide(held ?? {}, now);
-      if (entry === held) return;
+    const now = await this.#sweepIfDue();
+    const held = this.#entries.get(key);
+    let { entry, ...parts } = decide(held ?? {}, now);
+    if (entry === held) return;
 
-      let after = this.#unreserved;
-      const hasSlot = isServed(held) && now <= (held?.paidUntil ?? 0);
-      if (!hasSlot) entry = { ...entry, paidUntil: now + MAX_AHEAD_SECONDS };
-      if (!hasSlot && !reservations.at(now).reserved.has(key)) {
-        after = {
-          served: after.served + Number(!isServed(held)),
-          remembered: after.remembered + Number(held === undefined),
-        };
-        pricing.checkRoom(this.#unreserved, after);
-        pricing.charge(after, request);
-      }
-      await this.#write([{ key, entry, ...parts }]);
-      this.#unreserved = after;
-      if (parts.descriptor ?? parts.commitments) onChange(key);
-    });
+    let after = this.#unreserved;
+    const hasSlot = isServed(held) && now <= (held?.paidUntil ?? 0);
+    if (!hasSlot) entry = { ...entry, paidUntil: now + MAX_AHEAD_SECONDS };
+    if (!hasSlot && !reservations.at(now).reserved.has(key)) {
+      after = {
+        served: after.served + Number(!isServed(held)),
+        remembered: after.remembered + Number(held === undefined),
+      };
+      pricing.checkRoom(this.#unreserved, after);
+      pricing.charge(after, request);
+    }
+    await this.#write([{ key, entry, ...parts }]);
+    this.#unreserved = after;
+    if (parts.descriptor ?? parts.commitments) onChange(key);
   }
 
-  #inTurn(action: (now: number) => Promise<void>): Promise<void> {
-    return this.#mutex(async () => {
-      const now = this.#deps.clock();
-      if (now !== this.#sweptAt) await this.#sweepAt(now);
-      await action(now);
-    });
+  /** Resolves to the time as of which nothing that is held has expired. */
+  async #sweepIfDue(): Promise<number> {
+    const now = this.#deps.clock();
+    if (now !== this.#sweptAt) await this.#sweepAt(now);
+    return now;
   }
 
   async #sweepAt(now: number): Promise<void> {

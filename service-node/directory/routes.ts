@@ -1,11 +1,12 @@
 /** The HTTP interface of every kind of directory. Each kind brings its own routes. */
 
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
-import { untilAborted } from '../../sdk-ts/common/async.js';
 import { BINARY, DIRECTORY_HEADERS } from '../../sdk-ts/wire/directory.js';
 import { HEADERS } from '../../sdk-ts/wire/names.js';
-import { findRoute, queryOf, readBody } from '../common/http/request.js';
+import { circuitOf } from '../common/http/circuits.js';
+import { findRoute, queryOf } from '../common/http/request.js';
 import type { Log } from '../common/log.js';
+import { Bodies } from './bodies.js';
 import { DirectoryRefusal } from './refusal.js';
 import type { UploadRequest } from './upload-limits.js';
 
@@ -31,10 +32,6 @@ const TEXT = 'text/plain; charset=utf-8';
 const RETRY_AFTER_SECONDS = 5;
 /** A client that does not read its response must not make us keep it. */
 const RESPONSE_MS = 60_000;
-/** The largest query takes this long at 2 KB a second. */
-const BODY_MS = 60_000;
-/** In bytes received, not in requests, so that idle connections cannot use it up. */
-const MAX_ARRIVING_BYTES = 64 * 1024 * 1024;
 
 /** Nothing here depends on who asks, so any page may. */
 const COMMON_HEADERS = {
@@ -72,6 +69,7 @@ export function createHandler(routes: Routes, noSuchRoute: string, log: Log): Re
     const result = await route.answer({
       body,
       work: request.headers[DIRECTORY_HEADERS.work]?.toString(),
+      flow: circuitOf(request.socket),
       parameters: queryOf(request),
       gone: gone.signal,
     });
@@ -116,38 +114,4 @@ function send(response: ServerResponse, status: number, { type, body }: Content)
   const headers = { 'content-type': type, 'content-length': Buffer.byteLength(body) };
   response.once('close', () => clearTimeout(timer));
   response.writeHead(status, { ...COMMON_HEADERS, ...headers }).end(body);
-}
-
-/** Reads request bodies, with caps on each one's size and time, and on all that are arriving. */
-export class Bodies {
-  readonly #bodyMs: number;
-  #room: number;
-
-  constructor(bodyMs = BODY_MS, room = MAX_ARRIVING_BYTES) {
-    this.#bodyMs = bodyMs;
-    this.#room = room;
-  }
-
-  /** Resolves to undefined if the body is longer than `maxBytes`. */
-  async read(request: IncomingMessage, maxBytes: number): Promise<Uint8Array | undefined> {
-    let reserved = 0;
-    const reserve = (bytes: number): void => {
-      if (bytes > this.#room) throw new DirectoryRefusal('busy', 'too many bodies are arriving');
-      this.#room -= bytes;
-      reserved += bytes;
-    };
-    const reading = readBody(request, maxBytes, reserve).finally(() => {
-      this.#room += reserved;
-    });
-    const late = new AbortController();
-    const timer = setTimeout(() => {
-      late.abort(new DirectoryRefusal('too-slow', 'the body took too long to arrive'));
-      setImmediate(() => request.destroy());
-    }, this.#bodyMs).unref();
-    request.once('close', () => clearTimeout(timer));
-    return untilAborted(reading, late.signal).catch((error: unknown) => {
-      if (error instanceof DirectoryRefusal) throw error;
-      throw new DirectoryRefusal('too-slow', 'the body broke off');
-    });
-  }
 }

@@ -22,6 +22,7 @@ import { parseAddressList } from './reservations.js';
 
 export interface DirectoryFlags extends AttestationOptions {
   listen: Address;
+  proxyProtocol?: boolean;
   data: string;
   capacity: number;
   price: number;
@@ -60,7 +61,8 @@ export async function runDirectory(flags: DirectoryFlags): Promise<void> {
     const { handle, publish } = cleanup.use(await open({ ...flags, listed }, log, enclave));
     // Only now, so that Ctrl-C ends a long start at once.
     const stop = anySignal(stopSignal(), enclave?.program.lost);
-    const { address } = cleanup.use(await listen(handle, { ...flags.listen, log }));
+    const at = { ...flags.listen, proxyProtocol: flags.proxyProtocol };
+    const { address } = cleanup.use(await listen(handle, { ...at, log }));
     say(`directory listening on http://${address} with room for ${capacity} records`);
     if (torControl && publish) {
       const mirror = { addresses: listed, torControl, directory: { publish }, log };

@@ -4,6 +4,7 @@ import { parsePayment } from '../../sdk-ts/wire/parse-payment.js';
 import { formatQuote, type Payment } from '../../sdk-ts/wire/work.js';
 import type { Quotes } from '../common/quotes.js';
 import { DirectoryRefusal } from './refusal.js';
+import { Turns } from './turns.js';
 
 /** Counts of the keys that are not reserved. */
 export interface Occupancy {
@@ -16,6 +17,8 @@ export interface Occupancy {
 export interface UploadRequest {
   body: Uint8Array;
   work: string | undefined;
+  /** Its circuit, or else its connection. */
+  flow: object;
 }
 
 /** Forgetting a revision early would allow a rollback, so at this limit new keys are refused. */
@@ -79,21 +82,26 @@ function readPayment(header: string): Payment {
   }
 }
 
-/** Caps the uploads that wait for their turn. A flood must not keep a listed address out. */
+/** Changes to the records, one at a time. A flood must not keep a listed address out. */
 export class UploadQueue {
-  #ordinary = 0;
+  readonly #turns = new Turns({
+    places: PLACES,
+    atOnce: 1,
+    whenFull: 'too many uploads are waiting',
+  });
   readonly #reserved = new Set<string>();
 
+  /** For the directory's own changes, which always have a place. */
+  run<Result>(change: () => Promise<Result>): Promise<Result> {
+    return this.#turns.run(change);
+  }
+
   /** An upload with a `claim` gets a reserved place, unless one with the same claim is in one. */
-  async hold<Result>(claim: string | undefined, turn: () => Promise<Result>): Promise<Result> {
-    if (claim !== undefined && !this.#reserved.has(claim) && this.#reserved.size < PLACES) {
-      this.#reserved.add(claim);
-      return turn().finally(() => this.#reserved.delete(claim));
+  upload<Result>(change: () => Promise<Result>, flow: object, claim?: string): Promise<Result> {
+    if (claim === undefined || this.#reserved.has(claim) || this.#reserved.size >= PLACES) {
+      return this.#turns.run(change, flow);
     }
-    if (this.#ordinary >= PLACES) {
-      throw new DirectoryRefusal('busy', 'too many uploads are waiting');
-    }
-    this.#ordinary++;
-    return turn().finally(() => this.#ordinary--);
+    this.#reserved.add(claim);
+    return this.run(change).finally(() => this.#reserved.delete(claim));
   }
 }

@@ -39,7 +39,7 @@ export async function openSealedDirectory(
     ...enclave.routes,
     [ENCLAVE_ROUTES.lookup]: {
       maxBytes: ENVELOPE_BYTES + KEY_BYTES,
-      answer: ({ body }) => enclave.program.request('lookUp', body),
+      answer: ({ body, flow }) => enclave.program.request('lookUp', [body], flow),
     },
     [ENCLAVE_ROUTES.upload]: {
       maxBytes: ENVELOPE_BYTES + UPLOAD_BYTES,

@@ -3,6 +3,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { concat, uint32 } from '../../../sdk-ts/wire/bytes.js';
 import { DirectoryRefusal } from '../refusal.js';
+import { Turns } from '../turns.js';
 
 const CALLS = {
   open: 1,
@@ -17,7 +18,8 @@ const CALLS = {
 };
 type CallName = keyof typeof CALLS;
 
-const MAX_WAITING_REQUESTS = 64;
+/** A call that has been written cannot be taken back, so few are written ahead. */
+const CALL_TURNS = { places: 64, atOnce: 8, whenFull: 'too many requests are waiting' };
 const MAX_STDERR_LENGTH = 1000;
 
 /** The enclave refused one call, and is still running. */
@@ -32,7 +34,7 @@ export class EnclaveProgram {
   /** The enclave answers in the order of the calls. */
   readonly #waiting: { resolve(result: Buffer): void; reject(error: unknown): void }[] = [];
   #received: Buffer = Buffer.alloc(0);
-  #requests = 0;
+  readonly #turns = new Turns(CALL_TURNS);
 
   /** `command` is split at spaces. No shell reads it. */
   constructor(command: string) {
@@ -59,27 +61,17 @@ export class EnclaveProgram {
   }
 
   call(name: CallName, ...parts: Uint8Array[]): Promise<Buffer> {
-    return new Promise((resolve, reject) => {
-      this.lost.throwIfAborted();
-      const length = parts.reduce((sum, part) => sum + part.length, 1);
-      this.#waiting.push({ resolve, reject });
-      this.#child.stdin.write(concat([uint32(length), Uint8Array.of(CALLS[name]), ...parts]));
-    });
+    return this.#turns.run(() => this.#send(name, parts));
   }
 
-  /** A call that a stranger has caused. */
-  async request(name: CallName, ...parts: Uint8Array[]): Promise<Buffer> {
-    if (this.#requests >= MAX_WAITING_REQUESTS) {
-      throw new DirectoryRefusal('busy', 'too many requests are waiting');
-    }
-    this.#requests++;
+  /** A call that a stranger has caused. It needs a `flow` unless it has queued elsewhere. */
+  async request(name: CallName, parts: Uint8Array[], flow?: object): Promise<Buffer> {
     try {
-      return await this.call(name, ...parts);
+      return await this.#turns.run(() => this.#send(name, parts), flow);
     } catch (error) {
+      if (error instanceof DirectoryRefusal) throw error;
       if (error instanceof CallRefused) throw new DirectoryRefusal('undecryptable', error.message);
       throw new DirectoryRefusal('unavailable', 'the enclave has stopped');
-    } finally {
-      this.#requests--;
     }
   }
 
@@ -88,6 +80,15 @@ export class EnclaveProgram {
     this.#child.stdin.destroy();
     this.#child.kill('SIGKILL');
     return this.#ended;
+  }
+
+  #send(name: CallName, parts: Uint8Array[]): Promise<Buffer> {
+    return new Promise((resolve, reject) => {
+      this.lost.throwIfAborted();
+      const length = parts.reduce((sum, part) => sum + part.length, 1);
+      this.#waiting.push({ resolve, reject });
+      this.#child.stdin.write(concat([uint32(length), Uint8Array.of(CALLS[name]), ...parts]));
+    });
   }
 
   #receive(chunk: Buffer): void {

@@ -1,6 +1,5 @@
 /** The host's part in keeping records that it cannot read: it counts slots, charges for them and stores them. */
 
-import pLimit from 'p-limit';
 import { readUint16, split, uint16, uint32 } from '../../../sdk-ts/wire/bytes.js';
 import { MAX_COMMITMENTS_BYTES } from '../../../sdk-ts/wire/directory.js';
 import type { Log } from '../../common/log.js';
@@ -25,7 +24,6 @@ export class SealedRecords {
   readonly #deps: SealedRecordsDeps;
   readonly #queue = new UploadQueue();
   readonly #used: Set<number>;
-  readonly #mutex = pLimit(1);
 
   constructor(deps: SealedRecordsDeps) {
     this.#deps = deps;
@@ -40,7 +38,7 @@ export class SealedRecords {
 
   sweep(): Promise<void> {
     const { enclave, store } = this.#deps;
-    return this.#mutex(async () => {
+    return this.#queue.run(async () => {
       const result = await enclave.program.call('sweep', uint32(enclave.clock()));
       const freed = split(result, 2).map((bytes) => readUint16(bytes));
       for (const slot of freed) this.#used.delete(slot);
@@ -50,14 +48,14 @@ export class SealedRecords {
 
   /** Resolves to the enclave's reply, once what it took is on disk. */
   upload(request: UploadRequest): Promise<Uint8Array> {
-    return this.#queue.hold(undefined, () => this.#mutex(() => this.#upload(request)));
+    return this.#queue.upload(() => this.#upload(request), request.flow);
   }
 
   async #upload(request: UploadRequest): Promise<Uint8Array> {
     const { enclave, store, pricing } = this.#deps;
     const now = uint32(enclave.clock());
     const submit = (isPaid: boolean): Promise<Buffer> =>
-      enclave.program.request('upload', now, Uint8Array.of(Number(isPaid)), request.body);
+      enclave.program.request('upload', [now, Uint8Array.of(Number(isPaid)), request.body]);
 
     let result = await submit(false);
     if (result[0] === UPLOAD.newSlot || result[0] === UPLOAD.lapsedSlot) {

@@ -7,9 +7,11 @@ import { sleep } from '../../../sdk-ts/common/async.js';
 import { Backoff } from '../../../sdk-ts/common/backoff.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { DIRECTORY_ROUTES, MAX_QUERY_BYTES, queryBytes } from '../../../sdk-ts/wire/directory.js';
+import { FairTable } from '../../common/fair-table.js';
 import type { Log } from '../../common/log.js';
 import type { Backend, RecordSource } from '../backend.js';
 import { DirectoryRefusal } from '../refusal.js';
+import type { Call } from '../routes.js';
 import { TableThread } from './table-thread.js';
 
 interface Waiter<Result> {
@@ -34,14 +36,14 @@ export class ServedTable implements Backend {
     [DIRECTORY_ROUTES.query]: {
       maxBytes: MAX_QUERY_BYTES,
       tooLong: () => new DirectoryRefusal('query-length', 'the query is too long for any table'),
-      answer: ({ body, gone }) => this.#enqueue(body, gone),
+      answer: (call) => this.#enqueue(call),
     },
   };
   readonly #source: RecordSource;
   readonly #longestPauseMs: number;
   readonly #log: Log;
   readonly #closing = new AbortController();
-  readonly #queries = new Set<Query>();
+  readonly #queries = new FairTable<Query>(MAX_WAITING_QUERIES);
   #changed = new Set<string>();
   #watchers: Waiter<void>[] = [];
   /** Undefined until a thread holds every record: a part of them would give wrong answers. */
@@ -81,16 +83,14 @@ export class ServedTable implements Backend {
   }
 
   /** A query that is still waiting when `gone` aborts is dropped. */
-  #enqueue(query: Uint8Array, gone: AbortSignal): Promise<Uint8Array> {
+  #enqueue({ body: query, flow, gone }: Call): Promise<Uint8Array> {
     return new Promise((resolve, reject) => {
       gone.throwIfAborted();
       const refusal = this.#wrongLength(query);
       if (refusal) throw refusal;
-      if (this.#queries.size >= MAX_WAITING_QUERIES) {
-        throw new DirectoryRefusal('busy', 'too many queries are waiting');
-      }
       const waiter = { query, resolve, reject };
-      this.#queries.add(waiter);
+      const loser = this.#queries.set(waiter, 0, flow);
+      loser?.reject(new DirectoryRefusal('busy', 'too many queries are waiting'));
       gone.addEventListener('abort', () => this.#queries.delete(waiter) && reject(gone.reason));
       this.#wake();
     });
@@ -115,8 +115,7 @@ export class ServedTable implements Backend {
       else if (backoff.attempts > 0 && !signal.aborted) this.#log(failure.message);
 
       this.#layout = undefined;
-      for (const { reject } of this.#queries) reject(restarting());
-      this.#queries.clear();
+      for (const { reject } of this.#takeQueries(Infinity)) reject(restarting());
       for (const { reject } of this.#watchers.splice(0)) reject(failure);
       await this.#thread.end();
       if (performance.now() - began > 10 * RESTART.maxMs) backoff.reset();
@@ -160,8 +159,7 @@ export class ServedTable implements Backend {
   }
 
   async #answer(thread: TableThread): Promise<void> {
-    const waiters = [...this.#queries].slice(0, QUERIES_PER_PASS);
-    for (const waiter of waiters) this.#queries.delete(waiter);
+    const waiters = this.#takeQueries(QUERIES_PER_PASS);
     const queries = waiters.map(({ query }) => query);
     const responses = await thread.run({ kind: 'answer', queries }).catch(() => []);
     for (const [index, { query, resolve, reject }] of waiters.entries()) {
@@ -171,6 +169,12 @@ export class ServedTable implements Backend {
       // The table may have grown while the query waited.
       else reject(this.#wrongLength(query) ?? new DirectoryRefusal('query-range', OUT_OF_RANGE));
     }
+  }
+
+  #takeQueries(count: number): Query[] {
+    const oldest = [...this.#queries.items()].slice(0, count);
+    for (const waiter of oldest) this.#queries.delete(waiter);
+    return oldest;
   }
 
   #wrongLength({ length }: Uint8Array): DirectoryRefusal | undefined {

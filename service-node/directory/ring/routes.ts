@@ -32,7 +32,8 @@ export function ringRoutes({ list, replica, pool, snapshots }: RouteDeps): Route
     },
     [RING_ROUTES.query]: {
       maxBytes: ENVELOPE_BYTES + MAX_SHARE_BYTES,
-      answer: ({ parameters, body }) => snapshots.answer(parameters.get('snapshot'), body),
+      answer: ({ parameters, body, flow }) =>
+        snapshots.answer(parameters.get('snapshot'), body, flow),
     },
     [RING_ROUTES.claim]: {
       answer: ({ parameters }) => named(parameters).claim(parameters.get('known')),

@@ -73,9 +73,13 @@ export class Snapshots {
     return this.#find(digest).index;
   }
 
-  answer(digest: string | null, query: Uint8Array): Uint8Array | Promise<Uint8Array> {
+  answer(
+    digest: string | null,
+    query: Uint8Array,
+    flow?: object,
+  ): Uint8Array | Promise<Uint8Array> {
     const { slots, width } = this.#find(digest);
-    return this.#kernel.answer(slots, width, query);
+    return this.#kernel.answer(slots, width, query, flow);
   }
 
   #find(digest: string | null): Snapshot {
@@ -136,7 +140,12 @@ export class Snapshots {
 export interface Kernel {
   hold(number: number, row: Uint8Array): void;
   release(number: number): void;
-  answer(slots: Uint32Array, width: number, query: Uint8Array): Uint8Array | Promise<Uint8Array>;
+  answer(
+    slots: Uint32Array,
+    width: number,
+    query: Uint8Array,
+    flow?: object,
+  ): Uint8Array | Promise<Uint8Array>;
 }
 
 /** An answer takes milliseconds, so it needs no thread and no queue. */
@@ -161,10 +170,10 @@ export function enclaveKernel(program: EnclaveProgram): Kernel {
   return {
     hold: (number, row) => void program.call('hold', uint32(number), row).catch(ignore),
     release: (number) => void program.call('release', uint32(number)).catch(ignore),
-    answer(slots, width, query) {
+    answer(slots, width, query, flow) {
       const numbers = Buffer.alloc(4 * slots.length);
       for (const [at, number] of slots.entries()) numbers.writeUInt32BE(number, 4 * at);
-      return program.request('share', uint16(width), uint32(slots.length), numbers, query);
+      return program.request('share', [uint16(width), uint32(slots.length), numbers, query], flow);
     },
   };
 }

@@ -117,8 +117,9 @@ test('waiting uploads are capped, and a listed address has room beyond the cap',
       () => 'stored',
       ({ code }) => code,
     );
-  const outcomes = await Promise.all([...Array(257).fill(stranger), listed].map(offer));
-  expect(outcomes).toEqual([...Array(256).fill('stored'), 'busy', 'stored']);
+  const outcomes = await Promise.all([...Array(258).fill(stranger), listed].map(offer));
+  // The first does not wait, and the oldest of the others loses its place.
+  expect(outcomes).toEqual(['stored', 'busy', ...Array(257).fill('stored')]);
   expect(await offer(stranger)).toBe('stored');
 });
 

@@ -207,13 +207,11 @@ test('bad queries are refused, and the queue is bounded', async () => {
   }
   const waiting = () => directory.requests.filter(({ request }) => request.readableEnded);
   await until(() => waiting().length === MAX_WAITING_QUERIES);
-  const leavers = waiting();
-  expect(await query()).toMatchObject({
-    status: 503,
-    code: 'busy',
-    headers: { 'retry-after': '5' },
-  });
+  wires.push(await dial(directory, whole + '\0'.repeat(length)));
+  const refused = await Promise.any(wires.map((wire) => wire.read()));
+  expect(refused).toMatch(/^HTTP\/1.1 503 .*directory-refusal: busy\r\nretry-after: 5\r/s);
 
+  const leavers = waiting();
   for (const { socket } of wires) socket.destroy();
   await until(() => leavers.every(({ response }) => response.destroyed));
   const last = query();

@@ -5,7 +5,7 @@ import { open } from 'lmdb';
 import { expect, onTestFinished, test } from 'vitest';
 import { publishCommitments } from '#sdk/lookup/publish.js';
 import { listen } from '#service/common/http/listener.js';
-import { Bodies } from '#service/directory/routes.js';
+import { Bodies } from '#service/directory/bodies.js';
 import {
   commitments,
   find,
@@ -142,7 +142,7 @@ test('a store that is newer or damaged is refused', async () => {
   await expect(startDirectory({ data })).rejects.toThrow('it is damaged (the file is empty)');
 });
 
-test('bodies share a bounded room, which one that stalls gives back', async () => {
+test('bodies share a bounded room, which one that stalls or leaves gives back', async () => {
   let bodies = new Bodies(60_000, 100);
   let latest;
   const handle = (request, response) => {
@@ -158,12 +158,16 @@ test('bodies share a bounded room, which one that stalls gives back', async () =
   const echo = async () => (await ask(server, '/', { method: 'POST', body: 'whole' })).text;
   const stalled = requestTo(server, 'POST /', 'Content-Length: 100') + 'a'.repeat(99);
 
-  const arrived = new Promise((resolve) => {
-    latest = (request) => once(request, 'data').then(() => resolve(request));
-  });
-  const wire = await dial(server, stalled);
-  const request = await arrived;
-  expect(await echo()).toBe('busy');
+  const stall = async () => {
+    const arrived = new Promise((resolve) => {
+      latest = (request) => once(request, 'data').then(() => resolve(request));
+    });
+    return [await dial(server, stalled), await arrived];
+  };
+  const [oldest] = await stall();
+  expect(await echo()).toBe('whole');
+  expect(await oldest.rest()).toContain('busy');
+  const [wire, request] = await stall();
   wire.socket.destroy();
   await new Promise((resolve) => request.once('close', resolve));
   expect([await echo(), await echo()]).toEqual(['whole', 'whole']);
