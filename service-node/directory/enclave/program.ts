@@ -61,13 +61,23 @@ export class EnclaveProgram {
   }
 
   call(name: CallName, ...parts: Uint8Array[]): Promise<Buffer> {
-    return this.#turns.run(() => this.#send(name, parts));
+    return new Promise((resolve, reject) => {
+      this.lost.throwIfAborted();
+      const length = parts.reduce((sum, part) => sum + part.length, 1);
+      this.#waiting.push({ resolve, reject });
+      this.#child.stdin.write(concat([uint32(length), Uint8Array.of(CALLS[name]), ...parts]));
+    });
+  }
+
+  /** A call that must not overtake the requests that are waiting. */
+  callInTurn(name: CallName, ...parts: Uint8Array[]): Promise<Buffer> {
+    return this.#turns.run(() => this.call(name, ...parts));
   }
 
   /** A call that a stranger has caused. It needs a `flow` unless it has queued elsewhere. */
   async request(name: CallName, parts: Uint8Array[], flow?: object): Promise<Buffer> {
     try {
-      return await this.#turns.run(() => this.#send(name, parts), flow);
+      return await this.#turns.run(() => this.call(name, ...parts), flow);
     } catch (error) {
       if (error instanceof DirectoryRefusal) throw error;
       if (error instanceof CallRefused) throw new DirectoryRefusal('undecryptable', error.message);
@@ -80,15 +90,6 @@ export class EnclaveProgram {
     this.#child.stdin.destroy();
     this.#child.kill('SIGKILL');
     return this.#ended;
-  }
-
-  #send(name: CallName, parts: Uint8Array[]): Promise<Buffer> {
-    return new Promise((resolve, reject) => {
-      this.lost.throwIfAborted();
-      const length = parts.reduce((sum, part) => sum + part.length, 1);
-      this.#waiting.push({ resolve, reject });
-      this.#child.stdin.write(concat([uint32(length), Uint8Array.of(CALLS[name]), ...parts]));
-    });
   }
 
   #receive(chunk: Buffer): void {

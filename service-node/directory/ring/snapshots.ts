@@ -168,8 +168,8 @@ export function enclaveKernel(program: EnclaveProgram): Kernel {
   // These fail only if the enclave has stopped, and that stops the directory.
   const ignore = (): void => {};
   return {
-    hold: (number, row) => void program.call('hold', uint32(number), row).catch(ignore),
-    release: (number) => void program.call('release', uint32(number)).catch(ignore),
+    hold: (number, row) => void program.callInTurn('hold', uint32(number), row).catch(ignore),
+    release: (number) => void program.callInTurn('release', uint32(number)).catch(ignore),
     answer(slots, width, query, flow) {
       const numbers = Buffer.alloc(4 * slots.length);
       for (const [at, number] of slots.entries()) numbers.writeUInt32BE(number, 4 * at);
