@@ -40,7 +40,7 @@ export class Admission {
     if (token === undefined) return TOKEN_NEEDED;
     // Before the token is spent, so that it stays good.
     if (!this.#passes.hasRoomFor('work')) return FULL;
-    const key = await this.#redeemer.redeem(visit.site, token);
+    const key = await this.#redeemer.redeem(visit.site, token, circuitOf(visit.request.socket));
     if (key instanceof Refusal) return key;
     visit.hasSpentToken = true;
     return this.#credit(visit, key.keyClass, 1);
@@ -49,7 +49,8 @@ export class Admission {
   /** Work that is paid straight in needs no token: one that is spent as it is earned hides nothing. */
   async payWork(visit: Visit, header: string | undefined, body: Uint8Array): Promise<Outcome> {
     if (!this.#passes.hasRoomFor('work')) return FULL;
-    const paid = await this.#workVerifier.chargeForPass(visit.site, header, body);
+    const flow = circuitOf(visit.request.socket);
+    const paid = await this.#workVerifier.chargeForPass({ site: visit.site, header, body, flow });
     if (paid instanceof Refusal) return paid;
     const id = this.#passes.idFor(paid.id);
     if (!paid.isRepeat) return this.#credit(visit, 'work', paid.tokens, id);

@@ -3,6 +3,7 @@
 import type { Socket } from 'node:net';
 import { FairTable } from '../common/fair-table.js';
 import { circuitOf } from '../common/http/circuits.js';
+import { rankConnection } from '../common/http/connections.js';
 import { hasBody } from '../common/http/request.js';
 import type { Admission } from './admission.js';
 import type { Refuse } from './http/refuse.js';
@@ -119,6 +120,7 @@ export class Traffic {
       },
     });
     if (job === undefined || job.state === 'done') return;
+    rankConnection(request.socket, rankOf(job.queueClass), job.flow);
     const charged = job.balance && pass;
     if (charged) passes.noteChange(charged);
     response.once('close', () => {

@@ -11,6 +11,7 @@ import {
   ROUTES,
 } from '../../../sdk-ts/wire/names.js';
 import { formatQuote } from '../../../sdk-ts/wire/work.js';
+import { circuitOf } from '../../common/http/circuits.js';
 import { findRoute, headerOf, pathOf, queryOf, readBody } from '../../common/http/request.js';
 import type { Admission } from '../admission.js';
 import type { Issuer } from '../issuer/issuer.js';
@@ -99,7 +100,8 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
     const body = await readPayment(visit);
     if (body === undefined) return;
     const [work, grant] = [headerOf(request, HEADERS.work), headerOf(request, HEADERS.grant)];
-    const answer = await issuer.issue({ framing, body, work, grant, site: visit.site });
+    const flow = circuitOf(request.socket);
+    const answer = await issuer.issue({ framing, body, work, grant, site: visit.site, flow });
     if (answer instanceof Refusal) refuse(visit, answer);
     else respond(visit, 200, { 'content-type': responseType }, answer);
   };

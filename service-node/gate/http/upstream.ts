@@ -7,6 +7,7 @@ import { Transform } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { asciiExcerpt } from '../../../sdk-ts/common/text.js';
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import { KEPT_BACK } from '../../common/http/open-files.js';
 import { hasBody } from '../../common/http/request.js';
 import { isWebSocket } from '../../common/http/upgrades.js';
 import type { Log } from '../../common/log.js';
@@ -52,7 +53,11 @@ export class Upstream {
     const { hostname, port } = urlToHttpOptions(options.url);
     const socketPath = options.url.protocol === 'unix:' && decodeURIComponent(options.url.pathname);
     const address = socketPath ? { socketPath } : { hostname, port };
-    const agent = new this.#protocol.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
+    const agent = new this.#protocol.Agent({
+      keepAlive: true,
+      timeout: IDLE_CONNECTION_MS,
+      maxFreeSockets: KEPT_BACK.idleToSite,
+    });
     this.#pooled = { ...address, agent, timeout: options.timeoutSeconds * 1000 };
     this.#unpooled = { ...this.#pooled, agent: new this.#protocol.Agent() };
   }

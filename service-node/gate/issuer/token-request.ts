@@ -74,6 +74,6 @@ export async function issue(
     const claim = { header: grant, site, key, body, tokens };
     return grants.charge(claim, () => evaluate(MEMBER_PRIORITY));
   }
-  const price = await workVerifier.charge(site, work, body, tokens);
+  const price = await workVerifier.charge({ site, header: work, body, flow }, tokens);
   return price instanceof Refusal ? price : evaluate(price);
 }

@@ -19,6 +19,15 @@ interface WorkVerifierOptions extends Omit<QuotesOptions, 'clock'> {
   names: SiteNames;
 }
 
+/** Work that is offered for a request's body. */
+interface Offer {
+  site: string;
+  /** The `Postern-Work` header. */
+  header: string | undefined;
+  body: Uint8Array;
+  flow?: object | undefined;
+}
+
 interface Checked {
   payment: Payment;
   id: Uint8Array;
@@ -42,16 +51,11 @@ export class WorkVerifier {
     return this.#quotesFor(site, isForPass).at(isForPass ? market.faceValue : market.price);
   }
 
-  /** Resolves to the price that was paid, if `header` pays for the `tokens` that `body` asks for. */
-  async charge(
-    site: string,
-    header: string | undefined,
-    body: Uint8Array,
-    tokens: number,
-  ): Promise<Refusal | number> {
+  /** Resolves to the price that was paid, if the work pays for the `tokens` that the body asks for. */
+  async charge(offer: Offer, tokens: number): Promise<Refusal | number> {
     const { market } = this.#options.policy;
     if (market.price === 0) return 0;
-    const checked = await this.#check(this.#quotesFor(site, false), header, body, tokens);
+    const checked = await this.#check(this.#quotesFor(offer.site, false), offer, tokens);
     if (checked instanceof Refusal) return checked;
     const { payment } = checked;
 
@@ -66,10 +70,9 @@ export class WorkVerifier {
 
   /** For work that is paid straight into a pass. The body's first byte says how many tokens' worth. */
   async chargeForPass(
-    site: string,
-    header: string | undefined,
-    body: Uint8Array,
+    offer: Offer,
   ): Promise<Refusal | { id: Uint8Array; tokens: number; isRepeat: boolean }> {
+    const { site, body } = offer;
     const [tokens = 0] = body;
     if (body.length !== PASS_PAYMENT_BYTES || tokens < 1 || tokens > MAX_BATCH) {
       const form = `a count from 1 to ${MAX_BATCH} and ${PASS_PAYMENT_BYTES - 1} random bytes`;
@@ -77,7 +80,7 @@ export class WorkVerifier {
     }
     const { faceValue } = this.#options.policy.market;
     if (faceValue === 0) return { id: randomBytes(32), tokens, isRepeat: false };
-    const checked = await this.#check(this.#quotesFor(site, true), header, body, tokens);
+    const checked = await this.#check(this.#quotesFor(site, true), offer, tokens);
     if (checked instanceof Refusal) return checked;
     const outcome = await this.#record(checked);
     return (
@@ -87,8 +90,7 @@ export class WorkVerifier {
 
   async #check(
     quotes: Quotes,
-    header: string | undefined,
-    body: Uint8Array,
+    { header, body, flow }: Offer,
     tokens: number,
   ): Promise<Refusal | Checked> {
     if (header === undefined) return new Refusal('work-needed');
@@ -96,7 +98,7 @@ export class WorkVerifier {
     if (payment instanceof Refusal) return payment;
     const check = (): PaymentFlaw | undefined => quotes.check(payment, body, tokens);
     // Small payments cost as much to check as large ones, so they must not crowd those out.
-    const flaw = await this.#options.policy.limiters.proofs.spendOn(check, tokens);
+    const flaw = await this.#options.policy.limiters.proofs.spendOn(check, tokens, flow);
     if (flaw) return flaw === 'turned-away' ? BUSY : new Refusal(flaw.code, flaw.detail);
     // The id leaves out the proofs, which could be shuffled to look new.
     return { payment, id: sha256(quotes.seed(payment), body) };

@@ -8,7 +8,7 @@ import { laneOf } from './classes.js';
 import type { Job } from './job.js';
 import type { Route } from './route-table.js';
 
-const SITE = { least: 16, most: 1024 };
+const SITE = { least: 16, most: 256 };
 const MOST_FOR_ROUTE = 256;
 const MEMORY_MS = 60_000;
 /** Of the least for a route this makes six, which is what a browser sends at once. */
@@ -58,9 +58,11 @@ export class Allowance {
   }
 
   noteAsked(): void {
-    this.#asked = new Map(
-      Array.from(this.#books.unconfirmed, (it) => [it.route, it.route.unconfirmed]),
-    );
+    const asked = new Map<Route, number>();
+    for (const { route, isAbandoned, state } of this.#books.unconfirmed) {
+      if (state === 'open' && !isAbandoned) asked.set(route, (asked.get(route) ?? 0) + 1);
+    }
+    this.#asked = asked;
   }
 
   /** The probe was quick. A route earns room for itself alone, so polls open no door for a slow page. */

@@ -35,6 +35,7 @@ interface Target {
 
 interface Round extends Report {
   pending: Map<Target, () => void>;
+  mayRebase: boolean;
   isReportedLate: boolean;
 }
 
@@ -49,8 +50,6 @@ export class Health {
   prober: Prober | undefined;
   /** How late the gate's own timers have lately been, which is no fault of the site's. */
   lagMs = 0;
-  /** The limits can go no lower, so whatever probes take now is what the site needs. */
-  mayRebase = false;
   probes = 0;
   /** When the first probe was sent that is late with none in time since. */
   lateSince: number | undefined;
@@ -90,12 +89,20 @@ export class Health {
     return Math.min(USUAL.mostMs, Math.max(USUAL.leastMs, ms));
   }
 
-  ask(load: Load): void {
+  /** With `mayRebase`, whatever the probes take becomes the baseline. */
+  ask(load: Load, mayRebase: boolean): void {
     const { prober } = this;
     if (prober === undefined || this.#round) return;
     const pending = new Map<Target, () => void>();
     const sentAt = this.#stopwatch();
-    const round: Round = { verdict: 'quick', sentAt, load, pending, isReportedLate: false };
+    const round: Round = {
+      verdict: 'quick',
+      sentAt,
+      load,
+      pending,
+      mayRebase,
+      isReportedLate: false,
+    };
     this.#round = round;
     for (const target of this.#targets()) {
       this.probes += 1;
@@ -113,7 +120,7 @@ export class Health {
       const witness = target === this.#witness ? this.#witness.source : undefined;
       const isDoubted = witness?.isPage === false && waitedMs > DOUBT_WITNESS_MS;
       if (!isDoubted && waitedMs < GIVE_UP_MS) continue;
-      if (witness) witness.isRejected = true;
+      if (witness && (isDoubted || round.mayRebase)) witness.isRejected = true;
       giveUp();
       this.#end(round, target, 'answered');
     }
@@ -165,7 +172,11 @@ export class Health {
     this.#onReport(round);
   }
 
-  #judge({ sentAt, load }: Round, target: Target, outcome: ProbeOutcome): Report['verdict'] {
+  #judge(
+    { sentAt, load, mayRebase }: Round,
+    target: Target,
+    outcome: ProbeOutcome,
+  ): Report['verdict'] {
     if (outcome === 'down') return 'quick';
     if (outcome === 'answered' || load.counted <= LIGHT_LOAD)
       target.alwaysSheds = outcome === 'shed';
@@ -173,8 +184,10 @@ export class Health {
     const { baseline } = target;
     const ms = this.#stopwatch() - sentAt;
     const verdict = baseline.judge(Math.max(0, ms - this.lagMs));
-    if (verdict !== 'quick' && this.mayRebase) baseline.restart(ms, load.counted);
-    else if (verdict !== 'late') baseline.add(ms, load.counted);
+    if (verdict !== 'quick' && mayRebase) baseline.restart(ms, load.counted);
+    // A long request may have been in its way, however few there are.
+    else if (verdict === 'quick' || (verdict === 'slow' && load.long === 0))
+      baseline.add(ms, load.counted);
     return verdict === 'late' || baseline.isTrusted ? verdict : 'unsure';
   }
 }

@@ -1,6 +1,7 @@
 /** Takes each request through its queue to the site, and books its time there. */
 
 import type { Stopwatch } from '../../common/clock.js';
+import { KEPT_BACK } from '../../common/http/open-files.js';
 import { CLASSES, type Lane, laneOf, type QueueClass } from './classes.js';
 import type { Desk, Job, Rejection } from './job.js';
 import { Queues } from './queues.js';
@@ -157,13 +158,18 @@ export class Lanes implements Desk {
     site.wants = wants;
     site.tick(now);
     const taken = this.#takeBack.choose({ stalledMs, starved }, now);
-    if (stalledMs > 0 && taken.some((job) => job.isParked)) site.distrustParked();
+    if (stalledMs > 0) site.blame(taken, now);
     for (const job of taken) this.#cut(job);
-    for (const job of site.books.open.items()) {
-      // Nobody waits for its answer, and it has been shown to do no harm.
-      if (job.isAbandoned && job.isParked) this.#end(job);
-    }
+    this.#dropAbandoned();
     this.#dispatch();
+  }
+
+  /** Nobody waits for their answers. They are kept only to learn when the site is done with them. */
+  #dropAbandoned(): void {
+    let kept = 0;
+    for (const job of this.site.books.open.items()) {
+      if (job.isAbandoned && (job.isParked || ++kept > KEPT_BACK.abandonedRequests)) this.#end(job);
+    }
   }
 
   /** Ends the wait of those who cannot go on waiting, and finds what holds the others up. */

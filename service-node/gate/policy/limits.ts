@@ -17,7 +17,8 @@ const WARY_MS = { least: 15_000, most: 1_800_000 };
 const FORGIVE_MS = 3_600_000;
 const QUIET_MS = 30_000;
 const LONG_STEP_MS = 3000;
-const REBASE_MS = 10_000;
+export const REBASE_MS = 10_000;
+const DRAIN_MS = 2000;
 
 export class Limits {
   /** Whether the limits apply. */
@@ -43,6 +44,11 @@ export class Limits {
 
   isStuck(now: number): boolean {
     return now - (this.#stuckSince ?? now) > REBASE_MS;
+  }
+
+  /** Now and then a stuck site is left to drain, so that a probe can learn what it takes with no load. */
+  isDraining(now: number): boolean {
+    return this.isStuck(now) && (now - (this.#stuckSince ?? now)) % REBASE_MS < DRAIN_MS;
   }
 
   /** A probe is `lateMs` late so far. */
@@ -75,7 +81,10 @@ export class Limits {
 
   tick(isAnyoneWaiting: boolean, now: number): void {
     if (isAnyoneWaiting) this.#pressedAt = now;
-    if (now - this.#pressedAt > QUIET_MS && !this.isWary(now)) this.isStrained = false;
+    if (now - this.#pressedAt > QUIET_MS && !this.isWary(now)) {
+      this.isStrained = false;
+      this.#stuckSince = undefined;
+    }
   }
 
   #lower(load: Load, factor: number, now: number): void {

@@ -50,6 +50,7 @@ export class Room {
     const [books, limits] = [this.#books, this.#limits];
     if (books.working >= (this.pinned ?? Infinity)) return true;
     if (!limits.isStrained) return false;
+    if (queueClass !== 'member' && books.counted.size > 0 && limits.isDraining(now)) return true;
     const share = this.#shareOf(queueClass, now);
     const { counted, long } = books.byClass[queueClass];
     // Its long requests have their own limit, and must not shut out its quick ones.

@@ -46,6 +46,8 @@ export class Route {
   earnedAt = 0;
   /** A request has gone unanswered for long while the site was healthy, as a poll does. */
   hasWaited = false;
+  /** Its requests have had to be ended in a stall. */
+  blamedAt = -Infinity;
 
   constructor(siblings: Duration) {
     this.siblings = siblings;

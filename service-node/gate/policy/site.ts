@@ -6,7 +6,7 @@ import { LIGHT_LOAD } from './baseline.js';
 import { Books } from './books.js';
 import { Health, type Load, type Report } from './health.js';
 import type { Job } from './job.js';
-import { Limits } from './limits.js';
+import { Limits, REBASE_MS } from './limits.js';
 import { Room } from './room.js';
 import { type Pace, type Request, type Route, RouteTable } from './route-table.js';
 
@@ -25,6 +25,7 @@ const LONGEST_WORK_MS = 10_000;
 /** The longest that an orphan is kept with no probe to clear it. */
 const ORPHAN_MS = { calm: 10_000, strained: 120_000 };
 const MAX_UNEXPLAINED = 3;
+const BLAME_MS = 3_600_000;
 const LEAST_SLOW_MS = 500;
 const SLOW_FACTOR = 5;
 
@@ -62,7 +63,7 @@ export class Site {
 
   expect(request: Request, route: Route, now: number): [Pace, number] {
     const { usualMs } = this.health;
-    if (this.#isIdle(route)) return ['quick', usualMs];
+    if (this.#isIdle(route, now)) return ['quick', usualMs];
     const { slowMs } = this;
     const known =
       route.overdue > 0 ? Math.max(route.duration.ms ?? 0, 2 * slowMs) : route.duration.ms;
@@ -101,18 +102,17 @@ export class Site {
       const keptMs = ORPHAN_MS[limits.isStrained ? 'strained' : 'calm'];
       if (job.state === 'orphan' && now - job.keptUntil > keptMs) books.remove(job);
     }
-    health.mayRebase = limits.isStuck(now);
     health.tick();
     if (health.stalledMs > 0) this.#noteLate(this.#load(), now);
     limits.tick(this.wants.any, now);
     if (!health.isAsking && this.#isInDoubt(now)) this.#ask(now);
   }
 
-  /** What was thought to last without harm may hold workers after all. */
-  distrustParked(): void {
-    this.#unexplained = 0;
-    for (const job of this.books.open.items()) if (job.isParked) job.route.mostConfirmed = 0;
-    this.#unpark(this.#stopwatch());
+  /** For requests that are ended in a stall: what was thought to last without harm may hold workers. */
+  blame(jobs: Job[], now: number): void {
+    for (const job of jobs)
+      if (job.isParked || !this.#isIdle(job.route, now)) job.route.blamedAt = now;
+    if (jobs.some((job) => job.isParked)) this.#unpark(now);
   }
 
   #isInDoubt(now: number): boolean {
@@ -123,7 +123,7 @@ export class Site {
       if (wants.any || health.lateSince !== undefined) return true;
     } else {
       if (now - this.#askedAt < GAP_MS.calm) return false;
-      if (health.lateSince !== undefined) return true;
+      if (health.lateSince !== undefined && books.counted.size > 0) return true;
       const [oldest] = books.unconfirmed;
       // What is answered within a moment frees its room without help.
       const isSlow = oldest !== undefined && now - oldest.since >= GAP_MS.calm / 2;
@@ -153,7 +153,10 @@ export class Site {
     this.#askedAt = now;
     this.#isPressed = false;
     this.#allowance.noteAsked();
-    this.health.ask(this.#load());
+    const [load, { health, limits }] = [this.#load(), this];
+    // With next to nothing at the site, a delay that has lasted is what the site now takes.
+    const hasLasted = limits.isStuck(now) || now - (health.lateSince ?? now) > REBASE_MS;
+    health.ask(load, hasLasted && load.counted <= 1);
   }
 
   #hear({ verdict, sentAt, load }: Report): void {
@@ -163,7 +166,13 @@ export class Site {
     if (verdict === 'late') {
       this.#noteLate(load, now);
       if (!health.isAsking && load.counted <= LIGHT_LOAD) this.#unexplained += 1;
-      if (this.#unexplained >= MAX_UNEXPLAINED) this.distrustParked();
+      if (this.#unexplained >= MAX_UNEXPLAINED) {
+        this.#unexplained = 0;
+        this.blame(
+          [...this.books.open.items()].filter((job) => job.isParked),
+          now,
+        );
+      }
     } else {
       if (!limits.isWary(now)) this.#unexplained = 0;
       if (!limits.isStrained && verdict === 'quick') this.#allowance.grow(now);
@@ -193,7 +202,7 @@ export class Site {
   /** Counts again what has not been shown to hold no worker, and returns how many that is. */
   #unpark(now: number): number {
     const doubted = [...this.books.open.items()].filter(
-      (job) => job.isParked && job.queueClass !== 'member' && !this.#isIdle(job.route),
+      (job) => job.isParked && job.queueClass !== 'member' && !this.#isIdle(job.route, now),
     );
     for (const job of doubted) {
       this.books.change(job, { isParked: false, isOverdue: true, isLong: true });
@@ -215,8 +224,9 @@ export class Site {
       const { route } = job;
       if (!job.isConfirmed) books.change(job, { isConfirmed: true });
       const hasLasted = sentAt - job.since > Math.max(PARK_AFTER_MS, this.slowMs);
-      const mayPark = hasLasted && (!isWary || job.queueClass === 'member');
-      if (mayPark || this.#isIdle(route)) books.change(job, { isParked: true });
+      const mayPark =
+        hasLasted && (job.queueClass === 'member' || !(isWary || this.#isBlamed(route, now)));
+      if (mayPark || this.#isIdle(route, now)) books.change(job, { isParked: true });
       if (hasLasted && !job.isTransfer) route.hasWaited = true;
       if (job.isOverdue && !isWary)
         route.mostConfirmed = Math.max(route.mostConfirmed, route.confirmed);
@@ -229,8 +239,13 @@ export class Site {
   }
 
   /** Whether its requests have been shown to last without holding a worker. */
-  #isIdle({ mostConfirmed }: Route): boolean {
+  #isIdle(route: Route, now: number): boolean {
     const { isStrained, all } = this.limits;
-    return mostConfirmed >= Math.max(IDLE_ROUTE, isStrained ? 2 * all : 0);
+    const isProven = route.mostConfirmed >= Math.max(IDLE_ROUTE, isStrained ? 2 * all : 0);
+    return isProven && !this.#isBlamed(route, now);
+  }
+
+  #isBlamed({ blamedAt }: Route, now: number): boolean {
+    return this.limits.isStrained && now - blamedAt < BLAME_MS;
   }
 }
