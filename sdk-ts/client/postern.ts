@@ -10,6 +10,7 @@ import { HEADERS, siteOf } from '../wire/names.js';
 import { ClientFactory, type KeyCheckOptions } from './client-factory.js';
 import { GrantClaimer } from './grant-claimer.js';
 import { PassPurchases } from './pass-purchases.js';
+import { needIn, PassRoute } from './pass-route.js';
 import { type SiteClient, tokenRefused } from './site-client.js';
 import { directSender, pageSender, type TokenSender } from './token-sender.js';
 
@@ -20,7 +21,7 @@ export interface PosternOptions extends ViaOptions, KeyCheckOptions {
   socks?: string | undefined;
   /** Where to keep tokens. By default they stay in memory. */
   storage?: StorageOption | undefined;
-  /** The longest that one batch of tokens may take. At most 280, which is the default. */
+  /** The longest that one batch of tokens, or the work for one pass, may take. At most 280, which is the default. */
   maxSeconds?: number | undefined;
   /** Whether `fetch` claims the grants that it meets while member tokens are low. By default it does. */
   claimGrants?: boolean | undefined;
@@ -50,8 +51,8 @@ export class Postern {
   }
 
   /**
-   * Like the global `fetch`, with URLs relative to the origin. If the gate asks for a token, this
-   * spends one, earning it first if need be, and sends the request again.
+   * Like the global `fetch`, with URLs relative to the origin. If the gate asks for tokens, this
+   * spends them, doing the work for any that it lacks, and sends the request again.
    */
   async fetch(input: string | URL | Request, options: FetchOptions = {}): Promise<Response> {
     const request = await this.#prepare(input, options);
@@ -140,8 +141,9 @@ export class Postern {
         await discard(response);
         if (needsToken || triedPass) {
           const token = await this.#client.answer(challenge, work);
+          const paidFor = await this.#prepay(request, token, needIn(response) ?? 1, work);
           purchase.tokenSent();
-          response = await this.#sender.withToken(request, token, spent++ > 0);
+          response = await this.#sender.withToken(paidFor, token, spent++ > 0);
         } else {
           // Another tab has bought a pass meanwhile.
           triedPass = true;
@@ -151,6 +153,21 @@ export class Postern {
     } finally {
       purchase.end();
     }
+  }
+
+  /** If `token` alone is too little, gives the request a new pass that holds the rest. */
+  async #prepay(
+    request: Outgoing,
+    token: string,
+    need: number,
+    work: WorkOptions,
+  ): Promise<Outgoing> {
+    const { url, init } = request;
+    const client = this.#client;
+    if (init.credentials === 'omit' || !(await client.takesMore(token, need))) return request;
+    const route = new PassRoute(client.transport, url);
+    await client.topUp(route, need, { ...work, leaving: 1 });
+    return { url, init: { ...init, passSlot: route.slot } };
   }
 
   #challengeTo(request: Outgoing, response: Response): string | undefined {

@@ -3,7 +3,7 @@
 import { untilAborted } from '../common/async.js';
 import type { Progress, WorkOptions } from '../equix/prove.js';
 import { invalid, malformed, PosternError } from '../errors.js';
-import { exchange, type Reply, reasonIn, type Transport } from '../net/transport.js';
+import { exchange, type PassSlot, type Reply, reasonIn, type Transport } from '../net/transport.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
@@ -14,6 +14,9 @@ import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
 import { MAX_WORK_SECONDS } from '../wire/work.js';
 import { leavesTokenUnspent } from './busy.js';
 import type { Gate, KeyGuard, OpenIssuerRoute } from './issuance.js';
+import { needIn, PassRoute } from './pass-route.js';
+import { stockIntoPass } from './pass-stock.js';
+import { type PassWorkOptions, workIntoPass } from './pass-work.js';
 import { earnBatch } from './work-tokens.js';
 
 interface ClientOptions extends Pick<Gate, 'transport' | 'guard' | 'issuerRoute' | 'newCircuit'> {
@@ -124,18 +127,38 @@ export class SiteClient implements Gate {
     throw new PosternError('no-current-key', message);
   }
 
-  /** Spends a token on a pass and nothing else. The reply sets the cookie. */
-  async buyPass(header: string, options: WorkOptions = {}): Promise<Reply> {
+  /** Buys a new pass that is enough for `page`, or as much of that as the limits allow. */
+  async buyPass(header: string, options: WorkOptions = {}, page = this.origin): Promise<PassSlot> {
     const token = await this.answer(header, options);
-    const reply = await exchange(this.transport, new URL(ROUTES.pass, this.origin), {
-      method: 'POST',
-      headers: { authorization: formatAuthorization(token) },
-      credentials: 'same-origin',
-      signal: options.signal,
-    });
-    if (reply.status === 204) return reply;
-    await this.keepIfUnspent(token, reply);
-    throw tokenRefused(reply);
+    const route = new PassRoute(this.transport, page);
+    const payment = { headers: { authorization: formatAuthorization(token) } };
+    const reply = await route.pay(payment, options.signal);
+    if (reply.status !== 204) {
+      await this.keepIfUnspent(token, reply);
+      throw tokenRefused(reply);
+    }
+    const lacking = needIn(reply) ?? 0;
+    if (await this.takesMore(token, lacking + 1)) await this.topUp(route, lacking, options);
+    return route.slot;
+  }
+
+  /** Whether a pass that needs `need` tokens is to get others beside `token`. A member's gets none. */
+  async takesMore(token: string, need: number): Promise<boolean> {
+    return need > 1 && !(await this.wallet.isMemberToken(token));
+  }
+
+  /** Makes up what a pass lacks, from the wallet and then by work, as far as the limits allow. */
+  async topUp(
+    route: PassRoute,
+    lacking: number,
+    options: Omit<PassWorkOptions, 'maxSeconds'>,
+  ): Promise<void> {
+    try {
+      const left = await stockIntoPass(route, this.wallet, lacking, options);
+      await workIntoPass(route, left, { ...options, maxSeconds: this.#maxSeconds });
+    } catch (error) {
+      settleForLess(error);
+    }
   }
 
   /** Puts a token back if the answer to it says that the gate did not spend it. */
@@ -143,10 +166,7 @@ export class SiteClient implements Gate {
     if (leavesTokenUnspent(headers.get(HEADERS.refusal))) await this.wallet.restore(token);
   }
 
-  /**
-   * The gate's challenge, or undefined if we hold a good pass already. In a page, ask this before
-   * `buyPass`: the answer removes a dead pass, which the browser would otherwise send with the token.
-   */
+  /** The gate's challenge, or undefined if we hold a good pass already. */
   async challenge(signal?: AbortSignal): Promise<string | undefined> {
     const url = new URL(ROUTES.pass, this.origin);
     const reply = await exchange(this.transport, url, { credentials: 'same-origin', signal });
@@ -174,6 +194,11 @@ export class SiteClient implements Gate {
 export function challengeIn(reply: Pick<Reply, 'status' | 'headers'>): string | undefined {
   const header = (reply.status === 401 && reply.headers.get('www-authenticate')) || '';
   return offersTokens(header) ? header : undefined;
+}
+
+/** A pass that could not be filled still gets its holder in, at a low priority. */
+export function settleForLess(error: unknown): void {
+  if (!(error instanceof PosternError) || error.code === 'storage') throw error;
 }
 
 export function tokenRefused(reply: Reply): PosternError {

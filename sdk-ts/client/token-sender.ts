@@ -1,13 +1,19 @@
 /** Sends a visitor's request to the gate, with a token or without. */
 
+import { hasCode } from '../errors.js';
 import type { Outgoing } from '../net/redirects.js';
 import { discard, send } from '../net/transport.js';
 import { offersTokens } from '../wire/challenge.js';
-import { HEADERS, NO_TOKEN, ROUTES } from '../wire/names.js';
+import { HEADERS, NO_TOKEN } from '../wire/names.js';
 import { tokenHeader } from '../wire/token.js';
+import { needIn, passUrlFor } from './pass-route.js';
 import { challengeIn, type SiteClient } from './site-client.js';
 
 type Header = [name: string, value: string];
+
+const CAN_ANSWER: Header = [HEADERS.token, NO_TOKEN];
+/** How long a response that had to queue is taken to mean that the next will too. */
+export const QUEUED_SIGN_MS = 120_000;
 
 export interface TokenSender {
   withoutToken(request: Outgoing): Promise<Response>;
@@ -27,7 +33,7 @@ export function directSender(client: SiteClient): TokenSender {
     return send(client.transport, url, { ...init, headers });
   };
   return {
-    withoutToken: (request) => sendWith(request, [HEADERS.token, NO_TOKEN]),
+    withoutToken: (request) => sendWith(request, CAN_ANSWER),
     async withToken(request, token) {
       const header = tokenHeader(token, request.init.headers.has('authorization'));
       const response = await sendWith(request, header);
@@ -45,16 +51,21 @@ export function directSender(client: SiteClient): TokenSender {
  * goes only on requests that cannot leave the origin.
  */
 export function pageSender(client: SiteClient): TokenSender {
-  function sendWith({ url, init }: Outgoing, header?: Header): Promise<Response> {
+  let queuesUntil = 0;
+
+  async function sendWith({ url, init }: Outgoing, header?: Header): Promise<Response> {
     const headers = new Headers(init.headers);
     headers.delete(HEADERS.token);
     if (header) headers.set(...header);
     const confined = headers.has(HEADERS.token) && ({ mode: 'same-origin' } as const);
-    return send(client.transport, url, { ...init, headers, ...confined });
+    const response = await send(client.transport, url, { ...init, headers, ...confined });
+    const hasQueued = response.status !== 401 && needIn(response) !== undefined;
+    queuesUntil = hasQueued ? Date.now() + QUEUED_SIGN_MS : 0;
+    return response;
   }
 
   function askPass({ url, init }: Outgoing, method: string, header: Header): Promise<Response> {
-    return send(client.transport, new URL(ROUTES.pass, url), {
+    return send(client.transport, passUrlFor(url), {
       method,
       headers: [header],
       credentials: init.credentials ?? 'same-origin',
@@ -66,7 +77,24 @@ export function pageSender(client: SiteClient): TokenSender {
   }
 
   return {
-    withoutToken: (request) => sendWith(request),
+    /** A request that does not say that it can answer a challenge may be left to queue. */
+    async withoutToken(request) {
+      const { method, mode, redirect = 'follow' } = request.init;
+      if (mode === 'same-origin' || redirect !== 'follow') return sendWith(request, CAN_ANSWER);
+      if (method === 'GET' || method === 'HEAD') {
+        return sendWith(request, CAN_ANSWER).catch((error: unknown) => {
+          // That is how a redirect to another origin ends, and the request is safe to repeat.
+          if (hasCode(error, 'network')) return sendWith(request);
+          throw error;
+        });
+      }
+      if (Date.now() < queuesUntil) {
+        const response = await askPass(request, 'GET', CAN_ANSWER);
+        if (challengeIn(response) !== undefined) return response;
+        await discard(response);
+      }
+      return sendWith(request);
+    },
 
     async withToken(request, token, isRepeat) {
       const { headers, credentials } = request.init;
@@ -94,9 +122,9 @@ export function pageSender(client: SiteClient): TokenSender {
     async needsToken(request, { headers }) {
       const mayHavePass = /^(pass-|site-busy$)/.test(headers.get(HEADERS.refusal) ?? '');
       if (!mayHavePass) return true;
-      const response = await askPass(request, 'GET', [HEADERS.token, NO_TOKEN]);
+      const response = await askPass(request, 'GET', CAN_ANSWER);
       await discard(response);
-      return response.status !== 204;
+      return response.status !== 204 || (needIn(response) ?? 0) > 0;
     },
   };
 }

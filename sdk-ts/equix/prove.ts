@@ -108,7 +108,7 @@ function estimator(task: Task): (found: number) => Progress & { elapsed: number 
   };
 }
 
-function tooExpensive(maxSeconds: number): PosternError {
+export function tooExpensive(maxSeconds: number): PosternError {
   const message = `the site asks for more work than this computer can do in ${maxSeconds} seconds`;
   return new PosternError('too-expensive', message);
 }

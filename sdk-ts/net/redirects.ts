@@ -2,12 +2,12 @@
 
 import { PosternError } from '../errors.js';
 import { HEADERS } from '../wire/names.js';
-import { discard } from './transport.js';
+import { discard, type Sending } from './transport.js';
 
 /** A request that can be sent more than once. */
 export interface Outgoing {
   url: URL;
-  init: RequestInit & { method: string; headers: Headers };
+  init: Sending & { method: string; headers: Headers };
 }
 
 const MAX_REDIRECTS = 20;

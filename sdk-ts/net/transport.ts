@@ -5,14 +5,25 @@ import { readCapped } from '../common/read-capped.js';
 import { asciiExcerpt } from '../common/text.js';
 import { malformed, messageOf, PosternError } from '../errors.js';
 import { fromUtf8 } from '../wire/bytes.js';
+import type { DeliveredPass } from '../wire/cookies.js';
 import { ROUTES } from '../wire/names.js';
+
+/** Holds one pass, through all its renewals. In a page it stays empty: the browser hides the cookie. */
+export interface PassSlot {
+  pass?: DeliveredPass;
+}
+
+export interface Sending extends RequestInit {
+  /** The pass to send, even with a token, in place of any other. It receives the pass that comes back. */
+  passSlot?: PassSlot | undefined;
+}
 
 export interface Transport {
   /** If false, `send` returns redirects as they are, whatever `init.redirect` says. */
   followsRedirects: boolean;
   /** Its cookies end with it. A browser's would outlast it, and link one use to the next. */
   hasOwnCookies?: boolean;
-  send(url: URL, init: RequestInit): Promise<Response>;
+  send(url: URL, init: Sending): Promise<Response>;
 }
 
 export type Socket = WebSocket & { terminate?(): void };
@@ -45,7 +56,7 @@ export function isIssuance({ pathname }: URL): boolean {
   return [ROUTES.directory, ROUTES.work, ROUTES.issue].some((route) => route === pathname);
 }
 
-export function send(transport: Transport, url: URL, init: RequestInit): Promise<Response> {
+export function send(transport: Transport, url: URL, init: Sending): Promise<Response> {
   return overNetwork(url, init.signal, () => transport.send(url, init));
 }
 
@@ -53,7 +64,7 @@ export function send(transport: Transport, url: URL, init: RequestInit): Promise
 export async function exchange(
   transport: Transport,
   url: URL,
-  init: RequestInit,
+  init: Sending,
   maxBytes?: number,
 ): Promise<Reply> {
   const response = await send(transport, url, {

@@ -4,7 +4,7 @@ import { lru } from 'tiny-lru';
 import { lazy } from '../common/async.js';
 import { invalid, PosternError } from '../errors.js';
 import { type Address, parseHostPort } from '../net/address.js';
-import { isIssuance, type SocketTransport } from '../net/transport.js';
+import { isIssuance, type PassSlot, type SocketTransport } from '../net/transport.js';
 import { cookieRemover, passIn, withoutGateCookies } from '../wire/cookies.js';
 import { isOnion, PASS_COOKIE } from '../wire/names.js';
 import { carriesToken } from '../wire/token.js';
@@ -20,7 +20,7 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
     if (proxy === undefined) return undefined;
     return (await import('./dispatchers.js')).socksTunnel(proxy);
   });
-  const passes = lru<string>(MAX_PASSES);
+  const passes = lru<PassSlot>(MAX_PASSES);
 
   function preventDnsLeak({ hostname }: URL): void {
     if (proxy !== undefined || !isOnion(hostname)) return;
@@ -39,13 +39,16 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
     followsRedirects: false,
     hasOwnCookies: true,
 
-    async send(url, init) {
+    async send(url, { passSlot, ...init }) {
       preventDnsLeak(url);
       const usesCookies = init.credentials !== 'omit';
       const headers = new Headers(init.headers);
       const hasToken = carriesToken(headers);
-      if (hasToken && usesCookies) passes.delete(url.origin);
-      const pass = usesCookies ? passes.get(url.origin) : undefined;
+      // A token starts a new slot, so a late renewal of the old pass cannot displace the new one.
+      const kept = usesCookies && !hasToken ? passes.get(url.origin) : undefined;
+      const slot = passSlot ?? kept ?? {};
+      if (usesCookies && (hasToken || passSlot)) passes.set(url.origin, slot);
+      const pass = slot.pass?.pair;
       if (hasToken || pass !== undefined) {
         const strip = hasToken ? withoutGateCookies : withoutPass;
         const cookies = [strip(headers.get('cookie') ?? ''), pass].filter(Boolean);
@@ -57,8 +60,11 @@ export function createNodeTransport(socks: string | undefined): SocketTransport 
       const options = { ...init, headers, redirect: 'manual', ...(dispatcher && { dispatcher }) };
       const response = await fetch(url, options as RequestInit);
 
-      const newPass = usesCookies ? passIn(response.headers.getSetCookie())?.pair : undefined;
-      if (newPass !== undefined) passes.set(url.origin, newPass);
+      const delivered = usesCookies ? passIn(response.headers.getSetCookie()) : undefined;
+      if (delivered !== undefined) {
+        slot.pass = delivered;
+        if (!passes.has(url.origin)) passes.set(url.origin, slot);
+      }
       return response;
     },
 

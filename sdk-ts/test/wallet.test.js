@@ -99,3 +99,15 @@ test('a clock that is behind for a while costs no token', async () => {
   clock.now = 100 * DAY;
   expect(await wallet().balance()).toBe(1);
 });
+
+test("further tokens for a pass are never a member's, and stop at fifteen a minute", async () => {
+  const { clock, wallet } = setUpWallet();
+  await wallet().add({ ...purse('member', DAY, ['m']), keyClass: 'member' });
+  await wallet().add(purse('key', DAY, Array(17).fill('w')));
+  const takeMore = () => wallet().takeForTopUp(['member', 'key']);
+  for (let spend = 0; spend < 15; spend++) expect(await takeMore()).toBe('w');
+  clock.now = 59;
+  expect([await takeMore(), await wallet().take(['key'])]).toEqual([undefined, 'w']);
+  clock.now = 60;
+  expect([await takeMore(), await takeMore()]).toEqual(['w', undefined]);
+});

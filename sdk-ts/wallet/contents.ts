@@ -20,6 +20,8 @@ const schema = v.object({
   sightings: v.array(v.object({ key: v.string(), at: unixTime })),
   /** When tokens were spent within the last minute. */
   spends: v.array(unixTime),
+  /** The same for the further tokens of a pass that needs several. */
+  topUps: v.optional(v.array(unixTime)),
   /** No purse lasts longer than `maxTokenSeconds` from when it was filled. */
   isCapped: v.optional(v.boolean()),
 });

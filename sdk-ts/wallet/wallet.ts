@@ -9,6 +9,8 @@ import { guarded, type Storage } from './storage.js';
 import { exclusively } from './tab-lock.js';
 
 const MAX_SPENDS_A_MINUTE = 12;
+/** For one pass, and in a minute. So a site can neither empty nor count a large stock by asking. */
+export const MAX_TOP_UPS = 15;
 const SEEN_TOKEN_SECONDS = 600;
 const DAY = 86_400;
 const FAILURE = "the wallet's storage failed";
@@ -92,19 +94,41 @@ export class Wallet {
   }
 
   /**
+   * A further token for a pass, if the limit allows one. It is never a member's: the site knows how
+   * many it gave to whom, so their number could name the member.
+   */
+  takeForTopUp(keys: readonly string[]): Promise<string | undefined> {
+    return this.#update((contents, now) => {
+      const { purses, topUps = [] } = contents;
+      if (topUps.length >= MAX_TOP_UPS) return undefined;
+      const usable = purses.filter(
+        ({ key, keyClass, tokens }) =>
+          keyClass === 'work' && keys.includes(key) && tokens.length > 0,
+      );
+      const token = usable.sort(inSpendingOrder)[0]?.tokens.pop();
+      if (token !== undefined) contents.topUps = [...topUps, now];
+      return token;
+    });
+  }
+
+  /** Whether a token that has just been taken is a member's. */
+  isMemberToken(token: string): Promise<boolean> {
+    return this.#update(({ purses }) => purseOf(token, purses)?.keyClass === 'member');
+  }
+
+  /**
    * Takes back a token that the gate refused without spending it. The site has seen it and would
    * know it again, so it is kept no longer than the pass that it should have bought.
    */
-  restore(token: string): Promise<void> {
-    const { keyId } = parseToken(fromBase64url(token, 'the token'));
-    return this.#update(({ purses, spends }, now) => {
-      const idOf = (key: string): Uint8Array => keyIdOf(fromBase64url(key, 'a key'));
-      const purse = purses.find(({ key }) => equalPublic(idOf(key), keyId));
+  restore(token: string, countedIn: 'spends' | 'topUps' = 'spends'): Promise<void> {
+    return this.#update((contents, now) => {
+      const { purses } = contents;
+      const purse = purseOf(token, purses);
       if (purse === undefined) return;
       const own = purses.filter(({ key }) => key === purse.key).map(({ notAfter }) => notAfter);
       const notAfter = Math.min(...own, now + SEEN_TOKEN_SECONDS);
       merge(purses, { ...purse, notAfter, tokens: [token] });
-      spends.pop();
+      contents[countedIn]?.pop();
     });
   }
 
@@ -120,6 +144,11 @@ export class Wallet {
       return result;
     });
   }
+}
+
+function purseOf(token: string, purses: Purse[]): Purse | undefined {
+  const { keyId } = parseToken(fromBase64url(token, 'the token'));
+  return purses.find(({ key }) => equalPublic(keyIdOf(fromBase64url(key, 'a key')), keyId));
 }
 
 function inSpendingOrder(a: Purse, b: Purse): number {
@@ -148,7 +177,9 @@ function dropStale(contents: Contents, now: number): void {
   // Once only, or a clock that is behind would shorten every life.
   if (!contents.isCapped) capLives(contents, now);
   contents.sightings = contents.sightings.filter(({ at }) => now - at < DAY);
-  contents.spends = contents.spends.filter((at) => Math.abs(now - at) < 60);
+  const isRecent = (at: number): boolean => Math.abs(now - at) < 60;
+  contents.spends = contents.spends.filter(isRecent);
+  if (contents.topUps) contents.topUps = contents.topUps.filter(isRecent);
   // An empty purse stays while its last token may yet come back.
   contents.purses = contents.purses.filter(
     ({ notAfter, tokens }) => notAfter > now && tokens.length + contents.spends.length > 0,

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { ClientFactory } from '../../sdk-ts/client/client-factory.js';
-import { passIn } from '../../sdk-ts/wire/cookies.js';
 import { httpUrl, wholeNumber } from '../common/values.js';
 import { type SiteFlags, siteOptions, withKeyCheckFlags, withRouteFlags } from './options.js';
 import { print, reportWork } from './terminal.js';
@@ -33,8 +32,7 @@ async function printTokens(url: URL, flags: SiteFlags & { count: number }): Prom
 async function printPass(url: URL, flags: SiteFlags): Promise<void> {
   const { client } = connect(url, flags);
   const challenge = await client.challenge();
-  const pass =
-    challenge && passIn((await client.buyPass(challenge, reportWork())).headers.getSetCookie());
+  const pass = challenge && (await client.buyPass(challenge, reportWork(), url)).pass;
   if (!pass) throw new Error('the site gave no pass');
   print(`Cookie: ${pass.pair}`);
 }

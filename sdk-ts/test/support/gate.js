@@ -31,6 +31,8 @@ const defaults = () => ({
   keys: [protocol.makeKey()],
   /** How many requests a pass admits, the first included. */
   passRequests: Infinity,
+  /** The tokens that a pass needs. If not given, this is a gate of the first release. */
+  need: undefined,
   /** The pass cookie's `Max-Age`, if it has one. */
   passSeconds: undefined,
   /** The site behind the gate: from a logged request to a reply. */
@@ -56,10 +58,12 @@ const defaults = () => ({
  * Listens on loopback. `options` may be changed at any time. `log` holds every request as
  * `{ route, method, url, headers, body, token, peerPort }`, where `route` is a key of `PATHS` or `site`;
  * `admitted` holds those that reached the site, and `batches` the size of each batch answered.
+ * `payments` holds the tokens' worth of each piece of work that was paid into a pass.
  */
 export async function startGate(overrides = {}) {
   const options = { ...defaults(), ...overrides };
   const [log, admitted, batches, spent, passes] = [[], [], [], new Set(), new Map()];
+  const [balances, payments, paidFor] = [new Map(), [], new Map()];
   const secret = randomBytes(32);
   const seedFor = (price, expires) =>
     createHmac('sha256', secret).update(`${price} ${expires}`).digest();
@@ -76,18 +80,19 @@ export async function startGate(overrides = {}) {
       'postern-refusal': code,
       'content-type': 'text/plain',
       'cache-control': 'no-store',
+      ...(status === 401 && options.need && { 'postern-need': options.need }),
     };
     return { status, headers, body: `${code}\n` };
   };
 
   /** Calls `proceed` if the request has a pass or a token. */
   const guard = async (request, proceed) => {
-    const { token, headers } = request;
-    const held = /(?:^|; )postern=([\w-]+)/.exec(headers.cookie ?? '')?.[1];
+    const { token } = request;
+    const held = passOf(request);
     // A browser repeats the spent token when it follows a redirect.
     if ((token === undefined || spent.has(token)) && passes.get(held) > 0) {
       passes.set(held, passes.get(held) - 1);
-      return proceed(request);
+      return proceed(request, held);
     }
     if (token === undefined) return refuse(request, 401, 'token-needed');
     if (options.refusesTokens || !protocol.keyOfToken(token, siteOf(request), options.keys)) {
@@ -95,12 +100,47 @@ export async function startGate(overrides = {}) {
     }
     if (spent.has(token)) return refuse(request, 401, 'token-spent');
     spent.add(token);
-    const pass = randomBytes(16).toString('base64url');
-    passes.set(pass, options.passRequests - 1);
+    const pass = credit(held, 1);
+    return delivering(pass, await proceed(request, pass));
+  };
+
+  /** Returns the pass that got the tokens. */
+  const credit = (held, tokens) => {
+    const isAdded = options.need !== undefined && passes.get(held) > 0;
+    const pass = isAdded ? held : randomBytes(16).toString('base64url');
+    if (!isAdded) passes.set(pass, options.passRequests - 1);
+    balances.set(pass, (balances.get(pass) ?? 0) + tokens);
+    return pass;
+  };
+
+  const delivering = (pass, reply) => {
     const life = options.passSeconds === undefined ? '' : `; Max-Age=${options.passSeconds}`;
     const cookie = { 'set-cookie': `postern=${pass}; Path=/; HttpOnly; SameSite=Lax${life}` };
-    const reply = await proceed(request);
     return { ...reply, headers: { ...(options.givesPasses && cookie), ...reply.headers } };
+  };
+
+  const reportPass = (_request, pass) => {
+    const lacking = Math.max(0, options.need - balances.get(pass));
+    return { status: 204, headers: options.need === undefined ? {} : { 'postern-need': lacking } };
+  };
+
+  const isPaid = async (payment, body, count) => {
+    const [, price, expires, proofs] = PAYMENT.exec(payment ?? '') ?? [];
+    const terms = { seed: seedFor(price, expires), price: Number(price) };
+    const work = { ...terms, body, count, proofs: Buffer.from(proofs ?? '', 'base64url') };
+    return terms.price >= options.price && protocol.paysFor(work);
+  };
+
+  const takeWork = async (request) => {
+    const { headers, body } = request;
+    const [id, count] = [body.toString('hex'), body[0]];
+    const isGood = body.length === 32 && (await isPaid(headers['postern-work'], body, count));
+    if (!isGood) return refuse(request, 403, 'work-invalid');
+    if (!paidFor.has(id)) {
+      paidFor.set(id, credit(passOf(request), count));
+      payments.push(count);
+    }
+    return delivering(paidFor.get(id), reportPass(request, paidFor.get(id)));
   };
 
   const admit = (request) => {
@@ -118,7 +158,7 @@ export async function startGate(overrides = {}) {
 
   const routes = {
     site: (request) => (options.mode === 'open' ? admitFreely(request) : guard(request, admit)),
-    pass: (request) => guard(request, () => ({ status: 204 })),
+    pass: (request) => (request.body.length > 0 ? takeWork(request) : guard(request, reportPass)),
 
     directory: () => ({
       headers: { 'content-type': 'application/private-token-issuer-directory' },
@@ -146,13 +186,8 @@ export async function startGate(overrides = {}) {
       // Any grant pays for a member's batch.
       const isGranted = key.keyClass === 'member' && 'postern-grant' in headers;
       const payment = isGranted ? 'price=0, expires=0, proofs=""' : headers['postern-work'];
-      const [, price, expires, proofs] = PAYMENT.exec(payment ?? '') ?? [];
-      if (proofs === undefined) return refuse(request, 403, 'work-needed');
-      const terms = { seed: seedFor(price, expires), price: Number(price) };
-      const work = { ...terms, body, count, proofs: Buffer.from(proofs, 'base64url') };
-      if (terms.price < options.price || !(await protocol.paysFor(work))) {
-        return refuse(request, 403, 'work-invalid');
-      }
+      if (!PAYMENT.test(payment ?? '')) return refuse(request, 403, 'work-needed');
+      if (!(await isPaid(payment, body, count))) return refuse(request, 403, 'work-invalid');
       if (options.lostReplies > 0) {
         options.lostReplies -= 1;
         return { body: (response) => response.destroy() };
@@ -170,7 +205,7 @@ export async function startGate(overrides = {}) {
     if (body === undefined) return;
     const { method, url, headers } = incoming;
     const peerPort = incoming.socket.remotePort;
-    const route = Object.keys(PATHS).find((name) => PATHS[name] === url) ?? 'site';
+    const route = Object.keys(PATHS).find((name) => PATHS[name] === url.split('?')[0]) ?? 'site';
     const request = { route, method, url, headers, body, token: tokenIn(headers), peerPort };
     log.push(request);
     const honest = await routes[route](request);
@@ -190,6 +225,9 @@ export async function startGate(overrides = {}) {
     log,
     admitted,
     batches,
+    payments,
+    /** The tokens that have been paid into the pass that a request carried. */
+    paidInto: (request) => balances.get(passOf(request)),
     requestsTo: (route) => log.filter((request) => request.route === route),
     tokensShown: () => log.flatMap(({ token }) => token ?? []),
     /** Starts a new epoch: a new key issues, and the one before it is still accepted. */
@@ -208,6 +246,10 @@ export async function startGate(overrides = {}) {
 
 function siteOf({ headers: { host } }) {
   return /([^.]+\.onion)(:\d+)?$/.exec(host)?.[1] ?? host;
+}
+
+function passOf({ headers }) {
+  return /(?:^|; )postern=([\w-]+)/.exec(headers.cookie ?? '')?.[1];
 }
 
 function tokenIn(headers) {
