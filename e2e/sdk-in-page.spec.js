@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from '@playwright/test';
 import { startFakeOnion } from '../dist/e2e/support/fake-onion.js';
 import { launchFirefox } from '../dist/e2e/support/firefox.js';
-import { startGuardedSite } from '../dist/e2e/support/guarded-site.js';
+import { fixRate, startGuardedSite } from '../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../dist/e2e/support/programs.js';
 import { ONION, serveFolder } from '../dist/e2e/support/servers.js';
 
@@ -50,6 +50,18 @@ test('at Standard it earns tokens by work, and three requests share one', () =>
   withPage('standard', 16, async (page, site) => {
     expect(await page.evaluate(stockAndSpend)).toEqual(STOCKED_AND_SPENT);
     expect(site.atSite).toHaveLength(3);
+  }));
+
+test('at a going rate it fills one pass from stock and then by work', () =>
+  withPage('standard', 2, async (page, site) => {
+    fixRate(site, 7);
+    expect(await page.evaluate(stockAndSpend)).toEqual({ ...STOCKED_AND_SPENT, left: 0 });
+    const lacking = () =>
+      page.evaluate(async () =>
+        (await fetch('/.well-known/postern/pass')).headers.get('postern-need'),
+      );
+    // The three requests have used a little of the seven tokens.
+    expect(await lacking()).toBe('1');
   }));
 
 test('without WebAssembly it does the token arithmetic in JavaScript', () =>

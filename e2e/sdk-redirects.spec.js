@@ -95,3 +95,25 @@ test('an insecure page, which the gate takes for a program, still pays', async (
   );
   expect(await get('/api')).toBe('welcome');
 });
+
+test.describe('at a gate that queues whatever does not say that it can answer', () => {
+  const POST = { method: 'POST', body: 'text' };
+  const queueing = (reply, { headers, token }) =>
+    reply.status === 401 && !token && !headers['postern-token']
+      ? { headers: reply.headers, body: 'queued' }
+      : undefined;
+  const open = () => openPage({ need: 1, tamper: { site: queueing } });
+
+  for (const init of [{}, { ...POST, mode: 'same-origin' }, { ...POST, redirect: 'error' }]) {
+    test(`${JSON.stringify(init)} never queues`, async () => {
+      const { get } = await open();
+      expect(await get('/api', init)).toBe('welcome');
+    });
+  }
+
+  test('a POST that may be redirected elsewhere queues once, and the next pays first', async () => {
+    const { gate, get } = await open();
+    expect([await get('/api', POST), await get('/api', POST)]).toEqual(['queued', 'welcome']);
+    expect(gate.log.filter(({ method }) => method === 'POST')).toHaveLength(2);
+  });
+});

@@ -4,7 +4,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import type { IncomingHttpHeaders, IncomingMessage, RequestListener, Server } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ROUTES } from '../../sdk-ts/wire/names.js';
+import { HEADERS, ROUTES } from '../../sdk-ts/wire/names.js';
 import { listen } from '../../service-node/common/http/listener.js';
 import { createSampleSite } from '../../service-node/demo/site/site.js';
 import { type Gate, openGate } from '../../service-node/gate/reverse-proxy.js';
@@ -36,6 +36,14 @@ export function logInto(log: Logged[]): (request: IncomingMessage) => void {
   return ({ method = '', url = '', headers }) => log.push({ method, url, headers: { ...headers } });
 }
 
+/** Has each page need `tokens`, as in a paid flood. The gate's own rate would fall within seconds. */
+export function fixRate({ gate }: GuardedSite, tokens: number): void {
+  const { tariff } = gate.policy;
+  tariff.need = () => tokens;
+  tariff.isAffordable = ({ demand, paid }, balance) =>
+    demand.kind !== 'page' || balance.tokens + paid > tokens - 1;
+}
+
 export async function startGuardedSite(options: GuardedSiteOptions = {}): Promise<GuardedSite> {
   const { site = createSampleSite(), proxyProtocol, intercept, ...live } = options;
   const [atGate, atSite]: [Logged[], Logged[]] = [[], []];
@@ -61,7 +69,8 @@ export async function startGuardedSite(options: GuardedSiteOptions = {}): Promis
     gate,
     atGate,
     atSite,
-    issuances: () => atGate.filter(({ url }) => url === ROUTES.issue).length,
+    issuances: () =>
+      atGate.filter(({ url, headers }) => url === ROUTES.issue || HEADERS.work in headers).length,
     async close() {
       await listener.close();
       await Promise.all([gate.close(), upstream.close()]);

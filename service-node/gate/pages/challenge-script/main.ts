@@ -1,18 +1,18 @@
 /** Runs in the challenge page: gets a pass by work or else by waiting, and reloads. */
 
 import { platform } from '#platform';
-import { SiteClient } from '../../../../sdk-ts/client/site-client.js';
+import { needIn, PassRoute } from '../../../../sdk-ts/client/pass-route.js';
+import { MAX_PASS_SECONDS, workIntoPass } from '../../../../sdk-ts/client/pass-work.js';
 import { hasWebAssembly } from '../../../../sdk-ts/common/webassembly.js';
 import { compileEquix } from '../../../../sdk-ts/equix/module.js';
 import { type ErrorCode, messageOf, PosternError } from '../../../../sdk-ts/errors.js';
-import { loadArithmetic } from '../../../../sdk-ts/tokens/arithmetic.js';
 import { COOKIES_BLOCKED, wordsWhileWaiting } from '../shared.js';
+import { noteReload, reloadsInVain } from './reloads.js';
 import {
   type Action,
   askAgain,
   explainWaiting,
   isForm,
-  mayBeForeign,
   reason,
   show,
   showLast,
@@ -20,8 +20,7 @@ import {
 } from './view.js';
 import { waitInLine } from './wait.js';
 
-const RELOADED_AT = 'postern-reloaded-at';
-const LOOP_WINDOW_MS = 60_000;
+const MAX_RELOADS_IN_VAIN = 4;
 
 const FAILURES: Partial<Record<ErrorCode, string>> = {
   network: 'The connection to the site was lost',
@@ -31,16 +30,25 @@ const FAILURES: Partial<Record<ErrorCode, string>> = {
 
 const tryAgain = { label: 'Try again', run: enter };
 let waiting: AbortController | undefined;
+let inVain = 0;
 
 function start(): void {
   if (!cookiesWork()) {
     showCookiesBlocked();
-  } else if (passJustFailed()) {
+    return;
+  }
+  inVain = reloadsInVain();
+  const ranOut = reason === 'pass-used-up' || reason === 'pass-expired';
+  if (inVain > 0 && !ranOut) {
+    // A second solve would only lead to a third.
     const cause =
       reason === 'token-needed'
         ? 'Your browser did not send it back. A setting or an add-on may be removing cookies.'
         : "The site no longer recognises it. That is the site's fault, not yours.";
     show('The pass did not work.', cause, tryAgain);
+  } else if (inVain >= MAX_RELOADS_IN_VAIN) {
+    const cause = 'Each time your pass was ready, the site asked for more. What you paid is kept.';
+    show('The price keeps rising.', cause, tryAgain);
   } else {
     void enter();
   }
@@ -58,16 +66,6 @@ function cookiesWork(): boolean {
   } catch {
     return false;
   }
-}
-
-/** Challenged again straight after success: a second solve would only lead to a third. */
-function passJustFailed(): boolean {
-  const reloadedAt = Number(sessionStorage.getItem(RELOADED_AT));
-  sessionStorage.removeItem(RELOADED_AT);
-  const [navigation] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
-  const isReload = mayBeForeign || (navigation?.type ?? 'reload') === 'reload';
-  const ranOut = reason === 'pass-used-up' || reason === 'pass-expired';
-  return isReload && !ranOut && Date.now() - reloadedAt < LOOP_WINDOW_MS;
 }
 
 async function enter(): Promise<void> {
@@ -113,18 +111,22 @@ function finish(): void {
 }
 
 async function getPass(): Promise<void> {
-  // Started now to save round trips. Whoever needs them next reports a failure.
-  void Promise.allSettled([compileEquix(), loadArithmetic()]);
-  const client = new SiteClient({
-    origin: location.origin,
-    transport: platform.createTransport(undefined),
+  // Started now to save a round trip. Whoever needs it next reports a failure.
+  compileEquix().catch(() => {});
+  const route = new PassRoute(platform.createTransport(undefined), new URL(location.href));
+  const reply = await route.check();
+  const lacking = needIn(reply) ?? (reply.status === 204 ? 0 : 1);
+  // A pass that was enough a moment ago and was refused all the same needs some to spare.
+  const atLeast = reason === 'pass-used-up' ? inVain : 0;
+  await workIntoPass(route, lacking, {
+    maxSeconds: MAX_PASS_SECONDS,
+    atLeast,
+    onProgress: showProgress,
   });
-  const challenge = await client.challenge();
-  if (challenge !== undefined) await client.buyPass(challenge, { onProgress: showProgress });
 }
 
 function proceed(): void {
-  sessionStorage.setItem(RELOADED_AT, String(Date.now()));
+  noteReload(inVain + 1);
   reload();
 }
 
