@@ -8,7 +8,7 @@ import {
   launchWithExtension,
   toolbarButton,
 } from '../../dist/e2e/support/extension.js';
-import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
+import { fixRate, startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { joinSharedNetwork } from '../../dist/e2e/support/shared-network.js';
 import {
@@ -188,26 +188,50 @@ test('tabs share one solve', async () => {
   expect(withTokens(site.atGate)).toHaveLength(1);
 });
 
-test('a pass is renewed before it lapses, so no request is refused', async () => {
+test('a pass in use outlives its first cookie, and costs no further token', async () => {
   const refusals = [];
   const intercept = (gate) => (request, response) => {
     response.on('finish', () => response.statusCode === 401 && refusals.push(request.url));
     gate(request, response);
   };
-  const { page, site } = await visitor({ mode: 'open', passSeconds: 15, intercept });
+  const { page, site } = await visitor({ mode: 'open', passSeconds: 10, intercept });
   await stockUp(page);
   site.gate.policy.mode = 'siege';
-  const visit = async () => {
-    await page.goto(`${ORIGIN}/search?q=${site.atGate.length}`);
-    return withTokens(site.atGate).length;
-  };
-  await expect.poll(visit, { intervals: [250] }).toBe(2);
+  const visit = () => page.goto(`${ORIGIN}/search?q=${site.atGate.length}`);
+  await visit();
+  const firstCookieEnds = Date.now() + 11_000;
+  while (Date.now() < firstCookieEnds) await visit();
   await visit();
 
   expect(refusals).toHaveLength(1);
-  const passes = site.atGate.flatMap(({ headers }) => headers.cookie ?? []);
-  expect(new Set(passes).size).toBe(2);
-  expect(withTokens(site.atGate).flatMap(({ headers }) => headers.cookie ?? [])).toEqual([]);
+  expect(withTokens(site.atGate)).toHaveLength(1);
+});
+
+test('a dear form is paid from stock and then by work, into one new pass, with script off', async () => {
+  const { page, site } = await visitor({ mode: 'open' });
+  await stockUp(page);
+  site.gate.policy.mode = 'siege';
+  await page.goto(`${ORIGIN}/letters`);
+  await page.locator('[name=text]').pressSequentially('Worth twelve');
+  fixRate(site, 12);
+  const before = site.atGate.length;
+  await page.locator('main form button').click({ force: true, noWaitAfter: true });
+  await pageSays(page, 'Worth twelve');
+
+  const log = site.atGate.slice(before);
+  const [refused, sent] = log.filter(({ method, url }) => method === 'POST' && url === '/letters');
+  const payments = log.filter(({ url }) => url.startsWith('/.well-known/postern/pass'));
+  expect(withTokens([...payments, sent])).toHaveLength(7);
+  expect(payments.at(-1).headers['postern-work']).toBeDefined();
+  const cookies = [...payments, sent].map(({ headers }) => headers.cookie);
+  expect(cookies.map(Boolean)).toEqual([false, ...payments.map(() => true)]);
+  expect(cookies).not.toContain(refused.headers.cookie);
+  expect(JSON.stringify(log)).not.toMatch(/moz-extension|x-postern/i);
+
+  // The tab now holds that pass, which is enough for the next page.
+  await page.goto(`${ORIGIN}/search?q=next`);
+  await arrival(page);
+  expect(site.atGate.filter(({ url }) => url === '/search?q=next')).toHaveLength(1);
 });
 
 test("a solve that outlasts the background page's idle timeout still finishes", async () => {

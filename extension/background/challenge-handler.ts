@@ -4,14 +4,14 @@
  */
 
 import type { Purchase } from '../../sdk-ts/client/pass-purchases.js';
+import { QUEUED_SIGN_MS } from '../../sdk-ts/client/token-sender.js';
 import { resolvesWithin } from '../../sdk-ts/common/async.js';
-import { passesIn, withoutGateCookies } from '../../sdk-ts/wire/cookies.js';
-import { GATE_PREFIX, HEADERS } from '../../sdk-ts/wire/names.js';
-import { isTokenAuthorization, tokenHeader } from '../../sdk-ts/wire/token.js';
+import { GATE_PREFIX, HEADERS, NO_TOKEN } from '../../sdk-ts/wire/names.js';
 import type { TabState } from '../messages.js';
-import { type GateResponse, type Header, readResponse } from './gate-response.js';
+import { type GateResponse, readResponse } from './gate-response.js';
+import { withToken } from './paying-headers.js';
 import { isForeignLink, siteInScope } from './scope.js';
-import type { Site } from './site.js';
+import type { Answer, Site } from './site.js';
 import type { SiteRegistry } from './site-registry.js';
 import type { Tabs } from './tabs.js';
 
@@ -26,9 +26,11 @@ interface TrackedRequest {
   retries: number;
   tokensSent: number;
   /** For the next hop only, and only if it goes to this URL. */
-  ready?: { url: string; token: string; giveBack(): void } | undefined;
-  /** The token that the latest hop carried, and its header's value. */
-  carried?: { token: string; value: string; isRenewal: boolean } | undefined;
+  ready?: { url: string; answer: Answer; giveBack(): void } | undefined;
+  /** What the latest hop carried, and the value of its token's header. */
+  carried?: { answer: Answer; value: string } | undefined;
+  /** The latest hop asked to be challenged, and would otherwise have queued. */
+  hasAsked?: boolean;
   purchase?: Purchase | undefined;
   fetchSite?: string | undefined;
   /** Another request is buying a pass, and the next hop is to wait for it. */
@@ -41,6 +43,7 @@ const MAX_TOKENS = 2;
 /** Ten slices outlast the longest solve, and Firefox allows a request twenty redirects. */
 const FIRST_SLICE_MS = 20;
 const SLICE_GROWTH = 3;
+const PASS_SHOULD_LAST_MS = 30_000;
 
 export class ChallengeHandler {
   readonly #sites: SiteRegistry;
@@ -66,11 +69,13 @@ export class ChallengeHandler {
     return { redirectUrl: url };
   }
 
-  async beforeSend(request: Sending): Promise<Decision> {
+  beforeSend(request: Sending): Decision {
     const { requestId, requestHeaders: given = [] } = request;
     // Firefox may copy a header to the next hop of a redirect. A token is for one hop only.
-    const { carried, ready } = this.#tracked.get(requestId) ?? {};
-    const headers = given.filter(({ value }) => carried === undefined || value !== carried.value);
+    const { carried, ready, hasAsked } = this.#tracked.get(requestId) ?? {};
+    const headers = given.filter(({ name, value }) =>
+      carried ? value !== carried.value : !(hasAsked && name.toLowerCase() === HEADERS.token),
+    );
     const unchanged = headers.length === given.length ? {} : { requestHeaders: headers };
 
     const site = this.#sites.active(scopeOf(request) ?? '');
@@ -83,21 +88,19 @@ export class ChallengeHandler {
     tracked.ready = tracked.carried = undefined;
     tracked.fetchSite = headers.find(({ name }) => /^sec-fetch-site$/i.test(name))?.value;
 
-    const url = new URL(request.url);
-    const sendsPass = headers.some(
-      ({ name, value = '' }) => /^cookie$/i.test(name) && passesIn(value).length > 0,
-    );
-    let token = ready?.url === withoutFragment(request.url) ? ready.token : undefined;
-    const isRenewal = token === undefined && sendsPass;
-    if (isRenewal) token = await site.pass.renewal(url.host);
-    if (token === undefined) return unchanged;
+    const answer = ready?.url === withoutFragment(request.url) ? ready.answer : undefined;
+    tracked.hasAsked =
+      answer === undefined &&
+      wouldQueue(request, site) &&
+      !headers.some(({ name }) => name.toLowerCase() === HEADERS.token);
+    if (tracked.hasAsked)
+      return { requestHeaders: [...headers, { name: HEADERS.token, value: NO_TOKEN }] };
+    if (answer === undefined) return unchanged;
 
-    const others = headers.filter((header) => !isTokenHeader(header)).flatMap(withoutPass);
-    const isTaken = others.some((header) => /^authorization$/i.test(header.name));
-    const [name, value] = tokenHeader(token, isTaken);
-    tracked.carried = { token, value, isRenewal };
+    const { requestHeaders, value } = withToken(headers, answer.token, answer.prepaid?.slot.pass);
+    tracked.carried = { answer, value };
     tracked.tokensSent += 1;
-    return { requestHeaders: [...others, { name, value }] };
+    return { requestHeaders };
   }
 
   async headersReceived(request: Receiving): Promise<Decision> {
@@ -120,18 +123,26 @@ export class ChallengeHandler {
       void site.membership.offer(origin, response.grant, challenge);
 
     const tracked = this.#tracked.get(request.requestId);
-    if (tracked?.carried && response.leftTokenUnspent) {
-      await site.takeBack(tracked.carried.token);
-    } else if (tracked?.carried) {
+    const carried = tracked?.carried;
+    if (carried && response.leftTokenUnspent) {
+      if (carried.answer.prepaid && challenge) site.giveBack(carried.answer, challenge);
+      else await site.takeBack(carried.answer.token);
+    } else if (carried) {
       // A page's lost pass is noticed at the next page. Subresources would each go on paying.
-      if (!isPage && tracked.retries > 0 && response.passSeconds === undefined)
-        site.fail({ code: 'pass-lost' });
-      site.pass.note(host, response.passSeconds ?? 0);
-      this.#tabs.amend(request.tabId, name, { state: response.challenge ? 'calm' : 'inside' });
+      if (!isPage && !response.setsPass) site.fail({ code: 'pass-lost' });
+      site.update({ pass: { host, boughtAt: Date.now() }, queued: undefined });
+      const isCalm = response.challenge !== undefined && !response.hasQueued;
+      this.#tabs.amend(request.tabId, name, { state: isCalm ? 'calm' : 'inside' });
       void site.stocking.fill(origin);
     } else if (isPage) {
       if (request.statusCode === 200) site.succeed();
       if (challenge) void site.stocking.fill(origin, challenge);
+    } else if (response.hasQueued && !request.fromCache) {
+      // One that left before the last purchase says nothing about the new pass.
+      if (tracked?.sentAfter === site.purchases.count)
+        site.update({ queued: { host, at: Date.now() } });
+    } else if (tracked?.hasAsked && !request.fromCache) {
+      site.update({ queued: undefined });
     }
     return {};
   }
@@ -150,10 +161,12 @@ export class ChallengeHandler {
     this.#tracked.delete(requestId);
   }
 
-  #noteTabState({ type, tabId, url }: Receiving, site: string, response: GateResponse): void {
+  #noteTabState(request: Receiving, site: string, response: GateResponse): void {
+    const { type, tabId, url, fromCache } = request;
     if (type !== 'main_frame') {
       const pageWasRefused = this.#tabs.get(tabId)?.state === 'page-refused';
-      if (response.refused && !pageWasRefused)
+      const wantsConsent = response.hasQueued && !fromCache && !this.#sites.active(site);
+      if ((response.refused || wantsConsent) && !pageWasRefused)
         this.#tabs.amend(tabId, site, { state: 'request-refused', challenge: undefined });
       return;
     }
@@ -168,14 +181,15 @@ export class ChallengeHandler {
   async #retry(request: Receiving, site: Site, response: GateResponse): Promise<Decision> {
     const tracked = this.#track(request.requestId, site);
     const isPage = request.type === 'main_frame';
-    const { origin, host } = new URL(request.url);
-    const passWasDue = site.pass.wasJustBought(host) && tracked.sentAfter === site.purchases.count;
-    // A renewal uses the last challenge's keys, which may have been rotated out since.
-    if (tracked.carried && !tracked.carried.isRenewal) site.fail({ code: 'token-refused' });
+    const url = new URL(request.url);
+    const { pass } = site.record;
+    const isNew = pass?.host === url.host && Date.now() - pass.boughtAt < PASS_SHOULD_LAST_MS;
+    const passWasDue = isNew && tracked.sentAfter === site.purchases.count;
+    if (tracked.carried) site.fail({ code: 'token-refused' });
     else if (isPage && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
 
     if (site.isStopped || tracked.retries >= MAX_RETRIES || tracked.tokensSent >= MAX_TOKENS)
-      return {};
+      return giveUp(request, tracked, site);
     tracked.retries += 1;
 
     // Tabs and requests that are refused together share one token: one buys a pass, the rest wait.
@@ -187,14 +201,14 @@ export class ChallengeHandler {
       tracked.purchase = site.purchases.begin();
     }
     const { challenge = '' } = response;
-    const token = await site.answer(origin, challenge);
-    if (token === undefined) {
+    const answer = await site.answer(url, challenge, response.need);
+    if (answer === undefined) {
       tracked.purchase.end();
-      return {};
+      return giveUp(request, tracked, site);
     }
     tracked.purchase.tokenSent();
-    const giveBack = (): void => site.giveBack(token, challenge);
-    tracked.ready = { url: withoutFragment(request.url), token, giveBack };
+    const giveBack = (): void => site.giveBack(answer, challenge);
+    tracked.ready = { url: withoutFragment(request.url), answer, giveBack };
     return { redirectUrl: request.url };
   }
 
@@ -216,21 +230,29 @@ function scopeOf(request: Sending | Receiving): string | undefined {
   return site && new URL(request.url).pathname.startsWith(GATE_PREFIX) ? undefined : site;
 }
 
-function tabStateAfter({ refused, challenge }: GateResponse, before: TabState): TabState {
+/**
+ * Whether the gate has lately said that a page's requests wait for want of tokens. Only then do we
+ * ask to be challenged, since on a calm day the header would tell us from other browsers.
+ */
+function wouldQueue({ type, url }: Sending, { record: { queued }, isStopped }: Site): boolean {
+  // A page is challenged anyway, and a WebSocket cannot be sent again.
+  if (type === 'main_frame' || type === 'websocket' || isStopped) return false;
+  return queued?.host === new URL(url).host && Date.now() - queued.at < QUEUED_SIGN_MS;
+}
+
+/** Lets the refusal stand, unless we asked for it: that request goes back to the queue. */
+function giveUp({ url }: Receiving, { hasAsked }: TrackedRequest, site: Site): Decision {
+  if (!hasAsked) return {};
+  site.update({ queued: undefined });
+  return { redirectUrl: url };
+}
+
+function tabStateAfter(response: GateResponse, before: TabState): TabState {
+  const { refused, hasQueued, challenge } = response;
   if (refused) return 'page-refused';
+  if (hasQueued) return 'inside';
   if (challenge !== undefined) return 'calm';
   return before === 'calm' || before === 'no-gate' ? before : 'inside';
-}
-
-function isTokenHeader({ name, value = '' }: Header): boolean {
-  const lower = name.toLowerCase();
-  return lower === HEADERS.token || (lower === 'authorization' && isTokenAuthorization(value));
-}
-
-function withoutPass(header: Header): Header[] {
-  if (!/^cookie$/i.test(header.name)) return [header];
-  const value = withoutGateCookies(header.value ?? '');
-  return value === '' ? [] : [{ name: header.name, value }];
 }
 
 function withoutFragment(url: string): string {

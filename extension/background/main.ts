@@ -1,7 +1,7 @@
 /** The background page. Listeners are added at once, since Firefox wakes the page only for those. */
 
 import type { Message } from '../messages.js';
-import { isOwnRequest, withoutIdentifiers } from '../own-requests.js';
+import { isOwnRequest, withoutIdentifiers, withPassShown } from '../own-requests.js';
 import { ONION_SITES } from '../settings.js';
 import { coalesce } from '../timers.js';
 import { ChallengeHandler } from './challenge-handler.js';
@@ -54,7 +54,10 @@ webRequest.onBeforeSendHeaders.addListener(
 );
 
 webRequest.onHeadersReceived.addListener(
-  async (request) => (await loaded).challengeHandler.headersReceived(request),
+  (request) =>
+    isOwnRequest(request)
+      ? { responseHeaders: withPassShown(request.responseHeaders) }
+      : loaded.then(({ challengeHandler }) => challengeHandler.headersReceived(request)),
   onions,
   ['blocking', 'responseHeaders'],
 );

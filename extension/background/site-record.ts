@@ -17,7 +17,10 @@ export interface SiteRecord {
   lastLinkedAt?: number;
   noStockingUntil?: number;
   noClaimsUntil?: number;
-  pass?: { host: string; boughtAt: number; seconds: number } | undefined;
+  /** The last pass that was bought. The cookie itself is the browser's. */
+  pass?: { host: string; boughtAt: number } | undefined;
+  /** When a page's request last had to queue for want of tokens. */
+  queued?: { host: string; at: number } | undefined;
 }
 
 /** What the vault holds: the wallet's JSON, and on a second line any saved key lists. */

@@ -2,12 +2,17 @@
 
 import type { KeyGuard } from '../../sdk-ts/client/issuance.js';
 import { PassPurchases } from '../../sdk-ts/client/pass-purchases.js';
-import { SiteClient } from '../../sdk-ts/client/site-client.js';
+import { PassRoute } from '../../sdk-ts/client/pass-route.js';
+import { stockIntoPass } from '../../sdk-ts/client/pass-stock.js';
+import { MAX_PASS_SECONDS, workIntoPass } from '../../sdk-ts/client/pass-work.js';
+import { SiteClient, settleForLess } from '../../sdk-ts/client/site-client.js';
 import { KeyCheck } from '../../sdk-ts/lookup/key-check.js';
+import type { PassSlot } from '../../sdk-ts/net/transport.js';
 import { unshared } from '../../sdk-ts/wallet/tab-lock.js';
 import { type Holding, Wallet } from '../../sdk-ts/wallet/wallet.js';
 import type { Failure, TabView } from '../messages.js';
 import { issuerRouteThrough, transport } from '../own-requests.js';
+import { keepingAwake } from '../timers.js';
 import {
   afterFailure,
   afterSuccess,
@@ -18,7 +23,6 @@ import {
 } from './failures.js';
 import type { KeyLookups } from './key-lookups.js';
 import { Membership } from './membership.js';
-import { Pass } from './pass.js';
 import { formatKept, type SiteRecord } from './site-record.js';
 import { type JobRequest, NOT_NEEDED, type SolverScheduler } from './solver-scheduler.js';
 import { Stocking } from './stocking.js';
@@ -32,17 +36,25 @@ export interface SiteServices {
   save(site: Site): void;
 }
 
+/** What gets a refused request in. */
+export interface Answer {
+  token: string;
+  /** A new pass with the rest of what the request needs, if one token is too little. */
+  prepaid?: { origin: string; slot: PassSlot } | undefined;
+}
+
 /** Each subdomain needs its own pass, so links from another site could drain the wallet. */
 const LINK_INTERVAL_MS = 300_000;
 const ATTEMPTS = 2;
 /** An unsent token is kept only briefly, since its key may have been read only once. */
 const UNSENT_TOKEN_MS = 600_000;
+/** Time for the reload that follows the visitor's consent to work past the cap. */
+const APPROVAL_MS = 60_000;
 
 export class Site {
   readonly name: string;
   readonly record: SiteRecord;
   readonly purchases = new PassPurchases();
-  readonly pass = new Pass(this);
   readonly stocking: Stocking;
   readonly membership: Membership;
   readonly #services: SiteServices;
@@ -50,7 +62,8 @@ export class Site {
   readonly #retired = new AbortController();
   /** Counts cancellations. A wait for the key check has no job that the scheduler could end. */
   #interruptions = 0;
-  #unsent: { token: string; challenge: string; until: number } | undefined;
+  #unsent: { answer: Answer; challenge: string; until: number } | undefined;
+  #approvedUntil = 0;
   /** Settles once the latest response has started any lookup that is due. */
   #watched: Promise<void> = Promise.resolve();
 
@@ -97,10 +110,6 @@ export class Site {
 
   get wallet(): Wallet {
     return new Wallet(this.name, this.#storage);
-  }
-
-  get maySpend(): boolean {
-    return this.#keyCheck.allows(this.record.keys ?? []);
   }
 
   writeToDisk(): Promise<void> {
@@ -156,33 +165,35 @@ export class Site {
     return client;
   }
 
-  /** A token for the challenge: a stored one, or else a single new one, which is quickest. */
-  async answer(origin: string, challenge: string): Promise<string | undefined> {
-    const unsent = this.#unsent;
-    this.#unsent = undefined;
-    const isFresh = unsent?.challenge === challenge && Date.now() < unsent.until;
-    if (isFresh && this.maySpend) return unsent.token;
-
-    for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
-      try {
-        const client = await this.accept(origin, challenge);
-        const stored = await client.wallet.take(this.record.keys ?? []);
-        if (stored !== undefined) return stored;
-
-        return await this.#enter((options) => client.answer(challenge, options));
-      } catch (error) {
-        if (error === NOT_NEEDED) break;
-        this.fail(failureOf(error));
-      }
+  /** Pays for `page`, whose refusal asked for `need` tokens. */
+  async answer(page: URL, challenge: string, need: number): Promise<Answer | undefined> {
+    const isApproved = Date.now() < this.#approvedUntil;
+    this.#approvedUntil = 0;
+    const answer = this.#takeUnsent(challenge) ?? (await this.#findToken(page.origin, challenge));
+    if (answer === undefined) return undefined;
+    if (answer.prepaid?.origin !== page.origin) answer.prepaid = undefined;
+    if (need <= 1) return answer;
+    try {
+      const client = await this.accept(page.origin, challenge);
+      if (!(await client.takesMore(answer.token, need))) return answer;
+      answer.prepaid ??= { origin: page.origin, slot: {} };
+      const route = new PassRoute(transport, page, answer.prepaid.slot);
+      await this.#prepay(route, client.wallet, need, isApproved).catch(settleForLess);
+      return answer;
+    } catch (error) {
+      if (error !== NOT_NEEDED && !this.#retired.signal.aborted) this.fail(failureOf(error));
+      this.giveBack(answer, challenge);
+      return undefined;
     }
-    return undefined;
   }
 
-  /** Earns one token however long it takes, because the visitor has just agreed to that. */
+  /** The visitor has just agreed to the work for one pass, however long it takes. */
   async earnPastCap(origin: string): Promise<boolean> {
     try {
       const client = await this.accept(origin, undefined);
-      await this.#enter((options) => client.stock(1, options), true);
+      const hasToken = Date.now() < (this.#unsent?.until ?? 0);
+      if (!hasToken) await this.#enter((options) => client.stock(1, options), true);
+      this.#approvedUntil = Date.now() + APPROVAL_MS;
       return true;
     } catch (error) {
       if (error !== NOT_NEEDED) this.fail(failureOf(error));
@@ -197,9 +208,9 @@ export class Site {
     return true;
   }
 
-  /** Keeps a token that was never sent, for the next time that the same challenge comes. */
-  giveBack(token: string, challenge: string): void {
-    this.#unsent = { token, challenge, until: Date.now() + UNSENT_TOKEN_MS };
+  /** Keeps an answer that was never sent, for the next time that the same challenge comes. */
+  giveBack(answer: Answer, challenge: string): void {
+    this.#unsent = { answer, challenge, until: Date.now() + UNSENT_TOKEN_MS };
   }
 
   /** Keeps a token that the gate was too busy to spend. */
@@ -218,6 +229,40 @@ export class Site {
     const isStocking = scheduler.workFor(this.name)?.purpose === 'stock';
     scheduler.end(this.name, isStocking ? NOT_NEEDED : new Stop('cancelled'));
     this.stocking.pause('afterCancel');
+  }
+
+  /** Pays all but the last token, which the request itself brings. Only the work counts towards the cap. */
+  async #prepay(route: PassRoute, wallet: Wallet, need: number, approved: boolean): Promise<void> {
+    const terms = { leaving: 1, maxSeconds: MAX_PASS_SECONDS, signal: this.#retired.signal };
+    const before = this.#interruptions;
+    const left = await keepingAwake(() => stockIntoPass(route, wallet, need, terms));
+    if (this.#interruptions !== before) throw NOT_NEEDED;
+    if (left <= terms.leaving) return;
+    await this.#enter((options) => workIntoPass(route, left, { ...terms, ...options }), approved);
+  }
+
+  #takeUnsent(challenge: string): Answer | undefined {
+    const unsent = this.#unsent;
+    this.#unsent = undefined;
+    const isFresh = unsent?.challenge === challenge && Date.now() < unsent.until;
+    return isFresh && this.#keyCheck.allows(this.record.keys ?? []) ? unsent.answer : undefined;
+  }
+
+  /** A stored token, or else a single new one, which is quickest. */
+  async #findToken(origin: string, challenge: string): Promise<Answer | undefined> {
+    for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
+      try {
+        const client = await this.accept(origin, challenge);
+        const stored = await client.wallet.take(this.record.keys ?? []);
+        return {
+          token: stored ?? (await this.#enter((options) => client.answer(challenge, options))),
+        };
+      } catch (error) {
+        if (error === NOT_NEEDED) break;
+        this.fail(failureOf(error));
+      }
+    }
+    return undefined;
   }
 
   #enter<Result>(run: JobRequest<Result>['run'], approved = false): Promise<Result> {

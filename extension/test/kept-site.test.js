@@ -42,10 +42,10 @@ test('after a restart, a failed lookup releases no kept token that the last list
   await start().stocking.fill(gate.origin, challenge);
 
   lookups.run = () => [Promise.resolve({ url: 'a', tokenKeys: [] })];
-  expect(await start().answer(gate.origin, challenge)).toBeUndefined();
+  expect(await start().answer(new URL(gate.origin), challenge, 1)).toBeUndefined();
 
   lookups.run = () => [Promise.resolve(undefined)];
   const site = start();
-  expect(await site.answer(gate.origin, challenge)).toBeUndefined();
+  expect(await site.answer(new URL(gate.origin), challenge, 1)).toBeUndefined();
   expect([site.failure.code, await site.wallet.balance()]).toEqual(['key-contradicted', 8]);
 });

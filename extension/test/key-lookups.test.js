@@ -95,20 +95,18 @@ test('sites that the visitor did not choose share 60 lookups an hour', async () 
   expect(asked).toEqual([1, 1, 2]);
 });
 
-test('after a late contradiction, neither a renewal nor an unsent token leaves', async () => {
+test('after a late contradiction, neither a stored nor an unsent token leaves', async () => {
   const gate = await gateWith();
   const { host } = new URL(gate.origin);
   const challenge = (await fetch(gate.origin + ROUTES.pass)).headers.get('www-authenticate');
   const lookups = { directories: ['a'], run: () => [] };
   const scheduler = { isIdle: true, run: (order) => order.run({}), end() {} };
   const site = new Site(host, {}, { scheduler, lookups, via: () => '', save() {} });
-  const renew = () => {
-    site.update({ pass: { host, seconds: 600, boughtAt: Date.now() - 500_000 } });
-    return site.pass.renewal(host);
-  };
+  const answer = () => site.answer(new URL(gate.origin), challenge, 1);
   await site.stocking.fill(gate.origin, challenge);
-  expect([site.keyStatus, await renew()]).toEqual(['unchecked', expect.any(String)]);
-  site.giveBack(await site.answer(gate.origin, challenge), challenge);
+  const unsent = await answer();
+  expect([site.keyStatus, unsent]).toEqual(['unchecked', { token: expect.any(String) }]);
+  site.giveBack(unsent, challenge);
 
   lookups.run = () => [Promise.resolve({ url: 'a', tokenKeys: [] })];
   site.record.keyCheck.last.at = 0;
@@ -116,9 +114,6 @@ test('after a late contradiction, neither a renewal nor an unsent token leaves',
   await vi.waitUntil(() => site.isStopped);
   // As after "Try again".
   site.update({ trouble: undefined });
-  expect([await renew(), await site.answer(gate.origin, challenge)]).toEqual([
-    undefined,
-    undefined,
-  ]);
+  expect(await answer()).toBeUndefined();
   expect([site.keyStatus, site.failure.code]).toEqual(['contradicted', 'key-contradicted']);
 });
