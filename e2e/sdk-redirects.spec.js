@@ -114,6 +114,6 @@ test.describe('at a gate that queues whatever does not say that it can answer', 
   test('a POST that may be redirected elsewhere queues once, and the next pays first', async () => {
     const { gate, get } = await open();
     expect([await get('/api', POST), await get('/api', POST)]).toEqual(['queued', 'welcome']);
-    expect(gate.log.filter(({ method }) => method === 'POST')).toHaveLength(2);
+    expect(gate.log.filter(({ url }) => url === '/api')).toHaveLength(2);
   });
 });

@@ -101,6 +101,8 @@ test('"Keep working" buys one token at once, and approves nothing later', async 
   const charge = (price) => site.gate.reconfigure({ mode: 'siege', price, passRequests: 1 });
   const intercept = (gate) => (request, response) => {
     if (request.url.endsWith('/issue')) charge(DEAR);
+    // With its used-up pass, an open page's request would queue and need no token.
+    delete request.headers.cookie;
     gate(request, response);
   };
   const { page, site } = await visitor(

@@ -145,6 +145,22 @@ test("a page's fetches share one token, and keep their own Authorization", async
   expect(withTokens(site.atGate)).toHaveLength(1);
 });
 
+test('an open page whose pass is used up queues once, and then gets a new one', async () => {
+  const { page, site } = await visitor({ mode: 'open', passRequests: 1 }, { level: 'safer' });
+  await stockUp(page);
+  site.gate.policy.mode = 'siege';
+  const needOf = (url) =>
+    page.evaluate(async (url) => (await fetch(url)).headers.get('postern-need'), url);
+  const needs = [];
+  for (const query of [1, 2, 3]) needs.push(await needOf(`/search?q=${query}`));
+  expect(needs).toEqual([null, '1', null]);
+  const paid = site.atGate.filter(({ headers }) => headers.authorization);
+  expect(paid.map(({ url, headers }) => [url, headers.cookie])).toEqual([
+    ['/search?q=1', undefined],
+    ['/search?q=3', undefined],
+  ]);
+});
+
 test('sixty images that are refused together share one token', async () => {
   const { page, site } = await visitor({ mode: 'open' }, { level: 'safer' });
   await stockUp(page);

@@ -56,8 +56,8 @@ test('a reader who logs in gets member tokens, and enters the member lane in a s
   await arrival(page);
   await popupShows(/You are in[\s\S]*9 member tokens, and 8 from work/);
   expect([...issuer.redeemer.spent]).toEqual([['member', 1]]);
-  expect(policy.lanes.states.member.admitted).toBeGreaterThan(0);
-  expect(policy.lanes.states.work.admitted).toBe(0);
+  expect(policy.lanes.counts.member.admitted).toBeGreaterThan(0);
+  expect(policy.lanes.counts.work.admitted).toBe(0);
   expect(site.issuances()).toBe(issuances);
   expect(claims().map(({ headers }) => [headers.cookie, headers.origin])).toEqual([
     [undefined, undefined],
