@@ -1,7 +1,8 @@
 /** Pays work straight into a pass. It pays in instalments, because the rate may fall meanwhile. */
 
-import { sleep } from '../common/async.js';
+import { sleep, untilAborted } from '../common/async.js';
 import { Backoff } from '../common/backoff.js';
+import { compileEquix } from '../equix/module.js';
 import { type Progress, prove, tooExpensive, type WorkOptions } from '../equix/prove.js';
 import { hasCode, PosternError } from '../errors.js';
 import { exchange, type Reply, reasonIn } from '../net/transport.js';
@@ -122,6 +123,8 @@ class Payer {
     for (let isRepeat = false; ; isRepeat = true) {
       const quote = await this.#quote();
       const body = concat([Uint8Array.of(count), randomBytes(RANDOM_BYTES)]);
+      // The solver's download is no measure of this computer's speed.
+      if (quote.price > 0) await untilAborted(compileEquix(), signal);
       const startedAt = seconds();
       const proofs = await prove(taskFor(quote, body, count), { signal, maxSeconds, onProgress });
       const worked = seconds() - startedAt;
