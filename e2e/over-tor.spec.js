@@ -69,7 +69,9 @@ function watchGateRoutes(page) {
 async function useUpPass(page) {
   const status = await page.evaluate(async (limit) => {
     for (let sent = 0; sent <= limit; sent++) {
-      const response = await fetch('/feed.xml', { cache: 'no-store' });
+      // Without the header it would queue once the pass is used up, and not be refused.
+      const headers = { 'postern-token': 'none' };
+      const response = await fetch('/feed.xml', { headers, cache: 'no-store' });
       if (!response.ok) return response.headers.get('postern-refusal');
     }
   }, PASS_REQUESTS);
@@ -92,8 +94,9 @@ function visitorTests(open) {
 
     expect(await page.evaluate('location.href')).toBe(`${origin}${TARGET}${FRAGMENT}`);
     expect(await page.evaluate('document.querySelector(":target").id')).toBe('repairs');
-    expect(gateRoutes.filter((path) => path.endsWith('.wasm'))).toHaveLength(2);
-    expect(gateRoutes.filter((path) => path === 'issue')).toHaveLength(1);
+    expect(gateRoutes.filter((path) => path.endsWith('.wasm'))).toHaveLength(1);
+    // One to ask what the page needs, and one to pay it.
+    expect(gateRoutes.filter((path) => path.startsWith('pass?'))).toHaveLength(2);
     expect(atSite.filter(({ url }) => url === TARGET)).toHaveLength(1);
 
     gateRoutes.length = 0;
