@@ -138,11 +138,20 @@ export class Traffic {
       rule.token !== 'exempt' &&
       audienceOf(visit.request) === 'script' &&
       (held instanceof Refusal || held.balance.isUsedUp);
+    if (reason === 'pass-used-up' && !(held instanceof Refusal)) this.#retire(held);
     if (reason === 'token-needed' || (reason === 'site-busy' && wouldTokenHelp)) {
       refuse(visit, held instanceof Refusal ? held : new Refusal('pass-used-up'));
     } else {
       refuse(visit, new Refusal(reason));
     }
+  }
+
+  /** What is too little for any page is given up, so that the next payment starts a pass of its own. */
+  #retire(pass: Pass): void {
+    const { policy, passes } = this.#deps;
+    const isLow = pass.balance.tokens < policy.need(pass.queueClass, '/');
+    if (isLow && pass.flow.servedAt > -Infinity) pass.balance.tokens = 0;
+    passes.noteChange(pass);
   }
 
   #flowOf(socket: Socket): Flow {

@@ -19,6 +19,10 @@ export class Baseline {
   /** The requests that were at the site when the samples were taken. */
   #load = Infinity;
 
+  get wasUnderLoad(): boolean {
+    return this.meanMs !== undefined && this.#load > LIGHT_LOAD;
+  }
+
   get isTrusted(): boolean {
     return this.#samples.length > 1 || (this.meanMs ?? Infinity) <= PLAINLY_QUICK_MS;
   }
@@ -44,7 +48,12 @@ export class Baseline {
    */
   add(ms: number, load: number): void {
     const wasQueued = this.#samples.length === 1 && 2 * ms < (this.meanMs ?? 0);
-    if (wasQueued || 1.5 * Math.max(LIGHT_LOAD, load) <= this.#load) this.restart(ms, load);
+    if (
+      wasQueued ||
+      (this.wasUnderLoad && load <= Math.max(LIGHT_LOAD, this.#load / 1.5)) ||
+      this.meanMs === undefined
+    )
+      this.restart(ms, load);
     else if (load <= Math.max(LIGHT_LOAD, this.#load) || ms < (this.meanMs ?? 0) / 2)
       this.#keep(ms);
   }

@@ -83,6 +83,11 @@ export class Health {
     return this.#front.baseline.meanMs !== undefined;
   }
 
+  /** Whether the baseline was taken with more than a few requests at the site. */
+  get wasUnderLoad(): boolean {
+    return (this.#witness ?? this.#front).baseline.wasUnderLoad;
+  }
+
   /** What an ordinary request takes. */
   get usualMs(): number {
     const ms = this.#witness?.baseline.meanMs ?? this.#front.baseline.meanMs ?? USUAL.unknownMs;

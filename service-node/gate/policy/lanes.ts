@@ -158,7 +158,7 @@ export class Lanes implements Desk {
     site.wants = wants;
     site.tick(now);
     const taken = this.#takeBack.choose({ stalledMs, starved }, now);
-    if (stalledMs > 0) site.blame(taken, now);
+    if (stalledMs > 0) site.parking.blame(taken, now);
     for (const job of taken) this.#cut(job);
     this.#dropAbandoned();
     this.#dispatch();

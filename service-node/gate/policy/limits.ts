@@ -26,6 +26,7 @@ export class Limits {
   long = 1;
   #all = LEAST;
   #waryUntil = -Infinity;
+  #drainUntil = -Infinity;
   #stalls = 0;
   #longRaisedAt = -Infinity;
   #pressedAt = -Infinity;
@@ -46,9 +47,18 @@ export class Limits {
     return now - (this.#stuckSince ?? now) > REBASE_MS;
   }
 
-  /** Now and then a stuck site is left to drain, so that a probe can learn what it takes with no load. */
+  /** Only members are let in, so that a probe can learn what the site takes with no load. */
   isDraining(now: number): boolean {
+    if (now < this.#drainUntil) return true;
     return this.isStuck(now) && (now - (this.#stuckSince ?? now)) % REBASE_MS < DRAIN_MS;
+  }
+
+  drain(now: number): void {
+    this.#drainUntil = now + DRAIN_MS;
+  }
+
+  endDrain(): void {
+    this.#drainUntil = -Infinity;
   }
 
   /** A probe is `lateMs` late so far. */

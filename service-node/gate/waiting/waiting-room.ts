@@ -10,6 +10,7 @@ import type { Admission } from '../admission.js';
 import { respondWith } from '../http/respond.js';
 import type { Visit } from '../http/visit.js';
 import { waitingFrame } from '../pages/waiting-frame.js';
+import type { Pass } from '../pass.js';
 import type { PassTable } from '../pass-table.js';
 import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
@@ -82,7 +83,9 @@ export class WaitingRoom {
       (policy.mode !== 'open' && settings.rules.some(({ token }) => token === 'required'));
     const shown = ticketsIn(request.headers.cookie);
     const hasCookies = shown.length > 0 || hasMark(request);
-    if (!isPassAsked || !((await admission.livePass(visit)) instanceof Refusal)) {
+    const held = isPassAsked ? await admission.livePass(visit) : undefined;
+    const lacks = (pass: Pass): boolean => pass.balance.tokens < policy.need(pass.queueClass, '/');
+    if (held === undefined || !(held instanceof Refusal || lacks(held))) {
       return { state: 'ready', cookies: hasCookies ? CLEAR_BOTH : [] };
     }
     if (hasJustAsked && !hasCookies) return { state: 'no-cookies', cookies: [] };
