@@ -2,122 +2,186 @@
 
 import { describe, expect, test } from 'vitest';
 import { quantile } from '../../dist/bench/measure.js';
-import { SimulatedGate } from '../../dist/bench/simulation/gate.js';
-import { Simulator } from '../../dist/bench/simulation/simulator.js';
-import { pool, SITES } from '../../dist/bench/simulation/sites.js';
+import { newPass, SimulatedGate } from '../../dist/bench/simulation/gate.js';
+import { startLoad } from '../../dist/bench/simulation/loads.js';
+import { SITES } from '../../dist/bench/simulation/sites.js';
+import { Flow } from '../../dist/service-node/gate/policy/flow.js';
 
-const BROWSER = { queueClass: 'stranger', canAnswer: true };
-const GIT = { queueClass: 'stranger' };
+const browser = () => ({ target: '/article', kind: 'page' });
+const git = () => ({ target: '/article', kind: 'other' });
+const holding = (queueClass) => () => ({ ...git(), pass: newPass(queueClass, 1e6) });
 
-function before(site, settings) {
-  const simulator = new Simulator(5);
-  return { simulator, gate: new SimulatedGate(simulator, site(simulator), settings) };
-}
-
-function secondsUntil(simulator, condition) {
+function secondsUntil({ simulator }, condition) {
   const began = simulator.now;
   while (!condition() && simulator.now - began < 120_000) simulator.pass(0.1);
   return (simulator.now - began) / 1000;
 }
 
 const p99 = ({ latencies }) => quantile(latencies, 0.99);
-const lost = ({ outcomes }) => outcomes.challenged + outcomes.failed + outcomes['turned-away'];
+const lost = ({ outcomes: { answered: _, ...others } }) => others;
 
-describe.each(Object.keys(SITES).filter((name) => name !== 'a hundred workers'))('%s', (name) => {
+describe.each(Object.keys(SITES))('%s', (name) => {
   test('is never challenged at half its capacity, and is held through a flood', () => {
-    const calm = before(SITES[name]);
-    const ordinary = calm.gate.traffic(50, BROWSER);
+    const calm = new SimulatedGate(5, SITES[name]);
+    const ordinary = calm.traffic(50, browser);
     calm.simulator.pass(300);
-    expect(lost(ordinary)).toBe(0);
+    expect(lost(ordinary)).toEqual({});
 
     // This gate has never seen a calm day.
-    const { simulator, gate } = before(SITES[name]);
-    const floods = [gate.traffic(2500, BROWSER), gate.traffic(2500, GIT)];
-    const holders = gate.traffic(30, { queueClass: 'work' });
-    expect(secondsUntil(simulator, () => gate.policy.isEngaged)).toBeLessThan(3);
-    expect(
-      secondsUntil(simulator, () => !gate.policy.isEngaged || simulator.now > 45_000),
-    ).toBeGreaterThan(40);
-    expect(lost(holders)).toBe(0);
+    const gate = new SimulatedGate(5, SITES[name]);
+    const { simulator, policy, site } = gate;
+    const floods = [gate.traffic(1000, browser), gate.traffic(1000, git)];
+    // A site's size shows no sooner than a few of its pages are done.
+    const soon = 3 + (10 * site.shape.pageMs) / 1000;
+    expect(secondsUntil(gate, () => policy.isEngaged)).toBeLessThan(soon);
+    simulator.pass(soon);
+    const holders = gate.traffic(30, holding('work'));
+    const began = { at: simulator.now, served: site.served };
+    const isOver = () => !policy.isEngaged || simulator.now > began.at + 45_000;
+    expect(secondsUntil(gate, isOver)).toBeGreaterThan(44);
+    expect(lost(holders)).toEqual({});
     expect(p99(holders)).toBeLessThan(3 * p99(ordinary));
-    expect(holders.outcomes.answered + floods[1].outcomes.answered).toBeGreaterThan(45 * 80);
+    // Strangers have only a small share for a while after a stall.
+    expect(site.served - began.served).toBeGreaterThan(45 * 60);
 
     for (const flood of floods) flood.stop();
-    const release = secondsUntil(simulator, () => !gate.policy.isEngaged);
+    const release = secondsUntil(gate, () => !policy.isEngaged);
     expect(release).toBeGreaterThan(20);
     expect(release).toBeLessThan(60);
   });
 });
 
-test('a site that needs many slots gets them, and is then left alone', () => {
-  const { simulator, gate } = before(SITES['a hundred workers']);
-  const visitors = gate.traffic(50, BROWSER);
-  simulator.pass(60);
-  const challenged = lost(visitors);
-  simulator.pass(600);
-  expect(gate.policy.lanes.limit).toBeGreaterThan(60);
-  expect(lost(visitors)).toBe(challenged);
+describe('a calm day', () => {
+  const LASTING = {
+    '1,000 long polls': { target: '/poll?25000', open: 1000, circuits: 0 },
+    '1,000 long polls on ten circuits': { target: '/poll?25000', open: 1000, circuits: 10 },
+    '200 short polls': { target: '/poll?1000', open: 200, circuits: 0 },
+    '500 streams': { target: '/events', open: 500, circuits: 0 },
+    '300 slow uploads': { target: '/upload', open: 300, circuits: 3 },
+    'a page that takes three minutes': { target: '/slow', open: 1, circuits: 1 },
+  };
+
+  test.each(Object.keys(LASTING))('with %s, from a cold start, delays no other page', (name) => {
+    const shape = { workers: 8, pageMs: 200, slowMs: 180_000, streamsHoldWorker: false };
+    const gate = new SimulatedGate(5, shape);
+    const { simulator, policy } = gate;
+    startLoad(gate, { ...LASTING[name], kind: 'fetch' });
+    const pages = gate.traffic(5, browser);
+    expect(secondsUntil(gate, () => policy.isEngaged)).toBeGreaterThanOrEqual(120);
+    simulator.pass(120);
+    expect(lost(pages)).toEqual({});
+    expect(Math.max(...pages.latencies)).toBeLessThan(1.2 * shape.pageMs + 50);
+    expect([policy.lanes.takenBack, policy.lanes.counts.unverified.turnedAway]).toEqual([0, 0]);
+    expect(policy.lanes.site.books.open.size).toBeGreaterThan(0.9 * LASTING[name].open);
+  });
+
+  test('brings a site that answers promptly no probe', () => {
+    const gate = new SimulatedGate(5, { workers: 16, pageMs: 10 });
+    gate.traffic(200, browser);
+    gate.simulator.pass(120);
+    expect(gate.policy.lanes.site.health.probes).toBe(0);
+  });
+
+  test("is not ended by a visitor's own slow requests", () => {
+    const gate = new SimulatedGate(5);
+    startLoad(gate, { target: '/hang', open: 500, circuits: 0, kind: 'page', varies: true });
+    const pages = gate.traffic(20, browser);
+    expect(secondsUntil(gate, () => gate.policy.isEngaged)).toBeGreaterThanOrEqual(120);
+    expect(lost(pages)).toEqual({});
+  });
+
+  test('comes back after the site has become slower for good', () => {
+    const gate = new SimulatedGate(5, { workers: 32 });
+    startLoad(gate, { target: '/poll?25000', open: 100, circuits: 0, kind: 'fetch' });
+    const stop = gate.traffic(2, browser).stop;
+    gate.simulator.pass(60);
+    gate.site.shape.pageMs = 900;
+    gate.simulator.pass(600);
+    stop();
+    const pages = gate.traffic(2, browser);
+    gate.simulator.pass(120);
+    expect(lost(pages)).toEqual({});
+    expect(p99(pages)).toBeLessThan(1200);
+  });
+});
+
+test('polls that were shown to be idle go on through a flood', () => {
+  const gate = new SimulatedGate(5);
+  startLoad(gate, { target: '/poll?25000', open: 200, circuits: 0, kind: 'fetch' });
+  gate.simulator.pass(60);
+  gate.traffic(1000, browser);
+  gate.simulator.pass(120);
+  const { lanes } = gate.policy;
+  expect([gate.policy.isEngaged, lanes.takenBack]).toEqual([true, 0]);
+  expect(lanes.site.books.open.size).toBeGreaterThan(150);
+});
+
+test('a crowd that the site can bear is let back in after a stall', () => {
+  const gate = new SimulatedGate(5, SITES.uneven);
+  gate.traffic(60, browser);
+  gate.simulator.pass(30);
+  gate.site.shape.workers = 2;
+  expect(secondsUntil(gate, () => gate.policy.isEngaged)).toBeLessThan(5);
+  gate.simulator.pass(20);
+  gate.site.shape.workers = 16;
+  gate.simulator.pass(300);
+  expect(gate.policy.isEngaged).toBe(false);
 });
 
 test('a mild flood engages the gate, which does not let go while it lasts', () => {
-  const { simulator, gate } = before(SITES.even);
-  gate.traffic(200, BROWSER);
-  expect(secondsUntil(simulator, () => gate.policy.isEngaged)).toBeLessThan(3);
-  expect(secondsUntil(simulator, () => !gate.policy.isEngaged)).toBeGreaterThanOrEqual(120);
+  const gate = new SimulatedGate(5);
+  gate.traffic(200, browser);
+  expect(secondsUntil(gate, () => gate.policy.isEngaged)).toBeLessThan(3);
+  expect(secondsUntil(gate, () => !gate.policy.isEngaged)).toBeGreaterThanOrEqual(120);
 });
 
 test('the limit follows a site that loses workers, and one that fails rather than queues', () => {
-  const simulator = new Simulator(5);
-  let site = pool(simulator, 64, () => 100);
-  const gate = new SimulatedGate(simulator, (done) => site(done));
-  gate.traffic(1000, GIT);
-  simulator.pass(20);
-  expect(gate.policy.lanes.limit).toBeGreaterThan(32);
-  site = pool(simulator, 4, () => 100);
+  const gate = new SimulatedGate(5, { workers: 64, pageMs: 100 });
+  const { simulator, site } = gate;
+  const { limits } = gate.policy.lanes.site;
+  gate.traffic(1000, git);
   simulator.pass(60);
-  expect(gate.policy.lanes.limit).toBeLessThan(13);
-  site = pool(simulator, 16, () => 100, 0);
+  expect(limits.all).toBeGreaterThan(32);
+  site.shape.workers = 4;
   simulator.pass(60);
-  expect(gate.policy.lanes.limit).toBeLessThan(32);
+  expect(limits.all).toBeLessThan(13);
+  Object.assign(site.shape, { workers: 16, sheds: true });
+  simulator.pass(60);
+  const members = gate.traffic(10, holding('member'));
+  simulator.pass(120);
+  expect(members.outcomes.failed ?? 0).toBeLessThan(0.05 * members.outcomes.answered);
 });
 
 test('lanes are served in order, and each keeps a share', () => {
-  const { simulator, gate } = before(SITES.even);
-  const queueClasses = ['member', 'work', 'waited', 'stranger'];
-  const tallies = queueClasses.map((queueClass) => gate.traffic(500, { queueClass }));
-  simulator.pass(30);
+  const gate = new SimulatedGate(5);
+  const loads = [holding('member'), holding('work'), holding('waited'), git];
+  const tallies = loads.map((request) => gate.traffic(150, request));
+  gate.simulator.pass(30);
   const [member, work, waited, stranger] = tallies.map(({ outcomes }) => outcomes.answered / 3000);
   expect(member).toBeGreaterThan(0.7);
   expect(work).toBeGreaterThan(0.05);
   expect(Math.min(waited, stranger)).toBeGreaterThan(0.025);
 });
 
-test('members are all served through a flood of passes, whose requests then cost more', () => {
-  const { simulator, gate } = before(SITES.even);
-  gate.traffic(5000, { queueClass: 'work' });
-  const members = gate.traffic(50, { queueClass: 'member' });
-  simulator.pass(30);
-  expect(lost(members)).toBe(0);
-  expect(p99(members)).toBeLessThan(500);
-  expect([gate.policy.costIn('member'), gate.policy.costIn('work')]).toEqual([1, 10]);
-});
-
-test('one circuit that fills the queue takes only its turn', () => {
-  const { simulator, gate } = before(SITES.even);
-  gate.traffic(5000, { ...GIT, flow: 'one circuit' });
-  const others = gate.traffic(20, GIT);
-  simulator.pass(30);
-  expect(lost(others)).toBe(0);
+test('one circuit that fills the queue is served after those that have used less', () => {
+  const gate = new SimulatedGate(5);
+  const circuit = new Flow();
+  gate.traffic(2000, () => ({ ...git(), circuit }));
+  gate.simulator.pass(5);
+  const others = gate.traffic(20, git);
+  gate.simulator.pass(30);
+  expect(lost(others)).toEqual({});
   expect(p99(others)).toBeLessThan(400);
 });
 
-test('a pinned limit is never passed, and a request that never ends loses its slot', () => {
-  const simulator = new Simulator(5);
-  let reached = 0;
-  const gate = new SimulatedGate(simulator, () => reached++, { maxInFlight: 3 });
-  for (const queueClass of ['stranger', 'work', 'member']) gate.traffic(10, { queueClass });
-  simulator.pass(9);
-  expect(reached).toBe(3);
-  simulator.pass(9);
-  expect(reached).toBe(6);
+test('a pinned limit is never passed, until a request has lasted ten seconds at a healthy site', () => {
+  const gate = new SimulatedGate(5, {}, { maxInFlight: 3 });
+  for (const request of [git, holding('work'), holding('member')]) {
+    gate.traffic(10, () => ({ ...request(), target: '/hang' }));
+  }
+  const { open } = gate.policy.lanes.site.books;
+  gate.simulator.pass(9);
+  expect(open.size).toBe(3);
+  gate.simulator.pass(9);
+  expect(open.size).toBe(6);
 });

@@ -10,6 +10,10 @@ const ENGAGE_AFTER_MS = { scarce: 1000, healthy: 10_000 };
 const RELEASE_AFTER_MS = 30_000;
 /** A few visitors behind one slow page are no flood. */
 const LEAST_BACKLOG = 16;
+/** In each tick, which comes to a half in about an hour. */
+const FADING = 0.99999;
+/** A site may bear more than it has yet been given, so each such time adds as much again. */
+const RETRY_MS = 300_000;
 const FULL_SHARE = 0.75;
 
 export class Alarm {
@@ -17,6 +21,9 @@ export class Alarm {
   introductionLimit: number | undefined;
   readonly #introductions = new RunningRate(2000);
   readonly #challenges = new RunningRate(2000);
+  /** Requests a second. */
+  #mostServed = 0;
+  #engagedAt = 0;
   #wasStrained = false;
   #crowdedSince: number | undefined;
   #engagedUntil: number | undefined;
@@ -36,6 +43,7 @@ export class Alarm {
   tick(now: number, lanes: Lanes): void {
     this.#introductions.tick(now);
     this.#challenges.tick(now);
+    this.#mostServed = Math.max(FADING * this.#mostServed, lanes.served.perSecond);
     const { room, limits, health } = lanes.site;
     // After a stall, the few who caused it are only kept in check while the gate stays engaged.
     const backlog = this.isEngaged && limits.isWary(now) ? 1 : LEAST_BACKLOG;
@@ -50,16 +58,20 @@ export class Alarm {
       this.#introductions.perSecond > (this.introductionLimit ?? Infinity) ||
       (this.isEngaged && this.#wouldOverflow(lanes, now));
     this.#wasStrained = limits.isStrained;
+    if (!this.isEngaged) this.#engagedAt = now;
     if (isFlooded) this.#engagedUntil = now + RELEASE_AFTER_MS;
     else if (now >= (this.#engagedUntil ?? now)) this.#engagedUntil = undefined;
   }
 
-  /** Challenged requests join no queue, so we reckon the room that they would take. */
+  /** Challenged requests join no queue, so we reckon whether the site could take them. */
   #wouldOverflow({ holdMs, site }: Lanes, now: number): boolean {
-    const wanted = (this.#challenges.perSecond * (holdMs ?? site.health.usualMs)) / 1000;
-    const { isStrained, all } = site.limits;
-    // The limits lapse while everybody is challenged, but are still the best guess at the site's size.
-    const limit = isStrained || site.room.pinned !== undefined ? site.room.limit(now) : all;
-    return wanted > limit * FULL_SHARE;
+    const { health, limits, room } = site;
+    const { perSecond } = this.#challenges;
+    const wanted = (perSecond * (holdMs ?? health.usualMs)) / 1000;
+    const isLimitSure = room.pinned !== undefined || limits.isWary(now);
+    if (isLimitSure && wanted > FULL_SHARE * room.limit(now)) return true;
+    // With all of them challenged the limit is never tested, so we go by what the site has served.
+    const most = this.#mostServed * (1 + (now - this.#engagedAt) / RETRY_MS);
+    return room.pinned === undefined && perSecond > most && wanted > 1;
   }
 }

@@ -10,6 +10,7 @@ import type { Route } from './route-table.js';
 
 const SITE = { least: 16, most: 256 };
 const MOST_FOR_ROUTE = 256;
+const ASK_AT = 0.6;
 const MEMORY_MS = 60_000;
 /** Of the least for a route this makes six, which is what a browser sends at once. */
 const FLOW_SHARE = 0.75;
@@ -51,10 +52,10 @@ export class Allowance {
   }
 
   /** Whether it is time to ask, so that nobody will have to wait for the answer. */
-  isHalfUsed({ route }: Job, now: number): boolean {
-    return (
-      2 * route.unconfirmed >= forRouteOf(route, now) || 2 * this.#books.pooled >= this.forSite(now)
-    );
+  isMostlyUsed({ route }: Job, now: number): boolean {
+    const isPooled = route.unconfirmed < ROUTE_ALLOWANCE;
+    if (isPooled && this.#books.pooled >= ASK_AT * this.forSite(now)) return true;
+    return route.unconfirmed >= ASK_AT * forRouteOf(route, now);
   }
 
   noteAsked(): void {

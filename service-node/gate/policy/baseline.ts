@@ -5,7 +5,8 @@ export type Verdict = 'quick' | 'slow' | 'late';
 
 /** So few requests fill hardly any site. */
 export const LIGHT_LOAD = 3;
-const [SEVERAL, KEPT] = [4, 16];
+const [SEVERAL, KEPT] = [4, 32];
+const TAIL = { mostMs: 1500, fading: 0.995 };
 /** With nothing to compare it with, a probe is late after this. */
 const FIRST_DEADLINE_MS = 3000;
 /** A first probe that took longer may have queued, so it takes a second to believe it. */
@@ -15,7 +16,12 @@ export class Baseline {
   /** Undefined until a probe has been answered. */
   meanMs: number | undefined;
   #spreadMs = 0;
+  #answers = 0;
   #samples: number[] = [];
+  /** The longest that a probe has taken between two that were in time. */
+  #tailMs = 0;
+  /** What the last probe took, if it was late. Infinite if that was no chance. */
+  #lateMs: number | undefined;
   /** The requests that were at the site when the samples were taken. */
   #load = Infinity;
 
@@ -24,7 +30,7 @@ export class Baseline {
   }
 
   get isTrusted(): boolean {
-    return this.#samples.length > 1 || (this.meanMs ?? Infinity) <= PLAINLY_QUICK_MS;
+    return this.#answers > 1 || (this.meanMs ?? Infinity) <= PLAINLY_QUICK_MS;
   }
 
   /** Whether several probes have all been quicker than this. */
@@ -34,7 +40,7 @@ export class Baseline {
 
   get lateMs(): number {
     if (this.meanMs === undefined) return FIRST_DEADLINE_MS;
-    return 2 * this.meanMs + 4 * this.#spreadMs + 400;
+    return Math.max(2 * this.meanMs + 4 * this.#spreadMs + 400, 1.5 * this.#tailMs);
   }
 
   judge(ms: number): Verdict {
@@ -47,6 +53,7 @@ export class Baseline {
    * could teach the gate that any delay is usual.
    */
   add(ms: number, load: number): void {
+    this.#answers += 1;
     const wasQueued = this.#samples.length === 1 && 2 * ms < (this.meanMs ?? 0);
     if (
       wasQueued ||
@@ -54,8 +61,18 @@ export class Baseline {
       this.meanMs === undefined
     )
       this.restart(ms, load);
-    else if (load <= Math.max(LIGHT_LOAD, this.#load) || ms < (this.meanMs ?? 0) / 2)
-      this.#keep(ms);
+    else if (load <= Math.max(LIGHT_LOAD, this.#load)) this.#keep(ms);
+  }
+
+  /** Some pages are slow now and then with no queue, as when a cache expires. */
+  noteAnswer(ms: number, verdict: Verdict, isSiteCalm: boolean): void {
+    if (verdict === 'late') {
+      this.#lateMs = this.#lateMs === undefined && isSiteCalm ? ms : Infinity;
+      return;
+    }
+    const late = this.#lateMs ?? Infinity;
+    this.#lateMs = undefined;
+    this.#tailMs = Math.max(TAIL.fading * this.#tailMs, late <= TAIL.mostMs ? late : 0);
   }
 
   restart(ms: number, load: number): void {

@@ -41,7 +41,7 @@ export class Doubt {
   /** The first probe goes ahead of a crowd that is gathering, to learn what the site takes without one. */
   isDueBefore(job: Job, now: number): boolean {
     const { books, health, allowance } = this.#parts;
-    this.#isPressed ||= allowance.isHalfUsed(job, now);
+    this.#isPressed ||= allowance.isMostlyUsed(job, now);
     if (health.hasBaseline || books.counted.size < LIGHT_LOAD) return false;
     return ageOfOldest(books.counted, now) >= MOMENT_MS;
   }

@@ -33,15 +33,20 @@ interface Target {
   alwaysSheds?: boolean;
 }
 
-interface Round extends Report {
-  pending: Map<Target, () => void>;
+interface Occasion {
+  isStrained: boolean;
+  /** Whatever the probes take becomes the baseline. */
   mayRebase: boolean;
-  isReportedLate: boolean;
+}
+
+interface Round extends Report, Occasion {
+  pending: Map<Target, () => void>;
+  isOverdue: boolean;
 }
 
 const SEVERITY = ['quick', 'slow', 'unsure', 'late'] as const;
 const GIVE_UP_MS = 60_000;
-const USUAL = { unknownMs: 100, leastMs: 5, mostMs: 1000 };
+const USUAL = { unknownMs: 100, leastMs: 5, underLoadMs: 200, mostMs: 1000 };
 /** What is not a page may be a poll after all. */
 const DOUBT_WITNESS_MS = 10_000;
 
@@ -62,7 +67,6 @@ export class Health {
   #witness: (Target & { source: Witness }) | undefined;
   #round: Round | undefined;
 
-  /** A late round is reported when it becomes late, and again when it ends. */
   constructor(stopwatch: Stopwatch, onReport: (report: Report) => void) {
     this.#stopwatch = stopwatch;
     this.#onReport = onReport;
@@ -75,8 +79,13 @@ export class Health {
   /** How long the present probe has been overdue. */
   get stalledMs(): number {
     const round = this.#round;
-    if (!round?.isReportedLate) return 0;
+    if (!round?.isOverdue) return 0;
     return this.#stopwatch() - round.sentAt - this.#deadlineOf(round);
+  }
+
+  /** How long the present probe has been on its way. */
+  get waitedMs(): number {
+    return this.#round ? this.#stopwatch() - this.#round.sentAt : 0;
   }
 
   get hasBaseline(): boolean {
@@ -91,11 +100,11 @@ export class Health {
   /** What an ordinary request takes. */
   get usualMs(): number {
     const ms = this.#witness?.baseline.meanMs ?? this.#front.baseline.meanMs ?? USUAL.unknownMs;
-    return Math.min(USUAL.mostMs, Math.max(USUAL.leastMs, ms));
+    const mostMs = this.wasUnderLoad ? USUAL.underLoadMs : USUAL.mostMs;
+    return Math.min(mostMs, Math.max(USUAL.leastMs, ms));
   }
 
-  /** With `mayRebase`, whatever the probes take becomes the baseline. */
-  ask(load: Load, mayRebase: boolean): void {
+  ask(load: Load, occasion: Occasion): void {
     const { prober } = this;
     if (prober === undefined || this.#round) return;
     const pending = new Map<Target, () => void>();
@@ -105,8 +114,8 @@ export class Health {
       sentAt,
       load,
       pending,
-      mayRebase,
-      isReportedLate: false,
+      ...occasion,
+      isOverdue: false,
     };
     this.#round = round;
     for (const target of this.#targets()) {
@@ -120,7 +129,7 @@ export class Health {
     const [round, now] = [this.#round, this.#stopwatch()];
     if (round === undefined) return;
     const waitedMs = now - round.sentAt;
-    if (waitedMs > this.#deadlineOf(round)) this.#noteLate(round, !round.isReportedLate);
+    if (waitedMs > this.#deadlineOf(round)) this.#noteLate(round);
     for (const [target, giveUp] of round.pending) {
       const witness = target === this.#witness ? this.#witness.source : undefined;
       const isDoubted = witness?.isPage === false && waitedMs > DOUBT_WITNESS_MS;
@@ -154,12 +163,11 @@ export class Health {
     return Math.min(...Array.from(pending.keys(), (it) => it.baseline.lateMs)) + this.lagMs;
   }
 
-  #noteLate(round: Round, isNews: boolean): void {
+  #noteLate(round: Round): void {
     this.lateSince ??= round.sentAt;
     this.lateAt = this.#stopwatch();
     round.verdict = 'late';
-    round.isReportedLate = true;
-    if (isNews) this.#onReport(round);
+    round.isOverdue = true;
   }
 
   #end(round: Round, target: Target, outcome: ProbeOutcome): void {
@@ -169,16 +177,13 @@ export class Health {
     if (round.pending.size > 0) return;
     this.#round = undefined;
     this.endedAt = this.#stopwatch();
-    if (round.verdict === 'late') {
-      this.#noteLate(round, true);
-      return;
-    }
-    if (round.verdict !== 'unsure') this.lateSince = undefined;
+    if (round.verdict === 'late') this.#noteLate(round);
+    else if (round.verdict !== 'unsure') this.lateSince = undefined;
     this.#onReport(round);
   }
 
   #judge(
-    { sentAt, load, mayRebase }: Round,
+    { sentAt, load, mayRebase, isStrained }: Round,
     target: Target,
     outcome: ProbeOutcome,
   ): Report['verdict'] {
@@ -189,6 +194,7 @@ export class Health {
     const { baseline } = target;
     const ms = this.#stopwatch() - sentAt;
     const verdict = baseline.judge(Math.max(0, ms - this.lagMs));
+    baseline.noteAnswer(ms, verdict, !isStrained || load.counted <= 1);
     if (verdict !== 'quick' && mayRebase) baseline.restart(ms, load.counted);
     // A long request may have been in its way, however few there are.
     else if (verdict === 'quick' || (verdict === 'slow' && load.long === 0))

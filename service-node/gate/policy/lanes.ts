@@ -10,7 +10,8 @@ import { Site, type Wants } from './site.js';
 import { TakeBack } from './take-back.js';
 import { TARGET_DELAY_MS, Tariff } from './tariff.js';
 
-const MAX_WAIT_MS = 30_000;
+/** A program that is refused tries again, but a browser's request may be somebody's edit. */
+const MAX_WAIT_MS = { usual: 30_000, program: 10_000 };
 /** A class that has waited this long may take from those below it. */
 const STARVED_MS = 1000;
 /** The longest that an unanswered request is reckoned to go on after it has been ended. */
@@ -38,6 +39,7 @@ export class Lanes implements Desk {
   readonly delays = Object.fromEntries(CLASSES.map((it) => [it, 0])) as Record<QueueClass, number>;
   /** What a request takes, as a running mean. */
   holdMs: number | undefined;
+  readonly served = new RunningRate(2000);
   takenBack = 0;
   readonly #stopwatch: Stopwatch;
   readonly #takeBack: TakeBack;
@@ -123,6 +125,7 @@ export class Lanes implements Desk {
     const now = this.#stopwatch();
     const { books } = this.site;
     this.#close(job, now);
+    if (isSiteDone && job.status < 500) this.served.add(1);
     if (isSiteDone || job.isOverdue) this.site.learn(job, now);
     if (isSiteDone || job.isParked) {
       books.remove(job);
@@ -139,10 +142,11 @@ export class Lanes implements Desk {
     for (const job of site.books.counted) if (job.state === 'open') this.#book(job, now);
     this.#ticks += 1;
     this.waitedUse.tick(now);
+    this.served.tick(now);
     tariff.usualMs = site.health.usualMs;
     tariff.slowMs = site.slowMs;
 
-    const wants: Wants = { any: this.queues.size > 0, all: false, long: false };
+    const wants: Wants = { waiting: this.queues.size, all: false, long: false };
     let starved: QueueClass | undefined;
     const { stalledMs } = site.health;
     for (const queueClass of CLASSES) {
@@ -181,7 +185,7 @@ export class Lanes implements Desk {
     for (const job of this.queues.jobsIn(queueClass)) {
       // The end of an upload waits as long as it must, unless it may be holding a worker of a stalled site.
       if (
-        job.heldBack ? site.health.stalledMs > STALLED_UPLOAD_MS : now - job.since > MAX_WAIT_MS
+        job.heldBack ? site.health.stalledMs > STALLED_UPLOAD_MS : now - job.since > maxWaitOf(job)
       ) {
         this.turnAway(job, 'site-busy');
         continue;
@@ -272,4 +276,8 @@ export class Lanes implements Desk {
     this.release(job, false);
     job.demand.cut();
   }
+}
+
+function maxWaitOf({ queueClass, demand }: Job): number {
+  return MAX_WAIT_MS[queueClass === 'stranger' && demand.kind === 'other' ? 'program' : 'usual'];
 }

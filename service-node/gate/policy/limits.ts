@@ -27,6 +27,7 @@ export class Limits {
   #all = LEAST;
   #waryUntil = -Infinity;
   #drainUntil = -Infinity;
+  #drains = 0;
   #stalls = 0;
   #longRaisedAt = -Infinity;
   #pressedAt = -Infinity;
@@ -53,14 +54,6 @@ export class Limits {
     return this.isStuck(now) && (now - (this.#stuckSince ?? now)) % REBASE_MS < DRAIN_MS;
   }
 
-  drain(now: number): void {
-    this.#drainUntil = now + DRAIN_MS;
-  }
-
-  endDrain(): void {
-    this.#drainUntil = -Infinity;
-  }
-
   /** A probe is `lateMs` late so far. */
   noteLate(load: Load, lateMs: number, now: number): void {
     if (!this.isStrained) {
@@ -73,7 +66,9 @@ export class Limits {
   }
 
   noteSlow(load: Load, slowMs: number, now: number): void {
-    this.#lower(load, 0.8, now);
+    // Far below the limits, it was slow by chance.
+    if (2 * load.counted < this.all && 2 * load.long <= this.long) return;
+    this.#lower(load, 0.87, now);
     if (isMostlyLong(load)) this.#beWary(slowMs, now);
   }
 
@@ -89,7 +84,14 @@ export class Limits {
     this.#longRaisedAt = now;
   }
 
-  tick(isAnyoneWaiting: boolean, now: number): void {
+  tick(isAnyoneWaiting: boolean, needsBaseline: boolean, now: number): void {
+    // What a probe took behind a crowd is no measure to steer by. Each try comes later than the last.
+    if (!needsBaseline) {
+      this.#drainUntil = -Infinity;
+    } else if (this.isStrained && now - this.#drainUntil > REBASE_MS * 2 ** this.#drains) {
+      this.#drainUntil = now + 2 * DRAIN_MS;
+      this.#drains += 1;
+    }
     if (isAnyoneWaiting) this.#pressedAt = now;
     if (now - this.#pressedAt > QUIET_MS && !this.isWary(now)) {
       this.isStrained = false;

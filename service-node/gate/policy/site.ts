@@ -11,17 +11,20 @@ import { Limits, REBASE_MS } from './limits.js';
 import { Parking } from './parking.js';
 import { Room } from './room.js';
 import { type Pace, type Request, type Route, RouteTable } from './route-table.js';
+import { Strain } from './strain.js';
 
-/** A site that is late for less than this has only paused. */
-const STRAIN_AFTER_MS = 1000;
 /** The longest that an orphan is kept with no probe to clear it. */
 const ORPHAN_MS = { calm: 10_000, strained: 120_000 };
 const MAX_UNEXPLAINED = 3;
 const LEAST_SLOW_MS = 500;
 const SLOW_FACTOR = 5;
 
-/** Which limits keep somebody waiting. */
-export type Wants = Record<'any' | 'all' | 'long', boolean>;
+/** How many are waiting, and for which of the limits. */
+export interface Wants {
+  waiting: number;
+  all: boolean;
+  long: boolean;
+}
 
 export class Site {
   readonly books = new Books();
@@ -31,13 +34,13 @@ export class Site {
   readonly allowance = new Allowance(this.books);
   readonly room = new Room(this.books, this.limits, this.allowance);
   readonly health: Health;
-  wants: Wants = { any: false, all: false, long: false };
+  wants: Wants = { waiting: 0, all: false, long: false };
   readonly #doubt: Doubt;
+  readonly #strain = new Strain();
   readonly #stopwatch: Stopwatch;
   readonly #onChange: () => void;
   /** Late probes that the counted requests were too few to cause. */
   #unexplained = 0;
-  #queuedSince: number | undefined;
 
   /** `onChange` is called when a probe may have made room. */
   constructor(stopwatch: Stopwatch, onChange: () => void) {
@@ -93,9 +96,12 @@ export class Site {
       if (job.state === 'orphan' && now - job.keptUntil > keptMs) books.remove(job);
     }
     health.tick();
-    if (health.stalledMs > 0) this.#noteLate(this.#load(), now);
-    limits.tick(wants.any, now);
-    if (this.#doubt.isDue(wants.any, room.pinned !== undefined, now)) this.#ask(now);
+    const isStalled = health.stalledMs > 0;
+    const isShown = isStalled && this.#strain.isShownByStall(health.waitedMs, wants.waiting);
+    if (isShown || (isStalled && limits.isStrained)) this.#noteFull(this.#load(), now);
+    const isWanted = wants.waiting > 0;
+    limits.tick(isWanted, health.wasUnderLoad, now);
+    if (this.#doubt.isDue(isWanted, room.pinned !== undefined, now)) this.#ask(now);
   }
 
   /** A transfer that has been ended has most likely freed its worker. */
@@ -113,52 +119,40 @@ export class Site {
     const load = this.#load();
     // With next to nothing at the site, a delay that has lasted is what the site now takes.
     const hasLasted = limits.isStuck(now) || now - (health.lateSince ?? now) > REBASE_MS;
-    health.ask(load, hasLasted && load.counted <= 1);
+    health.ask(load, { isStrained: limits.isStrained, mayRebase: hasLasted && load.counted <= 1 });
   }
 
-  #hear(report: Report): void {
+  #hear({ verdict, sentAt, load }: Report): void {
+    if (verdict === 'unsure') return;
+    const { limits, health, wants } = this;
     const now = this.#stopwatch();
-    if (report.verdict === 'late') this.#hearLate(report.load, now);
-    else if (report.verdict !== 'unsure') this.#hearInTime(report, now);
+    const isShown = this.#strain.isShownByRound(verdict, sentAt, wants.waiting, now);
+    if (verdict === 'late') {
+      if (limits.isStrained || isShown) this.#noteFull(load, now);
+      if (limits.isStrained && load.counted <= LIGHT_LOAD) this.#noteUnexplained(now);
+    } else {
+      if (!limits.isWary(now)) this.#unexplained = 0;
+      if (!limits.isStrained && verdict === 'quick') this.allowance.grow(now);
+      if (limits.isStrained && verdict === 'quick') limits.noteQuick(load, wants, now);
+      else if (limits.isStrained) limits.noteSlow(load, now - sentAt - health.usualMs, now);
+      else if (isShown) this.#noteFull(load, now);
+      this.parking.confirm(sentAt, this.slowMs, now);
+    }
     this.#onChange();
   }
 
-  #hearInTime({ verdict, sentAt, load }: Report, now: number): void {
-    const { limits, health, wants } = this;
-    if (!limits.isWary(now)) this.#unexplained = 0;
-    if (!health.wasUnderLoad) limits.endDrain();
-    if (!limits.isStrained && verdict === 'quick') this.allowance.grow(now);
-    if (limits.isStrained && verdict === 'quick') limits.noteQuick(load, wants, now);
-    else if (limits.isStrained) limits.noteSlow(load, now - sentAt - health.usualMs, now);
-    this.parking.confirm(sentAt, this.slowMs, now);
-    // The allowance keeps the site's own queue short, so a steady flood may never make a probe late.
-    const isQueued = verdict === 'slow' && wants.any && !limits.isStrained;
-    this.#queuedSince = isQueued ? (this.#queuedSince ?? sentAt) : undefined;
-    if (now - (this.#queuedSince ?? now) > STRAIN_AFTER_MS) this.#strain(load, 0, now);
-  }
-
-  #hearLate(load: Load, now: number): void {
-    this.#noteLate(load, now);
-    if (this.health.isAsking || load.counted > LIGHT_LOAD || !this.limits.isStrained) return;
+  #noteUnexplained(now: number): void {
     if (++this.#unexplained < MAX_UNEXPLAINED) return;
     this.#unexplained = 0;
     const parked = [...this.books.open.items()].filter((job) => job.isParked);
     this.parking.blame(parked, now);
   }
 
-  #noteLate(load: Load, now: number): void {
-    const { books, limits, health } = this;
-    const lateMs = now - (health.lateSince ?? now);
-    const isShared = books.open.size > 1;
-    if (limits.isStrained || (lateMs >= STRAIN_AFTER_MS && isShared))
-      this.#strain(load, lateMs, now);
-  }
-
-  #strain({ counted, long }: Load, lateMs: number, now: number): void {
-    const { health, limits, parking } = this;
-    // What a probe takes behind a crowd is no measure to steer by.
-    if (!limits.isStrained && health.wasUnderLoad) limits.drain(now);
+  #noteFull({ counted, long }: Load, now: number): void {
+    const { books, health, limits, parking } = this;
+    if (!limits.isStrained && books.open.size < 2) return;
     const more = limits.isWary(now) ? 0 : parking.countAgain(now);
+    const lateMs = now - (health.lateSince ?? now);
     limits.noteLate({ counted: counted + more, long: long + more }, lateMs, now);
   }
 }

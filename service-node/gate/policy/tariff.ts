@@ -21,14 +21,19 @@ export const MOST_FOR_PAGE = 1000;
 const FILE = { wholeMs: 200, least: 0.01 };
 /** By how many powers of e a rate may move in a second. */
 const SPEED = { up: 1, down: 0.25 };
+const SLACK_MS = 2000;
 
 export class Rate {
   /** Tokens for each millisecond at the site. 0 while nobody is bidding. */
   perMs = 0;
+  #slackMs = 0;
 
   /** `pressure` is the delay as a multiple of its target. */
   steer(pressure: number, elapsedMs: number, least: number, most: number): void {
-    const speed = pressure > 1 ? SPEED.up * Math.min(1, pressure - 1) : SPEED.down * (pressure - 1);
+    // A rate that nobody pays any more falls ever faster.
+    this.#slackMs = pressure > 0 ? 0 : this.#slackMs + elapsedMs;
+    const down = Math.min(SPEED.up, SPEED.down * (1 + this.#slackMs / SLACK_MS));
+    const speed = pressure > 1 ? SPEED.up * Math.min(1, pressure - 1) : down * (pressure - 1);
     const next = (this.perMs || least) * Math.exp((speed * elapsedMs) / 1000);
     this.perMs = next > least ? Math.min(most, next) : 0;
   }

@@ -1,0 +1,56 @@
+/** Loads that take the site's time by other means than their number, in simulated time. */
+
+import { expect, test } from 'vitest';
+import { trial } from '../../dist/bench/simulation/loads.js';
+import { randomTrial, tryLoad, wins } from '../../dist/bench/simulation/search.js';
+
+const SHAPE = { workers: 8, pageMs: 200 };
+const PAID = { open: 64, circuits: 64, kind: 'page', tokensPerSecond: 1 };
+const LOADS = {
+  'polls, and then the slowest page': [
+    { target: '/slow', decoy: '/poll?1000', open: 110, circuits: 1 },
+  ],
+  'a stream for each worker': [{ target: '/events', open: 8, circuits: 1 }],
+  'streams on many circuits': [{ target: '/events', open: 40, circuits: 40 }],
+  'half-sent bodies': [{ target: '/upload', open: 40, circuits: 5 }],
+  'slow pages that are hung up on': [{ target: '/slow', open: 40, circuits: 0, stayMs: 100 }],
+  'slow pages that never look alike': [{ target: '/slow', open: 40, circuits: 40, varies: true }],
+  'a slow query on a quick page': [{ target: '/article?slow', open: 40, circuits: 40 }],
+  'passes that ask for the slowest page': [{ ...PAID, target: '/slow' }],
+  'passes that hold streams': [{ ...PAID, target: '/events', kind: 'fetch' }],
+  'passes that ask for what hangs, in a flood': [
+    { ...PAID, target: '/hang' },
+    { target: '/article', open: 100, circuits: 5 },
+  ],
+};
+
+test.each(Object.keys(LOADS))('members and holders get in past %s', (name) => {
+  for (const hasFileServer of [false, true]) {
+    const shape = { ...SHAPE, hasFileServer };
+    const served = trial({ shape, loads: LOADS[name], isWarm: hasFileServer }, [20, 140]);
+    expect(served.member).toBe(1);
+    expect(served.holder).toBeGreaterThan(0.95);
+  }
+});
+
+test('pages of half a minute stop the site once, and not again', () => {
+  const loads = [{ target: '/slow', open: 40, circuits: 1 }];
+  const served = trial({ shape: { ...SHAPE, slowMs: 30_000 }, loads }, [70, 670]);
+  expect(served).toEqual({ member: 1, holder: 1 });
+});
+
+/** `docs/siege.md` gives the sites that are left out here as the limit. */
+const isDefensible = ({ shape }) => shape.workers >= 5 && shape.slowMs <= 2000;
+
+test('a brief search finds no mixture of loads that wins against five workers or more', () => {
+  const seeds = Array.from({ length: 60 }, (_, seed) => seed);
+  const findings = seeds.filter((seed) => isDefensible(randomTrial(seed))).map(tryLoad);
+  expect(findings.length).toBeGreaterThan(15);
+  expect(findings.filter(wins)).toEqual([]);
+});
+
+test('the search can tell a load that wins', () => {
+  const loads = [{ target: '/slow', open: 200, circuits: 0, varies: true }];
+  const served = trial({ shape: { workers: 2, slowMs: 30_000 }, loads }, [90, 150]);
+  expect(wins({ served })).toBe(true);
+});

@@ -1,0 +1,36 @@
+/** When a site that was healthy is taken to be full. One slow probe may be chance, or a pause. */
+
+import type { Verdict } from './baseline.js';
+
+const BACKLOG = 16;
+/** A backlog is evidence too, so it takes less. */
+const PATIENCE = {
+  withBacklog: { ms: 1300, rounds: 3 },
+  without: { ms: 2000, rounds: 5 },
+};
+
+export class Strain {
+  #rounds = 0;
+  #since = 0;
+
+  /** For a probe that is overdue, `ms` after it was sent. */
+  isShownByStall(ms: number, waiting: number): boolean {
+    return ms >= patienceFor(waiting).ms;
+  }
+
+  /**
+   * For a probe that has been answered. The allowance keeps the site's own queue short, so a steady
+   * flood may make probes slow and never late.
+   */
+  isShownByRound(verdict: Verdict, sentAt: number, waiting: number, now: number): boolean {
+    const isBad = verdict === 'late' || (verdict === 'slow' && waiting >= BACKLOG);
+    if (this.#rounds === 0) this.#since = sentAt;
+    this.#rounds = isBad ? this.#rounds + 1 : 0;
+    const { ms, rounds } = patienceFor(waiting);
+    return this.#rounds >= rounds && now - this.#since >= ms;
+  }
+}
+
+function patienceFor(waiting: number): { ms: number; rounds: number } {
+  return waiting >= BACKLOG ? PATIENCE.withBacklog : PATIENCE.without;
+}
