@@ -4,10 +4,11 @@ import { randomBytes } from 'node:crypto';
 import { connect, type Socket } from 'node:net';
 import { MEDIA_TYPES, ROUTES } from '../../sdk-ts/wire/names.js';
 import { formatPayment } from '../../sdk-ts/wire/work.js';
-import { pathFor, rawRequest } from './requests.js';
+import { pathFor, proxyLine, rawRequest } from './requests.js';
 
 export type Flood =
-  | { kind: 'tokenless'; perSecond: number }
+  /** With `namesCircuits`, each connection begins with a PROXY line for a new circuit. */
+  | { kind: 'tokenless'; perSecond: number; namesCircuits?: boolean }
   /** `token` is well formed and names a live key. `order` is an issuance request, in Latin-1. */
   | { kind: 'forged'; perSecond: number; token: string; order: string }
   | { kind: 'paid'; perSecond: number; passes: string[]; tokens: string[] }
@@ -15,18 +16,20 @@ export type Flood =
 
 export type Orders = Flood & { port: number; seconds: number };
 
-const MAX_SECONDS = 120;
+const MAX_SECONDS = 180;
 const MAX_CONNECTIONS = 5000;
 const NAVIGATION = ['Sec-Fetch-Mode: navigate', 'Accept-Encoding: gzip'];
 
 let sent = 0;
 let open = 0;
+/** The last circuit's number, which is far above those of honest visitors. */
+let circuit: number | undefined;
 
 function dial(port: number): Socket {
   open += 1;
-  return connect({ port, host: '127.0.0.1', noDelay: true })
-    .on('error', () => {})
-    .once('close', () => open--);
+  const socket = connect({ port, host: '127.0.0.1', noDelay: true });
+  if (circuit !== undefined) socket.write(proxyLine(++circuit));
+  return socket.on('error', () => {}).once('close', () => open--);
 }
 
 /** Keeps the pace whatever the answers are, unless every connection is waiting for one. */
@@ -105,6 +108,7 @@ function start(orders: Orders): void {
       sent += 1;
     });
   } else if (orders.kind === 'tokenless') {
+    if (orders.namesCircuits) circuit = 2 ** 24;
     // Half pose as browsers, which are challenged, and half as git, which may queue.
     const send = reusing(port);
     atRate(orders.perSecond, (number) =>

@@ -42,3 +42,11 @@ export async function openMint(data: string, site = SITE_NAME, store?: string): 
     },
   };
 }
+
+/** Gives a token, or undefined once it is empty. */
+export type Purse = () => string | undefined;
+
+export function purseOf(mint: Mint, count: number, keyClass = 'work'): Purse {
+  let left = count;
+  return () => (left-- > 0 ? mint.tokens(1, keyClass)[0] : undefined);
+}

@@ -2,13 +2,16 @@
 
 import { Agent, type OutgoingHttpHeaders, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ROUTES } from '../../sdk-ts/wire/names.js';
 import { quantile } from '../measure.js';
-import { pathFor, SITE_NAME } from './requests.js';
+import { needIn, pathFor, SITE_NAME } from './requests.js';
 
 export interface Answer {
   /** 0 for none. */
   status: number;
   pass: string | undefined;
+  /** The tokens that the gate asks for, if it says. */
+  need?: number | undefined;
 }
 
 export interface Sample extends Answer {
@@ -35,7 +38,9 @@ export function ask(
     const outgoing = request({ ...options, headers: { host: SITE_NAME, ...headers } }, (answer) => {
       const pass = answer.headers['set-cookie']?.[0]?.split(';')[0];
       answer.resume().on('error', fail);
-      answer.on('end', () => resolve({ status: answer.statusCode ?? 0, pass }));
+      answer.on('end', () =>
+        resolve({ status: answer.statusCode ?? 0, pass, need: needIn(answer.headers) }),
+      );
     });
     outgoing.on('error', fail).on('timeout', () => outgoing.destroy());
     outgoing.end();
@@ -44,7 +49,7 @@ export function ask(
 
 export type Visit = (number: number) => Promise<Answer>;
 
-/** They keep their connections and passes, and spend a token only when challenged. */
+/** They keep their connections and passes, and spend tokens only when challenged. */
 export function holders(port: number, tokens: string[], passes: string[] = []): Visit {
   const visitors = Array.from({ length: VISITORS }, (_, number) => ({
     agent: new Agent({ keepAlive: true, timeout: 4000 }),
@@ -55,7 +60,11 @@ export function holders(port: number, tokens: string[], passes: string[] = []): 
     if (visitor === undefined) throw new Error('there are no visitors');
     const { agent, cookie } = visitor;
     let answer = await ask(port, pathFor(number), { ...AS_SDK, cookie }, { agent });
-    if (answer.status === 401) {
+    if (answer.status === 401 && (answer.need ?? 1) > 1) {
+      const filled = await buyPass(port, tokens, agent);
+      answer = await ask(port, pathFor(number), { ...AS_SDK, cookie: filled }, { agent });
+      answer.pass ??= filled;
+    } else if (answer.status === 401) {
       answer = await ask(
         port,
         pathFor(number),
@@ -66,6 +75,17 @@ export function holders(port: number, tokens: string[], passes: string[] = []): 
     visitor.cookie = answer.pass ?? visitor.cookie;
     return answer;
   };
+}
+
+/** Pays into a new pass until it lacks nothing, and resolves to its cookie. */
+async function buyPass(port: number, tokens: string[], agent: Agent): Promise<string> {
+  let cookie = '';
+  for (;;) {
+    const headers = { 'postern-token': tokens.pop() ?? 'none', cookie };
+    const { status, pass, need } = await ask(port, ROUTES.pass, headers, { agent, method: 'POST' });
+    cookie = pass ?? cookie;
+    if (status !== 204 || !need) return cookie;
+  }
 }
 
 /** Each comes on a new connection, with a token and no pass. */
