@@ -13,9 +13,13 @@ import { tableThreads } from './pir/threads.js';
 import { hops } from './relays/hops.js';
 import { memory } from './relays/memory.js';
 import { overTor } from './relays/over-tor.js';
+import { calmDays } from './siege/days/index.js';
+import { economy } from './siege/economy/index.js';
+import { cleverLoads } from './siege/loads/index.js';
 import { forgeries, paidFlood, slowClients, soak } from './siege/other-floods.js';
 import { replicas } from './siege/replicas.js';
 import { calm, flood, floodAtStart } from './siege/tokenless.js';
+import { wiki, wikiOverTor } from './siege/wiki/index.js';
 import { searchedLoads, simulatedAttackers } from './simulation/index.js';
 import { throughput } from './throughput/index.js';
 import { checkingTokens } from './tokens.js';
@@ -48,6 +52,11 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['siege-slow', slowClients],
   ['siege-soak', soak],
   ['siege-redis', replicas],
+  ['siege-loads', cleverLoads],
+  ['siege-days', calmDays],
+  ['siege-economy', economy],
+  ['siege-wiki-loads', wiki],
+  ['siege-wiki-tor', wikiOverTor],
   ['waiting', waiting],
   ['attackers', simulatedAttackers],
   ['search', searchedLoads],

@@ -10,6 +10,7 @@ import { setUp } from './setup/index.js';
 import { setUpPatchedTor } from './setup/patched-tor.js';
 import { withSystemPrograms } from './setup/system.js';
 import { WASM_FEATURES, WASM_TARGET } from './setup/versions.js';
+import { setUpWiki } from './setup/wiki.js';
 
 /**
  * Each has a folder of its own, since one's flags would make cargo rebuild another.
@@ -30,6 +31,7 @@ await script(async (args) => {
   await build(toolchain);
   await buildEnclave(toolchain);
   if (args.length === 0 || args.some((name) => name.startsWith('tor'))) await setUpPatchedTor();
+  if (args.length === 0 || args.some((name) => /^siege($|-wiki)/.test(name))) await setUpWiki();
   await withSystemPrograms(['tor', 'firefox-esr', 'nginx', 'redis-server'], async () => {
     say('building the peers to measure against');
     await fetchCrates();

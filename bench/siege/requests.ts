@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { HEADERS } from '../../sdk-ts/wire/names.js';
 
 export const SITE_NAME = 'siege.test';
 
@@ -19,6 +20,6 @@ export function proxyLine(circuit: number): string {
 
 /** The tokens that a response asks for, if it says. */
 export function needIn(headers: IncomingHttpHeaders): number | undefined {
-  const need = headers['postern-need'];
+  const need = headers[HEADERS.need];
   return need === undefined ? undefined : Number(need);
 }

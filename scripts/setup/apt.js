@@ -7,7 +7,7 @@ import { Failure, failureOf, say } from '../lib/script.js';
 
 // Debian starts and enables a daemon as it installs it, and a system tor would join the public
 // network. The tests start their own copies, so we want the programs and none of the services.
-const DAEMONS = ['tor', 'redis-server', 'nginx'];
+const DAEMON = /^(tor|redis-server|nginx|php[\d.]+-fpm)$/;
 
 const POLICY_PATH = '/usr/sbin/policy-rc.d';
 const FORBIDDEN = 101;
@@ -28,7 +28,7 @@ export async function aptInstall(packages) {
   await withLock('/run/lock/postern-apt.lock', async () => {
     const wanted = packages.filter((name) => !isPackageInstalled(name));
     if (wanted.length === 0) return;
-    const daemons = wanted.filter((name) => DAEMONS.includes(name));
+    const daemons = wanted.filter((name) => DAEMON.test(name));
     say(`installing ${wanted.join(', ')} with apt`);
     if (await failureOf(() => aptGet('update'))) say('going on with the package lists at hand');
     try {
