@@ -74,7 +74,10 @@ export function held(open: number, circuits: number, hold: Hold): Load {
         if (!/^HTTP\/1\.1 [12]/.test(first.toString('latin1', 0, 10))) socket.destroy();
         else if (stalls) socket.pause();
       });
+      // Without reading, only a write shows that it was closed. Servers skip empty lines.
+      const knock = setInterval(() => socket.isPaused() && socket.write('\r\n'), 1000);
       await once(socket, 'close').catch(() => {});
+      clearInterval(knock);
       return false;
     });
   };

@@ -1,4 +1,5 @@
 import { cpus } from 'node:os';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
 import type { Result } from '../measure.js';
 
 function ticks(): { idle: number; all: number } {
@@ -7,13 +8,16 @@ function ticks(): { idle: number; all: number } {
   return { idle: sum(times.map(({ idle }) => idle)), all: sum(times.flatMap(Object.values)) };
 }
 
-/** Scenarios that run side by side distort each other if the processors fill up, so say how full they were. */
+/** Scenarios distort each other if the processors fill up or the visitors' process stalls, so report both. */
 export function watchProcessors(subject: string): () => Result {
-  const before = ticks();
+  const [before, delay] = [ticks(), monitorEventLoopDelay()];
+  delay.enable();
   return () => {
+    delay.disable();
     const after = ticks();
     const share = 1 - (after.idle - before.idle) / (after.all - before.all);
     const ours = `${(100 * share).toFixed(0)}%`;
-    return { name: `${subject}: processors in use`, ours, peer: '', outcome: '' };
+    const outcome = `the visitors' longest stall: ${(delay.max / 1e6).toFixed(0)} ms`;
+    return { name: `${subject}: processors in use`, ours, peer: '', outcome };
   };
 }
