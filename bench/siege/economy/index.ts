@@ -35,6 +35,7 @@ async function play(stage: Stage): Promise<Result[]> {
   const road = loopback(stage.port, true);
   const calm = await members(road, mint, SECONDS.calm);
 
+  const settledAt = performance.now() + 1000 * SECONDS.settled;
   const arrive = (): ReturnType<typeof view> =>
     view(road, (circuit) => newcomer(circuit, purseOf(mint, Infinity)), PAGE, SECONDS.patience);
   const [[views, besieged, floodRate], bids] = await Attack.during(
@@ -61,7 +62,7 @@ async function play(stage: Stage): Promise<Result[]> {
     {
       ...bounded(`${name}: members' p99 against calm`, p99(besieged) / p99(calm), 3, 'times'),
       peer: `calm: ${describe(calm)}`,
-      outcome: describe(besieged),
+      outcome: `${describe(besieged)}; once settled: ${describe(besieged.filter(({ at }) => at >= settledAt))}`,
     },
   ];
 }
