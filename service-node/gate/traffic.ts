@@ -85,6 +85,7 @@ export class Traffic {
     const { policy, passes, fail } = this.#deps;
     const { request, response } = visit;
     const pass = held instanceof Refusal ? undefined : held;
+    const isGuarded = policy.isEngaged || rule.token === 'required';
     visit.pass = pass;
     const job = policy.enter({
       method: request.method ?? '',
@@ -109,7 +110,10 @@ export class Traffic {
       },
       turnAway: (reason) => {
         try {
-          this.#turnAway(visit, rule, held, reason);
+          // It queued on a calm gate, which spends no token.
+          const mayPay = reason === 'token-needed' && !isGuarded && tokenIn(request) !== undefined;
+          if (mayPay) this.serve(visit, forward);
+          else this.#turnAway(visit, rule, held, reason);
         } catch (error) {
           fail(visit, error);
         }

@@ -54,6 +54,7 @@ export class Alarm {
     const crowdedMs = now - (this.#crowdedSince ?? now);
     const isFlooded =
       (limits.isStrained && (!this.#wasStrained || health.lateSince !== undefined)) ||
+      now - lanes.overflowedAt < TARGET_DELAY_MS ||
       crowdedMs >= ENGAGE_AFTER_MS[room.isScarce ? 'scarce' : 'healthy'] ||
       this.#introductions.perSecond > (this.introductionLimit ?? Infinity) ||
       (this.isEngaged && this.#wouldOverflow(lanes, now));

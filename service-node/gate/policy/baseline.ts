@@ -6,6 +6,7 @@ export type Verdict = 'quick' | 'slow' | 'late';
 /** So few requests fill hardly any site. */
 export const LIGHT_LOAD = 3;
 const [SEVERAL, KEPT] = [4, 32];
+const DOUBTFUL_MS = 500;
 const TAIL = { mostMs: 1500, fading: 0.995 };
 /** With nothing to compare it with, a probe is late after this. */
 const FIRST_DEADLINE_MS = 3000;
@@ -62,6 +63,14 @@ export class Baseline {
     )
       this.restart(ms, load);
     else if (load <= Math.max(LIGHT_LOAD, this.#load)) this.#keep(ms);
+  }
+
+  /**
+   * For a probe beside long requests, which may or may not have been in its way. Without these, one
+   * lucky probe would stay the measure for as long as an attacker keeps something open.
+   */
+  addDoubtful(ms: number, quickLoad: number): void {
+    if (quickLoad <= LIGHT_LOAD && this.meanMs !== undefined) this.#keep(Math.min(ms, DOUBTFUL_MS));
   }
 
   /** Some pages are slow now and then with no queue, as when a cache expires. */

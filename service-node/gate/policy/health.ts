@@ -13,8 +13,9 @@ export type ProbeOutcome = 'answered' | 'shed' | 'down';
 /** Asks the site for a path, and calls back once, never at once. Returns a way to give up. */
 export type Prober = (path: string, done: (outcome: ProbeOutcome) => void) => () => void;
 
-/** The requests that counted when a round of probes was sent. */
+/** The requests at the site when a round of probes was sent. */
 export interface Load {
+  open: number;
   counted: number;
   long: number;
 }
@@ -35,6 +36,8 @@ interface Target {
 
 interface Occasion {
   isStrained: boolean;
+  /** The limit on long requests has been lowered, and those at the site have outlasted that. */
+  isSqueezed: boolean;
   /** Whatever the probes take becomes the baseline. */
   mayRebase: boolean;
 }
@@ -42,6 +45,7 @@ interface Occasion {
 interface Round extends Report, Occasion {
   pending: Map<Target, () => void>;
   isOverdue: boolean;
+  isRefused?: boolean;
 }
 
 const SEVERITY = ['quick', 'slow', 'unsure', 'late'] as const;
@@ -66,6 +70,7 @@ export class Health {
   readonly #front: Target = { path: '/', baseline: new Baseline() };
   #witness: (Target & { source: Witness }) | undefined;
   #round: Round | undefined;
+  #refusedSince: number | undefined;
 
   constructor(stopwatch: Stopwatch, onReport: (report: Report) => void) {
     this.#stopwatch = stopwatch;
@@ -76,10 +81,10 @@ export class Health {
     return this.#round !== undefined;
   }
 
-  /** How long the present probe has been overdue. */
+  /** How long the present probe has been overdue, or probes have been refused. */
   get stalledMs(): number {
     const round = this.#round;
-    if (!round?.isOverdue) return 0;
+    if (!round?.isOverdue) return this.#stopwatch() - (this.#refusedSince ?? this.#stopwatch());
     return this.#stopwatch() - round.sentAt - this.#deadlineOf(round);
   }
 
@@ -174,7 +179,11 @@ export class Health {
     if (!round.pending.delete(target)) return;
     const verdict = this.#judge(round, target, outcome);
     if (SEVERITY.indexOf(verdict) > SEVERITY.indexOf(round.verdict)) round.verdict = verdict;
+    round.isRefused ||= verdict === 'late' && outcome !== 'answered';
     if (round.pending.size > 0) return;
+    // The front page has only now turned out to be a file, and says nothing of the application.
+    if (!this.#witness && this.#targets().length > 1) round.verdict = 'unsure';
+    this.#refusedSince = round.isRefused ? (this.#refusedSince ?? round.sentAt) : undefined;
     this.#round = undefined;
     this.endedAt = this.#stopwatch();
     if (round.verdict === 'late') this.#noteLate(round);
@@ -183,22 +192,25 @@ export class Health {
   }
 
   #judge(
-    { sentAt, load, mayRebase, isStrained }: Round,
+    { sentAt, load, mayRebase, isStrained, isSqueezed }: Round,
     target: Target,
     outcome: ProbeOutcome,
   ): Report['verdict'] {
-    if (outcome === 'down') return 'quick';
-    if (outcome === 'answered' || load.counted <= LIGHT_LOAD)
-      target.alwaysSheds = outcome === 'shed';
+    const isIdle = load.open <= LIGHT_LOAD;
+    // A site that has gone would have closed its connections. With many open, it has no room for more.
+    if (outcome === 'down') return isIdle ? 'quick' : 'late';
+    if (outcome === 'answered' || isIdle) target.alwaysSheds = outcome === 'shed';
     if (outcome === 'shed' && !target.alwaysSheds) return 'late';
     const { baseline } = target;
     const ms = this.#stopwatch() - sentAt;
     const verdict = baseline.judge(Math.max(0, ms - this.lagMs));
     baseline.noteAnswer(ms, verdict, !isStrained || load.counted <= 1);
-    if (verdict !== 'quick' && mayRebase) baseline.restart(ms, load.counted);
     // A long request may have been in its way, however few there are.
-    else if (verdict === 'quick' || (verdict === 'slow' && load.long === 0))
-      baseline.add(ms, load.counted);
+    const isClear = verdict === 'quick' || (verdict === 'slow' && load.long === 0);
+    if (verdict !== 'quick' && mayRebase) baseline.restart(ms, load.counted);
+    else if (isSqueezed && load.long > LIGHT_LOAD)
+      baseline.addDoubtful(ms, load.counted - load.long);
+    else if (isClear) baseline.add(ms, load.counted);
     return verdict === 'late' || baseline.isTrusted ? verdict : 'unsure';
   }
 }

@@ -4,9 +4,10 @@ import type { Stopwatch } from '../../common/clock.js';
 import { KEPT_BACK } from '../../common/http/open-files.js';
 import { CLASSES, type Lane, laneOf, type QueueClass } from './classes.js';
 import type { Desk, Job, Rejection } from './job.js';
+import type { Wants } from './limits.js';
 import { Queues } from './queues.js';
 import { RunningRate } from './running-rate.js';
-import { Site, type Wants } from './site.js';
+import { Site } from './site.js';
 import { TakeBack } from './take-back.js';
 import { TARGET_DELAY_MS, Tariff } from './tariff.js';
 
@@ -41,6 +42,7 @@ export class Lanes implements Desk {
   holdMs: number | undefined;
   readonly served = new RunningRate(2000);
   takenBack = 0;
+  overflowedAt = -Infinity;
   readonly #stopwatch: Stopwatch;
   readonly #takeBack: TakeBack;
   readonly #onUnaffordable: (job: Job) => void;
@@ -80,7 +82,9 @@ export class Lanes implements Desk {
       return;
     }
     const loser = this.queues.add(job);
-    if (loser) this.turnAway(loser, 'site-busy');
+    if (loser === undefined) return;
+    this.overflowedAt = now;
+    this.turnAway(loser, 'site-busy');
   }
 
   /** Takes it out of its queue, with nothing paid. */
@@ -146,7 +150,7 @@ export class Lanes implements Desk {
     tariff.usualMs = site.health.usualMs;
     tariff.slowMs = site.slowMs;
 
-    const wants: Wants = { waiting: this.queues.size, all: false, long: false };
+    const wants: Wants = { waiting: this.queues.size, quick: false, long: false };
     let starved: QueueClass | undefined;
     const { stalledMs } = site.health;
     for (const queueClass of CLASSES) {
@@ -181,7 +185,6 @@ export class Lanes implements Desk {
     const { site, tariff } = this;
     const delays = { quick: 0, slow: 0 };
     const isRefreshed = this.#ticks % REFRESH_TICKS === 0;
-    const isFull = site.room.isFullFor(queueClass, false, now);
     for (const job of this.queues.jobsIn(queueClass)) {
       // The end of an upload waits as long as it must, unless it may be holding a worker of a stalled site.
       if (
@@ -190,12 +193,14 @@ export class Lanes implements Desk {
         this.turnAway(job, 'site-busy');
         continue;
       }
-      if (isRefreshed && !job.heldBack)
-        [job.pace, job.expectedMs] = site.expect(job.demand, job.route, now);
+      if (isRefreshed && !job.heldBack) {
+        const [pace, expectedMs] = site.expect(job.demand, job.route, now);
+        job.expectedMs = expectedMs;
+        this.queues.setPace(job, pace);
+      }
       if (this.#dropIfUnaffordable(job, now)) continue;
       const isSlow = job.expectedMs > tariff.slowMs;
-      wants[job.pace === 'quick' ? 'all' : 'long'] = true;
-      wants.all ||= isFull;
+      wants[job.pace === 'quick' ? 'quick' : 'long'] = true;
       if (job.flow.counted > (isSlow ? 0 : job.flow.long)) continue;
       const waitedMs = now - Math.max(job.since, job.flow.servedAt);
       // A slow request cannot expect its turn before another has ended.

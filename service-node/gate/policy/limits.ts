@@ -6,10 +6,12 @@
  * them keeps everybody waiting for as long as it lasts.
  */
 
+import { LIGHT_LOAD } from './baseline.js';
 import type { Load } from './health.js';
 
-const LEAST = 3;
+const LEAST = { quick: 2, long: 1 };
 const MOST = 1024;
+const FALL = { late: 0.6, slow: 0.87 };
 /** Trying for more risks another stall, so the pause after one is this many times as long. */
 const PAUSE_FACTOR = 10;
 const WARY_MS = { least: 15_000, most: 1_800_000 };
@@ -20,11 +22,18 @@ const LONG_STEP_MS = 3000;
 export const REBASE_MS = 10_000;
 const DRAIN_MS = 2000;
 
+/** How many are waiting, and for which of the limits. */
+export interface Wants {
+  waiting: number;
+  quick: boolean;
+  long: boolean;
+}
+
 export class Limits {
   /** Whether the limits apply. */
   isStrained = false;
-  long = 1;
-  #all = LEAST;
+  long = LEAST.long;
+  #quick = LEAST.quick;
   #waryUntil = -Infinity;
   #drainUntil = -Infinity;
   #drains = 0;
@@ -34,9 +43,12 @@ export class Limits {
   /** Since when probes have been delayed although the limits can go no lower. */
   #stuckSince: number | undefined;
 
-  /** Quick requests always have room beside the long ones. */
+  get quick(): number {
+    return Math.floor(this.#quick);
+  }
+
   get all(): number {
-    return Math.max(Math.floor(this.#all), this.long + LEAST - 1);
+    return this.quick + this.long;
   }
 
   /** The site has stalled lately, so nothing is given the benefit of the doubt. */
@@ -57,27 +69,27 @@ export class Limits {
   /** A probe is `lateMs` late so far. */
   noteLate(load: Load, lateMs: number, now: number): void {
     if (!this.isStrained) {
+      // Nothing yet tells which kind of request the site has more room for.
       this.isStrained = true;
-      this.#all = MOST;
-      this.long = MOST;
+      this.#quick = Math.min(MOST, Math.max(LEAST.quick, FALL.late * load.counted));
+      this.long = Math.max(LEAST.long, Math.floor(this.#quick / 2));
     }
-    this.#lower(load, 0.6, now);
+    this.#lower(load, FALL.late, now);
     this.#beWary(lateMs, now);
   }
 
   noteSlow(load: Load, slowMs: number, now: number): void {
     // Far below the limits, it was slow by chance.
-    if (2 * load.counted < this.all && 2 * load.long <= this.long) return;
-    this.#lower(load, 0.87, now);
+    if (2 * quickIn(load) < this.quick && 2 * load.long <= this.long) return;
+    this.#lower(load, FALL.slow, now);
     if (isMostlyLong(load)) this.#beWary(slowMs, now);
   }
 
-  /** `wants` says which limits keep somebody waiting. */
-  noteQuick(load: Load, wants: { all: boolean; long: boolean }, now: number): void {
+  noteQuick(load: Load, wants: Wants, now: number): void {
     this.#stuckSince = undefined;
     // A limit that is not used has not been tested.
-    if (wants.all && 2 * load.counted >= this.all) {
-      this.#all = Math.min(MOST, Math.max(this.#all, this.all) + Math.max(0.4, this.all / 10));
+    if (wants.quick && 2 * quickIn(load) >= this.quick) {
+      this.#quick = Math.min(MOST, this.#quick + Math.max(0.4, this.#quick / 10));
     }
     if (!wants.long || this.isWary(now) || now - this.#longRaisedAt < LONG_STEP_MS) return;
     if (2 * load.long >= this.long) this.long = Math.min(MOST, Math.ceil(1.25 * this.long));
@@ -93,21 +105,19 @@ export class Limits {
       this.#drains += 1;
     }
     if (isAnyoneWaiting) this.#pressedAt = now;
-    if (now - this.#pressedAt > QUIET_MS && !this.isWary(now)) {
-      this.isStrained = false;
-      this.#stuckSince = undefined;
-    }
+    if (now - this.#pressedAt <= QUIET_MS || this.isWary(now)) return;
+    this.isStrained = false;
+    this.#stuckSince = undefined;
   }
 
   #lower(load: Load, factor: number, now: number): void {
-    const isStuck = load.counted <= LEAST;
-    this.#stuckSince = isStuck ? (this.#stuckSince ?? now) : undefined;
+    this.#stuckSince = load.counted <= LIGHT_LOAD ? (this.#stuckSince ?? now) : undefined;
     this.#pressedAt = now;
-    this.#all = Math.max(LEAST, Math.min(this.#all, factor * load.counted));
-    const long = isMostlyLong(load) ? load.long / 2 : this.#all / 2;
-    if (isMostlyLong(load) || this.long === MOST) {
-      this.long = Math.max(1, Math.min(this.long, Math.floor(long)));
-    }
+    // Where long requests filled the site, quick ones can have the room that those give up.
+    const freed = isMostlyLong(load) ? load.long / 2 : 0;
+    const most = factor * Math.max(quickIn(load), Math.min(freed, this.quick / factor));
+    this.#quick = Math.max(LEAST.quick, Math.min(this.#quick, most));
+    if (freed > 0) this.long = Math.max(LEAST.long, Math.min(this.long, Math.floor(freed)));
   }
 
   #beWary(stallMs: number, now: number): void {
@@ -116,6 +126,10 @@ export class Limits {
     const pauseMs = Math.max(WARY_MS.least, PAUSE_FACTOR * stallMs) * 2 ** (this.#stalls - 1);
     this.#waryUntil = Math.max(this.#waryUntil, now + Math.min(WARY_MS.most, pauseMs));
   }
+}
+
+function quickIn({ counted, long }: Load): number {
+  return counted - long;
 }
 
 function isMostlyLong({ counted, long }: Load): boolean {

@@ -5,6 +5,7 @@ import type { Books } from './books.js';
 import { CLASSES, LANES, type Lane, laneOf, type QueueClass } from './classes.js';
 import type { Job } from './job.js';
 import type { Room } from './room.js';
+import { PACES, type Pace } from './route-table.js';
 
 /** Room for all of a site's polls to come back at once after a restart. */
 const CAPACITY: Record<QueueClass, number> = {
@@ -24,6 +25,10 @@ export class Queues {
   readonly #queues = Object.fromEntries(
     CLASSES.map((it) => [it, new FairTable<Job>(CAPACITY[it])]),
   ) as Record<QueueClass, FairTable<Job>>;
+  /** How many of each pace wait, so that a queue with none that has room is not searched. */
+  readonly #paces = Object.fromEntries(
+    CLASSES.map((it) => [it, { quick: 0, new: 0, slow: 0 }]),
+  ) as Record<QueueClass, Record<Pace, number>>;
   /** Turns that went to others while a lane waited. */
   readonly #passedOver: Record<Lane, number> = { member: 0, work: 0, unverified: 0 };
   readonly #books: Books;
@@ -69,10 +74,19 @@ export class Queues {
     if (this.#queues[job.queueClass].delete(job)) this.#count(job, -1);
   }
 
+  /** For a request that is waiting. */
+  setPace(job: Job, pace: Pace): void {
+    this.#count(job, -1);
+    job.pace = pace;
+    this.#count(job, 1);
+  }
+
   /** Whether a newcomer may go at once. Whoever waits could not, or they would have gone. */
   mayStart(job: Job, now: number): boolean {
     const room = this.#room;
-    return !room.isFullFor(job.queueClass, false, now) && !room.obstacleTo(job, now);
+    const { queueClass, pace } = job;
+    if (room.isClosedTo(queueClass, now)) return false;
+    return room.hasRoomFor(queueClass, pace, false, now) && room.hasOwnRoom(job, now);
   }
 
   /** Counts a turn that a lane has had. */
@@ -111,17 +125,15 @@ export class Queues {
   }
 
   #bestIn(queueClass: QueueClass, isOwed: boolean, now: number): Job | undefined {
-    const queue = this.#queues[queueClass];
-    if (queue.size === 0 || this.#room.isFullFor(queueClass, isOwed, now)) return undefined;
+    const [queue, room] = [this.#queues[queueClass], this.#room];
+    if (queue.size === 0 || room.isClosedTo(queueClass, now)) return undefined;
+    const paces = PACES.filter((pace) => room.hasRoomFor(queueClass, pace, isOwed, now));
+    if (!paces.some((pace) => this.#paces[queueClass][pace] > 0)) return undefined;
     let [best, least]: [Job | undefined, number] = [undefined, Infinity];
-    let isFullOfLong = false;
     for (const job of queue.items()) {
-      if (job.pace === 'slow' && isFullOfLong) continue;
+      if (!paces.includes(job.pace)) continue;
       const used = isBegun(job, now) ? -1 : job.flow.usedMs(now);
-      if (used >= least) continue;
-      const obstacle = this.#room.obstacleTo(job, now);
-      isFullOfLong ||= obstacle === 'long';
-      if (obstacle === undefined) [best, least] = [job, used];
+      if (used < least && room.hasOwnRoom(job, now)) [best, least] = [job, used];
     }
     return best;
   }
@@ -130,7 +142,8 @@ export class Queues {
     return lane === 'unverified' ? this.#unverified : [lane];
   }
 
-  #count({ flow }: Job, change: number): void {
+  #count({ flow, queueClass, pace }: Job, change: number): void {
+    this.#paces[queueClass][pace] += change;
     this.size += change;
     flow.waiting += change;
   }

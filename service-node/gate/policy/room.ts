@@ -1,13 +1,11 @@
-/** Whether a request may go to the site now, and if not, which limit keeps it waiting. */
+/** Whether a request may go to the site now. */
 
 import type { Allowance } from './allowance.js';
 import type { Books } from './books.js';
 import { CLASSES, type QueueClass, rankOf } from './classes.js';
 import type { Job } from './job.js';
 import type { Limits } from './limits.js';
-
-/** `own` is a limit on its flow or its route, which others need not meet. */
-export type Obstacle = 'long' | 'own';
+import type { Pace } from './route-table.js';
 
 /** The most that a class may have of a strained site. */
 const SHARES: Record<QueueClass, number> = {
@@ -17,7 +15,9 @@ const SHARES: Record<QueueClass, number> = {
   short: 0.5,
   stranger: 0.75,
 };
-/** What lower classes are taken to hold at most, and all that strangers get after a stall. */
+/** What those below a class are taken to hold at most. For members it is the small share. */
+const LOWER_SHARE = { quick: 0.75, long: 0.5 };
+/** All that strangers get after a stall. */
 export const SMALL_SHARE = 0.25;
 
 export class Room {
@@ -45,41 +45,39 @@ export class Room {
     return this.pinned ?? Math.floor(this.#allowance.forSite(now));
   }
 
-  /** A lane that `isOwed` a turn need not wait for higher ones. */
-  isFullFor(queueClass: QueueClass, isOwed: boolean, now: number): boolean {
-    const [books, limits] = [this.#books, this.#limits];
+  /** Whether no request of the class may go, whatever it is. */
+  isClosedTo(queueClass: QueueClass, now: number): boolean {
+    const books = this.#books;
     if (books.working >= (this.pinned ?? Infinity)) return true;
-    if (!limits.isStrained) return false;
-    if (queueClass !== 'member' && books.counted.size > 0 && limits.isDraining(now)) return true;
-    const share = this.#shareOf(queueClass, now);
-    const { counted, long } = books.byClass[queueClass];
-    // Its long requests have their own limit, and must not shut out its quick ones.
-    const held = counted - (share < 1 ? Math.min(long, this.#longFor(queueClass, now) + 1) : 0);
-    if (held >= share * limits.all) return true;
-    return !isOwed && this.#seenBy(queueClass, 'counted', limits.all) >= limits.all;
+    return queueClass !== 'member' && books.counted.size > 0 && this.#limits.isDraining(now);
   }
 
-  /** For a job whose class is not full. */
-  obstacleTo(job: Job, now: number): Obstacle | undefined {
+  /** Whether the limit for this pace leaves room. A lane that `isOwed` a turn need not wait for higher ones. */
+  hasRoomFor(queueClass: QueueClass, pace: Pace, isOwed: boolean, now: number): boolean {
     const limits = this.#limits;
-    const { flow, queueClass, pace } = job;
-    if (job.balance && flow.working >= this.passConcurrency) return 'own';
-    if (!limits.isStrained) {
-      return this.pinned !== undefined || this.#allowance.hasRoom(job, now) ? undefined : 'own';
-    }
+    if (!limits.isStrained) return true;
+    const { counted, long } = this.#books.byClass[queueClass];
     if (pace === 'quick') {
-      const mayHave = (this.#shareOf(queueClass, now) * limits.all) / 2;
-      const isTooMany = flow.counted - flow.long >= mayHave || flow.long > limits.long;
-      return isTooMany ? 'own' : undefined;
+      if (counted - long >= this.#shareOf(queueClass, now) * limits.quick) return false;
+      return isOwed || this.#seenBy(queueClass, 'quick') < limits.quick;
     }
     // Most new routes turn out quick, so slow ones cannot take all of their room.
     const extra = pace === 'new' ? Math.ceil(limits.long / 2) : 0;
     const forClass = this.#longFor(queueClass, now);
-    const isFull =
-      this.#seenBy(queueClass, 'long', limits.long) >= limits.long + extra ||
-      this.#books.byClass[queueClass].long >= forClass + Math.min(extra, forClass);
-    if (isFull) return 'long';
-    return flow.long >= Math.ceil(forClass / 2) + Math.min(1, extra) ? 'own' : undefined;
+    if (long >= forClass + Math.min(extra, forClass)) return false;
+    return this.#seenBy(queueClass, 'long') < limits.long + extra;
+  }
+
+  /** Whether its flow and its route may have another. */
+  hasOwnRoom(job: Job, now: number): boolean {
+    const limits = this.#limits;
+    const { flow, queueClass, pace } = job;
+    if (job.balance && flow.working >= this.passConcurrency) return false;
+    if (!limits.isStrained) return this.pinned !== undefined || this.#allowance.hasRoom(job, now);
+    if (pace !== 'quick') {
+      return flow.long < Math.ceil(this.#longFor(queueClass, now) / 2) + Number(pace === 'new');
+    }
+    return flow.counted - flow.long < (this.#shareOf(queueClass, now) * limits.quick) / 2;
   }
 
   /** The long requests that a class may have. */
@@ -94,17 +92,15 @@ export class Room {
   }
 
   /** Lower classes cannot shut a class out by what they hold. If that is too much, it is taken back. */
-  #seenBy(queueClass: QueueClass, count: 'counted' | 'long', limit: number): number {
+  #seenBy(queueClass: QueueClass, pace: 'quick' | 'long'): number {
     let [lower, others] = [0, 0];
     for (const it of CLASSES) {
-      const tally = this.#books.byClass[it];
-      const isLower = rankOf(it) < rankOf(queueClass);
-      // Their quick requests soon make room, but a member does not wait even for that.
-      const lasting = !isLower ? 0 : queueClass === 'member' ? tally[count] : tally.long;
-      lower += lasting;
-      others += tally[count] - lasting;
+      const { counted, long } = this.#books.byClass[it];
+      const held = pace === 'long' ? long : counted - long;
+      if (rankOf(it) < rankOf(queueClass)) lower += held;
+      else others += held;
     }
-    const share = queueClass === 'member' ? SMALL_SHARE : 2 * SMALL_SHARE;
-    return others + Math.min(lower, Math.floor(share * limit));
+    const share = queueClass === 'member' ? SMALL_SHARE : LOWER_SHARE[pace];
+    return others + Math.min(lower, Math.floor(share * this.#limits[pace]));
   }
 }

@@ -3,7 +3,8 @@
 import { lru } from 'tiny-lru';
 
 /** `new` is a route that has never been answered. */
-export type Pace = 'quick' | 'new' | 'slow';
+export const PACES = ['quick', 'new', 'slow'] as const;
+export type Pace = (typeof PACES)[number];
 
 export interface Request {
   method: string;

@@ -7,7 +7,7 @@ import { Books } from './books.js';
 import { Doubt } from './doubt.js';
 import { Health, type Load, type Report } from './health.js';
 import type { Job } from './job.js';
-import { Limits, REBASE_MS } from './limits.js';
+import { Limits, REBASE_MS, type Wants } from './limits.js';
 import { Parking } from './parking.js';
 import { Room } from './room.js';
 import { type Pace, type Request, type Route, RouteTable } from './route-table.js';
@@ -19,13 +19,6 @@ const MAX_UNEXPLAINED = 3;
 const LEAST_SLOW_MS = 500;
 const SLOW_FACTOR = 5;
 
-/** How many are waiting, and for which of the limits. */
-export interface Wants {
-  waiting: number;
-  all: boolean;
-  long: boolean;
-}
-
 export class Site {
   readonly books = new Books();
   readonly limits = new Limits();
@@ -34,7 +27,7 @@ export class Site {
   readonly allowance = new Allowance(this.books);
   readonly room = new Room(this.books, this.limits, this.allowance);
   readonly health: Health;
-  wants: Wants = { waiting: 0, all: false, long: false };
+  wants: Wants = { waiting: 0, quick: false, long: false };
   readonly #doubt: Doubt;
   readonly #strain = new Strain();
   readonly #stopwatch: Stopwatch;
@@ -91,7 +84,9 @@ export class Site {
     const keptMs = ORPHAN_MS[limits.isStrained ? 'strained' : 'calm'];
     for (const job of books.counted) {
       if (!job.isOverdue && now - job.since > slowMs) {
-        books.change(job, { isOverdue: true, isLong: true });
+        // With no room among the long ones it keeps its place, or a flood could pass for quick and pile up.
+        const isLong = job.isLong || !limits.isStrained || books.long < limits.long;
+        books.change(job, { isOverdue: true, isLong });
       }
       if (job.state === 'orphan' && now - job.keptUntil > keptMs) books.remove(job);
     }
@@ -106,9 +101,9 @@ export class Site {
 
   /** A transfer that has been ended has most likely freed its worker. */
   #load(): Load {
-    const { counted, long } = this.books;
+    const { counted, long, open } = this.books;
     const ended = [...counted].filter((job) => job.state === 'orphan' && job.isTransfer).length;
-    return { counted: counted.size - ended, long: Math.max(0, long - ended) };
+    return { open: open.size, counted: counted.size - ended, long: Math.max(0, long - ended) };
   }
 
   #ask(now: number): void {
@@ -119,7 +114,12 @@ export class Site {
     const load = this.#load();
     // With next to nothing at the site, a delay that has lasted is what the site now takes.
     const hasLasted = limits.isStuck(now) || now - (health.lateSince ?? now) > REBASE_MS;
-    health.ask(load, { isStrained: limits.isStrained, mayRebase: hasLasted && load.counted <= 1 });
+    const isSqueezed = limits.isStrained && limits.long <= Math.max(1, load.long / 2);
+    health.ask(load, {
+      isSqueezed,
+      isStrained: limits.isStrained,
+      mayRebase: hasLasted && load.counted <= 1,
+    });
   }
 
   #hear({ verdict, sentAt, load }: Report): void {
@@ -148,11 +148,11 @@ export class Site {
     this.parking.blame(parked, now);
   }
 
-  #noteFull({ counted, long }: Load, now: number): void {
+  #noteFull({ open, counted, long }: Load, now: number): void {
     const { books, health, limits, parking } = this;
     if (!limits.isStrained && books.open.size < 2) return;
     const more = limits.isWary(now) ? 0 : parking.countAgain(now);
     const lateMs = now - (health.lateSince ?? now);
-    limits.noteLate({ counted: counted + more, long: long + more }, lateMs, now);
+    limits.noteLate({ open, counted: counted + more, long: long + more }, lateMs, now);
   }
 }

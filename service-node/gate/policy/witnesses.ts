@@ -10,7 +10,7 @@ import type { Route } from './route-table.js';
 
 export interface Witness {
   path: string;
-  route: Route;
+  route: Pick<Route, 'hasWaited'>;
   isPage: boolean;
   quickestMs: number;
   answers: number;
@@ -24,12 +24,14 @@ export const FILE_MS = 5;
 const SLOWEST_MS = 3000;
 const [MAX_PATHS, MAX_FIT] = [256, 8];
 const MAX_PATH_LENGTH = 160;
+/** What counts against a path that is not a page. */
+const NO_PAGE_MS = 1000;
 const OFTEN = 8;
 
 export class Witnesses {
   readonly #paths = lru<Witness>(MAX_PATHS);
   /** Best first. They are kept apart, so that a flood of new paths cannot push them out. */
-  #fit: Witness[] = [];
+  #fit: Witness[] = [missingPage()];
 
   note({ demand, route, flow, status, isPage }: Job, ms: number): void {
     if (demand.method !== 'GET' || status < 200 || status > 299 || ms < FILE_MS) return;
@@ -48,17 +50,24 @@ export class Witnesses {
     if (isFit(known) && !this.#fit.includes(known)) this.#rank([...this.#fit, known]);
   }
 
-  /** The quickest page, or else the quickest of what is not a page and has never acted like a poll. */
+  /** The quickest, and a page for choice. */
   best(): Witness | undefined {
     this.#rank(this.#fit);
     return this.#fit[0];
   }
 
   #rank(all: Witness[]): void {
-    const cost = (it: Witness): number => it.quickestMs + (it.isPage ? 0 : SLOWEST_MS);
+    const cost = (it: Witness): number => it.quickestMs + (it.isPage ? 0 : NO_PAGE_MS);
     const fit = all.filter(isFit).sort((a, b) => cost(a) - cost(b));
     this.#fit = fit.slice(0, MAX_FIT);
   }
+}
+
+/** Until there is a better one. Most front servers hand a path that is no file to the application. */
+function missingPage(): Witness {
+  const seen = { quickestMs: 2000, answers: OFTEN, onlyFlow: undefined };
+  const route = { hasWaited: false };
+  return { path: '/postern-probe', route, isPage: true, isRejected: false, ...seen };
 }
 
 /** A link that one visitor has followed once may be theirs alone, and good only once. */
