@@ -13,7 +13,7 @@ const MOMENT_MS = 100;
 /** A request that has counted for this long is reason to ask, and to ask again. */
 const DOUBT_MS = 1000;
 const STRAINED_REST_MS = 200;
-/** Probes take at most this share of one worker in a siege. */
+/** Probes take at most this share of one worker of a small site. */
 const DUTY = 0.25;
 
 interface Parts {
@@ -52,7 +52,9 @@ export class Doubt {
     if (health.isAsking || now - this.#askedAt < MOMENT_MS) return false;
     const isLate = health.lateSince !== undefined;
     if (limits.isStrained) {
-      const restMs = Math.max(STRAINED_REST_MS, health.usualMs / DUTY - health.usualMs);
+      // A probe is a small part of a large site's work.
+      const duty = limits.isGuess ? 1 : Math.min(1, DUTY * Math.max(1, limits.quick / 6));
+      const restMs = Math.max(STRAINED_REST_MS, health.usualMs / duty - health.usualMs);
       if (now - health.endedAt < restMs) return false;
       if (isAnyoneWaiting || isLate) return true;
     } else if ((isLate && books.counted.size > 0) || this.#wouldMakeRoom(isPinned, now)) {

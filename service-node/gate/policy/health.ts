@@ -204,7 +204,7 @@ export class Health {
     const { baseline } = target;
     const ms = this.#stopwatch() - sentAt;
     const verdict = baseline.judge(Math.max(0, ms - this.lagMs));
-    baseline.noteAnswer(ms, verdict, !isStrained || load.counted <= 1);
+    baseline.noteAnswer(ms, verdict, !isStrained || load.counted <= LIGHT_LOAD);
     // A long request may have been in its way, however few there are.
     const isClear = verdict === 'quick' || (verdict === 'slow' && load.long === 0);
     if (verdict !== 'quick' && mayRebase) baseline.restart(ms, load.counted);

@@ -150,7 +150,7 @@ export class Lanes implements Desk {
     tariff.usualMs = site.health.usualMs;
     tariff.slowMs = site.slowMs;
 
-    const wants: Wants = { waiting: this.queues.size, quick: false, long: false };
+    const wants: Wants = { waiting: this.queues.size, workMs: 0, quick: false, long: false };
     let starved: QueueClass | undefined;
     const { stalledMs } = site.health;
     for (const queueClass of CLASSES) {
@@ -201,6 +201,7 @@ export class Lanes implements Desk {
       if (this.#dropIfUnaffordable(job, now)) continue;
       const isSlow = job.expectedMs > tariff.slowMs;
       wants[job.pace === 'quick' ? 'quick' : 'long'] = true;
+      if (job.pace === 'quick' && !job.route.overdue) wants.workMs += job.route.duration.ms ?? 0;
       if (job.flow.counted > (isSlow ? 0 : job.flow.long)) continue;
       const waitedMs = now - Math.max(job.since, job.flow.servedAt);
       // A slow request cannot expect its turn before another has ended.

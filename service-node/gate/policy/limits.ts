@@ -11,6 +11,8 @@ import type { Load } from './health.js';
 
 const LEAST = { quick: 2, long: 1 };
 const MOST = 1024;
+const [STEP, MOST_STEP] = [0.1, 0.4];
+const CAREFUL_RISES = 5;
 const FALL = { late: 0.6, slow: 0.87 };
 /** Trying for more risks another stall, so the pause after one is this many times as long. */
 const PAUSE_FACTOR = 10;
@@ -25,6 +27,8 @@ const DRAIN_MS = 2000;
 /** How many are waiting, and for which of the limits. */
 export interface Wants {
   waiting: number;
+  /** What those on routes that are known to be quick would take, one after another. */
+  workMs: number;
   quick: boolean;
   long: boolean;
 }
@@ -32,12 +36,16 @@ export interface Wants {
 export class Limits {
   /** Whether the limits apply. */
   isStrained = false;
+  /** No probe has yet shown where the limit lies. */
+  isGuess = false;
   long = LEAST.long;
   #quick = LEAST.quick;
   #waryUntil = -Infinity;
   #drainUntil = -Infinity;
   #drains = 0;
   #stalls = 0;
+  #rises = 0;
+  #wasSlow = false;
   #longRaisedAt = -Infinity;
   #pressedAt = -Infinity;
   /** Since when probes have been delayed although the limits can go no lower. */
@@ -60,10 +68,11 @@ export class Limits {
     return now - (this.#stuckSince ?? now) > REBASE_MS;
   }
 
-  /** Only members are let in, so that a probe can learn what the site takes with no load. */
-  isDraining(now: number): boolean {
-    if (now < this.#drainUntil) return true;
-    return this.isStuck(now) && (now - (this.#stuckSince ?? now)) % REBASE_MS < DRAIN_MS;
+  /** The most that may count at the site while it drains, so that a probe can learn what it takes with no load. */
+  drainsTo(now: number): number {
+    const isDue = this.isStuck(now) && (now - (this.#stuckSince ?? now)) % REBASE_MS < DRAIN_MS;
+    if (isDue) return 1;
+    return now < this.#drainUntil ? LIGHT_LOAD : Infinity;
   }
 
   /** A probe is `lateMs` late so far. */
@@ -71,25 +80,36 @@ export class Limits {
     if (!this.isStrained) {
       // Nothing yet tells which kind of request the site has more room for.
       this.isStrained = true;
+      this.isGuess = true;
       this.#quick = Math.min(MOST, Math.max(LEAST.quick, FALL.late * load.counted));
       this.long = Math.max(LEAST.long, Math.floor(this.#quick / 2));
     }
+    if (lateMs > 0) this.isGuess = false;
     this.#lower(load, FALL.late, now);
     this.#beWary(lateMs, now);
   }
 
-  noteSlow(load: Load, slowMs: number, now: number): void {
+  noteSlow(load: Load, slowMs: number, usualMs: number, now: number): void {
     // Far below the limits, it was slow by chance.
     if (2 * quickIn(load) < this.quick && 2 * load.long <= this.long) return;
+    if (this.#wasSlow || slowMs > usualMs / 2) this.isGuess = false;
+    this.#wasSlow = true;
     this.#lower(load, FALL.slow, now);
     if (isMostlyLong(load)) this.#beWary(slowMs, now);
   }
 
   noteQuick(load: Load, wants: Wants, now: number): void {
     this.#stuckSince = undefined;
+    this.#wasSlow = false;
     // A limit that is not used has not been tested.
     if (wants.quick && 2 * quickIn(load) >= this.quick) {
-      this.#quick = Math.min(MOST, this.#quick + Math.max(0.4, this.#quick / 10));
+      // The longer the site keeps up, the further off its limit must be.
+      const hurry = 2 ** Math.max(0, ++this.#rises - CAREFUL_RISES);
+      const step = this.isGuess ? 1 : Math.min(MOST_STEP, STEP * hurry);
+      const next = this.#quick + Math.max(0.4, step * this.#quick);
+      this.#quick = Math.max(this.#quick, Math.min(MOST, next, 2 * quickIn(load) + 1));
+    } else if (!wants.quick) {
+      this.#rises = 0;
     }
     if (!wants.long || this.isWary(now) || now - this.#longRaisedAt < LONG_STEP_MS) return;
     if (2 * load.long >= this.long) this.long = Math.min(MOST, Math.ceil(1.25 * this.long));
@@ -113,6 +133,7 @@ export class Limits {
   #lower(load: Load, factor: number, now: number): void {
     this.#stuckSince = load.counted <= LIGHT_LOAD ? (this.#stuckSince ?? now) : undefined;
     this.#pressedAt = now;
+    this.#rises = 0;
     // Where long requests filled the site, quick ones can have the room that those give up.
     const freed = isMostlyLong(load) ? load.long / 2 : 0;
     const most = factor * Math.max(quickIn(load), Math.min(freed, this.quick / factor));

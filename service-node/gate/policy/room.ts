@@ -49,7 +49,7 @@ export class Room {
   isClosedTo(queueClass: QueueClass, now: number): boolean {
     const books = this.#books;
     if (books.working >= (this.pinned ?? Infinity)) return true;
-    return queueClass !== 'member' && books.counted.size > 0 && this.#limits.isDraining(now);
+    return queueClass !== 'member' && books.counted.size >= this.#limits.drainsTo(now);
   }
 
   /** Whether the limit for this pace leaves room. A lane that `isOwed` a turn need not wait for higher ones. */

@@ -27,7 +27,7 @@ export class Site {
   readonly allowance = new Allowance(this.books);
   readonly room = new Room(this.books, this.limits, this.allowance);
   readonly health: Health;
-  wants: Wants = { waiting: 0, quick: false, long: false };
+  wants: Wants = { waiting: 0, workMs: 0, quick: false, long: false };
   readonly #doubt: Doubt;
   readonly #strain = new Strain();
   readonly #stopwatch: Stopwatch;
@@ -93,7 +93,8 @@ export class Site {
     health.tick();
     const isStalled = health.stalledMs > 0;
     const isShown = isStalled && this.#strain.isShownByStall(health.waitedMs, wants.waiting);
-    if (isShown || (isStalled && limits.isStrained)) this.#noteFull(this.#load(), now);
+    const isSwamped = !room.isScarce && this.#strain.isShownByQueue(wants, books.counted.size);
+    if (isShown || isSwamped || (isStalled && limits.isStrained)) this.#noteFull(this.#load(), now);
     const isWanted = wants.waiting > 0;
     limits.tick(isWanted, health.wasUnderLoad, now);
     if (this.#doubt.isDue(isWanted, room.pinned !== undefined, now)) this.#ask(now);
@@ -134,7 +135,8 @@ export class Site {
       if (!limits.isWary(now)) this.#unexplained = 0;
       if (!limits.isStrained && verdict === 'quick') this.allowance.grow(now);
       if (limits.isStrained && verdict === 'quick') limits.noteQuick(load, wants, now);
-      else if (limits.isStrained) limits.noteSlow(load, now - sentAt - health.usualMs, now);
+      else if (limits.isStrained)
+        limits.noteSlow(load, now - sentAt - health.usualMs, health.usualMs, now);
       else if (isShown) this.#noteFull(load, now);
       this.parking.confirm(sentAt, this.slowMs, now);
     }

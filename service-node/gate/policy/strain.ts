@@ -1,8 +1,10 @@
 /** When a site that was healthy is taken to be full. One slow probe may be chance, or a pause. */
 
 import type { Verdict } from './baseline.js';
+import type { Wants } from './limits.js';
 
 const BACKLOG = 16;
+const SWAMPED = { waiting: 512, ms: 2000 };
 /** A backlog is evidence too, so it takes less. */
 const PATIENCE = {
   withBacklog: { ms: 1300, rounds: 3 },
@@ -16,6 +18,11 @@ export class Strain {
   /** For a probe that is overdue, `ms` after it was sent. */
   isShownByStall(ms: number, waiting: number): boolean {
     return ms >= patienceFor(waiting).ms;
+  }
+
+  /** So much work has come at once that there is no time to wait for probes. */
+  isShownByQueue({ waiting, workMs }: Wants, counted: number): boolean {
+    return waiting >= SWAMPED.waiting && workMs / Math.max(1, counted) >= SWAMPED.ms;
   }
 
   /**
