@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startGateCommand } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
-import { GREETING, greet, serve } from '../support/site.js';
+import { GREETING, greet, isProbe, serve } from '../support/site.js';
 import { mintTokens, SITE, spend } from '../support/tokens.js';
 
 /** Visits, under the name `SITE`, an https site with a new self-signed certificate for `name`. */
@@ -19,7 +19,7 @@ async function visit({ name, trusted }) {
 
   const hosts = [];
   const server = createServer({ key, cert }, greet);
-  server.on('request', ({ headers }) => hosts.push(headers.host));
+  server.on('request', (request) => isProbe(request) || hosts.push(request.headers.host));
   const { port } = await serve(server);
 
   if (trusted) vi.stubEnv('NODE_EXTRA_CA_CERTS', join(cwd, 'cert'));

@@ -2,24 +2,22 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { startGate } from '../support/gate.js';
 import { ask, head } from '../support/http.js';
-import { serve } from '../support/site.js';
+import { startTcpSite } from '../support/site.js';
 
 /** It answers at the end of the first head, reads no body, and keeps every connection open. */
 async function startCarelessSite() {
   const received = [];
-  const server = createServer((socket) => {
+  const site = await startTcpSite((socket) => {
     const at = received.push('') - 1;
-    socket.on('error', () => {});
     socket.on('data', (bytes) => {
       received[at] += bytes;
       if (/^[A-Z]+ \//.test(bytes)) socket.write(head('HTTP/1.1 200 OK', 'Content-Length: 0'));
     });
   });
-  return { ...(await serve(server)), received };
+  return { ...site, received };
 }
 
 const body = 'the start of a request';

@@ -8,6 +8,8 @@ import { onTestFinished, vi } from 'vitest';
 
 export const NAVIGATION = { 'sec-fetch-mode': 'navigate', accept: 'text/html' };
 export const SCRIPT = { 'sec-fetch-mode': 'cors' };
+/** A script that knows tokens, as the SDK does, and has none to send. */
+export const CLIENT = { ...SCRIPT, 'postern-token': 'none' };
 
 /** One request on a connection of its own. `code` is the gate's refusal code, if it refused. */
 export function ask({ port }, path = '/', { method = 'GET', headers = {}, body } = {}) {

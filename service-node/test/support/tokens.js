@@ -80,6 +80,11 @@ export async function buyPass(gate, site = gate.host) {
   return reply.pass;
 }
 
+/** What the gate keeps for a cookie. */
+export function passBehind(gate, cookie, site = gate.host) {
+  return gate.core.passes.open({ site }, cookie.slice('postern='.length));
+}
+
 /** `text` (base64url) with one bit of the byte at `index` changed. A negative index counts back. */
 export function altered(text, index) {
   const bytes = Buffer.from(text, 'base64url');
