@@ -153,7 +153,8 @@ export class Upstream {
     inviteBody(visit);
     if (!hasBody(request)) return void outgoing.end();
     outgoing.once('socket', readOnAfterHangUp);
-    request.once('pause', noteSlow);
+    // A pipe also pauses its source when that has ended.
+    request.once('pause', () => request.readableEnded || noteSlow());
     (job ? request.pipe(holdingBackEnd(request, job)) : request).pipe(outgoing);
   }
 
