@@ -43,7 +43,7 @@ export class Admission {
     const key = await this.#redeemer.redeem(visit.site, token, circuitOf(visit.request.socket));
     if (key instanceof Refusal) return key;
     visit.hasSpentToken = true;
-    return this.#credit(visit, key.keyClass, 1);
+    return this.#credit(visit, await this.livePass(visit), key.keyClass, 1);
   }
 
   /** Work that is paid straight in needs no token: one that is spent as it is earned hides nothing. */
@@ -53,7 +53,9 @@ export class Admission {
     const paid = await this.#workVerifier.chargeForPass({ site: visit.site, header, body, flow });
     if (paid instanceof Refusal) return paid;
     const id = this.#passes.idFor(paid.id);
-    if (!paid.isRepeat) return this.#credit(visit, 'work', paid.tokens, id);
+    // A repeat waits for this too, or it could overtake the payment that starts its pass.
+    const held = await this.livePass(visit);
+    if (!paid.isRepeat) return this.#credit(visit, held, 'work', paid.tokens, id);
     const started = this.#passes.find(id);
     if (started) this.#passes.deliver(visit, started);
     const pass = started ?? (await this.heldPass(visit));
@@ -82,8 +84,7 @@ export class Admission {
   }
 
   /** A used-up pass is never filled again, so that what follows is not linked to it. */
-  async #credit(visit: Visit, kind: PassKind, tokens: number, id?: string): Promise<Pass> {
-    const held = await this.livePass(visit);
+  #credit(visit: Visit, held: Outcome, kind: PassKind, tokens: number, id?: string): Pass {
     if (held instanceof Refusal || held.queueClass !== kind || held.isIntroduced) {
       const isTaken = id !== undefined && this.#passes.find(id) !== undefined;
       return this.#passes.mint(visit, kind, tokens, isTaken ? undefined : id);
