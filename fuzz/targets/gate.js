@@ -69,7 +69,7 @@ export const gate = {
   },
   pass: {
     samples: [PASS],
-    parse: (value) => [passes.open(SITE, value)].find((it) => !(it instanceof Refusal)),
+    parse: (value) => [passes.open({ site: SITE }, value)].find((it) => !(it instanceof Refusal)),
     check: (_, value) => equal(value, PASS),
   },
   ticket: {

@@ -104,9 +104,9 @@ describe.each([
 test('a pass, a grant, a ticket and every token in a wallet are still taken', async () => {
   const gate = await onFile();
   const { passes, issuer } = gate.core;
-  expect(passes.open(SITE, GIVEN.pass.replace('postern=', ''))).toMatchObject({
+  expect(passes.open({ site: SITE }, GIVEN.pass.replace('postern=', ''))).toMatchObject({
     expires: THEN + 600,
-    applicant: { queueClass: 'work' },
+    queueClass: 'work',
   });
   expect((await ask(gate, '/', { headers: { host, cookie: GIVEN.pass } })).status).toBe(200);
 

@@ -82,7 +82,9 @@ test('a pass, a ticket or a grant, though a newer replica sealed it with the sam
     const bytes = Buffer.from(GIVEN[purpose].split('=')[1], 'base64url').fill(version, 0, 1);
     return new Sealer(core.secret.derive(purpose), version, bytes.length - 24).seal(bytes, SITE);
   };
-  const passes = [1, 2].map((version) => core.passes.open(SITE, resealed('pass', version)));
+  const passes = [1, 2].map((version) =>
+    core.passes.open({ site: SITE }, resealed('pass', version)),
+  );
   expect(passes).toMatchObject([{ expires: THEN + 600 }, { code: 'pass-invalid' }]);
   const tickets = new Tickets(core.secret, core.clocks);
   const opened = [1, 2].map((version) => tickets.open(SITE, resealed('ticket', version)));

@@ -63,7 +63,7 @@ test("an admitted circuit holds a pass, which is no other circuit's or site's", 
   const { gate, tokens } = await startBehindTor(1);
   await introduce(gate, compact(tokens[0]));
   expect(await outcomeOn(gate, 1, ID)).toBe('200');
-  expect(gate.core.policy.lanes.states.work.admitted).toBe(1);
+  expect(gate.core.policy.lanes.counts.work.admitted).toBe(1);
   expect(await outcomeOn(gate, 2)).toBe('token-needed');
   expect(await outcomeOn(gate, 3, ID.replace('01', '02'))).toBe('pass-expired');
   expect(await outcomeOn(gate, 4, ID, 'other.test')).toBe('pass-expired');
@@ -89,8 +89,12 @@ test('a token stays unspent in open mode, and while there is no room for its pas
   gate.core.policy.mode = 'open';
   expect(await introduce(gate, first)).toBe(false);
   gate.core.policy.mode = 'auto';
-  expect([await introduce(gate, first), await introduce(gate, second)]).toEqual([true, false]);
-  gate.core.settings.maxPasses = 2;
+  expect(await introduce(gate, first)).toBe(true);
+  // Only a member's pass does not give way.
+  gate.core.passes.mintForIntroduction(SITE, 'member', 'member');
+  expect(await introduce(gate, second)).toBe(false);
+  gate.now += 600;
+  gate.core.passes.forgetExpired();
   expect(await introduce(gate, second)).toBe(true);
 });
 

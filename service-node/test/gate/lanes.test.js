@@ -5,18 +5,20 @@ import { ROUTES } from '#sdk/wire/names.js';
 import { startGate } from '../support/gate.js';
 import { ask, dial, NAVIGATION, requestTo, until } from '../support/http.js';
 import { startSite } from '../support/site.js';
+import { startTimedGate } from '../support/stopwatch.js';
 import { altered, bearing, buyPass, mintTokens, spend } from '../support/tokens.js';
+
+/** More than the system's buffers take. */
+const LARGE = Buffer.alloc(32e6);
 
 async function withOneSlot(options) {
   const held = new Map();
   const site = await startSite((request, response) => {
-    if (request.url === '/large') response.end(Buffer.alloc(32e6));
+    if (request.url === '/large') response.end(LARGE);
     else request.resume().on('end', () => held.set(request.url, response));
   });
-  const time = { now: 0 };
-  const stopwatch = () => time.now;
-  const gate = await startGate({ mode: 'auto', maxInFlight: 1, site, stopwatch, ...options });
-  const { lanes } = gate.core.policy;
+  const gate = await startTimedGate({ mode: 'auto', maxInFlight: 1, site, ...options });
+  const { lanes, time } = gate;
   const answer = async (path) => (await until(() => held.get(path))).end();
   const waiting = (lane, count) => until(() => lanes.waitingIn(lane) === count);
   const paths = () => site.seen.map(({ url }) => url);
@@ -42,10 +44,8 @@ test('a slow queue engages the gate: browsers are challenged, tokens spent, and 
   const holder = ask(gate, '/holder', { headers: bearing(token) });
   const browsers = Array.from({ length: 20 }, () => ask(gate, '/', { headers: NAVIGATION }));
   await waiting('unverified', 22);
-  await until(() => {
-    time.now += 50;
-    return gate.core.policy.isEngaged;
-  });
+  await gate.elapse(1500);
+  expect(gate.policy.isEngaged).toBe(true);
 
   expect(new Set((await Promise.all(browsers)).map(({ status }) => status))).toEqual(
     new Set([401]),
@@ -57,7 +57,8 @@ test('a slow queue engages the gate: browsers are challenged, tokens spent, and 
   expect((await holder).pass).toBeDefined();
 
   time.now += 31_000;
-  await until(() => !gate.core.policy.isEngaged);
+  await gate.elapse(50);
+  expect(gate.policy.isEngaged).toBe(false);
 });
 
 test('a request that has waited too long gets 503, with the pass that it bought', async () => {
@@ -68,6 +69,7 @@ test('a request that has waited too long gets 503, with the pass that it bought'
   const late = spend(gate, second);
   await waiting('work', 1);
   time.now += 31_000;
+  await gate.elapse(50);
   const { status, code, headers, pass } = await late;
   expect([status, code, headers['retry-after']]).toEqual([503, 'site-busy', '30']);
   expect(pass).toBeDefined();
@@ -83,18 +85,34 @@ test('a visitor who leaves the queue never reaches the site, and one who leaves 
   atSite.socket.destroy();
   inQueue.socket.destroy();
   await waiting('unverified', 0);
-  expect(lanes.inFlight).toBe(1);
+  expect(lanes.countedIn('unverified')).toBe(1);
   await answer('/first');
-  await until(() => lanes.inFlight === 0);
+  await until(() => lanes.countedIn('unverified') === 0);
   expect(paths()).toEqual(['/first']);
 });
 
+test('a poll with a small body is no slow transfer', async () => {
+  const { gate, held } = await withOneSlot();
+  await dial(gate, `${requestTo(gate, 'POST /poll', 'Content-Length: 4')}abcd`);
+  await until(() => held.has('/poll'));
+  expect(gate.core.traffic.slowTransfers.size).toBe(0);
+});
+
+test('an upload that the site does not read is a slow transfer', async () => {
+  const gate = await startTimedGate({ mode: 'auto', site: await startSite(() => {}) });
+  const upload = await dial(gate, requestTo(gate, 'PUT /', `Content-Length: ${LARGE.length}`));
+  upload.socket.write(LARGE);
+  await expect.poll(() => gate.core.traffic.slowTransfers.size, { timeout: 30_000 }).toBe(1);
+});
+
 describe('a stalled transfer', () => {
-  test('loses its slot, and the end of an upload queues again', async () => {
+  test('loses its slot after a probe, and the end of an upload queues again', async () => {
     const { gate, held, answer, waiting } = await withOneSlot();
     const upload = await dial(gate, `${requestTo(gate, 'POST /upload', 'Content-Length: 4')}ab`);
     await until(() => gate.site.seen.length === 1);
     const other = ask(gate, '/other');
+    await waiting('unverified', 1);
+    await gate.elapse(500);
     await until(() => held.has('/other'));
 
     await upload.send('cd');
@@ -108,40 +126,62 @@ describe('a stalled transfer', () => {
     expect((await other).status).toBe(200);
   });
 
-  test('loses its slot if the visitor does not read', async () => {
-    const { gate, answer } = await withOneSlot();
+  test('loses its slot after a probe if the visitor does not read', async () => {
+    const { gate, answer, waiting } = await withOneSlot();
     (await dial(gate, requestTo(gate, 'GET /large'))).socket.pause();
     await until(() => gate.core.traffic.slowTransfers.size === 1);
     const other = ask(gate, '/other');
+    await waiting('unverified', 1);
+    await gate.elapse(500);
     await answer('/other');
     expect((await other).status).toBe(200);
   });
 
   test('is cut off if there are too many', async () => {
     const { gate } = await withOneSlot({ maxInFlight: 300 });
-    const head = `${requestTo(gate, 'POST /upload', 'Content-Length: 4')}a`;
-    await Promise.all(Array.from({ length: 260 }, () => dial(gate, head)));
-    const { slowTransfers } = gate.core.traffic;
-    await until(() => slowTransfers.cutOff === 4);
-    expect(slowTransfers.size).toBe(256);
+    const { traffic } = gate.core;
+    expect(traffic.slowTransfers.capacity).toBe(768);
+    traffic.slowTransfers.capacity = 2;
+    for (let reader = 0; reader < 5; reader++) {
+      (await dial(gate, requestTo(gate, 'GET /large'))).socket.pause();
+    }
+    await until(() => traffic.cutOff === 3);
+    expect([traffic.slowTransfers.size, gate.books.open.size]).toEqual([2, 2]);
+    await until(() => gate.site.sockets.filter(({ closed }) => closed).length === 3);
   });
 });
 
-test("strangers' event streams are capped, and do not push out a holder's", async () => {
-  const site = await startSite((_, response) => {
-    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(':\n\n');
-  });
-  const gate = await startGate({ mode: 'auto', site });
-  const open = async (...headers) => {
-    const wire = await dial(gate, requestTo(gate, 'GET /', ...headers));
-    return wire.read().then(() => wire.socket);
-  };
-  const holder = await open(`Cookie: ${await buyPass(gate)}`);
-  const strangers = [];
-  while (strangers.length < 2050) strangers.push(...(await Promise.all([open(), open()])));
-  await until(() => strangers.filter(({ closed }) => closed).length === 2);
-  expect([gate.core.traffic.streams.size, holder.closed]).toEqual([2049, false]);
-});
+test.each([
+  ['event streams', 'GET /', [], ''],
+  ['stalled uploads', 'POST /', ['Content-Length: 4'], 'a'],
+])(
+  "strangers' %s are capped, and do not push out a holder's",
+  async (_name, line, headers, body) => {
+    const site = await startSite(({ method }, response) => {
+      if (method === 'POST') return;
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).write(':\n\n');
+    });
+    const gate = await startTimedGate({ mode: 'auto', site });
+    expect(gate.books.open.capacity).toBe(4096);
+    gate.books.open.capacity = 5;
+    const open = async (...more) => {
+      const count = site.seen.length;
+      const wire = await dial(gate, requestTo(gate, line, ...headers, ...more) + body);
+      await until(() => site.seen.length > count);
+      return wire.socket;
+    };
+    const sockets = [await open(`Cookie: ${await buyPass(gate)}`)];
+    while (sockets.length < 7) sockets.push(await open());
+    await until(() => sockets.filter(({ closed }) => closed).length === 2);
+    expect(sockets.map(({ closed }) => closed)).toEqual([
+      false,
+      true,
+      true,
+      ...Array(4).fill(false),
+    ]);
+    expect(gate.books.open.size).toBe(5);
+  },
+);
 
 test('past the rate limit for checks a token is refused unspent, and a pass still serves', async () => {
   const gate = await startGate();

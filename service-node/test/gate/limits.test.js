@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '#service/common/http/listener.js';
 import { connectionCap } from '#service/common/http/open-files.js';
+import { Pass } from '#service/gate/pass.js';
 import { Promotions } from '#service/gate/promotions.js';
 import { LmdbStore } from '#service/gate/store/lmdb-store.js';
 import { addressOf, startGate } from '../support/gate.js';
@@ -75,11 +76,12 @@ test('past 100,000 paid issuances in a minute comes 503, until the next minute',
 
 test('passes are moved for 50,000 subjects at a time', () => {
   let now = 0;
-  const promotions = new Promotions(undefined, () => now, { passSeconds: 600 });
+  const passes = { renew() {}, deliver() {}, noteChange() {} };
+  const promotions = new Promotions(passes, () => now, { passSeconds: 600 });
   const isMoved = (subject) => {
-    const pass = { applicant: { queueClass: 'work' } };
+    const pass = new Pass('id', 'work', 600, 1);
     promotions.promote({ pass }, String(subject));
-    return pass.applicant.queueClass === 'member';
+    return pass.queueClass === 'member';
   };
   expect(Array.from({ length: 50_000 }, (_, subject) => subject).every(isMoved)).toBe(true);
   expect([isMoved('another'), isMoved(0)]).toEqual([false, true]);

@@ -1,15 +1,23 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ROUTES } from '#sdk/wire/names.js';
-import { Pass } from '#service/gate/pass.js';
 import { DAY, startGate } from '../support/gate.js';
-import { ask, dial, head, requestTo, SCRIPT, until } from '../support/http.js';
+import { ask, CLIENT, dial, head, requestTo, until } from '../support/http.js';
 import { startRawSite, startSite } from '../support/site.js';
-import { altered, bearing, buyPass, mintTokens, SITE, spend } from '../support/tokens.js';
+import { startTimedGate } from '../support/stopwatch.js';
+import {
+  altered,
+  bearing,
+  buyPass,
+  mintTokens,
+  passBehind,
+  SITE,
+  spend,
+} from '../support/tokens.js';
 
 const UPGRADE = ['Connection: Upgrade', 'Upgrade: websocket'];
 
 const use = (gate, cookie, headers) =>
-  ask(gate, '/', { headers: { ...SCRIPT, cookie, ...headers } });
+  ask(gate, '/', { headers: { ...CLIENT, cookie, ...headers } });
 const refused = (code) => ({ status: 401, code, pass: undefined });
 
 describe('a pass', () => {
@@ -40,6 +48,45 @@ describe('a pass', () => {
     gate.now += 1;
     expect(await use(gate, cookie)).toMatchObject(refused('pass-expired'));
     expect(gate.site.seen).toHaveLength(1);
+  });
+
+  test('does not lapse while it is in use, but does once it has lain idle', async () => {
+    const gate = await startGate({ passSeconds: 60 });
+    let cookie = await buyPass(gate);
+    gate.now += 5;
+    expect(await use(gate, cookie)).toMatchObject({ status: 200, pass: undefined });
+    for (let visit = 0; visit < 10; visit++) {
+      gate.now += 50;
+      gate.core.passes.forgetExpired();
+      const { status, pass, headers } = await use(gate, cookie);
+      expect([status, headers['set-cookie']]).toEqual([
+        200,
+        [expect.stringContaining('Max-Age=60;')],
+      ]);
+      cookie = pass;
+    }
+    expect(passBehind(gate, cookie).balance.tokens).toBeCloseTo(1 - 11 / 300, 6);
+    gate.now += 60;
+    expect(await use(gate, cookie)).toMatchObject(refused('pass-expired'));
+  });
+
+  test('that is used up is not filled by a restart, under any of its cookies', async () => {
+    const [before, host] = [await startGate({ passRequests: 3 }), SITE];
+    const cookies = [await buyPass(before, host)];
+    for (let visit = 0; visit < 2; visit++) {
+      before.now += 100;
+      cookies.push((await use(before, cookies.at(-1), { host })).pass);
+    }
+    expect(new Set(cookies.filter(Boolean)).size).toBe(3);
+    expect((await use(before, cookies[0], { host })).status).toBe(200);
+    await before.stop();
+
+    // A gate each time, since it asks the store only about the first cookie that it sees.
+    for (const cookie of cookies) {
+      const gate = await startGate({ passRequests: 3, data: before.data, now: before.now });
+      expect(await use(gate, cookie, { host })).toMatchObject(refused('pass-used-up'));
+      await gate.stop();
+    }
   });
 
   test('is refused once used up, however many requests come at once', async () => {
@@ -76,7 +123,7 @@ describe('turns', () => {
   async function slowSite(settings) {
     const held = [];
     const site = await startSite((_request, response) => held.push(response));
-    const gate = await startGate({ site, passConcurrency: 2, ...settings });
+    const gate = await startTimedGate({ site, passConcurrency: 2, ...settings });
     const cookie = await buyPass(gate);
     const open = async (path, pass = cookie) =>
       dial(gate, requestTo(gate, `GET ${path}`, `Cookie: ${pass}`));
@@ -87,19 +134,33 @@ describe('turns', () => {
     return { gate, held, open, reached };
   }
 
+  /** One request waits, and goes only when the site has been probed. */
+  async function probeFreesSlot({ lanes, elapse }) {
+    await until(() => lanes.waitingIn('work') === 1);
+    await elapse(500);
+    expect(lanes.waitingIn('work')).toBe(0);
+  }
+
   test.each([
     ['its response ends', ({ held }) => held[0].end()],
-    [
-      'its visitor leaves in mid-response',
-      ({ held }, wire) => {
-        held[0].flushHeaders();
-        return wire.read().then(() => wire.socket.destroy());
-      },
-    ],
     ['the site fails', ({ held }) => held[0].destroy()],
     [
-      'it turns out to be an event stream',
-      ({ held }) => held[0].writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders(),
+      'a probe follows its visitor leaving in mid-response',
+      async ({ gate, held }, wire) => {
+        held[0].flushHeaders();
+        await wire.read();
+        wire.socket.destroy();
+        await until(() => held[0].destroyed);
+        await probeFreesSlot(gate);
+      },
+    ],
+    [
+      'a probe confirms it as an event stream',
+      async ({ gate, held }, wire) => {
+        held[0].writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+        await wire.read();
+        await probeFreesSlot(gate);
+      },
     ],
   ])('a request holds a slot of its pass until %s', async (_name, release) => {
     const site = await slowSite();
@@ -122,7 +183,14 @@ describe('turns', () => {
 
   test.each([
     ['sends its headers', (response) => response.flushHeaders()],
-    ['fails', (response) => response.destroy()],
+    [
+      'fails and then answers a probe',
+      async (response, gate) => {
+        response.destroy();
+        await until(() => gate.books.open.size === 1);
+        await probeFreesSlot(gate);
+      },
+    ],
   ])('a visitor who hangs up holds the slot until the site %s', async (_name, release) => {
     const { gate, held, open, reached } = await slowSite({ passConcurrency: 1 });
     const first = await open('/1');
@@ -131,18 +199,23 @@ describe('turns', () => {
     await open('/waits');
     await open('/other-pass', await buyPass(gate));
     expect(await reached(2)).toEqual(['/1', '/other-pass']);
-    release(held[0]);
+    await release(held[0], gate);
     expect((await reached(3))[2]).toBe('/waits');
     await until(() => gate.site.sockets[0].destroyed);
     expect(gate.log).toEqual([]);
   });
 
   test('a visitor who hangs up on a site that never answers gets the slot back', async () => {
-    const { open, reached } = await slowSite({ passConcurrency: 1, upstreamSeconds: 1 });
+    const { gate, held, open, reached } = await slowSite({
+      passConcurrency: 1,
+      upstreamSeconds: 1,
+    });
     const first = await open('/1');
     await reached(1);
     await hangUp(first);
     await open('/waits');
+    await until(() => held[0].destroyed);
+    await probeFreesSlot(gate);
     expect(await reached(2)).toEqual(['/1', '/waits']);
   });
 
@@ -159,61 +232,25 @@ describe('turns', () => {
   test.each([
     ['event streams', [], ['HTTP/1.1 200 OK', 'Content-Type: text/event-stream']],
     ['WebSockets', UPGRADE, ['HTTP/1.1 101 Switching Protocols', ...UPGRADE]],
-  ])('16 %s need no slot, and the next keeps its own', async (_name, asking, answer) => {
-    const gate = await startGate({ site: await startRawSite(), passConcurrency: 1 });
+  ])('each of many %s keeps its slot until a probe confirms it', async (_name, asking, answer) => {
+    const gate = await startTimedGate({ site: await startRawSite(), passConcurrency: 1 });
     const cookie = await buyPass(gate);
-    const open = (path, pass = cookie) =>
-      dial(gate, requestTo(gate, `GET ${path}`, `Cookie: ${pass}`, ...asking));
-    const nextAtSite = async () => (await gate.site.accept()).read();
-    const streams = [];
-    while (streams.length < 17) {
-      streams.push(await open('/stream'));
+    for (let count = 0; count < 20; count++) {
+      const stream = await dial(gate, requestTo(gate, 'GET /', `Cookie: ${cookie}`, ...asking));
+      if (count > 0) await probeFreesSlot(gate);
       await (await gate.site.accept()).send(head(...answer));
-      await streams.at(-1).read();
+      await stream.read();
     }
-    await open('/waits');
-    await open('/other-pass', await buyPass(gate));
-    expect(await nextAtSite()).toContain('GET /other-pass ');
-    streams[16].socket.destroy();
-    expect(await nextAtSite()).toContain('GET /waits ');
+    expect([gate.books.open.size, gate.books.working]).toEqual([20, 1]);
   });
 
-  test('a stream that ends makes room for one more, and frees no slot', () => {
-    const pass = new Pass('work', 0, 100, 1);
-    let started = 0;
-    const stream = () =>
-      pass.enter(1, (turn) => {
-        started += 1;
-        turn.becomeStream();
-      });
-    const turns = Array.from({ length: 20 }, stream);
-    turns[0].leave();
-    turns[0].leave();
-    expect(started).toBe(17);
-    turns[16].leave();
-    expect(started).toBe(19);
-  });
-
-  test('128 requests may wait, and the next gets 429', async () => {
+  test('256 requests may wait, and the next gets 429', async () => {
     const { gate, open, reached } = await slowSite();
-    const wires = await Promise.all(Array.from({ length: 2 + 128 + 1 }, () => open('/')));
+    const wires = await Promise.all(Array.from({ length: 2 + 256 + 1 }, () => open('/')));
     const answer = await Promise.any(wires.map((wire) => wire.read()));
     expect(answer).toMatch(/^HTTP\/1.1 429.*refusal: pass-busy.*retry-after: 30/s);
     await reached(2);
-    expect(gate.site.seen).toHaveLength(2);
-  });
-
-  test('waiting requests start in order, less those that left, and leaving twice frees one slot', () => {
-    const pass = new Pass('work', 0, 10, 1);
-    const started = [];
-    const [a, b, c] = ['a', 'b', 'c', 'd'].map((name) => pass.enter(1, () => started.push(name)));
-    b.leave();
-    expect(started).toEqual(['a']);
-    a.leave();
-    a.leave();
-    expect(started).toEqual(['a', 'c']);
-    c.leave();
-    expect(started).toEqual(['a', 'c', 'd']);
+    expect([gate.site.seen.length, gate.lanes.waitingIn('work')]).toEqual([2, 256]);
   });
 });
 
@@ -224,16 +261,27 @@ describe('housekeeping', () => {
     return () => vi.advanceTimersByTime(15_000);
   }
 
-  test('a full table of passes evicts none and spends no token, until one expires', async () => {
+  test('a full table evicts a used-up pass first, and then the one that has lain idle longest', async () => {
+    const gate = await startGate({ maxPasses: 3, passRequests: 2 });
+    const [busy, idle, usedUp] = [await buyPass(gate), await buyPass(gate), await buyPass(gate)];
+    const passes = [busy, idle, usedUp].map((cookie) => passBehind(gate, cookie));
+    const kept = () => passes.map(({ id }) => gate.core.passes.find(id) !== undefined);
+    for (const cookie of [busy, usedUp, usedUp]) await use(gate, cookie);
+    await buyPass(gate);
+    expect(kept()).toEqual([true, true, false]);
+    await buyPass(gate);
+    expect(kept()).toEqual([true, false, false]);
+    expect((await use(gate, usedUp)).code).toBe('gate-full');
+    expect((await use(gate, busy)).status).toBe(200);
+  });
+
+  test("a table that is full of members' passes spends no token, until one expires", async () => {
     const keepHouse = holdHousekeeping();
-    const gate = await startGate({ maxPasses: 2, passRequests: 1 });
-    const [usedUp, unused] = [await buyPass(gate), await buyPass(gate)];
-    await use(gate, usedUp);
+    const gate = await startGate({ maxPasses: 1 });
+    gate.core.passes.mint({ site: gate.host }, 'member', 1);
     const [token] = await mintTokens(gate);
     keepHouse();
     expect(await spend(gate, token)).toMatchObject({ status: 503, code: 'gate-full' });
-    expect((await use(gate, usedUp)).code).toBe('pass-used-up');
-    expect((await use(gate, unused)).status).toBe(200);
 
     gate.now += 600;
     keepHouse();

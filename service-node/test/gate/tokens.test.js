@@ -3,7 +3,15 @@ import { ROUTES } from '#sdk/wire/names.js';
 import { DAY, startGate } from '../support/gate.js';
 import { ask, dial, requestTo } from '../support/http.js';
 import { GREETING } from '../support/site.js';
-import { altered, bearing, buyPass, keysOf, mintTokens, spend } from '../support/tokens.js';
+import {
+  altered,
+  bearing,
+  buyPass,
+  keysOf,
+  mintTokens,
+  passBehind,
+  spend,
+} from '../support/tokens.js';
 
 const ONION = `${'a'.repeat(56)}.onion`;
 
@@ -43,14 +51,15 @@ describe('a good token', () => {
     expect(reply.status).toBe(200);
   });
 
-  test('renews a pass, and when repeated beside that pass does no harm', async () => {
+  test('adds to a live pass, and when repeated beside that pass does no harm', async () => {
     const gate = await startGate();
     const [[token], old] = [await mintTokens(gate), await buyPass(gate)];
     const { pass } = await spend(gate, token, { cookie: old });
-    expect(pass).toMatch(/^postern=/);
-    expect(pass).not.toBe(old);
+    expect(pass).toBe(old);
+    expect(passBehind(gate, pass).balance.tokens).toBeCloseTo(2 - 1 / 300, 6);
     const repeat = await spend(gate, token, { cookie: pass });
     expect(repeat).toMatchObject({ status: 200, pass: undefined });
+    expect(passBehind(gate, pass).balance.tokens).toBeCloseTo(2 - 2 / 300, 6);
   });
 
   test('buys a pass at the pass route without reaching the site', async () => {

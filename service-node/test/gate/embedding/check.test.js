@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import { Postern } from '#sdk/index.js';
 import { SavedResponses } from '#service/gate/embedding/saved-responses.js';
-import { ask, NAVIGATION, SCRIPT, until } from '../../support/http.js';
+import { ask, CLIENT, NAVIGATION, SCRIPT, until } from '../../support/http.js';
 import { lacks } from '../../support/programs.js';
 import { GREETING } from '../../support/site.js';
 import { altered, bearing, buyPass, mintTokens, spend } from '../../support/tokens.js';
@@ -58,7 +58,7 @@ test('checks are held to the rate, and more than that engages the gate', async (
   const gate = await startCheck({ mode: 'auto', maxRate: 5 });
   const cookie = await buyPass(gate);
   const began = performance.now();
-  const replies = await Promise.all(Array.from({ length: 60 }, () => check(gate, '/', SCRIPT)));
+  const replies = await Promise.all(Array.from({ length: 60 }, () => check(gate, '/', CLIENT)));
   const allowed = replies.filter(({ status }) => status === 204).length;
   expect(allowed).toBeGreaterThan(0);
   expect(allowed).toBeLessThanOrEqual(2 + (5 * (performance.now() - began)) / 1000);
@@ -67,7 +67,7 @@ test('checks are held to the rate, and more than that engages the gate', async (
   expect((await check(gate, '/', { cookie })).status).toBe(204);
 
   gate.core.reconfigure({ maxRate: 300 });
-  expect(gate.core.policy.lanes.limit).toBe(30);
+  expect(gate.core.policy.lanes.site.room.limit(performance.now())).toBe(30);
 });
 
 test('answers are given once, and those that nobody fetches do not pile up', () => {
@@ -172,7 +172,7 @@ describe.skipIf(lacks('nginx'))('behind nginx, with the example file', () => {
     const front = await startNginx();
     const [spent, good] = await mintTokens(front, 2);
     await spend(front, spent);
-    await until(() => front.gate.core.policy.lanes.inFlight === 0);
+    await until(() => front.gate.core.policy.lanes.site.books.counted.size === 0);
     for (const path of ['/', '/.well-known/postern/pass']) {
       const send = (token) => ask(front, path, { method: 'POST', headers: bearing(token) });
       for (let count = 0; count < 20; count++) expect((await send(spent)).code).toBe('token-spent');

@@ -2,7 +2,6 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import express from 'express';
@@ -13,7 +12,8 @@ import { checkOptions } from '#service/gate/embedding/options.js';
 import { scratchFolder } from '../../support/folder.js';
 import { addressOf } from '../../support/gate.js';
 import { ask, dial, NAVIGATION, requestTo, SCRIPT, until } from '../../support/http.js';
-import { serve } from '../../support/site.js';
+import { startSite } from '../../support/site.js';
+import { createTimedMiddleware } from '../../support/stopwatch.js';
 import { bearing, buyPass, mintTokens } from '../../support/tokens.js';
 
 async function newGate(options) {
@@ -23,13 +23,16 @@ async function newGate(options) {
 }
 
 async function serving(listener) {
-  const { server, url } = await serve(createServer(listener));
+  const { server, url } = await startSite(listener);
   return { server, ...addressOf(url.host) };
 }
 
 /** An app with one slot, which answers nothing: `seen` has each response by its path. */
 async function startNarrowApp() {
-  const gate = await newGate({ mode: 'auto', maxInFlight: 1 });
+  const { middleware: gate, elapse } = await createTimedMiddleware({
+    mode: 'auto',
+    maxInFlight: 1,
+  });
   const [seen, arrived, context] = [{}, {}, new AsyncLocalStorage()];
   const app = await serving((request, response) => {
     arrived[request.url] = request;
@@ -44,7 +47,7 @@ async function startNarrowApp() {
   }
   /** A round trip through the gate, after which whatever could be admitted has been. */
   const settle = () => ask(app, '/.well-known/postern/work');
-  return { ...app, seen, arrived, send, settle };
+  return { ...app, seen, arrived, send, settle, elapse };
 }
 
 test('in Express, it challenges, sells a pass, and hides its headers from the app', async () => {
@@ -140,7 +143,7 @@ test('a slot is kept until the app answers, even if the visitor hangs up', async
   expect(Object.keys(app.seen)).toEqual(['/first', '/second']);
 });
 
-test('an event stream and a slow reader give up their slots', async () => {
+test('an event stream and a slow reader give up their slots once a probe has confirmed them', async () => {
   const app = await startNarrowApp();
   await app.send('GET /events');
   const reader = await app.send('GET /download');
@@ -148,10 +151,13 @@ test('an event stream and a slow reader give up their slots', async () => {
   await app.send('GET /last');
   app.seen['/events'].writeHead(200, { 'content-type': 'text/event-stream' });
   await app.settle();
+  expect(Object.keys(app.seen)).toEqual(['/events']);
+  await app.elapse(500);
   expect(Object.keys(app.seen)).toEqual(['/events', '/download']);
   app.seen['/download'].end(Buffer.alloc(32e6));
   await app.settle();
-  await app.settle();
+  expect(Object.keys(app.seen)).not.toContain('/last');
+  await app.elapse(500);
   expect(Object.keys(app.seen)).toContain('/last');
   expect(app.seen['/download'].writableFinished).toBe(false);
 });
@@ -160,7 +166,10 @@ test('a slow upload loses its slot, and ends only when it has one again', async 
   const app = await startNarrowApp();
   const upload = await app.send('POST /upload', 'Content-Length: 4');
   await app.send('GET /other');
-  await until(() => app.seen['/other']);
+  await app.settle();
+  expect(Object.keys(app.seen)).toEqual(['/upload']);
+  await app.elapse(500);
+  expect(Object.keys(app.seen)).toEqual(['/upload', '/other']);
   const request = app.arrived['/upload'];
   const body = text(request);
   await upload.send('body');

@@ -3,10 +3,10 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { formatGrant, parseGrant } from '#sdk/wire/grant.js';
 import { startRedis } from '#support/redis.js';
 import { startGate } from '../../support/gate.js';
-import { ask, until } from '../../support/http.js';
+import { ask, NAVIGATION, SCRIPT, until } from '../../support/http.js';
 import { lacks } from '../../support/programs.js';
 import { grantingSite } from '../../support/site.js';
-import { buyPass, keysOf, orderFrom, spend, submit } from '../../support/tokens.js';
+import { buyPass, keysOf, orderFrom, passBehind, spend, submit } from '../../support/tokens.js';
 
 const memberGate = async (options) =>
   startGate({ mode: 'auto', site: await grantingSite(), ...options });
@@ -80,7 +80,7 @@ describe('a grant', () => {
 
     policy.mode = 'siege';
     expect((await spend(gate, tokens[0])).status).toBe(200);
-    expect(policy.lanes.states.member.admitted).toBe(1);
+    expect(policy.lanes.counts.member.admitted).toBe(1);
   });
 
   test('pays once when it is raced', async () => {
@@ -202,18 +202,53 @@ test.skipIf(lacks('redis-server'))(
 
 describe('while the gate is engaged', () => {
   const engaged = () => memberGate({ mode: 'siege', rules: [{ path: '/', token: 'exempt' }] });
-  const applicantOf = (gate, cookie) =>
-    gate.core.passes.open(gate.host, cookie.split('=')[1]).applicant;
 
   test("a grant moves a pass to the member lane, in its subject's one flow", async () => {
     const gate = await engaged();
     const bought = await buyPass(gate);
-    expect((await logIn(gate, 'alice', { cookie: bought })).pass).toBeUndefined();
+    // The cookie names the lane, which so outlives a restart.
+    const { pass: moved } = await logIn(gate, 'alice', { cookie: bought });
+    expect(moved).not.toBe(bought);
+    expect(passBehind(gate, moved)).toBe(passBehind(gate, bought));
     const [given, bobs] = [(await logIn(gate)).pass, (await logIn(gate, 'bob')).pass];
     for (const cookie of [bought, given]) await ask(gate, '/news', { headers: { cookie } });
-    expect(gate.core.policy.lanes.states.member.admitted).toBe(2);
-    expect(applicantOf(gate, given).flow).toBe(applicantOf(gate, bought).flow);
-    expect(applicantOf(gate, bobs).flow).not.toBe(applicantOf(gate, bought).flow);
+    expect(gate.core.policy.lanes.counts.member.admitted).toBe(2);
+    expect(passBehind(gate, given).flow).toBe(passBehind(gate, bought).flow);
+    expect(passBehind(gate, bobs).flow).not.toBe(passBehind(gate, bought).flow);
+  });
+
+  test("a grant renews a member's pass and fills it again, even once it is used up", async () => {
+    const gate = await memberGate({ mode: 'siege', passRequests: 3 });
+    const { pass: first } = await logIn(gate, 'alice', { cookie: await buyPass(gate) });
+    const read = async (cookie) => {
+      const { code, status } = await ask(gate, '/news', { headers: { ...NAVIGATION, cookie } });
+      return code ?? status;
+    };
+    const readAll = async (cookie) => {
+      let pages = 0;
+      while (pages < 10 && (await read(cookie)) === 200) pages += 1;
+      return pages;
+    };
+    expect([await readAll(first), await read(first)]).toEqual([3, 'pass-used-up']);
+
+    gate.now += 599;
+    const { pass: renewed } = await logIn(gate, 'alice', { ...SCRIPT, cookie: first });
+    gate.now += 599;
+    expect([await read(first), await readAll(renewed)]).toEqual(['pass-expired', 3]);
+    expect(gate.core.policy.lanes.counts.member.admitted).toBe(6);
+  });
+
+  test("a member's token gets in when work passes fill the table, and its pass stays", async () => {
+    const gate = await memberGate({ maxPasses: 3 });
+    const order = await memberOrder(gate, 1);
+    const [token] = order.complete((await claim(gate, order, await grantFor(gate))).body);
+    gate.core.policy.mode = 'siege';
+    const fillTable = () => Promise.all([1, 2, 3].map(() => buyPass(gate)));
+    await fillTable();
+    const { status, pass: cookie } = await spend(gate, token);
+    await fillTable();
+    expect([status, (await ask(gate, '/', { headers: { cookie } })).status]).toEqual([200, 200]);
+    expect([gate.core.policy.lanes.counts.member.admitted, gate.core.passes.size]).toEqual([2, 3]);
   });
 
   test("a subject has eight promotions in a pass's life, and a promoted pass takes no more", async () => {
@@ -227,7 +262,7 @@ describe('while the gate is engaged', () => {
     expect(passes).toEqual([...Array(7).fill(true), false, false]);
     const bought = await buyPass(gate);
     await logIn(gate, 'alice', { cookie: bought });
-    expect(applicantOf(gate, bought).queueClass).toBe('work');
+    expect(passBehind(gate, bought).queueClass).toBe('work');
     gate.now += 600;
     expect((await logIn(gate)).pass).toBeDefined();
   });

@@ -1,8 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Lanes } from '#service/gate/policy/lanes.js';
 import {
   MINIMUM_WAIT_SECONDS,
-  passesPerSecond,
   TICKET_SECONDS,
   TicketQueue,
 } from '#service/gate/waiting/ticket-queue.js';
@@ -111,47 +109,5 @@ describe('the line', () => {
     pass(TICKET_SECONDS);
     arrive(10).ask();
     expect(line.size).toBe(1);
-  });
-});
-
-describe('the pace', () => {
-  const TABLE = { maxPasses: 200_000, passSeconds: 600 };
-
-  /** Ten slots of 100 ms each. */
-  function site() {
-    const time = { ms: 0 };
-    const lanes = new Lanes(
-      () => time.ms,
-      () => {},
-    );
-    lanes.pinnedLimit = 10;
-    const enter = (queueClass) => lanes.enter({ queueClass, flow: {}, start() {}, turnAway() {} });
-    const place = enter('stranger');
-    time.ms += 100;
-    place.leave();
-    return { time, lanes, enter };
-  }
-
-  test('follows what token holders leave of the site, down to a reserve', () => {
-    const { lanes, enter } = site();
-    expect(passesPerSecond(lanes, TABLE)).toBeCloseTo(100 / 75);
-    for (let slot = 0; slot < 5; slot++) enter('work');
-    expect(passesPerSecond(lanes, TABLE)).toBeCloseTo(50 / 75);
-    for (let slot = 0; slot < 5; slot++) enter('member');
-    expect(passesPerSecond(lanes, TABLE)).toBeCloseTo(10 / 75);
-  });
-
-  test('stops while those who were let in are queueing, but not for strangers', () => {
-    const { time, lanes, enter } = site();
-    for (let count = 0; count < 50; count++) enter('stranger');
-    time.ms += 1000;
-    expect(passesPerSecond(lanes, TABLE)).toBeGreaterThan(1);
-    enter('waited');
-    time.ms += 1000;
-    expect(passesPerSecond(lanes, TABLE)).toBe(0);
-  });
-
-  test('takes a tenth of the pass table at most', () => {
-    expect(passesPerSecond(site().lanes, { maxPasses: 600, passSeconds: 600 })).toBeCloseTo(0.1);
   });
 });

@@ -4,23 +4,8 @@ import { MINIMUM_WAIT_SECONDS, TICKET_SECONDS } from '#service/gate/waiting/tick
 import { startGate } from '../../support/gate.js';
 import { ask, dial, NAVIGATION, requestTo } from '../../support/http.js';
 import { buyPass } from '../../support/tokens.js';
+import { askWaitingRoom, ripeTicket, TICKET, waitedPass } from '../../support/waiting.js';
 
-const TICKET = /postern-ticket=[\w-]+/;
-
-/** Each time on a new connection. */
-async function askWaitingRoom(gate, cookie = '', { query = '', host = gate.host } = {}) {
-  const reply = await ask(gate, WAIT_ROUTE + query, { headers: { cookie, host } });
-  const [ticket] = TICKET.exec(reply.headers['set-cookie']) ?? [];
-  return { ...reply, ticket, state: reply.headers['postern-wait'] };
-}
-
-async function ripeTicket(gate, options) {
-  const { ticket } = await askWaitingRoom(gate, '', options);
-  gate.now += MINIMUM_WAIT_SECONDS;
-  return ticket;
-}
-
-const waitedPass = async (gate) => (await askWaitingRoom(gate, await ripeTicket(gate))).pass;
 const visit = (gate, cookie = '', path = '/', headers = {}) =>
   ask(gate, path, { headers: { ...NAVIGATION, cookie, ...headers } });
 
@@ -37,7 +22,7 @@ test('a ticket leads to a small pass, and when that runs out the wait starts aga
   const { pass, headers: last } = await askWaitingRoom(gate, `postern-ticket=planted; ${ticket}`);
   expect(last['set-cookie'].filter((cookie) => cookie.includes('Max-Age=0'))).toHaveLength(2);
   while ((await visit(gate, pass)).status === 200);
-  expect(gate.core.policy.lanes.states.unverified.admitted).toBe(150);
+  expect(gate.core.policy.lanes.counts.unverified.admitted).toBe(150);
   expect((await visit(gate, pass)).code).toBe('pass-used-up');
   expect(await askWaitingRoom(gate, pass)).toMatchObject({
     state: 'early',

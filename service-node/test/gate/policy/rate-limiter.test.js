@@ -1,25 +1,5 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { FairQueue } from '#service/gate/policy/fair-queue.js';
 import { RateLimiter } from '#service/gate/policy/rate-limiter.js';
-
-test('a fair queue gives all that was not removed, each flow in order and in its turn', () => {
-  const additions = fc.array(fc.record({ flow: fc.nat(4), isRemoved: fc.boolean() }));
-  const property = fc.property(additions, (items) => {
-    const queue = new FairQueue();
-    for (const item of items) queue.add(item);
-    for (const item of items) if (item.isRemoved) queue.remove(item);
-    const kept = items.filter(({ isRemoved }) => !isRemoved);
-    expect(queue.oldest).toBe(kept[0]);
-
-    const taken = kept.map(() => queue.take());
-    expect(queue.take()).toBeUndefined();
-    const rounds = taken.map((item) => kept.filter((it) => it.flow === item.flow).indexOf(item));
-    expect(rounds).toEqual(rounds.toSorted((a, b) => a - b));
-    expect(new Set(taken).size).toBe(kept.length);
-  });
-  fc.assert(property, { seed: 5 });
-});
 
 function rationOf(options) {
   const it = { now: 0, served: [], refused: [] };
