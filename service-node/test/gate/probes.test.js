@@ -30,14 +30,11 @@ describe.each(PROBING_GATES)('through %s', (_name, start) => {
     const gate = await start(app.handle);
     const cookie = `Cookie: session=secret; ${await buyPass(gate, SITE)}`;
     await openTwo(gate, app, '/stream', `Host: ${SITE}`, cookie, 'Authorization: Basic YTpi');
-    await gate.elapse(1200);
-    expect(app.probes.map(({ method, url, headers }) => ({ method, url, headers }))).toEqual([
-      {
-        method: 'GET',
-        url: '/',
-        headers: { host: SITE, 'user-agent': 'postern-probe', accept: '*/*', connection: 'close' },
-      },
-    ]);
+    await gate.elapse(2500);
+    // A front page that takes no time may be a file, so the second round also asks for a missing page.
+    expect(app.probes.map(({ url }) => url).sort()).toEqual(['/', '/', '/postern-probe']);
+    const own = { host: SITE, 'user-agent': 'postern-probe', accept: '*/*', connection: 'close' };
+    for (const { method, headers } of app.probes) expect([method, headers]).toEqual(['GET', own]);
     expect(gate.lanes.counts).toMatchObject({ work: { admitted: 2 }, unverified: { admitted: 0 } });
     expect(gate.books.unconfirmed.size).toBe(0);
   });
