@@ -155,7 +155,7 @@ export class PassTable {
 
   #recall(id: string, kind: PassKind, expires: number): Pass | Refusal {
     // Otherwise passes that have lost their place could take turns at pushing others out.
-    if (this.#lowestRank() >= rankOf(kind)) return new Refusal('gate-full');
+    if (this.#lowestRank() >= rankOf(kind)) return new Refusal('pass-used-up');
     const { passRequests } = this.#deps.settings;
     const worth = (requests: number): number => Math.min(1, requests / passRequests);
     const pass = this.#add(new Pass(id, kind, expires, worth(ALLOWANCE_WITHOUT_BALANCE)));
