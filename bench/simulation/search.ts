@@ -48,6 +48,7 @@ export function randomTrial(seed: number): Trial {
     timing: pick('even', 'even', 'uneven'),
     hasFileServer: pick(false, false, true),
     streamsHoldWorker: pick(true, true, false),
+    ...pick({}, {}, { fileMs: 20 }, { answersMissing: true }),
   } as const;
   return {
     shape,

@@ -5,12 +5,18 @@ import type { Simulator } from './simulator.js';
 export interface Shape {
   workers: number;
   pageMs: number;
+  /** What the front page takes, if that differs. */
+  frontMs?: number | undefined;
   /** For paths that begin with `/slow`, and for any with `?slow`. */
   slowMs: number;
   /** `even` pages take the same time to within a fifth, and `uneven` ones anything. */
   timing: 'even' | 'uneven' | 'one in ten is slow';
   /** The front page and `/file…` never reach a worker. */
   hasFileServer: boolean;
+  /** What the file server takes. */
+  fileMs: number;
+  /** It also answers for a page that does not exist. */
+  answersMissing: boolean;
   streamsHoldWorker: boolean;
   /** With every worker taken, it answers 503. */
   sheds: boolean;
@@ -22,6 +28,8 @@ export const USUAL_SHAPE: Shape = {
   slowMs: 2000,
   timing: 'even',
   hasFileServer: false,
+  fileMs: 1,
+  answersMissing: false,
   streamsHoldWorker: true,
   sheds: false,
 };
@@ -67,7 +75,7 @@ export class SimulatedSite {
       });
     if (/^\/(events|upload)/.test(target)) return this.#hold(target, listener);
     if (target.startsWith('/poll')) reply(Number(/\d+$/.exec(target)?.[0] ?? 0));
-    else if (shape.hasFileServer && /^\/($|file)/.test(target)) reply(1);
+    else if (this.#isFile(target)) reply(shape.fileMs);
     else if (!target.startsWith('/hang')) {
       this.#work(listener, () => {
         this.served += 1;
@@ -97,10 +105,19 @@ export class SimulatedSite {
     };
   }
 
+  #isFile(target: string): boolean {
+    const { hasFileServer, answersMissing } = this.shape;
+    return (
+      hasFileServer &&
+      (/^\/($|file)/.test(target) || (answersMissing && target === '/postern-probe'))
+    );
+  }
+
   #timeFor(target: string): number {
-    const [simulator, { pageMs, slowMs, timing }] = [this.#simulator, this.shape];
+    const [simulator, { pageMs, slowMs, frontMs, timing }] = [this.#simulator, this.shape];
     const jitter = 0.8 + 0.4 * simulator.random();
     if (/^\/slow|\?slow/.test(target)) return slowMs * jitter;
+    if (target === '/' && frontMs !== undefined) return frontMs;
     if (timing === 'even') return pageMs * jitter;
     if (timing === 'uneven') return simulator.exponential(pageMs);
     return simulator.random() < 0.1 ? 10 * pageMs : 2;

@@ -90,6 +90,23 @@ describe('a calm day', () => {
     expect(lost(pages)).toEqual({});
   });
 
+  test.each([
+    ['is slow once a minute', (second) => (second % 60 === 30 ? 2500 : 30)],
+    ['has become slow', (second) => (second > 30 ? 700 : 30)],
+    ['always takes four seconds', () => 4000],
+  ])('is not ended by a front page that %s', (_, frontMsAt) => {
+    const gate = new SimulatedGate(5, { workers: 64, streamsHoldWorker: false });
+    startLoad(gate, { target: '/poll?25000', open: 30, circuits: 0, kind: 'fetch' });
+    startLoad(gate, { target: '/events', open: 10, circuits: 0, kind: 'fetch' });
+    const pages = gate.traffic(2, browser);
+    for (let second = 0; second < 600; second++) {
+      gate.site.shape.frontMs = frontMsAt(second);
+      gate.simulator.pass(1);
+    }
+    expect([lost(pages), gate.policy.lanes.takenBack]).toEqual([{}, 0]);
+    expect(p99(pages)).toBeLessThan(100);
+  });
+
   test('comes back after the site has become slower for good', () => {
     const gate = new SimulatedGate(5, { workers: 32 });
     startLoad(gate, { target: '/poll?25000', open: 100, circuits: 0, kind: 'fetch' });
@@ -139,7 +156,7 @@ test('the limit follows a site that loses workers, and one that fails rather tha
   const gate = new SimulatedGate(5, { workers: 64, pageMs: 100 });
   const { simulator, site } = gate;
   const { limits } = gate.policy.lanes.site;
-  gate.traffic(1000, git);
+  gate.traffic(1000, holding('work'));
   simulator.pass(60);
   expect(limits.all).toBeGreaterThan(32);
   site.shape.workers = 4;

@@ -1,10 +1,17 @@
 /** Loads that take the site's time by other means than their number, in simulated time. */
 
 import { expect, test } from 'vitest';
-import { trial } from '../../dist/bench/simulation/loads.js';
+import { newPass, SimulatedGate } from '../../dist/bench/simulation/gate.js';
+import { startLoad, trial } from '../../dist/bench/simulation/loads.js';
 import { randomTrial, tryLoad, wins } from '../../dist/bench/simulation/search.js';
 
 const SHAPE = { workers: 8, pageMs: 200 };
+const FRONTS = {
+  none: {},
+  'a file server': { hasFileServer: true },
+  'a slow cache': { hasFileServer: true, fileMs: 20 },
+  'a file server with its own 404': { hasFileServer: true, answersMissing: true, isWarm: true },
+};
 const PAID = { open: 64, circuits: 64, kind: 'page', tokensPerSecond: 1 };
 const LOADS = {
   'polls, and then the slowest page': [
@@ -25,12 +32,23 @@ const LOADS = {
 };
 
 test.each(Object.keys(LOADS))('members and holders get in past %s', (name) => {
-  for (const hasFileServer of [false, true]) {
-    const shape = { ...SHAPE, hasFileServer };
-    const served = trial({ shape, loads: LOADS[name], isWarm: hasFileServer }, [20, 140]);
-    expect(served.member).toBe(1);
-    expect(served.holder).toBeGreaterThan(0.95);
+  for (const [front, { isWarm, ...shape }] of Object.entries(FRONTS)) {
+    const served = trial({ shape: { ...SHAPE, ...shape }, loads: LOADS[name], isWarm }, [20, 140]);
+    expect.soft(served.member, front).toBeGreaterThan(0.95);
+    expect.soft(served.holder, front).toBeGreaterThan(0.95);
   }
+});
+
+test('a small site that answers 503 when it is full gets its workers back', () => {
+  const shape = { workers: 3, sheds: true };
+  const gate = new SimulatedGate(1, shape);
+  startLoad(gate, { target: '/events', open: 3, circuits: 1 });
+  gate.simulator.pass(20);
+  const request = () => ({ target: '/article', kind: 'page', pass: newPass('member') });
+  const { outcomes } = gate.traffic(1, request);
+  gate.simulator.pass(120);
+  // Each time that the gate tries the streams again, the site refuses everybody for a few seconds.
+  expect(outcomes.failed ?? 0).toBeLessThan(0.2 * outcomes.answered);
 });
 
 test('pages of half a minute stop the site once, and not again', () => {

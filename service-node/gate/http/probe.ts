@@ -2,12 +2,12 @@
 
 import type { ClientRequest, RequestOptions } from 'node:http';
 import { isOnion } from '../../../sdk-ts/wire/names.js';
-import type { ProbeOutcome, Prober } from '../policy/health.js';
+import type { Prober } from '../policy/health.js';
+import type { ProbeOutcome } from '../policy/target.js';
 import type { Visit } from './visit.js';
 
-const SHEDS_LOAD = new Set([502, 503, 504]);
-/** The site has gone, or was never there. */
-const DOWN = new Set(['ECONNREFUSED', 'ENOENT', 'ENOTFOUND']);
+const SHEDS_LOAD = new Set([503, 504]);
+const BAD_GATEWAY = 502;
 
 /** The name to ask for. It changes at most once, since another name may lead to another site. */
 export class ProbedHost {
@@ -36,17 +36,16 @@ export function createProber(
   return (path, done) => {
     const headers = { host: host.name, 'user-agent': 'postern-probe', accept: '*/*' };
     const request = send({ path, headers });
-    let outcome: ProbeOutcome = 'shed';
+    let outcome: ProbeOutcome = 'down';
     let isGivenUp = false;
     request.on('response', (response) => {
-      if (!SHEDS_LOAD.has(response.statusCode ?? 0)) outcome = 'answered';
+      const { statusCode = 0 } = response;
+      if (statusCode !== BAD_GATEWAY) outcome = SHEDS_LOAD.has(statusCode) ? 'shed' : 'answered';
       // Some sites send their headers before they do the work. Not the whole body, which may never end.
       response.on('error', () => {}).once('data', () => setImmediate(() => request.destroy()));
       response.once('end', () => request.destroy());
     });
-    request.on('error', ({ code = '' }: NodeJS.ErrnoException) => {
-      if (DOWN.has(code)) outcome = 'down';
-    });
+    request.on('error', () => {});
     request.once('close', () => isGivenUp || done(outcome)).end();
     return () => {
       isGivenUp = true;

@@ -6,7 +6,7 @@ import { RunningRate } from './running-rate.js';
 import { TARGET_DELAY_MS } from './tariff.js';
 
 /** At a healthy site a queue only waits for probes, which soon make room. */
-const ENGAGE_AFTER_MS = { scarce: 1000, healthy: 10_000 };
+const ENGAGE_AFTER_MS = { scarce: 1000, healthy: 15_000 };
 const RELEASE_AFTER_MS = 30_000;
 /** A few visitors behind one slow page are no flood. */
 const LEAST_BACKLOG = 16;

@@ -5,7 +5,7 @@
 
 import { type Books, ROUTE_ALLOWANCE } from './books.js';
 import { laneOf } from './classes.js';
-import type { Job } from './job.js';
+import { isPartOfPage, type Job } from './job.js';
 import type { Route } from './route-table.js';
 
 const SITE = { least: 16, most: 256 };
@@ -40,7 +40,9 @@ export class Allowance {
     const factor = laneOf(queueClass) === 'unverified' ? 1 : 2;
     const [forRoute, forSite] = [forRouteOf(route, now), this.forSite(now)];
     if (route.unconfirmed >= factor * forRoute) return false;
-    if (route.unconfirmed < ROUTE_ALLOWANCE && this.#books.pooled >= factor * forSite) return false;
+    // A burst of polls and streams leaves room for pages.
+    const pool = factor * forSite + (isPartOfPage(job) ? ROUTE_ALLOWANCE : 0);
+    if (route.unconfirmed < ROUTE_ALLOWANCE && this.#books.pooled >= pool) return false;
     if (flow.unconfirmed.length < FLOW_SHARE * ROUTE_ALLOWANCE) return true;
     let [here, elsewhere] = [0, 0];
     for (const other of flow.unconfirmed) {

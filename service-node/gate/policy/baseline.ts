@@ -7,6 +7,7 @@ export type Verdict = 'quick' | 'slow' | 'late';
 export const LIGHT_LOAD = 3;
 const [SEVERAL, KEPT] = [4, 32];
 const DOUBTFUL_MS = 500;
+const NOISE = { usual: 0.2, factor: 8 };
 const TAIL = { mostMs: 1500, fading: 0.995 };
 /** With nothing to compare it with, a probe is late after this. */
 const FIRST_DEADLINE_MS = 3000;
@@ -18,6 +19,10 @@ export class Baseline {
   meanMs: number | undefined;
   #spreadMs = 0;
   #answers = 0;
+  /** How much one probe differs from the next, as a share of both. It shows sooner than the spread does. */
+  #noise = 0;
+  #pairs = 0;
+  #lastMs: number | undefined;
   #samples: number[] = [];
   /** The longest that a probe has taken between two that were in time. */
   #tailMs = 0;
@@ -46,7 +51,12 @@ export class Baseline {
 
   judge(ms: number): Verdict {
     if (ms > this.lateMs) return 'late';
-    return ms > 1.3 * (this.meanMs ?? ms) + 2 * this.#spreadMs + 10 ? 'slow' : 'quick';
+    const meanMs = this.meanMs ?? ms;
+    const chanceMs = Math.max(
+      2 * this.#spreadMs,
+      NOISE.factor * (this.#noise - NOISE.usual) * meanMs,
+    );
+    return ms > 1.3 * meanMs + chanceMs + 10 ? 'slow' : 'quick';
   }
 
   /**
@@ -71,6 +81,15 @@ export class Baseline {
    */
   addDoubtful(ms: number, quickLoad: number): void {
     if (quickLoad <= LIGHT_LOAD && this.meanMs !== undefined) this.#keep(Math.min(ms, DOUBTFUL_MS));
+  }
+
+  /** For any probe with no long request in its way. */
+  noteNoise(ms: number): void {
+    const lastMs = this.#lastMs;
+    this.#lastMs = ms;
+    if (lastMs === undefined) return;
+    this.#pairs = Math.min(KEPT, this.#pairs + 1);
+    this.#noise += (Math.abs(ms - lastMs) / (ms + lastMs || 1) - this.#noise) / (this.#pairs + 1);
   }
 
   /** Some pages are slow now and then with no queue, as when a cache expires. */

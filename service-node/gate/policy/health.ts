@@ -1,58 +1,53 @@
 /**
  * Whether the site has room, by the gate's own requests. A visitor can make their own request as
  * slow as they like, but can delay a probe only by really filling the site.
+ *
+ * A round asks for two paths, one after the other. In a siege it mostly asks for the lead alone,
+ * which is the one that has felt the load more.
  */
 
 import type { Stopwatch } from '../../common/clock.js';
-import { Baseline, LIGHT_LOAD, type Verdict } from './baseline.js';
-import { FILE_MS, isFit, type Witness, Witnesses } from './witnesses.js';
-
-/** `shed` is a site's way to say that it is overloaded, and `down` says nothing of its load. */
-export type ProbeOutcome = 'answered' | 'shed' | 'down';
+import type { Verdict } from './baseline.js';
+import { type Load, type Occasion, type ProbeOutcome, Target } from './target.js';
+import { FILE_MS, Witnesses } from './witnesses.js';
 
 /** Asks the site for a path, and calls back once, never at once. Returns a way to give up. */
 export type Prober = (path: string, done: (outcome: ProbeOutcome) => void) => () => void;
 
-/** The requests at the site when a round of probes was sent. */
-export interface Load {
-  open: number;
-  counted: number;
-  long: number;
-}
-
 export interface Report {
-  /** `unsure` confirms nothing, and blames nothing. */
-  verdict: Verdict | 'unsure';
+  verdict: Verdict;
   sentAt: number;
+  /** The most by which a probe took longer than usual. */
+  delayMs: number;
   load: Load;
+  /** A delay has turned out to be what a path now takes. */
+  hasSettled: boolean;
 }
 
-interface Target {
-  path: string;
-  baseline: Baseline;
-  /** It fails whatever the load is. */
-  alwaysSheds?: boolean;
+interface Observer {
+  occasion(): Occasion;
+  /** Whether a visitor is waiting too long for anything but this path. */
+  hasVictim(path: string): boolean;
+  hear(report: Report): void;
 }
 
-interface Occasion {
-  isStrained: boolean;
-  /** The limit on long requests has been lowered, and those at the site have outlasted that. */
-  isSqueezed: boolean;
-  /** Whatever the probes take becomes the baseline. */
-  mayRebase: boolean;
+interface Probe {
+  target: Target;
+  sentAt: number;
+  occasion: Occasion;
+  giveUp(): void;
+  delayMs?: number;
+  result?: ReturnType<Target['judge']>;
 }
 
-interface Round extends Report, Occasion {
-  pending: Map<Target, () => void>;
-  isOverdue: boolean;
-  isRefused?: boolean;
-}
-
-const SEVERITY = ['quick', 'slow', 'unsure', 'late'] as const;
 const GIVE_UP_MS = 60_000;
+const POLL_GIVE_UP_MS = 10_000;
+/** The second probe waits no longer than this for the first. */
+const SECOND_MS = 250;
+/** With no baseline, this is long enough to bear out another probe that is late. */
+const AGREES_MS = 1000;
+const BOTH = { atFirst: 8, thenEvery: 4 };
 const USUAL = { unknownMs: 100, leastMs: 5, underLoadMs: 200, mostMs: 1000 };
-/** What is not a page may be a poll after all. */
-const DOUBT_WITNESS_MS = 10_000;
 
 export class Health {
   readonly witnesses = new Witnesses();
@@ -65,152 +60,197 @@ export class Health {
   /** When the site was last known to be late. */
   lateAt = -Infinity;
   endedAt = -Infinity;
+  /** How long the present probe has been overdue, or probes have been refused. */
+  stalledMs = 0;
   readonly #stopwatch: Stopwatch;
-  readonly #onReport: (report: Report) => void;
-  readonly #front: Target = { path: '/', baseline: new Baseline() };
-  #witness: (Target & { source: Witness }) | undefined;
-  #round: Round | undefined;
+  readonly #observer: Observer;
+  readonly #front = new Target('/');
+  #witness: Target | undefined;
+  /** What is asked in place of a front page that has been set aside. */
+  #asideWith: Target | undefined;
+  #round: Probe[] = [];
+  #strainedRounds = 0;
   #refusedSince: number | undefined;
 
-  constructor(stopwatch: Stopwatch, onReport: (report: Report) => void) {
+  constructor(stopwatch: Stopwatch, observer: Observer) {
     this.#stopwatch = stopwatch;
-    this.#onReport = onReport;
+    this.#observer = observer;
   }
 
   get isAsking(): boolean {
-    return this.#round !== undefined;
-  }
-
-  /** How long the present probe has been overdue, or probes have been refused. */
-  get stalledMs(): number {
-    const round = this.#round;
-    if (!round?.isOverdue) return this.#stopwatch() - (this.#refusedSince ?? this.#stopwatch());
-    return this.#stopwatch() - round.sentAt - this.#deadlineOf(round);
-  }
-
-  /** How long the present probe has been on its way. */
-  get waitedMs(): number {
-    return this.#round ? this.#stopwatch() - this.#round.sentAt : 0;
+    return this.#round.length > 0;
   }
 
   get hasBaseline(): boolean {
-    return this.#front.baseline.meanMs !== undefined;
+    return (this.#asideWith ?? this.#front).baseline.meanMs !== undefined;
   }
 
   /** Whether the baseline was taken with more than a few requests at the site. */
   get wasUnderLoad(): boolean {
-    return (this.#witness ?? this.#front).baseline.wasUnderLoad;
+    return this.#lead.baseline.wasUnderLoad;
   }
 
   /** What an ordinary request takes. */
   get usualMs(): number {
-    const ms = this.#witness?.baseline.meanMs ?? this.#front.baseline.meanMs ?? USUAL.unknownMs;
     const mostMs = this.wasUnderLoad ? USUAL.underLoadMs : USUAL.mostMs;
-    return Math.min(mostMs, Math.max(USUAL.leastMs, ms));
+    return Math.min(mostMs, Math.max(USUAL.leastMs, this.#lead.baseline.meanMs ?? USUAL.unknownMs));
   }
 
-  ask(load: Load, occasion: Occasion): void {
-    const { prober } = this;
-    if (prober === undefined || this.#round) return;
-    const pending = new Map<Target, () => void>();
-    const sentAt = this.#stopwatch();
-    const round: Round = {
-      verdict: 'quick',
-      sentAt,
-      load,
-      pending,
-      ...occasion,
-      isOverdue: false,
-    };
-    this.#round = round;
-    for (const target of this.#targets()) {
-      this.probes += 1;
-      const done = (outcome: ProbeOutcome): void => this.#end(round, target, outcome);
-      pending.set(target, prober(target.path, done));
-    }
+  get #lead(): Target {
+    const [front, witness] = [this.#front, this.#witness];
+    if (witness === undefined) return this.#asideWith ?? front;
+    if (this.#asideWith) return witness;
+    const isFile = (it: Target): boolean => (it.baseline.meanMs ?? Infinity) < FILE_MS;
+    if (isFile(front) !== isFile(witness)) return isFile(front) ? witness : front;
+    return witness.heat > front.heat + 0.1 ? witness : front;
+  }
+
+  ask(): void {
+    if (this.isAsking) return;
+    this.#witness = this.witnesses.current();
+    this.#send(this.#lead);
   }
 
   tick(): void {
-    const [round, now] = [this.#round, this.#stopwatch()];
-    if (round === undefined) return;
-    const waitedMs = now - round.sentAt;
-    if (waitedMs > this.#deadlineOf(round)) this.#noteLate(round);
-    for (const [target, giveUp] of round.pending) {
-      const witness = target === this.#witness ? this.#witness.source : undefined;
-      const isDoubted = witness?.isPage === false && waitedMs > DOUBT_WITNESS_MS;
-      if (!isDoubted && waitedMs < GIVE_UP_MS) continue;
-      if (witness && (isDoubted || round.mayRebase)) witness.isRejected = true;
-      giveUp();
-      this.#end(round, target, 'answered');
+    const now = this.#stopwatch();
+    const [first, second] = this.#round;
+    if (first && !second) {
+      const [other, waitedMs] = [this.#otherThan(first.target), now - first.sentAt];
+      if (other && !first.occasion.isStrained && waitedMs > SECOND_MS) this.#send(other);
+      else if (waitedMs > this.#deadlineOf(first)) this.#send(other ?? first.target);
     }
+    for (const probe of this.#round) {
+      const isWitness = probe.target === this.#witness;
+      const mayBePoll = isWitness && this.witnesses.mayBePoll;
+      if (probe.result || now - probe.sentAt < (mayBePoll ? POLL_GIVE_UP_MS : GIVE_UP_MS)) continue;
+      if (isWitness && (mayBePoll || probe.occasion.mayRebase)) this.witnesses.reject();
+      probe.giveUp();
+      this.#end(probe, 'answered');
+    }
+    const overdueMs = (it: Probe): number => now - it.sentAt - this.#deadlineOf(it);
+    const stalled = this.#round.find((it) => !it.result && overdueMs(it) > 0);
+    this.stalledMs = now - (this.#refusedSince ?? now);
+    if (stalled === undefined) return;
+    if (!this.#isBelieved(stalled, now)) {
+      this.#setAsideIfUseless(stalled);
+      return;
+    }
+    this.stalledMs = overdueMs(stalled);
+    this.#noteLate(stalled.sentAt);
   }
 
   close(): void {
-    for (const giveUp of this.#round?.pending.values() ?? []) giveUp();
-    this.#round?.pending.clear();
+    for (const probe of this.#round.splice(0)) probe.giveUp();
     this.prober = undefined;
   }
 
-  #targets(): Target[] {
-    if ((this.#front.baseline.meanMs ?? Infinity) >= FILE_MS) return [this.#front];
-    const witness = this.#witness;
-    // Without the visitors' cookies or query, it may be answered as a file is.
-    if (witness?.baseline.isAlwaysUnder(FILE_MS)) witness.source.isRejected = true;
-    const best = this.lateSince === undefined || !witness ? this.witnesses.best() : undefined;
-    const isBetter = best && witness && 2 * best.quickestMs < witness.source.quickestMs;
-    if (!witness || !isFit(witness.source) || isBetter) {
-      this.#witness = best && { path: best.path, baseline: new Baseline(), source: best };
-    }
-    return this.#witness ? [this.#front, this.#witness] : [this.#front];
+  #send(target: Target): void {
+    const { prober } = this;
+    if (prober === undefined) return;
+    this.probes += 1;
+    const probe: Probe = {
+      target,
+      sentAt: this.#stopwatch(),
+      occasion: this.#observer.occasion(),
+      giveUp: prober(target.path, (outcome) => this.#end(probe, outcome)),
+    };
+    this.#round.push(probe);
   }
 
-  #deadlineOf({ pending }: Round): number {
-    return Math.min(...Array.from(pending.keys(), (it) => it.baseline.lateMs)) + this.lagMs;
+  #otherThan(target: Target): Target | undefined {
+    if (target === this.#front) return this.#witness;
+    return this.#asideWith && !this.#observer.hasVictim('/') ? undefined : this.#front;
   }
 
-  #noteLate(round: Round): void {
-    this.lateSince ??= round.sentAt;
+  #deadlineOf({ target }: Probe): number {
+    return target.baseline.lateMs + this.lagMs;
+  }
+
+  /** At a calm site, one late path beside one that is in time may be a cache that has expired. */
+  #isBelieved(late: Probe, now: number): boolean {
+    if (late.occasion.isStrained) return true;
+    const other = this.#round.find((it) => it !== late);
+    if (other === undefined) return late.result !== undefined;
+    const isOtherLate = other.result
+      ? isLate(other)
+      : now - other.sentAt > Math.min(AGREES_MS, this.#deadlineOf(other));
+    return isOtherLate || this.#observer.hasVictim(late.target.path);
+  }
+
+  /** A front page that has never been answered in time would hold up every round. */
+  #setAsideIfUseless(late: Probe): void {
+    const others = this.#round.filter((it) => it !== late);
+    if (
+      late.target !== this.#front ||
+      late.target.baseline.meanMs !== undefined ||
+      !others[0]?.result
+    )
+      return;
+    if (others[0].target === late.target) return;
+    late.giveUp();
+    this.#asideWith = others[0].target;
+    this.#round = others;
+    this.#conclude(others[0]);
+  }
+
+  #noteLate(sentAt: number): void {
+    this.lateSince ??= sentAt;
     this.lateAt = this.#stopwatch();
-    round.verdict = 'late';
-    round.isOverdue = true;
   }
 
-  #end(round: Round, target: Target, outcome: ProbeOutcome): void {
-    if (!round.pending.delete(target)) return;
-    const verdict = this.#judge(round, target, outcome);
-    if (SEVERITY.indexOf(verdict) > SEVERITY.indexOf(round.verdict)) round.verdict = verdict;
-    round.isRefused ||= verdict === 'late' && outcome !== 'answered';
-    if (round.pending.size > 0) return;
-    // The front page has only now turned out to be a file, and says nothing of the application.
-    if (!this.#witness && this.#targets().length > 1) round.verdict = 'unsure';
-    this.#refusedSince = round.isRefused ? (this.#refusedSince ?? round.sentAt) : undefined;
-    this.#round = undefined;
-    this.endedAt = this.#stopwatch();
-    if (round.verdict === 'late') this.#noteLate(round);
-    else if (round.verdict !== 'unsure') this.lateSince = undefined;
-    this.#onReport(round);
-  }
-
-  #judge(
-    { sentAt, load, mayRebase, isStrained, isSqueezed }: Round,
-    target: Target,
-    outcome: ProbeOutcome,
-  ): Report['verdict'] {
-    const isIdle = load.open <= LIGHT_LOAD;
-    // A site that has gone would have closed its connections. With many open, it has no room for more.
-    if (outcome === 'down') return isIdle ? 'quick' : 'late';
-    if (outcome === 'answered' || isIdle) target.alwaysSheds = outcome === 'shed';
-    if (outcome === 'shed' && !target.alwaysSheds) return 'late';
-    const { baseline } = target;
+  #end(probe: Probe, outcome: ProbeOutcome): void {
+    const round = this.#round;
+    if (probe.result || !round.includes(probe)) return;
+    const { target, sentAt, occasion } = probe;
     const ms = this.#stopwatch() - sentAt;
-    const verdict = baseline.judge(Math.max(0, ms - this.lagMs));
-    baseline.noteAnswer(ms, verdict, !isStrained || load.counted <= LIGHT_LOAD);
-    // A long request may have been in its way, however few there are.
-    const isClear = verdict === 'quick' || (verdict === 'slow' && load.long === 0);
-    if (verdict !== 'quick' && mayRebase) baseline.restart(ms, load.counted);
-    else if (isSqueezed && load.long > LIGHT_LOAD)
-      baseline.addDoubtful(ms, load.counted - load.long);
-    else if (isClear) baseline.add(ms, load.counted);
-    return verdict === 'late' || baseline.isTrusted ? verdict : 'unsure';
+    probe.delayMs = ms - (target.baseline.meanMs ?? ms);
+    probe.result = target.judge(outcome, ms, this.lagMs, occasion);
+    const other = round.length === 1 ? this.#otherThan(target) : undefined;
+    if (other && this.#asksBoth(occasion)) this.#send(other);
+    if (round.every(({ result }) => result)) this.#conclude(round[0] ?? probe);
   }
+
+  #asksBoth({ isStrained }: Occasion): boolean {
+    this.#strainedRounds = isStrained ? this.#strainedRounds + 1 : 0;
+    return this.#strainedRounds <= BOTH.atFirst || this.#strainedRounds % BOTH.thenEvery === 0;
+  }
+
+  #conclude({ sentAt, occasion }: Probe): void {
+    const [round, now] = [this.#round, this.#stopwatch()];
+    const has = (result: Probe['result']): boolean => round.some((it) => it.result === result);
+    const late = round.find(isLate);
+    // From a path that has been answered before, a refusal is no chance.
+    const isSure = round.some((it) => it.result === 'refused' && it.target.alwaysFails === false);
+    const isBelieved = isSure || (late !== undefined && this.#isBelieved(late, now));
+    const isRefused = isBelieved && has('refused');
+    if (!isBelieved && late?.result === 'refused') late.target.alwaysFails = true;
+    if (round.some((it) => it.target === this.#front && it.result === 'quick'))
+      this.#asideWith = undefined;
+    // It has only now turned out to be a file, and says nothing of the application.
+    const isUntested =
+      !isBelieved && ![undefined, this.#witness].includes(this.witnesses.current());
+    if (round.length > 1) {
+      for (const it of round) it.target.noteCompared(isLate(it) || it.result === 'slow');
+    }
+    this.#round = [];
+    this.endedAt = now;
+    this.#refusedSince = isRefused ? (this.#refusedSince ?? sentAt) : undefined;
+    this.stalledMs = now - (this.#refusedSince ?? now);
+    if (isBelieved) this.#noteLate(sentAt);
+    else if (has('unsure') || isUntested) return;
+    else this.lateSince = undefined;
+    const verdict = isBelieved ? 'late' : late || has('slow') ? 'slow' : 'quick';
+    const delayMs = Math.max(...round.map((it) => it.delayMs ?? 0));
+    this.#observer.hear({
+      verdict,
+      sentAt,
+      delayMs,
+      load: occasion.load,
+      hasSettled: has('settled'),
+    });
+  }
+}
+
+function isLate({ result }: Probe): boolean {
+  return result === 'late' || result === 'refused';
 }

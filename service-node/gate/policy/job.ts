@@ -118,3 +118,7 @@ export class Job {
     this.#desk.release(this, isSiteDone);
   }
 }
+
+export function isPartOfPage({ demand: { kind } }: Job): boolean {
+  return kind === 'page' || kind === 'file';
+}

@@ -3,7 +3,7 @@
 import type { Stopwatch } from '../../common/clock.js';
 import { KEPT_BACK } from '../../common/http/open-files.js';
 import { CLASSES, type Lane, laneOf, type QueueClass } from './classes.js';
-import type { Desk, Job, Rejection } from './job.js';
+import { type Desk, isPartOfPage, type Job, type Rejection } from './job.js';
 import type { Wants } from './limits.js';
 import { Queues } from './queues.js';
 import { RunningRate } from './running-rate.js';
@@ -115,7 +115,9 @@ export class Lanes implements Desk {
     this.site.books.remove(job);
     // Its time so far was the visitor's, and what follows is the site's.
     const fresh = { isConfirmed: false, isParked: false, isOverdue: false, isLong: false };
-    Object.assign(job, fresh, { balance: undefined, pace: 'quick' });
+    Object.assign(job, fresh);
+    [job.pace, job.expectedMs] = this.site.expect(job.demand, job.route, now);
+    this.tariff.restart(job);
     this.enter(job);
     this.#dispatch();
   }
@@ -150,7 +152,13 @@ export class Lanes implements Desk {
     tariff.usualMs = site.health.usualMs;
     tariff.slowMs = site.slowMs;
 
-    const wants: Wants = { waiting: this.queues.size, workMs: 0, quick: false, long: false };
+    const wants: Wants = {
+      waiting: this.queues.size,
+      workMs: 0,
+      longestPageMs: 0,
+      quick: false,
+      long: false,
+    };
     let starved: QueueClass | undefined;
     const { stalledMs } = site.health;
     for (const queueClass of CLASSES) {
@@ -202,6 +210,9 @@ export class Lanes implements Desk {
       const isSlow = job.expectedMs > tariff.slowMs;
       wants[job.pace === 'quick' ? 'quick' : 'long'] = true;
       if (job.pace === 'quick' && !job.route.overdue) wants.workMs += job.route.duration.ms ?? 0;
+      if (job.pace !== 'slow' && isPartOfPage(job)) {
+        wants.longestPageMs = Math.max(wants.longestPageMs, now - job.since);
+      }
       if (job.flow.counted > (isSlow ? 0 : job.flow.long)) continue;
       const waitedMs = now - Math.max(job.since, job.flow.servedAt);
       // A slow request cannot expect its turn before another has ended.

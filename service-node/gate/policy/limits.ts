@@ -7,7 +7,7 @@
  */
 
 import { LIGHT_LOAD } from './baseline.js';
-import type { Load } from './health.js';
+import type { Load } from './target.js';
 
 const LEAST = { quick: 2, long: 1 };
 const MOST = 1024;
@@ -29,6 +29,8 @@ export interface Wants {
   waiting: number;
   /** What those on routes that are known to be quick would take, one after another. */
   workMs: number;
+  /** The longest that a page or a page's file has waited. */
+  longestPageMs: number;
   quick: boolean;
   long: boolean;
 }
@@ -75,6 +77,12 @@ export class Limits {
     return now < this.#drainUntil ? LIGHT_LOAD : Infinity;
   }
 
+  /** What was taken for a stall was the page's own time. */
+  forgive(now: number): void {
+    this.#waryUntil = Math.min(this.#waryUntil, now);
+    this.isGuess = true;
+  }
+
   /** A probe is `lateMs` late so far. */
   noteLate(load: Load, lateMs: number, now: number): void {
     if (!this.isStrained) {
@@ -89,11 +97,13 @@ export class Limits {
     this.#beWary(lateMs, now);
   }
 
-  noteSlow(load: Load, slowMs: number, usualMs: number, now: number): void {
-    // Far below the limits, it was slow by chance.
-    if (2 * quickIn(load) < this.quick && 2 * load.long <= this.long) return;
-    if (this.#wasSlow || slowMs > usualMs / 2) this.isGuess = false;
+  noteSlow(load: Load, slowMs: number, now: number): void {
+    const isRepeated = this.#wasSlow;
     this.#wasSlow = true;
+    // Far below the limits, one slow probe is chance.
+    const isFarBelow = 2 * quickIn(load) < this.quick && 2 * load.long <= this.long;
+    if ((isFarBelow && !isRepeated) || (load.long === 0 && load.counted < LIGHT_LOAD)) return;
+    if (isRepeated) this.isGuess = false;
     this.#lower(load, FALL.slow, now);
     if (isMostlyLong(load)) this.#beWary(slowMs, now);
   }
@@ -138,7 +148,8 @@ export class Limits {
     const freed = isMostlyLong(load) ? load.long / 2 : 0;
     const most = factor * Math.max(quickIn(load), Math.min(freed, this.quick / factor));
     this.#quick = Math.max(LEAST.quick, Math.min(this.#quick, most));
-    if (freed > 0) this.long = Math.max(LEAST.long, Math.min(this.long, Math.floor(freed)));
+    const long = freed > 0 ? freed : Math.max(load.long, this.#quick / 2);
+    this.long = Math.max(LEAST.long, Math.min(this.long, Math.floor(long)));
   }
 
   #beWary(stallMs: number, now: number): void {

@@ -156,7 +156,7 @@ export class Policy {
     const { kind, rule, hasToken } = job.demand;
     const isRefused =
       rule.token === 'required' || canAnswer(kind) || (kind === 'other' && this.mode === 'siege');
-    if (isRefused && !hasToken && rule.token !== 'exempt') {
+    if (isRefused && !hasToken && !job.heldBack && rule.token !== 'exempt') {
       this.lanes.turnAway(job, 'pass-used-up');
       return;
     }

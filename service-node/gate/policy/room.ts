@@ -58,7 +58,8 @@ export class Room {
     if (!limits.isStrained) return true;
     const { counted, long } = this.#books.byClass[queueClass];
     if (pace === 'quick') {
-      if (counted - long >= this.#shareOf(queueClass, now) * limits.quick) return false;
+      const forClass = Math.max(2, this.#shareOf(queueClass, now) * limits.quick);
+      if (counted - long >= forClass) return false;
       return isOwed || this.#seenBy(queueClass, 'quick') < limits.quick;
     }
     // Most new routes turn out quick, so slow ones cannot take all of their room.

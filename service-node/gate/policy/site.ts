@@ -5,16 +5,18 @@ import { Allowance } from './allowance.js';
 import { LIGHT_LOAD } from './baseline.js';
 import { Books } from './books.js';
 import { Doubt } from './doubt.js';
-import { Health, type Load, type Report } from './health.js';
-import type { Job } from './job.js';
+import { Health, type Report } from './health.js';
+import { isPartOfPage, type Job } from './job.js';
 import { Limits, REBASE_MS, type Wants } from './limits.js';
 import { Parking } from './parking.js';
 import { Room } from './room.js';
 import { type Pace, type Request, type Route, RouteTable } from './route-table.js';
 import { Strain } from './strain.js';
+import type { Load, Occasion } from './target.js';
 
 /** The longest that an orphan is kept with no probe to clear it. */
 const ORPHAN_MS = { calm: 10_000, strained: 120_000 };
+const VICTIM_MS = 1000;
 const MAX_UNEXPLAINED = 3;
 const LEAST_SLOW_MS = 500;
 const SLOW_FACTOR = 5;
@@ -27,7 +29,7 @@ export class Site {
   readonly allowance = new Allowance(this.books);
   readonly room = new Room(this.books, this.limits, this.allowance);
   readonly health: Health;
-  wants: Wants = { waiting: 0, workMs: 0, quick: false, long: false };
+  wants: Wants = { waiting: 0, workMs: 0, longestPageMs: 0, quick: false, long: false };
   readonly #doubt: Doubt;
   readonly #strain = new Strain();
   readonly #stopwatch: Stopwatch;
@@ -39,7 +41,11 @@ export class Site {
   constructor(stopwatch: Stopwatch, onChange: () => void) {
     this.#stopwatch = stopwatch;
     this.#onChange = onChange;
-    this.health = new Health(stopwatch, (report) => this.#hear(report));
+    this.health = new Health(stopwatch, {
+      occasion: () => this.#occasion(),
+      hasVictim: (path) => this.#hasVictim(path),
+      hear: (report) => this.#hear(report),
+    });
     this.#doubt = new Doubt(this);
   }
 
@@ -92,7 +98,8 @@ export class Site {
     }
     health.tick();
     const isStalled = health.stalledMs > 0;
-    const isShown = isStalled && this.#strain.isShownByStall(health.waitedMs, wants.waiting);
+    const isShown =
+      isStalled && this.#strain.isShownByStall(now - (health.lateSince ?? now), wants.waiting);
     const isSwamped = !room.isScarce && this.#strain.isShownByQueue(wants, books.counted.size);
     if (isShown || isSwamped || (isStalled && limits.isStrained)) this.#noteFull(this.#load(), now);
     const isWanted = wants.waiting > 0;
@@ -108,26 +115,48 @@ export class Site {
   }
 
   #ask(now: number): void {
-    const { health, limits } = this;
-    if (health.isAsking) return;
+    if (this.health.isAsking) return;
     this.#doubt.noteAsked(now);
     this.allowance.noteAsked();
-    const load = this.#load();
-    // With next to nothing at the site, a delay that has lasted is what the site now takes.
+    this.health.ask();
+  }
+
+  #occasion(): Occasion {
+    const { health, limits, wants } = this;
+    const [load, now, { isStrained }] = [this.#load(), this.#stopwatch(), limits];
     const hasLasted = limits.isStuck(now) || now - (health.lateSince ?? now) > REBASE_MS;
-    const isSqueezed = limits.isStrained && limits.long <= Math.max(1, load.long / 2);
-    health.ask(load, {
-      isSqueezed,
-      isStrained: limits.isStrained,
+    const isLight = isStrained
+      ? limits.long === 1 && load.counted - load.long <= LIGHT_LOAD
+      : load.counted <= LIGHT_LOAD && wants.waiting === 0;
+    return {
+      load,
+      isStrained,
+      isSqueezed: isStrained && limits.long <= Math.max(1, load.long / 2),
+      maySettle: isLight,
       mayRebase: hasLasted && load.counted <= 1,
+    };
+  }
+
+  /** A poll is meant to wait. A page, a page's file and what has always been quick are not. */
+  #hasVictim(path: string): boolean {
+    const now = this.#stopwatch();
+    if (this.wants.longestPageMs > VICTIM_MS) return true;
+    return [...this.books.counted].some((job) => {
+      const { demand, route, state, isTransfer, isOverdue, since } = job;
+      if (state !== 'open' || isTransfer || !isOverdue || now - since < VICTIM_MS) return false;
+      // Those who ask for the front page share its expired cache.
+      if (path === '/' && demand.target === path) return false;
+      const ms = route.duration.ms;
+      if (isPartOfPage(job)) return (ms ?? 0) <= this.slowMs;
+      return (ms ?? Infinity) <= this.slowMs && !route.hasWaited;
     });
   }
 
-  #hear({ verdict, sentAt, load }: Report): void {
-    if (verdict === 'unsure') return;
-    const { limits, health, wants } = this;
+  #hear({ verdict, sentAt, delayMs, load, hasSettled }: Report): void {
+    const { limits, wants } = this;
     const now = this.#stopwatch();
     const isShown = this.#strain.isShownByRound(verdict, sentAt, wants.waiting, now);
+    if (hasSettled) limits.forgive(now);
     if (verdict === 'late') {
       if (limits.isStrained || isShown) this.#noteFull(load, now);
       if (limits.isStrained && load.counted <= LIGHT_LOAD) this.#noteUnexplained(now);
@@ -135,8 +164,7 @@ export class Site {
       if (!limits.isWary(now)) this.#unexplained = 0;
       if (!limits.isStrained && verdict === 'quick') this.allowance.grow(now);
       if (limits.isStrained && verdict === 'quick') limits.noteQuick(load, wants, now);
-      else if (limits.isStrained)
-        limits.noteSlow(load, now - sentAt - health.usualMs, health.usualMs, now);
+      else if (limits.isStrained) limits.noteSlow(load, delayMs, now);
       else if (isShown) this.#noteFull(load, now);
       this.parking.confirm(sentAt, this.slowMs, now);
     }

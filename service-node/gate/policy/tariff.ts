@@ -103,6 +103,12 @@ export class Tariff {
     this.#settle(job, Math.max(job.owed, this.#least(job, now - job.since)));
   }
 
+  /** For the end of a slow upload, which pays for its own time but is no second request. */
+  restart(job: Job): void {
+    job.owed = 0;
+    job.paid = this.#least(job, 0);
+  }
+
   refund(job: Job): void {
     this.#settle(job, 0);
   }

@@ -271,7 +271,7 @@ describe('housekeeping', () => {
     expect(kept()).toEqual([true, true, false]);
     await buyPass(gate);
     expect(kept()).toEqual([true, false, false]);
-    expect((await use(gate, usedUp)).code).toBe('gate-full');
+    expect((await use(gate, usedUp)).code).toBe('pass-used-up');
     expect((await use(gate, busy)).status).toBe(200);
   });
 
@@ -288,12 +288,12 @@ describe('housekeeping', () => {
     expect((await spend(gate, token)).status).toBe(200);
   });
 
-  test("a full table has no room for a replica's pass", async () => {
+  test("a full table has no room for a replica's pass, whose holder is challenged", async () => {
     const replica = await startGate();
     const gate = await startGate({ maxPasses: 1, secretFile: `${replica.data}/secret` });
     const visit = async () => use(gate, await buyPass(replica, gate.host));
     expect((await visit()).status).toBe(200);
-    expect(await visit()).toMatchObject({ status: 503, code: 'gate-full' });
+    expect((await visit()).code).toBe('pass-used-up');
   });
 
   test('a clock that was an hour fast does not stop paid issuance', async () => {

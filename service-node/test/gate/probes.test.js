@@ -31,8 +31,8 @@ describe.each(PROBING_GATES)('through %s', (_name, start) => {
     const cookie = `Cookie: session=secret; ${await buyPass(gate, SITE)}`;
     await openTwo(gate, app, '/stream', `Host: ${SITE}`, cookie, 'Authorization: Basic YTpi');
     await gate.elapse(2500);
-    // A front page that takes no time may be a file, so the second round also asks for a missing page.
-    expect(app.probes.map(({ url }) => url).sort()).toEqual(['/', '/', '/postern-probe']);
+    const round = ['/', '/postern-probe'];
+    expect(app.probes.map(({ url }) => url)).toEqual([...round, ...round]);
     const own = { host: SITE, 'user-agent': 'postern-probe', accept: '*/*', connection: 'close' };
     for (const { method, headers } of app.probes) expect([method, headers]).toEqual(['GET', own]);
     expect(gate.lanes.counts).toMatchObject({ work: { admitted: 2 }, unverified: { admitted: 0 } });
@@ -46,22 +46,30 @@ describe.each(PROBING_GATES)('through %s', (_name, start) => {
     expect([reply.code, app.probes]).toEqual(['token-needed', []]);
   });
 
-  test('a static front page does not hide a stalled application', async () => {
+  test.each([
+    ['a static front page', ['/'], '/postern-probe'],
+    ['a front server with its own 404', ['/', '/postern-probe'], '/wiki'],
+  ])('%s does not hide a stalled application', async (_, files, witness) => {
     const page = (request, response) => {
       gate.time.now += 20;
       greet(request, response);
     };
-    const app = workerApp(2, { isStatic: ({ url }) => url === '/', page });
+    const app = workerApp(2, { isStatic: ({ url }) => files.includes(url), page });
     const gate = await start(app.handle, { mode: 'auto' });
     for (const who of ['alice', 'bob']) {
+      await ask(gate, '/vote/s3cret', { headers: NAVIGATION });
       await ask(gate, `/wiki?key=${who}`, { headers: { ...NAVIGATION, cookie: `session=${who}` } });
     }
     await openTwo(gate, app, '/stuck', `Host: ${gate.host}`);
-    await gate.elapse(1200);
-    expect([app.probes.map(({ url }) => url), gate.policy.isEngaged]).toEqual([['/'], false]);
+    await gate.elapse(7000, app.isStalled);
+    const asked = new Set(app.probes.map(({ url }) => url));
+    expect([...asked].sort()).toEqual([...files, witness]);
+    // One late path alone may be an expired cache.
+    expect(gate.policy.isEngaged).toBe(false);
 
-    await gate.elapse(4500, app.isStalled);
-    expect(app.probes.map(({ url }) => url).sort()).toEqual(['/', '/', '/wiki']);
+    await dial(gate, head('GET /wiki HTTP/1.1', `Host: ${gate.host}`, 'Sec-Fetch-Mode: navigate'));
+    await until(() => gate.books.open.size === 3);
+    await gate.elapse(1200, () => true);
     expect(app.probes.filter(({ headers }) => 'cookie' in headers)).toEqual([]);
     expect((await ask(gate, '/wiki', { headers: NAVIGATION })).code).toBe('token-needed');
   });
@@ -72,6 +80,6 @@ describe.each(PROBING_GATES)('through %s', (_name, start) => {
     await (await dial(gate, requestTo({ host: SITE }, 'GET /'))).read();
     await openTwo(gate, app, '/stream', 'Host: other.test');
     await gate.elapse(1200);
-    expect(app.probes.map(({ headers }) => headers.host)).toEqual([SITE]);
+    expect(app.probes.map(({ headers }) => headers.host)).toEqual([SITE, SITE]);
   });
 });

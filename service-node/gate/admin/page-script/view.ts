@@ -68,6 +68,7 @@ function showFacts(status: Status, memoryLabel: string): void {
   const { limit, passes, tokensSpent, circuitsClosed, memoryBytes } = status;
   const facts = {
     [limit.pinned ? 'Limit (pinned)' : 'Limit']: `${formatNumber(limit.value)} at once`,
+    'Tokens for a page': formatNumber(status.tokensForPage),
     Passes: formatNumber(passes),
     'Tokens spent': formatNumber(Object.values(tokensSpent).reduce((sum, it) => sum + it, 0)),
     'Circuits closed': formatNumber(circuitsClosed),
