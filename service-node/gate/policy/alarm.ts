@@ -32,6 +32,11 @@ export class Alarm {
     return this.#engagedUntil !== undefined;
   }
 
+  trip(now: number): void {
+    if (!this.isEngaged) this.#engagedAt = now;
+    this.#engagedUntil = now + RELEASE_AFTER_MS;
+  }
+
   noteChallenge(): void {
     this.#challenges.add(1);
   }
@@ -54,13 +59,11 @@ export class Alarm {
     const crowdedMs = now - (this.#crowdedSince ?? now);
     const isFlooded =
       (limits.isStrained && (!this.#wasStrained || health.lateSince !== undefined)) ||
-      now - lanes.overflowedAt < TARGET_DELAY_MS ||
       crowdedMs >= ENGAGE_AFTER_MS[room.isScarce ? 'scarce' : 'healthy'] ||
       this.#introductions.perSecond > (this.introductionLimit ?? Infinity) ||
       (this.isEngaged && this.#wouldOverflow(lanes, now));
     this.#wasStrained = limits.isStrained;
-    if (!this.isEngaged) this.#engagedAt = now;
-    if (isFlooded) this.#engagedUntil = now + RELEASE_AFTER_MS;
+    if (isFlooded) this.trip(now);
     else if (now >= (this.#engagedUntil ?? now)) this.#engagedUntil = undefined;
   }
 

@@ -22,7 +22,7 @@ export class Baseline {
   /** How much one probe differs from the next, as a share of both. It shows sooner than the spread does. */
   #noise = 0;
   #pairs = 0;
-  #lastMs: number | undefined;
+  #last: { ms: number; load: number } | undefined;
   #samples: number[] = [];
   /** The longest that a probe has taken between two that were in time. */
   #tailMs = 0;
@@ -49,14 +49,15 @@ export class Baseline {
     return Math.max(2 * this.meanMs + 4 * this.#spreadMs + 400, 1.5 * this.#tailMs);
   }
 
+  /** From here on a probe is slow. */
+  get slowMs(): number {
+    const { meanMs = Infinity } = this;
+    const byNoise = NOISE.factor * (this.#noise - NOISE.usual) * (this.meanMs ?? 0);
+    return 1.3 * meanMs + Math.max(2 * this.#spreadMs, byNoise) + 10;
+  }
+
   judge(ms: number): Verdict {
-    if (ms > this.lateMs) return 'late';
-    const meanMs = this.meanMs ?? ms;
-    const chanceMs = Math.max(
-      2 * this.#spreadMs,
-      NOISE.factor * (this.#noise - NOISE.usual) * meanMs,
-    );
-    return ms > 1.3 * meanMs + chanceMs + 10 ? 'slow' : 'quick';
+    return ms > this.lateMs ? 'late' : ms > this.slowMs ? 'slow' : 'quick';
   }
 
   /**
@@ -84,12 +85,13 @@ export class Baseline {
   }
 
   /** For any probe with no long request in its way. */
-  noteNoise(ms: number): void {
-    const lastMs = this.#lastMs;
-    this.#lastMs = ms;
-    if (lastMs === undefined) return;
+  noteNoise(ms: number, load: number): void {
+    const last = this.#last;
+    this.#last = { ms, load };
+    // A change in the load is no noise.
+    if (!last || Math.abs(load - last.load) > Math.max(2, load / 4)) return;
     this.#pairs = Math.min(KEPT, this.#pairs + 1);
-    this.#noise += (Math.abs(ms - lastMs) / (ms + lastMs || 1) - this.#noise) / (this.#pairs + 1);
+    this.#noise += (Math.abs(ms - last.ms) / (ms + last.ms || 1) - this.#noise) / (this.#pairs + 1);
   }
 
   /** Some pages are slow now and then with no queue, as when a cache expires. */

@@ -26,6 +26,8 @@ export class Books {
     Tally
   >;
   long = 0;
+  /** The counted requests that will soon be done. */
+  brief = 0;
   working = 0;
   /** The unconfirmed requests that share the site's allowance. */
   pooled = 0;
@@ -88,6 +90,7 @@ export class Books {
     tally.counted += sign;
     flow.counted += sign;
     if (job.isOverdue) route.overdue += sign;
+    if (!job.isLong && !job.isOverdue) this.brief += sign;
     if (!job.isLong) return;
     tally.long += sign;
     flow.long += sign;

@@ -7,7 +7,7 @@
  */
 
 import type { Stopwatch } from '../../common/clock.js';
-import type { Verdict } from './baseline.js';
+import { LIGHT_LOAD, type Verdict } from './baseline.js';
 import { type Load, type Occasion, type ProbeOutcome, Target } from './target.js';
 import { FILE_MS, Witnesses } from './witnesses.js';
 
@@ -19,6 +19,10 @@ export interface Report {
   sentAt: number;
   /** The most by which a probe took longer than usual. */
   delayMs: number;
+  /** The most that a probe took, as a multiple of what is slow. */
+  excess: number;
+  /** The probes were quick beyond doubt, so the site may take more. */
+  isAmple: boolean;
   load: Load;
   /** A delay has turned out to be what a path now takes. */
   hasSettled: boolean;
@@ -37,6 +41,8 @@ interface Probe {
   occasion: Occasion;
   giveUp(): void;
   delayMs?: number;
+  excess?: number;
+  isAmple?: boolean;
   result?: ReturnType<Target['judge']>;
 }
 
@@ -203,7 +209,11 @@ export class Health {
     if (probe.result || !round.includes(probe)) return;
     const { target, sentAt, occasion } = probe;
     const ms = this.#stopwatch() - sentAt;
-    probe.delayMs = ms - (target.baseline.meanMs ?? ms);
+    const { meanMs, slowMs } = target.baseline;
+    probe.delayMs = ms - (meanMs ?? ms);
+    probe.excess = (ms - this.lagMs) / slowMs;
+    // A first probe behind a crowd has nothing to be compared with.
+    probe.isAmple = meanMs === undefined ? occasion.load.counted <= LIGHT_LOAD : ms <= slowMs;
     probe.result = target.judge(outcome, ms, this.lagMs, occasion);
     const other = round.length === 1 ? this.#otherThan(target) : undefined;
     if (other && this.#asksBoth(occasion)) this.#send(other);
@@ -241,9 +251,13 @@ export class Health {
     else this.lateSince = undefined;
     const verdict = isBelieved ? 'late' : late || has('slow') ? 'slow' : 'quick';
     const delayMs = Math.max(...round.map((it) => it.delayMs ?? 0));
+    const excess = Math.max(...round.map((it) => it.excess ?? 0));
+    const isAmple = round.every((it) => it.isAmple);
     this.#observer.hear({
       verdict,
       sentAt,
+      excess,
+      isAmple,
       delayMs,
       load: occasion.load,
       hasSettled: has('settled'),

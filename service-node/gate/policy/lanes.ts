@@ -42,7 +42,6 @@ export class Lanes implements Desk {
   holdMs: number | undefined;
   readonly served = new RunningRate(2000);
   takenBack = 0;
-  overflowedAt = -Infinity;
   readonly #stopwatch: Stopwatch;
   readonly #takeBack: TakeBack;
   readonly #onUnaffordable: (job: Job) => void;
@@ -82,9 +81,7 @@ export class Lanes implements Desk {
       return;
     }
     const loser = this.queues.add(job);
-    if (loser === undefined) return;
-    this.overflowedAt = now;
-    this.turnAway(loser, 'site-busy');
+    if (loser) this.turnAway(loser, 'site-busy');
   }
 
   /** Takes it out of its queue, with nothing paid. */
@@ -209,7 +206,9 @@ export class Lanes implements Desk {
       if (this.#dropIfUnaffordable(job, now)) continue;
       const isSlow = job.expectedMs > tariff.slowMs;
       wants[job.pace === 'quick' ? 'quick' : 'long'] = true;
-      if (job.pace === 'quick' && !job.route.overdue) wants.workMs += job.route.duration.ms ?? 0;
+      const { ms = 0 } = job.route.duration;
+      if (ms <= tariff.slowMs && job.route.overdue + job.route.mostConfirmed === 0)
+        wants.workMs += ms;
       if (job.pace !== 'slow' && isPartOfPage(job)) {
         wants.longestPageMs = Math.max(wants.longestPageMs, now - job.since);
       }

@@ -7,13 +7,14 @@
  */
 
 import { LIGHT_LOAD } from './baseline.js';
+import type { Report } from './health.js';
 import type { Load } from './target.js';
 
 const LEAST = { quick: 2, long: 1 };
 const MOST = 1024;
 const [STEP, MOST_STEP] = [0.1, 0.4];
 const CAREFUL_RISES = 5;
-const FALL = { late: 0.6, slow: 0.87 };
+const FALL = { late: 0.6, slow: 0.87, most: 0.4 };
 /** Trying for more risks another stall, so the pause after one is this many times as long. */
 const PAUSE_FACTOR = 10;
 const WARY_MS = { least: 15_000, most: 1_800_000 };
@@ -97,20 +98,23 @@ export class Limits {
     this.#beWary(lateMs, now);
   }
 
-  noteSlow(load: Load, slowMs: number, now: number): void {
+  noteSlow({ load, delayMs, excess }: Report, now: number): void {
     const isRepeated = this.#wasSlow;
     this.#wasSlow = true;
     // Far below the limits, one slow probe is chance.
     const isFarBelow = 2 * quickIn(load) < this.quick && 2 * load.long <= this.long;
     if ((isFarBelow && !isRepeated) || (load.long === 0 && load.counted < LIGHT_LOAD)) return;
-    if (isRepeated) this.isGuess = false;
-    this.#lower(load, FALL.slow, now);
-    if (isMostlyLong(load)) this.#beWary(slowMs, now);
+    if (isRepeated || excess > 1.5) this.isGuess = false;
+    // The site's queue grows with the load, so a delay that is no chance says how far to go.
+    const over = isRepeated ? Math.max(1, excess) : 1;
+    this.#lower(load, Math.max(FALL.most, FALL.slow / over), now);
+    if (isMostlyLong(load)) this.#beWary(delayMs, now);
   }
 
-  noteQuick(load: Load, wants: Wants, now: number): void {
+  noteQuick({ load, isAmple }: Report, wants: Wants, now: number): void {
     this.#stuckSince = undefined;
     this.#wasSlow = false;
+    if (!isAmple) return;
     // A limit that is not used has not been tested.
     if (wants.quick && 2 * quickIn(load) >= this.quick) {
       // The longer the site keeps up, the further off its limit must be.

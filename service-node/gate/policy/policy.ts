@@ -73,6 +73,11 @@ export class Policy {
   /** Returns the request's job, unless it was turned away at once for want of a pass. */
   enter(demand: Demand): Job | undefined {
     const { pass, rule } = demand;
+    // First, so that nobody who could answer a challenge loses their place instead.
+    if (pass === undefined && !this.isEngaged && this.lanes.queues.isFull('stranger')) {
+      this.#alarm.trip(this.#stopwatch());
+      this.#followMode();
+    }
     // Before anything is made or remembered, since this is what becomes of most of a flood.
     if (pass === undefined && this.#challenges(demand)) {
       demand.turnAway('token-needed');
@@ -121,7 +126,7 @@ export class Policy {
 
   tick(secondsLeftOfKey: number): void {
     const { lanes } = this;
-    const { health, room } = lanes.site;
+    const { health } = lanes.site;
     const now = this.#stopwatch();
     const elapsedMs = Math.min(LAG.mostMs, now - this.#tickedAt);
     this.#tickedAt = now;
@@ -129,9 +134,7 @@ export class Policy {
     health.lagMs = Math.max(LAG.fading * health.lagMs, 3 * (elapsedMs - TICK_MS));
     lanes.tick(elapsedMs);
     this.#alarm.tick(now, lanes);
-    const wasEngaged = room.isEngaged;
-    room.isEngaged = this.isEngaged;
-    if (this.isEngaged && !wasEngaged) this.#challengeQueue();
+    this.#followMode();
     this.market.tick(secondsLeftOfKey);
     for (const limiter of Object.values(this.limiters)) limiter.tick();
   }
@@ -145,9 +148,18 @@ export class Policy {
     return true;
   }
 
-  #challengeQueue(): void {
-    for (const job of this.lanes.queues.jobsIn('stranger')) {
-      if (!job.heldBack && this.#challenges(job.demand)) this.lanes.turnAway(job, 'token-needed');
+  /** Acts on the gate's having engaged or let go. */
+  #followMode(): void {
+    const { lanes, isEngaged } = this;
+    const { queues, site } = lanes;
+    if (isEngaged === site.room.isEngaged) return;
+    site.room.isEngaged = isEngaged;
+    if (isEngaged) site.room.noteEngaged();
+    for (const job of queues.jobsIn('stranger')) {
+      if (!job.heldBack && this.#challenges(job.demand)) lanes.turnAway(job, 'token-needed');
+    }
+    for (let job = queues.fitStrangers(isEngaged); job; job = queues.fitStrangers(isEngaged)) {
+      lanes.turnAway(job, 'site-busy');
     }
   }
 

@@ -57,12 +57,20 @@ export class Queues {
     return now - Math.min(...this.#classesOf(lane).map(since));
   }
 
+  isFull(queueClass: QueueClass): boolean {
+    return this.#queues[queueClass].size >= this.#queues[queueClass].capacity;
+  }
+
+  /** Sets the room for strangers, and returns the next who must go for it to hold. */
+  fitStrangers(isEngaged: boolean): Job | undefined {
+    const queue = this.#queues.stranger;
+    queue.capacity = isEngaged ? STRANGERS_IN_SIEGE : CAPACITY.stranger;
+    return queue.size > queue.capacity ? queue.loser : undefined;
+  }
+
   /** Returns the request that lost its place, which may be this one. */
   add(job: Job): Job | undefined {
     const queue = this.#queues[job.queueClass];
-    if (job.queueClass === 'stranger') {
-      queue.capacity = this.#room.isEngaged ? STRANGERS_IN_SIEGE : CAPACITY.stranger;
-    }
     job.state = 'waiting';
     this.#count(job, 1);
     const loser = queue.set(job, Number(isBegun(job, job.since)), job.flow);

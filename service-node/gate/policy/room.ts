@@ -20,11 +20,14 @@ const LOWER_SHARE = { quick: 0.75, long: 0.5 };
 /** All that strangers get after a stall. */
 export const SMALL_SHARE = 0.25;
 
+const LEAST_OPEN = 256;
+
 export class Room {
   /** `--max-in-flight`. It takes the place of the allowance. */
   pinned: number | undefined;
   passConcurrency = Infinity;
   isEngaged = false;
+  #openWhenCalm = 0;
   readonly #books: Books;
   readonly #limits: Limits;
   readonly #allowance: Allowance;
@@ -33,6 +36,11 @@ export class Room {
     this.#books = books;
     this.#limits = limits;
     this.#allowance = allowance;
+  }
+
+  /** Strangers keep as many open requests as they had, with a little to spare, and get no more. */
+  noteEngaged(): void {
+    this.#openWhenCalm = 1.1 * this.#books.byClass.stranger.open;
   }
 
   /** Whether requests wait for room, and not merely for a probe. */
@@ -49,7 +57,8 @@ export class Room {
   isClosedTo(queueClass: QueueClass, now: number): boolean {
     const books = this.#books;
     if (books.working >= (this.pinned ?? Infinity)) return true;
-    return queueClass !== 'member' && books.counted.size >= this.#limits.drainsTo(now);
+    // Long requests may never drain, and must not shut everybody out meanwhile.
+    return queueClass !== 'member' && books.brief >= this.#limits.drainsTo(now);
   }
 
   /** Whether the limit for this pace leaves room. A lane that `isOwed` a turn need not wait for higher ones. */
@@ -62,6 +71,8 @@ export class Room {
       if (counted - long >= forClass) return false;
       return isOwed || this.#seenBy(queueClass, 'quick') < limits.quick;
     }
+    const isDraining = queueClass !== 'member' && this.#books.long >= limits.drainsTo(now);
+    if (pace === 'slow' && isDraining) return false;
     // Most new routes turn out quick, so slow ones cannot take all of their room.
     const extra = pace === 'new' ? Math.ceil(limits.long / 2) : 0;
     const forClass = this.#longFor(queueClass, now);
@@ -75,10 +86,18 @@ export class Room {
     const { flow, queueClass, pace } = job;
     if (job.balance && flow.working >= this.passConcurrency) return false;
     if (!limits.isStrained) return this.pinned !== undefined || this.#allowance.hasRoom(job, now);
+    const mayLast = pace !== 'quick' || job.route.mostConfirmed > 0;
+    if (mayLast && this.#hasAllItMayOpen(queueClass)) return false;
     if (pace !== 'quick') {
       return flow.long < Math.ceil(this.#longFor(queueClass, now) / 2) + Number(pace === 'new');
     }
     return flow.counted - flow.long < (this.#shareOf(queueClass, now) * limits.quick) / 2;
+  }
+
+  /** A site has only so many connections, even for what holds no worker. */
+  #hasAllItMayOpen(queueClass: QueueClass): boolean {
+    if (!this.isEngaged || rankOf(queueClass) > rankOf('short')) return false;
+    return this.#books.byClass[queueClass].open >= Math.max(LEAST_OPEN, this.#openWhenCalm);
   }
 
   /** The long requests that a class may have. */

@@ -152,7 +152,8 @@ export class Site {
     });
   }
 
-  #hear({ verdict, sentAt, delayMs, load, hasSettled }: Report): void {
+  #hear(report: Report): void {
+    const { verdict, sentAt, isAmple, load, hasSettled } = report;
     const { limits, wants } = this;
     const now = this.#stopwatch();
     const isShown = this.#strain.isShownByRound(verdict, sentAt, wants.waiting, now);
@@ -162,9 +163,9 @@ export class Site {
       if (limits.isStrained && load.counted <= LIGHT_LOAD) this.#noteUnexplained(now);
     } else {
       if (!limits.isWary(now)) this.#unexplained = 0;
-      if (!limits.isStrained && verdict === 'quick') this.allowance.grow(now);
-      if (limits.isStrained && verdict === 'quick') limits.noteQuick(load, wants, now);
-      else if (limits.isStrained) limits.noteSlow(load, delayMs, now);
+      if (!limits.isStrained && verdict === 'quick' && isAmple) this.allowance.grow(now);
+      if (limits.isStrained && verdict === 'quick') limits.noteQuick(report, wants, now);
+      else if (limits.isStrained) limits.noteSlow(report, now);
       else if (isShown) this.#noteFull(load, now);
       this.parking.confirm(sentAt, this.slowMs, now);
     }

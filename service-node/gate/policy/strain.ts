@@ -4,7 +4,7 @@ import type { Verdict } from './baseline.js';
 import type { Wants } from './limits.js';
 
 const BACKLOG = 16;
-const SWAMPED = { waiting: 512, ms: 2000 };
+const SWAMPED = { waiting: 256, ms: 1000 };
 /** A backlog is evidence too, so it takes less. */
 const PATIENCE = {
   withBacklog: { ms: 1300, rounds: 3 },

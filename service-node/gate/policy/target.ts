@@ -61,7 +61,7 @@ export class Target {
     if (outcome === 'down') return 'quick';
 
     const { baseline } = this;
-    if (load.long === 0) baseline.noteNoise(ms);
+    if (load.long === 0) baseline.noteNoise(ms, load.counted);
     const verdict = baseline.judge(Math.max(0, ms - lagMs));
     baseline.noteAnswer(ms, verdict, !isStrained || load.counted <= LIGHT_LOAD);
     if (this.#hasSettled(verdict, ms, occasion)) {
