@@ -7,7 +7,8 @@ import type { ProbeOutcome } from '../policy/target.js';
 import type { Visit } from './visit.js';
 
 const SHEDS_LOAD = new Set([503, 504]);
-const BAD_GATEWAY = 502;
+/** What a front server answers when it has no connection left for the application. */
+const DOWN = new Set([500, 502]);
 
 /** The name to ask for. It changes at most once, since another name may lead to another site. */
 export class ProbedHost {
@@ -40,7 +41,7 @@ export function createProber(
     let isGivenUp = false;
     request.on('response', (response) => {
       const { statusCode = 0 } = response;
-      if (statusCode !== BAD_GATEWAY) outcome = SHEDS_LOAD.has(statusCode) ? 'shed' : 'answered';
+      if (!DOWN.has(statusCode)) outcome = SHEDS_LOAD.has(statusCode) ? 'shed' : 'answered';
       // Some sites send their headers before they do the work. Not the whole body, which may never end.
       response.on('error', () => {}).once('data', () => setImmediate(() => request.destroy()));
       response.once('end', () => request.destroy());

@@ -24,6 +24,8 @@ export interface Report {
   /** The probes were quick beyond doubt, so the site may take more. */
   isAmple: boolean;
   load: Load;
+  /** The site said that it is overloaded. */
+  isShed: boolean;
   /** A delay has turned out to be what a path now takes. */
   hasSettled: boolean;
 }
@@ -52,6 +54,8 @@ const POLL_GIVE_UP_MS = 10_000;
 const SECOND_MS = 250;
 /** With no baseline, this is long enough to bear out another probe that is late. */
 const AGREES_MS = 1000;
+/** At its limit a site still takes a connection now and then, which is no sign of room. */
+const DROPPED_MS = 700;
 const BOTH = { atFirst: 8, thenEvery: 4 };
 const USUAL = { unknownMs: 100, leastMs: 5, underLoadMs: 200, mostMs: 1000 };
 
@@ -68,6 +72,8 @@ export class Health {
   endedAt = -Infinity;
   /** How long the present probe has been overdue, or probes have been refused. */
   stalledMs = 0;
+  /** When a probe last failed at a site that has many connections open. */
+  #droppedAt = -Infinity;
   readonly #stopwatch: Stopwatch;
   readonly #observer: Observer;
   readonly #front = new Target('/');
@@ -85,6 +91,10 @@ export class Health {
 
   get isAsking(): boolean {
     return this.#round.length > 0;
+  }
+
+  get isOutOfConnections(): boolean {
+    return this.#stopwatch() - this.#droppedAt < DROPPED_MS;
   }
 
   get hasBaseline(): boolean {
@@ -215,6 +225,7 @@ export class Health {
     // A first probe behind a crowd has nothing to be compared with.
     probe.isAmple = meanMs === undefined ? occasion.load.counted <= LIGHT_LOAD : ms <= slowMs;
     probe.result = target.judge(outcome, ms, this.lagMs, occasion);
+    if (probe.result === 'refused' && outcome === 'down') this.#droppedAt = this.#stopwatch();
     const other = round.length === 1 ? this.#otherThan(target) : undefined;
     if (other && this.#asksBoth(occasion)) this.#send(other);
     if (round.every(({ result }) => result)) this.#conclude(round[0] ?? probe);
@@ -230,9 +241,11 @@ export class Health {
     const has = (result: Probe['result']): boolean => round.some((it) => it.result === result);
     const late = round.find(isLate);
     // From a path that has been answered before, a refusal is no chance.
-    const isSure = round.some((it) => it.result === 'refused' && it.target.alwaysFails === false);
+    const isSure =
+      this.isOutOfConnections ||
+      round.some((it) => it.result === 'refused' && it.target.alwaysFails === false);
     const isBelieved = isSure || (late !== undefined && this.#isBelieved(late, now));
-    const isRefused = isBelieved && has('refused');
+    const isRefused = this.isOutOfConnections || (isBelieved && has('refused'));
     if (!isBelieved && late?.result === 'refused') late.target.alwaysFails = true;
     if (round.some((it) => it.target === this.#front && it.result === 'quick'))
       this.#asideWith = undefined;
@@ -255,6 +268,7 @@ export class Health {
     const isAmple = round.every((it) => it.isAmple);
     this.#observer.hear({
       verdict,
+      isShed: isRefused && !this.isOutOfConnections,
       sentAt,
       excess,
       isAmple,

@@ -146,7 +146,7 @@ export class Lanes implements Desk {
     this.#ticks += 1;
     this.waitedUse.tick(now);
     this.served.tick(now);
-    tariff.usualMs = site.health.usualMs;
+    tariff.noteUsual(site.health.usualMs, elapsedMs);
     tariff.slowMs = site.slowMs;
 
     const wants: Wants = {
@@ -157,7 +157,7 @@ export class Lanes implements Desk {
       long: false,
     };
     let starved: QueueClass | undefined;
-    const { stalledMs } = site.health;
+    const { stalledMs, isOutOfConnections } = site.health;
     for (const queueClass of CLASSES) {
       const { quick, slow } = this.#review(queueClass, wants, now);
       this.delays[queueClass] = quick;
@@ -170,7 +170,7 @@ export class Lanes implements Desk {
     }
     site.wants = wants;
     site.tick(now);
-    const taken = this.#takeBack.choose({ stalledMs, starved }, now);
+    const taken = this.#takeBack.choose({ stalledMs, isOutOfConnections, starved }, now);
     if (stalledMs > 0) site.parking.blame(taken, now);
     for (const job of taken) this.#cut(job);
     this.#dropAbandoned();

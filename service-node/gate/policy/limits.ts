@@ -46,6 +46,7 @@ export class Limits {
   #waryUntil = -Infinity;
   #drainUntil = -Infinity;
   #drains = 0;
+  #ceiling = MOST;
   #stalls = 0;
   #rises = 0;
   #wasSlow = false;
@@ -98,6 +99,11 @@ export class Limits {
     this.#beWary(lateMs, now);
   }
 
+  /** Such a site gives no warning, and each try at its limit loses somebody's request. */
+  noteRefused({ counted }: Load): void {
+    this.#ceiling = Math.max(LEAST.quick, FALL.slow * counted - 1);
+  }
+
   noteSlow({ load, delayMs, excess }: Report, now: number): void {
     const isRepeated = this.#wasSlow;
     this.#wasSlow = true;
@@ -120,8 +126,9 @@ export class Limits {
       // The longer the site keeps up, the further off its limit must be.
       const hurry = 2 ** Math.max(0, ++this.#rises - CAREFUL_RISES);
       const step = this.isGuess ? 1 : Math.min(MOST_STEP, STEP * hurry);
+      const most = this.isWary(now) ? this.#ceiling : MOST;
       const next = this.#quick + Math.max(0.4, step * this.#quick);
-      this.#quick = Math.max(this.#quick, Math.min(MOST, next, 2 * quickIn(load) + 1));
+      this.#quick = Math.max(this.#quick, Math.min(most, next, 2 * quickIn(load) + 1));
     } else if (!wants.quick) {
       this.#rises = 0;
     }
@@ -158,7 +165,10 @@ export class Limits {
 
   #beWary(stallMs: number, now: number): void {
     if (now - this.#waryUntil > FORGIVE_MS) this.#stalls = 0;
-    if (!this.isWary(now)) this.#stalls += 1;
+    if (!this.isWary(now)) {
+      this.#stalls += 1;
+      this.#ceiling = MOST;
+    }
     const pauseMs = Math.max(WARY_MS.least, PAUSE_FACTOR * stallMs) * 2 ** (this.#stalls - 1);
     this.#waryUntil = Math.max(this.#waryUntil, now + Math.min(WARY_MS.most, pauseMs));
   }

@@ -16,6 +16,8 @@ import type { Load, Occasion } from './target.js';
 
 /** The longest that an orphan is kept with no probe to clear it. */
 const ORPHAN_MS = { calm: 10_000, strained: 120_000 };
+/** A site that restarts takes about this long to close its connections. */
+const DROPPING_MS = 800;
 const VICTIM_MS = 1000;
 const MAX_UNEXPLAINED = 3;
 const LEAST_SLOW_MS = 500;
@@ -100,8 +102,10 @@ export class Site {
     const isStalled = health.stalledMs > 0;
     const isShown =
       isStalled && this.#strain.isShownByStall(now - (health.lateSince ?? now), wants.waiting);
+    const isDropping = health.isOutOfConnections && health.stalledMs > DROPPING_MS;
     const isSwamped = !room.isScarce && this.#strain.isShownByQueue(wants, books.counted.size);
-    if (isShown || isSwamped || (isStalled && limits.isStrained)) this.#noteFull(this.#load(), now);
+    if (isShown || isDropping || isSwamped || (isStalled && limits.isStrained))
+      this.#noteFull(this.#load(), now);
     const isWanted = wants.waiting > 0;
     limits.tick(isWanted, health.wasUnderLoad, now);
     if (this.#doubt.isDue(isWanted, room.pinned !== undefined, now)) this.#ask(now);
@@ -160,6 +164,7 @@ export class Site {
     if (hasSettled) limits.forgive(now);
     if (verdict === 'late') {
       if (limits.isStrained || isShown) this.#noteFull(load, now);
+      if (report.isShed) limits.noteRefused(load);
       if (limits.isStrained && load.counted <= LIGHT_LOAD) this.#noteUnexplained(now);
     } else {
       if (!limits.isWary(now)) this.#unexplained = 0;

@@ -17,6 +17,8 @@ const PARKED_AFTER_MS = 3000;
 export interface Distress {
   /** How long the present probe has been overdue. */
   stalledMs: number;
+  /** Then it is their number that matters, and any of them helps. */
+  isOutOfConnections: boolean;
   /** The highest class that is kept waiting. */
   starved: QueueClass | undefined;
 }
@@ -37,7 +39,9 @@ export class TakeBack {
   choose(distress: Distress, now: number): Job[] {
     if (!this.#limits.isStrained || now - this.#roundAt < ROUND_MS) return [];
     this.#roundAt = now;
-    const isStalled = distress.stalledMs > PATIENCE_MS;
+    const { stalledMs, isOutOfConnections } = distress;
+    const isStalled = isOutOfConnections || stalledMs > PATIENCE_MS;
+    if (isOutOfConnections) this.#batch = Math.max(this.#batch, this.#books.open.size >> 3);
     this.#hasCutForStall &&= this.#limits.isWary(now);
     if (!isStalled && !this.#hasCutForStall && distress.starved === undefined) {
       this.#batch = 1;
@@ -47,7 +51,7 @@ export class TakeBack {
       (job) => now - job.since > LEAST_AGE_MS[job.isTransfer ? 'transfer' : 'unanswered'],
     );
     const candidates = isStalled
-      ? lasting.filter((job) => !job.isParked || distress.stalledMs > PARKED_AFTER_MS)
+      ? lasting.filter((job) => !job.isParked || isOutOfConnections || stalledMs > PARKED_AFTER_MS)
       : this.#beyondShare(lasting, distress);
     const chosen = heaviestFirst(candidates, now).slice(0, this.#most(isStalled, candidates));
     this.#batch = chosen.length > 0 ? 2 * chosen.length : 1;

@@ -21,6 +21,7 @@ export const MOST_FOR_PAGE = 1000;
 const FILE = { wholeMs: 200, least: 0.01 };
 /** By how many powers of e a rate may move in a second. */
 const SPEED = { up: 1, down: 0.25 };
+const USUAL_RISE_MS = 20_000;
 const SLACK_MS = 2000;
 
 export class Rate {
@@ -52,6 +53,11 @@ export class Tariff {
   /** What an ordinary request takes, and from where on one is slow. */
   usualMs = 100;
   slowMs = 500;
+
+  /** A probe that was held up must not raise the price of every page, so this rises only slowly. */
+  noteUsual(ms: number, elapsedMs: number): void {
+    this.usualMs = Math.min(ms, this.usualMs * Math.exp(elapsedMs / USUAL_RISE_MS));
+  }
 
   /** The tokens that a pass needs to begin a page. */
   need(page: Priced): number {
@@ -131,9 +137,11 @@ export class Tariff {
   #pagePrice(page: Priced): number {
     const quick = this.#rateOf(page.queueClass, 'quick')?.perMs ?? 0;
     const slow = this.#slowPerMs(page);
-    // A quick page's own time is left out, or the price would tell what others have asked for.
-    const own = page.expectedMs > this.slowMs ? page.expectedMs * Math.max(quick, slow) : 0;
-    return Math.min(MOST_FOR_PAGE / MARGIN, own + quick * (1 + FILES_PER_PAGE) * this.usualMs);
+    const wholeMs = (1 + FILES_PER_PAGE) * this.usualMs;
+    // An ordinary page's own time is left out, or the price would tell what others have asked for.
+    const isCostly = page.expectedMs > Math.min(this.slowMs, wholeMs);
+    const own = isCostly ? page.expectedMs * Math.max(quick, slow) : 0;
+    return Math.min(MOST_FOR_PAGE / MARGIN, own + quick * wholeMs);
   }
 
   #perMsFor(job: Job, balance: Balance, now: number): number {
