@@ -18,7 +18,7 @@ export const ROWS = [
 ];
 const OBSERVED_SECONDS = 1800;
 const MEMBERS_FACTOR = 3;
-const TRIALS = 1000;
+const TRIALS = 600;
 
 export async function* simulatedAttackers(): AsyncGenerator<Result> {
   for (const row of ROWS) {
