@@ -20,6 +20,8 @@ export interface Shape {
   streamsHoldWorker: boolean;
   /** With every worker taken, it answers 503. */
   sheds: boolean;
+  /** The share of answers that a busy machine holds up on their way, with workers to spare. */
+  hiccups: number;
 }
 
 export const USUAL_SHAPE: Shape = {
@@ -32,6 +34,7 @@ export const USUAL_SHAPE: Shape = {
   answersMissing: false,
   streamsHoldWorker: true,
   sheds: false,
+  hiccups: 0,
 };
 
 /** Each serves about 100 pages a second. */
@@ -43,6 +46,8 @@ export const SITES = {
   'files and pages': { workers: 8, pageMs: 80, timing: 'one in ten is slow' },
   'a static front page': { workers: 8, pageMs: 80, hasFileServer: true },
 } satisfies Record<string, Partial<Shape>>;
+
+const HICCUP_MS = 50;
 
 export interface Listener {
   answer(status: number): void;
@@ -66,12 +71,19 @@ export class SimulatedSite {
    * hangs up, which stops no other work.
    */
   request(target: string, listener: Listener): () => void {
-    const { shape } = this;
+    const [{ shape }, simulator] = [this, this.#simulator];
+    const finish = (): void => {
+      listener.answer(200);
+      listener.end();
+    };
     const reply = (ms: number, then?: () => void): void =>
-      this.#simulator.after(ms, () => {
+      simulator.after(ms, () => {
         then?.();
-        listener.answer(200);
-        listener.end();
+        if (shape.hiccups > 0 && simulator.random() < shape.hiccups) {
+          simulator.after(simulator.exponential(HICCUP_MS), finish);
+        } else {
+          finish();
+        }
       });
     if (/^\/(events|upload)/.test(target)) return this.#hold(target, listener);
     if (target.startsWith('/poll')) reply(Number(/\d+$/.exec(target)?.[0] ?? 0));

@@ -3,49 +3,100 @@
  * entry, and never to a newcomer of a lower rank. Each step takes constant time.
  */
 
+/** A flood moves entries several times for each request, and sets would make garbage each time. */
+class List<Node extends { previous: Node | undefined; next: Node | undefined }> {
+  first: Node | undefined;
+  last: Node | undefined;
+  size = 0;
+
+  push(node: Node): void {
+    node.previous = this.last;
+    node.next = undefined;
+    if (this.last) this.last.next = node;
+    else this.first = node;
+    this.last = node;
+    this.size += 1;
+  }
+
+  remove({ previous, next }: Node): void {
+    if (previous) previous.next = next;
+    else this.first = next;
+    if (next) next.previous = previous;
+    else this.last = previous;
+    this.size -= 1;
+  }
+}
+
+interface Entry<Item> {
+  item: Item;
+  holding: Holding<Item>;
+  previous: Entry<Item> | undefined;
+  next: Entry<Item> | undefined;
+}
+
+/** One flow's entries at one rank, oldest first. */
+class Holding<Item> extends List<Entry<Item>> {
+  readonly rank: Rank<Item>;
+  readonly flow: unknown;
+  previous: Holding<Item> | undefined;
+  next: Holding<Item> | undefined;
+
+  constructor(rank: Rank<Item>, flow: unknown) {
+    super();
+    this.rank = rank;
+    this.flow = flow;
+  }
+}
+
 /** The flows of one rank, grouped by how many entries they have. */
 class Rank<Item> {
-  size = 0;
-  readonly #entries = new Map<unknown, Set<Item>>();
+  readonly #holdings = new Map<unknown, Holding<Item>>();
   /** Within a count, the flow that has been unchanged longest comes first. */
-  readonly #byCount = new Map<number, Set<unknown>>();
+  readonly #byCount = new Map<number, List<Holding<Item>>>();
   #most = 0;
 
   /** The oldest entry of the heaviest flow. */
-  get loser(): Item | undefined {
-    const [flow] = this.#byCount.get(this.#most) ?? [];
-    return this.#entries.get(flow)?.values().next().value;
+  get loser(): Entry<Item> | undefined {
+    return this.#byCount.get(this.#most)?.first?.first;
   }
 
   countOf(flow: unknown): number {
-    return this.#entries.get(flow)?.size ?? 0;
+    return this.#holdings.get(flow)?.size ?? 0;
   }
 
-  add(item: Item, flow: unknown): void {
-    const items = this.#entries.get(flow) ?? new Set();
-    this.#entries.set(flow, items.add(item));
-    this.#regroup(flow, items.size - 1, items.size);
+  add(item: Item, flow: unknown): Entry<Item> {
+    const holding = this.#holdings.get(flow) ?? new Holding(this, flow);
+    if (holding.size === 0) this.#holdings.set(flow, holding);
+    const entry: Entry<Item> = { item, holding, previous: undefined, next: undefined };
+    holding.push(entry);
+    this.#regroup(holding, holding.size - 1);
+    return entry;
   }
 
-  delete(item: Item, flow: unknown): void {
-    const items = this.#entries.get(flow);
-    if (!items?.delete(item)) return;
-    if (items.size === 0) this.#entries.delete(flow);
-    this.#regroup(flow, items.size + 1, items.size);
+  delete(entry: Entry<Item>): void {
+    const { holding } = entry;
+    holding.remove(entry);
+    if (holding.size === 0) this.#holdings.delete(holding.flow);
+    this.#regroup(holding, holding.size + 1);
   }
 
-  #regroup(flow: unknown, from: number, to: number): void {
-    this.size += to - from;
+  #regroup(holding: Holding<Item>, from: number): void {
+    const { size } = holding;
     const left = this.#byCount.get(from);
-    if (left?.delete(flow) && left.size === 0) this.#byCount.delete(from);
-    if (to > 0) this.#byCount.set(to, (this.#byCount.get(to) ?? new Set()).add(flow));
-    if (to > this.#most || !this.#byCount.has(this.#most)) this.#most = to;
+    left?.remove(holding);
+    if (left?.size === 0) this.#byCount.delete(from);
+    if (size > 0) {
+      const joined = this.#byCount.get(size) ?? new List();
+      if (joined.size === 0) this.#byCount.set(size, joined);
+      joined.push(holding);
+    }
+    if (size > this.#most || !this.#byCount.has(this.#most)) this.#most = size;
   }
 }
 
 export class FairTable<Item> {
   capacity: number;
-  readonly #places = new Map<Item, { rank: Rank<Item>; flow: unknown }>();
+  readonly #entries = new Map<Item, Entry<Item>>();
   readonly #ranks: (Rank<Item> | undefined)[] = [];
 
   constructor(capacity: number) {
@@ -53,16 +104,16 @@ export class FairTable<Item> {
   }
 
   get size(): number {
-    return this.#places.size;
+    return this.#entries.size;
   }
 
   /** Who would be the next to lose its place. */
   get loser(): Item | undefined {
-    return this.#ranks.find((rank) => rank !== undefined && rank.size > 0)?.loser;
+    return this.#ranks.find((rank) => rank?.loser)?.loser?.item;
   }
 
   has(item: Item): boolean {
-    return this.#places.has(item);
+    return this.#entries.has(item);
   }
 
   /** How many entries a flow has at a rank. */
@@ -72,7 +123,7 @@ export class FairTable<Item> {
 
   /** In the order in which they were added or last moved. */
   items(): IterableIterator<Item> {
-    return this.#places.keys();
+    return this.#entries.keys();
   }
 
   /**
@@ -82,16 +133,16 @@ export class FairTable<Item> {
   set(item: Item, rank: number, flow: unknown): Item | undefined {
     this.delete(item);
     this.#ranks[rank] ??= new Rank();
-    this.#ranks[rank].add(item, flow);
-    this.#places.set(item, { rank: this.#ranks[rank], flow });
+    this.#entries.set(item, this.#ranks[rank].add(item, flow));
     const loser = this.size > this.capacity ? this.loser : undefined;
     if (loser !== undefined) this.delete(loser);
     return loser;
   }
 
   delete(item: Item): boolean {
-    const place = this.#places.get(item);
-    place?.rank.delete(item, place.flow);
-    return this.#places.delete(item);
+    const entry = this.#entries.get(item);
+    if (entry === undefined) return false;
+    entry.holding.rank.delete(entry);
+    return this.#entries.delete(item);
   }
 }

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { type Clock, preciseClock, type Stopwatch, systemStopwatch } from '../common/clock.js';
 import { cannotUse } from '../common/errors.js';
 import { circuitOf } from '../common/http/circuits.js';
+import { answerInTurn } from '../common/http/turns.js';
 import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
 import { loadSecret } from '../common/secret.js';
@@ -56,6 +57,8 @@ export interface Core extends IssuerDeps {
 /** For a simulation. `time` keeps the fraction of a second. */
 export type TimeSources = [time?: Clock, stopwatch?: Stopwatch, openClocks?: typeof maskedClocks];
 
+/** More than the challenge page and its files come to. */
+const PROMPT_ANSWERS = 16;
 const STATUS_PAGE =
   'a request for a status page such as /server-status was refused: a rule that names it opens it';
 
@@ -106,8 +109,22 @@ export async function openCore(
       log(STATUS_PAGE);
       return refuse(visit, new Refusal('not-found'));
     }
-    const isTooOften = circuitOf(request.socket).countAnswer(stopwatch());
-    return isTooOften ? refuse(visit, new Refusal('gate-busy')) : route(visit);
+    if (circuitOf(request.socket).countAnswer(stopwatch())) {
+      return refuse(visit, new Refusal('gate-busy'));
+    }
+    // A payment is either worth its time or refused.
+    if (request.method === 'POST') return route(visit);
+    answerInTurn(request.socket, PROMPT_ANSWERS, () => {
+      if (!request.socket.destroyed && !visit.response.headersSent) guard(visit, route);
+    });
+  }
+
+  function guard(visit: Visit, step: (visit: Visit) => void | Promise<void>): void {
+    try {
+      step(visit)?.catch((error: unknown) => fail(visit, error));
+    } catch (error) {
+      fail(visit, error);
+    }
   }
 
   function fail(visit: Visit, error: unknown): void {
@@ -131,13 +148,7 @@ export async function openCore(
     addHeaders: createAddHeaders({ policy, challenges, grants, promotions, log }),
     probedHost,
     dates: new DateMask(clocks, clock),
-    serve(visit, forward) {
-      try {
-        answer(visit, forward)?.catch((error: unknown) => fail(visit, error));
-      } catch (error) {
-        fail(visit, error);
-      }
-    },
+    serve: (visit, forward) => guard(visit, () => answer(visit, forward)),
     reconfigure(given) {
       const next = withDefaults(given);
       Object.assign(settings, Object.fromEntries(LIVE.map((name) => [name, next[name]])));

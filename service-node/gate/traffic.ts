@@ -5,6 +5,7 @@ import { FairTable } from '../common/fair-table.js';
 import { circuitOf } from '../common/http/circuits.js';
 import { rankConnection } from '../common/http/connections.js';
 import { hasBody } from '../common/http/request.js';
+import { noteServed } from '../common/http/turns.js';
 import type { Admission } from './admission.js';
 import type { Refuse } from './http/refuse.js';
 import { audienceOf, kindOf, tokenIn, type Visit } from './http/visit.js';
@@ -98,6 +99,7 @@ export class Traffic {
       hasToken: visit.hasSpentToken || (pass?.isIntroduced && !pass.balance.isUsedUp),
       rule,
       start: (job) => {
+        noteServed(request.socket);
         if (pass && job.balance) passes.renew(visit, pass);
         const isHeldBack = laneOf(job.queueClass) === 'unverified' && job.queueClass !== 'waited';
         visit.needsToken = isHeldBack && policy.isEngaged && rule.token !== 'exempt';

@@ -9,6 +9,7 @@ import { Connections } from './connections.js';
 import { bind, type Endpoint } from './endpoint.js';
 import { inItsTurn } from './pipelining.js';
 import { readProxyLine } from './proxy-line.js';
+import { noteAccepted } from './turns.js';
 import { borrowSocket, isWebSocket, WebSocketOnlyMessage } from './upgrades.js';
 
 type ListenOptions = Endpoint & {
@@ -94,6 +95,7 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
       connections.noteCircuit(socket);
       serveHttp();
     };
+    noteAccepted();
     connections.add(socket);
     if (proxyProtocol) expectProxyLine(socket, circuits, log, serveCircuit);
     else serveHttp();

@@ -1,10 +1,10 @@
 /** Sends a refusal in the form that its reader can use: a challenge page, a 401 or a 503. */
 
 import type { OutgoingHttpHeaders } from 'node:http';
-import type { Socket } from 'node:net';
 import { HEADERS } from '../../../sdk-ts/wire/names.js';
 import type { Stopwatch } from '../../common/clock.js';
 import { circuitOf } from '../../common/http/circuits.js';
+import { answerInTurn } from '../../common/http/turns.js';
 import type { Log } from '../../common/log.js';
 import type { Assets } from '../pages/assets.js';
 import { ChallengePages, type PageKind } from '../pages/challenge-page.js';
@@ -17,8 +17,6 @@ import { misdirect, respond, respondWith } from './respond.js';
 import { audienceOf, comesFromAnotherOrigin, mayBeForeignLink, type Visit } from './visit.js';
 
 const RETRY_AFTER_SECONDS = '30';
-/** Queued refusals that are sent in each turn of the event loop. */
-const PER_TURN = 4;
 
 export type Refuse = (visit: Visit, refusal: Refusal, headers?: OutgoingHttpHeaders) => void;
 
@@ -35,7 +33,6 @@ interface RefuseDeps {
 export function createRefuse(deps: RefuseDeps): Refuse {
   const { assets, challenges, refusals, stopwatch, policy, settings, log } = deps;
   const pages = new ChallengePages(assets.script);
-  const refusalQueue = new RefusalQueue();
   const refuse: Refuse = (visit, refusal, extraHeaders) => {
     const { request, response, site } = visit;
     refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
@@ -72,7 +69,9 @@ export function createRefuse(deps: RefuseDeps): Refuse {
   return (visit, refusal, headers) => {
     if (visit.site !== (settings.site ?? visit.site)) return misdirect(visit.response, log);
     if (refusal.isForgery) return refuse(visit, refusal, headers);
-    refusalQueue.send(visit.request.socket, () => {
+    // An honest client acts on its first refusal, but gains nothing by hearing sooner that the site is busy.
+    const prompt = refusal.code === 'site-busy' ? 0 : 1;
+    answerInTurn(visit.request.socket, prompt, () => {
       // Middleware shares the response with an app, whose own time limit may have answered it.
       if (!visit.response.headersSent) refuse(visit, refusal, headers);
     });
@@ -82,30 +81,4 @@ export function createRefuse(deps: RefuseDeps): Refuse {
 function pageKind(visit: Visit): PageKind {
   if (visit.request.method === 'GET' || visit.request.method === 'HEAD') return 'page';
   return comesFromAnotherOrigin(visit.request) ? 'foreign-form' : 'form';
-}
-
-/**
- * Node accepts one connection in each turn of its event loop. If a flood's thousands of connections
- * were all answered in every turn, nobody new would get in. So a connection that has been refused
- * before waits in line for its next refusal, and sends nothing meanwhile.
- */
-class RefusalQueue {
-  readonly #refusedBefore = new WeakSet<Socket>();
-  /** At most one for each connection. */
-  readonly #waiting: (() => void)[] = [];
-
-  send(socket: Socket, refusal: () => void): void {
-    if (!this.#refusedBefore.has(socket)) {
-      this.#refusedBefore.add(socket);
-      refusal();
-    } else if (this.#waiting.push(refusal) === 1) {
-      setImmediate(this.#turn);
-    }
-  }
-
-  readonly #turn = (): void => {
-    const due = this.#waiting.splice(0, PER_TURN);
-    if (this.#waiting.length > 0) setImmediate(this.#turn);
-    for (const refusal of due) refusal();
-  };
 }

@@ -15,6 +15,8 @@ const MOST = 1024;
 const [STEP, MOST_STEP] = [0.1, 0.4];
 const CAREFUL_RISES = 5;
 const FALL = { late: 0.6, slow: 0.87, most: 0.4 };
+/** Slow probes in a row are no chance once they are this many, or delayed by this much together. */
+const NO_HICCUP = { probes: 4, ms: 300 };
 /** Trying for more risks another stall, so the pause after one is this many times as long. */
 const PAUSE_FACTOR = 10;
 const WARY_MS = { least: 15_000, most: 1_800_000 };
@@ -49,7 +51,8 @@ export class Limits {
   #ceiling = MOST;
   #stalls = 0;
   #rises = 0;
-  #wasSlow = false;
+  /** The slow probes since the last quick one. */
+  #slow = { count: 0, delayMs: 0 };
   #longRaisedAt = -Infinity;
   #pressedAt = -Infinity;
   /** Since when probes have been delayed although the limits can go no lower. */
@@ -95,7 +98,8 @@ export class Limits {
       this.long = Math.max(LEAST.long, Math.floor(this.#quick / 2));
     }
     if (lateMs > 0) this.isGuess = false;
-    this.#lower(load, FALL.late, now);
+    this.#lowerQuick(load, FALL.late, now);
+    this.#lowerLong(load);
     this.#beWary(lateMs, now);
   }
 
@@ -105,21 +109,27 @@ export class Limits {
   }
 
   noteSlow({ load, delayMs, excess }: Report, now: number): void {
-    const isRepeated = this.#wasSlow;
-    this.#wasSlow = true;
+    const slow = { count: this.#slow.count + 1, delayMs: this.#slow.delayMs + delayMs };
+    this.#slow = slow;
+    const isRepeated = slow.count > 1;
     // Far below the limits, one slow probe is chance.
     const isFarBelow = 2 * quickIn(load) < this.quick && 2 * load.long <= this.long;
     if ((isFarBelow && !isRepeated) || (load.long === 0 && load.counted < LIGHT_LOAD)) return;
     if (isRepeated || excess > 1.5) this.isGuess = false;
     // The site's queue grows with the load, so a delay that is no chance says how far to go.
     const over = isRepeated ? Math.max(1, excess) : 1;
-    this.#lower(load, Math.max(FALL.most, FALL.slow / over), now);
+    this.#lowerQuick(load, Math.max(FALL.most, FALL.slow / over), now);
+    // The long limit is slow to come back, so a busy machine's hiccup must not lower it.
+    if (!isRepeated || (slow.count < NO_HICCUP.probes && slow.delayMs < NO_HICCUP.ms)) return;
+    this.#lowerLong(load);
+    // To lower it again takes new evidence.
+    this.#slow = { count: 1, delayMs: 0 };
     if (isMostlyLong(load)) this.#beWary(delayMs, now);
   }
 
   noteQuick({ load, isAmple }: Report, wants: Wants, now: number): void {
     this.#stuckSince = undefined;
-    this.#wasSlow = false;
+    this.#slow = { count: 0, delayMs: 0 };
     if (!isAmple) return;
     // A limit that is not used has not been tested.
     if (wants.quick && 2 * quickIn(load) >= this.quick) {
@@ -151,7 +161,7 @@ export class Limits {
     this.#stuckSince = undefined;
   }
 
-  #lower(load: Load, factor: number, now: number): void {
+  #lowerQuick(load: Load, factor: number, now: number): void {
     this.#stuckSince = load.counted <= LIGHT_LOAD ? (this.#stuckSince ?? now) : undefined;
     this.#pressedAt = now;
     this.#rises = 0;
@@ -159,7 +169,10 @@ export class Limits {
     const freed = isMostlyLong(load) ? load.long / 2 : 0;
     const most = factor * Math.max(quickIn(load), Math.min(freed, this.quick / factor));
     this.#quick = Math.max(LEAST.quick, Math.min(this.#quick, most));
-    const long = freed > 0 ? freed : Math.max(load.long, this.#quick / 2);
+  }
+
+  #lowerLong(load: Load): void {
+    const long = isMostlyLong(load) ? load.long / 2 : Math.max(load.long, this.#quick / 2);
     this.long = Math.max(LEAST.long, Math.min(this.long, Math.floor(long)));
   }
 
