@@ -31,15 +31,17 @@ describe.each(Object.keys(SITES))('%s', (name) => {
     const gate = new SimulatedGate(5, SITES[name]);
     const { simulator, policy, site } = gate;
     const floods = [gate.traffic(1000, browser), gate.traffic(1000, git)];
+    const early = gate.traffic(30, holding('work'));
     // A site's size shows no sooner than a few of its pages are done.
     const soon = 3 + (10 * site.shape.pageMs) / 1000;
     expect(secondsUntil(gate, () => policy.isEngaged)).toBeLessThan(soon);
     simulator.pass(soon);
+    early.stop();
     const holders = gate.traffic(30, holding('work'));
     const began = { at: simulator.now, served: site.served };
     const isOver = () => !policy.isEngaged || simulator.now > began.at + 45_000;
     expect(secondsUntil(gate, isOver)).toBeGreaterThan(44);
-    expect(lost(holders)).toEqual({});
+    expect([lost(early), lost(holders)]).toEqual([{}, {}]);
     expect(p99(holders)).toBeLessThan(3 * p99(ordinary));
     // Strangers have only a small share for a while after a stall.
     expect(site.served - began.served).toBeGreaterThan(45 * 60);
@@ -50,6 +52,22 @@ describe.each(Object.keys(SITES))('%s', (name) => {
     expect(release).toBeLessThan(60);
   });
 });
+
+test.each([1, 2, 3, 4])(
+  "from a flood's first moment, a busy machine's hiccups cost holders no slow page (seed %i)",
+  (seed) => {
+    const gate = new SimulatedGate(seed, { workers: 8, pageMs: 2, slowMs: 800, hiccups: 0.05 });
+    const mixed = (request) => {
+      let count = 0;
+      return () => ({ ...request(), target: count++ % 10 ? '/file' : '/slow' });
+    };
+    for (const request of [browser, git]) gate.traffic(500, mixed(request));
+    const holders = gate.traffic(30, mixed(holding('work')));
+    gate.simulator.pass(40);
+    expect(lost(holders)).toEqual({});
+    expect(p99(holders)).toBeLessThan(2 * 800);
+  },
+);
 
 describe('a calm day', () => {
   const LASTING = {

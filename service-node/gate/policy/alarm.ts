@@ -71,7 +71,7 @@ export class Alarm {
   #wouldOverflow({ holdMs, site }: Lanes, now: number): boolean {
     const { health, limits, room } = site;
     const { perSecond } = this.#challenges;
-    const wanted = (perSecond * (holdMs ?? health.usualMs)) / 1000;
+    const wanted = (perSecond * (holdMs ?? health.paths.usualMs)) / 1000;
     const isLimitSure = room.pinned !== undefined || limits.isWary(now);
     if (isLimitSure && wanted > FULL_SHARE * room.limit(now)) return true;
     // With all of them challenged the limit is never tested, so we go by what the site has served.

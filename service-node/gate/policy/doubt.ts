@@ -42,7 +42,7 @@ export class Doubt {
   isDueBefore(job: Job, now: number): boolean {
     const { books, health, allowance } = this.#parts;
     this.#isPressed ||= allowance.isMostlyUsed(job, now);
-    if (health.hasBaseline || books.counted.size < LIGHT_LOAD) return false;
+    if (health.paths.hasBaseline || books.counted.size < LIGHT_LOAD) return false;
     return ageOfOldest(books.counted, now) >= MOMENT_MS;
   }
 
@@ -54,7 +54,7 @@ export class Doubt {
     if (limits.isStrained) {
       // A probe is a small part of a large site's work.
       const duty = limits.isGuess ? 1 : Math.min(1, DUTY * Math.max(1, limits.quick / 6));
-      const restMs = Math.max(STRAINED_REST_MS, health.usualMs / duty - health.usualMs);
+      const restMs = Math.max(STRAINED_REST_MS, health.paths.usualMs / duty - health.paths.usualMs);
       if (now - health.endedAt < restMs) return false;
       if (isAnyoneWaiting || isLate) return true;
     } else if ((isLate && books.counted.size > 0) || this.#wouldMakeRoom(isPinned, now)) {

@@ -2,14 +2,13 @@
  * Whether the site has room, by the gate's own requests. A visitor can make their own request as
  * slow as they like, but can delay a probe only by really filling the site.
  *
- * A round asks for two paths, one after the other. In a siege it mostly asks for the lead alone,
- * which is the one that has felt the load more.
+ * A round asks for two paths, one after the other. In a siege it mostly asks for the lead alone.
  */
 
 import type { Stopwatch } from '../../common/clock.js';
 import { LIGHT_LOAD, type Verdict } from './baseline.js';
-import { type Load, type Occasion, type ProbeOutcome, Target } from './target.js';
-import { FILE_MS, Witnesses } from './witnesses.js';
+import { ProbePaths } from './probe-paths.js';
+import type { Load, Occasion, ProbeOutcome, Target } from './target.js';
 
 /** Asks the site for a path, and calls back once, never at once. Returns a way to give up. */
 export type Prober = (path: string, done: (outcome: ProbeOutcome) => void) => () => void;
@@ -57,10 +56,9 @@ const AGREES_MS = 1000;
 /** At its limit a site still takes a connection now and then, which is no sign of room. */
 const DROPPED_MS = 700;
 const BOTH = { atFirst: 8, thenEvery: 4 };
-const USUAL = { unknownMs: 100, leastMs: 5, underLoadMs: 200, mostMs: 1000 };
 
 export class Health {
-  readonly witnesses = new Witnesses();
+  readonly paths = new ProbePaths();
   prober: Prober | undefined;
   /** How late the gate's own timers have lately been, which is no fault of the site's. */
   lagMs = 0;
@@ -76,10 +74,6 @@ export class Health {
   #droppedAt = -Infinity;
   readonly #stopwatch: Stopwatch;
   readonly #observer: Observer;
-  readonly #front = new Target('/');
-  #witness: Target | undefined;
-  /** What is asked in place of a front page that has been set aside. */
-  #asideWith: Target | undefined;
   #round: Probe[] = [];
   #strainedRounds = 0;
   #refusedSince: number | undefined;
@@ -97,34 +91,8 @@ export class Health {
     return this.#stopwatch() - this.#droppedAt < DROPPED_MS;
   }
 
-  get hasBaseline(): boolean {
-    return (this.#asideWith ?? this.#front).baseline.meanMs !== undefined;
-  }
-
-  /** Whether the baseline was taken with more than a few requests at the site. */
-  get wasUnderLoad(): boolean {
-    return this.#lead.baseline.wasUnderLoad;
-  }
-
-  /** What an ordinary request takes. */
-  get usualMs(): number {
-    const mostMs = this.wasUnderLoad ? USUAL.underLoadMs : USUAL.mostMs;
-    return Math.min(mostMs, Math.max(USUAL.leastMs, this.#lead.baseline.meanMs ?? USUAL.unknownMs));
-  }
-
-  get #lead(): Target {
-    const [front, witness] = [this.#front, this.#witness];
-    if (witness === undefined) return this.#asideWith ?? front;
-    if (this.#asideWith) return witness;
-    const isFile = (it: Target): boolean => (it.baseline.meanMs ?? Infinity) < FILE_MS;
-    if (isFile(front) !== isFile(witness)) return isFile(front) ? witness : front;
-    return witness.heat > front.heat + 0.1 ? witness : front;
-  }
-
   ask(): void {
-    if (this.isAsking) return;
-    this.#witness = this.witnesses.current();
-    this.#send(this.#lead);
+    if (!this.isAsking) this.#send(this.paths.beginRound());
   }
 
   tick(): void {
@@ -136,10 +104,10 @@ export class Health {
       else if (waitedMs > this.#deadlineOf(first)) this.#send(other ?? first.target);
     }
     for (const probe of this.#round) {
-      const isWitness = probe.target === this.#witness;
-      const mayBePoll = isWitness && this.witnesses.mayBePoll;
+      const isWitness = probe.target === this.paths.witness;
+      const mayBePoll = isWitness && this.paths.witnesses.mayBePoll;
       if (probe.result || now - probe.sentAt < (mayBePoll ? POLL_GIVE_UP_MS : GIVE_UP_MS)) continue;
-      if (isWitness && (mayBePoll || probe.occasion.mayRebase)) this.witnesses.reject();
+      if (isWitness && (mayBePoll || probe.occasion.mayRebase)) this.paths.witnesses.reject();
       probe.giveUp();
       this.#end(probe, 'answered');
     }
@@ -174,8 +142,8 @@ export class Health {
   }
 
   #otherThan(target: Target): Target | undefined {
-    if (target === this.#front) return this.#witness;
-    return this.#asideWith && !this.#observer.hasVictim('/') ? undefined : this.#front;
+    if (target === this.paths.front) return this.paths.witness;
+    return this.paths.asideWith && !this.#observer.hasVictim('/') ? undefined : this.paths.front;
   }
 
   #deadlineOf({ target }: Probe): number {
@@ -197,14 +165,14 @@ export class Health {
   #setAsideIfUseless(late: Probe): void {
     const others = this.#round.filter((it) => it !== late);
     if (
-      late.target !== this.#front ||
+      late.target !== this.paths.front ||
       late.target.baseline.meanMs !== undefined ||
       !others[0]?.result
     )
       return;
     if (others[0].target === late.target) return;
     late.giveUp();
-    this.#asideWith = others[0].target;
+    this.paths.asideWith = others[0].target;
     this.#round = others;
     this.#conclude(others[0]);
   }
@@ -247,11 +215,9 @@ export class Health {
     const isBelieved = isSure || (late !== undefined && this.#isBelieved(late, now));
     const isRefused = this.isOutOfConnections || (isBelieved && has('refused'));
     if (!isBelieved && late?.result === 'refused') late.target.alwaysFails = true;
-    if (round.some((it) => it.target === this.#front && it.result === 'quick'))
-      this.#asideWith = undefined;
-    // It has only now turned out to be a file, and says nothing of the application.
-    const isUntested =
-      !isBelieved && ![undefined, this.#witness].includes(this.witnesses.current());
+    if (round.some((it) => it.target === this.paths.front && it.result === 'quick'))
+      this.paths.asideWith = undefined;
+    const isUntested = !isBelieved && this.paths.isWitnessReplaced();
     if (round.length > 1) {
       for (const it of round) it.target.noteCompared(isLate(it) || it.result === 'slow');
     }

@@ -2,9 +2,9 @@
 
 import type { Stopwatch } from '../../common/clock.js';
 import { KEPT_BACK } from '../../common/http/open-files.js';
-import { CLASSES, type Lane, laneOf, type QueueClass } from './classes.js';
-import { type Desk, isPartOfPage, type Job, type Rejection } from './job.js';
-import type { Wants } from './limits.js';
+import { Backlog } from './backlog.js';
+import { CLASSES, type Lane, laneOf } from './classes.js';
+import type { Desk, Job, Rejection } from './job.js';
 import { Queues } from './queues.js';
 import { RunningRate } from './running-rate.js';
 import { Site } from './site.js';
@@ -13,8 +13,6 @@ import { TARGET_DELAY_MS, Tariff } from './tariff.js';
 
 /** A program that is refused tries again, but a browser's request may be somebody's edit. */
 const MAX_WAIT_MS = { usual: 30_000, program: 10_000 };
-/** A class that has waited this long may take from those below it. */
-const STARVED_MS = 1000;
 /** The longest that an unanswered request is reckoned to go on after it has been ended. */
 const LINGER_MS = 30_000;
 const STALLED_UPLOAD_MS = 3000;
@@ -27,8 +25,6 @@ class Counts {
   turnedAway = 0;
 }
 
-type Delays = Record<'quick' | 'slow', number>;
-
 export class Lanes implements Desk {
   readonly site: Site;
   readonly queues: Queues;
@@ -36,8 +32,6 @@ export class Lanes implements Desk {
   readonly counts = { member: new Counts(), work: new Counts(), unverified: new Counts() };
   /** Milliseconds at the site that passes from the waiting line take. */
   readonly waitedUse = new RunningRate(30_000);
-  /** The longest that a flow with nothing at the site has waited for a quick request. */
-  readonly delays = Object.fromEntries(CLASSES.map((it) => [it, 0])) as Record<QueueClass, number>;
   /** What a request takes, as a running mean. */
   holdMs: number | undefined;
   readonly served = new RunningRate(2000);
@@ -146,30 +140,22 @@ export class Lanes implements Desk {
     this.#ticks += 1;
     this.waitedUse.tick(now);
     this.served.tick(now);
-    tariff.noteUsual(site.health.usualMs, elapsedMs);
+    tariff.noteUsual(site.health.paths.usualMs, elapsedMs);
     tariff.slowMs = site.slowMs;
 
-    const wants: Wants = {
-      waiting: this.queues.size,
-      workMs: 0,
-      longestPageMs: 0,
-      quick: false,
-      long: false,
-    };
-    let starved: QueueClass | undefined;
+    const backlog = this.#review(now);
     const { stalledMs, isOutOfConnections } = site.health;
-    for (const queueClass of CLASSES) {
-      const { quick, slow } = this.#review(queueClass, wants, now);
-      this.delays[queueClass] = quick;
-      const isPaid = queueClass === 'member' || queueClass === 'work';
-      if (isPaid && Math.max(quick, slow) > STARVED_MS) starved = queueClass;
-      // No rate would end a stall, or hurry a probe.
-      if (!isPaid || stalledMs > 0) continue;
+    // No rate would end a stall, or hurry a probe.
+    if (stalledMs === 0) {
       const weight = site.room.isScarce ? 1 / TARGET_DELAY_MS : 0;
-      tariff.steer(queueClass, { quick: quick * weight, slow: slow * weight }, elapsedMs);
+      for (const lane of ['member', 'work'] as const) {
+        const { quick, slow } = backlog.delays[lane];
+        tariff.steer(lane, { quick: quick * weight, slow: slow * weight }, elapsedMs);
+      }
     }
-    site.wants = wants;
+    site.backlog = backlog;
     site.tick(now);
+    const { starved } = backlog;
     const taken = this.#takeBack.choose({ stalledMs, isOutOfConnections, starved }, now);
     if (stalledMs > 0) site.parking.blame(taken, now);
     for (const job of taken) this.#cut(job);
@@ -185,40 +171,33 @@ export class Lanes implements Desk {
     }
   }
 
-  /** Ends the wait of those who cannot go on waiting, and finds what holds the others up. */
-  #review(queueClass: QueueClass, wants: Wants, now: number): Delays {
-    const { site, tariff } = this;
-    const delays = { quick: 0, slow: 0 };
+  /** Ends the wait of those who cannot go on waiting, and sums up the others. */
+  #review(now: number): Backlog {
+    const { site, queues, tariff } = this;
+    const backlog = new Backlog();
     const isRefreshed = this.#ticks % REFRESH_TICKS === 0;
-    for (const job of this.queues.jobsIn(queueClass)) {
-      // The end of an upload waits as long as it must, unless it may be holding a worker of a stalled site.
-      if (
-        job.heldBack ? site.health.stalledMs > STALLED_UPLOAD_MS : now - job.since > maxWaitOf(job)
-      ) {
-        this.turnAway(job, 'site-busy');
-        continue;
+    for (const queueClass of CLASSES) {
+      for (const job of queues.jobsIn(queueClass)) {
+        if (this.#hasWaitedTooLong(job, now)) {
+          this.turnAway(job, 'site-busy');
+          continue;
+        }
+        if (isRefreshed && !job.heldBack) {
+          const [pace, expectedMs] = site.expect(job.demand, job.route, now);
+          job.expectedMs = expectedMs;
+          queues.setPace(job, pace);
+        }
+        if (!this.#dropIfUnaffordable(job, now)) backlog.add(job, tariff.slowMs, now);
       }
-      if (isRefreshed && !job.heldBack) {
-        const [pace, expectedMs] = site.expect(job.demand, job.route, now);
-        job.expectedMs = expectedMs;
-        this.queues.setPace(job, pace);
-      }
-      if (this.#dropIfUnaffordable(job, now)) continue;
-      const isSlow = job.expectedMs > tariff.slowMs;
-      wants[job.pace === 'quick' ? 'quick' : 'long'] = true;
-      const { ms = 0 } = job.route.duration;
-      if (ms <= tariff.slowMs && job.route.overdue + job.route.mostConfirmed === 0)
-        wants.workMs += ms;
-      if (job.pace !== 'slow' && isPartOfPage(job)) {
-        wants.longestPageMs = Math.max(wants.longestPageMs, now - job.since);
-      }
-      if (job.flow.counted > (isSlow ? 0 : job.flow.long)) continue;
-      const waitedMs = now - Math.max(job.since, job.flow.servedAt);
-      // A slow request cannot expect its turn before another has ended.
-      if (isSlow) delays.slow = Math.max(delays.slow, waitedMs - Math.min(5000, job.expectedMs));
-      else if (job.pace === 'quick') delays.quick = Math.max(delays.quick, waitedMs);
     }
-    return delays;
+    return backlog;
+  }
+
+  #hasWaitedTooLong({ heldBack, since, queueClass, demand }: Job, now: number): boolean {
+    // The end of an upload waits as long as it must, unless it may be holding a worker of a stalled site.
+    if (heldBack) return this.site.health.stalledMs > STALLED_UPLOAD_MS;
+    const isProgram = queueClass === 'stranger' && demand.kind === 'other';
+    return now - since > MAX_WAIT_MS[isProgram ? 'program' : 'usual'];
   }
 
   #dropIfUnaffordable(job: Job, now: number): boolean {
@@ -292,8 +271,4 @@ export class Lanes implements Desk {
     this.release(job, false);
     job.demand.cut();
   }
-}
-
-function maxWaitOf({ queueClass, demand }: Job): number {
-  return MAX_WAIT_MS[queueClass === 'stranger' && demand.kind === 'other' ? 'program' : 'usual'];
 }

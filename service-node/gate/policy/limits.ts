@@ -6,6 +6,7 @@
  * them keeps everybody waiting for as long as it lasts.
  */
 
+import type { Backlog } from './backlog.js';
 import { LIGHT_LOAD } from './baseline.js';
 import type { Report } from './health.js';
 import type { Load } from './target.js';
@@ -13,6 +14,8 @@ import type { Load } from './target.js';
 const LEAST = { quick: 2, long: 1 };
 const MOST = 1024;
 const [STEP, MOST_STEP] = [0.1, 0.4];
+/** Few probes are a poor measure, so a site has to object this often before the limit rises with care. */
+const GUESSES = 2;
 const CAREFUL_RISES = 5;
 const FALL = { late: 0.6, slow: 0.87, most: 0.4 };
 /** Slow probes in a row are no chance once they are this many, or delayed by this much together. */
@@ -22,27 +25,15 @@ const PAUSE_FACTOR = 10;
 const WARY_MS = { least: 15_000, most: 1_800_000 };
 /** The pause doubles with each stall, until there has been none for this long. */
 const FORGIVE_MS = 3_600_000;
+const SURE_STALL_MS = 3000;
 const QUIET_MS = 30_000;
 const LONG_STEP_MS = 3000;
 export const REBASE_MS = 10_000;
 const DRAIN_MS = 2000;
 
-/** How many are waiting, and for which of the limits. */
-export interface Wants {
-  waiting: number;
-  /** What those on routes that are known to be quick would take, one after another. */
-  workMs: number;
-  /** The longest that a page or a page's file has waited. */
-  longestPageMs: number;
-  quick: boolean;
-  long: boolean;
-}
-
 export class Limits {
   /** Whether the limits apply. */
   isStrained = false;
-  /** No probe has yet shown where the limit lies. */
-  isGuess = false;
   long = LEAST.long;
   #quick = LEAST.quick;
   #waryUntil = -Infinity;
@@ -51,12 +42,19 @@ export class Limits {
   #ceiling = MOST;
   #stalls = 0;
   #rises = 0;
+  #guessesLeft = 0;
+  #hasGuessed = false;
   /** The slow probes since the last quick one. */
   #slow = { count: 0, delayMs: 0 };
   #longRaisedAt = -Infinity;
   #pressedAt = -Infinity;
   /** Since when probes have been delayed although the limits can go no lower. */
   #stuckSince: number | undefined;
+
+  /** Probes have not yet shown where the limit lies, so it doubles while they are quick. */
+  get isGuess(): boolean {
+    return this.#guessesLeft > 0;
+  }
 
   get quick(): number {
     return Math.floor(this.#quick);
@@ -85,7 +83,7 @@ export class Limits {
   /** What was taken for a stall was the page's own time. */
   forgive(now: number): void {
     this.#waryUntil = Math.min(this.#waryUntil, now);
-    this.isGuess = true;
+    this.#guessesLeft = GUESSES;
   }
 
   /** A probe is `lateMs` late so far. */
@@ -93,11 +91,12 @@ export class Limits {
     if (!this.isStrained) {
       // Nothing yet tells which kind of request the site has more room for.
       this.isStrained = true;
-      this.isGuess = true;
+      this.#guessesLeft = GUESSES;
       this.#quick = Math.min(MOST, Math.max(LEAST.quick, FALL.late * load.counted));
       this.long = Math.max(LEAST.long, Math.floor(this.#quick / 2));
     }
-    if (lateMs > 0) this.isGuess = false;
+    if (lateMs > SURE_STALL_MS) this.#guessesLeft = 0;
+    else if (lateMs > 0) this.#noteWrongGuess(load);
     this.#lowerQuick(load, FALL.late, now);
     this.#lowerLong(load);
     this.#beWary(lateMs, now);
@@ -112,10 +111,15 @@ export class Limits {
     const slow = { count: this.#slow.count + 1, delayMs: this.#slow.delayMs + delayMs };
     this.#slow = slow;
     const isRepeated = slow.count > 1;
+    // So few cannot have caused it.
+    if (this.isGuess && load.long === 0 && load.counted <= LIGHT_LOAD) {
+      this.#quick = Math.max(this.#quick, 2 * LIGHT_LOAD + 1);
+      return;
+    }
     // Far below the limits, one slow probe is chance.
     const isFarBelow = 2 * quickIn(load) < this.quick && 2 * load.long <= this.long;
     if ((isFarBelow && !isRepeated) || (load.long === 0 && load.counted < LIGHT_LOAD)) return;
-    if (isRepeated || excess > 1.5) this.isGuess = false;
+    if (isRepeated || excess > 1.5) this.#noteWrongGuess(load);
     // The site's queue grows with the load, so a delay that is no chance says how far to go.
     const over = isRepeated ? Math.max(1, excess) : 1;
     this.#lowerQuick(load, Math.max(FALL.most, FALL.slow / over), now);
@@ -127,7 +131,7 @@ export class Limits {
     if (isMostlyLong(load)) this.#beWary(delayMs, now);
   }
 
-  noteQuick({ load, isAmple }: Report, wants: Wants, now: number): void {
+  noteQuick({ load, isAmple }: Report, { wants }: Backlog, now: number): void {
     this.#stuckSince = undefined;
     this.#slow = { count: 0, delayMs: 0 };
     if (!isAmple) return;
@@ -135,6 +139,7 @@ export class Limits {
     if (wants.quick && 2 * quickIn(load) >= this.quick) {
       // The longer the site keeps up, the further off its limit must be.
       const hurry = 2 ** Math.max(0, ++this.#rises - CAREFUL_RISES);
+      this.#hasGuessed = true;
       const step = this.isGuess ? 1 : Math.min(MOST_STEP, STEP * hurry);
       const most = this.isWary(now) ? this.#ceiling : MOST;
       const next = this.#quick + Math.max(0.4, step * this.#quick);
@@ -159,6 +164,12 @@ export class Limits {
     if (now - this.#pressedAt <= QUIET_MS || this.isWary(now)) return;
     this.isStrained = false;
     this.#stuckSince = undefined;
+  }
+
+  #noteWrongGuess(load: Load): void {
+    if (!this.isGuess || !this.#hasGuessed || !mayShowLimit(load)) return;
+    this.#guessesLeft -= 1;
+    this.#hasGuessed = false;
   }
 
   #lowerQuick(load: Load, factor: number, now: number): void {
@@ -189,6 +200,11 @@ export class Limits {
 
 function quickIn({ counted, long }: Load): number {
   return counted - long;
+}
+
+/** Beside a few quick requests a delay is as likely to be the page's own, and trying more costs little. */
+function mayShowLimit(load: Load): boolean {
+  return load.long > LIGHT_LOAD || load.counted > 2 * LIGHT_LOAD;
 }
 
 function isMostlyLong({ counted, long }: Load): boolean {

@@ -2,12 +2,13 @@
 
 import type { Stopwatch } from '../../common/clock.js';
 import { Allowance } from './allowance.js';
+import { Backlog } from './backlog.js';
 import { LIGHT_LOAD } from './baseline.js';
 import { Books } from './books.js';
 import { Doubt } from './doubt.js';
 import { Health, type Report } from './health.js';
 import { isPartOfPage, type Job } from './job.js';
-import { Limits, REBASE_MS, type Wants } from './limits.js';
+import { Limits, REBASE_MS } from './limits.js';
 import { Parking } from './parking.js';
 import { Room } from './room.js';
 import { type Pace, type Request, type Route, RouteTable } from './route-table.js';
@@ -31,7 +32,7 @@ export class Site {
   readonly allowance = new Allowance(this.books);
   readonly room = new Room(this.books, this.limits, this.allowance);
   readonly health: Health;
-  wants: Wants = { waiting: 0, workMs: 0, longestPageMs: 0, quick: false, long: false };
+  backlog = new Backlog();
   readonly #doubt: Doubt;
   readonly #strain = new Strain();
   readonly #stopwatch: Stopwatch;
@@ -53,12 +54,12 @@ export class Site {
 
   /** From here on a request is long. */
   get slowMs(): number {
-    return Math.max(LEAST_SLOW_MS, SLOW_FACTOR * this.health.usualMs);
+    return Math.max(LEAST_SLOW_MS, SLOW_FACTOR * this.health.paths.usualMs);
   }
 
   /** Its pace, and the milliseconds that it is expected to count for. */
   expect(request: Request, route: Route, now: number): [Pace, number] {
-    const { usualMs } = this.health;
+    const { usualMs } = this.health.paths;
     if (this.parking.isIdle(route, now)) return ['quick', usualMs];
     const { slowMs } = this;
     const known =
@@ -84,11 +85,11 @@ export class Site {
   learn(job: Job, now: number): void {
     const ms = now - job.since;
     this.routes.learn(job.demand, job.route, ms, this.health.lateAt >= job.since);
-    this.health.witnesses.note(job, ms);
+    this.health.paths.witnesses.note(job, ms);
   }
 
   tick(now: number): void {
-    const { books, health, limits, room, slowMs, wants } = this;
+    const { books, health, limits, room, slowMs, backlog } = this;
     const keptMs = ORPHAN_MS[limits.isStrained ? 'strained' : 'calm'];
     for (const job of books.counted) {
       if (!job.isOverdue && now - job.since > slowMs) {
@@ -101,13 +102,13 @@ export class Site {
     health.tick();
     const isStalled = health.stalledMs > 0;
     const isShown =
-      isStalled && this.#strain.isShownByStall(now - (health.lateSince ?? now), wants.waiting);
+      isStalled && this.#strain.isShownByStall(now - (health.lateSince ?? now), backlog.waiting);
     const isDropping = health.isOutOfConnections && health.stalledMs > DROPPING_MS;
-    const isSwamped = !room.isScarce && this.#strain.isShownByQueue(wants, books.counted.size);
+    const isSwamped = !room.isScarce && this.#strain.isShownByQueue(backlog, books.counted.size);
     if (isShown || isDropping || isSwamped || (isStalled && limits.isStrained))
       this.#noteFull(this.#load(), now);
-    const isWanted = wants.waiting > 0;
-    limits.tick(isWanted, health.wasUnderLoad, now);
+    const isWanted = backlog.waiting > 0;
+    limits.tick(isWanted, health.paths.wasUnderLoad, now);
     if (this.#doubt.isDue(isWanted, room.pinned !== undefined, now)) this.#ask(now);
   }
 
@@ -126,12 +127,12 @@ export class Site {
   }
 
   #occasion(): Occasion {
-    const { health, limits, wants } = this;
+    const { health, limits, backlog } = this;
     const [load, now, { isStrained }] = [this.#load(), this.#stopwatch(), limits];
     const hasLasted = limits.isStuck(now) || now - (health.lateSince ?? now) > REBASE_MS;
     const isLight = isStrained
       ? limits.long === 1 && load.counted - load.long <= LIGHT_LOAD
-      : load.counted <= LIGHT_LOAD && wants.waiting === 0;
+      : load.counted <= LIGHT_LOAD && backlog.waiting === 0;
     return {
       load,
       isStrained,
@@ -144,7 +145,7 @@ export class Site {
   /** A poll is meant to wait. A page, a page's file and what has always been quick are not. */
   #hasVictim(path: string): boolean {
     const now = this.#stopwatch();
-    if (this.wants.longestPageMs > VICTIM_MS) return true;
+    if (this.backlog.longestPageMs > VICTIM_MS) return true;
     return [...this.books.counted].some((job) => {
       const { demand, route, state, isTransfer, isOverdue, since } = job;
       if (state !== 'open' || isTransfer || !isOverdue || now - since < VICTIM_MS) return false;
@@ -158,9 +159,9 @@ export class Site {
 
   #hear(report: Report): void {
     const { verdict, sentAt, isAmple, load, hasSettled } = report;
-    const { limits, wants } = this;
+    const { limits, backlog } = this;
     const now = this.#stopwatch();
-    const isShown = this.#strain.isShownByRound(verdict, sentAt, wants.waiting, now);
+    const isShown = this.#strain.isShownByRound(verdict, sentAt, backlog.waiting, now);
     if (hasSettled) limits.forgive(now);
     if (verdict === 'late') {
       if (limits.isStrained || isShown) this.#noteFull(load, now);
@@ -169,7 +170,7 @@ export class Site {
     } else {
       if (!limits.isWary(now)) this.#unexplained = 0;
       if (!limits.isStrained && verdict === 'quick' && isAmple) this.allowance.grow(now);
-      if (limits.isStrained && verdict === 'quick') limits.noteQuick(report, wants, now);
+      if (limits.isStrained && verdict === 'quick') limits.noteQuick(report, backlog, now);
       else if (limits.isStrained) limits.noteSlow(report, now);
       else if (isShown) this.#noteFull(load, now);
       this.parking.confirm(sentAt, this.slowMs, now);

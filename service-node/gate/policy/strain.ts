@@ -1,7 +1,7 @@
 /** When a site that was healthy is taken to be full. One slow probe may be chance, or a pause. */
 
+import type { Backlog } from './backlog.js';
 import type { Verdict } from './baseline.js';
-import type { Wants } from './limits.js';
 
 const BACKLOG = 16;
 const SWAMPED = { waiting: 256, ms: 1000 };
@@ -21,7 +21,7 @@ export class Strain {
   }
 
   /** So much work has come at once that there is no time to wait for probes. */
-  isShownByQueue({ waiting, workMs }: Wants, counted: number): boolean {
+  isShownByQueue({ waiting, workMs }: Backlog, counted: number): boolean {
     return waiting >= SWAMPED.waiting && workMs / Math.max(1, counted) >= SWAMPED.ms;
   }
 

@@ -11,7 +11,7 @@ const MEMORY_MS = 30_000;
 const USUAL_REQUESTS = 30;
 /** The lanes keep the first for the unverified however busy the others are, and allow these the second. */
 const SHARE = { least: 0.1, most: 0.5 };
-const SHARE_OF_PASS_TABLE = 0.1;
+const SHARE_OF_PASS_TABLE = 0.4;
 
 type Caps = Pick<Settings, 'maxPasses' | 'passSeconds'>;
 
@@ -30,11 +30,11 @@ export class Pace {
   get perSecond(): number {
     const [lanes, now] = [this.#lanes, this.#stopwatch()];
     this.#given.tick(now);
-    if (lanes.delays.waited > 2 * TARGET_DELAY_MS) return 0;
+    if (lanes.site.backlog.delays.waited.quick > 2 * TARGET_DELAY_MS) return 0;
     const limit = lanes.site.room.limit(now);
     const unused = limit - lanes.countedIn('member') - lanes.countedIn('work');
     const slots = Math.min(SHARE.most * limit, Math.max(SHARE.least * limit, unused));
-    const usedMs = lanes.waitedUse.total + USUAL_REQUESTS * lanes.site.health.usualMs;
+    const usedMs = lanes.waitedUse.total + USUAL_REQUESTS * lanes.site.health.paths.usualMs;
     const bearable = (1000 * slots * (this.#given.total + 1)) / usedMs;
     const { maxPasses, passSeconds } = this.#caps;
     return Math.min(bearable, (maxPasses * SHARE_OF_PASS_TABLE) / passSeconds);
