@@ -38,9 +38,9 @@ export class Admission {
   async spendToken(visit: Visit): Promise<Outcome> {
     const token = tokenIn(visit.request);
     if (token === undefined) return TOKEN_NEEDED;
-    // Before the token is spent, so that it stays good.
-    if (!this.#passes.hasRoomFor('work')) return FULL;
-    const key = await this.#redeemer.redeem(visit.site, token, circuitOf(visit.request.socket));
+    const flow = circuitOf(visit.request.socket);
+    const hasRoomFor = (kind: PassKind): boolean => this.#passes.hasRoomFor(kind);
+    const key = await this.#redeemer.redeem(visit.site, token, flow, hasRoomFor);
     if (key instanceof Refusal) return key;
     visit.hasSpentToken = true;
     return this.#credit(visit, await this.livePass(visit), key.keyClass, 1);

@@ -33,6 +33,9 @@ const ALLOWANCE_WITHOUT_BALANCE = 30;
 /** A cookie is renewed when this share of its life has gone. */
 const RENEW_AFTER = 0.1;
 
+/** For the passes that expire in one minute. Tokens cannot be checked fast enough to make so many. */
+const MAX_TALLIES = 200_000;
+
 export const REMOVE_PASS = setCookie(PASS_COOKIE, '', 0);
 
 interface PassTableDeps {
@@ -215,7 +218,7 @@ export class PassTable {
 
   /** How much of the allowance is used. Undefined if the store fails. */
   #tally({ id }: Pass, expires: number, atLeast: number): Promise<number | undefined> {
-    const ledger = briefLedger('pass', expires, this.#deps.settings.maxPasses);
+    const ledger = briefLedger('pass', expires, MAX_TALLIES);
     return this.#deps.store.tally(ledger, sha256(id), atLeast).catch(() => undefined);
   }
 }

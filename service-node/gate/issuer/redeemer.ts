@@ -36,8 +36,16 @@ export class Redeemer {
     this.#deps = deps;
   }
 
-  /** `flow` is the circuit, so that one cannot fill the rate limiter's queue. */
-  async redeem(site: string, encoded: string, flow?: object): Promise<Redemption> {
+  /**
+   * `flow` is the circuit, so that one cannot fill the rate limiter's queue. `hasRoomFor` is asked
+   * before the token is spent, so that it stays good.
+   */
+  async redeem(
+    site: string,
+    encoded: string,
+    flow: object,
+    hasRoomFor: (keyClass: TokenKey['keyClass']) => boolean,
+  ): Promise<Redemption> {
     const parse = (): Token => parseToken(fromBase64url(encoded, 'the token'));
     const token = parseOrRefuse('token-malformed', parse);
     if (token instanceof Refusal) return token;
@@ -45,7 +53,9 @@ export class Redeemer {
     const digest = sha256(siteChallenge(token.type, site));
     if (!equalPublic(digest, token.challengeDigest)) return new Refusal('token-other-site');
     const key = this.#find(site, token);
-    return key instanceof Refusal ? key : this.#redeem(site, key, token, 0, flow);
+    if (key instanceof Refusal) return key;
+    if (!hasRoomFor(key.keyClass)) return new Refusal('gate-full');
+    return this.#redeem(site, key, token, 0, flow);
   }
 
   /** The same for the form that an introduction carries. A higher priority is checked first. */

@@ -251,6 +251,14 @@ describe('while the gate is engaged', () => {
     expect([gate.core.policy.lanes.counts.member.admitted, gate.core.passes.size]).toEqual([2, 3]);
   });
 
+  test("a member's token gets in when members' passes fill the table", async () => {
+    const gate = await memberGate({ maxPasses: 1 });
+    const order = await memberOrder(gate, 2);
+    const tokens = order.complete((await claim(gate, order, await grantFor(gate))).body);
+    gate.core.policy.mode = 'siege';
+    for (const token of tokens) expect((await spend(gate, token)).status).toBe(200);
+  });
+
   test("a subject has eight promotions in a pass's life, and a promoted pass takes no more", async () => {
     const gate = await engaged();
     const { pass: cookie } = await logIn(gate);

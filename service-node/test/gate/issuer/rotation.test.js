@@ -126,7 +126,9 @@ describe('a replica', () => {
     );
     const replica = await replicaOf(gate);
     expect(replica.keys.list()).toEqual([]);
-    expect((await replica.redeemer.redeem(gate.host, token)).code).toBe('store-failed');
+    expect((await replica.redeemer.redeem(gate.host, token, {}, () => true)).code).toBe(
+      'store-failed',
+    );
     expect((await replica.issue({ framing: 'batch', body, site: gate.host })).code).toBe(
       'store-failed',
     );
@@ -134,7 +136,9 @@ describe('a replica', () => {
     await expect(replica.keys.rotate('work')).rejects.toThrow(/no route/);
     for (const spy of spies) spy.mockRestore();
     await until(() => replica.keys.list().length > 0);
-    expect((await replica.redeemer.redeem(gate.host, token)).code).toBe('token-expired');
+    expect((await replica.redeemer.redeem(gate.host, token, {}, () => true)).code).toBe(
+      'token-expired',
+    );
   });
 
   test('leaves a newer record untouched', async () => {

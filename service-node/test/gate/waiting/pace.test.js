@@ -11,7 +11,7 @@ import { ripeTicket, waitedPass } from '../../support/waiting.js';
 import { holder, newPolicy } from '../policy/fixtures.js';
 
 /** Ten slots. Until it knows better, the gate takes a pass for 30 requests of 100 ms. */
-function site(table = { maxPasses: 200_000, passSeconds: 600 }) {
+function site(table = { maxPasses: 50_000, passSeconds: 600 }) {
   const { lanes, stopwatch, enter, elapse } = newPolicy({ maxInFlight: 10 });
   enter('/quick').release();
   const arrive = (count, queueClass, target = '/') => {
@@ -41,7 +41,7 @@ test('it stops while those who were let in are queueing, but not for strangers',
 });
 
 test('it takes a tenth of the pass table at most', () => {
-  expect(site({ maxPasses: 600, passSeconds: 600 }).pace.perSecond).toBeCloseTo(0.1);
+  expect(site({ maxPasses: 150, passSeconds: 600 }).pace.perSecond).toBeCloseTo(0.1);
 });
 
 test('at a real gate it rises while passes go unused, and falls when they are heavy', async () => {
