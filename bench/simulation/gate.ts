@@ -1,5 +1,6 @@
 /** The gate's real policy, before a simulated site. */
 
+import { outcomeOf } from '../../service-node/gate/http/probe.js';
 import { Balance } from '../../service-node/gate/policy/balance.js';
 import type { QueueClass } from '../../service-node/gate/policy/classes.js';
 import { Flow } from '../../service-node/gate/policy/flow.js';
@@ -20,6 +21,8 @@ export interface Request {
   hasToken?: boolean;
   /** How long the visitor stays once it is at the site. */
   stayMs?: number | undefined;
+  /** It has a body, which ends at this time. A front server takes that in without a worker. */
+  sentAt?: number | undefined;
 }
 
 export interface Tally {
@@ -48,13 +51,12 @@ export class SimulatedGate {
     this.site = new SimulatedSite(simulator, shape);
     this.policy = new Policy(simulator.stopwatch, { ...DEFAULTS, ...settings });
     this.policy.lanes.site.health.prober = (path, done) => {
-      let [isGivenUp, isShed] = [false, false];
-      const answer = (status: number): void => {
-        isShed = status === 503;
-      };
+      let [isGivenUp, status] = [false, 0];
       this.site.request(path, {
-        answer,
-        end: () => isGivenUp || done(isShed ? 'shed' : 'answered'),
+        answer: (it) => {
+          status = it;
+        },
+        end: () => isGivenUp || done(outcomeOf(status)),
       });
       return () => {
         isGivenUp = true;
@@ -67,8 +69,8 @@ export class SimulatedGate {
   /** `done` is never called at once. */
   ask(request: Request, done: (outcome: Outcome) => void): void {
     const { simulator } = this;
-    const { target, kind, circuit = new Flow(), pass, hasToken, stayMs } = request;
-    const hasBody = target.startsWith('/upload');
+    const { target, kind, circuit = new Flow(), pass, hasToken, stayMs, sentAt } = request;
+    const hasBody = sentAt !== undefined || target.startsWith('/upload');
     let isOver = false;
     let hangUp = (): void => {};
     const finish = (outcome: Outcome): void => {
@@ -80,6 +82,14 @@ export class SimulatedGate {
       finish('cut');
     };
     const start = (job: Job): void => {
+      if (sentAt === undefined) reach(job);
+      else
+        simulator.after(
+          Math.max(0, sentAt - simulator.now),
+          () => isOver || job.finishUpload(() => reach(job)),
+        );
+    };
+    const reach = (job: Job): void => {
       hangUp = this.site.request(target, {
         answer: (status) => {
           job.answered(status, !/^\/(poll|events|file)/.test(target));

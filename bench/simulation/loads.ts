@@ -23,6 +23,8 @@ export interface Load {
   decoy?: string;
   /** It is silent for this many seconds in every two minutes, so that the gate lets go. */
   restSeconds?: number;
+  /** Its requests have bodies, which all end together this often. */
+  finishSeconds?: number;
 }
 
 const RETRY_MS = 1000;
@@ -34,6 +36,7 @@ const word = (number: number): string =>
 export function startLoad(gate: SimulatedGate, load: Load): void {
   const { simulator, policy } = gate;
   const { open, circuits, kind = 'other', tokensPerSecond = 0, stayMs, restSeconds = 0 } = load;
+  const { finishSeconds } = load;
   const began = simulator.now;
   const seconds = (): number => (simulator.now - began) / 1000;
   const clients: { circuit: Flow; pass?: Holder }[] = [];
@@ -57,7 +60,9 @@ export function startLoad(gate: SimulatedGate, load: Load): void {
     }
     const circuit = circuits === 0 ? undefined : client.circuit;
     const asked = simulator.now;
-    gate.ask({ target, kind, circuit, pass: client.pass, stayMs }, (outcome) => {
+    const sentAt =
+      finishSeconds && began + 1000 * finishSeconds * (Math.floor(seconds() / finishSeconds) + 1);
+    gate.ask({ target, kind, circuit, pass: client.pass, stayMs, sentAt }, (outcome) => {
       const isServed = outcome === 'answered' || outcome === 'left';
       simulator.after(isServed ? 1 : Math.max(1, asked + RETRY_MS - simulator.now), () =>
         send(slot),

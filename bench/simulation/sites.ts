@@ -22,6 +22,8 @@ export interface Shape {
   sheds: boolean;
   /** The share of answers that a busy machine holds up on their way, with workers to spare. */
   hiccups: number;
+  /** The status for a path that fails without taking a worker. */
+  failure?: ((target: string) => number | undefined) | undefined;
 }
 
 export const USUAL_SHAPE: Shape = {
@@ -57,6 +59,8 @@ export interface Listener {
 export class SimulatedSite {
   readonly shape: Shape;
   served = 0;
+  /** It does no work until then. */
+  pausedUntil = 0;
   readonly #simulator: Simulator;
   readonly #waiting: (() => void)[] = [];
   #busy = 0;
@@ -72,12 +76,13 @@ export class SimulatedSite {
    */
   request(target: string, listener: Listener): () => void {
     const [{ shape }, simulator] = [this, this.#simulator];
+    const failure = shape.failure?.(target);
     const finish = (): void => {
-      listener.answer(200);
+      listener.answer(failure ?? 200);
       listener.end();
     };
     const reply = (ms: number, then?: () => void): void =>
-      simulator.after(ms, () => {
+      simulator.after(ms + Math.max(0, this.pausedUntil - simulator.now), () => {
         then?.();
         if (shape.hiccups > 0 && simulator.random() < shape.hiccups) {
           simulator.after(simulator.exponential(HICCUP_MS), finish);
@@ -86,7 +91,8 @@ export class SimulatedSite {
         }
       });
     if (/^\/(events|upload)/.test(target)) return this.#hold(target, listener);
-    if (target.startsWith('/poll')) reply(Number(/\d+$/.exec(target)?.[0] ?? 0));
+    if (failure !== undefined) reply(1);
+    else if (target.startsWith('/poll')) reply(Number(/\d+$/.exec(target)?.[0] ?? 0));
     else if (this.#isFile(target)) reply(shape.fileMs);
     else if (!target.startsWith('/hang')) {
       this.#work(listener, () => {

@@ -125,6 +125,52 @@ describe('a calm day', () => {
     expect(p99(pages)).toBeLessThan(100);
   });
 
+  /** A chat site with pages and lasting requests, which is disturbed twice, `seconds` apart. */
+  function chatThrough(disturb, seconds = 300) {
+    const gate = new SimulatedGate(5, { workers: 8, streamsHoldWorker: false });
+    startLoad(gate, { target: '/poll?25000', open: 30, circuits: 0, kind: 'fetch' });
+    startLoad(gate, { target: '/events', open: 200, circuits: 0, kind: 'fetch' });
+    // These keep the gate probing.
+    startLoad(gate, { target: '/pollShort?2000', open: 2, circuits: 0, kind: 'fetch' });
+    gate.traffic(1, browser);
+    let wasEngaged = false;
+    for (let tenth = 0; tenth < 20 * seconds; tenth++) {
+      if (tenth % (10 * seconds) === 600) disturb(gate);
+      gate.simulator.pass(0.1);
+      wasEngaged ||= gate.policy.isEngaged;
+    }
+    return { wasEngaged, cut: gate.policy.lanes.takenBack };
+  }
+
+  test.each([
+    ['pauses for 8 s', ({ site, simulator }) => (site.pausedUntil = simulator.now + 8000)],
+    [
+      'answers 502 for 3 s',
+      ({ site, simulator }) => {
+        const until = simulator.now + 3000;
+        site.shape.failure = (path) =>
+          simulator.now < until && !path.startsWith('/poll') ? 502 : undefined;
+      },
+    ],
+    [
+      'fails on one front page in ten',
+      ({ site, simulator }) => {
+        site.shape.failure = (path) => (path === '/' && simulator.random() < 0.1 ? 500 : undefined);
+      },
+    ],
+    ...[500, 503].map((status) => [
+      `begins to answer ${status} on one of the probed paths`,
+      ({ site }) => (site.shape.failure = (path) => (path === '/' ? status : undefined)),
+    ]),
+  ])('is not ended by a site that %s', (_, disturb) => {
+    expect(chatThrough(disturb)).toMatchObject({ wasEngaged: false, cut: 0 });
+  });
+
+  test('is ended by pauses that take more than a small share of the time', () => {
+    const pause = ({ site, simulator }) => (site.pausedUntil = simulator.now + 8000);
+    expect(chatThrough(pause, 90).wasEngaged).toBe(true);
+  });
+
   test('comes back after the site has become slower for good', () => {
     const gate = new SimulatedGate(5, { workers: 32 });
     startLoad(gate, { target: '/poll?25000', open: 100, circuits: 0, kind: 'fetch' });

@@ -20,6 +20,12 @@ const LOADS = {
   'a stream for each worker': [{ target: '/events', open: 8, circuits: 1 }],
   'streams on many circuits': [{ target: '/events', open: 40, circuits: 40 }],
   'half-sent bodies': [{ target: '/upload', open: 40, circuits: 5 }],
+  'bodies for the slowest page that all end at once': [
+    { target: '/slow', open: 256, circuits: 1, finishSeconds: 30 },
+  ],
+  'such bodies on many paths': [
+    { target: '/slow', open: 256, circuits: 40, finishSeconds: 30, varies: true },
+  ],
   'slow pages that are hung up on': [{ target: '/slow', open: 40, circuits: 0, stayMs: 100 }],
   'slow pages that never look alike': [{ target: '/slow', open: 40, circuits: 40, varies: true }],
   'a slow query on a quick page': [{ target: '/article?slow', open: 40, circuits: 40 }],

@@ -41,7 +41,6 @@ export interface Core extends IssuerDeps {
   challenges: Challenges;
   /** How often each has been sent. */
   refusals: Map<RefusalCode, number>;
-  traffic: Traffic;
   introductions: Introductions;
   refuse: Refuse;
   addHeaders: AddHeaders;
@@ -142,7 +141,6 @@ export async function openCore(
     passes,
     challenges,
     refusals,
-    traffic,
     introductions: new Introductions({ policy, settings, redeemer, passes }),
     refuse,
     addHeaders: createAddHeaders({ policy, challenges, grants, promotions, log }),

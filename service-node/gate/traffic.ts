@@ -1,7 +1,6 @@
 /** Takes a request that is meant for the site to the policy, and acts on what that decides. */
 
 import type { Socket } from 'node:net';
-import { FairTable } from '../common/fair-table.js';
 import { circuitOf } from '../common/http/circuits.js';
 import { rankConnection } from '../common/http/connections.js';
 import { hasBody } from '../common/http/request.js';
@@ -31,13 +30,7 @@ interface TrafficDeps {
   fail(visit: Visit, error: unknown): void;
 }
 
-/** Each holds full buffers here. */
-const MAX_SLOW_TRANSFERS = 768;
-
 export class Traffic {
-  /** Downloads that wait for their visitor, and uploads that wait for the site. */
-  readonly slowTransfers = new FairTable<Job>(MAX_SLOW_TRANSFERS);
-  cutOff = 0;
   readonly #deps: TrafficDeps;
   readonly #flows = new WeakMap<object, Flow>();
 
@@ -71,16 +64,6 @@ export class Traffic {
     };
     held.then(goOn).catch((error: unknown) => fail(visit, error));
   }
-
-  /** A transfer has filled its buffers. */
-  readonly noteSlow = (job: Job): void => {
-    if (job.state !== 'open' || this.slowTransfers.has(job)) return;
-    const loser = this.slowTransfers.set(job, rankOf(job.queueClass), job.flow);
-    if (loser === undefined) return;
-    this.cutOff += 1;
-    loser.release(false);
-    loser.demand.cut();
-  };
 
   #enter(visit: Visit, forward: Forward, rule: RuleOptions, held: Pass | Refusal): void {
     const { policy, passes, fail } = this.#deps;
@@ -131,7 +114,6 @@ export class Traffic {
     if (charged) passes.noteChange(charged);
     response.once('close', () => {
       if (job.state === 'waiting' && !job.heldBack) job.release();
-      this.slowTransfers.delete(job);
       if (charged) passes.noteChange(charged);
     });
   }

@@ -18,7 +18,7 @@ export type Status = ReturnType<typeof readStatus>;
 export type LaneStatus = Status['lanes'][Lane];
 
 export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessStatus) {
-  const { policy, refusals, issuer, passes, traffic, stopwatch } = core;
+  const { policy, refusals, issuer, passes, stopwatch } = core;
   const { lanes, market } = policy;
   const { books, health, limits, room } = lanes.site;
   const laneStatus = (lane: Lane) => {
@@ -51,7 +51,7 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     tokensSpent: { member: 0, work: 0, ...Object.fromEntries(issuer.redeemer.spent) },
     rationRefusals: Object.fromEntries(limiters.map(([name, it]) => [name, it.turnedAway])),
     passes: passes.size,
-    slowTransfers: { open: traffic.slowTransfers.size, cutOff: traffic.cutOff },
+    slowTransfers: { open: books.slowTransfers.size, cutOff: lanes.slowTransfersCut },
     circuitsClosed: circuitsClosed?.() ?? 0,
     introductions: { ...core.introductions.counts },
     memoryBytes: process.memoryUsage.rss(),

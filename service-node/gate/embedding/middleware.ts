@@ -55,7 +55,9 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
         visit.request = hideFromApp(request, core.settings.trustForwarded);
         admitted.add(request);
         follow(visit, job);
-        next();
+        // A body that is already whole can be held back only with its request.
+        if (job?.isUploading && request.complete) job.finishUpload(() => setImmediate(next));
+        else next();
       });
     });
   }
@@ -68,7 +70,7 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
       amendHead(visit, core);
       if (job === undefined) return;
       followUpload(request, job);
-      followResponse(response, job, core.traffic.noteSlow);
+      followResponse(response, job);
     };
     // A request that has queued is started by the end of another, whose context it must not get.
     const proceed = AsyncResource.bind(next);

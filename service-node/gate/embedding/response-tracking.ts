@@ -35,11 +35,7 @@ export function amendHead(visit: Visit, { addHeaders, dates }: Core): void {
 
 /** The app reads the body as it comes, but sees its end only when the site has room. */
 export function followUpload(request: IncomingMessage, job: Job): void {
-  if (!hasBody(request)) return;
-  if (request.complete) {
-    job.finishUpload(() => {});
-    return;
-  }
+  if (!hasBody(request) || request.complete) return;
   const push = request.push.bind(request);
   request.push = (chunk: unknown, encoding) => {
     if (chunk !== null) return push(chunk, encoding);
@@ -48,11 +44,7 @@ export function followUpload(request: IncomingMessage, job: Job): void {
   };
 }
 
-export function followResponse(
-  response: ServerResponse,
-  job: Job,
-  onSlow: (job: Job) => void,
-): void {
+export function followResponse(response: ServerResponse, job: Job): void {
   beforeHead(response, (status) => {
     job.answered(
       status,
@@ -62,8 +54,9 @@ export function followResponse(
 
   const afterWriting = (): void => {
     if (job.isAbandoned) job.release();
-    else if (response.writableLength > 0) onSlow(job);
+    else job.setFull('toVisitor', response.writableLength >= response.writableHighWaterMark);
   };
+  response.on('drain', () => job.setFull('toVisitor', false));
   for (const method of ['write', 'end'] as const) {
     const original = response[method];
     response[method] = ((...values: unknown[]) => {

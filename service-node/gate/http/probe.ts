@@ -3,12 +3,16 @@
 import type { ClientRequest, RequestOptions } from 'node:http';
 import { isOnion } from '../../../sdk-ts/wire/names.js';
 import type { Prober } from '../policy/health.js';
+import { SHEDS_LOAD } from '../policy/refusals.js';
 import type { ProbeOutcome } from '../policy/target.js';
 import type { Visit } from './visit.js';
 
-const SHEDS_LOAD = new Set([503, 504]);
 /** What a front server answers when it has no connection left for the application. */
 const DOWN = new Set([500, 502]);
+
+export function outcomeOf(status: number): ProbeOutcome {
+  return DOWN.has(status) ? 'down' : SHEDS_LOAD.has(status) ? 'shed' : 'answered';
+}
 
 /** The name to ask for. It changes at most once, since another name may lead to another site. */
 export class ProbedHost {
@@ -40,8 +44,7 @@ export function createProber(
     let outcome: ProbeOutcome = 'down';
     let isGivenUp = false;
     request.on('response', (response) => {
-      const { statusCode = 0 } = response;
-      if (!DOWN.has(statusCode)) outcome = SHEDS_LOAD.has(statusCode) ? 'shed' : 'answered';
+      outcome = outcomeOf(response.statusCode ?? 0);
       // Some sites send their headers before they do the work. Not the whole body, which may never end.
       response.on('error', () => {}).once('data', () => setImmediate(() => request.destroy()));
       response.once('end', () => request.destroy());

@@ -3,7 +3,7 @@
 import http, { type ClientRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
-import { Transform } from 'node:stream';
+import { type Readable, Transform } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { asciiExcerpt } from '../../../sdk-ts/common/text.js';
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
@@ -11,10 +11,10 @@ import { KEPT_BACK } from '../../common/http/open-files.js';
 import { hasBody } from '../../common/http/request.js';
 import { isWebSocket } from '../../common/http/upgrades.js';
 import type { Log } from '../../common/log.js';
-import type { Job } from '../policy/job.js';
+import type { Job, Way } from '../policy/job.js';
 import { Refusal } from '../refusal.js';
 import type { Settings } from '../settings/schema.js';
-import type { Forward, Traffic } from '../traffic.js';
+import type { Forward } from '../traffic.js';
 import type { AddHeaders } from './added-headers.js';
 import type { DateMask } from './dates.js';
 import { endToEnd, headersForSite, type RawHeaders } from './forwarded-headers.js';
@@ -30,7 +30,6 @@ interface UpstreamOptions {
   addHeaders: AddHeaders;
   dates: DateMask;
   settings: Pick<Settings, 'trustForwarded'>;
-  traffic: Pick<Traffic, 'noteSlow'>;
   log: Log;
 }
 
@@ -86,7 +85,6 @@ export class Upstream {
     const outgoing = this.#protocol.request(Object.assign(options, target));
 
     visit.cut = () => outgoing.destroy();
-    const noteSlow = (): void => job && this.#options.traffic.noteSlow(job);
 
     let settled = false;
     let isSiteDone = false;
@@ -133,7 +131,7 @@ export class Upstream {
       try {
         const reason = asciiExcerpt(answer.statusMessage ?? '', Infinity);
         response.writeHead(status, reason, this.#headersFor(visit, answer));
-        relayBody(answer, response, noteSlow);
+        relayBody(answer, response, job);
       } catch {
         this.#options.log('the site sent headers that cannot be passed on');
         response.destroy();
@@ -147,14 +145,13 @@ export class Upstream {
       }
       settled = true;
       job?.answered(101);
-      splice(visit, this.#headersFor(visit, answer), socket, noteSlow);
+      splice(visit, this.#headersFor(visit, answer), socket, job);
     });
 
     inviteBody(visit);
     if (!hasBody(request)) return void outgoing.end();
     outgoing.once('socket', readOnAfterHangUp);
-    // A pipe also pauses its source when that has ended.
-    request.once('pause', () => request.readableEnded || noteSlow());
+    followPauses(request, job, 'toSite');
     (job ? request.pipe(holdingBackEnd(request, job)) : request).pipe(outgoing);
   }
 
@@ -216,13 +213,22 @@ function mayRepeat(outgoing: ClientRequest, error: NodeJS.ErrnoException): boole
   return outgoing.reusedSocket && error.code === 'ECONNRESET';
 }
 
-function relayBody(answer: IncomingMessage, response: ServerResponse, onSlow: () => void): void {
+function followPauses(source: Readable, job: Job | undefined, way: Way): void {
+  // A pipe also pauses its source when that has ended.
+  const follow = (): void => job?.setFull(way, source.isPaused() && !source.readableEnded);
+  source.on('pause', follow).on('resume', follow).on('end', follow);
+}
+
+function relayBody(answer: IncomingMessage, response: ServerResponse, job: Job | undefined): void {
   // Not `pipe`, whose many listeners cost a small response as much as the gate's own checks do.
   answer.on('data', (chunk: Buffer) => {
     if (response.write(chunk)) return;
     answer.pause();
-    response.once('drain', () => answer.resume());
-    onSlow();
+    response.once('drain', () => {
+      job?.setFull('toVisitor', false);
+      answer.resume();
+    });
+    job?.setFull('toVisitor', true);
   });
   // A response that breaks off must not look complete.
   answer.on('error', () => response.destroy()).on('end', () => response.end());
@@ -230,16 +236,17 @@ function relayBody(answer: IncomingMessage, response: ServerResponse, onSlow: ()
   response.write('', 'latin1');
 }
 
-function splice(visit: Visit, headers: RawHeaders, site: Socket, onSlow: () => void): void {
+function splice(visit: Visit, headers: RawHeaders, site: Socket, job: Job | undefined): void {
   const visitor = visit.request.socket;
   const lines = [...headers, ...UPGRADE].map((part, at) =>
     at % 2 === 0 ? `${part}: ` : `${part}\r\n`,
   );
   visitor.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');
-  const forward = (from: Socket, to: Socket): void => {
+  const forward = (from: Socket, to: Socket, way: Way): void => {
     from.setTimeout(0).once('close', () => to.destroySoon());
-    from.once('pause', onSlow).pipe(to);
+    followPauses(from, job, way);
+    from.pipe(to);
   };
-  forward(visitor, site);
-  forward(site, visitor);
+  forward(visitor, site, 'toSite');
+  forward(site, visitor, 'toVisitor');
 }

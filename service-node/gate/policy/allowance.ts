@@ -3,10 +3,10 @@
  * open, but only so many that no probe has yet confirmed. That bounds what a flood gets in before it is noticed.
  */
 
-import { type Books, ROUTE_ALLOWANCE } from './books.js';
+import type { Books } from './books.js';
 import { laneOf } from './classes.js';
 import { isPartOfPage, type Job } from './job.js';
-import type { Route } from './route-table.js';
+import { ROUTE_ALLOWANCE, type Standing } from './route-table.js';
 
 const SITE = { least: 16, most: 256 };
 const MOST_FOR_ROUTE = 256;
@@ -15,16 +15,13 @@ const MEMORY_MS = 60_000;
 /** Of the least for a route this makes six, which is what a browser sends at once. */
 const FLOW_SHARE = 0.75;
 
-interface Earnings {
-  earned: number;
-  earnedAt: number;
-}
+type Earnings = Pick<Standing, 'earned' | 'earnedAt'>;
 
 export class Allowance {
   readonly #books: Books;
   readonly #site: Earnings = { earned: 0, earnedAt: 0 };
   /** What was unconfirmed when the present probe was sent. */
-  #asked = new Map<Route, number>();
+  #asked = { byStanding: new Map<Standing, number>(), byPath: new Map<string, number>() };
 
   constructor(books: Books) {
     this.#books = books;
@@ -38,7 +35,7 @@ export class Allowance {
     const { route, flow, queueClass } = job;
     // Strangers cannot use up the room of those who have paid.
     const factor = laneOf(queueClass) === 'unverified' ? 1 : 2;
-    const [forRoute, forSite] = [forRouteOf(route, now), this.forSite(now)];
+    const [forRoute, forSite] = [forRouteOf(job, now), this.forSite(now)];
     if (route.unconfirmed >= factor * forRoute) return false;
     // A burst of polls and streams leaves room for pages.
     const pool = factor * forSite + (isPartOfPage(job) ? ROUTE_ALLOWANCE : 0);
@@ -54,33 +51,38 @@ export class Allowance {
   }
 
   /** Whether it is time to ask, so that nobody will have to wait for the answer. */
-  isMostlyUsed({ route }: Job, now: number): boolean {
+  isMostlyUsed(job: Job, now: number): boolean {
+    const { route } = job;
     const isPooled = route.unconfirmed < ROUTE_ALLOWANCE;
     if (isPooled && this.#books.pooled >= ASK_AT * this.forSite(now)) return true;
-    return route.unconfirmed >= ASK_AT * forRouteOf(route, now);
+    return route.unconfirmed >= ASK_AT * forRouteOf(job, now);
   }
 
   noteAsked(): void {
-    const asked = new Map<Route, number>();
-    for (const { route, isAbandoned, state } of this.#books.unconfirmed) {
-      if (state === 'open' && !isAbandoned) asked.set(route, (asked.get(route) ?? 0) + 1);
+    const [byStanding, byPath] = [new Map<Standing, number>(), new Map<string, number>()];
+    for (const { route, standing, isAbandoned, state } of this.#books.unconfirmed) {
+      if (state !== 'open' || isAbandoned) continue;
+      byStanding.set(standing, (byStanding.get(standing) ?? 0) + 1);
+      if (standing === route.whole) byPath.set(route.path, (byPath.get(route.path) ?? 0) + 1);
     }
-    this.#asked = asked;
+    this.#asked = { byStanding, byPath };
   }
 
-  /** The probe was quick. A route earns room for itself alone, so polls open no door for a slow page. */
+  /**
+   * The probe was quick. A route earns room for itself alone, so polls open no door for a slow page.
+   * What all share grows by path, since anybody can add names to a poll's query.
+   */
   grow(now: number): void {
+    const { byStanding, byPath } = this.#asked;
+    for (const [it, count] of byStanding) earn(it, Math.min(MOST_FOR_ROUTE, 2 * count), now);
     let pooled = 0;
-    for (const [route, count] of this.#asked) {
-      earn(route, Math.min(MOST_FOR_ROUTE, 2 * count), now);
-      pooled += Math.min(ROUTE_ALLOWANCE, count);
-    }
+    for (const count of byPath.values()) pooled += Math.min(ROUTE_ALLOWANCE, count);
     earn(this.#site, Math.min(SITE.most, 2 * pooled), now);
   }
 }
 
-function forRouteOf(route: Route, now: number): number {
-  return Math.max(ROUTE_ALLOWANCE, left(route, now));
+function forRouteOf({ route, standing }: Job, now: number): number {
+  return Math.max(ROUTE_ALLOWANCE, left(route.whole, now), left(standing, now));
 }
 
 function left({ earned, earnedAt }: Earnings, now: number): number {

@@ -36,7 +36,7 @@ export class Backlog {
     this.waiting += 1;
     this.wants[pace === 'quick' ? 'quick' : 'long'] = true;
     const { ms = 0 } = route.duration;
-    if (ms <= slowMs && route.overdue + route.mostConfirmed === 0) this.workMs += ms;
+    if (ms <= slowMs && route.overdue === 0 && !route.hasLasted) this.workMs += ms;
     if (pace !== 'slow' && isPartOfPage(job)) {
       this.longestPageMs = Math.max(this.longestPageMs, now - since);
     }

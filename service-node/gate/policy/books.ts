@@ -3,11 +3,12 @@
 import { FairTable } from '../../common/fair-table.js';
 import { CLASSES, type QueueClass, rankOf } from './classes.js';
 import type { Job } from './job.js';
+import { ROUTE_ALLOWANCE } from './route-table.js';
 
 /** Each has two connections, which take memory. */
 const MAX_OPEN = 4096;
-/** A route's requests up to this many share the site's allowance. More need the route's own. */
-export const ROUTE_ALLOWANCE = 8;
+/** Each holds full buffers here. */
+const MAX_SLOW_TRANSFERS = 768;
 
 class Tally {
   open = 0;
@@ -18,6 +19,8 @@ class Tally {
 export class Books {
   /** Orphans are not among them. */
   readonly open = new FairTable<Job>(MAX_OPEN);
+  /** Downloads that now wait for their visitor, and uploads that now wait for the site. */
+  readonly slowTransfers = new FairTable<Job>(MAX_SLOW_TRANSFERS);
   /** These two are oldest first. */
   readonly counted = new Set<Job>();
   readonly unconfirmed = new Set<Job>();
@@ -38,6 +41,15 @@ export class Books {
     this.byClass[job.queueClass].open += 1;
     this.#enter(job, 1);
     return this.open.set(job, rankOf(job.queueClass), job.flow);
+  }
+
+  /** Returns the transfer that must end to make room, if any. */
+  noteBuffers(job: Job): Job | undefined {
+    if (job.state === 'open' && job.hasFullBuffers) {
+      return this.slowTransfers.set(job, rankOf(job.queueClass), job.flow);
+    }
+    this.slowTransfers.delete(job);
+    return undefined;
   }
 
   /** All changes to what the counts depend on go through here. */
@@ -63,6 +75,7 @@ export class Books {
 
   #close(job: Job): void {
     this.open.delete(job);
+    this.slowTransfers.delete(job);
     this.byClass[job.queueClass].open -= 1;
   }
 
@@ -73,7 +86,7 @@ export class Books {
       flow.working += sign;
     }
     if (job.isConfirmed) {
-      route.confirmed += sign;
+      job.standing.confirmed += sign;
     } else {
       if (route.unconfirmed + Math.min(0, sign) < ROUTE_ALLOWANCE) this.pooled += sign;
       route.unconfirmed += sign;

@@ -8,6 +8,7 @@
 import type { Stopwatch } from '../../common/clock.js';
 import { LIGHT_LOAD, type Verdict } from './baseline.js';
 import { ProbePaths } from './probe-paths.js';
+import { Refusals } from './refusals.js';
 import type { Load, Occasion, ProbeOutcome, Target } from './target.js';
 
 /** Asks the site for a path, and calls back once, never at once. Returns a way to give up. */
@@ -41,6 +42,7 @@ interface Probe {
   sentAt: number;
   occasion: Occasion;
   giveUp(): void;
+  outcome?: ProbeOutcome;
   delayMs?: number;
   excess?: number;
   isAmple?: boolean;
@@ -59,6 +61,7 @@ const BOTH = { atFirst: 8, thenEvery: 4 };
 
 export class Health {
   readonly paths = new ProbePaths();
+  readonly refusals = new Refusals();
   prober: Prober | undefined;
   /** How late the gate's own timers have lately been, which is no fault of the site's. */
   lagMs = 0;
@@ -193,10 +196,21 @@ export class Health {
     // A first probe behind a crowd has nothing to be compared with.
     probe.isAmple = meanMs === undefined ? occasion.load.counted <= LIGHT_LOAD : ms <= slowMs;
     probe.result = target.judge(outcome, ms, this.lagMs, occasion);
-    if (probe.result === 'refused' && outcome === 'down') this.#droppedAt = this.#stopwatch();
+    probe.outcome = outcome;
     const other = round.length === 1 ? this.#otherThan(target) : undefined;
-    if (other && this.#asksBoth(occasion)) this.#send(other);
-    if (round.every(({ result }) => result)) this.#conclude(round[0] ?? probe);
+    if (other && (this.#asksBoth(occasion) || probe.result === 'refused')) this.#send(other);
+    if (!round.every(({ result }) => result)) return;
+    const refused = round.find(isRefusal);
+    // A file is served whether or not the application has room, so the same path is asked again.
+    const hasOpinion = (it: Probe): boolean =>
+      it !== refused && (isLate(it) || !it.target.isFile || it.target === refused?.target);
+    if (refused && !round.some(hasOpinion)) this.#send(refused.target);
+    else this.#conclude(round[0] ?? probe);
+  }
+
+  #isBorneOut(refused: Probe, now: number): boolean {
+    if (this.#round.some((it) => it !== refused && isLate(it))) return true;
+    return refused.outcome === 'shed' && this.refusals.areElsewhere(refused.target.path, now);
   }
 
   #asksBoth({ isStrained }: Occasion): boolean {
@@ -205,14 +219,21 @@ export class Health {
   }
 
   #conclude({ sentAt, occasion }: Probe): void {
-    const [round, now] = [this.#round, this.#stopwatch()];
+    const now = this.#stopwatch();
+    const refused = this.#round.find(isRefusal);
+    // A path that has never been answered may always fail, and its own refusal bears nothing out.
+    const isSure = this.#round.some(
+      (it) => isRefusal(it) && it.target.alwaysFails === false && this.#isBorneOut(it, now),
+    );
+    if (refused?.target.alwaysFails === false && !isSure) {
+      this.#round = this.#round.filter((it) => it !== refused);
+    }
+    const round = this.#round;
+    if (isSure && round.some((it) => isRefusal(it) && it.outcome === 'down')) this.#droppedAt = now;
     const has = (result: Probe['result']): boolean => round.some((it) => it.result === result);
     const late = round.find(isLate);
-    // From a path that has been answered before, a refusal is no chance.
-    const isSure =
-      this.isOutOfConnections ||
-      round.some((it) => it.result === 'refused' && it.target.alwaysFails === false);
-    const isBelieved = isSure || (late !== undefined && this.#isBelieved(late, now));
+    const isBelieved =
+      isSure || this.isOutOfConnections || (late !== undefined && this.#isBelieved(late, now));
     const isRefused = this.isOutOfConnections || (isBelieved && has('refused'));
     if (!isBelieved && late?.result === 'refused') late.target.alwaysFails = true;
     if (round.some((it) => it.target === this.paths.front && it.result === 'quick'))
@@ -247,4 +268,8 @@ export class Health {
 
 function isLate({ result }: Probe): boolean {
   return result === 'late' || result === 'refused';
+}
+
+function isRefusal({ result }: Probe): boolean {
+  return result === 'refused';
 }

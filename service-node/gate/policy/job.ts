@@ -3,7 +3,13 @@
 import type { Balance } from './balance.js';
 import type { QueueClass } from './classes.js';
 import type { Flow } from './flow.js';
-import type { Pace, Request, Route } from './route-table.js';
+import {
+  type Pace,
+  type Request,
+  ROUTE_ALLOWANCE,
+  type Route,
+  type Standing,
+} from './route-table.js';
 
 /**
  * A `page` is a navigation and a `client` knows tokens: both can answer a challenge. A `file` or a
@@ -16,6 +22,8 @@ export interface Holder {
   flow: Flow;
   balance: Balance;
 }
+
+export type Way = 'toSite' | 'toVisitor';
 
 export type Rejection = 'token-needed' | 'pass-used-up' | 'pass-busy' | 'site-busy';
 
@@ -36,6 +44,7 @@ export interface Demand extends Request {
 /** How a job reaches the policy. */
 export interface Desk {
   resume(job: Job): void;
+  noteBuffers(job: Job): void;
   release(job: Job, isSiteDone: boolean): void;
 }
 
@@ -43,6 +52,8 @@ export class Job {
   readonly demand: Demand;
   readonly route: Route;
   readonly #desk: Desk;
+  readonly #isFull = { toSite: false, toVisitor: false };
+  standing: Standing;
   queueClass: QueueClass = 'stranger';
   flow: Flow;
   /** What pays for it. Undefined if it is free. */
@@ -83,6 +94,7 @@ export class Job {
   constructor(demand: Demand, route: Route, desk: Desk) {
     this.demand = demand;
     this.route = route;
+    this.standing = demand.hasBody ? route.halfSent : route.whole;
     this.flow = demand.circuit;
     this.isUploading = demand.hasBody;
     this.#desk = desk;
@@ -93,16 +105,30 @@ export class Job {
     return this.isUploading || this.status !== 0;
   }
 
+  get hasFullBuffers(): boolean {
+    return this.#isFull.toSite || this.#isFull.toVisitor;
+  }
+
+  /** What is going one way has filled its buffers here, or has drained. */
+  setFull(way: Way, isFull: boolean): void {
+    if (this.#isFull[way] === isFull) return;
+    this.#isFull[way] = isFull;
+    this.#desk.noteBuffers(this);
+  }
+
   /**
-   * Calls `send` when the end of an upload may go to the site. A slow one queues again, or many
-   * could be finished at the same moment.
+   * Calls `send` when the end of an upload may go to the site. It queues again if it was slow, or may
+   * have got in on the room of slow ones. Otherwise many could be finished at the same moment.
    */
   finishUpload(send: () => void): void {
-    if (this.isUploading && this.isConfirmed && this.status === 0 && this.state === 'open') {
+    const { unconfirmed, halfSent } = this.route;
+    const mustQueue = this.isConfirmed || Math.min(unconfirmed, halfSent.earned) > ROUTE_ALLOWANCE;
+    if (this.isUploading && mustQueue && this.status === 0 && this.state === 'open') {
       this.heldBack = send;
       this.#desk.resume(this);
       return;
     }
+    if (!this.isConfirmed) this.standing = this.route.whole;
     this.isUploading = false;
     send();
   }

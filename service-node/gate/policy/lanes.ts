@@ -36,6 +36,7 @@ export class Lanes implements Desk {
   holdMs: number | undefined;
   readonly served = new RunningRate(2000);
   takenBack = 0;
+  slowTransfersCut = 0;
   readonly #stopwatch: Stopwatch;
   readonly #takeBack: TakeBack;
   readonly #onUnaffordable: (job: Job) => void;
@@ -106,11 +107,18 @@ export class Lanes implements Desk {
     this.site.books.remove(job);
     // Its time so far was the visitor's, and what follows is the site's.
     const fresh = { isConfirmed: false, isParked: false, isOverdue: false, isLong: false };
-    Object.assign(job, fresh);
+    Object.assign(job, fresh, { standing: job.route.whole });
     [job.pace, job.expectedMs] = this.site.expect(job.demand, job.route, now);
     this.tariff.restart(job);
     this.enter(job);
     this.#dispatch();
+  }
+
+  noteBuffers(job: Job): void {
+    const loser = this.site.books.noteBuffers(job);
+    if (loser === undefined) return;
+    this.slowTransfersCut += 1;
+    this.#end(loser);
   }
 
   release(job: Job, isSiteDone: boolean): void {

@@ -28,10 +28,10 @@ export class Parking {
     this.#limits = limits;
   }
 
-  /** Whether its requests have been shown to last without holding a worker. */
-  isIdle(route: Route, now: number): boolean {
+  /** Whether such requests have been shown to last without holding a worker. */
+  isIdle({ route, standing }: Pick<Job, 'route' | 'standing'>, now: number): boolean {
     const { isStrained, all } = this.#limits;
-    const isProven = route.mostConfirmed >= Math.max(IDLE_ROUTE, isStrained ? 2 * all : 0);
+    const isProven = standing.mostConfirmed >= Math.max(IDLE_ROUTE, isStrained ? 2 * all : 0);
     return isProven && !this.#isBlamed(route, now);
   }
 
@@ -42,15 +42,14 @@ export class Parking {
     for (const job of books.counted) {
       if (job.state === 'orphan' && job.keptUntil <= sentAt) books.remove(job);
       if (job.state !== 'open' || job.since >= sentAt) continue;
-      const { route } = job;
+      const { route, standing } = job;
       if (!job.isConfirmed) books.change(job, { isConfirmed: true });
       const hasLasted = sentAt - job.since > Math.max(PARK_AFTER_MS, slowMs);
       const isTrusted = job.queueClass === 'member' || !(isWary || this.#isBlamed(route, now));
-      if ((hasLasted && isTrusted) || this.isIdle(route, now))
-        books.change(job, { isParked: true });
+      if ((hasLasted && isTrusted) || this.isIdle(job, now)) books.change(job, { isParked: true });
       if (hasLasted && !job.isTransfer) route.hasWaited = true;
       if (job.isOverdue && !isWary)
-        route.mostConfirmed = Math.max(route.mostConfirmed, route.confirmed);
+        standing.mostConfirmed = Math.max(standing.mostConfirmed, standing.confirmed);
     }
     for (const job of books.open.items()) {
       if (job.isConfirmed && mayStopWorking(job, now)) books.change(job, { isWorking: false });
@@ -59,8 +58,8 @@ export class Parking {
 
   /** For requests that are ended in a stall: what was thought to last without harm may hold workers. */
   blame(jobs: Job[], now: number): void {
-    for (const { isParked, route } of jobs) {
-      if (isParked || !this.isIdle(route, now)) route.blamedAt = now;
+    for (const job of jobs) {
+      if (job.isParked || !this.isIdle(job, now)) job.route.blamedAt = now;
     }
     if (jobs.some((job) => job.isParked)) this.countAgain(now);
   }
@@ -68,7 +67,7 @@ export class Parking {
   /** Counts again what has not been shown to hold no worker, and returns how many that is. */
   countAgain(now: number): number {
     const doubted = [...this.#books.open.items()].filter(
-      (job) => job.isParked && job.queueClass !== 'member' && !this.isIdle(job.route, now),
+      (job) => job.isParked && job.queueClass !== 'member' && !this.isIdle(job, now),
     );
     for (const job of doubted) {
       this.#books.change(job, { isParked: false, isOverdue: true, isLong: true });

@@ -1,7 +1,7 @@
 /** The two paths that the gate probes, and which of them leads: the one that has felt the load more. */
 
 import { Target } from './target.js';
-import { FILE_MS, Witnesses } from './witnesses.js';
+import { Witnesses } from './witnesses.js';
 
 const USUAL = { unknownMs: 100, leastMs: 5, underLoadMs: 200, mostMs: 1000 };
 
@@ -33,7 +33,7 @@ export class ProbePaths {
     const { front, witness, asideWith } = this;
     if (witness === undefined) return asideWith ?? front;
     if (asideWith) return witness;
-    if (isFile(front) !== isFile(witness)) return isFile(front) ? witness : front;
+    if (front.isFile !== witness.isFile) return front.isFile ? witness : front;
     return witness.heat > front.heat + 0.1 ? witness : front;
   }
 
@@ -47,8 +47,4 @@ export class ProbePaths {
   isWitnessReplaced(): boolean {
     return ![undefined, this.witness].includes(this.witnesses.current());
   }
-}
-
-function isFile({ baseline }: Target): boolean {
-  return (baseline.meanMs ?? Infinity) < FILE_MS;
 }

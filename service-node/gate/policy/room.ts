@@ -86,7 +86,7 @@ export class Room {
     const { flow, queueClass, pace } = job;
     if (job.balance && flow.working >= this.passConcurrency) return false;
     if (!limits.isStrained) return this.pinned !== undefined || this.#allowance.hasRoom(job, now);
-    const mayLast = pace !== 'quick' || job.route.mostConfirmed > 0;
+    const mayLast = pace !== 'quick' || job.route.hasLasted;
     if (mayLast && this.#hasAllItMayOpen(queueClass)) return false;
     if (pace !== 'quick') {
       return flow.long < Math.ceil(this.#longFor(queueClass, now) / 2) + Number(pace === 'new');

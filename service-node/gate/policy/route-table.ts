@@ -12,6 +12,8 @@ export interface Request {
   hasBody: boolean;
 }
 
+/** A route's requests up to this many share the site's allowance. More need the route's own. */
+export const ROUTE_ALLOWANCE = 8;
 const [MAX_ROUTES, MAX_TARGETS, MAX_FOLDERS] = [4096, 4096, 1024];
 const MAX_KEY = 160;
 const SMOOTHING = 0.25;
@@ -31,27 +33,41 @@ class Duration {
   }
 }
 
-/** Requests with the same method, path and names in the query, whatever their ids and values. */
-export class Route {
-  readonly duration = new Duration();
-  /** What the first request took on each route in its folder. */
-  readonly siblings: Duration;
-  unconfirmed = 0;
-  /** Counted, and open for longer than a quick request takes. */
-  overdue = 0;
+/** What a route's requests have been shown to do without harm. */
+export class Standing {
   /** Confirmed and still open, and the most that have been. */
   confirmed = 0;
   mostConfirmed = 0;
-  /** The unconfirmed requests that it has earned room for, as of `earnedAt`. */
+  /** The unconfirmed requests that they have earned room for, as of `earnedAt`. */
   earned = 0;
   earnedAt = 0;
+}
+
+/** Requests with the same method, path and names in the query, whatever their ids and values. */
+export class Route {
+  /** The method and the path, without the query. */
+  readonly path: string;
+  readonly duration = new Duration();
+  /** What the first request took on each route in its folder. */
+  readonly siblings: Duration;
+  /** Half-sent requests say nothing of what the site does with whole ones. */
+  readonly whole = new Standing();
+  readonly halfSent = new Standing();
+  unconfirmed = 0;
+  /** Counted, and open for longer than a quick request takes. */
+  overdue = 0;
   /** A request has gone unanswered for long while the site was healthy, as a poll does. */
   hasWaited = false;
   /** Its requests have had to be ended in a stall. */
   blamedAt = -Infinity;
 
-  constructor(siblings: Duration) {
+  constructor(path: string, siblings: Duration) {
+    this.path = path;
     this.siblings = siblings;
+  }
+
+  get hasLasted(): boolean {
+    return this.whole.mostConfirmed + this.halfSent.mostConfirmed > 0;
   }
 }
 
@@ -68,10 +84,11 @@ export class RouteTable {
     const key = routeKeyOf(request);
     let route = this.#routes.get(key);
     if (route === undefined) {
-      const folder = key.replace(/\?.*/s, '').replace(/[^/]*$/, '');
+      const path = key.replace(/\?.*/s, '');
+      const folder = path.replace(/[^/]*$/, '');
       const siblings = this.#folders.get(folder) ?? new Duration();
       this.#folders.set(folder, siblings);
-      route = new Route(siblings);
+      route = new Route(path, siblings);
       this.#routes.set(key, route);
     }
     return route;

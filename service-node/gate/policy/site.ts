@@ -10,6 +10,7 @@ import { Health, type Report } from './health.js';
 import { isPartOfPage, type Job } from './job.js';
 import { Limits, REBASE_MS } from './limits.js';
 import { Parking } from './parking.js';
+import { Pause } from './pause.js';
 import { Room } from './room.js';
 import { type Pace, type Request, type Route, RouteTable } from './route-table.js';
 import { Strain } from './strain.js';
@@ -35,6 +36,7 @@ export class Site {
   backlog = new Backlog();
   readonly #doubt: Doubt;
   readonly #strain = new Strain();
+  readonly #pause = new Pause();
   readonly #stopwatch: Stopwatch;
   readonly #onChange: () => void;
   /** Late probes that the counted requests were too few to cause. */
@@ -60,7 +62,7 @@ export class Site {
   /** Its pace, and the milliseconds that it is expected to count for. */
   expect(request: Request, route: Route, now: number): [Pace, number] {
     const { usualMs } = this.health.paths;
-    if (this.parking.isIdle(route, now)) return ['quick', usualMs];
+    if (this.parking.isIdle({ route, standing: route.whole }, now)) return ['quick', usualMs];
     const { slowMs } = this;
     const known =
       route.overdue > 0 ? Math.max(route.duration.ms ?? 0, 2 * slowMs) : route.duration.ms;
@@ -86,6 +88,7 @@ export class Site {
     const ms = now - job.since;
     this.routes.learn(job.demand, job.route, ms, this.health.lateAt >= job.since);
     this.health.paths.witnesses.note(job, ms);
+    this.health.refusals.note(job, now);
   }
 
   tick(now: number): void {
@@ -100,10 +103,10 @@ export class Site {
       if (job.state === 'orphan' && now - job.keptUntil > keptMs) books.remove(job);
     }
     health.tick();
-    const isStalled = health.stalledMs > 0;
+    const isStalled = health.stalledMs > 0 && !this.#isPaused(now);
     const isShown =
       isStalled && this.#strain.isShownByStall(now - (health.lateSince ?? now), backlog.waiting);
-    const isDropping = health.isOutOfConnections && health.stalledMs > DROPPING_MS;
+    const isDropping = isStalled && health.isOutOfConnections && health.stalledMs > DROPPING_MS;
     const isSwamped = !room.isScarce && this.#strain.isShownByQueue(backlog, books.counted.size);
     if (isShown || isDropping || isSwamped || (isStalled && limits.isStrained))
       this.#noteFull(this.#load(), now);
@@ -126,9 +129,15 @@ export class Site {
     this.health.ask();
   }
 
+  #isPaused(now: number): boolean {
+    return !this.limits.isStrained && this.#pause.isExcused(this.health.lateSince, now);
+  }
+
   #occasion(): Occasion {
     const { health, limits, backlog } = this;
     const [load, now, { isStrained }] = [this.#load(), this.#stopwatch(), limits];
+    if (!isStrained && health.lateSince === undefined)
+      this.#pause.noteAsked(this.books.open.items(), this.slowMs);
     const hasLasted = limits.isStuck(now) || now - (health.lateSince ?? now) > REBASE_MS;
     const isLight = isStrained
       ? limits.long === 1 && load.counted - load.long <= LIGHT_LOAD
@@ -161,13 +170,15 @@ export class Site {
     const { verdict, sentAt, isAmple, load, hasSettled } = report;
     const { limits, backlog } = this;
     const now = this.#stopwatch();
-    const isShown = this.#strain.isShownByRound(verdict, sentAt, backlog.waiting, now);
+    const isShown =
+      !this.#isPaused(now) && this.#strain.isShownByRound(verdict, sentAt, backlog.waiting, now);
     if (hasSettled) limits.forgive(now);
     if (verdict === 'late') {
       if (limits.isStrained || isShown) this.#noteFull(load, now);
       if (report.isShed) limits.noteRefused(load);
       if (limits.isStrained && load.counted <= LIGHT_LOAD) this.#noteUnexplained(now);
     } else {
+      this.#pause.noteInTime(now);
       if (!limits.isWary(now)) this.#unexplained = 0;
       if (!limits.isStrained && verdict === 'quick' && isAmple) this.allowance.grow(now);
       if (limits.isStrained && verdict === 'quick') limits.noteQuick(report, backlog, now);

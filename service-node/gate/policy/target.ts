@@ -24,6 +24,8 @@ export interface Occasion {
   mayRebase: boolean;
 }
 
+/** What is quicker than this may never have reached the application. */
+export const FILE_MS = 5;
 /** A site that has gone has closed its connections. With more than this open, it has run out of them. */
 const FEW_CONNECTIONS = 16;
 const STEADY = { probes: 4, within: 0.2 };
@@ -40,6 +42,10 @@ export class Target {
 
   constructor(path: string) {
     this.path = path;
+  }
+
+  get isFile(): boolean {
+    return (this.baseline.meanMs ?? Infinity) < FILE_MS;
   }
 
   noteCompared(isDelayed: boolean): void {

@@ -7,7 +7,7 @@ import { lru } from 'tiny-lru';
 import type { Flow } from './flow.js';
 import type { Job } from './job.js';
 import type { Route } from './route-table.js';
-import { Target } from './target.js';
+import { FILE_MS, Target } from './target.js';
 
 interface Candidate {
   path: string;
@@ -21,8 +21,6 @@ interface Candidate {
   isTaken: boolean;
 }
 
-/** What is quicker than this may never have reached the application. */
-export const FILE_MS = 5;
 /** Most front servers hand a path that is no file to the application. */
 const MISSING_PAGE = '/postern-probe';
 /** Plain words. Anything else may be somebody's own link, or another spelling of a file. */

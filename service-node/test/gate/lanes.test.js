@@ -95,14 +95,14 @@ test('a poll with a small body is no slow transfer', async () => {
   const { gate, held } = await withOneSlot();
   await dial(gate, `${requestTo(gate, 'POST /poll', 'Content-Length: 4')}abcd`);
   await until(() => held.has('/poll'));
-  expect(gate.core.traffic.slowTransfers.size).toBe(0);
+  expect(gate.books.slowTransfers.size).toBe(0);
 });
 
 test('an upload that the site does not read is a slow transfer', async () => {
   const gate = await startTimedGate({ mode: 'auto', site: await startSite(() => {}) });
   const upload = await dial(gate, requestTo(gate, 'PUT /', `Content-Length: ${LARGE.length}`));
   upload.socket.write(LARGE);
-  await expect.poll(() => gate.core.traffic.slowTransfers.size, { timeout: 30_000 }).toBe(1);
+  await expect.poll(() => gate.books.slowTransfers.size, { timeout: 30_000 }).toBe(1);
 });
 
 describe('a stalled transfer', () => {
@@ -120,7 +120,7 @@ describe('a stalled transfer', () => {
     expect(held.has('/upload')).toBe(false);
     await answer('/other');
     await until(() => held.has('/upload'));
-    expect(gate.core.traffic.slowTransfers.size).toBe(0);
+    expect(gate.books.slowTransfers.size).toBe(0);
     await answer('/upload');
     expect(await upload.read()).toMatch(/^HTTP\/1.1 200/);
     expect((await other).status).toBe(200);
@@ -129,7 +129,7 @@ describe('a stalled transfer', () => {
   test('loses its slot after a probe if the visitor does not read', async () => {
     const { gate, answer, waiting } = await withOneSlot();
     (await dial(gate, requestTo(gate, 'GET /large'))).socket.pause();
-    await until(() => gate.core.traffic.slowTransfers.size === 1);
+    await until(() => gate.books.slowTransfers.size === 1);
     const other = ask(gate, '/other');
     await waiting('unverified', 1);
     await gate.elapse(500);
@@ -139,14 +139,14 @@ describe('a stalled transfer', () => {
 
   test('is cut off if there are too many', async () => {
     const { gate } = await withOneSlot({ maxInFlight: 300 });
-    const { traffic } = gate.core;
-    expect(traffic.slowTransfers.capacity).toBe(768);
-    traffic.slowTransfers.capacity = 2;
+    const { slowTransfers } = gate.books;
+    expect(slowTransfers.capacity).toBe(768);
+    slowTransfers.capacity = 2;
     for (let reader = 0; reader < 5; reader++) {
       (await dial(gate, requestTo(gate, 'GET /large'))).socket.pause();
     }
-    await until(() => traffic.cutOff === 3);
-    expect([traffic.slowTransfers.size, gate.books.open.size]).toEqual([2, 2]);
+    await until(() => gate.lanes.slowTransfersCut === 3);
+    expect([slowTransfers.size, gate.books.open.size]).toEqual([2, 2]);
     await until(() => gate.site.sockets.filter(({ closed }) => closed).length === 3);
   });
 });
