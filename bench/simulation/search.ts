@@ -39,6 +39,7 @@ export function randomTrial(seed: number): Trial {
       ...pick({}, {}, {}, { stayMs: isEndless ? 4000 : 100 }),
       ...pick({}, {}, {}, { decoy: pick('/poll?1000', '/article') }),
       ...pick({}, {}, {}, { restSeconds: 70 }),
+      ...pick({}, {}, {}, {}, { finishSeconds: 30 }),
     };
   };
   const shape = {
