@@ -1,11 +1,11 @@
 /** The gate's real policy, before a simulated site. */
 
-import { outcomeOf } from '../../service-node/gate/http/probe.js';
 import { Balance } from '../../service-node/gate/policy/balance.js';
 import type { QueueClass } from '../../service-node/gate/policy/classes.js';
 import { Flow } from '../../service-node/gate/policy/flow.js';
 import type { Holder, Job, Kind, Rejection } from '../../service-node/gate/policy/job.js';
 import { Policy, type PolicySettings, TICK_MS } from '../../service-node/gate/policy/policy.js';
+import { outcomeOf } from '../../service-node/gate/policy/refusals.js';
 import { DEFAULTS } from '../../service-node/gate/settings/schema.js';
 import { Simulator } from './simulator.js';
 import { type Shape, SimulatedSite } from './sites.js';

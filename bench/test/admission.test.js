@@ -93,6 +93,50 @@ describe('a calm day', () => {
     expect(policy.lanes.site.books.open.size).toBeGreaterThan(0.9 * LASTING[name].open);
   });
 
+  test.each([
+    ['one route', () => '/pollForm?20'],
+    [
+      'as many paths',
+      (count) =>
+        `/poll${'abcdefghijklmnopqrstuvwxyz'.slice(count % 26)}${'x'.repeat(count % 23)}?20`,
+    ],
+  ])(
+    'with bodies that take a second each, on %s, delays neither them nor a fetch',
+    (_, targetOf) => {
+      const gate = new SimulatedGate(5, { workers: 64, pageMs: 300 });
+      const { simulator, policy } = gate;
+      let count = 0;
+      const post = () => ({
+        target: targetOf(count++),
+        kind: 'fetch',
+        sentAt: simulator.now + 1000,
+      });
+      const posts = [];
+      while (posts.length < 6) {
+        posts.push(gate.traffic(10, post));
+        simulator.pass(3);
+      }
+      const fetches = gate.traffic(5, () => ({ target: '/article', kind: 'fetch' }));
+      expect(secondsUntil(gate, () => policy.isEngaged)).toBeGreaterThanOrEqual(120);
+      expect([...posts, fetches].map(lost)).toEqual(Array(7).fill({}));
+      expect(p99(posts.at(-1))).toBeLessThan(1500);
+      expect(p99(fetches)).toBeLessThan(1.2 * 300 + 50);
+    },
+  );
+
+  test('is not ended by a few 502s after which nobody comes', () => {
+    const gate = new SimulatedGate(5, { streamsHoldWorker: false });
+    const { simulator, site, policy } = gate;
+    startLoad(gate, { target: '/events', open: 200, circuits: 0, kind: 'fetch' });
+    simulator.pass(30);
+    gate.ask({ target: '/pollShort?1500', kind: 'fetch' }, () => {});
+    site.shape.failure = () => 502;
+    simulator.pass(3);
+    expect(policy.lanes.site.health.isOutOfConnections).toBe(true);
+    site.shape.failure = undefined;
+    expect(secondsUntil(gate, () => policy.isEngaged)).toBeGreaterThanOrEqual(120);
+  });
+
   test('brings a site that answers promptly no probe', () => {
     const gate = new SimulatedGate(5, { workers: 16, pageMs: 10 });
     gate.traffic(200, browser);
@@ -156,6 +200,13 @@ describe('a calm day', () => {
       'fails on one front page in ten',
       ({ site, simulator }) => {
         site.shape.failure = (path) => (path === '/' && simulator.random() < 0.1 ? 500 : undefined);
+      },
+    ],
+    [
+      'fails on its front page, and has a front server that answers the other probe',
+      ({ site }) => {
+        Object.assign(site.shape, { hasFileServer: true, answersMissing: true });
+        site.shape.failure = (path) => (path === '/' ? 500 : undefined);
       },
     ],
     ...[500, 503].map((status) => [

@@ -57,6 +57,21 @@ test('a small site that answers 503 when it is full gets its workers back', () =
   expect(outcomes.failed ?? 0).toBeLessThan(0.2 * outcomes.answered);
 });
 
+test.each([1, 20])(
+  'a site that is out of connections behind a cache of %i ms gets them back',
+  (fileMs) => {
+    const gate = new SimulatedGate(1, { streamsHoldWorker: false, hasFileServer: true, fileMs });
+    const { simulator, site, policy } = gate;
+    const { open } = policy.lanes.site.books;
+    site.shape.failure = (path) => (path !== '/' && open.size > 40 ? 502 : undefined);
+    startLoad(gate, { target: '/events', open: 60, circuits: 5 });
+    const request = () => ({ target: '/article', kind: 'page', pass: newPass('member') });
+    gate.traffic(1, request);
+    simulator.pass(20);
+    expect([policy.isEngaged, policy.lanes.takenBack > 0]).toEqual([true, true]);
+  },
+);
+
 test('pages of half a minute stop the site once, and not again', () => {
   const loads = [{ target: '/slow', open: 40, circuits: 1 }];
   const served = trial({ shape: { ...SHAPE, slowMs: 30_000 }, loads }, [70, 670]);

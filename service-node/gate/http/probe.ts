@@ -3,16 +3,9 @@
 import type { ClientRequest, RequestOptions } from 'node:http';
 import { isOnion } from '../../../sdk-ts/wire/names.js';
 import type { Prober } from '../policy/health.js';
-import { SHEDS_LOAD } from '../policy/refusals.js';
+import { outcomeOf } from '../policy/refusals.js';
 import type { ProbeOutcome } from '../policy/target.js';
 import type { Visit } from './visit.js';
-
-/** What a front server answers when it has no connection left for the application. */
-const DOWN = new Set([500, 502]);
-
-export function outcomeOf(status: number): ProbeOutcome {
-  return DOWN.has(status) ? 'down' : SHEDS_LOAD.has(status) ? 'shed' : 'answered';
-}
 
 /** The name to ask for. It changes at most once, since another name may lead to another site. */
 export class ProbedHost {

@@ -3,7 +3,7 @@
 import { FairTable } from '../../common/fair-table.js';
 import { CLASSES, type QueueClass, rankOf } from './classes.js';
 import type { Job } from './job.js';
-import { ROUTE_ALLOWANCE } from './route-table.js';
+import { ROUTE_ALLOWANCE, type Route, type Scope } from './route-table.js';
 
 /** Each has two connections, which take memory. */
 const MAX_OPEN = 4096;
@@ -33,7 +33,7 @@ export class Books {
   brief = 0;
   working = 0;
   /** The unconfirmed requests that share the site's allowance. */
-  pooled = 0;
+  readonly pooled: Record<Scope, number> = { whole: 0, all: 0 };
 
   /** Returns the request that must end to make room, if any. */
   add(job: Job): Job | undefined {
@@ -53,7 +53,7 @@ export class Books {
   }
 
   /** All changes to what the counts depend on go through here. */
-  change(job: Job, changes: Partial<Pick<Job, Flag>>): void {
+  change(job: Job, changes: Partial<Pick<Job, Counted>>): void {
     this.#enter(job, -1);
     Object.assign(job, changes);
     this.#enter(job, 1);
@@ -79,6 +79,11 @@ export class Books {
     this.byClass[job.queueClass].open -= 1;
   }
 
+  #countUnconfirmed({ unconfirmed }: Route, scope: Scope, sign: 1 | -1): void {
+    if (unconfirmed[scope] + Math.min(0, sign) < ROUTE_ALLOWANCE) this.pooled[scope] += sign;
+    unconfirmed[scope] += sign;
+  }
+
   #enter(job: Job, sign: 1 | -1): void {
     const { flow, route } = job;
     if (job.isWorking) {
@@ -88,10 +93,10 @@ export class Books {
     if (job.isConfirmed) {
       job.standing.confirmed += sign;
     } else {
-      if (route.unconfirmed + Math.min(0, sign) < ROUTE_ALLOWANCE) this.pooled += sign;
-      route.unconfirmed += sign;
-      if (sign > 0) flow.unconfirmed.push(route);
-      else flow.unconfirmed.splice(flow.unconfirmed.indexOf(route), 1);
+      this.#countUnconfirmed(route, 'all', sign);
+      if (job.scope === 'whole') this.#countUnconfirmed(route, 'whole', sign);
+      if (sign > 0) flow.unconfirmed.push(job);
+      else flow.unconfirmed.splice(flow.unconfirmed.indexOf(job), 1);
     }
     if (sign > 0) {
       // Adding what is there already keeps its place in the order.
@@ -111,4 +116,4 @@ export class Books {
   }
 }
 
-type Flag = 'isConfirmed' | 'isParked' | 'isLong' | 'isOverdue' | 'isWorking';
+type Counted = 'isConfirmed' | 'isParked' | 'isLong' | 'isOverdue' | 'isWorking' | 'standing';

@@ -57,12 +57,14 @@ export class Doubt {
       const restMs = Math.max(STRAINED_REST_MS, health.paths.usualMs / duty - health.paths.usualMs);
       if (now - health.endedAt < restMs) return false;
       if (isAnyoneWaiting || isLate) return true;
-    } else if ((isLate && books.counted.size > 0) || this.#wouldMakeRoom(isPinned, now)) {
+    } else if (isLate || this.#wouldMakeRoom(isPinned, now)) {
       return true;
     }
     if (now - this.#askedAt < DOUBT_MS) return false;
     // One request alone keeps nobody waiting, however long it takes.
     const isShared = books.open.size > 1 || isAnyoneWaiting;
+    // A site with no worker or connection left may fail at once, and keep nobody waiting.
+    if (books.open.size > 1 && health.refusals.lastAt > this.#askedAt) return true;
     for (const job of books.counted) {
       if (job.state === 'orphan') continue;
       const patienceMs = isShared ? DOUBT_MS : job.isAbandoned ? PARK_AFTER_MS : Infinity;

@@ -1,12 +1,17 @@
 /** Whom time at the site is booked to: a pass, else a circuit, else a connection. */
 
-import type { Route } from './route-table.js';
+import type { Route, Scope } from './route-table.js';
+
+interface Unconfirmed {
+  route: Route;
+  scope: Scope;
+}
 
 const MEMORY_MS = 30_000;
 
 export class Flow {
-  /** The route of each of its requests that no probe has confirmed. */
-  readonly unconfirmed: Route[] = [];
+  /** Its requests that no probe has confirmed. */
+  readonly unconfirmed: Unconfirmed[] = [];
   /** Its requests that count against the limits, and the long ones among them. */
   counted = 0;
   long = 0;

@@ -200,17 +200,28 @@ export class Health {
     const other = round.length === 1 ? this.#otherThan(target) : undefined;
     if (other && (this.#asksBoth(occasion) || probe.result === 'refused')) this.#send(other);
     if (!round.every(({ result }) => result)) return;
-    const refused = round.find(isRefusal);
-    // A file is served whether or not the application has room, so the same path is asked again.
-    const hasOpinion = (it: Probe): boolean =>
-      it !== refused && (isLate(it) || !it.target.isFile || it.target === refused?.target);
-    if (refused && !round.some(hasOpinion)) this.#send(refused.target);
+    // Many sites fail now and then, so it takes twice in a row.
+    const [failed, ...others] = round.filter(isLate);
+    const isOnce = round.filter((it) => it.target === failed?.target).length === 1;
+    if (
+      failed?.outcome === 'down' &&
+      isOnce &&
+      others.length === 0 &&
+      this.#doVisitorsAgree(failed)
+    )
+      this.#send(failed.target);
     else this.#conclude(round[0] ?? probe);
   }
 
-  #isBorneOut(refused: Probe, now: number): boolean {
-    if (this.#round.some((it) => it !== refused && isLate(it))) return true;
-    return refused.outcome === 'shed' && this.refusals.areElsewhere(refused.target.path, now);
+  #isBorneOut(refused: Probe): boolean {
+    const others = this.#round.filter((it) => it !== refused && isLate(it));
+    if (others.some((it) => it.target !== refused.target)) return true;
+    return (refused.outcome === 'shed' || others.length > 0) && this.#doVisitorsAgree(refused);
+  }
+
+  #doVisitorsAgree({ outcome = 'answered', target }: Probe): boolean {
+    const isOnlyWay = this.#round.every((it) => it.target === target || it.target.isFile);
+    return this.refusals.bearOut(outcome, target.path, isOnlyWay, this.#stopwatch());
   }
 
   #asksBoth({ isStrained }: Occasion): boolean {
@@ -219,16 +230,11 @@ export class Health {
   }
 
   #conclude({ sentAt, occasion }: Probe): void {
-    const now = this.#stopwatch();
-    const refused = this.#round.find(isRefusal);
-    // A path that has never been answered may always fail, and its own refusal bears nothing out.
-    const isSure = this.#round.some(
-      (it) => isRefusal(it) && it.target.alwaysFails === false && this.#isBorneOut(it, now),
-    );
-    if (refused?.target.alwaysFails === false && !isSure) {
-      this.#round = this.#round.filter((it) => it !== refused);
-    }
-    const round = this.#round;
+    const [round, now] = [this.#round, this.#stopwatch()];
+    // A path that has never been answered may always fail.
+    const refusals = round.filter((it) => isRefusal(it) && it.target.alwaysFails === false);
+    const isSure = refusals.some((it) => this.#isBorneOut(it));
+    if (!isSure) for (const it of refusals) it.result = 'quick';
     if (isSure && round.some((it) => isRefusal(it) && it.outcome === 'down')) this.#droppedAt = now;
     const has = (result: Probe['result']): boolean => round.some((it) => it.result === result);
     const late = round.find(isLate);

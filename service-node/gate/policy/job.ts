@@ -3,13 +3,7 @@
 import type { Balance } from './balance.js';
 import type { QueueClass } from './classes.js';
 import type { Flow } from './flow.js';
-import {
-  type Pace,
-  type Request,
-  ROUTE_ALLOWANCE,
-  type Route,
-  type Standing,
-} from './route-table.js';
+import type { Pace, Request, Route, Scope, Standing } from './route-table.js';
 
 /**
  * A `page` is a navigation and a `client` knows tokens: both can answer a challenge. A `file` or a
@@ -44,6 +38,7 @@ export interface Demand extends Request {
 /** How a job reaches the policy. */
 export interface Desk {
   resume(job: Job): void;
+  noteWhole(job: Job): void;
   noteBuffers(job: Job): void;
   release(job: Job, isSiteDone: boolean): void;
 }
@@ -86,6 +81,8 @@ export class Job {
   /** The answer is HTML. */
   isPage = false;
   isUploading: boolean;
+  /** It got in on room that only half-sent requests have earned. */
+  isOnUploadRoom = false;
   /** The visitor has gone, and the gate only waits to learn when the site is done. */
   isAbandoned = false;
   /** Sends the end of an upload, which is waiting for a turn. */
@@ -105,6 +102,11 @@ export class Job {
     return this.isUploading || this.status !== 0;
   }
 
+  /** The counts that it is held to. */
+  get scope(): Scope {
+    return this.standing === this.route.whole ? 'whole' : 'all';
+  }
+
   get hasFullBuffers(): boolean {
     return this.#isFull.toSite || this.#isFull.toVisitor;
   }
@@ -117,18 +119,17 @@ export class Job {
   }
 
   /**
-   * Calls `send` when the end of an upload may go to the site. It queues again if it was slow, or may
-   * have got in on the room of slow ones. Otherwise many could be finished at the same moment.
+   * Calls `send` when the end of an upload may go to the site. It queues again if it was slow, or
+   * got in on the room of slow ones. Otherwise many could be finished at the same moment.
    */
   finishUpload(send: () => void): void {
-    const { unconfirmed, halfSent } = this.route;
-    const mustQueue = this.isConfirmed || Math.min(unconfirmed, halfSent.earned) > ROUTE_ALLOWANCE;
+    const mustQueue = this.isConfirmed || this.isOnUploadRoom;
     if (this.isUploading && mustQueue && this.status === 0 && this.state === 'open') {
       this.heldBack = send;
       this.#desk.resume(this);
       return;
     }
-    if (!this.isConfirmed) this.standing = this.route.whole;
+    if (this.isUploading && this.state === 'open') this.#desk.noteWhole(this);
     this.isUploading = false;
     send();
   }

@@ -114,6 +114,10 @@ export class Lanes implements Desk {
     this.#dispatch();
   }
 
+  noteWhole(job: Job): void {
+    this.site.books.change(job, { standing: job.route.whole });
+  }
+
   noteBuffers(job: Job): void {
     const loser = this.site.books.noteBuffers(job);
     if (loser === undefined) return;
@@ -131,6 +135,7 @@ export class Lanes implements Desk {
     const { books } = this.site;
     this.#close(job, now);
     if (isSiteDone && job.status < 500) this.served.add(1);
+    if (isSiteDone) this.site.health.refusals.note(job, now);
     if (isSiteDone || job.isOverdue) this.site.learn(job, now);
     if (isSiteDone || job.isParked) {
       books.remove(job);
@@ -203,7 +208,7 @@ export class Lanes implements Desk {
 
   #hasWaitedTooLong({ heldBack, since, queueClass, demand }: Job, now: number): boolean {
     // The end of an upload waits as long as it must, unless it may be holding a worker of a stalled site.
-    if (heldBack) return this.site.health.stalledMs > STALLED_UPLOAD_MS;
+    if (heldBack) return this.site.health.stalledMs > STALLED_UPLOAD_MS && !this.site.isPaused(now);
     const isProgram = queueClass === 'stranger' && demand.kind === 'other';
     return now - since > MAX_WAIT_MS[isProgram ? 'program' : 'usual'];
   }

@@ -50,7 +50,7 @@ export class Room {
 
   limit(now: number): number {
     if (this.#limits.isStrained) return Math.min(this.#limits.all, this.pinned ?? Infinity);
-    return this.pinned ?? Math.floor(this.#allowance.forSite(now));
+    return this.pinned ?? Math.floor(this.#allowance.forSite('whole', now));
   }
 
   /** Whether no request of the class may go, whatever it is. */

@@ -6,6 +6,9 @@ import { lru } from 'tiny-lru';
 export const PACES = ['quick', 'new', 'slow'] as const;
 export type Pace = (typeof PACES)[number];
 
+/** Whether half-sent requests are left out of a count. */
+export type Scope = 'whole' | 'all';
+
 export interface Request {
   method: string;
   target: string;
@@ -53,7 +56,7 @@ export class Route {
   /** Half-sent requests say nothing of what the site does with whole ones. */
   readonly whole = new Standing();
   readonly halfSent = new Standing();
-  unconfirmed = 0;
+  readonly unconfirmed: Record<Scope, number> = { whole: 0, all: 0 };
   /** Counted, and open for longer than a quick request takes. */
   overdue = 0;
   /** A request has gone unanswered for long while the site was healthy, as a poll does. */

@@ -59,6 +59,11 @@ export class Site {
     return Math.max(LEAST_SLOW_MS, SLOW_FACTOR * this.health.paths.usualMs);
   }
 
+  /** Whether a stall is taken for the site's own, and waited out. */
+  isPaused(now: number): boolean {
+    return !this.limits.isStrained && this.#pause.isExcused(this.health.lateSince, now);
+  }
+
   /** Its pace, and the milliseconds that it is expected to count for. */
   expect(request: Request, route: Route, now: number): [Pace, number] {
     const { usualMs } = this.health.paths;
@@ -79,6 +84,7 @@ export class Site {
     job.bookedUntil = now;
     job.isLong = job.pace !== 'quick';
     job.isWorking = true;
+    job.isOnUploadRoom = !this.room.isScarce && this.allowance.needsUploadRoom(job, now);
     if (this.room.pinned === undefined && this.#doubt.isDueBefore(job, now)) this.#ask(now);
     return this.books.add(job);
   }
@@ -88,7 +94,6 @@ export class Site {
     const ms = now - job.since;
     this.routes.learn(job.demand, job.route, ms, this.health.lateAt >= job.since);
     this.health.paths.witnesses.note(job, ms);
-    this.health.refusals.note(job, now);
   }
 
   tick(now: number): void {
@@ -103,7 +108,7 @@ export class Site {
       if (job.state === 'orphan' && now - job.keptUntil > keptMs) books.remove(job);
     }
     health.tick();
-    const isStalled = health.stalledMs > 0 && !this.#isPaused(now);
+    const isStalled = health.stalledMs > 0 && !this.isPaused(now);
     const isShown =
       isStalled && this.#strain.isShownByStall(now - (health.lateSince ?? now), backlog.waiting);
     const isDropping = isStalled && health.isOutOfConnections && health.stalledMs > DROPPING_MS;
@@ -127,10 +132,6 @@ export class Site {
     this.#doubt.noteAsked(now);
     this.allowance.noteAsked();
     this.health.ask();
-  }
-
-  #isPaused(now: number): boolean {
-    return !this.limits.isStrained && this.#pause.isExcused(this.health.lateSince, now);
   }
 
   #occasion(): Occasion {
@@ -171,7 +172,7 @@ export class Site {
     const { limits, backlog } = this;
     const now = this.#stopwatch();
     const isShown =
-      !this.#isPaused(now) && this.#strain.isShownByRound(verdict, sentAt, backlog.waiting, now);
+      !this.isPaused(now) && this.#strain.isShownByRound(verdict, sentAt, backlog.waiting, now);
     if (hasSettled) limits.forgive(now);
     if (verdict === 'late') {
       if (limits.isStrained || isShown) this.#noteFull(load, now);

@@ -146,7 +146,8 @@ describe('a stalled transfer', () => {
       (await dial(gate, requestTo(gate, 'GET /large'))).socket.pause();
     }
     await until(() => gate.lanes.slowTransfersCut === 3);
-    expect([slowTransfers.size, gate.books.open.size]).toEqual([2, 2]);
+    expect(gate.books.open.size).toBe(2);
+    await until(() => slowTransfers.size === 2);
     await until(() => gate.site.sockets.filter(({ closed }) => closed).length === 3);
   });
 });

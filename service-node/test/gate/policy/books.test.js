@@ -98,13 +98,16 @@ test('every count returns to zero, and no request is decided twice', () => {
     expect(jobs.map(({ state }) => state).filter((state) => state !== 'done')).toEqual([]);
 
     expect([books.open.size, books.counted.size, books.unconfirmed.size]).toEqual([0, 0, 0]);
-    expect([books.long, books.working, books.pooled]).toEqual([0, 0, 0]);
+    expect([books.long, books.working, books.pooled]).toEqual([0, 0, { whole: 0, all: 0 }]);
     for (const it of CLASSES) expect(books.byClass[it]).toEqual({ open: 0, counted: 0, long: 0 });
     for (const { unconfirmed, counted, long, working, waiting } of flows) {
       expect([unconfirmed.length, counted, long, working, waiting]).toEqual([0, 0, 0, 0, 0]);
     }
-    for (const { unconfirmed, confirmed, overdue } of new Set(jobs.map(({ route }) => route))) {
-      expect([unconfirmed, confirmed, overdue]).toEqual([0, 0, 0]);
+    for (const { unconfirmed, whole, halfSent, overdue } of new Set(
+      jobs.map(({ route }) => route),
+    )) {
+      expect(unconfirmed).toEqual({ whole: 0, all: 0 });
+      expect([whole.confirmed, halfSent.confirmed, overdue]).toEqual([0, 0, 0]);
     }
     expect([lanes.queues.size, ...LANES.map((it) => lanes.waitingIn(it))]).toEqual([0, 0, 0, 0]);
 
