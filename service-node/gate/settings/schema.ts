@@ -171,7 +171,7 @@ export const DEFAULTS = {
   periodMinutes: PUBLIC_PERIOD_MINUTES,
   // These two are caps, which no operator sets.
   spendsPerKey: 2_000_000,
-  maxPasses: 50_000,
+  maxPasses: 25_000,
 };
 
 /** What the operator has set. */

@@ -11,7 +11,7 @@ import { ripeTicket, waitedPass } from '../../support/waiting.js';
 import { holder, newPolicy } from '../policy/fixtures.js';
 
 /** Ten slots. Until it knows better, the gate takes a pass for 30 requests of 100 ms. */
-function site(table = { maxPasses: 50_000, passSeconds: 600 }) {
+function site(table = { maxPasses: 25_000, passSeconds: 600 }) {
   const { lanes, stopwatch, enter, elapse } = newPolicy({ maxInFlight: 10 });
   enter('/quick').release();
   const arrive = (count, queueClass, target = '/') => {
