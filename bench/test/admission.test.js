@@ -124,6 +124,20 @@ describe('a calm day', () => {
     },
   );
 
+  test('loses no upload that ends while the site pauses', () => {
+    const gate = new SimulatedGate(5, { workers: 32, streamsHoldWorker: false });
+    const { simulator, site } = gate;
+    startLoad(gate, { target: '/pollShort?2000', open: 2, circuits: 0, kind: 'fetch' });
+    const outcomes = [];
+    for (let count = 0; count < 12; count++) {
+      gate.ask({ target: '/save', kind: 'fetch', sentAt: 33_000 }, (it) => outcomes.push(it));
+    }
+    simulator.pass(30);
+    site.pausedUntil = simulator.now + 8000;
+    simulator.pass(20);
+    expect(outcomes).toEqual(Array(12).fill('answered'));
+  });
+
   test('is not ended by a few 502s after which nobody comes', () => {
     const gate = new SimulatedGate(5, { streamsHoldWorker: false });
     const { simulator, site, policy } = gate;

@@ -2,13 +2,14 @@
 
 import { describe, expect, test } from 'vitest';
 import { dial, requestTo, until } from '../support/http.js';
-import { greet, isProbe } from '../support/site.js';
+import { greet, isProbe, startSite } from '../support/site.js';
+import { startTimedGate } from '../support/stopwatch.js';
 import { PROBING_GATES } from '../support/workers.js';
 
 /** More than the system's buffers take. */
 const LARGE = Buffer.alloc(32e6, 'x');
 
-describe.each(PROBING_GATES)('through %s', (name, start) => {
+describe.each(PROBING_GATES)('through %s', (_name, start) => {
   const startWith = (handle, options) =>
     start((request, response) => (isProbe(request) ? greet : handle)(request, response), {
       mode: 'auto',
@@ -56,21 +57,6 @@ describe.each(PROBING_GATES)('through %s', (name, start) => {
     await until(() => gate.lanes.queues.size === 72 && whole === 8);
   });
 
-  test.runIf(name === 'the proxy')('an upload is one only until the site reads on', async () => {
-    let upload;
-    const gate = await startWith((request) => (upload = request));
-    const length = `Content-Length: ${LARGE.length + 1}`;
-    const { socket } = await dial(gate, requestTo(gate, 'PUT /file', length));
-    socket.write(LARGE);
-    await until(() => upload && gate.books.slowTransfers.size === 1);
-    upload.resume();
-    await expect
-      .poll(() => upload.socket.bytesRead, { timeout: 30_000 })
-      .toBeGreaterThan(LARGE.length);
-    await until(() => gate.books.slowTransfers.size === 0);
-    expect(gate.books.open.size).toBe(1);
-  });
-
   test('a transfer that queued and has ended keeps no place', async () => {
     const gate = await startWith(
       (request, response) => {
@@ -91,4 +77,22 @@ describe.each(PROBING_GATES)('through %s', (name, start) => {
     upload.socket.destroy();
     await until(() => gate.books.slowTransfers.size === 0);
   });
+});
+
+test('an upload is a slow transfer only until the site reads on', async () => {
+  let upload;
+  const gate = await startTimedGate({
+    mode: 'auto',
+    site: await startSite((request) => (upload = request)),
+  });
+  const length = `Content-Length: ${LARGE.length + 1}`;
+  const { socket } = await dial(gate, requestTo(gate, 'PUT /file', length));
+  socket.write(LARGE);
+  await until(() => upload && gate.books.slowTransfers.size === 1);
+  upload.resume();
+  await expect
+    .poll(() => upload.socket.bytesRead, { timeout: 30_000 })
+    .toBeGreaterThan(LARGE.length);
+  await until(() => gate.books.slowTransfers.size === 0);
+  expect(gate.books.open.size).toBe(1);
 });
