@@ -5,8 +5,8 @@ import type { Log } from '../../common/log.js';
 import { type Fields, Table } from '../../common/settings-file.js';
 import type { Rule } from '../rules.js';
 import { checkPrices } from '../settings/checks.js';
-import { type GivenSettings, RULE_FIELDS, SETTINGS } from '../settings/schema.js';
-import { readRule } from '../settings/sources.js';
+import { RULE_FIELDS, readRule } from '../settings/rule-table.js';
+import { type GivenSettings, SETTINGS } from '../settings/schema.js';
 
 const EMBEDDED = [
   ...(['data', 'secretFile', 'store', 'site', 'trustForwarded', 'mode', 'maxInFlight'] as const),

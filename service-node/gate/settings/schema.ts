@@ -3,16 +3,15 @@
  * `createGate` all come from its name.
  */
 
-import { METHODS } from 'node:http';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../../sdk-ts/onion/periods.js';
 import { siteOf } from '../../../sdk-ts/wire/names.js';
 import { RISTRETTO255, type TokenType } from '../../../sdk-ts/wire/token.js';
 import { MAX_PRICE } from '../../../sdk-ts/wire/work.js';
-import type { Field, Fields, Values } from '../../common/settings-file.js';
+import type { Field, Values } from '../../common/settings-file.js';
 import * as parse from '../../common/values.js';
-import { ATTESTATION_HELP, nearest, onionAddress } from '../../common/values.js';
+import { ATTESTATION_HELP, onionAddress } from '../../common/values.js';
 import { MODES, type Mode } from '../policy/policy.js';
 import type { Rule } from '../rules.js';
 import { parseRedisUrl } from '../store/redis-url.js';
@@ -61,25 +60,13 @@ function storeUrl(given: string, base: string): string {
   return `unix:${pathToFileURL(resolve(base, socket.path)).pathname}${new URL(given).search}`;
 }
 
-/** Letters outside ASCII and spaces are percent-encoded, as a browser sends them. */
-function rulePath(text: string): string {
-  if (/^\/[^*?#\p{Cc}\p{Cs}\ufffd]*\*?$/u.test(text))
-    return text.replace(/[^!-~]/gu, encodeURIComponent);
-  throw new Error('It must begin with /, be in UTF-8, and have no query; * may end it.');
-}
-
-function ruleMethods(text: string): string[] {
-  return text.split(',').map((word) => {
-    const method = word.trim().toUpperCase();
-    if (METHODS.includes(method)) return method;
-    throw new Error(`It must list HTTP methods. Did you mean "${nearest(method, METHODS)}"?`);
-  });
-}
-
 const PLACES = {
   upstream: text('url', parse.upstreamUrl, 'the site: http://127.0.0.1:3000, or unix:PATH'),
   check: toggle("in place of --upstream: answer nginx's or Caddy's checks"),
   listen: text('address', parse.endpoint, 'where tor sends visitors: HOST:PORT or unix:PATH'),
+  listenTls: text('address', parse.endpoint, 'the same for port 443, where the gate speaks TLS'),
+  tlsCert: path('file', 'the certificate and its chain, as PEM; read again at SIGHUP'),
+  tlsKey: path('file', "the certificate's private key, as PEM"),
   site: text('name', siteName, 'the one name to serve, such as NAME.onion; others get 421'),
   trustForwarded: live(toggle('the peer is your own proxy: pass its X-Forwarded-* headers on')),
   data: path('folder', 'where to keep the secret and the spent tokens'),
@@ -144,13 +131,6 @@ export type Name = keyof typeof SETTINGS;
 export const NAMES = Object.keys(SETTINGS) as Name[];
 
 export const LIVE = [...NAMES.filter((name) => SETTINGS[name].isLive), 'rules' as const];
-
-export const RULE_FIELDS = {
-  path: { parse: rulePath },
-  methods: { parse: ruleMethods, isList: true },
-  token: { parse: parse.oneOf(['exempt', 'required'] as const) },
-  cost: { parse: parse.wholeNumber(1, 1_000_000) },
-} satisfies Fields;
 
 export const DEFAULTS = {
   mode: 'auto' as Mode,

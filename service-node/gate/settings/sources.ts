@@ -8,15 +8,14 @@ import {
   readSettingsFile,
   type Table,
 } from '../../common/settings-file.js';
-import type { Rule } from '../rules.js';
 import { parseRedisUrl } from '../store/redis-url.js';
+import { readRule } from './rule-table.js';
 import {
   flagOf,
   type GivenSettings,
   keyOf,
   NAMES,
   type Name,
-  RULE_FIELDS,
   SETTINGS,
   variableOf,
 } from './schema.js';
@@ -57,17 +56,19 @@ export function parseConfig(text: string, base: string): GivenSettings {
   const rules = table.takeTables('rule');
   const values = table.read(BY_KEY, base, ['rule']);
   const named = NAMES.filter((it) => keyOf(it) in values).map((it) => [it, values[keyOf(it)]]);
-  return { ...Object.fromEntries(named), rules: rules.map(readRule) };
+  return {
+    ...Object.fromEntries(named),
+    rules: rules.map((it) => readRule(withoutSettings(it, 'the first [[rule]]'))),
+  };
 }
 
-export function readRule(table: Table): Rule {
+/** In TOML, a key that follows a table belongs to it. */
+function withoutSettings(table: Table, heading: string): Table {
   for (const [key, { line }] of table) {
-    if (line && Object.hasOwn(BY_KEY, key))
-      throw new ConfigError(line, `${key} must come before the first [[rule]]`);
+    if (Object.hasOwn(BY_KEY, key))
+      throw new ConfigError(line, `${key} must come before ${heading}`);
   }
-  const { path, ...options } = table.read(RULE_FIELDS, '');
-  if (path !== undefined) return { path, ...options };
-  throw new ConfigError(table.line, 'this rule needs a path, such as path = "/search*"');
+  return table;
 }
 
 function holdsPassword({ store }: GivenSettings): boolean {
