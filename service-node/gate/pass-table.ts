@@ -8,16 +8,18 @@
  */
 
 import { randomBytes } from 'node:crypto';
-import { setCookie } from '../../sdk-ts/wire/cookies.js';
 import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
 import type { Clock } from '../common/clock.js';
 import { FairTable } from '../common/fair-table.js';
 import { sha256 } from '../common/hash.js';
 import type { Secret } from '../common/secret.js';
+import { siteCookie } from './http/cookies.js';
+import { comesFromBrowser } from './http/own-pages.js';
 import type { Visit } from './http/visit.js';
 import { Sealer } from './issuer/sealer.js';
 import { Pass, type PassKind } from './pass.js';
 import { rankOf } from './policy/classes.js';
+import { OPEN_PAGE_SECONDS } from './policy/policy.js';
 import { Refusal } from './refusal.js';
 import type { Settings } from './settings/schema.js';
 import type { SiteClocks } from './site-clocks.js';
@@ -36,7 +38,7 @@ const RENEW_AFTER = 0.1;
 /** For the passes that expire in one minute. Tokens cannot be checked fast enough to make so many. */
 const MAX_TALLIES = 200_000;
 
-export const REMOVE_PASS = setCookie(PASS_COOKIE, '', 0);
+export const removePass = (visit: Visit): string => siteCookie(visit, PASS_COOKIE, '', 0);
 
 interface PassTableDeps {
   secret: Secret;
@@ -102,9 +104,13 @@ export class PassTable {
     const bytes = this.#sealer.open(value, visit.site);
     if (bytes === undefined) return new Refusal('pass-invalid');
     const expires = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT);
-    if (expires <= this.#deps.clocks(visit.site).now()) return new Refusal('pass-expired');
-    visit.cookieExpires = expires;
     const id = bytes.toString('latin1', ID_AT, SEAL_AT);
+    const overdue = this.#deps.clocks(visit.site).now() - expires;
+    if (overdue >= 0) {
+      if (overdue < OPEN_PAGE_SECONDS) visit.lapsedPass = id;
+      return new Refusal('pass-expired');
+    }
+    visit.cookieExpires = expires;
     const known = this.#byId.get(id);
     // A replica may have renewed it.
     if (known && expires > known.expires) this.#extend(known, expires);
@@ -128,7 +134,9 @@ export class PassTable {
     bytes.writeUIntBE(pass.expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
     bytes.write(pass.id, ID_AT, 'latin1');
     const value = this.#sealer.seal(bytes, visit.site);
-    visit.newPass = setCookie(PASS_COOKIE, value, this.#deps.settings.passSeconds);
+    // A browser keeps it past its expiry, so that a page that is still open can show it.
+    const kept = comesFromBrowser(visit) ? OPEN_PAGE_SECONDS : 0;
+    visit.newPass = siteCookie(visit, PASS_COOKIE, value, this.#deps.settings.passSeconds + kept);
   }
 
   /** After its balance or its lane has changed. */

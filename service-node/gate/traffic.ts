@@ -6,8 +6,10 @@ import { rankConnection } from '../common/http/connections.js';
 import { hasBody } from '../common/http/request.js';
 import { noteServed } from '../common/http/turns.js';
 import type { Admission } from './admission.js';
+import { comesFromOwnPage } from './http/own-pages.js';
 import type { Refuse } from './http/refuse.js';
 import { audienceOf, kindOf, tokenIn, type Visit } from './http/visit.js';
+import { OpenPages } from './open-pages.js';
 import type { Pass } from './pass.js';
 import type { PassTable } from './pass-table.js';
 import { laneOf, rankOf } from './policy/classes.js';
@@ -32,6 +34,7 @@ interface TrafficDeps {
 
 export class Traffic {
   readonly #deps: TrafficDeps;
+  readonly #openPages = new OpenPages();
   readonly #flows = new WeakMap<object, Flow>();
 
   constructor(deps: TrafficDeps) {
@@ -70,14 +73,19 @@ export class Traffic {
     const { request, response } = visit;
     const pass = held instanceof Refusal ? undefined : held;
     const isGuarded = policy.isEngaged || rule.token === 'required';
+    const kind = kindOf(request);
+    const isFromOpenPage = (kind === 'fetch' || kind === 'file') && comesFromOwnPage(visit);
+    const keepsPlace = isFromOpenPage && rule.token !== 'required';
+    if (pass) this.#openPages.noteHolder(request.socket, pass.flow);
     visit.pass = pass;
     const job = policy.enter({
       method: request.method ?? '',
       target: request.url ?? '',
       hasBody: hasBody(request),
-      kind: kindOf(request),
+      kind,
+      isFromOpenPage,
       circuit: this.#flowOf(request.socket),
-      pass,
+      pass: pass ?? (keepsPlace ? this.#openPages.holderFor(visit) : undefined),
       // A new circuit would bring only one token again.
       hasToken: visit.hasSpentToken || (pass?.isIntroduced && !pass.balance.isUsedUp),
       rule,

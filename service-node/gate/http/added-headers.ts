@@ -6,6 +6,7 @@ import type { Grants } from '../issuer/grants.js';
 import type { Policy } from '../policy/policy.js';
 import type { Promotions } from '../promotions.js';
 import type { Challenges } from './challenges.js';
+import { cookiesFor } from './cookies.js';
 import type { RawHeaders } from './forwarded-headers.js';
 import type { Visit } from './visit.js';
 
@@ -46,10 +47,11 @@ export function createAddHeaders(deps: AddHeadersDeps): AddHeaders {
     const added: RawHeaders = [];
     const given = header(HEADERS.grant);
     const grant = given === undefined ? undefined : applyGrant(visit, given);
-    if (visit.newPass !== undefined) added.push('Set-Cookie', visit.newPass);
+    const cookies = cookiesFor(visit);
+    for (const cookie of cookies ?? []) added.push('Set-Cookie', cookie);
     // A shared cache would hand the pass to everyone, and any cache would keep a used grant.
     if (grant) added.push('Postern-Grant', grant, 'Cache-Control', 'private, no-store');
-    else if (visit.newPass !== undefined) added.push('Cache-Control', 'private');
+    else if (cookies) added.push('Cache-Control', 'private');
 
     const isPage = mediaTypeOf(header('content-type')) === 'text/html';
     // On the site's own 401, clients would take the challenge for a refusal by the gate.

@@ -4,7 +4,7 @@ import { HEADERS } from '../../../sdk-ts/wire/names.js';
 import { hasBody, headerOf, queryOf } from '../../common/http/request.js';
 import type { Admission } from '../admission.js';
 import type { Pass } from '../pass.js';
-import { REMOVE_PASS } from '../pass-table.js';
+import { removePass } from '../pass-table.js';
 import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
 import type { Refuse } from './refuse.js';
@@ -40,7 +40,7 @@ export function passRoute(deps: PassRouteDeps): Record<'GET' | 'POST', Handler> 
     async GET(visit) {
       const pass = await admission.livePass(visit);
       const isDead = pass instanceof Refusal && pass.code.startsWith('pass-');
-      report(visit, pass, isDead ? { 'set-cookie': REMOVE_PASS } : {});
+      report(visit, pass, isDead ? { 'set-cookie': removePass(visit) } : {});
     },
     async POST(visit) {
       const { request } = visit;

@@ -12,6 +12,7 @@ import type { Policy } from '../policy/policy.js';
 import type { Refusal, RefusalCode } from '../refusal.js';
 import type { Settings } from '../settings/schema.js';
 import { mayRefresh } from '../waiting/cookies.js';
+import { adviceFor } from './advice.js';
 import type { Challenges } from './challenges.js';
 import { misdirect, respond, respondWith } from './respond.js';
 import { audienceOf, comesFromAnotherOrigin, mayBeForeignLink, type Visit } from './visit.js';
@@ -64,7 +65,11 @@ export function createRefuse(deps: RefuseDeps): Refuse {
     const status = refusal.status === 401 && audience === 'other' ? 503 : refusal.status;
     if (status === 503 || status === 429) headers['retry-after'] = RETRY_AFTER_SECONDS;
     headers['content-type'] = 'text/plain; charset=utf-8';
-    respond(visit, status, headers, `${refusal.text}\n`);
+    const advice = adviceFor(visit, refusal);
+    const text = advice === undefined ? refusal.text : `${refusal.text} ${advice}`;
+    // Many applications show their user only the status line of a request that failed.
+    if (advice && audience === 'script') response.statusMessage = text;
+    respond(visit, status, headers, `${text}\n`);
   };
   return (visit, refusal, headers) => {
     if (visit.site !== (settings.site ?? visit.site)) return misdirect(visit.response, log);

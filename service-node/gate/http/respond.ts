@@ -4,6 +4,7 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import { hasBody } from '../../common/http/request.js';
 import type { Log } from '../../common/log.js';
 import type { Resource } from '../pages/assets.js';
+import { cookiesFor } from './cookies.js';
 import type { Visit } from './visit.js';
 
 /**
@@ -14,19 +15,21 @@ const MAX_DISCARDED_BYTES = 64 * 1024 * 1024;
 
 /** The response is not to be cached, unless `headers` or `overrides` say otherwise. */
 export function respond(
-  { request, response, newPass }: Visit,
+  visit: Visit,
   status: number,
   headers: OutgoingHttpHeaders,
   body?: Uint8Array | string,
   overrides?: OutgoingHttpHeaders,
 ): void {
+  const { request, response } = visit;
+  const cookies = cookiesFor(visit);
   // One object that is added to, since spreading several would be a tenth of a refusal's cost.
   const all: OutgoingHttpHeaders = {
-    'cache-control': newPass === undefined ? 'no-store' : 'no-store, private',
+    'cache-control': cookies === undefined ? 'no-store' : 'no-store, private',
     'x-content-type-options': 'nosniff',
   };
   if (body !== undefined) all['content-length'] = String(Buffer.byteLength(body));
-  if (newPass !== undefined) all['set-cookie'] = newPass;
+  if (cookies !== undefined) all['set-cookie'] = cookies;
   if (hasBody(request)) discardBody(request);
   response.writeHead(status, Object.assign(all, headers, overrides));
   response.end(body);

@@ -15,6 +15,13 @@ export interface Visit {
   site: string;
   /** The `Set-Cookie` header for a pass that is new or renewed. Every response delivers it. */
   newPass?: string;
+  /** The gate's other `Set-Cookie` headers for the response, by name. */
+  cookies?: Record<string, string>;
+  /** The id of a genuine pass that it showed, which has lately expired. */
+  lapsedPass?: string;
+  /** The pass of the access key that it came with. */
+  access?: Pass | undefined;
+  hasBadKey?: boolean;
   /** The pass that it was admitted on. */
   pass?: Pass | undefined;
   /** When the cookie expires that showed the pass. */
@@ -94,7 +101,7 @@ export function kindOf(request: IncomingMessage): Kind {
   return (mode ?? headers.referer ?? headers.origin) === undefined ? 'other' : 'fetch';
 }
 
-function knowsTokens({ headers }: IncomingMessage): boolean {
+export function knowsTokens({ headers }: IncomingMessage): boolean {
   return HEADERS.token in headers || isTokenAuthorization(headers.authorization ?? '');
 }
 

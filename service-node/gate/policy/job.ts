@@ -24,6 +24,8 @@ export type Rejection = 'token-needed' | 'pass-used-up' | 'pass-busy' | 'site-bu
 /** What the policy is told of a request. It calls `start` or `turnAway` once, perhaps at once. */
 export interface Demand extends Request {
   kind: Kind;
+  /** A file or a fetch that says it is for one of the site's own pages. */
+  isFromOpenPage?: boolean;
   circuit: Flow;
   pass?: Holder | undefined;
   /** It has just spent a token, so it is not asked for another. */

@@ -23,6 +23,8 @@ export interface PolicySettings extends PriceSettings {
 }
 
 export const TICK_MS = 50;
+/** How long a page is taken to stay open, perhaps with an edit in it, once it has no pass. */
+export const OPEN_PAGE_SECONDS = 7200;
 const QUEUE = { queue: 512, maxWaitMs: 5000 };
 /** Room for a gallery over HTTP/2, which asks for all of its images at once. */
 const MAX_WAITING_ON_PASS = 256;
@@ -38,6 +40,8 @@ export class Policy {
   readonly #stopwatch: Stopwatch;
   readonly #alarm = new Alarm();
   #tickedAt: number;
+  /** When a page could last be opened without a pass. */
+  #calmAt = -Infinity;
 
   constructor(stopwatch: Stopwatch, settings: PolicySettings) {
     this.#stopwatch = stopwatch;
@@ -130,6 +134,7 @@ export class Policy {
     const now = this.#stopwatch();
     const elapsedMs = Math.min(LAG.mostMs, now - this.#tickedAt);
     this.#tickedAt = now;
+    if (!this.isEngaged) this.#calmAt = now;
     // A probe takes about three turns of the event loop.
     health.lagMs = Math.max(LAG.fading * health.lagMs, 3 * (elapsedMs - TICK_MS));
     lanes.tick(elapsedMs);
@@ -140,9 +145,12 @@ export class Policy {
   }
 
   /** Decides for one request that has no pass. */
-  #challenges({ kind, rule }: Demand): boolean {
+  #challenges({ kind, rule, isFromOpenPage }: Demand): boolean {
     if (rule.token === 'exempt') return false;
-    if (rule.token === 'required' || this.mode === 'siege') return true;
+    if (rule.token === 'required') return true;
+    if (this.mode === 'siege') {
+      return !isFromOpenPage || this.#tickedAt - this.#calmAt > OPEN_PAGE_SECONDS * 1000;
+    }
     if (!this.isEngaged || !canAnswer(kind)) return false;
     this.#alarm.noteChallenge();
     return true;
