@@ -15,6 +15,7 @@ export const HEADERS = {
   grant: 'postern-grant',
   refusal: 'postern-refusal',
   need: 'postern-need',
+  access: 'postern-access',
 } as const;
 
 export const MEDIA_TYPES = {
@@ -26,6 +27,8 @@ export const MEDIA_TYPES = {
 } as const;
 
 export const PASS_COOKIE = 'postern';
+export const MEMBER_COOKIE = 'postern-member';
+export const ACCESS_COOKIE = 'postern-access';
 export const TICKET_COOKIE = 'postern-ticket';
 /** Shows that cookies work. It is the same for everyone, and unlike the ticket covers every path. */
 export const MARK_COOKIE = 'postern-waiting';

@@ -8,7 +8,17 @@ import type { Log } from './log.js';
 import { createSecretFile, readSecretFile } from './secret-file.js';
 import { decodeText } from './text-file.js';
 
-type Purpose = 'token-key' | 'quote' | 'pass' | 'grant' | 'subject' | 'ticket' | 'clock' | 'store';
+type Purpose =
+  | 'token-key'
+  | 'quote'
+  | 'pass'
+  | 'grant'
+  | 'subject'
+  | 'ticket'
+  | 'clock'
+  | 'store'
+  | 'voucher'
+  | 'session';
 
 export class Secret {
   readonly #key: KeyObject;

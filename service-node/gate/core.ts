@@ -10,6 +10,8 @@ import { answerInTurn } from '../common/http/turns.js';
 import { Cleanup } from '../common/lifecycle.js';
 import type { Log } from '../common/log.js';
 import { loadSecret } from '../common/secret.js';
+import { createAccess } from './access/access.js';
+import { AccessKeys } from './access/access-keys.js';
 import { Admission } from './admission.js';
 import { type AddHeaders, createAddHeaders } from './http/added-headers.js';
 import { Challenges } from './http/challenges.js';
@@ -22,10 +24,10 @@ import { isHiddenStatusPage } from './http/status-pages.js';
 import { audienceOf, checkForm, type Visit } from './http/visit.js';
 import { Introductions } from './introductions.js';
 import { type Issuer, type IssuerDeps, openIssuer } from './issuer/issuer.js';
+import { Members } from './members/members.js';
 import { loadAssets } from './pages/assets.js';
 import { PassTable } from './pass-table.js';
 import { Policy } from './policy/policy.js';
-import { Promotions } from './promotions.js';
 import { Refusal, type RefusalCode } from './refusal.js';
 import { type GateSettings, type GivenSettings, LIVE, withDefaults } from './settings/schema.js';
 import { maskedClocks } from './site-clocks.js';
@@ -38,6 +40,8 @@ import { WaitingRoom } from './waiting/waiting-room.js';
 export interface Core extends IssuerDeps {
   issuer: Issuer;
   passes: PassTable;
+  members: Members;
+  accessKeys: AccessKeys;
   challenges: Challenges;
   /** How often each has been sent. */
   refusals: Map<RefusalCode, number>;
@@ -79,25 +83,29 @@ export async function openCore(
   const { redeemer, names, keyring, grants } = issuer;
   const passes = new PassTable({ secret, store, clock, clocks, settings });
   const admission = new Admission(issuer, passes);
-  const promotions = new Promotions(passes, clock, settings);
+  const members = new Members({ ...issuerDeps, grants, keyring, passes });
+  cleanup.use(members.logins);
+  const accessKeys = await AccessKeys.open(issuerDeps, cleanup);
   const challenges = new Challenges(keyring);
   const refusals = new Map<RefusalCode, number>();
   const refuse = createRefuse({ challenges, policy, settings, assets, refusals, stopwatch, log });
   const waitingRoom = new WaitingRoom({ ...issuerDeps, admission, passes });
   const routeFor = createRouter({ issuer, admission, policy, waitingRoom, assets, refuse });
-  const traffic = new Traffic({ policy, admission, passes, settings, refuse, fail });
+  const traffic = new Traffic({ policy, admission, passes, members, settings, refuse, fail });
+  const takeAccess = createAccess(accessKeys, refuse);
   const probedHost = new ProbedHost(() => settings.site ?? names.own);
   cleanup.defer(() => policy.lanes.site.health.close());
 
   /** Returns a promise only if it has to wait, so that a flood's requests allocate none. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
+    const keyRoute = takeAccess(visit);
     const { request, site } = visit;
     const own = settings.site;
     const isServed = own === undefined ? circuitOf(request.socket).mayName(site) : site === own;
     if (!isServed) return misdirect(visit.response, log);
     const malformed = checkForm(visit);
     if (malformed) return refuse(visit, malformed);
-    const route = routeFor(request);
+    const route = keyRoute ?? routeFor(request);
     // A health check must not choose the heir: it has no wallet and may use any name.
     if (issuer.names.needsHeir && (isForTokens(request) || audienceOf(request) !== 'other')) {
       issuer.names.offerInheritance(site);
@@ -139,11 +147,13 @@ export async function openCore(
     ...issuerDeps,
     issuer,
     passes,
+    members,
+    accessKeys,
     challenges,
     refusals,
     introductions: new Introductions({ policy, settings, redeemer, passes }),
     refuse,
-    addHeaders: createAddHeaders({ policy, challenges, grants, promotions, log }),
+    addHeaders: createAddHeaders({ policy, challenges, members }),
     probedHost,
     dates: new DateMask(clocks, clock),
     serve: (visit, forward) => guard(visit, () => answer(visit, forward)),

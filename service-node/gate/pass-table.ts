@@ -17,7 +17,7 @@ import { siteCookie } from './http/cookies.js';
 import { comesFromBrowser } from './http/own-pages.js';
 import type { Visit } from './http/visit.js';
 import { Sealer } from './issuer/sealer.js';
-import { Pass, type PassKind } from './pass.js';
+import { Pass, type PassKind, StandingPass } from './pass.js';
 import { rankOf } from './policy/classes.js';
 import { OPEN_PAGE_SECONDS } from './policy/policy.js';
 import { Refusal } from './refusal.js';
@@ -119,7 +119,8 @@ export class PassTable {
 
   /** Keeps a pass that is in use from lapsing. */
   renew(visit: Visit, pass: Pass): void {
-    if (pass.balance.isUsedUp || visit.newPass !== undefined) return;
+    if (pass.balance.isUsedUp || visit.newPass !== undefined || pass instanceof StandingPass)
+      return;
     const next = this.#nextExpiry(visit.site);
     const isDue = (expires: number): boolean =>
       next - expires >= RENEW_AFTER * this.#deps.settings.passSeconds;

@@ -33,3 +33,23 @@ export class Pass implements Holder {
     return this.expiries.at(-1) ?? 0;
   }
 }
+
+/** A token every half minute is ten requests a second. Whoever wants more has to share the lowest lane. */
+const ALLOWANCE = { most: 4, perSecond: 1 / 30 };
+
+/** The pass of a member or an access key. It fills by itself, and no cookie or table holds it. */
+export class StandingPass extends Pass {
+  #filledAt = -Infinity;
+
+  constructor() {
+    super('', 'member', Infinity, 0);
+  }
+
+  /** `now` is in seconds. A debt is kept up to a token, or every request would begin afresh. */
+  filled(now: number): this {
+    const gain = Math.max(0, now - this.#filledAt) * ALLOWANCE.perSecond;
+    this.balance.tokens = Math.min(ALLOWANCE.most, Math.max(-1, this.balance.tokens) + gain);
+    this.#filledAt = now;
+    return this;
+  }
+}

@@ -16,6 +16,7 @@ const REFUSALS = {
   'pass-invalid': [401, 'The pass is not one that this site gave out'],
   'pass-expired': [401, 'The pass has expired'],
   'pass-used-up': [401, 'The pass is used up'],
+  'access-invalid': [403, 'The access key is unknown here, or has been revoked'],
   'pass-busy': [429, 'Too many requests are waiting on this pass'],
 
   'media-type': [415, 'The media type is not that of an issuance request'],

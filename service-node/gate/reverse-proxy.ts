@@ -26,6 +26,7 @@ export async function openGate(
   const core = await openCore(settings, log, ...timeSources);
   const upstream = new Upstream({ ...core, url, timeoutSeconds });
   core.policy.lanes.site.health.prober = createProber(core.probedHost, upstream.sendOwn);
+  core.members.logins.send = upstream.sendOwn;
   return {
     ...core,
     handle: (request, response) => core.serve(visitOf(request, response), upstream.forward),

@@ -17,7 +17,6 @@ import {
   keyOf,
   LIVE,
   NAMES,
-  type Name,
   withDefaults,
 } from './settings/schema.js';
 
@@ -109,7 +108,7 @@ function createReloader(gate: Gate, atStart: GivenSettings): (next: GivenSetting
   const listed = (names: typeof LIVE): string => names.map(keyOf).join(', ');
   let latest = atStart;
   return (next) => {
-    const differs = (from: GivenSettings) => (name: Name | 'rules') =>
+    const differs = (from: GivenSettings) => (name: (typeof LIVE)[number]) =>
       JSON.stringify(withDefaults(from)[name] ?? false) !==
       JSON.stringify(withDefaults(next)[name] ?? false);
     const changed = LIVE.filter(differs(latest));

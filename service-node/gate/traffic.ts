@@ -9,8 +9,9 @@ import type { Admission } from './admission.js';
 import { comesFromOwnPage } from './http/own-pages.js';
 import type { Refuse } from './http/refuse.js';
 import { audienceOf, kindOf, tokenIn, type Visit } from './http/visit.js';
+import type { Members } from './members/members.js';
 import { OpenPages } from './open-pages.js';
-import type { Pass } from './pass.js';
+import { type Pass, StandingPass } from './pass.js';
 import type { PassTable } from './pass-table.js';
 import { laneOf, rankOf } from './policy/classes.js';
 import { Flow } from './policy/flow.js';
@@ -27,6 +28,7 @@ interface TrafficDeps {
   policy: Policy;
   admission: Admission;
   passes: PassTable;
+  members: Pick<Members, 'passFor'>;
   settings: Pick<Settings, 'rules'>;
   refuse: Refuse;
   fail(visit: Visit, error: unknown): void;
@@ -68,9 +70,10 @@ export class Traffic {
     held.then(goOn).catch((error: unknown) => fail(visit, error));
   }
 
-  #enter(visit: Visit, forward: Forward, rule: RuleOptions, held: Pass | Refusal): void {
+  #enter(visit: Visit, forward: Forward, rule: RuleOptions, shown: Pass | Refusal): void {
     const { policy, passes, fail } = this.#deps;
     const { request, response } = visit;
+    const held = this.#bestPass(visit, shown);
     const pass = held instanceof Refusal ? undefined : held;
     const isGuarded = policy.isEngaged || rule.token === 'required';
     const kind = kindOf(request);
@@ -86,8 +89,11 @@ export class Traffic {
       isFromOpenPage,
       circuit: this.#flowOf(request.socket),
       pass: pass ?? (keepsPlace ? this.#openPages.holderFor(visit) : undefined),
-      // A new circuit would bring only one token again.
-      hasToken: visit.hasSpentToken || (pass?.isIntroduced && !pass.balance.isUsedUp),
+      // A new circuit would bring only one token again, and a key's holder may have no way to pay.
+      hasToken:
+        visit.hasSpentToken ||
+        visit.access !== undefined ||
+        (pass?.isIntroduced && !pass.balance.isUsedUp),
       rule,
       start: (job) => {
         noteServed(request.socket);
@@ -126,6 +132,18 @@ export class Traffic {
     });
   }
 
+  /** A member's own pass, unless it is too low for a page and they hold another. */
+  #bestPass(visit: Visit, shown: Pass | Refusal): Pass | Refusal {
+    const { members, policy } = this.#deps;
+    const standing = visit.access ?? members.passFor(visit);
+    if (standing === undefined) return shown;
+    if (shown instanceof Refusal || shown.balance.isUsedUp) return standing;
+    const { balance } = standing;
+    const isLow =
+      balance.isUsedUp || balance.tokens < policy.need('member', visit.request.url ?? '');
+    return isLow || visit.hasSpentToken ? shown : standing;
+  }
+
   #turnAway(visit: Visit, rule: RuleOptions, held: Pass | Refusal, reason: Rejection): void {
     const { policy, refuse } = this.#deps;
     // The extension can answer for an open page, once waiting has not helped.
@@ -146,7 +164,8 @@ export class Traffic {
   #retire(pass: Pass): void {
     const { policy, passes } = this.#deps;
     const isLow = pass.balance.tokens < policy.need(pass.queueClass, '/');
-    if (isLow && pass.flow.servedAt > -Infinity) pass.balance.tokens = 0;
+    const isSpent = pass.flow.servedAt > -Infinity && !(pass instanceof StandingPass);
+    if (isLow && isSpent) pass.balance.tokens = 0;
     passes.noteChange(pass);
   }
 

@@ -23,6 +23,7 @@ export function statusLines(status: Status): string[] {
     ['Price', `${price.value}${pinned(price)}`],
     ['Tokens for a page', `${status.tokensForPage}`],
     ['Passes', `${status.passes}`],
+    ['Logins', `${status.logins.asked} asked about, ${status.logins.recognised} recognised`],
     ['Tokens spent', listCounts(status.tokensSpent)],
     ['Refusals', listCounts(status.refusals)],
     ['Over ration', listCounts(status.rationRefusals)],
@@ -53,7 +54,7 @@ function listCounts(counts: Record<string, number>): string {
 }
 
 /** Numbers go to the right of their column. */
-function table(rows: Cell[][]): string[] {
+export function table(rows: Cell[][]): string[] {
   const pad = (cell: Cell, column: number): string => {
     const width = Math.max(...rows.map((row) => `${row[column]}`.length));
     return typeof cell === 'number' ? `${cell}`.padStart(width) : cell.padEnd(width);

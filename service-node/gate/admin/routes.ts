@@ -54,6 +54,23 @@ export function createRoutes(core: Core, options: RouteOptions): Map<string, Rou
   ]);
 }
 
+/** Only for the socket: a key must not cross a port. */
+export function addAccessRoutes(routes: Map<string, Route>, { accessKeys, clock }: Core): void {
+  const { list } = accessKeys;
+  const handler = (action: (name: string) => Promise<unknown>) => async (name: string) => {
+    try {
+      const result = await action(name);
+      await accessKeys.refresh();
+      return json(result ?? null);
+    } catch (error) {
+      return line(409, messageOf(error));
+    }
+  };
+  routes.set('/access', { GET: handler(() => list.list()) });
+  routes.set('/access/add', { POST: handler((name) => list.add(name, clock())) });
+  routes.set('/access/revoke', { POST: handler((name) => list.revoke(name)) });
+}
+
 function listKeys({ issuer }: Core) {
   return issuer.keys.list().map((key) => ({
     class: key.keyClass,

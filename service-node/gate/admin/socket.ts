@@ -8,7 +8,7 @@ import { isAbandoned } from '../../common/http/endpoint.js';
 import type { Core } from '../core.js';
 import { FileKeeper } from './file-keeper.js';
 import { newSocketName, openSocketFolder, type SocketFolder } from './files.js';
-import { createRoutes, type RouteOptions } from './routes.js';
+import { addAccessRoutes, createRoutes, type RouteOptions } from './routes.js';
 import { closeServer, createAdminServer, dispatch, json } from './server.js';
 
 interface SocketOptions extends RouteOptions {
@@ -36,6 +36,7 @@ export async function openAdminSocket(
     uptimeSeconds: process.uptime(),
   });
   const routes = createRoutes(core, options).set('/about', { GET: () => json(about()) });
+  addAccessRoutes(routes, core);
   const server = createAdminServer((request) => dispatch(request, routes));
   server.on('error', (error) => {
     if (server.listening) log(`the admin socket cannot accept: ${error.message}`);

@@ -51,6 +51,8 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     tokensSpent: { member: 0, work: 0, ...Object.fromEntries(issuer.redeemer.spent) },
     rationRefusals: Object.fromEntries(limiters.map(([name, it]) => [name, it.turnedAway])),
     passes: passes.size,
+    /** The questions of `[members]`, and how many the site answered with a name. */
+    logins: { ...core.members.logins.counts },
     slowTransfers: { open: books.slowTransfers.size, cutOff: lanes.slowTransfersCut },
     circuitsClosed: circuitsClosed?.() ?? 0,
     introductions: { ...core.introductions.counts },

@@ -7,6 +7,7 @@ import { IncomingMessage, type RequestListener, type ServerResponse } from 'node
 import { GATE_PREFIX, HEADERS, ROUTES } from '../../../sdk-ts/wire/names.js';
 import { headerOf, pathOf } from '../../common/http/request.js';
 import type { Log } from '../../common/log.js';
+import { hasKeyInHost } from '../access/key-forms.js';
 import { type Core, openCore, type TimeSources } from '../core.js';
 import { GATE_HEADER, headersForSite } from '../http/forwarded-headers.js';
 import { isUntrusted, PROXY_HEADERS } from '../http/proxy-headers.js';
@@ -50,6 +51,9 @@ export async function openCheck(
     if (hasUnusualProxyHeader(original, core.settings.trustForwarded)) {
       log('a request was refused for an unusual X-Forwarded-* header, or one like it');
       return core.refuse(asked, badRequest('it has a header that is for proxies'));
+    }
+    if (hasKeyInHost(original)) {
+      return core.refuse(asked, badRequest('this site takes an access key as a header or a link'));
     }
     core.serve(asked, (visit, job) => {
       allow(core, visit, response);
@@ -123,7 +127,7 @@ function originalOf(check: IncomingMessage): IncomingMessage | undefined {
 function hasUnusualProxyHeader({ headers }: IncomingMessage, trustForwarded: boolean): boolean {
   return Object.keys(headers).some(
     (name) =>
-      (GATE_HEADER.test(name) && name !== HEADERS.token) ||
+      (GATE_HEADER.test(name) && name !== HEADERS.token && name !== HEADERS.access) ||
       (!PROXY_HEADERS.has(name) && isUntrusted(name, trustForwarded)),
   );
 }

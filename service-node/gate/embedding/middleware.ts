@@ -46,12 +46,15 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
     }
     // Express shortens the URL for what is mounted under a path, and rules need all of it.
     const { url } = request;
-    request.url = request.originalUrl ?? url;
+    const whole = request.originalUrl ?? url;
+    request.url = whole;
     core.serve(visit, (_visit, job) => {
       // Deferred, so that an app that answers without yielding still builds a visible queue.
       setImmediate(() => {
         if (request.socket.destroyed) return job?.release();
-        request.url = url;
+        // Unless an access key has been taken out of it.
+        if (request.url === whole) request.url = url;
+        else if (request.originalUrl) request.originalUrl = request.url ?? '';
         visit.request = hideFromApp(request, core.settings.trustForwarded);
         admitted.add(request);
         follow(visit, job);

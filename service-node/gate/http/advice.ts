@@ -1,7 +1,7 @@
 /** What a person can do about a request that the site never got. */
 
 import { GATE_PREFIX } from '../../../sdk-ts/wire/names.js';
-import type { Refusal } from '../refusal.js';
+import { Refusal } from '../refusal.js';
 import { audienceOf, knowsTokens, type Visit } from './visit.js';
 
 const GET_A_PASS =
@@ -9,7 +9,7 @@ const GET_A_PASS =
 const TRY_AGAIN = 'Nothing was saved or sent. Keep this tab open, and try again in a moment.';
 const RELOAD = 'Nothing was sent to the site. Reload this page in a moment, to send it again.';
 const GET_A_KEY = 'Try again later, or ask whoever runs the site for an access key.';
-const BAD_KEY = 'The access key is unknown here, or has been revoked.';
+const BAD_KEY = new Refusal('access-invalid').text;
 
 /** Undefined for a client that knows what to do. */
 export function adviceFor(visit: Visit, { code, status }: Refusal): string | undefined {

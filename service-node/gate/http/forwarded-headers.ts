@@ -2,7 +2,12 @@
 
 import type { IncomingMessage } from 'node:http';
 import { cookieRemover } from '../../../sdk-ts/wire/cookies.js';
-import { MARK_COOKIE, PASS_COOKIE } from '../../../sdk-ts/wire/names.js';
+import {
+  ACCESS_COOKIE,
+  MARK_COOKIE,
+  MEMBER_COOKIE,
+  PASS_COOKIE,
+} from '../../../sdk-ts/wire/names.js';
 import { isTokenAuthorization } from '../../../sdk-ts/wire/token.js';
 import type { MaskHeader } from './dates.js';
 import { isUntrusted, VISITOR_ADDRESS } from './proxy-headers.js';
@@ -36,7 +41,7 @@ const FIXED_ADDRESS = ['X-Forwarded-For', VISITOR_ADDRESS, 'X-Real-IP', VISITOR_
 
 const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 
-export const withoutPass = cookieRemover(PASS_COOKIE, MARK_COOKIE);
+export const cookiesOfSite = cookieRemover(PASS_COOKIE, MARK_COOKIE, MEMBER_COOKIE, ACCESS_COOKIE);
 
 /** A request header as the site may see it: no token, no pass, and no forged proxy header. */
 export function valueForSite(
@@ -45,7 +50,7 @@ export function valueForSite(
   trustForwarded: boolean,
 ): string | undefined {
   if (name === 'authorization') return isTokenAuthorization(value) ? undefined : value;
-  if (name === 'cookie') return withoutPass(value) || undefined;
+  if (name === 'cookie') return cookiesOfSite(value) || undefined;
   const isDropped =
     GATE_HEADER.test(name) || MISSPELLED_FRAMING.test(name) || isUntrusted(name, trustForwarded);
   return isDropped ? undefined : value;

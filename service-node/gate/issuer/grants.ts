@@ -66,14 +66,18 @@ export class Grants {
 
   /** Reads the header as the site sends it. Undefined if it is malformed. */
   read(header: string): Grant | undefined {
-    const { secret, settings } = this.#deps;
+    const { settings } = this.#deps;
     const field = parseGrantField(header, 'subject');
     if (field === undefined) return undefined;
     return {
       tokens: Math.min(field.tokens, MAX_BATCH, settings.memberTokens),
-      // The hash leaves out the site. Otherwise each `Host` would give a member a new allowance.
-      subject: secret.derive('subject', field.value).subarray(0, SUBJECT_BYTES),
+      subject: this.subjectOf(field.value),
     };
+  }
+
+  /** The hash leaves out the site. Otherwise each `Host` would give a member a new allowance. */
+  subjectOf(name: string): Buffer {
+    return this.#deps.secret.derive('subject', name).subarray(0, SUBJECT_BYTES);
   }
 
   /** The header as the visitor gets it. */

@@ -47,6 +47,9 @@ export function checkTogether(given: GivenSettings): GateSettings {
   if (has('publishTo') && !(['onionKeys', 'signers', 'onion'] as const).some(has)) {
     throw invalid('--publish-to needs --onion-keys or --signers, or else --onion');
   }
+  if (given.members && has('check')) {
+    throw invalid('[members] cannot be used with --check, where the gate never talks to the site');
+  }
   checkPrices(given, flagOf);
   return given as GateSettings;
 }

@@ -15,6 +15,7 @@ import { ATTESTATION_HELP, onionAddress } from '../../common/values.js';
 import { MODES, type Mode } from '../policy/policy.js';
 import type { Rule } from '../rules.js';
 import { parseRedisUrl } from '../store/redis-url.js';
+import type { MembersSettings } from './members-table.js';
 
 export interface Setting<Value = unknown> extends Field<Value> {
   /** What the help calls its value. A switch has none, and a `list` is joined with commas. */
@@ -130,7 +131,11 @@ export const SETTINGS = { ...PLACES, ...TOR, ...ADMISSION, ...TOKENS, ...PUBLISH
 export type Name = keyof typeof SETTINGS;
 export const NAMES = Object.keys(SETTINGS) as Name[];
 
-export const LIVE = [...NAMES.filter((name) => SETTINGS[name].isLive), 'rules' as const];
+export const LIVE = [
+  ...NAMES.filter((name) => SETTINGS[name].isLive),
+  'rules' as const,
+  'members' as const,
+];
 
 export const DEFAULTS = {
   mode: 'auto' as Mode,
@@ -155,7 +160,8 @@ export const DEFAULTS = {
 };
 
 /** What the operator has set. */
-export type GivenSettings = Values<typeof SETTINGS> & Partial<typeof DEFAULTS>;
+export type GivenSettings = Values<typeof SETTINGS> &
+  Partial<typeof DEFAULTS> & { members?: MembersSettings };
 export type GateSettings = GivenSettings & { data: string };
 /** The same with the defaults. A running gate has one such object, which a reload changes. */
 export type Settings = GateSettings & typeof DEFAULTS;
@@ -165,7 +171,8 @@ export function withDefaults<Given extends GivenSettings>(given: Given): Given &
   return { ...given, ...DEFAULTS, ...Object.fromEntries(defined) };
 }
 
-export const keyOf = (name: Name | 'rules'): string => name.replace(/[A-Z]/g, '-$&').toLowerCase();
+export const keyOf = (name: (typeof LIVE)[number]): string =>
+  name.replace(/[A-Z]/g, '-$&').toLowerCase();
 export const flagOf = (name: Name): string => `--${keyOf(name)}`;
 export const variableOf = (name: Name): string =>
   `POSTERN_${keyOf(name).replaceAll('-', '_').toUpperCase()}`;

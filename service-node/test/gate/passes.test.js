@@ -278,7 +278,7 @@ describe('housekeeping', () => {
   test("a table that is full of members' passes spends no token, until one expires", async () => {
     const keepHouse = holdHousekeeping();
     const gate = await startGate({ maxPasses: 1 });
-    gate.core.passes.mint({ site: gate.host }, 'member', 1);
+    gate.core.passes.mint({ site: gate.host, request: { headers: {} } }, 'member', 1);
     const [token] = await mintTokens(gate);
     keepHouse();
     expect(await spend(gate, token)).toMatchObject({ status: 503, code: 'gate-full' });

@@ -1,0 +1,116 @@
+/** Knows a visitor whom the site has vouched for, from a calm day on and until they log out. */
+
+import { lru } from 'tiny-lru';
+import { HEADERS } from '../../../sdk-ts/wire/names.js';
+import { pathOf } from '../../common/http/request.js';
+import type { Visit } from '../http/visit.js';
+import type { Grant, Grants } from '../issuer/grants.js';
+import type { Keyring } from '../issuer/keyring.js';
+import { type Pass, StandingPass } from '../pass.js';
+import type { PassTable } from '../pass-table.js';
+import type { SiteClocks } from '../site-clocks.js';
+import { Exchange, type Jar, jarOf, type ReadHeader } from './exchange.js';
+import { type LoginDeps, Logins } from './logins.js';
+import { Promotions } from './promotions.js';
+import { Subjects } from './subjects.js';
+import { type Voucher, Vouchers } from './vouchers.js';
+
+interface MemberDeps extends LoginDeps {
+  settings: LoginDeps['settings'] & { passSeconds: number };
+  grants: Grants;
+  keyring: Keyring;
+  passes: PassTable;
+  clocks: SiteClocks;
+}
+
+/** The site's word that this visitor is a member no longer. */
+const NO_GRANT = '0';
+const MALFORMED_GRANT =
+  'the site sent a Postern-Grant that was dropped: it must read COUNT; subject="ID", once, with an ID of 1 to 256 printable ASCII characters and no quote or backslash';
+const GRANTING_PAGES = { most: 1024, length: 256 };
+
+export class Members {
+  readonly logins: Logins;
+  readonly #deps: MemberDeps;
+  readonly #vouchers: Vouchers;
+  readonly #subjects: Subjects;
+  readonly #promotions: Promotions;
+  /** The paths of pages that have come with a grant. Without one, they show that a login has ended. */
+  readonly #grantingPages = lru<true>(GRANTING_PAGES.most);
+
+  constructor(deps: MemberDeps) {
+    this.#deps = deps;
+    this.#vouchers = new Vouchers(deps);
+    this.#subjects = new Subjects(deps.clock, deps.settings);
+    this.#promotions = new Promotions(deps.passes);
+    this.logins = new Logins(deps, this.#vouchers);
+  }
+
+  passFor(visit: Visit): Pass | undefined {
+    if (visit.request.headers.cookie === undefined) return undefined;
+    const voucher = this.#vouchers.read(visit);
+    if (voucher === undefined && this.#deps.settings.members === undefined) return undefined;
+    const jar = jarOf(visit);
+    const isGood = voucher !== undefined && this.#isBacked(voucher, jar);
+    const subject = isGood ? voucher.subject : this.logins.subjectOf(visit.site, jar);
+    return subject && this.#subjects.use(subject)?.pass;
+  }
+
+  /** Acts on the site's response. Returns the sealed grant to send in place of the site's. */
+  follow(visit: Visit, status: number, header: ReadHeader): string | undefined {
+    const { settings, grants, clock, log } = this.#deps;
+    const given = header(HEADERS.grant);
+    const isShown = this.#vouchers.isShown(visit);
+    if (given === undefined && !isShown && settings.members === undefined) return undefined;
+    const exchange = new Exchange(visit, status, header, clock());
+    const held = this.#vouchers.read(visit);
+    const grant = given === undefined ? undefined : grants.read(given);
+    if (grant) {
+      this.#vouch(exchange, grant, held);
+      return grant.tokens > 0 ? grants.seal(grant, visit.site) : undefined;
+    }
+    if (given !== undefined && given !== NO_GRANT) log(MALFORMED_GRANT);
+
+    const isGranted = held !== undefined && held.basis !== 'answer';
+    const hasEnded = held !== undefined && !this.#isBacked(held, exchange.before);
+    if (given === NO_GRANT || hasEnded || (isGranted && this.#showsLogout(exchange))) {
+      if (held) this.#vouchers.end(held);
+      this.#promotions.demote(visit);
+    }
+    if (!isGranted && settings.members) this.logins.follow(exchange, hasEnded ? undefined : held);
+    // It would go on naming the member to the gate.
+    if (isShown && this.#vouchers.read(visit) === undefined) this.#vouchers.removeFrom(visit);
+    return undefined;
+  }
+
+  #vouch(exchange: Exchange, grant: Grant, held: Voucher | undefined): void {
+    const { visit } = exchange;
+    if (exchange.isPage) this.#grantingPages.set(pageOf(visit), true);
+    const basis = exchange.after.size > 0 ? 'grant-with-cookies' : 'grant';
+    if (!held?.subject.equals(grant.subject) || held.basis !== basis || held.isDueForRenewal) {
+      this.#vouchers.give(visit, grant.subject, basis);
+    }
+    if (!this.#deps.policy.isEngaged && visit.pass?.queueClass !== 'member') return;
+    const subject = this.#subjects.use(grant.subject);
+    if (subject === undefined) return;
+    const { balance } = subject.pass;
+    balance.tokens = Math.max(1, balance.tokens);
+    if (!(visit.pass instanceof StandingPass)) this.#promotions.promote(visit, subject);
+  }
+
+  /** A voucher is good only beside the cookies of the login that it came with. */
+  #isBacked({ basis }: Voucher, jar: Jar): boolean {
+    if (basis === 'answer') return this.logins.hasSession(jar);
+    return basis === 'grant' || jar.size > 0;
+  }
+
+  /** For a response with no grant. Files and static pages have none either, so that alone says nothing. */
+  #showsLogout(exchange: Exchange): boolean {
+    const hasGranted = exchange.isPage && this.#grantingPages.has(pageOf(exchange.visit));
+    return hasGranted || exchange.removesCookie || exchange.namesLogout;
+  }
+}
+
+function pageOf({ request }: Visit): string {
+  return `${request.headers.host}${pathOf(request.url ?? '')}`.slice(0, GRANTING_PAGES.length);
+}

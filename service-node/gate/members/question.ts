@@ -1,0 +1,73 @@
+/** Asks the site whom some cookies belong to. */
+
+import { once } from 'node:events';
+import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
+import { readCapped } from '../../../sdk-ts/common/read-capped.js';
+import { codeOf } from '../../common/errors.js';
+import { headerOf } from '../../common/http/request.js';
+import { decodeText } from '../../common/text-file.js';
+import type { MembersSettings } from '../settings/members-table.js';
+
+/** Makes a request to the site on a connection of its own. */
+export type Send = (options: RequestOptions) => ClientRequest;
+
+/** With no name, the cookies are nobody's. `failure` means that the site did not say. */
+export interface Answer {
+  name?: string | undefined;
+  failure?: string;
+}
+
+const ANSWER_MS = 10_000;
+const MAX_BODY_BYTES = 256 * 1024;
+const MAX_NAME_LENGTH = 256;
+
+/** Never rejects. */
+export async function askSite(
+  send: Send,
+  settings: MembersSettings,
+  visitorHeaders: Record<string, string>,
+): Promise<Answer> {
+  const signal = AbortSignal.timeout(ANSWER_MS);
+  const accept = settings.json === undefined ? 'text/html, */*' : 'application/json';
+  const headers = { ...visitorHeaders, accept, 'postern-probe': 'members' };
+  let request: ClientRequest | undefined;
+  try {
+    request = send({ path: settings.path, headers, signal }).on('error', () => {});
+    const [response] = (await once(request.end(), 'response')) as [IncomingMessage];
+    const status = response.on('error', () => {}).statusCode ?? 0;
+    if (status >= 500 || status === 429) return { failure: `status ${status}` };
+    if (status < 200 || status > 299) return {};
+    const name = (await nameIn(response, settings))?.trim();
+    return { name: name && name.length <= MAX_NAME_LENGTH ? name : undefined };
+  } catch (error) {
+    return { failure: signal.aborted ? 'no answer in time' : (codeOf(error) ?? 'no valid answer') };
+  } finally {
+    request?.destroy();
+  }
+}
+
+async function nameIn(
+  response: IncomingMessage,
+  { header, json, text }: MembersSettings,
+): Promise<string | undefined> {
+  if (header !== undefined) return headerOf(response, header);
+  const body = decodeText(await readCapped(response, MAX_BODY_BYTES));
+  if (json !== undefined) return fieldOf(body, json);
+  const [before = '', after = ''] = text?.split('*') ?? [];
+  const found = body.indexOf(before);
+  const end = found === -1 ? -1 : body.indexOf(after, found + before.length);
+  return end === -1 ? undefined : body.slice(found + before.length, end);
+}
+
+/** A site may answer a stranger with its login page, and give a guest the id 0. */
+function fieldOf(body: string, path: string): string | undefined {
+  try {
+    const step = (value: unknown, key: string): unknown =>
+      Object.getOwnPropertyDescriptor(value, key)?.value;
+    const value = path.split('.').reduce(step, JSON.parse(body));
+    if (typeof value === 'number') return value > 0 ? String(value) : undefined;
+    return typeof value === 'string' ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
