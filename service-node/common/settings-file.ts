@@ -14,9 +14,19 @@ export interface Field<Value = unknown> {
   isList?: true;
 }
 
+/** For texts that may hold commas. It takes one, a list, or a table of names and values. */
+export interface TextsField<Value = unknown> {
+  /** It gets each text by itself, and the field's value is the list of the results. */
+  parseEach(text: string): Value;
+  /** Goes between a name in a table and its value. */
+  joint: string;
+}
+
 type TableNode = AST.TOMLTopLevelTable | AST.TOMLTable | AST.TOMLInlineTable;
-export type Fields = Record<string, Field>;
-export type Values<Of extends Fields> = { [Key in keyof Of]?: ReturnType<Of[Key]['parse']> };
+export type Fields = Record<string, Field | TextsField>;
+type ValueOf<It> =
+  It extends Field<infer Value> ? Value : It extends TextsField<infer Item> ? Item[] : never;
+export type Values<Of extends Fields> = { [Key in keyof Of]?: ValueOf<Of[Key]> };
 
 /** Lines are known only for a file. */
 export class Table extends Map<string, { value: unknown; line?: number }> {
@@ -47,18 +57,38 @@ export class Table extends Map<string, { value: unknown; line?: number }> {
         const message = `unknown key "${escapeNonAscii(key)}". Did you mean "${meant}"?`;
         throw new ConfigError(line, message);
       }
-      const items: unknown[] = field.isList && Array.isArray(value) ? value : [value];
       try {
-        if (items.some((item) => typeof item === 'object' || typeof item === 'function')) {
-          mustBe(field.isList ? 'a list of plain values' : 'one plain value');
-        }
-        return [key, field.parse(items.join(','), base)];
+        return [key, 'parse' in field ? readPlain(field, value, base) : readTexts(field, value)];
       } catch (error) {
         throw new ConfigError(line, `${key} is invalid. ${messageOf(error)}`);
       }
     });
     return Object.fromEntries(entries);
   }
+}
+
+function readPlain(field: Field, value: unknown, base: string): unknown {
+  const items: unknown[] = field.isList && Array.isArray(value) ? value : [value];
+  if (items.some((item) => typeof item === 'object' || typeof item === 'function')) {
+    mustBe(field.isList ? 'a list of plain values' : 'one plain value');
+  }
+  return field.parse(items.join(','), base);
+}
+
+function readTexts({ parseEach, joint }: TextsField, value: unknown): unknown[] {
+  const items = itemsOf(value);
+  if (items.length === 0 || items.some(([, text]) => typeof text !== 'string')) {
+    mustBe(`a text in quotes, such as "NAME${joint}VALUE", or a list of one or more`);
+  }
+  return items.map(([name, text]) =>
+    parseEach(name === undefined ? `${text}` : name + joint + text),
+  );
+}
+
+function itemsOf(value: unknown): [name: string | undefined, value: unknown][] {
+  if (Array.isArray(value)) return Array.from(value, (item) => [undefined, item]);
+  if (value instanceof Table) return Array.from(value, ([name, entry]) => [name, entry.value]);
+  return typeof value === 'object' && value !== null ? Object.entries(value) : [[undefined, value]];
 }
 
 export class ConfigError extends Error {

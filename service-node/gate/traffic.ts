@@ -51,7 +51,8 @@ export class Traffic {
     }
 
     const { request } = visit;
-    const rule = ruleOptionsFor(settings.rules, request.method ?? '', request.url ?? '');
+    const { method = '', url = '', rawHeaders } = request;
+    const rule = ruleOptionsFor(settings.rules, method, url, rawHeaders);
     const isGuarded = policy.isEngaged || rule.token === 'required';
     const spends = isGuarded && rule.token !== 'exempt' && tokenIn(request) !== undefined;
     const held = spends ? admission.admit(visit) : admission.heldPass(visit);

@@ -4,16 +4,11 @@
  */
 
 import type { IncomingMessage } from 'node:http';
-import { unescape as percentDecode } from 'node:querystring';
 import { pathOf } from '../../common/http/request.js';
-import {
-  DECODINGS,
-  isForMethod,
-  MAX_READ_PATH,
-  matches,
-  type Rule,
-  readingsOfPath,
-} from '../rules.js';
+import { decodeFully } from '../matching/escapes.js';
+import { Asked, type Matcher } from '../matching/matcher.js';
+import { AskedPath } from '../matching/path.js';
+import { matchersOf, type Rule } from '../rules.js';
 
 /** Of Apache, nginx, PHP-FPM, lighttpd, HAProxy, Spring Boot and Go, with all that is below them. */
 const NAMES = [
@@ -40,29 +35,25 @@ const NAMES = [
 const STATUS_PAGE = new RegExp(`^/(?:${NAMES})(?=/|$)`);
 const HINT = new RegExp(NAMES.replaceAll('debug/', ''), 'i');
 
-/** Whether some site could read the target as a status page, and no rule for the method names that. */
+/** Whether some site could read the target as a status page, and no rule for the request names that. */
 export function isHiddenStatusPage(rules: readonly Rule[], request: IncomingMessage): boolean {
-  const { method = '', url: target = '' } = request;
+  const { method = '', url: target = '', rawHeaders } = request;
   // HAProxy's usual address differs from a page about HAProxy only by its query.
   const path = pathOf(target.replace(/^\/haproxy\?stats.*/s, '/haproxy_stats'));
-  if (!HINT.test(decoded(path))) return false;
-  if (path.length > MAX_READ_PATH) return true;
-  return readingsOfPath(path).some((reading) => {
+  if (!HINT.test(decodeFully(path))) return false;
+  const readings = AskedPath.of(path)?.loose;
+  if (readings === undefined) return true;
+  const asked = new Asked(method, target, rawHeaders);
+  const mayOpen = matchersOf(rules).filter(
+    (it) => HINT.test(it.rule.path ?? '') && it.isForMethod(asked) && it.verdictOn(asked) === 'all',
+  );
+  return readings.some((reading) => {
     const [page] = STATUS_PAGE.exec(reading) ?? [];
-    return page !== undefined && !rules.some((rule) => opens(rule, page, method, reading));
+    return page !== undefined && !mayOpen.some((it) => opens(it, page, reading));
   });
 }
 
 /** A rule for `/*` names no page. */
-function opens(rule: Rule, page: string, method: string, reading: string): boolean {
-  const named = rule.path.toLowerCase();
-  const covers = matches(named, reading) || matches(named, `${reading}/`);
-  return named.startsWith(page) && covers && isForMethod(rule, method);
-}
-
-/** Enough to find a name, at little cost to the paths that have none. */
-function decoded(path: string): string {
-  let text = path;
-  for (let round = 0; round < DECODINGS && text.includes('%'); round++) text = percentDecode(text);
-  return text;
+function opens({ rule, path }: Matcher<Rule>, page: string, reading: string): boolean {
+  return Boolean(rule.path?.toLowerCase().startsWith(page) && path?.mayMatch(reading));
 }

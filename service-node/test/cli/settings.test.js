@@ -161,7 +161,7 @@ test.each([
   [/\[\[rule\]\].*/s, '[rule]\npath = "/"', /^line 12: .*double brackets/],
   ['"exempt"', '"exmpt"', /^line 14: .* mean "exempt"/],
   ['path = "/search*"', '', /^line 16: this rule needs a path/],
-  ['/search*', '/*/search', /^line 17: path is invalid/],
+  ['/search*', '/search?q=*', /^line 17: path is invalid/],
   ['methods', 'method', /^line 18: .* mean "methods"/],
   ['POST', 'PSOT', /^line 18: .* mean "POST"/],
   ['cost = 5', 'price = 5', /^line 19: price must come before the first \[\[rule\]\]/],

@@ -225,7 +225,7 @@ test.each([
   [{ data: 5 }, 'data must be a string'],
   [{ data: 'd', maxInFlight: 0 }, 'maxInFlight is invalid. It must be a whole number from 1'],
   [{ data: 'd', priceCeiling: 1 }, 'priceFloor (200) is above priceCeiling (1)'],
-  [{ data: 'd', rules: [{ path: '/*/a' }] }, 'rules.0: path is invalid. It must begin with /'],
+  [{ data: 'd', rules: [{ path: 'a/*' }] }, 'rules.0: path is invalid. It must begin with /'],
   [{ data: 'd', rules: [{ path: '/', methods: ['PSOT'] }] }, 'Did you mean "POST"?'],
   [{ data: 'd', rules: [{ path: '/', methods: [] }] }, 'rules.0: methods is invalid'],
   [{ data: 'd', rules: [{ path: '/', tokens: 'required' }] }, 'Did you mean "token"?'],
