@@ -7,17 +7,21 @@ import { quote } from './torrc-syntax.js';
 export interface GatedService {
   /** The `HiddenServiceDir`. */
   keys: string;
-  gate: Endpoint;
+  /** Where port 80 leads. */
+  gate?: Endpoint | undefined;
+  /** Where port 443 leads. */
+  tlsGate?: Endpoint | undefined;
   proofOfWork: boolean;
 }
 
-export function serviceLines({ keys, gate, proofOfWork }: GatedService): string[] {
+export function serviceLines({ keys, gate, tlsGate, proofOfWork }: GatedService): string[] {
   // Introduction points drop paid and unpaid requests alike. At tor's default of 25 a second, they
   // would do so long before its queue, which takes 250, had begun to prefer those that paid.
   const [rate, burst] = proofOfWork ? [250, 2500] : [25, 200];
   return [
     `HiddenServiceDir ${quote(keys)}`,
-    `HiddenServicePort ${withEndpoint('80 ', gate)}`,
+    ...(gate ? [`HiddenServicePort ${withEndpoint('80 ', gate)}`] : []),
+    ...(tlsGate ? [`HiddenServicePort ${withEndpoint('443 ', tlsGate)}`] : []),
     'HiddenServiceExportCircuitID haproxy',
     ...(proofOfWork ? ['HiddenServicePoWDefensesEnabled 1'] : []),
     'HiddenServiceEnableIntroDoSDefense 1',
