@@ -7,8 +7,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isOnion, siteOf } from '../../sdk-ts/wire/names.js';
+import { TorCircuits } from '../common/http/circuits.js';
 import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../common/http/endpoint.js';
 import { type Listener, listen } from '../common/http/listener.js';
+import { Certificate } from '../common/http/tls.js';
 import type { Cleanup } from '../common/lifecycle.js';
 import { say } from '../common/log.js';
 import { parseTextFile } from '../common/text-file.js';
@@ -34,6 +36,7 @@ export class Listeners {
   readonly places: string[] = [];
   tor: TorAccess = {};
   ownTor: OwnTor | undefined;
+  certificate: Certificate | undefined;
   readonly #listeners: Listener[] = [];
   readonly #closers: CircuitCloser[] = [];
   readonly #gate: Gate;
@@ -51,7 +54,9 @@ export class Listeners {
   async open(given: GateSettings, signal: AbortSignal): Promise<void> {
     const { names } = this.#gate.issuer;
     if (given.onion) names.own ??= await siteOfService(join(given.data, 'onion'));
-    if (given.listen) await this.#openGiven(given.listen, given);
+    const { tlsCert: cert, tlsKey: key } = given;
+    if (cert && key) this.certificate = await Certificate.load({ cert, key });
+    if (given.listen || given.listenTls) await this.#openGiven(given);
     if (given.onion) await this.#openOnion(given, signal);
   }
 
@@ -68,7 +73,7 @@ export class Listeners {
     if (inFlight() > 0) say(`cutting off the requests still in flight (${inFlight()})`);
   }
 
-  async #openGiven(at: Endpoint, given: GateSettings): Promise<void> {
+  async #openGiven(given: GateSettings): Promise<void> {
     const { proxyProtocol = false, publishTo } = given;
     const torControl = await withPassword(given);
     if (torControl && !proxyProtocol && !publishTo) {
@@ -78,9 +83,10 @@ export class Listeners {
     const isSecond = given.onion && given.site === undefined;
     const serves = (site: string): boolean => !isOnion(site) || site === given.onionAddress;
     const handle = isSecond ? this.#servingOnly(serves) : this.#gate.handle;
-    const { address, follow } = await this.#listen(at, proxyProtocol, handle);
+    const ports = { plain: given.listen, tls: given.listenTls };
+    const { places, follow } = await this.#listen(ports, proxyProtocol, handle);
     if (torControl && proxyProtocol) follow(torControl, given.onionAddress);
-    this.places.push('path' in at ? address : `http://${address}`);
+    this.places.push(...places);
     this.tor = { torControl };
   }
 
@@ -96,8 +102,13 @@ export class Listeners {
       straightFromTor.add(request.socket);
       serve(request, response);
     };
-    const { follow } = await this.#listen({ path: gateSocket }, true, handle);
-    const paths = { folder, keys, gateSocket, controlSocket };
+    const tlsGate = this.certificate && { path: join(sockets, 'tls') };
+    const { follow } = await this.#listen(
+      { plain: { path: gateSocket }, tls: tlsGate },
+      true,
+      handle,
+    );
+    const paths = { folder, keys, gateSocket, tlsGate, controlSocket };
     const wantsSocks = publishTo !== undefined;
     const tor = await startOwnTor({ ...paths, wantsSocks, extra, log: say, signal });
     this.#cleanup.defer(() => tor.stop());
@@ -128,27 +139,34 @@ export class Listeners {
 
   /** After `follow`, that tor closes circuits for the gate and, if it can, shows introductions. */
   async #listen(
-    at: Endpoint,
+    ports: Record<'plain' | 'tls', Endpoint | undefined>,
     proxyProtocol: boolean,
     handle: RequestListener,
-  ): Promise<{ address: string; follow(control: ControlAddress, site?: string): void }> {
-    let closer: CircuitCloser | undefined;
-    const closeCircuit = (id: number): void => closer?.closeCircuit(id);
-    const options = { ...at, proxyProtocol, closeCircuit, log: this.#gate.log };
-    const listener = await listen(handle, options);
-    this.#listeners.push(this.#cleanup.use(listener));
+  ): Promise<{ places: string[]; follow(control: ControlAddress, site?: string): void }> {
+    const circuits = new TorCircuits();
+    const places: string[] = [];
+    for (const [kind, at] of Object.entries(ports)) {
+      if (at === undefined) continue;
+      const secure = kind === 'tls' ? this.certificate?.secure : undefined;
+      const options = { ...at, proxyProtocol, circuits, secure, log: this.#gate.log };
+      const listener = this.#cleanup.use(await listen(handle, options));
+      this.#listeners.push(listener);
+      const scheme = secure ? 'https://' : 'http://';
+      places.push('path' in at ? listener.address : scheme + listener.address);
+    }
     const follow = (control: ControlAddress, site?: string): void => {
-      closer = new CircuitCloser(control, say);
+      const closer = new CircuitCloser(control, say);
       this.#closers.push(closer);
-      this.#cleanup.defer(() => closer?.stop());
-      closer.start(() => listener.forgetCircuits());
+      this.#cleanup.defer(() => closer.stop());
+      circuits.closeInTor = (id) => closer.closeCircuit(id);
+      closer.start(() => circuits.forget());
 
       const stopping = new AbortController();
       this.#cleanup.defer(() => stopping.abort());
       const [verifier, { signal }] = [this.#gate.introductions, stopping];
       void filterIntroductions({ address: control, site, verifier, log: say, signal });
     };
-    return { address: listener.address, follow };
+    return { places, follow };
   }
 }
 

@@ -87,9 +87,13 @@ async function serve(
   if (address) process.stdout.write(`http://${address}\n`);
   void Promise.resolve(settled).then(() => stop.aborted || publisher?.start());
   const reloader = createReloader(gate, given);
-  onHangUp(() =>
-    read().then(reloader, (error) => say(`keeping the old settings: ${messageOf(error)}`)),
-  );
+  onHangUp(async () => {
+    await listeners.certificate?.reload().then(
+      () => say('reloaded the certificate'),
+      (error) => say(`keeping the old certificate: ${messageOf(error)}`),
+    );
+    await read().then(reloader, (error) => say(`keeping the old settings: ${messageOf(error)}`));
+  });
 
   const failure = await Promise.race([untilStopped(stop), ended]);
   if (failure) throw failure;

@@ -4,6 +4,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { poll, resolvesWithin } from '../../sdk-ts/common/async.js';
 import { ignoring } from '../common/errors.js';
+import type { Endpoint } from '../common/http/endpoint.js';
 import type { Log } from '../common/log.js';
 import { TorControl } from './control.js';
 import { TorError } from './errors.js';
@@ -17,6 +18,8 @@ export interface OwnTorOptions {
   /** The `HiddenServiceDir`. */
   keys: string;
   gateSocket: string;
+  /** Where port 443 leads, if anywhere. */
+  tlsGate?: Endpoint | undefined;
   controlSocket: string;
   wantsSocks: boolean;
   /** The operator's lines. They come last, so they win, and apply to the service. */
@@ -66,7 +69,7 @@ export async function startOwnTor(options: OwnTorOptions): Promise<OwnTor> {
 
 /** Resolves to tor's arguments. */
 async function writeTorrc(options: OwnTorOptions): Promise<string[]> {
-  const { folder, keys, gateSocket, controlSocket, wantsSocks, extra, log } = options;
+  const { folder, keys, gateSocket, tlsGate, controlSocket, wantsSocks, extra, log } = options;
   const proofOfWork = await hasProofOfWork();
   if (!proofOfWork) log('this tor has no proof of work, so a flood of introductions can stop it');
   const lines = torrcText([
@@ -77,7 +80,7 @@ async function writeTorrc(options: OwnTorOptions): Promise<string[]> {
     ...controlLines({ path: controlSocket }),
     // Covers the moment before the control connection takes ownership.
     `__OwningControllerProcess ${process.pid}`,
-    ...serviceLines({ keys, gate: { path: gateSocket }, proofOfWork }),
+    ...serviceLines({ keys, gate: { path: gateSocket }, tlsGate, proofOfWork }),
   ]);
   const [torrc, empty] = [join(folder, 'torrc'), join(folder, 'torrc-defaults')];
   await mkdir(folder, { recursive: true, mode: 0o700 });

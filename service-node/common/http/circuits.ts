@@ -42,9 +42,10 @@ class Circuit {
   }
 
   /** The same for an answer by the gate. A bare connection is exempt, since it would only reconnect. */
-  countAnswer(now: number): boolean {
+  countAnswer(now: number, count = 1): boolean {
     this.#allowance.refill(now);
-    return --this.#allowance.balance < 0 && this.#closeInTor !== undefined;
+    this.#allowance.balance -= count;
+    return this.#allowance.balance < 0 && this.#closeInTor !== undefined;
   }
 
   /** A circuit leads to one service, so it needs few names, and each new one costs the gate its keys. */
@@ -77,7 +78,28 @@ export function circuitOf(socket: Socket): Circuit {
   return circuit;
 }
 
-/** Each listener has its own, since each tor counts circuits from one. The numbers never leave it. */
+/** One tor's circuits, on whichever port they come. */
+export class TorCircuits {
+  /** Asks tor to close a circuit. */
+  closeInTor: ((id: number) => void) | undefined;
+  current = this.#fresh();
+
+  constructor(closeInTor?: (id: number) => void) {
+    this.closeInTor = closeInTor;
+  }
+
+  /** Tor may have restarted: no number seen so far is held against a visitor or closed. */
+  forget(): void {
+    this.current = this.#fresh();
+  }
+
+  #fresh(): Circuits {
+    const these: Circuits = new Circuits((id) => these === this.current && this.closeInTor?.(id));
+    return these;
+  }
+}
+
+/** Those of one run of tor, which counts them from one. The numbers never leave this class. */
 export class Circuits {
   readonly #open = new Map<number, Circuit>();
   /** Those with no connection, longest idle first. Otherwise reconnecting would clear the record. */

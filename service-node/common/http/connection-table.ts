@@ -58,11 +58,11 @@ export class ConnectionTable {
   /** Always takes the newcomer, and closes another connection if it has to. */
   add(socket: Socket): void {
     this.#standings.set(socket, { rank: STRANGER, flow: undefined, placedAt: STRANGER });
-    socket.on('close', () => this.#remove(socket));
+    socket.on('close', () => this.remove(socket));
     this.#toPorch(socket, socket);
     const loser = this.#standings.size > this.#cap ? this.#loser() : undefined;
     if (loser === undefined) return;
-    this.#remove(loser);
+    this.remove(loser);
     loser.destroy();
   }
 
@@ -149,7 +149,7 @@ export class ConnectionTable {
     if (standing && this.#known.has(socket)) this.#sortSpare(socket, standing);
   }
 
-  #remove(socket: Socket): void {
+  remove(socket: Socket): void {
     for (const it of [this.#standings, this.#porch, this.#known, this.#spare, this.#busy]) {
       it.delete(socket);
     }

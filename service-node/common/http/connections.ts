@@ -51,6 +51,13 @@ export class Connections {
     this.#table.add(socket);
   }
 
+  /** Requests on a connection with TLS know only the socket that wraps the one that was accepted. */
+  replace(accepted: Socket, wrapper: Socket): void {
+    this.#remove(accepted);
+    this.#table.remove(accepted);
+    this.add(wrapper);
+  }
+
   /** Its PROXY line has been read. */
   noteCircuit(socket: Socket): void {
     this.#table.noteCircuit(socket);

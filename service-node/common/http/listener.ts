@@ -3,19 +3,21 @@
 import { createServer, type RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
-import { Circuits } from './circuits.js';
+import { circuitOf, TorCircuits } from './circuits.js';
 import { closeWith, refuseUnreadable } from './client-errors.js';
 import { Connections } from './connections.js';
 import { bind, type Endpoint } from './endpoint.js';
 import { inItsTurn } from './pipelining.js';
-import { readProxyLine } from './proxy-line.js';
+import { type ProxyLine, readProxyLine } from './proxy-line.js';
 import { noteAccepted } from './turns.js';
 import { borrowSocket, isWebSocket, WebSocketOnlyMessage } from './upgrades.js';
 
 type ListenOptions = Endpoint & {
   proxyProtocol?: boolean | undefined;
-  /** Asks tor to close a circuit. */
-  closeCircuit?: ((id: number) => void) | undefined;
+  /** The same for all listeners of one tor. */
+  circuits?: TorCircuits;
+  /** Puts TLS on a connection. */
+  secure?: ((socket: Socket) => Socket) | undefined;
   connections?: Connections;
   log: Log;
 };
@@ -25,8 +27,6 @@ export interface Listener {
   address: string;
   /** Requests that are queued or being answered, other than event streams and WebSockets. */
   readonly inFlight: number;
-  /** Tor may have restarted: no number seen so far is held against a visitor or closed. */
-  forgetCircuits(): void;
   /** Takes no more connections or requests, and resolves when none is in flight. Then `close`. */
   drain(): Promise<void>;
   /** Ends every connection at once. */
@@ -36,9 +36,12 @@ export interface Listener {
 const HEADERS_MS = 30_000;
 const KEEP_ALIVE_MS = 120_000;
 const IDLE_MS = 300_000;
+const TLS_HANDSHAKE = 0x16;
+const HANDSHAKE_ANSWERS = 4;
 
 export async function listen(handle: RequestListener, options: ListenOptions): Promise<Listener> {
-  const { proxyProtocol, closeCircuit, connections = new Connections(), log } = options;
+  const { proxyProtocol, secure, log } = options;
+  const { circuits = new TorCircuits(), connections = new Connections() } = options;
   const server = createServer({
     IncomingMessage: WebSocketOnlyMessage,
     headersTimeout: HEADERS_MS,
@@ -78,27 +81,42 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     if (!proxyProtocol && error.rawPacket?.toString('latin1', 0, 9) === 'PROXY TCP') {
       log('a connection began with a PROXY line: if it came from tor, add --proxy-protocol');
     }
+    if (error.rawPacket?.[0] === TLS_HANDSHAKE) {
+      log('a connection began with TLS: if it came from port 443, lead that to --listen-tls');
+    }
+    if (error.code === 'ERR_SSL_HTTP_REQUEST' || error.code === 'ERR_SSL_WRONG_VERSION_NUMBER') {
+      log(
+        'a connection to --listen-tls did not begin with TLS: lead only port 443 there, and add --proxy-protocol if tor sends a PROXY line',
+      );
+    }
     refuseUnreadable(socket, error.code);
   });
 
-  const newCircuits = (): Circuits => {
-    const these: Circuits = new Circuits((id) => these === circuits && closeCircuit?.(id));
-    return these;
-  };
-  let circuits = newCircuits();
   const httpListeners = server.listeners('connection');
+  const serveHttp = (
+    accepted: Socket,
+    { circuit, introduction }: Partial<ProxyLine> = {},
+  ): void => {
+    const socket = secure?.(accepted) ?? accepted;
+    if (socket !== accepted) connections.replace(accepted, socket);
+    if (circuit !== undefined && !circuits.current.add(circuit, socket, introduction)) {
+      socket.destroy();
+      return;
+    }
+    // A handshake costs the gate more than a refusal does.
+    if (secure && circuitOf(socket).countAnswer(performance.now(), HANDSHAKE_ANSWERS)) {
+      socket.destroy();
+      return;
+    }
+    if (proxyProtocol) connections.noteCircuit(socket);
+    for (const listener of httpListeners) listener.call(server, socket);
+    socket.resume();
+  };
   server.removeAllListeners('connection').on('connection', (socket) => {
-    const serveHttp = (): void => {
-      for (const listener of httpListeners) listener.call(server, socket);
-    };
-    const serveCircuit = (): void => {
-      connections.noteCircuit(socket);
-      serveHttp();
-    };
     noteAccepted();
     connections.add(socket);
-    if (proxyProtocol) expectProxyLine(socket, circuits, log, serveCircuit);
-    else serveHttp();
+    if (proxyProtocol) expectProxyLine(socket, log, (line) => serveHttp(socket, line));
+    else serveHttp(socket);
   });
 
   const address = await bind(server, options);
@@ -108,9 +126,6 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     address,
     get inFlight() {
       return connections.inFlight;
-    },
-    forgetCircuits() {
-      circuits = newCircuits();
     },
     drain() {
       if (server.listening) server.close();
@@ -125,12 +140,7 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
 }
 
 /** Reads the PROXY line before `serveHttp` sees the connection. */
-function expectProxyLine(
-  socket: Socket,
-  circuits: Circuits,
-  log: Log,
-  serveHttp: () => void,
-): void {
+function expectProxyLine(socket: Socket, log: Log, serveHttp: (line: ProxyLine) => void): void {
   const deadline = setTimeout(() => socket.destroy(), HEADERS_MS);
   socket.on('error', () => socket.destroy()).once('close', () => clearTimeout(deadline));
   readProxyLine(socket, (line) => {
@@ -138,12 +148,10 @@ function expectProxyLine(
       log(
         'a connection lacked the PROXY line: add "HiddenServiceExportCircuitID haproxy" to the torrc, or drop --proxy-protocol',
       );
-      closeWith(socket, 400, 'This port expects a PROXY line first.');
+      closeWith(socket.resume(), 400, 'This port expects a PROXY line first.');
       return;
     }
     clearTimeout(deadline);
-    const { circuit, introduction } = line;
-    if (circuit !== undefined && !circuits.add(circuit, socket, introduction)) socket.destroy();
-    else serveHttp();
+    serveHttp(line);
   });
 }

@@ -9,7 +9,7 @@ const LINE = /^PROXY (?:UNKNOWN[ -~]*|TCP[46] ([0-9a-f:.]+) ([0-9a-f:.]+) \d{1,5
 const TOR_SOURCE = /^fc00:dead:beef:4dad::([0-9a-f]{1,4}):([0-9a-f]{1,4})$/i;
 const ADMITTED_DESTINATION = /^fc00:dead:beef:4dad((?::[0-9a-f]{4}){4})$/;
 
-interface ProxyLine {
+export interface ProxyLine {
   /** Undefined if the line came from something other than tor. Its addresses are never used. */
   circuit: number | undefined;
   /** From a patched tor: its name for the introduction, if the gate admitted that. */
@@ -31,7 +31,7 @@ export function parseProxyLine(bytes: Buffer): ProxyLine | 'incomplete' | 'inval
   return { circuit, introduction, length: end + 2 };
 }
 
-/** Takes the line off the socket and leaves whatever followed it to be read. */
+/** Takes the line off the socket and leaves that paused, with whatever followed the line unread. */
 export function readProxyLine(socket: Socket, done: (line: ProxyLine | 'invalid') => void): void {
   let received: Buffer = Buffer.alloc(0);
   const onEnd = (): void => void socket.destroy();
@@ -42,7 +42,6 @@ export function readProxyLine(socket: Socket, done: (line: ProxyLine | 'invalid'
     socket.off('data', onData).off('end', onEnd).pause();
     if (line !== 'invalid') socket.unshift(received.subarray(line.length));
     done(line);
-    socket.resume();
   };
   socket.on('data', onData).on('end', onEnd);
 }

@@ -1,6 +1,7 @@
 /** Which headers cross the gate. Those that do keep their order, case and repeats. */
 
 import type { IncomingMessage } from 'node:http';
+import { TLSSocket } from 'node:tls';
 import { cookieRemover } from '../../../sdk-ts/wire/cookies.js';
 import {
   ACCESS_COOKIE,
@@ -65,6 +66,9 @@ export function addressHeaders(kept: RawHeaders, trustForwarded: boolean): RawHe
 export function headersForSite(request: IncomingMessage, trustForwarded: boolean): RawHeaders {
   const headers = endToEnd(request, (name, value) => valueForSite(name, value, trustForwarded));
   headers.push(...addressHeaders(headers, trustForwarded));
+  const isSchemeGiven = trustForwarded && 'x-forwarded-proto' in request.headers;
+  if (request.socket instanceof TLSSocket && !isSchemeGiven)
+    headers.push('X-Forwarded-Proto', 'https');
   const { 'transfer-encoding': coding, 'content-length': length } = request.headers;
   if (coding !== undefined) headers.push('Transfer-Encoding', 'chunked');
   else if (length === undefined && !USUALLY_BODILESS.test(request.method ?? '')) {

@@ -82,10 +82,11 @@ export class Logins {
     if (isLogout && wasMember) this.#logOut(before, held);
     if (after === undefined) return;
 
-    const voucher = isLogout ? undefined : held;
-    const known = this.#members.get(after.id);
+    let voucher = isLogout ? undefined : held;
+    const known = this.#members.get(after.id) ?? (before && this.#members.get(before.id));
     if (known && (!voucher?.subject.equals(known.subject) || voucher.isDueForRenewal)) {
-      this.#checked.set(this.#vouchers.give(visit, known.subject, 'answer'), known.at);
+      voucher = this.#vouchers.give(visit, known.subject, 'answer');
+      this.#checked.set(voucher.id, known.at);
     }
     const now = this.#deps.clock();
     const isMember = known !== undefined || voucher !== undefined;

@@ -66,8 +66,8 @@ export class Vouchers {
     return undefined;
   }
 
-  /** The cookie ends with the browser's session, as a login may. Returns the voucher's id. */
-  give(visit: Visit, subject: Buffer, basis: Basis): string {
+  /** The cookie ends with the browser's session, as a login may. */
+  give(visit: Visit, subject: Buffer, basis: Basis): Voucher {
     const bytes = this.#sealer.blank();
     bytes.writeUInt8(BASES.indexOf(basis), BASIS_AT);
     const expires = this.#deps.clocks(visit.site).now() + LIFE_SECONDS;
@@ -77,7 +77,7 @@ export class Vouchers {
     bytes.set(subject, SUBJECT_AT);
     const id = this.#toggleMask(bytes, visit.site);
     addCookie(visit, MEMBER_COOKIE, this.#sealer.seal(bytes, visit.site));
-    return id;
+    return { id, basis, subject, isDueForRenewal: false };
   }
 
   end({ id }: Voucher): void {

@@ -9,17 +9,23 @@ import {
   withDefaults,
 } from './schema.js';
 
-const ONE_REQUIRED: Name[][] = [['upstream', 'check'], ['listen', 'onion'], ['data']];
+const ONE_REQUIRED: Name[][] = [['upstream', 'check'], ['listen', 'listenTls', 'onion'], ['data']];
 const EXCLUSIVE: [Name, Name][] = [
   ['upstream', 'check'],
   ['onion', 'check'],
+  ['listenTls', 'check'],
   ['maxInFlight', 'check'],
   ['signers', 'onionKeys'],
 ];
-const NEEDS: [Name, Name][] = [
+/** A setting, and those of which it needs one. */
+const NEEDS: [Name, ...Name[]][] = [
   ['maxRate', 'check'],
   ['torrcExtra', 'onion'],
-  ['torControl', 'listen'],
+  ['torControl', 'listen', 'listenTls'],
+  ['listenTls', 'tlsCert'],
+  ['tlsCert', 'tlsKey'],
+  ['tlsKey', 'tlsCert'],
+  ['tlsCert', 'listenTls', 'onion'],
   ['torPasswordFile', 'torControl'],
   ['onionAddress', 'torControl'],
   ['onionAddress', 'proxyProtocol'],
@@ -41,8 +47,9 @@ export function checkTogether(given: GivenSettings): GateSettings {
   for (const [a, b] of EXCLUSIVE) {
     if (has(a) && has(b)) throw invalid(`${flagOf(a)} cannot be used with ${flagOf(b)}`);
   }
-  for (const [a, b] of NEEDS) {
-    if (has(a) && !has(b)) throw invalid(`${flagOf(a)} has no use without ${flagOf(b)}`);
+  for (const [name, ...needed] of NEEDS) {
+    if (!has(name) || needed.some(has)) continue;
+    throw invalid(`${flagOf(name)} has no use without ${needed.map(flagOf).join(' or ')}`);
   }
   if (has('publishTo') && !(['onionKeys', 'signers', 'onion'] as const).some(has)) {
     throw invalid('--publish-to needs --onion-keys or --signers, or else --onion');

@@ -2,6 +2,7 @@
 
 import { onTestFinished } from 'vitest';
 import { systemClock } from '#service/common/clock.js';
+import { TorCircuits } from '#service/common/http/circuits.js';
 import { listen } from '#service/common/http/listener.js';
 import { openGate } from '#service/gate/reverse-proxy.js';
 import { scratchFolder } from './folder.js';
@@ -44,7 +45,7 @@ export async function startGate(options = {}) {
     host: '127.0.0.1',
     port: 0,
     proxyProtocol,
-    closeCircuit,
+    circuits: new TorCircuits(closeCircuit),
     log,
   });
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { circuitOf } from '#service/common/http/circuits.js';
+import { circuitOf, TorCircuits } from '#service/common/http/circuits.js';
 import { listen } from '#service/common/http/listener.js';
 import { CircuitCloser } from '#service/tor/circuit-closer.js';
 import { gateArguments, startPostern } from '../support/command.js';
@@ -27,12 +27,13 @@ async function startCloser(tor, forgetCircuits = () => {}) {
 test('after tor restarts, an old number is neither closed nor held against a visitor', async () => {
   const tor = await scriptedTor(agree, { password });
   const held = [];
+  const circuits = new TorCircuits((id) => closer.closeCircuit(id));
   const listener = await listen((_, response) => held.push(response), {
     ...{ host: '127.0.0.1', port: 0, proxyProtocol: true, log() {} },
-    closeCircuit: (id) => closer.closeCircuit(id),
+    circuits,
   });
   onTestFinished(() => listener.close());
-  const { closer, log } = await startCloser(tor, listener.forgetCircuits);
+  const { closer, log } = await startCloser(tor, () => circuits.forget());
   const gate = addressOf(listener.address);
   /** Resolves to a function that finds the visitor out. */
   const arriveOn = async (id) => {

@@ -25,7 +25,7 @@ const claim = (gate, order, grant, headers) =>
   submit(gate, order, undefined, { 'postern-grant': grant, ...headers });
 
 describe('a grant', () => {
-  test('is sealed, uncacheable and new each time, and sets no cookie on a calm day', async () => {
+  test('is sealed, uncacheable and new each time, and gives no pass on a calm day', async () => {
     const gate = await memberGate();
     const replies = [await logIn(gate), await logIn(gate)];
     const [one, two] = replies.map(({ headers }) => parseGrant(headers['postern-grant']));
@@ -33,7 +33,7 @@ describe('a grant', () => {
     expect(replies[0].rawHeaders.join()).not.toContain('alice');
     expect(one.sealed.filter((byte, at) => byte === two.sealed[at]).length).toBeLessThan(10);
     expect(replies[0].headers['cache-control']).toBe('max-age=60, private, no-store');
-    expect(replies[0].headers['set-cookie']).toBeUndefined();
+    expect(replies[0].headers['set-cookie']).toEqual([expect.stringMatching(/^postern-member=/)]);
   });
 
   test('that is malformed is dropped, and logged without its text', async () => {

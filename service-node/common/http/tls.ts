@@ -1,0 +1,74 @@
+/** TLS on a connection that a listener has accepted, after any PROXY line. */
+
+import { constants, createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
+import { cannotUse } from '../errors.js';
+import { parseSecretFile } from '../secret-file.js';
+import { parseTextFile } from '../text-file.js';
+
+const MAX_CHAIN_BYTES = 256 * 1024;
+/** A session that could be resumed would link a visitor's circuits, and a second handshake is free work. */
+const SECURE_OPTIONS = constants.SSL_OP_NO_TICKET | constants.SSL_OP_NO_RENEGOTIATION;
+
+interface Files {
+  cert: string;
+  key: string;
+}
+
+export class Certificate {
+  readonly #files: Files;
+  #context: SecureContext;
+
+  private constructor(files: Files, context: SecureContext) {
+    this.#files = files;
+    this.#context = context;
+  }
+
+  static async load(files: Files): Promise<Certificate> {
+    return new Certificate(files, await readContext(files));
+  }
+
+  /** For new connections. If it rejects, the old certificate stays. */
+  async reload(): Promise<void> {
+    this.#context = await readContext(this.#files);
+  }
+
+  readonly secure = (socket: Socket): Socket =>
+    new TLSSocket(socket, {
+      isServer: true,
+      secureContext: this.#context,
+      ALPNProtocols: ['http/1.1', 'http/1.0'],
+    });
+}
+
+async function readContext(files: Files): Promise<SecureContext> {
+  const { chain, leaf } = await parseTextFile(files.cert, MAX_CHAIN_BYTES, parseChain);
+  const key = await parseSecretFile(files.key, parseKey);
+  if (!leaf.checkPrivateKey(key)) {
+    throw new Error(`${files.key} is not the key of the first certificate in ${files.cert}`);
+  }
+  try {
+    const pem = key.export({ type: 'pkcs8', format: 'pem' });
+    return createSecureContext({ cert: chain, key: pem, secureOptions: SECURE_OPTIONS });
+  } catch (error) {
+    return cannotUse(files.cert)(error);
+  }
+}
+
+function parseChain(chain: string): { chain: string; leaf: X509Certificate } {
+  try {
+    return { chain, leaf: new X509Certificate(chain) };
+  } catch {
+    throw new Error('it must hold a certificate as PEM, from "-----BEGIN CERTIFICATE-----" on');
+  }
+}
+
+function parseKey(text: string): KeyObject {
+  if (/ENCRYPTED/.test(text)) throw new Error('it has a passphrase: remove that with openssl pkey');
+  try {
+    return createPrivateKey(text);
+  } catch {
+    throw new Error('it must hold a private key as PEM');
+  }
+}
