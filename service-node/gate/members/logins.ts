@@ -13,7 +13,7 @@ import type { Policy } from '../policy/policy.js';
 import type { Settings } from '../settings/schema.js';
 import { Wildcard } from '../wildcard.js';
 import type { Exchange, Jar } from './exchange.js';
-import { askSite, type Send } from './question.js';
+import { askSite, type Send, UNKNOWN_CODING } from './question.js';
 import { QuestionQueue } from './question-queue.js';
 import type { Voucher, Vouchers } from './vouchers.js';
 
@@ -38,7 +38,8 @@ const SECONDS = { recheck: 60, member: 7 * 86_400, nobody: 600 };
 const MAX_REMEMBERED = 20_000;
 const MAX_COOKIE_LENGTH = 8192;
 /** A site may end a session that it sees from another browser or address. */
-const BOUND_TO_SESSION = /^(host|user-agent|accept-language|forwarded|x-forwarded-.*|x-real-ip)$/;
+const BOUND_TO_SESSION =
+  /^(host|user-agent|accept-(language|encoding)|forwarded|x-forwarded-.*|x-real-ip)$/;
 
 export class Logins {
   /** Only a gate that is a proxy can ask. */
@@ -54,6 +55,8 @@ export class Logins {
   readonly #checked = lru<number>(MAX_REMEMBERED);
   /** An answer that was asked for before its session's logout must not undo that. */
   readonly #loggedOut = lru<object>(MAX_REMEMBERED);
+  /** The site has answered in a coding that the browser knows and the gate does not. */
+  #needsPlainAnswers = false;
 
   constructor(deps: LoginDeps, vouchers: Vouchers) {
     this.#deps = deps;
@@ -125,6 +128,7 @@ export class Logins {
     const ask = async (): Promise<void> => {
       this.counts.asked += 1;
       const { name, failure } = await askSite(send, members, headers);
+      this.#needsPlainAnswers ||= failure === UNKNOWN_CODING;
       if (failure)
         return log(`the site did not say who is logged in, at the path of [members]: ${failure}`);
       if (this.#loggedOut.get(session.id) !== logout) return;
@@ -150,7 +154,8 @@ export class Logins {
     const pairs = all.flatMap((value, at) =>
       at % 2 === 1 ? [[all[at - 1]?.toLowerCase(), value]] : [],
     );
-    return Object.fromEntries(pairs.filter(([name = '']) => BOUND_TO_SESSION.test(name)));
+    const kept = Object.fromEntries(pairs.filter(([name = '']) => BOUND_TO_SESSION.test(name)));
+    return this.#needsPlainAnswers ? { ...kept, 'accept-encoding': 'identity' } : kept;
   }
 
   #sessionIn(site: string, jar: Jar): Session | undefined {

@@ -2,6 +2,8 @@
 
 import { once } from 'node:events';
 import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
+import { pipeline, type Readable, type Transform } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { readCapped } from '../../../sdk-ts/common/read-capped.js';
 import { codeOf } from '../../common/errors.js';
 import { headerOf } from '../../common/http/request.js';
@@ -20,6 +22,13 @@ export interface Answer {
 const ANSWER_MS = 10_000;
 const MAX_BODY_BYTES = 256 * 1024;
 const MAX_NAME_LENGTH = 256;
+const DECODERS = new Map<string, () => Transform>([
+  ['gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+export const UNKNOWN_CODING = 'it used a content coding that the gate cannot read';
 
 /** Never rejects. */
 export async function askSite(
@@ -37,7 +46,10 @@ export async function askSite(
     const status = response.on('error', () => {}).statusCode ?? 0;
     if (status >= 500 || status === 429) return { failure: `status ${status}` };
     if (status < 200 || status > 299) return {};
-    const name = (await nameIn(response, settings))?.trim();
+    const body = decoded(response);
+    if (body === undefined) return { failure: UNKNOWN_CODING };
+    const { header } = settings;
+    const name = (header ? headerOf(response, header) : await nameIn(body, settings))?.trim();
     return { name: name && name.length <= MAX_NAME_LENGTH ? name : undefined };
   } catch (error) {
     return { failure: signal.aborted ? 'no answer in time' : (codeOf(error) ?? 'no valid answer') };
@@ -46,12 +58,18 @@ export async function askSite(
   }
 }
 
+function decoded(response: IncomingMessage): Readable | undefined {
+  const coding = response.headers['content-encoding']?.toLowerCase() ?? 'identity';
+  if (coding === 'identity') return response;
+  const decoder = DECODERS.get(coding)?.();
+  return decoder && pipeline(response, decoder, () => {});
+}
+
 async function nameIn(
-  response: IncomingMessage,
-  { header, json, text }: MembersSettings,
+  stream: Readable,
+  { json, text }: MembersSettings,
 ): Promise<string | undefined> {
-  if (header !== undefined) return headerOf(response, header);
-  const body = decodeText(await readCapped(response, MAX_BODY_BYTES));
+  const body = decodeText(await readCapped(stream, MAX_BODY_BYTES));
   if (json !== undefined) return fieldOf(body, json);
   const [before = '', after = ''] = text?.split('*') ?? [];
   const found = body.indexOf(before);

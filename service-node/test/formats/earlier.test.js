@@ -200,3 +200,14 @@ test('each signer still signs for its period', async () => {
 test('the note of the admin listener is read', async () => {
   expect(await findAddress(folderWith('admin.json'))).toEqual({ host: '127.0.0.1', port: 9090 });
 });
+
+test("a member's cookie, and the list of access keys", async () => {
+  const { voucher, accessKey, accessKeys } = jsonOf('members.json');
+  const gate = await onFile();
+  await gate.core.store.swap('access-keys', undefined, accessKeys);
+  await gate.core.accessKeys.refresh();
+  for (const shown of [{ cookie: voucher }, { 'postern-access': accessKey }]) {
+    expect((await ask(gate, '/', { headers: { host, ...shown } })).status).toBe(200);
+  }
+  expect(await gate.core.accessKeys.list.list()).toEqual([{ name: 'ci', added: THEN }]);
+});

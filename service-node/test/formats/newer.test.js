@@ -95,3 +95,14 @@ test('a pass, a ticket or a grant, though a newer replica sealed it with the sam
   const claim = { header: formatGrant(grant), site: SITE, tokens: 1 };
   expect((await core.issuer.grants.charge(claim)).code).toBe('grant-invalid');
 });
+
+test('the list of access keys', async () => {
+  const { accessKey, accessKeys } = jsonOf('members.json');
+  const { core, log } = await startGate();
+  await core.store.swap('access-keys', undefined, raised(accessKeys));
+  await core.accessKeys.refresh();
+  expect(core.accessKeys.passFor(accessKey)).toBeUndefined();
+  expect(log).toEqual([expect.stringContaining('has format 2')]);
+  await expect(core.accessKeys.list.add('feed', THEN)).rejects.toThrow('has format 2');
+  expect(await core.store.read('access-keys')).toBe(raised(accessKeys));
+});

@@ -1,6 +1,7 @@
 /** `[members]`, before an application that knows nothing of the gate. */
 
 import { randomUUID } from 'node:crypto';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { QuestionQueue } from '#service/gate/members/question-queue.js';
 import { checkTogether } from '#service/gate/settings/checks.js';
@@ -11,6 +12,7 @@ import { startSite } from '../../support/site.js';
 import { buyPass } from '../../support/tokens.js';
 import { ONION, Visitor } from '../../support/visitor.js';
 
+const ENCODERS = { identity: String, gzip: gzipSync, br: brotliCompressSync, novel: btoa };
 const POST = { method: 'POST' };
 const membersOf = (lines) => parseConfig(`[members]\n${lines}`, '.').members;
 const USUAL = 'cookie = "sid-*"\npath = "/me"\n';
@@ -29,8 +31,10 @@ async function startApp({ rotates = false } = {}) {
     if (request.url === '/me') {
       app.questions.push(request.headers);
       const answer = () => {
-        response.writeHead(app.status, user ? { 'x-user': user } : {});
-        response.end(JSON.stringify({ user: { id: user ?? 0 }, tag: user && `<b>${user}</b>` }));
+        const coding = request.headers['accept-encoding'] ?? 'identity';
+        const body = JSON.stringify({ user: { id: user ?? 0 }, tag: user && `<b>${user}</b>` });
+        response.writeHead(app.status, { 'content-encoding': coding, 'x-user': user ?? '' });
+        response.end(ENCODERS[coding](body));
       };
       return app.hold ? app.hold(answer) : answer();
     }
@@ -87,6 +91,22 @@ test('a cookie that changes with every response stays a member, and is asked abo
   await until(() => gate.counts.recognised === 2);
   expect(await alice.laneAt('/')).toBe('member');
   expect(gate.site.questions).toHaveLength(2);
+});
+
+test.each([
+  ['gzip', ['gzip']],
+  ['br', ['br']],
+  ['novel', ['novel', 'identity']],
+])('for a browser that takes %s, the site is asked for %j', async (coding, asked) => {
+  const gate = await calmGate();
+  gate.site.sessions.set('old', 'alice');
+  const alice = new Visitor(gate, { 'sid-1': 'old' });
+  const options = { headers: { 'accept-encoding': coding } };
+  await alice.open('/', options);
+  await until(() => gate.counts.recognised + gate.log.length > 0);
+  await until(async () => (await alice.laneAt('/', options)) === 'member');
+  const codings = gate.site.questions.map((it) => it['accept-encoding']);
+  expect([...new Set(codings)]).toEqual(asked);
 });
 
 test('a login that keeps the cookie of a guest is noticed', async () => {
