@@ -48,8 +48,11 @@ export class Exchange {
     }
   }
 
-  get isPage(): boolean {
-    return this.status === 200 && this.#isHtml && audienceOf(this.visit.request) === 'navigation';
+  /** A link from another site is opened without `SameSite=Strict` cookies, and so shows nothing. */
+  get isOwnPage(): boolean {
+    const { request } = this.visit;
+    const isPage = this.status === 200 && this.#isHtml && audienceOf(request) === 'navigation';
+    return isPage && request.headers['sec-fetch-site'] !== 'cross-site';
   }
 
   /** A login or a logout is a form, or else ends in a redirect. */

@@ -80,9 +80,11 @@ export class Logins {
     const { visit } = exchange;
     const before = this.#sessionIn(visit.site, exchange.before);
     const after = this.#sessionIn(visit.site, exchange.after);
-    const isLogout = after === undefined || exchange.namesLogout;
+    const isLogout = (before !== undefined && after === undefined) || exchange.namesLogout;
     const wasMember = held !== undefined || (before !== undefined && this.#members.has(before.id));
     if (isLogout && wasMember) this.#logOut(before, held);
+    // The cookie may have expired. If it only does not cover this page, the next that it covers gives a new voucher.
+    if (held && before === undefined && exchange.isOwnPage) this.#vouchers.end(held);
     if (after === undefined) return;
 
     let voucher = isLogout ? undefined : held;

@@ -3,7 +3,8 @@
 import { lru } from 'tiny-lru';
 import { HEADERS } from '../../../sdk-ts/wire/names.js';
 import { pathOf } from '../../common/http/request.js';
-import type { Visit } from '../http/visit.js';
+import { comesFromOwnPage } from '../http/own-pages.js';
+import { audienceOf, type Visit } from '../http/visit.js';
 import type { Grant, Grants } from '../issuer/grants.js';
 import type { Keyring } from '../issuer/keyring.js';
 import { type Pass, StandingPass } from '../pass.js';
@@ -51,7 +52,9 @@ export class Members {
     const voucher = this.#vouchers.read(visit);
     if (voucher === undefined && this.#deps.settings.members === undefined) return undefined;
     const jar = jarOf(visit);
-    const isGood = voucher !== undefined && this.#isBacked(voucher, jar);
+    // The site's cookies may not cover the subdomain or the path that a page's files are at.
+    const isPart = audienceOf(visit.request) !== 'navigation' && comesFromOwnPage(visit);
+    const isGood = voucher !== undefined && (isPart || this.#isBacked(voucher, jar));
     const subject = isGood ? voucher.subject : this.logins.subjectOf(visit.site, jar);
     return subject && this.#subjects.use(subject)?.pass;
   }
@@ -72,12 +75,11 @@ export class Members {
     if (given !== undefined && given !== NO_GRANT) log(MALFORMED_GRANT);
 
     const isGranted = held !== undefined && held.basis !== 'answer';
-    const hasEnded = held !== undefined && !this.#isBacked(held, exchange.before);
-    if (given === NO_GRANT || hasEnded || (isGranted && this.#showsLogout(exchange))) {
+    if (given === NO_GRANT || (isGranted && this.#showsLogout(exchange))) {
       if (held) this.#vouchers.end(held);
       this.#promotions.demote(visit);
     }
-    if (!isGranted && settings.members) this.logins.follow(exchange, hasEnded ? undefined : held);
+    if (!isGranted && settings.members) this.logins.follow(exchange, held);
     // It would go on naming the member to the gate.
     if (isShown && this.#vouchers.read(visit) === undefined) this.#vouchers.removeFrom(visit);
     return undefined;
@@ -85,7 +87,7 @@ export class Members {
 
   #vouch(exchange: Exchange, grant: Grant, held: Voucher | undefined): void {
     const { visit } = exchange;
-    if (exchange.isPage) this.#grantingPages.set(pageOf(visit), true);
+    if (exchange.isOwnPage) this.#grantingPages.set(pageOf(visit), true);
     const basis = exchange.after.size > 0 ? 'grant-with-cookies' : 'grant';
     if (!held?.subject.equals(grant.subject) || held.basis !== basis || held.isDueForRenewal) {
       this.#vouchers.give(visit, grant.subject, basis);
@@ -98,7 +100,7 @@ export class Members {
     if (!(visit.pass instanceof StandingPass)) this.#promotions.promote(visit, subject);
   }
 
-  /** A voucher is good only beside the cookies of the login that it came with. */
+  /** A voucher opens a page only beside the cookies of the login that it came with. */
   #isBacked({ basis }: Voucher, jar: Jar): boolean {
     if (basis === 'answer') return this.logins.hasSession(jar);
     return basis === 'grant' || jar.size > 0;
@@ -106,7 +108,7 @@ export class Members {
 
   /** For a response with no grant. Files and static pages have none either, so that alone says nothing. */
   #showsLogout(exchange: Exchange): boolean {
-    const hasGranted = exchange.isPage && this.#grantingPages.has(pageOf(exchange.visit));
+    const hasGranted = exchange.isOwnPage && this.#grantingPages.has(pageOf(exchange.visit));
     return hasGranted || exchange.removesCookie || exchange.namesLogout;
   }
 }

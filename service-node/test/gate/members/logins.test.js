@@ -130,6 +130,23 @@ test.each(['/bye', '/?do=logout'])('a logout at %s ends it at once', async (path
   expect([await alice.laneAt('/'), await late.laneAt('/')]).toEqual(Array(2).fill('token-needed'));
 });
 
+test("a member's files on a subdomain are served, and a page without the login takes the voucher away", async () => {
+  const gate = await calmGate();
+  const alice = await loggedIn(gate);
+  await alice.open('/');
+  const bare = new Visitor(gate, { 'postern-member': alice.jar.get('postern-member') });
+  const file = {
+    'sec-fetch-mode': 'no-cors',
+    'sec-fetch-site': 'same-site',
+    host: `static.${ONION}`,
+  };
+  for (const path of ['/a.css', '/b.css'])
+    expect(await bare.laneAt(path, { headers: file })).toBe('member');
+  expect(await bare.laneAt('/')).toBe('unverified');
+  expect(bare.cookie).toBe('');
+  expect(await alice.laneAt('/')).toBe('member');
+});
+
 test('a session that the site ends without a word is over once it has been asked about', async () => {
   const gate = await calmGate();
   const alice = await loggedIn(gate);

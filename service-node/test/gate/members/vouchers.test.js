@@ -119,6 +119,21 @@ test("a voucher is void without the site's cookies, when altered, and under anot
   }
 });
 
+test("requests that the site's cookie does not cover end nothing, and a page's files are a member's", async () => {
+  const { gate, alice } = await besieged();
+  const bare = new Visitor(gate, { [VOUCHER]: alice.jar.get(VOUCHER) });
+  const file = {
+    'sec-fetch-mode': 'no-cors',
+    'sec-fetch-site': 'same-site',
+    host: `static.${ONION}`,
+  };
+  expect(await bare.laneAt('/a.css', { headers: file })).toBe('member');
+  gate.core.policy.mode = 'auto';
+  await bare.open('/', { headers: { 'sec-fetch-site': 'cross-site' } });
+  gate.core.policy.mode = 'siege';
+  expect(await alice.laneAt('/static')).toBe('member');
+});
+
 test("two of one member's vouchers have nothing in common that could link two names", async () => {
   const gate = await startGate({ mode: 'auto', site: await memberSite() });
   const values = [];
