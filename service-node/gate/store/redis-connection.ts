@@ -46,6 +46,8 @@ export class RedisConnection {
     this.#address = address;
     this.#client = new Valkey({
       ...socket,
+      // The library would look a name up for IPv4 only.
+      family: 0,
       ...(usesTls && { tls: isNamed ? { servername: socket.host } : {} }),
       lazyConnect: true,
       enableReadyCheck: false,

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import dns from 'node:dns';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { Valkey } from 'iovalkey';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Secret } from '#service/common/secret.js';
 import { openStore } from '#service/gate/store/open.js';
 import { parseRedisUrl } from '#service/gate/store/redis-url.js';
@@ -147,6 +148,19 @@ describe.skipIf(lacks('redis-server'))('on a real server', () => {
     await answers(store);
     expect(await clientOf(redis).keys('*uses*')).toEqual([]);
     expect(await store.record(LEDGER, ids[0], 1)).toBe('recorded');
+  });
+
+  test('a name with only an IPv6 address is reached', async () => {
+    const { port } = await redisWith();
+    // An IPv6 spelling of loopback, which works where ::1 is missing.
+    const found = { address: '::ffff:127.0.0.1', family: 6 };
+    const lookup = vi.spyOn(dns, 'lookup').mockImplementation((_name, { family, all }, done) => {
+      if (family === 4) process.nextTick(done, new Error('no IPv4 address'));
+      else process.nextTick(done, null, all ? [found] : found.address, found.family);
+    });
+    onTestFinished(() => lookup.mockRestore());
+    const store = await storeAt(`redis://only-six.test:${port}`);
+    await expect(store.read('any')).resolves.toBeUndefined();
   });
 
   test('unsafe settings are reported', async () => {
