@@ -7,6 +7,7 @@ import { headerOf } from '../../common/http/request.js';
 import type { Pass } from '../pass.js';
 import type { Kind } from '../policy/job.js';
 import { badRequest, type Refusal } from '../refusal.js';
+import { isPageLoad } from './page-loads.js';
 
 export interface Visit {
   request: IncomingMessage;
@@ -78,13 +79,10 @@ export function tokenIn(request: IncomingMessage): string | undefined {
 }
 
 export function audienceOf(request: IncomingMessage): Audience {
-  const { headers } = request;
-  const mode = headers['sec-fetch-mode'];
-  // Browsers send no Sec-Fetch headers to what they deem insecure, but then ask for HTML first.
-  if (mode === undefined ? headers.accept?.startsWith('text/html') : mode === 'navigate') {
-    return 'navigation';
-  }
-  return mode !== undefined || knowsTokens(request) ? 'script' : 'other';
+  if (isPageLoad(request.headers)) return 'navigation';
+  return request.headers['sec-fetch-mode'] !== undefined || knowsTokens(request)
+    ? 'script'
+    : 'other';
 }
 
 export function kindOf(request: IncomingMessage): Kind {
