@@ -8,23 +8,19 @@ import { Upstream } from './http/upstream.js';
 import { visitOf } from './http/visit.js';
 import type { GateSettings } from './settings/schema.js';
 
-/** `upstreamSeconds` is how long the site may stay silent before its response begins. */
-type ProxySettings = GateSettings & { upstream: URL; upstreamSeconds?: number };
-
-/** Under the five minutes after which the listener gives up an idle connection. */
-const UPSTREAM_SECONDS = 280;
+type ProxySettings = GateSettings & { upstream: URL };
 
 export interface Gate extends Core {
   handle: RequestListener;
 }
 
 export async function openGate(
-  { upstream: url, upstreamSeconds: timeoutSeconds = UPSTREAM_SECONDS, ...settings }: ProxySettings,
+  { upstream: url, ...settings }: ProxySettings,
   log: Log,
   ...timeSources: TimeSources
 ): Promise<Gate> {
   const core = await openCore(settings, log, ...timeSources);
-  const upstream = new Upstream({ ...core, url, timeoutSeconds });
+  const upstream = new Upstream({ ...core, url });
   core.policy.lanes.site.health.prober = createProber(core.probedHost, upstream.sendOwn);
   core.members.logins.send = upstream.sendOwn;
   return {

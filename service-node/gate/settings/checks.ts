@@ -20,6 +20,7 @@ const EXCLUSIVE: [Name, Name][] = [
 /** A setting, and those of which it needs one. */
 const NEEDS: [Name, ...Name[]][] = [
   ['maxRate', 'check'],
+  ['upstreamTimeout', 'upstream'],
   ['torrcExtra', 'onion'],
   ['torControl', 'listen', 'listenTls'],
   ['listenTls', 'tlsCert'],

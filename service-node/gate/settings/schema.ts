@@ -63,6 +63,9 @@ function storeUrl(given: string, base: string): string {
 
 const PLACES = {
   upstream: text('url', parse.upstreamUrl, 'the site: http://127.0.0.1:3000, or unix:PATH'),
+  upstreamTimeout: live(
+    number(0, 86_400, 'seconds of silence from the site before a 504; 0 is no limit'),
+  ),
   check: toggle("in place of --upstream: answer nginx's or Caddy's checks"),
   listen: text('address', parse.endpoint, 'where tor sends visitors: HOST:PORT or unix:PATH'),
   listenTls: text('address', parse.endpoint, 'the same for port 443, where the gate speaks TLS'),

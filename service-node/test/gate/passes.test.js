@@ -208,7 +208,7 @@ describe('turns', () => {
   test('a visitor who hangs up on a site that never answers gets the slot back', async () => {
     const { gate, held, open, reached } = await slowSite({
       passConcurrency: 1,
-      upstreamSeconds: 1,
+      upstreamTimeout: 1,
     });
     const first = await open('/1');
     await reached(1);

@@ -34,7 +34,7 @@ describe('streams', () => {
   });
 
   test('of events arrive one by one, and outlast the limit on a silent site', async () => {
-    const gate = await calmGate(await startRawSite(), { upstreamSeconds: 1 });
+    const gate = await calmGate(await startRawSite(), { upstreamTimeout: 1 });
     const visitor = await dial(gate, requestTo(gate, 'GET /events'));
     const site = await gate.site.accept();
     await site.send(head('HTTP/1.1 200 OK', 'Content-Type: text/event-stream'));
@@ -137,7 +137,7 @@ describe('a site that fails', () => {
     ['nothing', ''],
     ['another protocol', 'SSH-2.0-OpenSSH\r\n'],
     ['a status below 100', head('HTTP/1.1 099 Low')],
-    ['a control character in a header', head('HTTP/1.1 200 OK', 'X: \x01')],
+    ['a NUL in a header', head('HTTP/1.1 200 OK', 'X: \0')],
     ['two lengths', head('HTTP/1.1 200 OK', 'Content-Length: 1', 'Content-Length: 2')],
     ['a coding that would be lost', head('HTTP/1.1 200 OK', 'Transfer-Encoding: gzip, chunked')],
     ['101 unasked', head('HTTP/1.1 101 Switching', 'Connection: Upgrade', 'Upgrade: h2c')],

@@ -69,7 +69,7 @@ test("a site's text splits no header and reaches no log", async () => {
   expect(await answerTo('HTTP/1.1 200 O\x1b\x9bK')).toMatch(/^HTTP\/1.1 (200 OK|502 [ -~]+)\r\n/);
   for (const line of [
     'X: a\rPlanted: 1',
-    'X: a\nPlanted: 1',
+    'X: a\0Planted: 1',
     `Postern-Grant: 1; subject="${MARKUP}"`,
     `Transfer-Encoding: ${MARKUP}`,
   ]) {
