@@ -19,6 +19,7 @@ import { type ControlAddress, withPassword } from '../tor/credentials.js';
 import { filterIntroductions } from '../tor/introduction-filter.js';
 import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
 import { straightFromTor } from './http/proxy-headers.js';
+import { isNameless, NO_NAME, resolveTarget, setHost } from './http/request-name.js';
 import { misdirect } from './http/respond.js';
 import type { TorAccess } from './publisher/open.js';
 import { readSigners } from './publisher/signers.js';
@@ -97,7 +98,10 @@ export class Listeners {
     const sockets = await this.#folderForSockets(folder);
     const [gateSocket, controlSocket] = [join(sockets, 'gate'), join(sockets, 'control')];
     const { names } = this.#gate.issuer;
-    const serve = this.#servingOnly((site) => site === names.own);
+    const serve = this.#servingOnly(
+      (site) => site === names.own,
+      () => names.own,
+    );
     const handle: RequestListener = (request, response) => {
       straightFromTor.add(request.socket);
       serve(request, response);
@@ -120,8 +124,14 @@ export class Listeners {
     this.ownTor = tor;
   }
 
-  #servingOnly(serves: (site: string) => boolean): RequestListener {
+  /** `dialled` gives the name that a visitor must have known to get here, if there is one. */
+  #servingOnly(
+    serves: (site: string) => boolean,
+    dialled?: () => string | undefined,
+  ): RequestListener {
     return (request, response) => {
+      resolveTarget(request);
+      if (isNameless(request)) setHost(request, dialled?.() ?? NO_NAME);
       if (serves(siteOf(request.headers.host ?? '') ?? '')) this.#gate.handle(request, response);
       else misdirect(response, this.#gate.log);
     };

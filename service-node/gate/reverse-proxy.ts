@@ -4,6 +4,7 @@ import type { RequestListener } from 'node:http';
 import type { Log } from '../common/log.js';
 import { type Core, openCore, type TimeSources } from './core.js';
 import { createProber } from './http/probe.js';
+import { answerNameless, resolveTarget, supplyName } from './http/request-name.js';
 import { Upstream } from './http/upstream.js';
 import { visitOf } from './http/visit.js';
 import type { GateSettings } from './settings/schema.js';
@@ -25,7 +26,11 @@ export async function openGate(
   core.members.logins.send = upstream.sendOwn;
   return {
     ...core,
-    handle: (request, response) => core.serve(visitOf(request, response), upstream.forward),
+    handle(request, response) {
+      resolveTarget(request);
+      if (!supplyName(request, core.settings)) return answerNameless(response);
+      core.serve(visitOf(request, response), upstream.forward);
+    },
     close() {
       upstream.close();
       return core.close();

@@ -40,6 +40,10 @@ export class Connections {
     this.#table = table;
   }
 
+  get size(): number {
+    return this.#idle.size + this.#busy.size;
+  }
+
   /** Requests that a drain waits for. */
   get inFlight(): number {
     return this.#awaited;

@@ -4,7 +4,13 @@ import { createServer, type RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
 import { circuitOf, TorCircuits } from './circuits.js';
-import { closeWith, refuseUnreadable } from './client-errors.js';
+import {
+  closeWith,
+  type ParseError,
+  refuseLongHead,
+  refuseMethod,
+  refuseUnreadable,
+} from './client-errors.js';
 import { Connections } from './connections.js';
 import { bind, type Endpoint } from './endpoint.js';
 import { inItsTurn } from './pipelining.js';
@@ -36,6 +42,13 @@ export interface Listener {
 const HEADERS_MS = 30_000;
 const KEEP_ALIVE_MS = 120_000;
 const IDLE_MS = 300_000;
+/**
+ * A request's head may be as long as nginx takes. A connection that comes when many are open gets
+ * half of that, so that a flood of unfinished heads holds little more memory for it.
+ */
+const HEAD_BYTES = { calm: 33 * 1024, crowded: 16 * 1024, crowd: 2048 };
+/** Node counts an empty header as one byte, though it takes sixteen in memory. */
+const MAX_HEADERS = 4096;
 const TLS_HANDSHAKE = 0x16;
 const HANDSHAKE_ANSWERS = 4;
 
@@ -51,13 +64,14 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     connectionsCheckingInterval: 5000,
     requireHostHeader: false,
   });
-  // Node would hide headers past a count from us but still act on them. Their size stays capped.
-  server.maxHeadersCount = 0;
+  server.maxHeadersCount = MAX_HEADERS;
   server.timeout = IDLE_MS;
   // On `close`, Node would take a response that is written but not yet sent for idle.
   server.closeIdleConnections = () => {};
 
   const begin: RequestListener = (request, response) => {
+    // Node hides headers past the count from us, but still acts on them.
+    if (request.rawHeaders.length >= 2 * MAX_HEADERS) return refuseLongHead(request.socket);
     const isEndless = isWebSocket(request) || request.headers.accept === 'text/event-stream';
     if (!connections.begin(response, isEndless)) return;
     // The clock's skew could help to find this host.
@@ -72,12 +86,15 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     const response = borrowSocket(request)?.response;
     if (response === undefined) return;
     const { socket } = request;
-    // Node no longer watches this socket for idleness.
-    socket.setTimeout(IDLE_MS).on('timeout', () => socket.destroy());
+    // Node no longer watches this socket for idleness. As there, a listener on the response takes over.
+    socket.setTimeout(IDLE_MS).on('timeout', () => response.emit('timeout') || socket.destroy());
     socket.on('drain', () => response.emit('drain')).unshift(head);
     onRequest(request, response);
   });
-  server.on('clientError', (error: Error & { code?: string; rawPacket?: Buffer }, socket) => {
+  server.on('connect', (_request, socket) =>
+    refuseMethod(socket.on('error', () => socket.destroy())),
+  );
+  server.on('clientError', (error: ParseError, socket) => {
     if (!proxyProtocol && error.rawPacket?.toString('latin1', 0, 9) === 'PROXY TCP') {
       log('a connection began with a PROXY line: if it came from tor, add --proxy-protocol');
     }
@@ -89,7 +106,7 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
         'a connection to --listen-tls did not begin with TLS: lead only port 443 there, and add --proxy-protocol if tor sends a PROXY line',
       );
     }
-    refuseUnreadable(socket, error.code);
+    refuseUnreadable(socket, error);
   });
 
   const httpListeners = server.listeners('connection');
@@ -109,6 +126,9 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
       return;
     }
     if (proxyProtocol) connections.noteCircuit(socket);
+    // Node reads this as it makes the connection's parser.
+    const { calm, crowded, crowd } = HEAD_BYTES;
+    Object.assign(server, { maxHeaderSize: connections.size > crowd ? crowded : calm });
     for (const listener of httpListeners) listener.call(server, socket);
     socket.resume();
   };

@@ -7,6 +7,7 @@ import { inItsTurn } from '../../common/http/pipelining.js';
 import { asksForWebSocket, borrowSocket } from '../../common/http/upgrades.js';
 import { say, throttled } from '../../common/log.js';
 import { openCore } from '../core.js';
+import { answerNameless, supplyName } from '../http/request-name.js';
 import { type Visit, visitOf } from '../http/visit.js';
 import { badRequest, Refusal } from '../refusal.js';
 import type { Forward } from '../traffic.js';
@@ -69,6 +70,7 @@ export async function createGate(options: GateOptions): Promise<GateMiddleware> 
     if (admitted.has(request) || isProbe(request)) return next();
     health.prober ??= closing ? undefined : proberFor(request, core.probedHost);
     undated.cover(response);
+    if (!supplyName(request, core.settings)) return answerNameless(response);
     const follow: Forward = (visit, job) => {
       amendHead(visit, core);
       if (job === undefined) return;

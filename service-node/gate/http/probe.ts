@@ -5,6 +5,7 @@ import { isOnion } from '../../../sdk-ts/wire/names.js';
 import type { Prober } from '../policy/health.js';
 import { outcomeOf } from '../policy/refusals.js';
 import type { ProbeOutcome } from '../policy/target.js';
+import { NO_NAME } from './request-name.js';
 import type { Visit } from './visit.js';
 
 /** The name to ask for. It changes at most once, since another name may lead to another site. */
@@ -17,10 +18,12 @@ export class ProbedHost {
   }
 
   get name(): string {
-    return this.#own() ?? this.#seen?.host ?? 'localhost';
+    return this.#own() ?? this.#seen?.host ?? NO_NAME;
   }
 
   note({ request, site }: Visit): void {
+    // A health check is likely to come first, and must not choose the name.
+    if (site === NO_NAME) return;
     if (this.#seen?.isOnion || (this.#seen && !site.endsWith('.onion'))) return;
     this.#seen = { host: request.headers.host ?? site, isOnion: isOnion(site) };
   }

@@ -172,6 +172,21 @@ test.skipIf(lacks('tor'))(
     expect(statuses).toEqual(['200', '421', '421', '200']);
     const addresses = gate.site.seen.map(({ headers }) => headers['x-forwarded-for']);
     expect(addresses).toEqual(['192.0.2.1', '127.0.0.1']);
+
+    // Only its own tor leads a nameless request to the address, and a target cannot go round that.
+    const absolute = head(`GET http://${onion}/ HTTP/1.0`, 'Host: public.test');
+    for (const [way, request, status] of [
+      ['tor', head('GET / HTTP/1.0'), 200],
+      ['listen', head('GET / HTTP/1.0'), 200],
+      ['tor', absolute, 200],
+      ['listen', absolute, 421],
+    ]) {
+      const wire = wireOf(ways[way]());
+      await wire.send((way === 'tor' ? 'PROXY UNKNOWN\r\n' : '') + request);
+      expect(await wire.rest()).toMatch(`HTTP/1.1 ${status} `);
+    }
+    const hosts = gate.site.seen.slice(2).map(({ headers }) => headers.host);
+    expect(hosts).toEqual([onion, 'localhost', onion]);
     await gate.stop('SIGINT');
   },
 );

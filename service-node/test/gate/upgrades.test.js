@@ -153,10 +153,10 @@ describe('no other tunnel opens', () => {
     expect(await visitor.read()).toContain('token-needed');
   });
 
-  test('CONNECT closes the connection', async () => {
+  test('CONNECT gets 501, and the connection is closed', async () => {
     const gate = await startGate({ mode: 'open' });
     const visitor = await dial(gate, requestTo(gate, `CONNECT ${gate.site.url.host}`));
-    expect(await visitor.rest()).toBe('');
+    expect(await visitor.rest()).toMatch(/^HTTP\/1.1 501 /);
     expect(gate.site.sockets).toEqual([]);
   });
 });
