@@ -1,7 +1,7 @@
 /** A rule's `path`. */
 
 import { matchesAny, Wildcard } from '../wildcard.js';
-import { decode } from './escapes.js';
+import { before, decode } from './escapes.js';
 import { readingsOfPath } from './path-readings.js';
 
 /** Two dots as a segment, with whatever a site might drop around them. */
@@ -57,7 +57,7 @@ export class PathPattern {
     this.#asWritten = new Wildcard(pattern);
     // An escaped star must not become a wildcard, so it goes through the steps as a spare character.
     const readings = readingsOfPath(pattern.replace(/%(?:25)*2a/gi, '\ue000')) ?? [];
-    const spellings = new Set([...readings, ...readings.map(scriptOf)]);
+    const spellings = new Set([...readings, ...readings.map(headOf)]);
     const withStars = (literal: string): string => literal.replaceAll('\ue000', '*');
     this.#strict = [this.#asWritten, ...Array.from(spellings, (it) => new Wildcard(it, withStars))];
     const spells = [String, decode, (literal: string) => decode(literal).normalize('NFKC')];
@@ -71,14 +71,14 @@ export class PathPattern {
   /** Whether a site could take this one of a path's loose readings for the pattern. */
   mayMatch(reading: string): boolean {
     if (matchesAny(this.#loose, reading) || matchesAny(this.#loose, `${reading}/`)) return true;
-    return this.hasTail && matchesAny(this.#loose, scriptOf(reading));
+    return this.hasTail && matchesAny(this.#loose, headOf(reading));
   }
 
   matchesEvery(path: AskedPath): boolean {
     if (!this.#asWritten.matches(path.readings[0] ?? '') || path.mayLeave) return false;
     return path.readings.every(
       (it) =>
-        matchesAny(this.#strict, it) && (!this.hasTail || matchesAny(this.#strict, scriptOf(it))),
+        matchesAny(this.#strict, it) && (!this.hasTail || matchesAny(this.#strict, headOf(it))),
     );
   }
 }
@@ -88,7 +88,8 @@ function loosened(reading: string): string[] {
   return lower.length > 1 && lower.endsWith('/') ? [lower, lower.slice(0, -1)] : [lower];
 }
 
-function scriptOf(path: string): string {
+/** What may pick the page, whatever follows. After a rewrite such as `?page=$1`, a `&` ends the path. */
+function headOf(path: string): string {
   const found = SCRIPT.exec(path);
-  return found === null ? path : path.slice(0, found.index + found[0].length);
+  return before(found === null ? path : path.slice(0, found.index + found[0].length), '&');
 }

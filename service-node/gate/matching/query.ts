@@ -50,9 +50,10 @@ export function queryOfTarget(target: string): AskedQuery {
   const path = before(target, '?');
   const query = target.slice(path.length + 1);
   const texts = [query, path.includes('#') ? '' : before(query, '#')];
-  // A proxy that passes on a decoded path turns its `%3F` into the start of the query.
-  const smuggled = decodingsOf(path).find((it) => it.includes('?'));
-  if (smuggled !== undefined) texts.push(smuggled.slice(smuggled.indexOf('?') + 1));
+  // A server that rewrites the decoded path, as with `?page=$1`, finds parameters in that too.
+  const decoded = decodeFully(path);
+  const smuggledAt = decoded.search(/[?&]/);
+  if (smuggledAt !== -1) texts.push(decoded.slice(smuggledAt + 1));
 
   const splits = [...new Set(texts)].flatMap((text) =>
     (text.includes(';') ? ['&', /[&;]/] : ['&']).map((mark) =>

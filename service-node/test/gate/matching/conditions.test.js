@@ -43,9 +43,14 @@ test.each([
   expect(verdictOf({ query }, `/a?${text}`)).toBe(verdict);
 });
 
-test.each(['/a#?do=feed', '/a%3Fdo=other?do=feed', '/a%3Fdo=feed'])(
-  'sites disagree on where the query of %s is',
-  (target) => expect(verdictOf({ query: 'do=feed' }, target)).toBe('some'),
+test.each([
+  '/a#?do=feed',
+  '/a%3Fdo=other?do=feed',
+  '/a%3Fdo=feed',
+  '/a&do=feed',
+  '/a%26do=b?do=feed',
+])('sites disagree on where the query of %s is', (target) =>
+  expect(verdictOf({ query: 'do=feed' }, target)).toBe('some'),
 );
 
 test.each([

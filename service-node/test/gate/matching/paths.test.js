@@ -19,7 +19,7 @@ test.each([
   ...rowsOf('/*.rss', {
     all: ['/a.rss', '/a/b.rss?c', '/a%20b.rss', '/a%2Fb.rss', '/./a.rss', '/a.py/b.rss'],
     some: [
-      ...[';', '%3B', '%3F', '%253F', '#', '%23', '%00', '%2500', '%0a'].map(
+      ...[';', '%3B', '%3F', '%253F', '#', '%23', '%00', '%2500', '%0a', '&', '%26'].map(
         (it) => `/a${it}x.rss`,
       ),
       ...['/a;x/b.rss', '//a.rss', '/\\a.rss', '/index.php/x.rss', '/A.ASPX/x.rss'],
