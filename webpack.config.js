@@ -25,11 +25,43 @@ const challengePage = {
   resolve: withoutFallbackArithmetic,
   output: {
     path: inDist('page'),
-    clean: true,
+    clean: { keep: /^keep/ },
     publicPath: '/.well-known/postern/assets/',
     filename: '[name].[contenthash:12].js',
     chunkFilename: '[contenthash:12].js',
     assetModuleFilename: '[contenthash:12][ext]',
+  },
+};
+
+const KEEP = 'service-node/gate/pages/keep-script';
+
+/** So that no module in `keep.js`, whoever it was written for, tells the gate the page's address. */
+const withQuietFetch = (compiler) => {
+  const fetch = [inDist(`${KEEP}/quiet-fetch.js`), 'quietFetch'];
+  new compiler.webpack.ProvidePlugin({ fetch }).apply(compiler);
+};
+
+const keepStub = {
+  ...shared,
+  name: 'keep',
+  entry: { keep: `./${KEEP}/main.js` },
+  plugins: [withQuietFetch],
+  output: { path: inDist('page/keep'), clean: true },
+};
+
+/** Modules, since the browser loads those without a tag in the page or a global. */
+const keepSolver = {
+  ...shared,
+  name: 'keep-solver',
+  entry: { solver: `./${KEEP}/solver.js`, worker: './sdk-ts/platform/web-worker.js' },
+  resolve: { alias: { [inDist('sdk-ts/platform/web.js')]: inDist(`${KEEP}/platform.js`) } },
+  plugins: [withQuietFetch],
+  experiments: { outputModule: true },
+  output: {
+    ...challengePage.output,
+    path: inDist('page/keep-solver'),
+    clean: true,
+    library: { type: 'module' },
   },
 };
 
@@ -88,4 +120,4 @@ const extension = {
   ],
 };
 
-export default [challengePage, browserSdk, extension];
+export default [challengePage, keepStub, keepSolver, browserSdk, extension];

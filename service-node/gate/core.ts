@@ -90,7 +90,16 @@ export async function openCore(
   const refusals = new Map<RefusalCode, number>();
   const refuse = createRefuse({ challenges, policy, settings, assets, refusals, stopwatch, log });
   const waitingRoom = new WaitingRoom({ ...issuerDeps, admission, passes });
-  const routeFor = createRouter({ issuer, admission, policy, waitingRoom, assets, refuse });
+  const routeFor = createRouter({
+    ...issuerDeps,
+    issuer,
+    admission,
+    passes,
+    members,
+    waitingRoom,
+    assets,
+    refuse,
+  });
   const traffic = new Traffic({ policy, admission, passes, members, settings, refuse, fail });
   const takeAccess = createAccess(accessKeys, refuse);
   const probedHost = new ProbedHost(() => settings.site ?? names.own);

@@ -1,4 +1,4 @@
-/** Sends the challenge page's files, within a bandwidth that the circuits share. */
+/** Sends the challenge page's files and those of `keep.js`, within a bandwidth that the circuits share. */
 
 import { circuitOf } from '../../common/http/circuits.js';
 import type { Assets, Resource } from '../pages/assets.js';
@@ -13,7 +13,8 @@ type AssetRoute = [path: string, route: { GET(visit: Visit): Promise<void> }];
 const BUSY = new Refusal('gate-busy');
 
 /** `limiter` counts bytes. */
-export function assetRoutes({ files }: Assets, limiter: RateLimiter, refuse: Refuse): AssetRoute[] {
+export function assetRoutes(assets: Assets, limiter: RateLimiter, refuse: Refuse): AssetRoute[] {
+  const { files, keepFiles } = assets;
   const sizes = [...files.values()].map((file) => file.variantFor('gzip').body.length);
   limiter.options.usualUse = sizes.reduce((sum, size) => sum + size, 0);
 
@@ -25,7 +26,10 @@ export function assetRoutes({ files }: Assets, limiter: RateLimiter, refuse: Ref
     else if (outcome === 'refused') refuse(visit, BUSY);
   }
 
-  return [...files].map(([path, file]) => [path, { GET: (visit) => send(visit, file) }]);
+  return [...keepFiles, ...files].map(([path, file]) => [
+    path,
+    { GET: (visit) => send(visit, file) },
+  ]);
 }
 
 /** One who hangs up while waiting is sent nothing, and so uses nothing up. */

@@ -2,18 +2,16 @@
 
 import { HEADERS } from '../../../sdk-ts/wire/names.js';
 import { hasBody, headerOf, queryOf } from '../../common/http/request.js';
-import type { Admission } from '../admission.js';
+import { KEEP_PARAMETER } from '../pages/keep-status.js';
 import type { Pass } from '../pass.js';
 import { removePass } from '../pass-table.js';
-import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
+import { type KeepRouteDeps, keepRoute } from './keep-route.js';
 import type { Refuse } from './refuse.js';
 import { respond } from './respond.js';
 import { tokenIn, type Visit } from './visit.js';
 
-interface PassRouteDeps {
-  admission: Admission;
-  policy: Policy;
+interface PassRouteDeps extends KeepRouteDeps {
   refuse: Refuse;
   /** Undefined if the request has been dealt with. */
   readPayment(visit: Visit): Promise<Uint8Array | undefined>;
@@ -23,6 +21,7 @@ type Handler = (visit: Visit) => Promise<void>;
 
 export function passRoute(deps: PassRouteDeps): Record<'GET' | 'POST', Handler> {
   const { admission, policy, refuse, readPayment } = deps;
+  const keep = keepRoute(deps);
 
   function report(visit: Visit, pass: Pass | Refusal, headers = {}): void {
     const target = queryOf(visit.request).get('for') ?? '/';
@@ -38,6 +37,7 @@ export function passRoute(deps: PassRouteDeps): Record<'GET' | 'POST', Handler> 
   return {
     /** A page cannot remove a dead pass itself, and the browser would send it with the next payment. */
     async GET(visit) {
+      if (queryOf(visit.request).has(KEEP_PARAMETER)) return keep(visit);
       const pass = await admission.livePass(visit);
       const isDead = pass instanceof Refusal && pass.code.startsWith('pass-');
       report(visit, pass, isDead ? { 'set-cookie': removePass(visit) } : {});

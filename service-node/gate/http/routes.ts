@@ -13,24 +13,21 @@ import {
 import { formatQuote } from '../../../sdk-ts/wire/work.js';
 import { circuitOf } from '../../common/http/circuits.js';
 import { findRoute, headerOf, pathOf, queryOf, readBody } from '../../common/http/request.js';
-import type { Admission } from '../admission.js';
 import type { Issuer } from '../issuer/issuer.js';
 import { BATCH_TOO_LARGE } from '../issuer/token-request.js';
 import type { Assets } from '../pages/assets.js';
-import type { Policy } from '../policy/policy.js';
 import { Refusal } from '../refusal.js';
 import { WAIT_ROUTE } from '../waiting/names.js';
 import type { WaitingRoom } from '../waiting/waiting-room.js';
 import { assetRoutes } from './asset-routes.js';
+import type { KeepRouteDeps } from './keep-route.js';
 import { passRoute } from './pass-route.js';
 import type { Refuse } from './refuse.js';
 import { respond } from './respond.js';
 import { inviteBody, type Visit } from './visit.js';
 
-interface RouteDeps {
+interface RouteDeps extends KeepRouteDeps {
   issuer: Issuer;
-  admission: Admission;
-  policy: Policy;
   waitingRoom: WaitingRoom;
   assets: Assets;
   refuse: Refuse;
@@ -68,7 +65,7 @@ export function createRouter(deps: RouteDeps): (request: IncomingMessage) => Han
 }
 
 function routeTable(deps: RouteDeps): Map<string, Route> {
-  const { issuer, admission, policy, assets, refuse } = deps;
+  const { issuer, policy, assets, refuse } = deps;
   const { keyring, workVerifier } = issuer;
   const directory: Handler = (visit) => {
     const keys = keyring.live(visit.site);
@@ -110,7 +107,7 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
     [ROUTES.directory, { GET: directory }],
     [ROUTES.work, { GET: quote }],
     [ROUTES.issue, { POST: issuance }],
-    [ROUTES.pass, passRoute({ admission, policy, refuse, readPayment })],
+    [ROUTES.pass, passRoute({ ...deps, readPayment })],
     [WAIT_ROUTE, { GET: deps.waitingRoom.serve }],
     ...assetRoutes(assets, policy.limiters.assets, refuse),
   ]);
