@@ -40,7 +40,8 @@ export async function parseRelays(typed: string): Promise<string> {
 
 async function requireOnions(urls: URL[], message: string): Promise<void> {
   for (const { hostname } of urls) {
-    if (!isOnion(hostname)) throw new Error(message);
+    // A gateway's name, or one that ends wrongly, is refused for what it is.
+    if (!isOnion(hostname) && !/[a-z2-7]{56}\./.test(hostname)) throw new Error(message);
     parseAddress(await loadOnion(), hostname);
   }
 }

@@ -1,5 +1,6 @@
 /** Addresses as people type them. Those of directories and relays say after `#` whom to trust. */
 
+import { unwrapped } from '../common/pasted.js';
 import { invalid } from '../errors.js';
 
 export interface Address {
@@ -8,6 +9,8 @@ export interface Address {
 }
 
 const MAX_OTHERS = 7;
+/** Stray punctuation around an onion address. With no path, none of it can belong to the URL. */
+const AROUND_ONION = /^[^\w\s]{0,8}((?:https?:\/\/)?\w[\w.-]*\.onion(?::\d+)?)[^\w\s/?#]{0,8}$/i;
 
 /** `HOST:PORT` or `[IPV6]:PORT`. */
 export function parseHostPort(text: string): Address | undefined {
@@ -18,9 +21,13 @@ export function parseHostPort(text: string): Address | undefined {
 
 /** An http or https URL. As with curl, `http://` may be left out. */
 export function parseHttpUrl(typed: string): URL | undefined {
-  const text = typed.trim();
+  const text = unwrapped(typed).replace(AROUND_ONION, '$1');
   const full = /^[^/?#]*:\/\//.test(text) ? text : `http://${text}`;
-  return /^https?:/i.test(full) && URL.canParse(full) ? new URL(full) : undefined;
+  if (!/^https?:/i.test(full) || !URL.canParse(full)) return undefined;
+  const url = new URL(full);
+  // As they stand, neither would count as an onion name, and DNS would be asked for it.
+  if (/^[a-z2-7]{56}$/.test(url.hostname)) url.hostname += '.onion';
+  return /\.onion[^\w.-]|[a-z2-7]{56}[^\w.-]/.test(url.hostname) ? undefined : url;
 }
 
 /** `what` names it in the error. */

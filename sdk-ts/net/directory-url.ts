@@ -7,6 +7,7 @@
  *     http://RENDEZVOUS.onion/#hidden=KEY
  */
 
+import { unwrapped } from '../common/pasted.js';
 import { invalid } from '../errors.js';
 import { type EnclaveRequirements, TCB_STATUSES } from '../wire/enclave.js';
 import { bareOrigin, hexadecimal, onlyThese, withOthers } from './address.js';
@@ -71,7 +72,7 @@ const INSTEAD = {
 
 export function parseDirectory(typed: string | URL, options: AttestationOptions = {}): Directory {
   const attestationPolicy = attestationPolicyOf(options);
-  const [, place = '', fragment] = /^([^#]*)(?:#(.*))?$/s.exec(String(typed).trim()) ?? [];
+  const [, place = '', fragment] = /^([^#]*)(?:#(.*))?$/s.exec(unwrapped(String(typed))) ?? [];
   const origin = directoryOrigin(place);
   if (fragment === undefined) return { kind: 'lattice', url: origin, origin };
 

@@ -1,6 +1,7 @@
 import * as bindings from '../../wasm-core/pkg/onion/onion.js';
 import { lazyModule } from '../common/webassembly.js';
 import { messageOf, PosternError } from '../errors.js';
+import { labelIn } from './label.js';
 
 export type Onion = typeof bindings;
 
@@ -14,7 +15,7 @@ export const loadOnion = lazyModule(
 export function parseAddress(onion: Onion, pasted: string): string {
   try {
     if (typeof pasted !== 'string') throw new Error('the address must be a string');
-    return onion.parseAddress(pasted);
+    return onion.parseAddress(labelIn(pasted));
   } catch (cause) {
     throw new PosternError('invalid-address', messageOf(cause), { cause });
   }

@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 import { SocksClient } from 'socks';
 import { Agent, buildConnector, type Dispatcher, getGlobalDispatcher } from 'undici';
 import { messageOf } from '../errors.js';
+import { faultInOnionHost } from '../onion/host-fault.js';
 
 /** Reaching an onion service under attack can take this long. */
 const CONNECT_TIMEOUT_MS = 120_000;
@@ -33,7 +34,9 @@ export function socksTunnel(proxy: { host: string; port: number }): Tunnel {
       });
       return socket.setNoDelay();
     } catch (error) {
-      throw new Error(`through the SOCKS proxy: ${messageOf(error)}`);
+      // Tor's answer to a mistyped address is the same as to a service that is down.
+      const fault = faultInOnionHost(hostname);
+      throw new Error(`through the SOCKS proxy: ${messageOf(error)}${fault ? `; ${fault}` : ''}`);
     }
   }
 

@@ -4,6 +4,7 @@
  *     http://ENTRY.onion/#relays=KEY&or=OTHER.onion&hops=5
  */
 
+import { unwrapped } from '../common/pasted.js';
 import { invalid } from '../errors.js';
 import { bareOrigin, hexadecimal, onlyThese, withOthers } from '../net/address.js';
 
@@ -20,7 +21,7 @@ export interface Via {
 const DEFAULT_HOPS = '3';
 
 export function parseVia(via: string | URL): Via {
-  const [, place = '', fragment = ''] = /^([^#]*)#?(.*)$/s.exec(String(via).trim()) ?? [];
+  const [, place = '', fragment = ''] = /^([^#]*)#?(.*)$/s.exec(unwrapped(String(via))) ?? [];
   const origin = bareOrigin(place, 'a relay');
   const url = new URL(`#${fragment}`, origin);
   // As the URL has it, with no line breaks, since that is what is stored and read again.

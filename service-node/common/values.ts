@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InvalidArgumentError } from 'commander';
 import { closest } from 'fastest-levenshtein';
+import { unwrapped } from '../../sdk-ts/common/pasted.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { type Address, parseHostPort, parseHttpUrl } from '../../sdk-ts/net/address.js';
 import {
@@ -14,6 +15,7 @@ import {
   parseDirectory,
   type TcbStatus,
 } from '../../sdk-ts/net/directory-url.js';
+import { labelIn } from '../../sdk-ts/onion/label.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
 import { isOnion } from '../../sdk-ts/wire/names.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
@@ -63,13 +65,19 @@ export function address(text: string): Address {
 }
 
 export function httpUrl(text: string): URL {
-  return parseHttpUrl(text) ?? mustBe('an http or https URL');
+  const url = parseHttpUrl(text);
+  if (url) return url;
+  if (/\.onion|[a-z2-7]{56}/i.test(text)) onionAddress(text);
+  return mustBe('an http or https URL');
 }
 
 /** Checks only the form. Tor says whether it has such a service. */
 export function onionAddress(text: string): string {
-  const name = /^(?:https?:\/\/)?([a-z2-7]{56})(?:\.onion)?\/?$/i.exec(text.trim())?.[1];
-  return `${name?.toLowerCase() ?? mustBe('an onion address: 56 characters and .onion')}.onion`;
+  try {
+    return `${labelIn(text)}.onion`;
+  } catch (error) {
+    return mustBe(`an onion address, but ${messageOf(error)}`);
+  }
 }
 
 export function tokenTypes(text: string): TokenType[] {
@@ -97,7 +105,7 @@ export function directory(text: string): Directory {
 }
 
 export function directoryOrHidden(text: string): Directory {
-  origin(text.replace(/#.*/s, ''));
+  origin(unwrapped(text).replace(/#.*/s, ''));
   try {
     return parseDirectory(text);
   } catch (error) {
