@@ -21,7 +21,7 @@ export function addCertifyCommand(program: Command): void {
   program
     .command('certify')
     .description("let a gate sign its key commitments without the onion service's identity key")
-    .requiredOption('--onion-keys <folder>', "tor's HiddenServiceDir, or a copy of it")
+    .requiredOption('--onion-keys <path>', "tor's HiddenServiceDir, or Onionbalance's key file")
     .requiredOption('--out <file>', "the file for the gate's --signers")
     .option('--days <n>', 'how far ahead to certify', wholeNumber(1, 3650), 30)
     .addOption(periodOption())

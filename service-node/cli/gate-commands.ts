@@ -1,9 +1,10 @@
 /** The commands that read a gate's settings: `gate`, `check` and `torrc`. */
 
+import { stat } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { escapeControls } from '../../sdk-ts/common/text.js';
 import { invalid } from '../../sdk-ts/errors.js';
-import { type Endpoint, loopbackAddress } from '../common/http/endpoint.js';
+import { type Endpoint, formatEndpoint, loopbackAddress } from '../common/http/endpoint.js';
 import { say } from '../common/log.js';
 import { withoutTightening } from '../common/secret-file.js';
 import type { Finding } from '../gate/checkup/plan.js';
@@ -17,6 +18,7 @@ import {
   type Setting,
 } from '../gate/settings/schema.js';
 import { type Flags, readSettings } from '../gate/settings/sources.js';
+import { frontsIn } from '../tor/service-folder.js';
 import { controlLines, hasProofOfWork, serviceLines } from '../tor/service-lines.js';
 import { torrcText } from '../tor/torrc-syntax.js';
 import { print } from './terminal.js';
@@ -43,6 +45,7 @@ export function addGateCommands(program: Command): void {
     .command('torrc')
     .description('print the lines that make an existing tor send visitors to a gate')
     .addOption(optionFor('listen', "the gate's address (default: 127.0.0.1:8080)"))
+    .addOption(optionFor('listenTls', "the gate's address for port 443"))
     .addOption(optionFor('onionKeys', `the HiddenServiceDir (default: ${USUAL_KEYS})`))
     .addOption(optionFor('torControl', 'also open this control port, for closing circuits'))
     .option('--config <file>', CONFIG_HELP)
@@ -74,13 +77,14 @@ async function check({ torrc, ...flags }: Flags & { torrc?: string }): Promise<v
   const secretSettings = new Set<string>();
   const given = checkTogether(await withoutTightening(() => readSettings(flags), secretSettings));
   if (given.admin) loopbackAddress(given.admin.host);
-  if (torrc !== undefined && !given.listen) throw invalid('--torrc has no use without --listen');
   printFinding('settings', { level: 'ok', text: 'they are valid, and go together' });
 
   // Loaded here, so that the client commands start without the store's native code.
   const { checkUp } = await import('../gate/checkup/checkup.js');
   const { publishingSettings } = await import('../gate/publisher/open.js');
-  const plan = { ...given, torrc, secretSettings, publishing: publishingSettings(given) };
+  const { ownKeysIn } = await import('../gate/checkup/name.js');
+  const ownTor = given.onion ? { onionKeys: ownKeysIn(given.data) } : {};
+  const plan = { ...given, torrc, secretSettings, publishing: publishingSettings(given, ownTor) };
   let failures = 0;
   for await (const finding of checkUp(plan)) {
     printFinding(finding.subject, finding);
@@ -94,20 +98,37 @@ function printFinding(subject: string, { level, text }: Finding): void {
 }
 
 async function printTorrc(flags: Flags): Promise<void> {
-  const { listen = USUAL_GATE, onionKeys = USUAL_KEYS, torControl } = await readSettings(flags);
-  if ('port' in listen && listen.port === 0) throw invalid('tor needs a port other than 0');
-  const proofOfWork = await hasProofOfWork().catch(() => {
-    say('there is no tor here to ask: drop the PoW line if "tor --list-modules" lacks "pow: yes"');
-    return true;
-  });
-  if (!proofOfWork) say('this tor has no proof of work, so a flood of introductions can stop it');
+  const settings = await readSettings(flags);
+  const { listenTls: tlsGate, onionKeys = USUAL_KEYS, torControl } = settings;
+  const gate = settings.listen ?? (tlsGate ? undefined : USUAL_GATE);
+  if ([gate, tlsGate].some((at) => at && 'port' in at && at.port === 0)) {
+    throw invalid('tor needs a port other than 0');
+  }
+  if (gate && tlsGate && formatEndpoint(gate) === formatEndpoint(tlsGate)) {
+    throw invalid('--listen and --listen-tls need an address each');
+  }
+  if ((await stat(onionKeys).catch(() => undefined))?.isFile()) {
+    throw invalid(`${onionKeys} is a file: give --onion-keys the HiddenServiceDir of this tor`);
+  }
+  const isBackend = (await frontsIn(onionKeys)).length > 0;
+  if (isBackend) say("this is an Onionbalance backend, where tor's proof of work does nothing");
+  const proofOfWork = !isBackend && (await askForProofOfWork());
 
   // The gate usually runs as another user, in tor's group.
   const forGroup = torControl && 'path' in torControl ? ' GroupWritable RelaxDirModeCheck' : '';
   const lines = [
     '# For postern gate --proxy-protocol',
     ...(torControl ? [...controlLines(torControl, forGroup), 'CookieAuthFileGroupReadable 1'] : []),
-    ...serviceLines({ keys: onionKeys, gate: listen, proofOfWork }),
+    ...serviceLines({ keys: onionKeys, gate, tlsGate, proofOfWork, isBackend }),
   ];
   process.stdout.write(torrcText(lines));
+}
+
+async function askForProofOfWork(): Promise<boolean> {
+  const hasIt = await hasProofOfWork().catch(() => {
+    say('there is no tor here to ask: drop the PoW line if "tor --list-modules" lacks "pow: yes"');
+    return true;
+  });
+  if (!hasIt) say('this tor has no proof of work, so a flood of introductions can stop it');
+  return hasIt;
 }

@@ -4,6 +4,9 @@ import { type Endpoint, formatEndpoint } from '../common/http/endpoint.js';
 import { Program } from './program.js';
 import { quote } from './torrc-syntax.js';
 
+/** Has tor take introductions for the fronts that the `ob_config` of a service names. */
+export const BACKEND_LINE = 'HiddenServiceOnionbalanceInstance 1';
+
 export interface GatedService {
   /** The `HiddenServiceDir`. */
   keys: string;
@@ -12,9 +15,12 @@ export interface GatedService {
   /** Where port 443 leads. */
   tlsGate?: Endpoint | undefined;
   proofOfWork: boolean;
+  /** Of Onionbalance. */
+  isBackend?: boolean;
 }
 
-export function serviceLines({ keys, gate, tlsGate, proofOfWork }: GatedService): string[] {
+export function serviceLines(service: GatedService): string[] {
+  const { keys, gate, tlsGate, proofOfWork, isBackend } = service;
   // Introduction points drop paid and unpaid requests alike. At tor's default of 25 a second, they
   // would do so long before its queue, which takes 250, had begun to prefer those that paid.
   const [rate, burst] = proofOfWork ? [250, 2500] : [25, 200];
@@ -23,6 +29,7 @@ export function serviceLines({ keys, gate, tlsGate, proofOfWork }: GatedService)
     ...(gate ? [`HiddenServicePort ${withEndpoint('80 ', gate)}`] : []),
     ...(tlsGate ? [`HiddenServicePort ${withEndpoint('443 ', tlsGate)}`] : []),
     'HiddenServiceExportCircuitID haproxy',
+    ...(isBackend ? [BACKEND_LINE] : []),
     ...(proofOfWork ? ['HiddenServicePoWDefensesEnabled 1'] : []),
     'HiddenServiceEnableIntroDoSDefense 1',
     `HiddenServiceEnableIntroDoSRatePerSec ${rate}`,

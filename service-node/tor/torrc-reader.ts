@@ -2,6 +2,7 @@
 
 import { existsSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
+import { isIPv6 } from 'node:net';
 import { basename, dirname, join } from 'node:path';
 import type { Endpoint } from '../common/http/endpoint.js';
 import { parseTextFile } from '../common/text-file.js';
@@ -92,20 +93,43 @@ export interface Service {
   ports: { virtual: number; target: Endpoint }[];
   sendsProxyLine: boolean;
   proofOfWork: boolean;
+  /** Of Onionbalance. */
+  isBackend: boolean;
 }
+
+/** Tor takes an abbreviation for the first option that it fits. These come in its order. */
+const SERVICE_OPTIONS = [
+  'allowunknownports',
+  'dir',
+  'enableintrodosdefense',
+  'exportcircuitid',
+  'onionbalanceinstance',
+  'port',
+  'powdefensesenabled',
+];
 
 /** Each line belongs to the `HiddenServiceDir` above it. */
 export function servicesIn(settings: TorSetting[]): Service[] {
   const services: Service[] = [];
   for (const [key, value] of settings) {
-    if (key === 'hiddenservicedir') {
-      services.push({ keys: value, ports: [], sendsProxyLine: false, proofOfWork: false });
+    if (key === 'masteronionaddress') {
+      throw new Error(
+        'tor refuses MasterOnionAddress in a torrc: it belongs in the file ob_config',
+      );
+    }
+    // With a slash before it, any one of these options removes all services above it.
+    if (key.startsWith('/hiddenservice')) services.length = 0;
+    const option = SERVICE_OPTIONS.find((name) => `hiddenservice${name}`.startsWith(key));
+    if (option === 'dir') {
+      const usual = { sendsProxyLine: false, proofOfWork: false, isBackend: false };
+      services.push({ keys: value, ports: [], ...usual });
     }
     const service = services.at(-1);
     if (!service) continue;
-    if (key === 'hiddenserviceport') service.ports.push(parsePort(value));
-    if (key === 'hiddenserviceexportcircuitid') service.sendsProxyLine = /^haproxy$/i.test(value);
-    if (key === 'hiddenservicepowdefensesenabled') service.proofOfWork = value === '1';
+    if (option === 'port') service.ports.push(parsePort(value));
+    if (option === 'exportcircuitid') service.sendsProxyLine = /^haproxy$/i.test(value);
+    if (option === 'powdefensesenabled') service.proofOfWork = value === '1';
+    if (option === 'onionbalanceinstance') service.isBackend = value === '1';
   }
   return services;
 }
@@ -116,6 +140,9 @@ function parsePort(value: string): Service['ports'][number] {
   if (virtual !== undefined && target.startsWith('unix:')) {
     const path = target.slice('unix:'.length);
     return { virtual: Number(virtual), target: { path: unquote(path)?.value ?? path } };
+  }
+  if (virtual !== undefined && isIPv6(target)) {
+    return { virtual: Number(virtual), target: { host: target, port: Number(virtual) } };
   }
   const parts = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d+))?$/i.exec(
     /^\d*$/.test(target) ? `127.0.0.1:${target || virtual}` : target,

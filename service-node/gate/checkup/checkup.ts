@@ -2,10 +2,12 @@
 
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { withoutTightening } from '../../common/secret-file.js';
+import { checkCertificate } from './certificate.js';
 import { checkData, checkPublishing, checkSecrets } from './files.js';
 import { checkAdmin, checkListen } from './listeners.js';
+import { checkName } from './name.js';
 import type { Finding, Plan } from './plan.js';
-import { checkSite } from './probe.js';
+import { checkSite } from './site.js';
 import { checkStore } from './store.js';
 import { checkTor, checkTorrc } from './tor.js';
 
@@ -13,8 +15,10 @@ const CHECKS: Record<string, (plan: Plan) => Promise<Finding[]>> = {
   data: checkData,
   secret: checkSecrets,
   store: checkStore,
+  name: checkName,
   site: checkSite,
   listen: checkListen,
+  tls: checkCertificate,
   admin: checkAdmin,
   publish: checkPublishing,
   torrc: checkTorrc,

@@ -10,10 +10,12 @@ import { systemClock } from '../../common/clock.js';
 import { ignoring } from '../../common/errors.js';
 import { loadSecret, type Secret } from '../../common/secret.js';
 import { adviceFor, canChangeMode, exposureOf } from '../../common/secret-file.js';
+import { frontsIn } from '../../tor/service-folder.js';
 import { metricsSecretFileIn, readSecret, secretFileIn } from '../admin/files.js';
 import { destination } from '../publisher/destination.js';
-import { openSigners } from '../publisher/signer-provider.js';
-import { identityFileIn } from '../publisher/signers.js';
+import { identityFileAt } from '../publisher/identity.js';
+import { requireServed } from '../publisher/served.js';
+import { openSigners, type SignWith } from '../publisher/signer-provider.js';
 import { type Finding, fail, ok, type Plan, warn } from './plan.js';
 
 const GIVE_IT = "Give it to the gate's user, or choose another";
@@ -29,18 +31,30 @@ export async function checkData({ data }: Plan): Promise<Finding[]> {
 }
 
 export async function checkSecrets(plan: Plan): Promise<Finding[]> {
-  const { admin, data, torPasswordFile, publishing, secretSettings = [] } = plan;
+  const { admin, data, torPasswordFile, tlsKey, publishing, secretSettings = [] } = plan;
   const listeners = admin ? [secretFileIn(data), metricsSecretFileIn(data)] : [];
-  const signWith = publishing?.signWith;
-  const signing =
-    signWith && ('file' in signWith ? signWith.file : identityFileIn(signWith.folder));
-  const paths = [secretPath(plan), ...listeners, torPasswordFile, signing, ...secretSettings];
+  const signing = publishing && (await signingFile(publishing.signWith));
+  const paths = [
+    secretPath(plan),
+    ...listeners,
+    torPasswordFile,
+    tlsKey,
+    signing,
+    ...secretSettings,
+  ];
   const faults = await Promise.all([
     ...listeners.map(checkListenerSecret),
     ...paths.filter((path) => path !== undefined).map(checkPrivacy),
   ]).then((findings) => findings.flat());
   const own = await checkOwnSecret(plan);
   return own.level === 'ok' && faults.length > 0 ? faults : [own, ...faults];
+}
+
+/** The check of `publish` says why there is none. */
+async function signingFile(signWith: SignWith): Promise<string | undefined> {
+  return 'file' in signWith
+    ? signWith.file
+    : identityFileAt(signWith.folder).catch(() => undefined);
 }
 
 async function checkListenerSecret(path: string): Promise<Finding[]> {
@@ -107,11 +121,17 @@ export function statIfThere(path: string): Promise<Stats | undefined> {
 /** Throws what the gate would at its start. No directory is contacted. */
 export async function checkPublishing({ publishing, onion: hasOwnTor }: Plan): Promise<Finding[]> {
   if (!publishing) return [];
-  const { directories, signWith, socks, periodMinutes } = publishing;
+  const { directories, signWith, served, socks, periodMinutes } = publishing;
   if (!hasOwnTor) for (const url of directories) destination(url, socks, AbortSignal.abort());
+  if ('folder' in signWith && signWith.folder === served?.ownKeys) {
+    const isNew = !existsSync(join(signWith.folder, 'hs_ed25519_secret_key'));
+    const isBackend = (await frontsIn(signWith.folder)).length > 0;
+    if (isNew && !isBackend) return [ok('the gate will sign with the key that its tor makes')];
+  }
   const onion = await loadOnion();
   const { minutes } = new Periods(onion, periodMinutes);
   const signers = await openSigners(onion, signWith, minutes);
+  await requireServed(signers.address, served);
   if ((await signers.lastsUntil()) > systemClock()) {
     return [ok(`the gate can sign for ${signers.address}`)];
   }

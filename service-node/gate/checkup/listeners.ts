@@ -13,42 +13,84 @@ import {
 } from '../../common/http/endpoint.js';
 import { gatesIn } from '../admin/client.js';
 import type { Status } from '../admin/status.js';
+import { readChain } from './certificate.js';
+import { leadsTo } from './endpoints.js';
 import { obstacleToWriting, statIfThere } from './files.js';
+import { hostOf, nameServed } from './name.js';
 import { type Finding, fail, ok, type Plan, warn } from './plan.js';
-import { leadsTo, type Outcome, probe } from './probe.js';
+import { type Outcome, probe } from './probe.js';
+
+const RESTART = 'Restart it, or check with the settings that it has';
 
 export async function checkListen(plan: Plan): Promise<Finding[]> {
-  const { listen, data, proxyProtocol = false } = plan;
-  if (!listen) return [];
-  if ('path' in listen && dirname(listen.path) === data && !(await statIfThere(data))) {
-    return [ok(`${formatEndpoint(listen)} will be made with the data folder`)];
+  const { listen, listenTls } = plan;
+  if (listen && listenTls && isSamePlace(listen, listenTls)) {
+    return [cannotListen(listenTls, '--listen has that address', '--listen-tls')];
   }
-  const findings = [await checkHolder(listen, proxyProtocol)];
-  if ('host' in listen && !isLoopback(listen.host)) {
+  return [
+    ...(listen ? await checkListener(listen, false, plan) : []),
+    ...(listenTls ? await checkListener(listenTls, true, plan) : []),
+  ];
+}
+
+function isSamePlace(a: Endpoint, b: Endpoint): boolean {
+  return !('port' in a && a.port === 0) && (leadsTo(a, b) || leadsTo(b, a));
+}
+
+async function checkListener(at: Endpoint, speaksTls: boolean, plan: Plan): Promise<Finding[]> {
+  const { data, proxyProtocol = false } = plan;
+  if ('path' in at && dirname(at.path) === data && !(await statIfThere(data))) {
+    return [ok(`${formatEndpoint(at)} will be made with the data folder`)];
+  }
+  const findings = [await checkHolder(at, speaksTls, plan)];
+  if ('host' in at && !isLoopback(at.host)) {
     const risk = proxyProtocol ? 'claim any circuit' : 'see that this host serves the site';
-    const text = `${listen.host} is not loopback, and whoever can connect there can ${risk}`;
+    const text = `${at.host} is not loopback, and whoever can connect there can ${risk}`;
     findings.push(warn(text, 'Listen on 127.0.0.1 or a Unix socket'));
   }
   return findings;
 }
 
-async function checkHolder(at: Endpoint, proxyLine: boolean): Promise<Finding> {
-  const name = formatEndpoint(at);
+async function checkHolder(at: Endpoint, speaksTls: boolean, plan: Plan): Promise<Finding> {
+  const [name, flag] = [formatEndpoint(at), speaksTls ? '--listen-tls' : '--listen'];
+  const { proxyProtocol: proxyLine = false, tlsCert } = plan;
+  const servername = hostOf(await nameServed(plan));
+  // The certificate is judged from its file, and nothing secret is sent.
+  const tls = { rejectUnauthorized: false, ...(servername && { servername }) };
   // A gate refuses this path by itself, in any mode and whatever the state of its store.
-  const request = { at, path: `${GATE_PREFIX}checkup` };
-  const outcome = await probe({ ...request, proxyLine });
+  const ask = (withTls: boolean, withLine: boolean): Promise<Outcome> =>
+    probe({
+      at,
+      path: `${GATE_PREFIX}checkup`,
+      tls: withTls ? tls : undefined,
+      proxyLine: withLine,
+    });
+
+  const outcome = await ask(speaksTls, proxyLine);
   if (outcome.kind === 'unreachable') {
     const failure = outcome.code === 'ECONNREFUSED' ? undefined : outcome.reason;
     const obstacle = await obstacleToListening(at, failure);
-    return obstacle ? cannotListen(at, obstacle, '--listen') : ok(`${name} is free`);
+    return obstacle ? cannotListen(at, obstacle, flag) : ok(`${name} is free`);
   }
-  if (isFromGate(outcome)) return ok(`a gate is running on ${name}`);
-  if (isFromGate(await probe({ ...request, proxyLine: !proxyLine }))) {
-    const how = proxyLine ? 'without' : 'with';
-    const text = `the gate on ${name} runs ${how} --proxy-protocol, unlike these settings`;
-    return fail(text, 'Restart it, or check with the settings that it has');
+  if (isFromGate(outcome)) {
+    if (!(await showsAnother(outcome, tlsCert))) return ok(`a gate is running on ${name}`);
+    return warn(`the gate on ${name} shows another certificate than ${tlsCert}`, 'Send it SIGHUP');
   }
-  return fail(`${name} is taken by another program`, 'Stop that, or choose another --listen');
+  const unlike = (how: string): Finding =>
+    fail(`the gate on ${name} runs ${how}, unlike these settings`, RESTART);
+  if (isFromGate(await ask(speaksTls, !proxyLine))) {
+    return unlike(`${proxyLine ? 'without' : 'with'} --proxy-protocol`);
+  }
+  if (isFromGate(await ask(!speaksTls, proxyLine))) {
+    return unlike(`${speaksTls ? 'without' : 'with'} TLS there`);
+  }
+  return fail(`${name} is taken by another program`, `Stop that, or choose another ${flag}`);
+}
+
+async function showsAnother(outcome: Outcome, tlsCert: string | undefined): Promise<boolean> {
+  if (outcome.kind !== 'answer' || !outcome.fingerprint || tlsCert === undefined) return false;
+  const saved = await readChain(tlsCert).catch(() => undefined);
+  return saved !== undefined && saved.leaf.fingerprint256 !== outcome.fingerprint;
 }
 
 function isFromGate(outcome: Outcome): boolean {
@@ -59,12 +101,13 @@ function isFromGate(outcome: Outcome): boolean {
   return isBare || HEADERS.refusal in outcome.headers;
 }
 
-export async function checkAdmin({ admin, listen, data }: Plan): Promise<Finding[]> {
+export async function checkAdmin({ admin, listen, listenTls, data }: Plan): Promise<Finding[]> {
   if (!admin) return [];
   const at = { host: loopbackAddress(admin.host), port: admin.port };
   const name = formatEndpoint(at);
-  if (listen && at.port !== 0 && leadsTo(at, listen)) {
-    return [cannotListen(at, '--listen has that port', '--admin')];
+  for (const [flag, taken] of Object.entries({ '--listen': listen, '--listen-tls': listenTls })) {
+    if (taken && isSamePlace(at, taken))
+      return [cannotListen(at, `${flag} has that port`, '--admin')];
   }
   const obstacle = await obstacleToListening(at);
   if (!obstacle) return [ok(`${name} is free`)];

@@ -2,11 +2,26 @@
 
 import { resolve } from 'node:path';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
+import { publicAddressesIn } from '../../tor/service-folder.js';
 import type { Service } from '../../tor/torrc-reader.js';
-import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
-import { endpointOf, leadsTo } from './probe.js';
+import { judgeAddress } from './addresses.js';
+import { type Finding, fail, ok, skip, warn } from './plan.js';
+import { type Entrance, entranceOf, judgeOtherService, judgePort, type Port } from './ports.js';
 
-type GateAddress = Pick<Plan, 'upstream' | 'proxyProtocol' | 'onionKeys'> & { listen: Endpoint };
+/** The gate, as one tor sees it. */
+export interface GateFacts {
+  /** That tor must lead to each of these. */
+  entrances: Entrance[];
+  /** Those that are meant for another. */
+  others?: Entrance[];
+  /** Undefined with `--check`. */
+  site: Endpoint | undefined;
+  /** The name that the gate is known by. */
+  name: string | undefined;
+  /** The names that `entrances` serve, unless they serve any. */
+  names: string[] | undefined;
+  onionKeys?: string | undefined;
+}
 
 const EXPORT = '"HiddenServiceExportCircuitID haproxy"';
 const EXPECT_OR_DROP = `Give the gate --proxy-protocol, or drop ${EXPORT}`;
@@ -18,69 +33,116 @@ export const NO_MODULE = fail(
   `Install one whose "tor --list-modules" shows "pow: yes", such as Debian's, and set ${POW}`,
 );
 
-export function judgeServices(services: Service[], gateAddress: GateAddress): Finding[] {
-  const { listen, upstream, onionKeys } = gateAddress;
-  if (!upstream) return behindFrontServer(services, onionKeys);
-  const gate = formatEndpoint(listen);
-  const gated = services.filter(({ ports }) => ports.some((it) => leadsTo(it.target, listen)));
-  const findings = gated.flatMap((service) => [
-    ...judgeProxyLine(service, gateAddress),
-    judgeProofOfWork(service),
-  ]);
-  if (gated.length === 0) {
-    const fix = `Give the service "HiddenServicePort 80 ${gate}": postern torrc prints its lines`;
-    findings.push(fail(`no onion service leads to the gate at ${gate}`, fix));
+export async function judgeServices(services: Service[], gate: GateFacts): Promise<Finding[]> {
+  const { site, name } = gate;
+  if (!site) return behindFrontServer(services, gate);
+  const gated = servicesOf(services, gate);
+  const findings: Finding[] = [];
+  for (const service of gated) findings.push(...(await judgeGated(service, gate, site)));
+  for (const entrance of gate.entrances) {
+    if (!gated.some((service) => reaches(service, [entrance]))) findings.push(unreached(entrance));
   }
   if (gated.length > 1) {
     const text = `${gated.length} services lead to one gate, and its keys show that they are one`;
     findings.push(warn(text, 'If that is a secret, give each a gate of its own'));
   }
-  for (const { keys, ports } of services) {
-    for (const { virtual } of ports.filter((it) => leadsTo(it.target, endpointOf(upstream)))) {
-      const text = `port ${virtual} of ${keys} leads straight to the site, past the gate`;
-      findings.push(warn(text, 'Point it at the gate, unless its address is private'));
-    }
+  for (const service of services.filter((it) => !gated.includes(it))) {
+    const addresses = await publicAddressesIn(service.keys).catch((): string[] => []);
+    const isPublic = service.isBackend || (name !== undefined && addresses.includes(name));
+    findings.push(...judgeOtherService(service, site, isPublic));
   }
   return findings;
 }
 
-function judgeProxyLine(service: Service, { listen, proxyProtocol }: GateAddress): Finding[] {
-  const { keys, ports, sendsProxyLine } = service;
-  const others = ports.filter(({ target }) => !leadsTo(target, listen));
-  if (!sendsProxyLine) {
-    if (!proxyProtocol) return [ok(`${keys} leads to the gate, with no PROXY line on either side`)];
-    const fix =
-      others.length > 0
-        ? `Drop --proxy-protocol, since ${EXPORT} would reach the service's other ports too`
-        : `Add ${EXPORT} below its HiddenServiceDir, or drop --proxy-protocol`;
-    return [fail(`the gate expects a PROXY line, and ${keys} sends none`, fix)];
-  }
-  const strays = others.map(({ virtual, target }) =>
-    fail(
-      `port ${virtual} of ${keys} leads to ${formatEndpoint(target)}, which gets the PROXY line too`,
-      `Move it to a service of its own, or drop both ${EXPORT} and --proxy-protocol`,
-    ),
-  );
-  const agreement = proxyProtocol
-    ? ok(`${keys} leads to the gate, with the PROXY line on both sides`)
-    : fail(`${keys} sends a PROXY line, and the gate expects none`, EXPECT_OR_DROP);
-  return [agreement, ...strays];
+/** Behind Onionbalance it has no use, so a tor need not have it. */
+export function needsProofOfWork(services: Service[], gate: GateFacts): boolean {
+  const meant = servicesOf(services, gate);
+  return meant.length === 0 || meant.some(({ isBackend }) => !isBackend);
 }
 
-function judgeProofOfWork({ keys, proofOfWork }: Service): Finding {
+/** With `--check`, tor leads to a server whose address the gate does not know. */
+function servicesOf(services: Service[], gate: GateFacts): Service[] {
+  const { site, entrances, others = [], onionKeys } = gate;
+  if (site) return services.filter((service) => reaches(service, [...entrances, ...others]));
+  const named = services.filter(({ keys }) => resolve(keys) === onionKeys);
+  // Under Onionbalance, `--onion-keys` is the front's, which no service has.
+  if (onionKeys !== undefined && named.length === 0) return services.filter((it) => it.isBackend);
+  return onionKeys === undefined ? services : named;
+}
+
+function reaches({ ports }: Service, entrances: Entrance[]): boolean {
+  return ports.some((port) => entranceOf(port, entrances));
+}
+
+function unreached({ at, speaksTls }: Entrance): Finding {
+  const [gate, port] = [formatEndpoint(at), speaksTls ? 443 : 80];
+  const fix = `Give the service "HiddenServicePort ${port} ${gate}": postern torrc prints its lines`;
+  return fail(`no onion service leads to the gate at ${gate}`, fix);
+}
+
+async function judgeGated(service: Service, gate: GateFacts, site: Endpoint): Promise<Finding[]> {
+  const entrances = [...gate.entrances, ...(gate.others ?? [])];
+  const faults = service.ports.flatMap((port) => {
+    const finding = judgePort(port, service, { entrances, site });
+    const isStray = service.sendsProxyLine && !entranceOf(port, entrances);
+    return (isStray && finding?.level !== 'fail' ? stray(port, service) : finding) ?? [];
+  });
+  const names = reaches(service, gate.entrances) ? gate.names : undefined;
+  faults.push(...(await judgeAddress(service, names)));
+  const agreement = judgeProxyLine(service, entrances);
+  // "It leads to the gate" would approve of a service that also leads elsewhere.
+  const isMisleading = agreement.level === 'ok' && faults.some(({ level }) => level === 'fail');
+  return [...(isMisleading ? [] : [agreement]), ...faults, judgeProofOfWork(service)];
+}
+
+function stray({ virtual, target }: Port, { keys }: Service): Finding {
+  return fail(
+    `port ${virtual} of ${keys} leads to ${formatEndpoint(target)}, which gets the PROXY line too`,
+    `Move it to a service of its own, or drop both ${EXPORT} and --proxy-protocol`,
+  );
+}
+
+function judgeProxyLine({ keys, ports, sendsProxyLine }: Service, entrances: Entrance[]): Finding {
+  const reached = ports.map((port) => entranceOf(port, entrances));
+  if (reached.every((it) => !it || it.expectsProxyLine === sendsProxyLine)) {
+    const how = sendsProxyLine ? 'the PROXY line on both sides' : 'no PROXY line on either side';
+    return ok(`${keys} leads to the gate, with ${how}`);
+  }
+  if (sendsProxyLine) {
+    return fail(`${keys} sends a PROXY line, and the gate expects none`, EXPECT_OR_DROP);
+  }
+  const fix = reached.includes(undefined)
+    ? `Drop --proxy-protocol, since ${EXPORT} would reach the service's other ports too`
+    : `Add ${EXPORT} below its HiddenServiceDir, or drop --proxy-protocol`;
+  return fail(`the gate expects a PROXY line, and ${keys} sends none`, fix);
+}
+
+function judgeProofOfWork({ keys, proofOfWork, isBackend }: Service): Finding {
+  if (isBackend) {
+    const text = `${keys} is behind Onionbalance, which tells no visitor of tor's proof of work, ${EXPOSED}`;
+    return warn(text, "No setting mends that: add backends, and keep each one's address secret");
+  }
   if (proofOfWork) return ok(`${keys} has tor's proof of work switched on`);
   const text = `${keys} has tor's proof of work switched off, ${EXPOSED}`;
   return fail(text, `Add ${POW} below its HiddenServiceDir, if that tor was built with it`);
 }
 
-/** With `--check`, tor leads to a server whose address the gate does not know. */
-function behindFrontServer(services: Service[], onionKeys: string | undefined): Finding[] {
-  const isMeant = ({ keys }: Service): boolean => !onionKeys || resolve(keys) === onionKeys;
-  const [service, another] = services.filter(isMeant);
+async function behindFrontServer(services: Service[], gate: GateFacts): Promise<Finding[]> {
+  const direct = services.filter((service) => reaches(service, gate.entrances));
+  if (direct.length > 0) {
+    const fault = 'leads to the gate, which with --check serves no site';
+    return direct.map(({ keys }) => fail(`${keys} ${fault}`, 'Point it at the front server'));
+  }
+  const [service, another] = servicesOf(services, gate);
   if (!service) return [fail('there is no such onion service', 'Add it, for the front server')];
   if (another) return [skip('with --check, there is no telling which service is meant')];
+  const targets = service.ports.map((it) => `${it.virtual} to ${formatEndpoint(it.target)}`);
+  const text = `${service.keys} leads port ${targets.join(' and port ')}`;
+  const fix = 'See that the front server asks the gate at each of these that serves the site';
   return [
     judgeProofOfWork(service),
+    ...(await judgeAddress(service, gate.names)),
+    ...(targets.length > 1 ? [warn(text, fix)] : []),
     skip('with --check, the PROXY line is between tor and the front server'),
   ];
 }

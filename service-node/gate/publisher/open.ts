@@ -9,14 +9,16 @@ import { attestationIn } from '../../common/values.js';
 import { TorControl } from '../../tor/control.js';
 import type { ControlAddress } from '../../tor/credentials.js';
 import { fetchDescriptor } from '../../tor/fetch-descriptor.js';
-import { hasDescriptorHook, ownDescriptors } from '../../tor/hooks.js';
+import { hasDescriptorHook, ownDescriptors, unlessRefused } from '../../tor/hooks.js';
 import type { GivenSettings } from '../settings/schema.js';
 import { type FetchDescriptor, type KeySource, Publisher } from './publisher.js';
+import { requireServed, type Served } from './served.js';
 import { openSigners, type SignWith } from './signer-provider.js';
 
 export interface PublisherSettings extends AttestationOptions {
   directories: readonly (string | URL)[];
   signWith: SignWith;
+  served?: Served;
   socks?: string | undefined;
   torControl?: ControlAddress | undefined;
   periodMinutes?: number | undefined;
@@ -33,20 +35,24 @@ export function publishingSettings(
   const { onionKeys: folder = tor.onionKeys, socks = tor.socks } = given;
   const signWith = file === undefined ? folder !== undefined && { folder } : { file };
   if (directories.length === 0 || !signWith) return undefined;
-  const { torControl } = tor;
-  return { directories, signWith, socks, torControl, periodMinutes, ...attestationIn(given) };
+  const served = { site: given.site, ownKeys: tor.onionKeys, onionAddress: given.onionAddress };
+  const access = { socks, torControl: tor.torControl };
+  return { directories, signWith, served, ...access, periodMinutes, ...attestationIn(given) };
 }
 
 /** It sends nothing until it is started or told to. */
 export async function openPublisher(
-  { directories, signWith, socks, torControl, periodMinutes, ...attestation }: PublisherSettings,
+  settings: PublisherSettings,
   keys: KeySource,
   log: Log,
   clock: Clock = systemClock,
 ): Promise<Publisher> {
+  const { directories, signWith, served, socks, torControl, periodMinutes, ...attestation } =
+    settings;
   const onion = await loadOnion();
   const periods = new Periods(onion, periodMinutes);
   const signers = await openSigners(onion, signWith, periods.minutes);
+  await requireServed(signers.address, served);
   const fetchDescriptor = torControl && fetchThrough(torControl);
   const deps = { onion, periods, signers, keys, directories, socks, fetchDescriptor, log, clock };
   return new Publisher({ ...deps, attestation });
@@ -60,7 +66,11 @@ function fetchThrough(torControl: ControlAddress): FetchDescriptor {
   return async (address, signal) => {
     const control = await TorControl.connect({ address: torControl, signal });
     try {
-      if (await hasDescriptorHook(control)) return await ownDescriptors(control, address);
+      // An Onionbalance backend does not make the front's descriptor, so even a patched tor asks.
+      const own =
+        (await hasDescriptorHook(control)) &&
+        (await ownDescriptors(control, address).catch(unlessRefused));
+      if (own) return own;
       const text = await fetchDescriptor(control, address);
       if (text === undefined) throw new Error('no relay has given it yet');
       return text;

@@ -2,7 +2,8 @@
 
 import { utcMinute } from '../../../sdk-ts/common/text.js';
 import type { Onion } from '../../../sdk-ts/onion/module.js';
-import { readSigners, type Signers, withIdentity } from './signers.js';
+import { withIdentity } from './identity.js';
+import { readSigners, type Signers } from './signers.js';
 
 export interface SignerProvider {
   address: string;
@@ -11,7 +12,7 @@ export interface SignerProvider {
   lastsUntil(): Promise<number>;
 }
 
-/** tor's `HiddenServiceDir`, or a file from `postern certify`. */
+/** What `--onion-keys` names, which may also be a key file, or a file from `postern certify`. */
 export type SignWith = { folder: string } | { file: string };
 
 export function openSigners(
@@ -40,8 +41,13 @@ export async function signersFromFile(
   path: string,
   minutes: number,
 ): Promise<SignerProvider> {
+  let address: string | undefined;
   const read = async (): Promise<Signers> => {
     const signers = await readSigners(path);
+    address ??= signers.address;
+    if (signers.address !== address) {
+      throw new Error(`${path} now holds the signers of ${signers.address}, not of ${address}`);
+    }
     if (signers.periodMinutes === minutes) return signers;
     const made = `the signers in ${path} are for periods of ${signers.periodMinutes} minutes`;
     throw new Error(`${made}, not ${minutes}`);

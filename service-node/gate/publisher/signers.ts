@@ -5,15 +5,14 @@
  */
 
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import * as v from 'valibot';
-import { type Onion, withFreed } from '../../../sdk-ts/onion/module.js';
+import type { Onion } from '../../../sdk-ts/onion/module.js';
 import { fromBase64url, toBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { wholeNumber } from '../../../sdk-ts/wire/json.js';
-import type { Identity } from '../../../wasm-core/pkg/onion/onion.js';
 import { cannot, cannotUse } from '../../common/errors.js';
 import { readSecretFile, writePrivateFile } from '../../common/secret-file.js';
 import { decodeText } from '../../common/text-file.js';
+import { withIdentity } from './identity.js';
 
 export interface Signers {
   address: string;
@@ -23,9 +22,6 @@ export interface Signers {
   secrets: Uint8Array[];
 }
 
-/** What precedes the key in tor's file. */
-const HEADER = Buffer.from('== ed25519v1-secret: type0 ==\0\0\0');
-const KEY_BYTES = 64;
 const VERSION = 1;
 const count = wholeNumber(0);
 const versioned = v.object({ version: count });
@@ -37,13 +33,13 @@ const schema = v.object({
   signers: v.array(v.string()),
 });
 
-/** From the identity key in `folder`, for the periods from `first` to `last`. */
+/** From the identity key at `keys`, for the periods from `first` to `last`. */
 export function certify(
   onion: Onion,
-  folder: string,
+  keys: string,
   { first, last, minutes }: { first: number; last: number; minutes: number },
 ): Promise<Signers> {
-  return withIdentity(onion, folder, (identity) => ({
+  return withIdentity(onion, keys, (identity) => ({
     address: identity.address(),
     periodMinutes: minutes,
     firstPeriod: first,
@@ -96,28 +92,4 @@ function parse(text: string): Signers {
     firstPeriod: json['first-period'],
     secrets: json.signers.map((secret) => fromBase64url(secret, 'a signer')),
   };
-}
-
-export const identityFileIn = (folder: string): string => join(folder, 'hs_ed25519_secret_key');
-
-/** Reads the key in tor's `HiddenServiceDir`, and holds it only while `use` runs. */
-export async function withIdentity<Result>(
-  onion: Onion,
-  folder: string,
-  use: (identity: Identity) => Result,
-): Promise<Result> {
-  const path = identityFileIn(folder);
-  const action = `read the onion service's key ${path}`;
-  const key = await readSecretFile(path, keyIn).catch(cannot(action));
-  try {
-    return withFreed(new onion.Identity(key), use);
-  } finally {
-    key.fill(0);
-  }
-}
-
-function keyIn(bytes: Buffer): Uint8Array {
-  const [header, key] = [bytes.subarray(0, HEADER.length), bytes.subarray(HEADER.length)];
-  if (header.equals(HEADER) && key.length === KEY_BYTES) return Uint8Array.from(key);
-  throw new Error('it is not the secret key of a v3 onion service');
 }

@@ -52,8 +52,15 @@ HiddenServicePoWDefensesEnabled 0`;
       ],
       sendsProxyLine: true,
       proofOfWork: true,
+      isBackend: false,
     },
-    { keys: `${folder}/b`, ports: [local(1), local(2)], sendsProxyLine: false, proofOfWork: false },
+    {
+      keys: `${folder}/b`,
+      ports: [local(1), local(2)],
+      sendsProxyLine: false,
+      proofOfWork: false,
+      isBackend: false,
+    },
   ];
   const control = await TorControl.connect({ address: torControl });
   expect(servicesIn(await askServiceSettings(control))).toEqual(expected);

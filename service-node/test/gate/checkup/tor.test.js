@@ -53,7 +53,7 @@ describe.skipIf(lacks('tor'))('with a real tor', () => {
       await expectVerdict(name, { proxyProtocol }, verdict);
     }
     await expectVerdict('absent', {}, /^fail no onion service leads to the gate/);
-    await expectVerdict('bypass', { upstream: exposed.url }, /^warn port 81 .*past the gate/m);
+    await expectVerdict('bypass', { upstream: exposed.url }, /^fail port 81 .*past the gate/m);
     const embedded = { upstream: undefined, onionKeys: join(folder, 'no-pow') };
     await expectVerdict('absent', embedded, /^fail .*no-pow has tor's proof of work switched off/);
   });
