@@ -3,13 +3,14 @@
  * services and a client. They are real tor processes that know of no other network.
  */
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SocksClient } from 'socks';
 import { poll } from '../../../sdk-ts/common/async.js';
 import { TorError } from '../../tor/errors.js';
+import { frontsFileIn } from '../../tor/service-folder.js';
 import { launchAuthority, reachConsensus } from './authority.js';
 import { Supervisor, type Tor } from './supervisor.js';
 import { type Authority, checkTarget, joiningLines } from './torrc.js';
@@ -27,6 +28,8 @@ interface ServiceOptions {
   proxyProtocol?: boolean;
   /** Switch tor's own proof of work on. Not every build of tor has it. */
   proofOfWork?: boolean;
+  /** Makes it an Onionbalance backend of this address. */
+  front?: string;
 }
 
 export interface PrivateNetworkOptions<Name extends string> {
@@ -120,14 +123,13 @@ async function assemble(
 
   begin('starting relays');
   const probeTarget = await listenForProbes(signal);
-  const serviceFolder = await supervisor.folder('service');
-  const hosted = services.map(
-    ([name, { target, proxyProtocol = false, proofOfWork = false }], index) => ({
-      name,
-      directory: join(serviceFolder, `onion${index}`),
-      ports: { 80: target, [PROBE_PORT]: probeTarget },
-      proxyProtocol,
-      proofOfWork,
+  const hosted = await Promise.all(
+    services.map(async ([name, options], index) => {
+      const { target, proxyProtocol = false, proofOfWork = false, front } = options;
+      const directory = await supervisor.folder('service', `onion${index}`);
+      if (front) await writeFile(frontsFileIn(directory), `MasterOnionAddress ${front}\n`);
+      const ports = { 80: target, [PROBE_PORT]: probeTarget };
+      return { name, directory, ports, proxyProtocol, proofOfWork, isBackend: Boolean(front) };
     }),
   );
   const [client, service] = await Promise.all([

@@ -4,6 +4,7 @@
  */
 import { join } from 'node:path';
 import { TorError } from '../../tor/errors.js';
+import { BACKEND_LINE } from '../../tor/service-lines.js';
 import { quote, torrcText } from '../../tor/torrc-syntax.js';
 
 /** The time from one chance of a first vote to the next. It must divide half an hour. */
@@ -24,6 +25,8 @@ export interface OnionService {
   ports: Record<number, string>;
   proxyProtocol: boolean;
   proofOfWork?: boolean;
+  /** Its directory must hold an `ob_config`. */
+  isBackend?: boolean;
 }
 
 export type Role =
@@ -150,12 +153,14 @@ function votingLines({ dirPort }: Authority, voteOffset: number): string[] {
   ];
 }
 
-function serviceLines({ directory, ports, proxyProtocol, proofOfWork }: OnionService): string[] {
+function serviceLines(service: OnionService): string[] {
+  const { directory, ports, proxyProtocol, proofOfWork, isBackend } = service;
   return [
     `HiddenServiceDir ${quote(directory)}`,
     ...Object.entries(ports).map(([port, to]) => `HiddenServicePort ${port} ${checkTarget(to)}`),
     ...(proxyProtocol ? ['HiddenServiceExportCircuitID haproxy'] : []),
     ...(proofOfWork ? ['HiddenServicePoWDefensesEnabled 1'] : []),
+    ...(isBackend ? [BACKEND_LINE] : []),
   ];
 }
 
