@@ -15,7 +15,7 @@ const WARNING_SECONDS = 14 * 86_400;
 const RENEW = 'Renew it, and send the gate SIGHUP';
 
 export async function checkCertificate(plan: Plan): Promise<Finding[]> {
-  const { tlsCert, tlsKey = tlsCert } = plan;
+  const { tlsCert, tlsKey } = plan;
   if (tlsCert === undefined || tlsKey === undefined) return [];
   const { leaf, chain } = await readChain(tlsCert);
   const key = await parseSecretFile(tlsKey, parseKey);

@@ -95,7 +95,7 @@ async function checkOwnTor(plan: Plan): Promise<Finding[]> {
   const { data, torrcExtra, tlsCert } = plan;
   const keys = ownKeysIn(data);
   const gate = { path: join(data, 'tor', 'gate') };
-  const tlsGate = tlsCert === undefined ? undefined : { path: join(data, 'tor', 'gate-tls') };
+  const tlsGate = tlsCert === undefined ? undefined : { path: join(data, 'tor', 'tls') };
   const own = parseTorrc(serviceLines({ keys, gate, tlsGate, proofOfWork: true }).join('\n'));
   const extra = torrcExtra === undefined ? [] : await readTorrc(torrcExtra);
   const services = servicesIn([...own, ...extra]);
