@@ -7,7 +7,7 @@ import { messageOf } from '../../../sdk-ts/errors.js';
 import { systemClock } from '../../common/clock.js';
 import { parseSecretFile } from '../../common/secret-file.js';
 import { parseTextFile } from '../../common/text-file.js';
-import { hostOf, nameServed } from './name.js';
+import { hostOf, nameVisited } from './name.js';
 import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 
 const MAX_CHAIN_BYTES = 1024 * 1024;
@@ -29,7 +29,7 @@ export async function checkCertificate(plan: Plan): Promise<Finding[]> {
   } catch (error) {
     return [fail(`TLS refuses ${tlsCert}: ${messageOf(error)}`, 'Get another certificate')];
   }
-  return [judgeDates(tlsCert, leaf), judgeName(tlsCert, leaf, hostOf(await nameServed(plan)))];
+  return [judgeDates(tlsCert, leaf), judgeName(tlsCert, leaf, hostOf(await nameVisited(plan)))];
 }
 
 export function readChain(path: string): Promise<{ leaf: X509Certificate; chain: string }> {

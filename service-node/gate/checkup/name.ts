@@ -3,8 +3,11 @@
 import { isIP } from 'node:net';
 import { join } from 'node:path';
 import { faultInOnionHost } from '../../../sdk-ts/onion/host-fault.js';
+import type { Endpoint } from '../../common/http/endpoint.js';
 import { publicAddressesIn } from '../../tor/service-folder.js';
+import { readTorrc, servicesIn } from '../../tor/torrc-reader.js';
 import { impliedSite } from '../listeners.js';
+import { leadsTo } from './endpoints.js';
 import { type Finding, type Plan, warn } from './plan.js';
 
 export const ownKeysIn = (data: string): string => join(data, 'onion');
@@ -16,6 +19,23 @@ export async function nameServed(plan: Plan): Promise<string | undefined> {
     return plan.site ?? (await publicAddressesIn(ownKeysIn(plan.data)))[0];
   } catch {
     // The checks of `publish` and `tor` say what is wrong with these files.
+    return undefined;
+  }
+}
+
+/** For a gate that serves any name, the address of the service that `--torrc` leads to it. */
+export async function nameVisited(plan: Plan): Promise<string | undefined> {
+  const { torrc, listen, listenTls } = plan;
+  const served = await nameServed(plan);
+  if (served !== undefined || torrc === undefined) return served;
+  const isGate = (target: Endpoint): boolean =>
+    [listen, listenTls].some((at) => at && leadsTo(target, at));
+  try {
+    const services = servicesIn(await readTorrc(torrc));
+    const gated = services.find(({ ports }) => ports.some(({ target }) => isGate(target)));
+    return gated && (await publicAddressesIn(gated.keys))[0];
+  } catch {
+    // The check of `torrc` says why.
     return undefined;
   }
 }

@@ -4,7 +4,7 @@ import { isIP } from 'node:net';
 import { type ConnectionOptions, checkServerIdentity } from 'node:tls';
 import { formatEndpoint } from '../../common/http/endpoint.js';
 import { endpointOf, isWildcard, leadsTo } from './endpoints.js';
-import { hostOf, nameServed } from './name.js';
+import { hostOf, nameVisited } from './name.js';
 import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 import { type Outcome, type Probe, probe } from './probe.js';
 
@@ -21,7 +21,7 @@ export async function checkSite(plan: Plan): Promise<Finding[]> {
     }
   }
 
-  const host = await nameServed(plan);
+  const host = await nameVisited(plan);
   const request: Probe = { at, path: '/', host };
   if (upstream.protocol !== 'https:' || 'path' in at) return [await judge(name, request)];
   const servername = isIP(at.host) === 0 ? at.host : hostOf(host);
@@ -66,7 +66,10 @@ async function judge(name: string, request: Probe, known?: Outcome): Promise<Fin
     return fail(`cannot reach ${name}: ${outcome.reason}`, 'Start the site, or correct --upstream');
   }
   if (outcome.kind === 'no-handshake' && /CERT|UNABLE_TO_VERIFY/.test(outcome.code ?? '')) {
-    return fail(`cannot reach ${name}: ${outcome.reason}`, adviceOnCertificate(outcome.code));
+    return fail(
+      `cannot reach ${name}: ${outcome.reason}`,
+      adviceOnCertificate(outcome.code, request),
+    );
   }
   if (!isUnderstood(outcome) && isUnderstood(await probe({ ...request, proxyLine: true }))) {
     const fix = "Switch that off in the site's server: in nginx, drop proxy_protocol from listen";
@@ -87,11 +90,12 @@ async function judge(name: string, request: Probe, known?: Outcome): Promise<Fin
   return isWell ? ok(text) : warn(text, 'Read its log');
 }
 
-function adviceOnCertificate(code: string | undefined): string {
+function adviceOnCertificate(code: string | undefined, { host }: Probe): string {
   if (code === NOT_FOR_NAME) return 'Give it a certificate for that name, or correct the name';
   if (code === 'CERT_HAS_EXPIRED') return 'Renew its certificate';
   if (code === 'CERT_NOT_YET_VALID') return "Check this host's clock";
-  return 'Name any private authority in NODE_EXTRA_CA_CERTS';
+  const orName = host === undefined ? ', or give --site if that name has another certificate' : '';
+  return `Name any private authority in NODE_EXTRA_CA_CERTS${orName}`;
 }
 
 function isUnderstood(outcome: Outcome): boolean {

@@ -153,6 +153,17 @@ test('a site is asked for by the name that the gate serves, and must be trusted'
   expect(await checkSite(plain, named, '--site', site)).toMatch(/^fail .*no TLS answer.*http:\/\//);
 });
 
+test('without --site, certificates are compared with the address of the service', async () => {
+  const [files, folder] = [certificate('DNS:example.org'), scratchFolder()];
+  const [torrc, listen] = [join(folder, 'torrc'), { path: join(folder, 'gate') }];
+  writeFileSync(join(folder, 'hostname'), `${site}\n`);
+  writeFileSync(torrc, `HiddenServiceDir ${folder}\nHiddenServicePort 80 unix:${listen.path}`);
+  expect(await findings('tls', { ...files, torrc, listen })).toContain(`and not for ${site}`);
+  const { port } = await serve(createServer(pemOf(files), greet));
+  const flags = ['--torrc', torrc, '--listen', `unix:${listen.path}`];
+  expect(await checkSite(`https://127.0.0.1:${port}`, files, ...flags)).toMatch(/^fail .*altnames/);
+});
+
 test('postern torrc leads port 443 to --listen-tls, with or without port 80', async () => {
   const portsOf = async (...flags) =>
     (await postern(['torrc', ...flags])).stdout.match(/(?<=HiddenServicePort ).*/g);
