@@ -1,6 +1,5 @@
 /** Where a gate listens: at the address that it is given, and behind a tor of its own. */
 
-import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import type { RequestListener } from 'node:http';
 import { tmpdir } from 'node:os';
@@ -18,16 +17,19 @@ import { CircuitCloser } from '../tor/circuit-closer.js';
 import { type ControlAddress, withPassword } from '../tor/credentials.js';
 import { filterIntroductions } from '../tor/introduction-filter.js';
 import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
+import { frontsFileIn, frontsIn, publicAddressesIn } from '../tor/service-folder.js';
+import { BACKEND_LINE } from '../tor/service-lines.js';
+import { readTorrc, servicesIn } from '../tor/torrc-reader.js';
 import { straightFromTor } from './http/proxy-headers.js';
 import { isNameless, NO_NAME, resolveTarget, setHost } from './http/request-name.js';
 import { misdirect } from './http/respond.js';
+import { addressOfKeys } from './publisher/identity.js';
 import type { TorAccess } from './publisher/open.js';
 import { readSigners } from './publisher/signers.js';
 import type { Gate } from './reverse-proxy.js';
 import type { GateSettings } from './settings/schema.js';
 
 const MAX_EXTRA_BYTES = 1024 * 1024;
-const MAX_NAME_FILE_BYTES = 65_536;
 /** Our own tor still holds the end of a response that the gate has finished. */
 const TOR_FLUSH_MS = 3000;
 
@@ -54,7 +56,7 @@ export class Listeners {
 
   async open(given: GateSettings, signal: AbortSignal): Promise<void> {
     const { names } = this.#gate.issuer;
-    if (given.onion) names.own ??= await siteOfService(join(given.data, 'onion'));
+    if (given.onion) names.own ??= (await publicAddressesIn(join(given.data, 'onion')))[0];
     const { tlsCert: cert, tlsKey: key } = given;
     if (cert && key) this.certificate = await Certificate.load({ cert, key });
     if (given.listen || given.listenTls) await this.#openGiven(given);
@@ -95,6 +97,7 @@ export class Listeners {
     const { data, torrcExtra, publishTo } = given;
     const extra = torrcExtra ? await parseTextFile(torrcExtra, MAX_EXTRA_BYTES, String) : '';
     const [folder, keys] = [join(data, 'tor'), join(data, 'onion')];
+    await requireBackendLine(keys, torrcExtra);
     const sockets = await this.#folderForSockets(folder);
     const [gateSocket, controlSocket] = [join(sockets, 'gate'), join(sockets, 'control')];
     const { names } = this.#gate.issuer;
@@ -185,18 +188,16 @@ export async function impliedSite(given: GateSettings): Promise<string | undefin
   const { site, onion, onionAddress, onionKeys, signers } = given;
   if (site !== undefined || onion) return site;
   if (signers !== undefined) return (await readSigners(signers)).address;
-  return (onionKeys === undefined ? undefined : await siteOfService(onionKeys)) ?? onionAddress;
+  if (onionKeys === undefined) return onionAddress;
+  return (await publicAddressesIn(onionKeys))[0] ?? addressOfKeys(onionKeys);
 }
 
-/** The address that visitors use for a `HiddenServiceDir`: under Onionbalance, the frontend's. */
-async function siteOfService(folder: string): Promise<string | undefined> {
-  const addressIn = async (name: string, pattern: RegExp): Promise<string | undefined> => {
-    const path = join(folder, name);
-    if (!existsSync(path)) return undefined;
-    return parseTextFile(path, MAX_NAME_FILE_BYTES, (text) => pattern.exec(text)?.[1]);
-  };
-  const name =
-    (await addressIn('ob_config', /^\s*MasterOnionAddress\s+([a-z2-7]{56})/im)) ??
-    (await addressIn('hostname', /^([a-z2-7]{56})\.onion/));
-  return name && `${name.toLowerCase()}.onion`;
+/** Otherwise the gate would serve only the front's address, and tor only the backend's. */
+async function requireBackendLine(keys: string, torrcExtra: string | undefined): Promise<void> {
+  const [front] = await frontsIn(keys);
+  if (front === undefined) return;
+  const extra = torrcExtra === undefined ? [] : await readTorrc(torrcExtra);
+  if (servicesIn([['hiddenservicedir', keys], ...extra])[0]?.isBackend) return;
+  const fault = `${frontsFileIn(keys)} makes this an Onionbalance backend of ${front}`;
+  throw new Error(`${fault}: put "${BACKEND_LINE}" in the file of --torrc-extra`);
 }

@@ -1,10 +1,10 @@
 /** Asks the site for its front page, as the gate would for a visitor. */
 
-import { isIP } from 'node:net';
-import { type ConnectionOptions, checkServerIdentity } from 'node:tls';
+import type { ConnectionOptions } from 'node:tls';
 import { formatEndpoint } from '../../common/http/endpoint.js';
+import { tlsNaming } from '../http/site-tls.js';
 import { endpointOf, isWildcard, leadsTo } from './endpoints.js';
-import { hostOf, nameVisited } from './name.js';
+import { nameVisited } from './name.js';
 import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 import { type Outcome, type Probe, probe } from './probe.js';
 
@@ -24,18 +24,9 @@ export async function checkSite(plan: Plan): Promise<Finding[]> {
   const host = await nameVisited(plan);
   const request: Probe = { at, path: '/', host };
   if (upstream.protocol !== 'https:' || 'path' in at) return [await judge(name, request)];
-  const servername = isIP(at.host) === 0 ? at.host : hostOf(host);
-  if (servername === undefined) return judgeUnderAnyName(name, request);
-  return [await judge(name, { ...request, tls: askingFor(servername, at.host) })];
-}
-
-/** A certificate for the address of `--upstream` is as good as one for the name. */
-function askingFor(servername: string, address: string): ConnectionOptions {
-  return {
-    servername,
-    checkServerIdentity: (_, certificate) =>
-      checkServerIdentity(address, certificate) && checkServerIdentity(servername, certificate),
-  };
+  const { checkedFor, ...tls } = tlsNaming(at.host, host);
+  if (checkedFor === '') return judgeUnderAnyName(name, request);
+  return [await judge(name, { ...request, tls })];
 }
 
 /** The gate will ask for each visitor's `Host`, which is not known here. */

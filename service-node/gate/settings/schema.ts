@@ -6,7 +6,7 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { MAX_PERIOD_MINUTES, PUBLIC_PERIOD_MINUTES } from '../../../sdk-ts/onion/periods.js';
-import { siteOf } from '../../../sdk-ts/wire/names.js';
+import { isOnion, siteOf } from '../../../sdk-ts/wire/names.js';
 import { RISTRETTO255, type TokenType } from '../../../sdk-ts/wire/token.js';
 import { MAX_PRICE } from '../../../sdk-ts/wire/work.js';
 import type { Field, Values } from '../../common/settings-file.js';
@@ -52,7 +52,12 @@ function directories(given: string): URL[] {
 /** Bare, or as its origin. */
 function siteName(given: string): string {
   const bare = given.trim().replace(/^https?:\/\/|\/$/gi, '');
-  return siteOf(bare) ?? parse.mustBe('a name such as NAME.onion');
+  const site = siteOf(bare);
+  // A whole onion address with anything around it is read, or refused, as pasted ones are.
+  const isPasted = /[a-z2-7]{56}/i.test(given)
+    ? !isOnion(site ?? '')
+    : !site && /\.onion/i.test(given);
+  return isPasted ? parse.onionAddress(given) : (site ?? parse.mustBe('a name such as NAME.onion'));
 }
 
 function storeUrl(given: string, base: string): string {
@@ -113,7 +118,11 @@ const TOKENS = {
 
 const PUBLISHING = {
   publishTo: list(text('url', directories, 'a directory for the token keys; may be repeated')),
-  onionKeys: path('folder', "tor's HiddenServiceDir, to sign the token keys"),
+  onionKeys: text(
+    'path',
+    parse.absolutePath,
+    "tor's HiddenServiceDir or a key file, to sign the token keys",
+  ),
   signers: path('file', 'or else a file from postern certify'),
   socks: text('host:port', parse.socksAddress, "tor's SOCKS port, to reach the directories"),
   periodMinutes: number(1, MAX_PERIOD_MINUTES, "Tor's time period, on a test network"),

@@ -1,7 +1,7 @@
 /** Onionbalance's keys as people keep them, and a backend that must not sign in the front's place. */
 
 import { createHash, generateKeyPairSync } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ed25519 } from '@noble/curves/ed25519.js';
 import { base32 } from '@scure/base';
@@ -9,6 +9,7 @@ import { expect, test } from 'vitest';
 import { loadOnion } from '#sdk/onion/module.js';
 import { systemClock } from '#service/common/clock.js';
 import { sampleDescriptor } from '#service/demo/sample-descriptors.js';
+import { impliedSite } from '#service/gate/listeners.js';
 import { addressOfKeys } from '#service/gate/publisher/identity.js';
 import { requireServed } from '#service/gate/publisher/served.js';
 import { signersFromFile } from '#service/gate/publisher/signer-provider.js';
@@ -16,6 +17,7 @@ import { certify, writeSigners } from '#service/gate/publisher/signers.js';
 import { gateArguments, postern, startGateCommand } from '../../support/command.js';
 import { scratchFolder } from '../../support/folder.js';
 import { deadSite } from '../../support/site.js';
+import { OFFLINE_LINES } from '../../tor/offline-tor.js';
 import { scriptedTor } from '../../tor/scripted-tor.js';
 import { onionService, sharedDirectory } from './fixtures.js';
 
@@ -119,6 +121,20 @@ test('a gate signs only for the address that it serves', async () => {
     status: 1,
     stderr: expect.stringContaining(`serves ${address}, but would sign for ${FRONT}`),
   });
+});
+
+test('a key file implies the name, and an ob_config needs its line for the own tor', async () => {
+  expect(await impliedSite({ onionKeys: saved(PEM) })).toBe(FRONT);
+  const data = scratchFolder();
+  cpSync(backend().folder, join(data, 'onion'), { recursive: true });
+  const flags = ['--onion', '--torrc-extra', saved(OFFLINE_LINES, 'extra'), '--data', data];
+  const { status, stderr } = await postern([
+    'gate',
+    '--upstream',
+    (await deadSite()).url,
+    ...flags,
+  ]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining('OnionbalanceInstance 1" in')]);
 });
 
 test("signers that are replaced by another address's are not used", async () => {
