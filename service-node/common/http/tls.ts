@@ -7,7 +7,7 @@ import { cannotUse } from '../errors.js';
 import { parseSecretFile } from '../secret-file.js';
 import { parseTextFile } from '../text-file.js';
 
-const MAX_CHAIN_BYTES = 256 * 1024;
+const MAX_CHAIN_BYTES = 1024 * 1024;
 /** A session that could be resumed would link a visitor's circuits, and a second handshake is free work. */
 const SECURE_OPTIONS = constants.SSL_OP_NO_TICKET | constants.SSL_OP_NO_RENEGOTIATION;
 
@@ -43,8 +43,8 @@ export class Certificate {
 }
 
 async function readContext(files: Files): Promise<SecureContext> {
-  const { chain, leaf } = await parseTextFile(files.cert, MAX_CHAIN_BYTES, parseChain);
-  const key = await parseSecretFile(files.key, parseKey);
+  const { chain, leaf } = await readChain(files.cert);
+  const key = await readKey(files.key);
   if (!leaf.checkPrivateKey(key)) {
     throw new Error(`${files.key} is not the key of the first certificate in ${files.cert}`);
   }
@@ -56,19 +56,30 @@ async function readContext(files: Files): Promise<SecureContext> {
   }
 }
 
-function parseChain(chain: string): { chain: string; leaf: X509Certificate } {
-  try {
-    return { chain, leaf: new X509Certificate(chain) };
-  } catch {
-    throw new Error('it must hold a certificate as PEM, from "-----BEGIN CERTIFICATE-----" on');
-  }
+export function readChain(path: string): Promise<{ leaf: X509Certificate; chain: string }> {
+  return parseTextFile(path, MAX_CHAIN_BYTES, (chain) => {
+    if (!chain.includes('-----BEGIN CERTIFICATE-----')) {
+      throw new Error('it holds no certificate in PEM, which begins -----BEGIN CERTIFICATE-----');
+    }
+    try {
+      return { leaf: new X509Certificate(chain), chain };
+    } catch {
+      throw new Error('its first certificate is damaged');
+    }
+  });
+}
+
+export function readKey(path: string): Promise<KeyObject> {
+  return parseSecretFile(path, parseKey);
 }
 
 function parseKey(text: string): KeyObject {
-  if (/ENCRYPTED/.test(text)) throw new Error('it has a passphrase: remove that with openssl pkey');
+  if (/BEGIN ENCRYPTED PRIVATE KEY|^Proc-Type: 4,ENCRYPTED/m.test(text)) {
+    throw new Error('it is locked with a passphrase: unlock a copy with "openssl pkey"');
+  }
   try {
     return createPrivateKey(text);
   } catch {
-    throw new Error('it must hold a private key as PEM');
+    throw new Error('it holds no private key in PEM');
   }
 }

@@ -1,16 +1,14 @@
 /** Whether browsers would take the certificate that the gate shows on port 443. */
 
-import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
+import type { X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { utcMinute } from '../../../sdk-ts/common/text.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { systemClock } from '../../common/clock.js';
-import { parseSecretFile } from '../../common/secret-file.js';
-import { parseTextFile } from '../../common/text-file.js';
+import { readChain, readKey } from '../../common/http/tls.js';
 import { hostOf, nameVisited } from './name.js';
 import { type Finding, fail, ok, type Plan, skip, warn } from './plan.js';
 
-const MAX_CHAIN_BYTES = 1024 * 1024;
 const WARNING_SECONDS = 14 * 86_400;
 const RENEW = 'Renew it, and send the gate SIGHUP';
 
@@ -18,7 +16,7 @@ export async function checkCertificate(plan: Plan): Promise<Finding[]> {
   const { tlsCert, tlsKey } = plan;
   if (tlsCert === undefined || tlsKey === undefined) return [];
   const { leaf, chain } = await readChain(tlsCert);
-  const key = await parseSecretFile(tlsKey, parseKey);
+  const key = await readKey(tlsKey);
   if (!leaf.checkPrivateKey(key)) {
     const fix =
       "Give the key that it was made for, and put the site's certificate before its chain";
@@ -30,30 +28,6 @@ export async function checkCertificate(plan: Plan): Promise<Finding[]> {
     return [fail(`TLS refuses ${tlsCert}: ${messageOf(error)}`, 'Get another certificate')];
   }
   return [judgeDates(tlsCert, leaf), judgeName(tlsCert, leaf, hostOf(await nameVisited(plan)))];
-}
-
-export function readChain(path: string): Promise<{ leaf: X509Certificate; chain: string }> {
-  return parseTextFile(path, MAX_CHAIN_BYTES, (chain) => {
-    if (!chain.includes('-----BEGIN CERTIFICATE-----')) {
-      throw new Error('it holds no certificate in PEM, which begins -----BEGIN CERTIFICATE-----');
-    }
-    try {
-      return { leaf: new X509Certificate(chain), chain };
-    } catch {
-      throw new Error('its first certificate is damaged');
-    }
-  });
-}
-
-function parseKey(text: string): KeyObject {
-  if (/BEGIN ENCRYPTED PRIVATE KEY|^Proc-Type: 4,ENCRYPTED/m.test(text)) {
-    throw new Error('it is locked with a passphrase: unlock a copy with "openssl pkey"');
-  }
-  try {
-    return createPrivateKey(text);
-  } catch {
-    throw new Error('it holds no private key in PEM');
-  }
 }
 
 function judgeDates(path: string, { validFrom, validTo }: X509Certificate): Finding {

@@ -11,9 +11,9 @@ import {
   isLoopback,
   loopbackAddress,
 } from '../../common/http/endpoint.js';
+import { readChain } from '../../common/http/tls.js';
 import { gatesIn } from '../admin/client.js';
 import type { Status } from '../admin/status.js';
-import { readChain } from './certificate.js';
 import { leadsTo } from './endpoints.js';
 import { obstacleToWriting, statIfThere } from './files.js';
 import { hostOf, nameServed } from './name.js';

@@ -157,9 +157,9 @@ test('a file may hold both key and certificate, as Windows saves it, and a wrong
   ]);
   const usual = gateArguments({ site: await startSite(), data: scratchFolder() });
   const faults = [
-    [flagsFor({ ...files, cert: files.key }), /key: it must hold a certificate as PEM/],
-    [flagsFor({ ...files, key: files.cert }), /cert: it must hold a private key/],
-    [flagsFor({ ...files, key: locked }), /locked: it has a passphrase/],
+    [flagsFor({ ...files, cert: files.key }), /key: it holds no certificate in PEM/],
+    [flagsFor({ ...files, key: files.cert }), /cert: it holds no private key/],
+    [flagsFor({ ...files, key: locked }), /locked: it is locked with a passphrase/],
     [['--listen-tls', '8443'], /--listen-tls has no use without --tls-cert/],
     [flagsFor(files).slice(2), /--tls-cert has no use without --listen-tls or --onion/],
   ];
