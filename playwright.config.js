@@ -9,7 +9,14 @@ const MOSTLY_IDLE = [
   'backends/ring.spec.js',
   'under-attack/page.spec.js',
   'manual/examples.spec.js',
+  'onionbalance.spec.js',
+  'onionbalance/*.spec.js',
 ].map((spec) => `**/e2e/${spec}`);
+
+/** `npm test` leaves these out. Each floods an application, so they run one at a time. */
+const OTHER_APPLICATIONS = ['dokuwiki', 'jupyter', 'radicale'].map(
+  (name) => `**/e2e/apps/${name}.spec.js`,
+);
 
 export default defineConfig({
   testDir: 'e2e',
@@ -20,7 +27,8 @@ export default defineConfig({
   // overlap with work and two cores are busy but not starved.
   projects: [
     { name: 'idle', testMatch: MOSTLY_IDLE, workers: 2 },
-    { name: 'busy', testIgnore: MOSTLY_IDLE, workers: 3 },
+    { name: 'busy', testIgnore: [...MOSTLY_IDLE, ...OTHER_APPLICATIONS], workers: 3 },
+    { name: 'apps', testMatch: OTHER_APPLICATIONS, workers: 1 },
   ],
   workers: 4,
   retries: 0,

@@ -5,9 +5,16 @@ import { subjectFilter } from './checks/subjects.js';
 import { runPlaywright } from './checks/suites.js';
 import { root } from './lib/paths.js';
 import { say, script } from './lib/script.js';
+import { setUpGitea, setUpOnionbalance, setUpOtherApplications } from './setup/applications.js';
 import { setUp } from './setup/index.js';
 import { setUpPatchedTor } from './setup/patched-tor.js';
 import { TEST_PROGRAMS, withSystemPrograms } from './setup/system.js';
+
+const SET_UP_BY_SUBJECT = {
+  'patched-tor': [setUpPatchedTor],
+  onionbalance: [setUpOnionbalance],
+  apps: [setUpGitea, setUpOtherApplications],
+};
 
 await script(async (args) => {
   const [subject, ...rest] = args;
@@ -16,6 +23,9 @@ await script(async (args) => {
   const toolchain = await setUp();
   await build(toolchain);
   await buildEnclave(toolchain);
-  if (!hasSubject || subject === 'patched-tor') await setUpPatchedTor();
+  for (const [name, steps] of Object.entries(SET_UP_BY_SUBJECT)) {
+    if (hasSubject && subject !== name) continue;
+    for (const step of steps) await step();
+  }
   await withSystemPrograms(TEST_PROGRAMS, async () => say(await runPlaywright(playwrightArgs)));
 });

@@ -3,11 +3,20 @@ import { build } from './build/index.js';
 import { runCargoTests, runPlaywright, runVitest } from './checks/suites.js';
 import { Failure, script } from './lib/script.js';
 import { runAll } from './lib/steps.js';
+import { setUpGitea, setUpOnionbalance } from './setup/applications.js';
 import { setUp } from './setup/index.js';
 import { setUpPatchedTor } from './setup/patched-tor.js';
 import { TEST_PROGRAMS, withSystemPrograms } from './setup/system.js';
 
-const PARTS = { cargo: runCargoTests, vitest: runVitest, playwright: runPlaywright };
+/** Gitea stands for the real applications. `npm run e2e -- apps` runs the others too. */
+const PROJECTS = ['--project=idle', '--project=busy'];
+
+const PARTS = {
+  cargo: runCargoTests,
+  vitest: runVitest,
+  /** @param {string[]} args */
+  playwright: (args) => runPlaywright([...args, ...PROJECTS]),
+};
 
 await script(async ([only, ...args]) => {
   const parts = Object.entries(PARTS).filter(([name]) => only === undefined || name === only);
@@ -17,7 +26,11 @@ await script(async ([only, ...args]) => {
   const toolchain = await setUp();
   await build(toolchain);
   if (only !== 'cargo') await buildEnclave(toolchain);
-  if (only === undefined || only === 'playwright') await setUpPatchedTor();
+  if (only !== 'cargo') await setUpOnionbalance();
+  if (only === undefined || only === 'playwright') {
+    await setUpPatchedTor();
+    await setUpGitea();
+  }
   const runParts = () =>
     runAll(Object.fromEntries(parts.map(([name, runPart]) => [name, () => runPart(args)])));
   await (only === 'cargo' ? runParts() : withSystemPrograms(TEST_PROGRAMS, runParts));

@@ -4,6 +4,7 @@ import { cache, cargoHome } from '../lib/paths.js';
 import { appendToPath, isOnPath, outputOf, prependToPath, run } from '../lib/programs.js';
 import { Failure, failureOf, say } from '../lib/script.js';
 import { installOnce, isInstalled } from './cache.js';
+import { condaInstall } from './conda.js';
 import { BINARYEN_VERSION, RUST_VERSION, WASM_TARGET } from './versions.js';
 
 const RUSTUP_TIME_LIMIT_SECONDS = 300;
@@ -69,9 +70,7 @@ function rustupToolchain() {
 
 async function installWithMicromamba() {
   say(`installing Rust ${RUST_VERSION} from conda-forge into ${condaPrefix} (about 2 GB)`);
-  await run([
-    ...['micromamba', 'create', '--yes', '--quiet', '--prefix', condaPrefix],
-    ...['--channel', 'conda-forge', '--override-channels'],
+  await condaInstall(condaPrefix, [
     ...['rust', `rust-std-${WASM_TARGET}`, 'rust-src'].map((name) => `${name}=${RUST_VERSION}`),
     `binaryen=${BINARYEN_VERSION}`,
   ]);

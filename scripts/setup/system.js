@@ -13,6 +13,11 @@ export const TEST_PROGRAMS = [
   'nginx',
   'caddy',
   'valgrind',
+  'git',
+  'curl',
+  'w3m',
+  'lynx',
+  'links',
 ];
 
 /**

@@ -2,7 +2,7 @@ import { outputOf } from '../lib/programs.js';
 import { Failure, failureOf, say } from '../lib/script.js';
 import { aptInstall, canUseApt } from './apt.js';
 
-/** Installs DokuWiki and php-fpm where we may. The benchmark names whatever is still missing. */
+/** Installs DokuWiki and php-fpm where we may. Whoever needs them names what is still missing. */
 export async function setUpWiki() {
   if (!canUseApt()) return;
   const failure = await failureOf(install);

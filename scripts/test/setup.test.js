@@ -73,6 +73,37 @@ describe('the tool cache', () => {
   });
 });
 
+describe('an application for the tests', () => {
+  function setUpWith(install, env) {
+    return runModule(
+      `import { mkdirSync, writeFileSync } from 'node:fs';
+       import { isOnPath, run } from ${moduleLiteral('lib/programs.js')};
+       import { script } from ${moduleLiteral('lib/script.js')};
+       import { setUpPackage } from ${moduleLiteral('setup/applications.js')};
+       await script(async () => {
+         await setUpPackage('wiki-1', ['wiki'], async (folder) => { ${install} });
+         console.log(['wiki', 'python'].filter(isOnPath).join());
+       });`,
+      { PATH: scratch(), POSTERN_CACHE: scratch(), ...env },
+    );
+  }
+
+  test('goes on PATH without the programs that came with it', () => {
+    const { stdout } = setUpWith(`mkdirSync(folder + '/bin', { recursive: true });
+      for (const name of ['wiki', 'python']) writeFileSync(folder + '/bin/' + name, '', { mode: 0o755 });`);
+    expect(stdout).toBe('wiki\n');
+  });
+
+  test.each([
+    [{}, 0, /could not install wiki-1 \(cannot run installer.*skipped/],
+    [{ CI: 'true' }, 1, /under CI wiki-1 must install, but cannot run installer/],
+  ])('that does not install, with %j, ends set-up with status %i', (env, expected, message) => {
+    const { status, stderr } = setUpWith("await run(['installer']);", env);
+    expect(stderr).toMatch(message);
+    expect(status).toBe(expected);
+  });
+});
+
 describe('without Rust', () => {
   function setUpWith(programs) {
     const bin = scratch(Object.fromEntries(programs.map((name) => [name, '#!/bin/sh\nexit 1\n'])));
