@@ -8,8 +8,9 @@ import { Postern } from '#sdk/index.js';
 import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { startRedis } from '#support/redis.js';
-import { blocksOf, commandsOf, proseOf } from '../../dist/e2e/support/manual.js';
+import { blocksOf, commandsOf, proseOf, readSource } from '../../dist/e2e/support/manual.js';
 import { reservePort } from '../../dist/e2e/support/ports.js';
+import { ONION } from '../../dist/e2e/support/servers.js';
 import { GREETING } from './fixtures.js';
 
 const GATE = 'postern gate --upstream http://127.0.0.1:3000 --listen 8080 --data /var/lib/postern';
@@ -91,6 +92,28 @@ async function startDocumentedRedis(workspace, page) {
 }
 
 export const COMMANDS = [
+  {
+    is: /^postern gate --config examples\//,
+    // e2e/apps puts each of these files in front of its application.
+    async run(workspace, block) {
+      const files = proseOf(block.page).match(/examples\/\w+\.toml/g);
+      const shipped = await workspace.run('cd node_modules/postern; ls examples/*.toml');
+      expect(files.toSorted()).toEqual(shipped.match(/.+/g));
+      for (const file of files) {
+        await workspace.write(file, workspace.localize(readSource(file)));
+        const command = commandsOf(block)[0].replace(/examples\/\S+/, file);
+        const gate = await startServer(workspace, command.replace('ADDRESS.onion', ONION));
+        expect(await gate.stop()).toBe(0);
+      }
+    },
+  },
+  {
+    is: /^KEY=\$\(postern access add laptop /,
+    async run(workspace, { text }) {
+      await startServer(workspace, GATE);
+      expect(await workspace.run(`${text}echo "$KEY"`)).toMatch(/^postern-[a-z2-7]{32}\n$/);
+    },
+  },
   {
     is: /^npm start\b/,
     // `npm start` builds and then becomes `postern demo`. Building would rewrite what other tests run.

@@ -64,6 +64,26 @@ const NOT_RUN_HERE = [
     why: "it is a step of its page's lookup",
     see: ['e2e/manual/relays.js', 'postern relay hide'],
   },
+  {
+    is: /ADDRESS\.onion\/\S*alice\/notes\.|^# A page, such as a file's history/,
+    why: 'it takes Gitea',
+    see: ['e2e/apps/gitea.spec.js', 'recipe(/^git clone /)'],
+  },
+  {
+    is: /ADDRESS\.onion\/\S*\/feed\.php/,
+    why: 'it takes DokuWiki',
+    see: ['e2e/apps/dokuwiki.spec.js', 'recipe(/feed'],
+  },
+  {
+    is: /^jupyter-lab /,
+    why: 'it takes JupyterLab',
+    see: ['e2e/apps/jupyter.js', 'recipe(/^jupyter-lab /)'],
+  },
+  {
+    is: /^\[storage server\]/,
+    why: 'it takes Radicale and vdirsyncer',
+    see: ['e2e/apps/radicale.spec.js', 'recipe(/^\\[storage /)'],
+  },
   { is: /^gramine-manifest /, why: 'it needs Gramine and SGX, and has never been run' },
   { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
 ];

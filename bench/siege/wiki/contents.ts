@@ -48,7 +48,8 @@ export async function* withWiki<Value>(
   }
 }
 
-async function configure(folder: string): Promise<void> {
+/** Makes an empty wiki. `extra` are lines of PHP, which win over these settings. */
+export async function configure(folder: string, extra: string[] = []): Promise<void> {
   for (const name of ['conf', 'sessions', ...DATA_FOLDERS.split(' ').map((it) => `data/${it}`)]) {
     await mkdir(join(folder, name), { recursive: true });
   }
@@ -60,7 +61,7 @@ async function configure(folder: string): Promise<void> {
       (name) => `$conf['${name}'] = 0;`,
     ),
   ];
-  await writeFile(join(folder, 'conf/local.php'), ['<?php', ...settings].join('\n'));
+  await writeFile(join(folder, 'conf/local.php'), ['<?php', ...settings, ...extra].join('\n'));
 }
 
 async function fill(folder: string): Promise<void> {
