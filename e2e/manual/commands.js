@@ -115,6 +115,18 @@ export const COMMANDS = [
     },
   },
   {
+    is: /^postern access add /,
+    async run(workspace, block) {
+      await startServer(workspace, GATE);
+      const [add, list, revoke] = commandsOf(block);
+      const name = new RegExp(`^${add.split(' ')[3]}\\b`, 'm');
+      await workspace.run(add);
+      expect(await workspace.run(list)).toMatch(name);
+      await workspace.run(revoke);
+      expect(await workspace.run(list)).not.toMatch(name);
+    },
+  },
+  {
     is: /^npm start\b/,
     // `npm start` builds and then becomes `postern demo`. Building would rewrite what other tests run.
     async run(workspace, block) {

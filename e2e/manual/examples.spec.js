@@ -84,6 +84,11 @@ const NOT_RUN_HERE = [
     why: 'it takes Radicale and vdirsyncer',
     see: ['e2e/apps/radicale.spec.js', 'recipe(/^\\[storage /)'],
   },
+  {
+    is: /^<script src="\S+\/keep\.js"/,
+    why: 'it takes a browser',
+    see: ['e2e/keep.spec.js', 'keep.js'],
+  },
   { is: /^gramine-manifest /, why: 'it needs Gramine and SGX, and has never been run' },
   { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
 ];
