@@ -11,6 +11,7 @@ export async function startDokuWiki(folder) {
   const start = join(folder, 'data/pages/start.txt');
   const hash = execFileSync('php', ['-r', `echo password_hash('${PASSWORD}', PASSWORD_BCRYPT);`]);
   await configure(folder, ["$conf['useacl'] = 1;"]);
+  await writeFile(join(folder, 'conf/plugins.local.php'), "<?php $plugins['testing'] = 0;");
   await writeFile(join(folder, 'conf/acl.auth.php'), '* @ALL 1\n* @user 8\n');
   const account = [USER, hash, 'Alice Example', `${USER}@example.org`, 'user'];
   await writeFile(join(folder, 'conf/users.auth.php'), `${account.join(':')}\n`);
