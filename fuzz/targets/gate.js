@@ -6,7 +6,7 @@ import { parseGrant } from '#sdk/wire/grant.js';
 import { parseProxyLine } from '#service/common/http/proxy-line.js';
 import { Secret } from '#service/common/secret.js';
 import { namesLoopback } from '#service/gate/admin/auth.js';
-import { withoutPass } from '#service/gate/http/forwarded-headers.js';
+import { cookiesOfSite } from '#service/gate/http/forwarded-headers.js';
 import { Grants } from '#service/gate/issuer/grants.js';
 import { PassTable } from '#service/gate/pass-table.js';
 import { Refusal } from '#service/gate/refusal.js';
@@ -58,12 +58,16 @@ export const gate = {
     },
   },
   cookies: {
-    samples: ['a=1; postern=x; postern-waiting=1;postern=y; postern-ticket=z; b=2'],
-    parse: withoutPass,
+    samples: [
+      'a=1; postern=x; postern-waiting=1;postern=y; postern-ticket=z; b=2; postern-member=m; postern-access=k',
+    ],
+    parse: cookiesOfSite,
     check(forSite, cookie) {
       ok(passesIn(cookie).length <= 3 && ticketsIn(cookie).length <= 3);
       const pairsOf = (header) => header.split(';').map((pair) => pair.replace(/^[ \t]+/, ''));
-      const others = pairsOf(cookie).filter((pair) => !/^(postern(-waiting)?=|$)/.test(pair));
+      const others = pairsOf(cookie).filter(
+        (pair) => !/^(postern(-waiting|-member|-access)?=|$)/.test(pair),
+      );
       deepEqual(pairsOf(forSite).filter(Boolean), others);
     },
   },

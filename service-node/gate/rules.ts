@@ -41,19 +41,23 @@ export function ruleOptionsFor(
   if (undecided === undefined) return optionsForAnyPath(matchers, asked);
 
   const rivals: Rule[] = [];
+  /** They match only if the script ignores what follows its name. */
+  let areRivalsForScript = true;
   for (const matcher of matchers) {
     const { rule, path } = matcher;
     if (rule.token === 'exempt') {
-      if (rivals.length === 0 && exempts(matcher, asked)) return rule;
+      const isFirst = rivals.length === 0 || (areRivalsForScript && path?.hasPathInfo);
+      if (isFirst && exempts(matcher, asked)) return rule;
       continue;
     }
-    const others: readonly string[] = path ? undecided.filter((it) => !path.mayMatch(it)) : [];
-    const verdict = others.length < undecided.length ? matcher.verdictOn(asked) : 'none';
+    const mayMatch = path === undefined || undecided.some((it) => path.mayMatch(it));
+    const verdict = mayMatch ? matcher.verdictOn(asked) : 'none';
     if (verdict === 'none') continue;
     rivals.push(rule);
+    if (!path || undecided.some((it) => path.matchesWhole(it))) areRivalsForScript = false;
     // A cheap rule that may not be what the site sees must not hide a costly one.
     if (verdict === 'all' && (!path?.hasTail || matcher.matchesEveryPath(asked)))
-      undecided = others;
+      undecided = path ? undecided.filter((it) => !path.matchesWhole(it)) : [];
     if (undecided.length === 0) break;
   }
   return rivals.length > 1 ? strictestOf(rivals) : (rivals[0] ?? USUAL);

@@ -5,7 +5,6 @@ import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
 import { circuitOf, TorCircuits } from './circuits.js';
 import {
-  closeWith,
   type ParseError,
   refuseLongHead,
   refuseMethod,
@@ -13,8 +12,10 @@ import {
 } from './client-errors.js';
 import { Connections } from './connections.js';
 import { bind, type Endpoint } from './endpoint.js';
+import { expectProxyLine, expectRequest, HEADERS_MS } from './opening.js';
 import { inItsTurn } from './pipelining.js';
-import { type ProxyLine, readProxyLine } from './proxy-line.js';
+import type { ProxyLine } from './proxy-line.js';
+import { needsNewConnection } from './raw-target.js';
 import { noteAccepted } from './turns.js';
 import { borrowSocket, isWebSocket, WebSocketOnlyMessage } from './upgrades.js';
 
@@ -39,7 +40,6 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-const HEADERS_MS = 30_000;
 const KEEP_ALIVE_MS = 120_000;
 const IDLE_MS = 300_000;
 /**
@@ -101,19 +101,12 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     if (error.rawPacket?.[0] === TLS_HANDSHAKE) {
       log('a connection began with TLS: if it came from port 443, lead that to --listen-tls');
     }
-    if (error.code === 'ERR_SSL_HTTP_REQUEST' || error.code === 'ERR_SSL_WRONG_VERSION_NUMBER') {
-      log(
-        'a connection to --listen-tls did not begin with TLS: lead only port 443 there, and add --proxy-protocol if tor sends a PROXY line',
-      );
-    }
-    refuseUnreadable(socket, error);
+    if (needsNewConnection(socket, error)) socket.destroy();
+    else refuseUnreadable(socket, error);
   });
 
   const httpListeners = server.listeners('connection');
-  const serveHttp = (
-    accepted: Socket,
-    { circuit, introduction }: Partial<ProxyLine> = {},
-  ): void => {
+  const serve = (accepted: Socket, { circuit, introduction }: Partial<ProxyLine> = {}): void => {
     const socket = secure?.(accepted) ?? accepted;
     if (socket !== accepted) connections.replace(accepted, socket);
     if (circuit !== undefined && !circuits.current.add(circuit, socket, introduction)) {
@@ -126,17 +119,18 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
       return;
     }
     if (proxyProtocol) connections.noteCircuit(socket);
-    // Node reads this as it makes the connection's parser.
-    const { calm, crowded, crowd } = HEAD_BYTES;
-    Object.assign(server, { maxHeaderSize: connections.size > crowd ? crowded : calm });
-    for (const listener of httpListeners) listener.call(server, socket);
-    socket.resume();
+    expectRequest(socket, log, () => {
+      // Node reads this as it makes the connection's parser.
+      const { calm, crowded, crowd } = HEAD_BYTES;
+      Object.assign(server, { maxHeaderSize: connections.size > crowd ? crowded : calm });
+      for (const listener of httpListeners) listener.call(server, socket);
+    });
   };
   server.removeAllListeners('connection').on('connection', (socket) => {
     noteAccepted();
     connections.add(socket);
-    if (proxyProtocol) expectProxyLine(socket, log, (line) => serveHttp(socket, line));
-    else serveHttp(socket);
+    if (proxyProtocol) expectProxyLine(socket, log, (line) => serve(socket, line));
+    else serve(socket);
   });
 
   const address = await bind(server, options);
@@ -157,21 +151,4 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
       await closed;
     },
   };
-}
-
-/** Reads the PROXY line before `serveHttp` sees the connection. */
-function expectProxyLine(socket: Socket, log: Log, serveHttp: (line: ProxyLine) => void): void {
-  const deadline = setTimeout(() => socket.destroy(), HEADERS_MS);
-  socket.on('error', () => socket.destroy()).once('close', () => clearTimeout(deadline));
-  readProxyLine(socket, (line) => {
-    if (line === 'invalid') {
-      log(
-        'a connection lacked the PROXY line: add "HiddenServiceExportCircuitID haproxy" to the torrc, or drop --proxy-protocol',
-      );
-      closeWith(socket.resume(), 400, 'This port expects a PROXY line first.');
-      return;
-    }
-    clearTimeout(deadline);
-    serveHttp(line);
-  });
 }

@@ -80,21 +80,24 @@ export function headersForSite(request: IncomingMessage, trustForwarded: boolean
 /** The headers to pass on in either direction, each as `rewrite` leaves it. */
 export function endToEnd(message: IncomingMessage, rewrite: MaskHeader): RawHeaders {
   const { headers, rawHeaders } = message;
-  const named = headers.connection
-    ?.toLowerCase()
-    .split(',')
-    .map((name) => name.trim());
+  const named = namedIn(headers.connection);
   const kept: RawHeaders = [];
   const last: RawHeaders = [];
   for (let at = 0; at < rawHeaders.length; at += 2) {
     const rawName = rawHeaders[at] ?? '';
     const name = rawName.toLowerCase();
     if (HOP_BY_HOP.has(name) || GATE_HEADER.test(name)) continue;
-    if (named?.includes(name) && !ESSENTIAL.has(name)) continue;
+    if (named?.has(name) && !ESSENTIAL.has(name)) continue;
     const value = rewrite(name, rawHeaders[at + 1] ?? '');
     // Node garbles a file name outside ASCII, or throws, if it has met the length first.
     const goesLast = name === 'content-length' && headers['content-disposition'] !== undefined;
     if (value !== undefined) (goesLast ? last : kept).push(rawName, value);
   }
   return last.length === 0 ? kept : kept.concat(last);
+}
+
+/** A set, since a stranger chooses both how many are named and how many are sent. */
+function namedIn(connection: string | undefined): Set<string> | undefined {
+  if (connection === undefined || connection === 'keep-alive') return undefined;
+  return new Set(connection.toLowerCase().match(/[^\s,]+/g));
 }

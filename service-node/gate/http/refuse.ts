@@ -59,7 +59,14 @@ export function createRefuse(deps: RefuseDeps): Refuse {
         mayRefresh: mayRefresh(request),
         mayBeForeign: mayBeForeignLink(request),
       };
-      return respondWith(visit, 401, pages.page(pageKind(visit), refusal.code, context), headers);
+      // Lynx shows no body that comes with a 401.
+      const status = request.headers['user-agent']?.startsWith('Lynx/') ? 503 : 401;
+      return respondWith(
+        visit,
+        status,
+        pages.page(pageKind(visit), refusal.code, context),
+        headers,
+      );
     }
     // git and feed readers answer a 401 by asking their user for a password.
     const status = refusal.status === 401 && audience === 'other' ? 503 : refusal.status;

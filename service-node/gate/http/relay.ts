@@ -9,6 +9,7 @@ import type { Visit } from './visit.js';
 
 export const UPGRADE = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
 const LINGER_MS = 30_000;
+const HEAD_WAIT_MS = 500;
 
 export function relayUpload(
   { request, response }: Visit,
@@ -16,9 +17,30 @@ export function relayUpload(
   job: Job | undefined,
 ): void {
   outgoing.once('socket', readOnAfterHangUp);
+  // Node keeps the head for the body's first bytes, while the site's limit on waiting for one runs.
+  const sendHead = (): unknown =>
+    outgoing.writableEnded || outgoing.destroyed || outgoing.write('', 'latin1');
+  const timer = setTimeout(sendHead, HEAD_WAIT_MS);
+  outgoing.once('close', () => clearTimeout(timer));
   if (!response.shouldKeepAlive || request.httpVersion === '1.0') lingerOnClose(request);
   followPauses(request, job, 'toSite');
   (job ? request.pipe(holdingBackEnd(request, job)) : request).pipe(outgoing);
+}
+
+/**
+ * A site that has accepted an upload may still be reading it. At the end of the response Node would
+ * close the connection, so that end waits until the upload is sent or the site has closed.
+ */
+export function endAfterUpload(answer: IncomingMessage, outgoing: ClientRequest): void {
+  const push = answer.push.bind(answer);
+  answer.push = (chunk: unknown, encoding) => {
+    if (chunk !== null || outgoing.writableFinished || outgoing.destroyed)
+      return push(chunk, encoding);
+    // Node has stopped passing this on.
+    outgoing.socket?.on('drain', () => outgoing.emit('drain'));
+    outgoing.once('finish', () => push(null));
+    return true;
+  };
 }
 
 function holdingBackEnd({ headers }: IncomingMessage, job: Job): Transform {

@@ -119,8 +119,9 @@ export class ResponseFilter {
     else if (framing === 'chunks') this.#state = 'size';
     else if (framing === 'stream') this.#state = 'stream';
     else [this.#state, this.#bytesLeft] = ['body', framing];
-    // Some servers send a last chunk where no body belongs, and HTTP/1.0 has no chunks at all.
-    if (framing === 'chunks' && (hasNoBody || text.startsWith('HTTP/1.0'))) this.#isDoubtful = true;
+    // Some servers send the body that they announce where none belongs, and HTTP/1.0 has no chunks.
+    if (hasNoBody && framing !== 0 && framing !== 'stream') this.#isDoubtful = true;
+    if (framing === 'chunks' && text.startsWith('HTTP/1.0')) this.#isDoubtful = true;
     return text === given ? end : this.#replace(at, end, text);
   }
 

@@ -3,6 +3,7 @@
 import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
 import { asciiExcerpt } from '../../../sdk-ts/common/text.js';
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import { targetAsSent } from '../../common/http/raw-target.js';
 import { hasBody } from '../../common/http/request.js';
 import { isWebSocket } from '../../common/http/upgrades.js';
 import type { Log } from '../../common/log.js';
@@ -14,7 +15,7 @@ import type { DateMask } from './dates.js';
 import { endToEnd, headersForSite, type RawHeaders } from './forwarded-headers.js';
 import { straightFromTor } from './proxy-headers.js';
 import type { Refuse } from './refuse.js';
-import { relayBody, relayUpload, splice, UPGRADE } from './relay.js';
+import { endAfterUpload, relayBody, relayUpload, splice, UPGRADE } from './relay.js';
 import { discardBody } from './respond.js';
 import { ResponseFlaw } from './response-head.js';
 import { SiteConnections } from './site-connections.js';
@@ -61,7 +62,7 @@ export class Upstream {
     const headers = headersForSite(request, isTrusted);
     if (isWebSocket(request)) headers.push(...UPGRADE);
     else if (!isShared) headers.push('Connection', 'close');
-    const options = { method: request.method, path: request.url, headers, timeout };
+    const options = { method: request.method, path: targetAsSent(request), headers, timeout };
     const outgoing = this.#connections.request(options, request.headers.host, isShared);
 
     visit.cut = () => outgoing.destroy();
@@ -83,7 +84,7 @@ export class Upstream {
         keepUntilAnswered(outgoing, job);
         return;
       }
-      // An upload that the site answered early is left unfinished on that connection.
+      // An upload that the site has refused is left unfinished on that connection.
       if (!response.writableFinished || !outgoing.writableEnded) outgoing.destroy();
       if (response.writableFinished && !request.complete) discardBody(request);
       job?.release(isSiteDone || response.writableEnded);
@@ -114,6 +115,8 @@ export class Upstream {
       try {
         const reason = asciiExcerpt(answer.statusMessage ?? '', Infinity);
         response.writeHead(status, reason, this.#headersFor(visit, answer));
+        if (status < 300 && !outgoing.writableFinished && hasBody(request))
+          endAfterUpload(answer, outgoing);
         relayBody(answer, response, job);
       } catch {
         this.#options.log('the site sent headers that cannot be passed on');

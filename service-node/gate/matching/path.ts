@@ -47,6 +47,8 @@ export class AskedPath {
 export class PathPattern {
   /** Whether something follows a `*`. A visitor can often add that to the path of another page. */
   readonly hasTail: boolean;
+  /** Whether it goes on past the name of a script, and so says that the script reads the rest. */
+  readonly hasPathInfo: boolean;
   readonly #asWritten: Wildcard;
   /** What the readings of a path that matches must come to, as the pattern's own escapes are read. */
   readonly #strict: readonly Wildcard[];
@@ -54,6 +56,7 @@ export class PathPattern {
 
   constructor(pattern: string) {
     this.hasTail = /\*[^*]/.test(pattern);
+    this.hasPathInfo = SCRIPT.test(pattern);
     this.#asWritten = new Wildcard(pattern);
     // An escaped star must not become a wildcard, so it goes through the steps as a spare character.
     const readings = readingsOfPath(pattern.replace(/%(?:25)*2a/gi, '\ue000')) ?? [];
@@ -70,8 +73,13 @@ export class PathPattern {
 
   /** Whether a site could take this one of a path's loose readings for the pattern. */
   mayMatch(reading: string): boolean {
-    if (matchesAny(this.#loose, reading) || matchesAny(this.#loose, `${reading}/`)) return true;
-    return this.hasTail && matchesAny(this.#loose, headOf(reading));
+    const head = headOf(reading);
+    return this.matchesWhole(reading) || (head !== reading && this.matchesWhole(head));
+  }
+
+  /** The same for a site that reads it to its end. */
+  matchesWhole(reading: string): boolean {
+    return matchesAny(this.#loose, reading) || matchesAny(this.#loose, `${reading}/`);
   }
 
   matchesEvery(path: AskedPath): boolean {

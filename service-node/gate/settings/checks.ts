@@ -9,7 +9,7 @@ import {
   withDefaults,
 } from './schema.js';
 
-const ONE_REQUIRED: Name[][] = [['upstream', 'check'], ['listen', 'listenTls', 'onion'], ['data']];
+const ONE_REQUIRED: Name[][] = [['upstream', 'check'], ['listen', 'onion', 'listenTls'], ['data']];
 const EXCLUSIVE: [Name, Name][] = [
   ['upstream', 'check'],
   ['onion', 'check'],

@@ -55,14 +55,14 @@ describe('postern gate', () => {
     expect((await gate.stop()).status).toBe(0);
   });
 
-  test('serves on when Node reads a header from the site that it refuses to write', async () => {
+  test('mends a header that Node refuses to write, even if its own parser would have read it', async () => {
     const site = await startRawSite();
     const node = ['--insecure-http-parser'];
     const gate = await startGateCommand({ site, node, flags: ['--mode', 'open'] });
     const visitor = await dial(gate, requestTo(gate, 'GET /'));
     await (await site.accept()).send(head('HTTP/1.1 200 OK', 'X: \x01'));
-    expect(await visitor.rest()).toBe('');
-    await gate.says(/headers that cannot be passed on/);
+    expect(await visitor.read()).toMatch(/^HTTP\/1.1 200 OK\r\nX: \r\n/);
+    visitor.socket.destroy();
     expect((await gate.stop()).status).toBe(0);
   });
 

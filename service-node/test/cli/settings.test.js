@@ -75,6 +75,8 @@ const SAMPLES = {
   '<address>': 'unix:/run/socket',
   '<host:port>': '127.0.0.1:81',
   '<file>': '/a/file',
+  '<path>': '/a/path',
+  '<seconds>': 24,
   '<folder>': '/a/folder',
   '<mode>': 'siege',
   '<list>': [5, 1],

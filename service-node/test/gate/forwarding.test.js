@@ -37,9 +37,9 @@ describe('a request', () => {
     );
   });
 
-  test("with raw high bytes in its target, which Node's parser rejects, is told why", async () => {
+  test('with high bytes in its target that are not UTF-8 is told why it is refused', async () => {
     const gate = await startGate({ mode: 'open' });
-    const visitor = await dial(gate, requestTo(gate, 'GET /?q=caf\xc3\xa9'));
+    const visitor = await dial(gate, requestTo(gate, 'GET /?q=caf\xe9'));
     expect(await visitor.rest()).toMatch(/^HTTP\/1.1 400.*percent-encode/s);
     expect(gate.site.sockets).toEqual([]);
   });

@@ -5,8 +5,7 @@ import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '#service/common/http/listener.js';
 import { connectionCap } from '#service/common/http/open-files.js';
-import { Pass } from '#service/gate/pass.js';
-import { Promotions } from '#service/gate/promotions.js';
+import { Subjects } from '#service/gate/members/subjects.js';
 import { LmdbStore } from '#service/gate/store/lmdb-store.js';
 import { addressOf, startGate } from '../support/gate.js';
 import { dial, requestTo } from '../support/http.js';
@@ -74,17 +73,12 @@ test('past 100,000 paid issuances in a minute comes 503, until the next minute',
   expect(await buy()).toMatchObject({ status: 200 });
 });
 
-test('passes are moved for 50,000 subjects at a time', () => {
+test('50,000 members have a pass at a time', () => {
   let now = 0;
-  const passes = { renew() {}, deliver() {}, noteChange() {} };
-  const promotions = new Promotions(passes, () => now, { passSeconds: 600 });
-  const isMoved = (subject) => {
-    const pass = new Pass('id', 'work', 600, 1);
-    promotions.promote({ pass }, String(subject));
-    return pass.queueClass === 'member';
-  };
-  expect(Array.from({ length: 50_000 }, (_, subject) => subject).every(isMoved)).toBe(true);
-  expect([isMoved('another'), isMoved(0)]).toEqual([false, true]);
+  const subjects = new Subjects(() => now, { passSeconds: 600 });
+  const hasPass = (subject) => subjects.use(Buffer.from(String(subject))) !== undefined;
+  expect(Array.from({ length: 50_000 }, (_, subject) => subject).every(hasPass)).toBe(true);
+  expect([hasPass('another'), hasPass(0)]).toEqual([false, true]);
   now = 600;
-  expect(isMoved('another')).toBe(true);
+  expect(hasPass('another')).toBe(true);
 });

@@ -144,5 +144,10 @@ test("no response shows the host's address, paths, clock, version or stack; no l
       expect(answer).not.toContain(fact);
     }
   }
-  expect(new Set(gate.log)).toEqual(new Set(['the site does not answer: ECONNREFUSED']));
+  expect(new Set(gate.log)).toEqual(
+    new Set([
+      'the site does not answer: ECONNREFUSED',
+      'a connection began with TLS: if it came from port 443, lead that to --listen-tls',
+    ]),
+  );
 });

@@ -41,7 +41,7 @@ describe("the site's timer", () => {
       await begin('/', ''),
       await begin('/silent', 'a'),
     ];
-    await until(() => site.seen.length === 2);
+    await until(() => site.seen.length === 3);
     // A later request that times out shows that the limit has passed.
     expect(await ask(gate, '/silent')).toMatchObject(TIMED_OUT);
     await Promise.all([half.send('b'), unbegun.send('ab'), unanswered.send('b')]);
