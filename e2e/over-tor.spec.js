@@ -1,11 +1,12 @@
 // The whole path: a real browser, real tor processes, and the `postern gate` command.
 
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect, test } from '@playwright/test';
 import { SocksClient } from 'socks';
 import { lookup } from '#sdk/lookup/index.js';
@@ -276,11 +277,27 @@ test.describe('through the private Tor network', () => {
     const start = (...more) => startPostern([...flags, ...more], /http:\/\/(\w{56}\.onion)\n/);
     const torPid = async () => Number(await readFile(join(folder, 'pid'), 'utf8').catch(() => 0));
 
-    let own = await start('--publish-to', `http://${network.onions.directory}`);
+    const [cert, key] = ['cert', 'key'].map((name) => join(folder, name));
+    const request = 'req -x509 -newkey ed25519 -nodes -subj /CN=own'.split(' ');
+    execFileSync('openssl', [...request, '-out', cert, '-keyout', key], { stdio: 'pipe' });
+    const tls = ['--tls-cert', cert, '--tls-key', key];
+    let own = await start(...tls, '--publish-to', `http://${network.onions.directory}`);
     try {
       const onion = own.match[1];
       await expect.poll(own.output).toContain('tor has published the address');
       await expectForgeryToCloseCircuit(onion);
+      const socks = ['--socks5-hostname', `127.0.0.1:${network.socksPort}`];
+      const curl = [
+        '-sik',
+        '--retry',
+        '3',
+        '--retry-all-errors',
+        ...socks,
+        '-H',
+        'Accept: text/html',
+      ];
+      const { stdout } = await promisify(execFile)('curl', [...curl, `https://${onion}/`]);
+      expect(stdout).toMatch(/^HTTP\/1.1 401 .*This site is very busy/s);
       await expect
         .poll(() => lookup(onion, { directories: [`http://${directory.match[1]}`] }))
         .toMatchObject({

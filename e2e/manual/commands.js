@@ -147,6 +147,17 @@ export const COMMANDS = [
     },
   },
   {
+    is: /^postern gate .*--listen-tls /s,
+    async run(workspace, block) {
+      await workspace.write('/etc/postern/key.pem', '');
+      await workspace.run(`openssl req -x509 -newkey ed25519 -nodes -subj /CN=test \
+        -keyout /etc/postern/key.pem -out /etc/postern/cert.pem`);
+      await startServer(workspace, commandsOf(block)[0]);
+      const curl = 'curl -sk --noproxy "*" --haproxy-protocol https://127.0.0.1:8443/';
+      expect(await workspace.run(curl)).toBe(GREETING);
+    },
+  },
+  {
     is: /^appendonly /,
     async run(workspace, block) {
       const { url } = await startDocumentedRedis(workspace, block.page);

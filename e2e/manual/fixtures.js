@@ -76,7 +76,7 @@ export async function openWorkspace(fixtures, keep) {
     'NAME.onion': fixtures.listed.address,
   };
   // Nothing answers on 9051, the control port, and a gate serves without it.
-  for (const port of [8080, 8081, 8090, 9051]) places[port] = String(await reservePort());
+  for (const port of [8080, 8081, 8090, 8443, 9051]) places[port] = String(await reservePort());
 
   const modules = join(fixtures.installed.folder, 'node_modules');
   await symlink(modules, join(folder, 'node_modules'));
