@@ -39,6 +39,11 @@ test.each([
   'https://user:password@www.NAME.onion:443/a b?c=http://example.org#d',
   `HTTP://${ADDRESS.toUpperCase()}`,
   inserted('\r\n  '),
+  inserted('-\n'),
+  inserted('=\r\n'),
+  inserted('\\\n'),
+  `> > ${inserted('\n> > ')}`,
+  LABEL.match(/.{4}/g).join(' '),
   inserted('\u200b\u00ad'),
   `${LABEL.match(/.{4}/g).join(' ')}.onion`,
 ])('%j is taken for the address', (pattern) => {
@@ -84,6 +89,59 @@ test.each([
 ])('%j is refused with %s', (pattern, cause) => {
   const error = { code: 'invalid-address', message: expect.stringMatching(cause) };
   expect(() => parseAddress(onion, withAddress(pattern))).toThrow(expect.objectContaining(error));
+});
+
+const refusalOf = (pattern) => {
+  try {
+    return parseAddress(onion, withAddress(pattern));
+  } catch (error) {
+    return error.message;
+  }
+};
+
+test.each([
+  '&quot;NAME.onion&quot;',
+  'NAME.onionNAME.onion',
+  'http://NAME.onionhttp://NAME.onion',
+  '<http://NAME.onion|NAME.onion>',
+  '[[http://NAME.onion|Site]]',
+  'NAME%2Eonion',
+  'NAME(.)onion',
+  'NAME dot onion',
+  '/onion3/NAME:80',
+  'keys.d/NAME.onion',
+  "NAME.onion's",
+])('%j is said to hold the address, which is shown', (pattern) => {
+  expect(refusalOf(pattern)).toMatch(/^that has an onion address in it, among other \w+: give /);
+  expect(refusalOf(pattern)).toContain(`give ${ADDRESS} alone`);
+});
+
+test.each([
+  'example.onion',
+  'news.securedrop.onion',
+  'my-site.onion',
+  'tor.onion',
+  'xn--bcher-kva.onion',
+  'averylongnamethatsomebodymadeupforanexample.onion',
+  'My Very Private Onion Site Of Wonderful Things And More Stuff',
+  'My Very Private Onion Site Of Wonderful Things And More Stuff Today',
+  'internationalize',
+  'internationalize...',
+  'a%3Ab',
+  LABEL.slice(0, 52),
+  '0123456789abcdef'.repeat(4),
+])('no cause is made up for %j', (pattern) => {
+  expect(refusalOf(pattern)).toMatch(/^that is not an onion address(: one has 56 [^:]+)?$/);
+});
+
+test.each([
+  ['NAME.onion.txt', /^the address ends in "\.onion\.txt", not in \.onion$/],
+  [`www.${ADDRESS.slice(3)}`, /53 characters .* missing/],
+  [inserted('a'), /57 characters .* too long$/],
+  [LABEL.replace('o', '0'), /character 19 .* "0"/],
+  [`NAME|${'b'.repeat(54)}ad`, /2 onion addresses/],
+])('%j is not taken for a fault that it resembles', (pattern, cause) => {
+  expect(refusalOf(pattern)).toMatch(cause);
 });
 
 test('any text gives the address that is in it, or a refusal that is safe to print', () => {
