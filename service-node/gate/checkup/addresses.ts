@@ -54,7 +54,7 @@ function misnamed({ keys }: Service, address: string, name?: string, own?: strin
   return fail(text, 'Let --site, and any --signers or --onion-keys, be for that address');
 }
 
-function canLookInto(folder: string): boolean {
+export function canLookInto(folder: string): boolean {
   try {
     accessSync(folder, constants.X_OK);
     return true;

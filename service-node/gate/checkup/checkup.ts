@@ -2,6 +2,7 @@
 
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { withoutTightening } from '../../common/secret-file.js';
+import { checkAdmission } from './admission.js';
 import { checkCertificate } from './certificate.js';
 import { checkData, checkPublishing, checkSecrets } from './files.js';
 import { checkAdmin, checkListen } from './listeners.js';
@@ -12,6 +13,7 @@ import { checkStore } from './store.js';
 import { checkTor, checkTorrc } from './tor.js';
 
 const CHECKS: Record<string, (plan: Plan) => Promise<Finding[]>> = {
+  admission: checkAdmission,
   data: checkData,
   secret: checkSecrets,
   store: checkStore,

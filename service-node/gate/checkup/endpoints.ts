@@ -35,6 +35,11 @@ export function leadsTo(target: Endpoint, listener: Endpoint): boolean {
   return listener.host === '::' || !isIPv6(host);
 }
 
+/** A wildcard listener may be behind any name, but not behind that of the site. */
+export function leadsToGate(target: Endpoint, listener: Endpoint, site?: Endpoint): boolean {
+  return leadsTo(target, listener) && !(site && isWildcard(listener) && leadsTo(target, site));
+}
+
 /** Whether the two may be one server that listens on several addresses, or on ports 80 and 443. */
 export function mayBeOneServer(a: Endpoint, b: Endpoint): boolean {
   if ('path' in a || 'path' in b) return false;

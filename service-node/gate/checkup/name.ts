@@ -7,7 +7,7 @@ import type { Endpoint } from '../../common/http/endpoint.js';
 import { publicAddressesIn } from '../../tor/service-folder.js';
 import { readTorrc, servicesIn } from '../../tor/torrc-reader.js';
 import { impliedSite } from '../listeners.js';
-import { leadsTo } from './endpoints.js';
+import { endpointOf, leadsToGate } from './endpoints.js';
 import { type Finding, type Plan, warn } from './plan.js';
 
 export const ownKeysIn = (data: string): string => join(data, 'onion');
@@ -25,11 +25,13 @@ export async function nameServed(plan: Plan): Promise<string | undefined> {
 
 /** For a gate that serves any name, the address of the service that `--torrc` leads to it. */
 export async function nameVisited(plan: Plan): Promise<string | undefined> {
-  const { torrc, listen, listenTls } = plan;
+  const { torrc, listen, listenTls, upstream } = plan;
   const served = await nameServed(plan);
   if (served !== undefined || torrc === undefined) return served;
   const isGate = (target: Endpoint): boolean =>
-    [listen, listenTls].some((at) => at && leadsTo(target, at));
+    [listen, listenTls].some(
+      (at) => at && leadsToGate(target, at, upstream && endpointOf(upstream)),
+    );
   try {
     const services = servicesIn(await readTorrc(torrc));
     const gated = services.find(({ ports }) => ports.some(({ target }) => isGate(target)));

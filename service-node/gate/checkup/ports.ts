@@ -3,7 +3,7 @@
 import { isIP } from 'node:net';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 import type { Service } from '../../tor/torrc-reader.js';
-import { isOfThisHost, isWildcard, leadsTo, mayBeOneServer } from './endpoints.js';
+import { isOfThisHost, isWildcard, leadsTo, leadsToGate, mayBeOneServer } from './endpoints.js';
 import { type Finding, fail, warn } from './plan.js';
 
 export type Port = Service['ports'][number];
@@ -17,7 +17,8 @@ export interface Entrance {
 
 export interface Places {
   entrances: Entrance[];
-  site: Endpoint;
+  /** Undefined with `--check`. */
+  site: Endpoint | undefined;
 }
 
 /** SSH, mail, IRC, XMPP, git, Gopher, Gemini, Mumble and coin nodes, which a gate has no part in. */
@@ -26,27 +27,36 @@ const NOT_WEB = new Set([
   18_080, 18_083, 64_738,
 ]);
 
-export function entranceOf({ target }: Port, entrances: Entrance[]): Entrance | undefined {
-  return entrances.find(({ at }) => leadsTo(target, at));
+export function entranceOf({ target }: Port, { entrances, site }: Places): Entrance | undefined {
+  return entrances.find(({ at }) => leadsToGate(target, at, site));
 }
 
-/** What is wrong with one port of a service that has some port at the gate. */
+/** Whether what seems to be a wildcard listener may as well be the site, under another name. */
+export function mayBeSite(port: Port, places: Places): boolean {
+  const [{ target }, { site }, entrance] = [port, places, entranceOf(port, places)];
+  if (!site || !entrance || !isWildcard(entrance.at)) return false;
+  return !isOfThisHost(target) && mayBeOneServer(target, site);
+}
+
+/** What is wrong with one port of a service that is meant for the gate. */
 export function judgePort(port: Port, service: Service, places: Places): Finding | undefined {
   const { entrances, site } = places;
   const { virtual, target } = port;
   const [name, to] = [`port ${virtual} of ${service.keys}`, formatEndpoint(target)];
-  const entrance = entranceOf(port, entrances);
-  if (entrance) return judgeEntrance(name, port, entrance, entrances);
+  const entrance = entranceOf(port, places);
+  if (entrance) return judgeEntrance(name, port, entrance, places);
 
   const twins = service.ports.filter((it) => it.virtual === virtual);
-  if (twins.some((it) => entranceOf(it, entrances))) {
+  if (twins.some((it) => entranceOf(it, places))) {
     const text = `${name} also leads to ${to}, past the gate, and tor picks a target at random`;
     return fail(text, 'Remove that HiddenServicePort line');
   }
   const fix = adviceFor(virtual, entrances);
-  if (leadsTo(target, site)) return fail(`${name} leads straight to the site, past the gate`, fix);
+  if (site && leadsTo(target, site)) {
+    return fail(`${name} leads straight to the site, past the gate`, fix);
+  }
   if (virtual === 80 || virtual === 443) return fail(`${name} leads to ${to}, past the gate`, fix);
-  if (mayBeOneServer(target, site)) {
+  if (site && mayBeOneServer(target, site)) {
     return warn(`${name} leads to ${to}, past the gate, and that may be the site`, fix);
   }
   if (NOT_WEB.has(virtual)) return undefined;
@@ -55,20 +65,24 @@ export function judgePort(port: Port, service: Service, places: Places): Finding
 
 function judgeEntrance(
   name: string,
-  { virtual, target }: Port,
+  port: Port,
   { at, speaksTls }: Entrance,
-  entrances: Entrance[],
+  places: Places,
 ): Finding | undefined {
+  const { virtual, target } = port;
   if (virtual === (speaksTls ? 80 : 443)) {
     const [gate, browser] = speaksTls ? ['TLS', 'plain HTTP'] : ['plain HTTP', 'TLS'];
     const text = `${name} leads to where the gate speaks ${gate}, and browsers speak ${browser} there`;
-    return fail(text, adviceFor(virtual, entrances));
+    return fail(text, adviceFor(virtual, places.entrances));
   }
   if (!isWildcard(at) || isOfThisHost(target) || 'path' in target) return undefined;
   const doubt =
     isIP(target.host) === 0 ? 'a name that was not looked up' : 'no address of this host';
   const text = `${name} leads to the gate's port at ${target.host}, which is ${doubt}`;
-  return warn(text, 'See that it is the gate');
+  return warn(
+    text,
+    `See that it is the gate${mayBeSite(port, places) ? ', and not the site' : ''}`,
+  );
 }
 
 function adviceFor(virtual: number, entrances: Entrance[]): string {
@@ -77,6 +91,26 @@ function adviceFor(virtual: number, entrances: Entrance[]): string {
   if (right) return `Point it at ${formatEndpoint(right.at)}, or remove it`;
   const flags = needsTls ? '--tls-cert, --tls-key and, beside a tor, --listen-tls' : '--listen';
   return `Remove it, or let the gate serve it: that takes ${flags}`;
+}
+
+/** For the service that has the gate's name, and no port at the gate. */
+export function judgeNamesake(service: Service, name: string, places: Places): Finding[] {
+  const text = `${service.keys} is ${name}, and none of its ports leads to the gate`;
+  return [
+    fail(text, 'Point that service at the gate, since a new one has another address'),
+    ...service.ports.flatMap((port) => judgePort(port, service, places) ?? []),
+  ];
+}
+
+/** For a backend of the gate's front with no port at the gate. It may have a gate of its own. */
+export function judgeSibling(service: Service, front: string, site: Endpoint): Finding[] {
+  return service.ports.flatMap((port) => {
+    const { virtual, target } = port;
+    const found = judgeOtherService({ ...service, ports: [port] }, site, true);
+    if (found.length > 0 || NOT_WEB.has(virtual)) return found;
+    const text = `port ${virtual} of ${service.keys} leads visitors of ${front} to ${formatEndpoint(target)}, past this gate`;
+    return [warn(text, 'See that this backend has a gate of its own')];
+  });
 }
 
 /** For a service with no port at the gate. An operator may keep one as a private way in. */

@@ -1,12 +1,23 @@
 /** Whether tor's onion services agree with the gate. */
 
 import { resolve } from 'node:path';
+import { isOnion } from '../../../sdk-ts/wire/names.js';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
-import { publicAddressesIn } from '../../tor/service-folder.js';
+import { frontsIn, ownAddressIn } from '../../tor/service-folder.js';
 import type { Service } from '../../tor/torrc-reader.js';
-import { judgeAddress } from './addresses.js';
+import { canLookInto, judgeAddress } from './addresses.js';
 import { type Finding, fail, ok, skip, warn } from './plan.js';
-import { type Entrance, entranceOf, judgeOtherService, judgePort, type Port } from './ports.js';
+import {
+  type Entrance,
+  entranceOf,
+  judgeNamesake,
+  judgeOtherService,
+  judgePort,
+  judgeSibling,
+  mayBeSite,
+  type Places,
+  type Port,
+} from './ports.js';
 
 /** The gate, as one tor sees it. */
 export interface GateFacts {
@@ -34,24 +45,52 @@ export const NO_MODULE = fail(
 );
 
 export async function judgeServices(services: Service[], gate: GateFacts): Promise<Finding[]> {
-  const { site, name } = gate;
+  const { site } = gate;
   if (!site) return behindFrontServer(services, gate);
   const gated = servicesOf(services, gate);
   const findings: Finding[] = [];
   for (const service of gated) findings.push(...(await judgeGated(service, gate, site)));
   for (const entrance of gate.entrances) {
-    if (!gated.some((service) => reaches(service, [entrance]))) findings.push(unreached(entrance));
+    if (!gated.some((service) => reaches(service, { entrances: [entrance], site }))) {
+      findings.push(unreached(entrance));
+    }
   }
   if (gated.length > 1) {
     const text = `${gated.length} services lead to one gate, and its keys show that they are one`;
     findings.push(warn(text, 'If that is a secret, give each a gate of its own'));
   }
   for (const service of services.filter((it) => !gated.includes(it))) {
-    const addresses = await publicAddressesIn(service.keys).catch((): string[] => []);
-    const isPublic = service.isBackend || (name !== undefined && addresses.includes(name));
-    findings.push(...judgeOtherService(service, site, isPublic));
+    findings.push(...(await judgeUngated(service, gated, gate, site)));
   }
   return findings;
+}
+
+async function judgeUngated(
+  service: Service,
+  gated: Service[],
+  gate: GateFacts,
+  site: Endpoint,
+): Promise<Finding[]> {
+  const [{ keys, ports, isBackend }, { name, entrances }] = [service, gate];
+  const own = await ownAddressIn(keys).catch(() => undefined);
+  if (name !== undefined && own === name) return judgeNamesake(service, name, gate);
+  const served = [name, ...(await Promise.all(gated.map(frontsOf))).flat()];
+  const front = (await frontsOf(service)).find((it) => served.includes(it));
+  if (front !== undefined) return judgeSibling(service, front, site);
+
+  // A way to the site is no private one if there is no other.
+  const isOnlyWay = gated.length === 0 && entrances.length > 0;
+  const findings = judgeOtherService(service, site, isBackend || isOnlyWay);
+  const isWeb = ports.some(({ virtual }) => virtual === 80 || virtual === 443);
+  const mayBeNamesake = isWeb && entrances.length > 0 && isOnion(name ?? '') && !canLookInto(keys);
+  if (findings.length > 0 || !mayBeNamesake) return findings;
+  return [
+    skip(`cannot look into ${keys}, which leads past the gate, to see that it is not ${name}`),
+  ];
+}
+
+async function frontsOf({ keys, isBackend }: Service): Promise<string[]> {
+  return isBackend ? frontsIn(keys).catch(() => []) : [];
 }
 
 /** Behind Onionbalance it has no use, so a tor need not have it. */
@@ -63,15 +102,16 @@ export function needsProofOfWork(services: Service[], gate: GateFacts): boolean 
 /** With `--check`, tor leads to a server whose address the gate does not know. */
 function servicesOf(services: Service[], gate: GateFacts): Service[] {
   const { site, entrances, others = [], onionKeys } = gate;
-  if (site) return services.filter((service) => reaches(service, [...entrances, ...others]));
+  const places = { entrances: [...entrances, ...others], site };
+  if (site) return services.filter((service) => reaches(service, places));
   const named = services.filter(({ keys }) => resolve(keys) === onionKeys);
   // Under Onionbalance, `--onion-keys` is the front's, which no service has.
   if (onionKeys !== undefined && named.length === 0) return services.filter((it) => it.isBackend);
   return onionKeys === undefined ? services : named;
 }
 
-function reaches({ ports }: Service, entrances: Entrance[]): boolean {
-  return ports.some((port) => entranceOf(port, entrances));
+function reaches({ ports }: Service, places: Places): boolean {
+  return ports.some((port) => entranceOf(port, places));
 }
 
 function unreached({ at, speaksTls }: Entrance): Finding {
@@ -81,17 +121,20 @@ function unreached({ at, speaksTls }: Entrance): Finding {
 }
 
 async function judgeGated(service: Service, gate: GateFacts, site: Endpoint): Promise<Finding[]> {
-  const entrances = [...gate.entrances, ...(gate.others ?? [])];
+  const places = { entrances: [...gate.entrances, ...(gate.others ?? [])], site };
   const faults = service.ports.flatMap((port) => {
-    const finding = judgePort(port, service, { entrances, site });
-    const isStray = service.sendsProxyLine && !entranceOf(port, entrances);
+    const finding = judgePort(port, service, places);
+    const isStray = service.sendsProxyLine && !entranceOf(port, places);
     return (isStray && finding?.level !== 'fail' ? stray(port, service) : finding) ?? [];
   });
-  const names = reaches(service, gate.entrances) ? gate.names : undefined;
+  const names = reaches(service, gate) ? gate.names : undefined;
   faults.push(...(await judgeAddress(service, names)));
-  const agreement = judgeProxyLine(service, entrances);
+  const agreement = judgeProxyLine(service, places);
   // "It leads to the gate" would approve of a service that also leads elsewhere.
-  const isMisleading = agreement.level === 'ok' && faults.some(({ level }) => level === 'fail');
+  const isInDoubt =
+    faults.some(({ level }) => level === 'fail') ||
+    service.ports.some((it) => mayBeSite(it, places));
+  const isMisleading = agreement.level === 'ok' && isInDoubt;
   return [...(isMisleading ? [] : [agreement]), ...faults, judgeProofOfWork(service)];
 }
 
@@ -102,8 +145,8 @@ function stray({ virtual, target }: Port, { keys }: Service): Finding {
   );
 }
 
-function judgeProxyLine({ keys, ports, sendsProxyLine }: Service, entrances: Entrance[]): Finding {
-  const reached = ports.map((port) => entranceOf(port, entrances));
+function judgeProxyLine({ keys, ports, sendsProxyLine }: Service, places: Places): Finding {
+  const reached = ports.map((port) => entranceOf(port, places));
   if (reached.every((it) => !it || it.expectsProxyLine === sendsProxyLine)) {
     const how = sendsProxyLine ? 'the PROXY line on both sides' : 'no PROXY line on either side';
     return ok(`${keys} leads to the gate, with ${how}`);
@@ -128,7 +171,7 @@ function judgeProofOfWork({ keys, proofOfWork, isBackend }: Service): Finding {
 }
 
 async function behindFrontServer(services: Service[], gate: GateFacts): Promise<Finding[]> {
-  const direct = services.filter((service) => reaches(service, gate.entrances));
+  const direct = services.filter((service) => reaches(service, gate));
   if (direct.length > 0) {
     const fault = 'leads to the gate, which with --check serves no site';
     return direct.map(({ keys }) => fail(`${keys} ${fault}`, 'Point it at the front server'));

@@ -121,3 +121,35 @@ test('a mistyped --site is pointed out', async () => {
   expect(await findings('name', { site: FRONT })).toMatch(/^warn .*checksum/);
   expect(await findings('name', { site: address.slice(0, 56) })).toMatch(/not end in \.onion/);
 });
+
+/** Adds a service that leads ports 22, 80 and 443 to other servers. */
+function addService({ torrc }, files, ...more) {
+  const keys = scratchFolder();
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(keys, name), text);
+  const ports = [22, 80, 443].map((port) => `HiddenServicePort ${port}`);
+  writeFileSync(torrc, ['', `HiddenServiceDir ${keys}`, ...ports, ...more].join('\n'), {
+    flag: 'a',
+  });
+}
+
+test("the service with the gate's name fails if only a new one leads to the gate", async () => {
+  const { beside } = await setUp(['HiddenServicePoWDefensesEnabled 1'], {});
+  addService(beside, { hostname: `${FRONT}\n` });
+  expect(await findings('torrc', { ...beside, site: FRONT })).toMatch(
+    /^fail .* is f+\.onion, and none of its ports.*\nfail port 80 .*\nfail port 443 .*past the gate/m,
+  );
+  expect(await findings('torrc', { ...beside, site: OWN })).not.toMatch(/^(fail|warn|skip)/m);
+});
+
+test.each([FRONT, undefined])(
+  'a backend of the same front that leads elsewhere is a risk, with --site %s',
+  async (site) => {
+    const { beside } = await setUp([BACKEND]);
+    addService(beside, { ob_config: `MasterOnionAddress ${'g'.repeat(56)}.onion` }, BACKEND);
+    addService(beside, { ob_config: FILES.ob_config }, BACKEND);
+    const said = await findings('torrc', { ...beside, site });
+    expect(said.match(/^\w+ port \d+/gm)).toEqual(['warn port 80', 'warn port 443']);
+    expect(said).toMatch(/visitors of f+\.onion .*a gate of its own/);
+    expect(said).not.toMatch(/^fail/m);
+  },
+);

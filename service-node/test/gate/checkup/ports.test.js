@@ -92,3 +92,27 @@ test("a link to the site's socket is seen through", async () => {
     /^fail port 81 .*straight to the site/,
   );
 });
+
+test.each(['app', '192.0.2.7'])(
+  'a wildcard listener is not taken for the site at %s',
+  async (host) => {
+    const plan = { listen: local(8080, '0.0.0.0'), upstream: new URL(`http://${host}:8080`) };
+    const straight = `80 ${host}:8080`;
+    for (const lines of [[straight], [straight, '81 8080']]) {
+      const said = await verdict(lines, plan);
+      expect(said).toMatch(/^fail port 80 .*straight to the site/m);
+      expect(said).not.toMatch(/^ok .*leads to the gate/m);
+    }
+    expect(await verdict(['80 8080'], plan)).toMatch(APPROVED);
+    expect(await verdict(['80 web:8080'], plan)).toMatch(
+      /^warn .*and not the site\nok .*switched on$/,
+    );
+  },
+);
+
+test('a service whose address cannot be read is not passed over', async () => {
+  const site = `${'a'.repeat(56)}.onion`;
+  expect(await verdict(['80 8080', '/old', '80'], { site })).toMatch(
+    /^skip cannot look into \/old/m,
+  );
+});
