@@ -17,15 +17,16 @@ export interface KeyInUrl {
 export const ACCESS_PREFIX = `${GATE_PREFIX}access/`;
 
 const PREFIX = ACCESS_PREFIX.replaceAll('.', '\\.');
-const IN_PATH = new RegExp(`^${PREFIX}(${KEY_PATTERN})(?=[/?]|$)`, 'i');
-const IN_HOST = new RegExp(`^(${KEY_PATTERN})\\.(?=.)`, 'i');
+/** A client may put its own path before the prefix, or a slash too many. */
+const IN_PATH = new RegExp(`/?${PREFIX}(${KEY_PATTERN})(?=[/?]|$)`, 'i');
+const IN_HOST = new RegExp(`(?<=^|\\.)(${KEY_PATTERN})\\.(?=.)`, 'i');
 /** Clients repeat their address in `Referer`, `Origin`, and DAV's `Destination` and `If`. */
-const IN_HEADER = new RegExp(`${PREFIX}${KEY_PATTERN}(/?)|${KEY_PATTERN}\\.`, 'gi');
+const IN_HEADER = new RegExp(`${PREFIX}${KEY_PATTERN}(/?)|${KEY_PATTERN}\\.?`, 'gi');
 const ANYWHERE = new RegExp(KEY_PATTERN, 'i');
 const cookiesIn = cookieReader(ACCESS_COOKIE);
 
-export function hasKeyInHost({ headers }: IncomingMessage): boolean {
-  return IN_HOST.test(headers.host ?? '');
+export function hasKeyInUrl({ url = '', headers: { host = '' } }: IncomingMessage): boolean {
+  return ANYWHERE.test(url) || ANYWHERE.test(host);
 }
 
 /** In the header and the cookie, which no site is given. */
@@ -37,20 +38,23 @@ export function keysBeside(request: IncomingMessage): string[] {
   return header === undefined ? cookies : [header.toLowerCase(), ...cookies];
 }
 
-/** Leaves the request as it would be without the key, whether or not that is a good one. */
+/** Leaves the target as it would be without the key, whether or not that is a good one. */
 export function takeKeyFromUrl(visit: Visit): KeyInUrl | undefined {
   const { request } = visit;
   const { url = '', headers } = request;
   const [inPath, inHost] = [IN_PATH.exec(url), IN_HOST.exec(headers.host ?? '')];
   const key = (inPath ?? inHost)?.[1]?.toLowerCase();
-  if (key === undefined && !ANYWHERE.test(headers.referer ?? headers.origin ?? ''))
-    return undefined;
-  scrubHeaders(request);
-  visit.site = siteOf(headers.host ?? '') ?? '';
   if (key === undefined) return undefined;
-  const rest = url.slice(inPath?.[0].length ?? 0);
-  if (inPath) request.url = rest.startsWith('/') ? rest : `/${rest}`;
-  return { key, place: inPath ? 'path' : 'host', isLink: !rest.startsWith('/') && rest !== '*' };
+  if (inPath === null) return { key, place: 'host', isLink: false };
+  const rest = url.slice(inPath.index + inPath[0].length);
+  const path = url.slice(0, inPath.index) + rest;
+  request.url = path.startsWith('/') ? path : `/${path}`;
+  return { key, place: 'path', isLink: !rest.startsWith('/') };
+}
+
+/** Whether a header may repeat a key that an earlier address had. */
+export function mayRepeatKey({ headers }: IncomingMessage): boolean {
+  return ANYWHERE.test(headers.referer ?? '') || ANYWHERE.test(headers.origin ?? '');
 }
 
 /** A redirect to the same host, as its client must follow it to keep the key. */
@@ -65,7 +69,8 @@ export function withKey(location: string, host: string, { key, place }: KeyInUrl
   return scheme + authority + ACCESS_PREFIX + key + (rest.startsWith('/') ? rest : `/${rest}`);
 }
 
-function scrubHeaders({ headers, headersDistinct, rawHeaders }: IncomingMessage): void {
+export function scrubHeaders(visit: Visit): void {
+  const { headers, headersDistinct, rawHeaders } = visit.request;
   const scrub = (value: string): string =>
     value.replace(IN_HEADER, (_, slash: string | undefined) => (slash === undefined ? '' : '/'));
   for (const [at, value] of rawHeaders.entries()) if (at % 2 === 1) rawHeaders[at] = scrub(value);
@@ -74,4 +79,5 @@ function scrubHeaders({ headers, headersDistinct, rawHeaders }: IncomingMessage)
       view[name] = Array.isArray(value) ? value.map(scrub) : scrub(value);
     }
   }
+  visit.site = siteOf(headers.host ?? '') ?? '';
 }

@@ -7,7 +7,7 @@ import { IncomingMessage, type RequestListener, type ServerResponse } from 'node
 import { GATE_PREFIX, HEADERS, ROUTES } from '../../../sdk-ts/wire/names.js';
 import { headerOf, pathOf } from '../../common/http/request.js';
 import type { Log } from '../../common/log.js';
-import { hasKeyInHost } from '../access/key-forms.js';
+import { hasKeyInUrl } from '../access/key-forms.js';
 import { type Core, openCore, type TimeSources } from '../core.js';
 import { GATE_HEADER, headersForSite } from '../http/forwarded-headers.js';
 import { isUntrusted, PROXY_HEADERS } from '../http/proxy-headers.js';
@@ -52,7 +52,7 @@ export async function openCheck(
       log('a request was refused for an unusual X-Forwarded-* header, or one like it');
       return core.refuse(asked, badRequest('it has a header that is for proxies'));
     }
-    if (hasKeyInHost(original)) {
+    if (hasKeyInUrl(original)) {
       return core.refuse(asked, badRequest('this site takes an access key as a header or a link'));
     }
     core.serve(asked, (visit, job) => {

@@ -8,6 +8,7 @@ const SMALL_BROWSER = /^(?:E?Links|Lynx|w3m|Dillo|NetSurf)\b|^Mozilla\/[^)]*\) N
 export function isPageLoad(headers: IncomingHttpHeaders): boolean {
   const { accept = '', 'sec-fetch-mode': mode } = headers;
   if (mode === 'navigate') return true;
+  if (headers['x-requested-with'] === 'XMLHttpRequest') return false;
   const wantsHtml = accept.startsWith('text/html');
   // A service worker that passes a load on changes its mode, but keeps a header that only loads get.
   if (mode !== undefined) return wantsHtml && headers['upgrade-insecure-requests'] === '1';

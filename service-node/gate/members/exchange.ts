@@ -1,6 +1,7 @@
 /** What one request and the site's response show of a login. */
 
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import { pathOf } from '../../common/http/request.js';
 import { cookiesOfSite } from '../http/forwarded-headers.js';
 import { audienceOf, type Visit } from '../http/visit.js';
 
@@ -12,7 +13,7 @@ export type Jar = Map<string, string>;
 
 /** The comma in an `Expires` is followed by no name and equals sign. */
 const NEXT_COOKIE = /,(?=\s*[^\s;,=]+=)/;
-const LOGOUT = /(?<![a-z])(log|sign)[-_]?(out|off)(?![a-z])/i;
+const LOGOUT = /(log|sign)[-_]?(out|off)(?![a-z])/i;
 /** Browsers keep about this many for a site. */
 const MAX_COOKIES = 180;
 
@@ -24,6 +25,17 @@ export function jarOf({ request }: Visit): Jar {
       .filter(([name]) => name !== '')
       .reverse(),
   );
+}
+
+/** One of sixteen bits for each name, which is enough to tell most cookies from a few others. */
+export function bitsOf(names: Iterable<string>): number {
+  let bits = 0;
+  for (const name of names) {
+    let hash = 0;
+    for (let at = 0; at < name.length; at++) hash = (hash * 31 + name.charCodeAt(at)) % 65_521;
+    bits |= 1 << (hash % 16);
+  }
+  return bits;
 }
 
 export class Exchange {
@@ -62,8 +74,14 @@ export class Exchange {
     return isRedirect || (method !== 'GET' && method !== 'HEAD');
   }
 
-  get removesCookie(): boolean {
-    return [...this.before.keys()].some((name) => !this.after.has(name));
+  /** As `bitsOf` gives them. */
+  get removedCookies(): number {
+    return bitsOf([...this.before.keys()].filter((name) => !this.after.has(name)));
+  }
+
+  /** A search for the word is a page that has it in its query. */
+  get isLogout(): boolean {
+    return this.namesLogout && (this.isAction || LOGOUT.test(pathOf(this.visit.request.url ?? '')));
   }
 
   /** For a site that forgets the session and leaves its cookie. An icon of that name is neither. */

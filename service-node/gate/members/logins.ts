@@ -11,16 +11,17 @@ import type { Visit } from '../http/visit.js';
 import type { Grants } from '../issuer/grants.js';
 import type { Policy } from '../policy/policy.js';
 import type { Settings } from '../settings/schema.js';
-import { Wildcard } from '../wildcard.js';
 import type { Exchange, Jar } from './exchange.js';
 import { askSite, type Send, UNKNOWN_CODING } from './question.js';
-import { QuestionQueue } from './question-queue.js';
+import { type Occasion, QuestionQueue } from './question-queue.js';
+import { loginCookieIn, originOf, type Session, sessionOf } from './sessions.js';
 import type { Voucher, Vouchers } from './vouchers.js';
 
-/** The cookies that `[members]` names, and a keyed hash of them. */
-interface Session {
-  id: string;
-  cookie: string;
+interface Recognised {
+  subject: Buffer;
+  /** Where the site said so, and so the only place where it is asked again. */
+  origin: number;
+  at: number;
 }
 
 export interface LoginDeps {
@@ -36,7 +37,7 @@ export interface LoginDeps {
 /** How long an answer is good: for a member in use, for one who is not, and for nobody. */
 const SECONDS = { recheck: 60, member: 7 * 86_400, nobody: 600 };
 const MAX_REMEMBERED = 20_000;
-const MAX_COOKIE_LENGTH = 8192;
+const MAX_CODINGS = 64;
 /** A site may end a session that it sees from another browser or address. */
 const BOUND_TO_SESSION =
   /^(host|user-agent|accept-(language|encoding)|forwarded|x-forwarded-.*|x-real-ip)$/;
@@ -49,14 +50,15 @@ export class Logins {
   readonly #vouchers: Vouchers;
   readonly #queue: QuestionQueue;
   /** These are apart, so that forged cookies push out no member. */
-  readonly #members = lru<{ subject: Buffer; at: number }>(MAX_REMEMBERED);
+  readonly #members = lru<Recognised>(MAX_REMEMBERED);
+  /** By session and origin. */
   readonly #nobodies = lru<number>(MAX_REMEMBERED);
   /** When each voucher was last checked. Some sites change their cookie with every response. */
   readonly #checked = lru<number>(MAX_REMEMBERED);
   /** An answer that was asked for before its session's logout must not undo that. */
   readonly #loggedOut = lru<object>(MAX_REMEMBERED);
-  /** The site has answered in a coding that the browser knows and the gate does not. */
-  #needsPlainAnswers = false;
+  /** Each `Accept-Encoding` that the site has answered in a coding that the gate cannot read. */
+  readonly #unreadable = lru<true>(MAX_CODINGS);
 
   constructor(deps: LoginDeps, vouchers: Vouchers) {
     this.#deps = deps;
@@ -65,7 +67,7 @@ export class Logins {
   }
 
   hasSession(jar: Jar): boolean {
-    return this.#cookieIn(jar) !== undefined;
+    return loginCookieIn(jar, this.#deps.settings.members?.cookie) !== undefined;
   }
 
   /** Whom the site last said that these cookies belong to. */
@@ -80,33 +82,31 @@ export class Logins {
     const { visit } = exchange;
     const before = this.#sessionIn(visit.site, exchange.before);
     const after = this.#sessionIn(visit.site, exchange.after);
-    const isLogout = (before !== undefined && after === undefined) || exchange.namesLogout;
-    const wasMember = held !== undefined || (before !== undefined && this.#members.has(before.id));
-    if (isLogout && wasMember) this.#logOut(before, held);
-    // The cookie may have expired. If it only does not cover this page, the next that it covers gives a new voucher.
-    if (held && before === undefined && exchange.isOwnPage) this.#vouchers.end(held);
+    if (before === undefined && after === undefined && held === undefined) return;
+    const origin = originOf(visit);
+    const isLogout = (before !== undefined && after === undefined) || exchange.isLogout;
+    if (isLogout && (held || (before && this.#members.has(before.id)))) this.#logOut(before, held);
+    // The cookie may have expired. If it only does not cover this path, the next page that it covers gives a new voucher.
+    if (held?.mark === origin && before === undefined && exchange.isOwnPage)
+      this.#vouchers.end(held);
     if (after === undefined) return;
 
     let voucher = isLogout ? undefined : held;
     const known = this.#members.get(after.id) ?? (before && this.#members.get(before.id));
     if (known && (!voucher?.subject.equals(known.subject) || voucher.isDueForRenewal)) {
-      voucher = this.#vouchers.give(visit, known.subject, 'answer');
+      voucher = this.#vouchers.give(visit, known.subject, 'answer', known.origin);
       this.#checked.set(voucher.id, known.at);
     }
-    const now = this.#deps.clock();
-    const isMember = known !== undefined || voucher !== undefined;
-    const checkedAt = isMember
-      ? Math.max(known?.at ?? 0, (voucher && this.#checked.get(voucher.id)) ?? 0)
-      : (this.#nobodies.get(after.id) ?? 0);
-    const isDue = exchange.isAction || now - checkedAt >= SECONDS[isMember ? 'recheck' : 'nobody'];
     // In a siege only those who got in on a pass are asked about, so that forged cookies cost nothing.
-    if (!isDue || (this.#deps.policy.isEngaged && visit.pass === undefined)) return;
-    // What looks most like a login goes first.
-    const isChanged = before?.id !== after.id;
-    const rank = isMember
-      ? Number(exchange.isAction)
-      : 2 * Number(exchange.isAction) + Number(isChanged);
-    this.#ask(visit, after, voucher, rank);
+    if (this.#deps.policy.isEngaged && visit.pass === undefined) return;
+    if (voucher !== undefined && voucher.mark !== origin) return;
+    const checkedAt = voucher
+      ? Math.max(known?.at ?? 0, this.#checked.get(voucher.id) ?? 0)
+      : (this.#nobodies.get(`${after.id} ${origin}`) ?? 0);
+    const isStale = this.#deps.clock() - checkedAt >= SECONDS[voucher ? 'recheck' : 'nobody'];
+    if (!isStale && !exchange.isAction && !exchange.namesLogout) return;
+    const ofGuest = !exchange.isAction ? 'visit' : before?.id === after.id ? 'action' : 'login';
+    this.#ask(visit, after, voucher, voucher ? 'member' : ofGuest);
   }
 
   close(): void {
@@ -120,34 +120,42 @@ export class Logins {
     this.#loggedOut.set(session.id, {});
   }
 
-  #ask(visit: Visit, session: Session, voucher: Voucher | undefined, rank: number): void {
+  #ask(visit: Visit, session: Session, voucher: Voucher | undefined, occasion: Occasion): void {
     const { send } = this;
     const { settings, clock, grants, log } = this.#deps;
     const { members } = settings;
     if (send === undefined || members === undefined) return;
     const headers = { ...this.#headersOf(visit), cookie: session.cookie };
+    const [origin, codings = ''] = [
+      originOf(visit),
+      visit.request.headers['accept-encoding']?.toString(),
+    ];
+    if (this.#unreadable.has(codings)) Object.assign(headers, { 'accept-encoding': 'identity' });
     const logout = this.#loggedOut.get(session.id);
     const ask = async (): Promise<void> => {
       this.counts.asked += 1;
       const { name, failure } = await askSite(send, members, headers);
-      this.#needsPlainAnswers ||= failure === UNKNOWN_CODING;
+      if (failure === UNKNOWN_CODING) this.#unreadable.set(codings, true);
       if (failure)
         return log(`the site did not say who is logged in, at the path of [members]: ${failure}`);
       if (this.#loggedOut.get(session.id) !== logout) return;
       const subject = name === undefined ? undefined : grants.subjectOf(name);
       if (voucher && !subject?.equals(voucher.subject)) this.#vouchers.end(voucher);
       else if (voucher) this.#checked.set(voucher.id, clock());
-      this.#remember(session, subject);
+      this.#remember(session, subject, origin);
     };
-    this.#queue.add(visit.pass?.flow ?? circuitOf(visit.request.socket), { rank, ask });
+    this.#queue.add(visit.pass?.flow ?? circuitOf(visit.request.socket), { occasion, ask });
   }
 
-  #remember({ id }: Session, subject: Buffer | undefined): void {
+  #remember({ id }: Session, subject: Buffer | undefined, origin: number): void {
     const at = this.#deps.clock();
-    (subject ? this.#nobodies : this.#members).delete(id);
-    if (subject === undefined) return void this.#nobodies.set(id, at);
+    if (subject === undefined) {
+      this.#nobodies.set(`${id} ${origin}`, at);
+      if (this.#members.get(id)?.origin === origin) this.#members.delete(id);
+      return;
+    }
     this.counts.recognised += 1;
-    this.#members.set(id, { subject, at });
+    this.#members.set(id, { subject, origin, at });
   }
 
   #headersOf({ request }: Visit): Record<string, string> {
@@ -156,26 +164,12 @@ export class Logins {
     const pairs = all.flatMap((value, at) =>
       at % 2 === 1 ? [[all[at - 1]?.toLowerCase(), value]] : [],
     );
-    const kept = Object.fromEntries(pairs.filter(([name = '']) => BOUND_TO_SESSION.test(name)));
-    return this.#needsPlainAnswers ? { ...kept, 'accept-encoding': 'identity' } : kept;
+    return Object.fromEntries(pairs.filter(([name = '']) => BOUND_TO_SESSION.test(name)));
   }
 
   #sessionIn(site: string, jar: Jar): Session | undefined {
-    const cookie = this.#cookieIn(jar);
-    if (cookie === undefined) return undefined;
-    return { cookie, id: this.#deps.secret.derive('session', site, cookie).toString('hex', 0, 16) };
+    const { secret, settings } = this.#deps;
+    const cookie = loginCookieIn(jar, settings.members?.cookie);
+    return cookie === undefined ? undefined : sessionOf(secret, site, cookie);
   }
-
-  /** Undefined unless each of the names is there. */
-  #cookieIn(jar: Jar): string | undefined {
-    const found = this.#deps.settings.members?.cookie.map((pattern) => namedBy(pattern, jar));
-    if (found === undefined || found.some((pairs) => pairs.length === 0)) return undefined;
-    const cookie = [...new Set(found.flat())].sort().join('; ');
-    return cookie.length <= MAX_COOKIE_LENGTH ? cookie : undefined;
-  }
-}
-
-function namedBy(pattern: string, jar: Jar): string[] {
-  const names = new Wildcard(pattern);
-  return [...jar].filter(([name]) => names.matches(name)).map((pair) => pair.join('='));
 }

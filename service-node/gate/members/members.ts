@@ -10,7 +10,7 @@ import type { Keyring } from '../issuer/keyring.js';
 import { type Pass, StandingPass } from '../pass.js';
 import type { PassTable } from '../pass-table.js';
 import type { SiteClocks } from '../site-clocks.js';
-import { Exchange, type Jar, jarOf, type ReadHeader } from './exchange.js';
+import { bitsOf, Exchange, type Jar, jarOf, type ReadHeader } from './exchange.js';
 import { type LoginDeps, Logins } from './logins.js';
 import { Promotions } from './promotions.js';
 import { Subjects } from './subjects.js';
@@ -68,29 +68,33 @@ export class Members {
     const exchange = new Exchange(visit, status, header, clock());
     const held = this.#vouchers.read(visit);
     const grant = given === undefined ? undefined : grants.read(given);
-    if (grant) {
+    if (!grant && given !== undefined && given !== NO_GRANT) log(MALFORMED_GRANT);
+    const sealed = grant && grant.tokens > 0 ? grants.seal(grant, visit.site) : undefined;
+    if (grant && !this.#isLeaving(exchange, held)) {
       this.#vouch(exchange, grant, held);
-      return grant.tokens > 0 ? grants.seal(grant, visit.site) : undefined;
+      return sealed;
     }
-    if (given !== undefined && given !== NO_GRANT) log(MALFORMED_GRANT);
 
-    const isGranted = held !== undefined && held.basis !== 'answer';
-    if (given === NO_GRANT || (isGranted && this.#showsLogout(exchange))) {
+    const isGranted = held?.basis === 'grant';
+    if (given === NO_GRANT || grant || (isGranted && this.#showsLogout(exchange, held))) {
       if (held) this.#vouchers.end(held);
       this.#promotions.demote(visit);
     }
     if (!isGranted && settings.members) this.logins.follow(exchange, held);
     // It would go on naming the member to the gate.
     if (isShown && this.#vouchers.read(visit) === undefined) this.#vouchers.removeFrom(visit);
-    return undefined;
+    return sealed;
   }
 
   #vouch(exchange: Exchange, grant: Grant, held: Voucher | undefined): void {
     const { visit } = exchange;
     if (exchange.isOwnPage) this.#grantingPages.set(pageOf(visit), true);
-    const basis = exchange.after.size > 0 ? 'grant-with-cookies' : 'grant';
-    if (!held?.subject.equals(grant.subject) || held.basis !== basis || held.isDueForRenewal) {
-      this.#vouchers.give(visit, grant.subject, basis);
+    const cookies = bitsOf(exchange.after.keys());
+    const isSame = held?.basis === 'grant' && held.subject.equals(grant.subject);
+    // One that was given with cookies is not replaced by one that needs none.
+    const isFirstCookie = held?.mark === 0 && cookies !== 0;
+    if (!isSame || isFirstCookie || held.isDueForRenewal) {
+      this.#vouchers.give(visit, grant.subject, 'grant', cookies || (isSame ? held.mark : 0));
     }
     if (!this.#deps.policy.isEngaged && visit.pass?.queueClass !== 'member') return;
     const subject = this.#subjects.use(grant.subject);
@@ -101,15 +105,23 @@ export class Members {
   }
 
   /** A voucher opens a page only beside the cookies of the login that it came with. */
-  #isBacked({ basis }: Voucher, jar: Jar): boolean {
+  #isBacked({ basis, mark }: Voucher, jar: Jar): boolean {
     if (basis === 'answer') return this.logins.hasSession(jar);
-    return basis === 'grant' || jar.size > 0;
+    return mark === 0 || jar.size > 0;
+  }
+
+  /** A site may add its grant before it runs the route that logs out. */
+  #isLeaving(
+    { namesLogout, isAction, before, after }: Exchange,
+    held: Voucher | undefined,
+  ): boolean {
+    return (namesLogout && isAction) || (held !== undefined && before.size > 0 && after.size === 0);
   }
 
   /** For a response with no grant. Files and static pages have none either, so that alone says nothing. */
-  #showsLogout(exchange: Exchange): boolean {
+  #showsLogout(exchange: Exchange, { mark }: Voucher): boolean {
     const hasGranted = exchange.isOwnPage && this.#grantingPages.has(pageOf(exchange.visit));
-    return hasGranted || exchange.removesCookie || exchange.namesLogout;
+    return hasGranted || (exchange.removedCookies & mark) !== 0 || exchange.namesLogout;
   }
 }
 

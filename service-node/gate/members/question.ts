@@ -46,9 +46,9 @@ export async function askSite(
     const status = response.on('error', () => {}).statusCode ?? 0;
     if (status >= 500 || status === 429) return { failure: `status ${status}` };
     if (status < 200 || status > 299) return {};
-    const body = decoded(response);
-    if (body === undefined) return { failure: UNKNOWN_CODING };
     const { header } = settings;
+    const body = header ? response : decoded(response);
+    if (body === undefined) return { failure: UNKNOWN_CODING };
     const name = (header ? headerOf(response, header) : await nameIn(body, settings))?.trim();
     return { name: name && name.length <= MAX_NAME_LENGTH ? name : undefined };
   } catch (error) {

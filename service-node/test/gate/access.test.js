@@ -159,6 +159,30 @@ test('a key opens no status page, and a revoked one is hidden from a calm site a
   expectUnseen(gate.site, UNKNOWN);
 });
 
+test('a key in an odd place is honoured or refused, and never passed on', async () => {
+  const gate = await startGate();
+  const key = await addKey(gate);
+  const outcomes = [];
+  for (const [path, headers] of [
+    [`/${LINK}${key}/feed`],
+    [`/git${LINK}${key}/feed`],
+    ['/feed', { host: `www.${key}.${ONION}` }],
+    [
+      '/feed',
+      { 'postern-access': key, destination: `http://${key}.${ONION}/`, referer: `/%2F${key}` },
+    ],
+    [`${LINK}${key}/`, { accept: 'text/html', 'upgrade-insecure-requests': '1' }],
+    [`/feed?key=${key}`],
+    [`${LINK}${key}/feed?key=${key}`],
+    ['/feed', { host: `${key}x.${ONION}` }],
+  ]) {
+    outcomes.push((await ask(gate, path, { headers })).status);
+  }
+  expect(outcomes).toEqual([200, 200, 200, 200, 303, 400, 400, 400]);
+  expect(gate.site.seen.map(({ url }) => url)).toEqual(['/feed', '/git/feed', '/feed', '/feed']);
+  expectUnseen(gate.site, key);
+});
+
 test('a key that has had its share is never refused, but goes behind other keys', async () => {
   let held;
   const site = await startSite((request, response) => {

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { QuestionQueue } from '#service/gate/members/question-queue.js';
+import { OCCASIONS, QuestionQueue } from '#service/gate/members/question-queue.js';
 import { checkTogether } from '#service/gate/settings/checks.js';
 import { parseConfig } from '#service/gate/settings/sources.js';
 import { startGate } from '../../support/gate.js';
@@ -30,6 +30,7 @@ async function startApp({ rotates = false } = {}) {
     };
     if (request.url === '/me') {
       app.questions.push(request.headers);
+      if (request.headers.host !== ONION) return response.writeHead(404).end();
       const answer = () => {
         const coding = request.headers['accept-encoding'] ?? 'identity';
         const body = JSON.stringify({ user: { id: user ?? 0 }, tag: user && `<b>${user}</b>` });
@@ -119,12 +120,15 @@ test('a login that keeps the cookie of a guest is noticed', async () => {
   expect(await alice.laneAt('/')).toBe('member');
 });
 
-test.each(['/bye', '/?do=logout'])('a logout at %s ends it at once', async (path) => {
+test.each([
+  ['/bye', {}],
+  ['/?do=logout', POST],
+])('a logout at %s ends it at once', async (path, options) => {
   const gate = await calmGate();
   const alice = await loggedIn(gate);
   await alice.open('/');
   const late = new Visitor(gate, Object.fromEntries(alice.jar));
-  await alice.open(path);
+  await alice.open(path, options);
   expect(alice.jar.has('postern-member')).toBe(false);
   gate.core.policy.mode = 'siege';
   expect([await alice.laneAt('/'), await late.laneAt('/')]).toEqual(Array(2).fill('token-needed'));
@@ -157,6 +161,20 @@ test('a session that the site ends without a word is over once it has been asked
   expect(gate.site.questions).toHaveLength(2);
 });
 
+test('neither a search for the word nor a subdomain that knows no logins ends a membership', async () => {
+  const gate = await calmGate();
+  const alice = await loggedIn(gate);
+  gate.core.policy.mode = 'siege';
+  gate.now += 60;
+  for (const options of [POST, {}]) {
+    await alice.open('/upload', { ...options, headers: { host: `media.${ONION}` } });
+  }
+  expect(await alice.laneAt('/?q=logout')).toBe('member');
+  expect(await alice.laneAt('/')).toBe('member');
+  await until(() => gate.counts.recognised > 1);
+  expect(new Set(gate.site.questions.map(({ host }) => host))).toEqual(new Set([ONION]));
+});
+
 test('an answer that is overtaken by the logout is dropped', async () => {
   const gate = await calmGate();
   const alice = await loggedIn(gate);
@@ -166,7 +184,7 @@ test('an answer that is overtaken by the logout is dropped', async () => {
   await alice.open('/save', POST);
   const send = await answer;
   gate.site.hold = undefined;
-  await alice.open('/?do=logout');
+  await alice.open('/?do=logout', POST);
   send();
   await until(() => gate.site.questions.length === 3);
   expect(gate.counts.recognised).toBe(1);
@@ -218,10 +236,26 @@ describe('the queue of questions', () => {
     const queue = new QuestionQueue(Date.now);
     const ask = vi.fn(() => ms && new Promise((resolve) => setTimeout(resolve, ms)));
     for (let second = 0; second < 60; second++) {
-      for (let at = 0; at < 500; at++) queue.add({}, { rank: at % 4, ask });
+      for (let at = 0; at < 500; at++) queue.add({}, { occasion: OCCASIONS[at % 4], ask });
       await vi.advanceTimersByTimeAsync(1000);
     }
     expect(ask).toHaveBeenCalledTimes(expected);
+  });
+
+  test('gives one flow a dozen a minute, and every occasion its turn in a flood of another', async () => {
+    vi.useFakeTimers();
+    const [queue, flow, ask] = [new QuestionQueue(Date.now), {}, vi.fn()];
+    for (let tick = 0; tick < 236; tick++) {
+      queue.add(flow, { occasion: 'login', ask });
+      await vi.advanceTimersByTimeAsync(250);
+    }
+    expect(ask).toHaveBeenCalledTimes(11);
+
+    const others = OCCASIONS.slice(0, 3).map((occasion) => ({ occasion, ask: vi.fn() }));
+    for (const question of others) queue.add({}, question);
+    for (let at = 0; at < 1000; at++) queue.add({}, { occasion: 'login', ask });
+    await vi.advanceTimersByTimeAsync(2000);
+    for (const question of others) expect(question.ask).toHaveBeenCalledOnce();
   });
 });
 

@@ -106,6 +106,33 @@ test.each([
   expect(await alice.laneAt('/static')).toBe('member');
 });
 
+test('membership outlasts the removal of a cookie that came after the login', async () => {
+  const { alice } = await besieged();
+  alice.jar.set('draft', '1');
+  await alice.open('/save', answering({ status: 303, 'set-cookie': 'draft=; Max-Age=0' }, 'POST'));
+  expect(await alice.laneAt('/static')).toBe('member');
+});
+
+test.each([
+  ['/Special:UserLogout', { status: 302 }],
+  ['/bye', { 'clear-site-data': '"cookies"' }],
+])('a logout at %s wins over a grant that was added before it', async (path, headers) => {
+  const { alice } = await besieged();
+  const grant = { 'postern-grant': '10; subject="alice"' };
+  await alice.open(path, answering({ ...headers, ...grant }, 'POST'));
+  expect([alice.jar.has(VOUCHER), await alice.laneAt('/static')]).toEqual([false, 'token-needed']);
+});
+
+test("a grant that comes with the removal of a CAPTCHA's cookie makes a member", async () => {
+  const { gate } = await besieged();
+  const guest = new Visitor(gate, { captcha: '1' });
+  gate.core.policy.mode = 'auto';
+  const headers = { 'postern-grant': '1; subject="solved"', 'set-cookie': 'captcha=; Max-Age=0' };
+  await guest.open('/solve', answering(headers, 'POST'));
+  gate.core.policy.mode = 'siege';
+  expect(await guest.laneAt('/static')).toBe('member');
+});
+
 test("a voucher is void without the site's cookies, when altered, and under another name", async () => {
   const { gate, alice } = await besieged();
   const value = alice.jar.get(VOUCHER);
@@ -140,7 +167,7 @@ test("two of one member's vouchers have nothing in common that could link two na
   for (const host of [ONION, 'site.test']) {
     const alice = new Visitor(gate, { session: 'alice' });
     await alice.open('/', { headers: { host } });
-    values.push(Buffer.from(alice.jar.get(VOUCHER), 'base64url').subarray(8));
+    values.push(Buffer.from(alice.jar.get(VOUCHER), 'base64url').subarray(10));
   }
   expect(values[0].filter((byte, at) => byte === values[1][at]).length).toBeLessThan(6);
 });

@@ -22,6 +22,11 @@ test.each([
   ['Links', from('Links (2.28; Linux 6.1.0 x86_64; GNU C 12.2; dump)'), 'navigation'],
   ["w3m's request for an image", from('w3m/0.5.3', 'image/*'), 'other'],
   ['git', from('git/2.39.5'), 'other'],
+  [
+    'a script that asks for HTML',
+    { accept: 'text/html, */*', 'x-requested-with': 'XMLHttpRequest' },
+    'other',
+  ],
   ['a feed reader', from('Newsboat/2.21 (Linux x86_64)'), 'other'],
   ['a program whose name begins like that of a browser', from('LinksChecker/1'), 'other'],
 ])('%s', (_name, headers, audience) => {
