@@ -18,6 +18,7 @@ import {
   ORIGIN,
   pageSays,
   popupSays,
+  REFUSING_ALL,
   stockUp,
   useExtension,
   visitor,
@@ -28,7 +29,8 @@ useExtension();
 
 test('links from another site cost one token, however many subdomains they invent', async () => {
   const FOREIGN = ONION.replace('postern', 'foreign');
-  const site = closingLater(await startGuardedSite({ mode: 'open', price: 4 }));
+  // A pass covers subdomains, so each has to be used up by its first page.
+  const site = closingLater(await startGuardedSite({ mode: 'open', price: 4, passRequests: 1 }));
   const foreign = closingLater(
     await listenOnLoopback(({ url }, response) => {
       const [, subdomain] = url.split('?');
@@ -98,10 +100,10 @@ test('a navigation that is given up for another does not waste its token', async
 test('"Keep working" buys one token at once, and approves nothing later', async () => {
   // Far past the cap of one second. Only the approved work is cheap, since the cap is used up by then.
   const DEAR = 700;
-  const charge = (price) => site.gate.reconfigure({ mode: 'siege', price, passRequests: 1 });
+  const charge = (price) =>
+    site.gate.reconfigure({ mode: 'siege', price, passRequests: 1, rules: REFUSING_ALL });
   const intercept = (gate) => (request, response) => {
     if (request.url.endsWith('/issue')) charge(DEAR);
-    // With its used-up pass, an open page's request would queue and need no token.
     delete request.headers.cookie;
     gate(request, response);
   };
@@ -115,6 +117,7 @@ test('"Keep working" buys one token at once, and approves nothing later', async 
   await popupSays(options, /Saved/);
   await page.goto(ORIGIN);
   site.gate.policy.mode = 'siege';
+  charge(DEAR);
   const status = () => page.evaluate(async () => (await fetch('/feed.xml')).status);
 
   expect(await status()).toBe(401);

@@ -17,6 +17,7 @@ import {
   ORIGIN,
   pageSays,
   popupSays,
+  REFUSING_ALL,
   stockUp,
   useExtension,
   visitor,
@@ -131,6 +132,7 @@ test("a page's fetches share one token, and keep their own Authorization", async
   const { page, site } = await visitor({ mode: 'open' }, { level: 'safer' });
   await stockUp(page);
   site.gate.policy.mode = 'siege';
+  site.gate.settings.rules = REFUSING_ALL;
   const statuses = await page.evaluate(() => {
     const post = (text) => ({
       method: 'POST',
@@ -145,19 +147,19 @@ test("a page's fetches share one token, and keep their own Authorization", async
   expect(withTokens(site.atGate)).toHaveLength(1);
 });
 
-test('an open page whose pass is used up queues once, and then gets a new one', async () => {
+test('an open page with no pass, or one that is used up, queues once and then gets a new one', async () => {
   const { page, site } = await visitor({ mode: 'open', passRequests: 1 }, { level: 'safer' });
   await stockUp(page);
   site.gate.policy.mode = 'siege';
   const needOf = (url) =>
     page.evaluate(async (url) => (await fetch(url)).headers.get('postern-need'), url);
   const needs = [];
-  for (const query of [1, 2, 3]) needs.push(await needOf(`/search?q=${query}`));
-  expect(needs).toEqual([null, '1', null]);
+  for (const query of [1, 2, 3, 4]) needs.push(await needOf(`/search?q=${query}`));
+  expect(needs).toEqual(['1', null, '1', null]);
   const paid = site.atGate.filter(({ headers }) => headers.authorization);
   expect(paid.map(({ url, headers }) => [url, headers.cookie])).toEqual([
-    ['/search?q=1', undefined],
-    ['/search?q=3', undefined],
+    ['/search?q=2', undefined],
+    ['/search?q=4', undefined],
   ]);
 });
 
@@ -166,6 +168,7 @@ test('sixty images that are refused together share one token', async () => {
   await stockUp(page);
   const picture = site.atSite.find(({ url }) => url.endsWith('.png')).url;
   site.gate.policy.mode = 'siege';
+  site.gate.settings.rules = REFUSING_ALL;
   const widths = await page.evaluate((path) => {
     // On a busy machine, `decode()` also rejects for images that have arrived whole.
     const load = (_, n) =>

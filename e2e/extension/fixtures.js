@@ -79,3 +79,6 @@ export const withTokens = (requests) =>
   requests.filter(
     ({ headers }) => /^PrivateToken/.test(headers.authorization) || headers['postern-token'],
   );
+
+/** In siege mode alone, the requests of a page from a calm day would queue and not be refused. */
+export const REFUSING_ALL = [{ path: '/*', token: 'required' }];

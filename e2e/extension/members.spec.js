@@ -18,7 +18,7 @@ import {
 
 useExtension();
 
-test('a reader who logs in gets member tokens, and enters the member lane in a siege', async () => {
+test('a reader who logs in gets member tokens, which open the member lane after logout', async () => {
   const { site, page } = await visitor({ mode: 'auto' }, { prefs: NO_FAVICON });
   const { policy, issuer } = site.gate;
   const claims = () => site.atGate.filter(({ headers }) => headers['postern-grant']);
@@ -45,6 +45,10 @@ test('a reader who logs in gets member tokens, and enters the member lane in a s
   await popupShows('10 member tokens, and 8 from work');
   const issuances = site.issuances();
 
+  // While they are logged in, the gate knows them without a token.
+  await page.goto(`${ORIGIN}/logout`);
+  await page.evaluate(`document.querySelector('form[action="/logout"]').submit()`);
+  await pageSays(page, 'Any name will do');
   policy.mode = 'siege';
   const { tokens } = policy.limiters;
   tokens.enter = (claim) => claim.turnAway();

@@ -15,6 +15,7 @@ import {
   openOptions,
   unusableControls,
 } from '../../dist/e2e/support/extension.js';
+import { inBrowserUi } from '../../dist/e2e/support/firefox-ui.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { ask } from '../../service-node/test/support/http.js';
@@ -158,11 +159,16 @@ test.describe('the extension', () => {
     await choose('#directories', '', '#save-directories');
   }
 
-  /** Under a name that the browser holds no pass for. */
-  let visits = 0;
+  /** Without the pass of an earlier visit. */
   async function visit({ host }) {
     await page.bringToFront();
-    await page.goto(`http://visit${visits++}.${host}/`);
+    await inBrowserUi(
+      page,
+      `for (const privateBrowsingId of [0, 1]) {
+      Services.cookies.removeCookiesWithOriginAttributes(JSON.stringify({ privateBrowsingId }), '${host}');
+    }`,
+    );
+    await page.goto(`http://${host}/`);
     return allowByClick(page);
   }
 
