@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import type { Log } from '../log.js';
 import { closeWith, refuseUnreadable } from './client-errors.js';
 import { type ProxyLine, readProxyLine } from './proxy-line.js';
-import { withTargetEncoded } from './raw-target.js';
+import { isPartOfLine, withTargetEncoded } from './raw-target.js';
 
 export const HEADERS_MS = 30_000;
 
@@ -29,7 +29,7 @@ export function expectProxyLine(socket: Socket, log: Log, next: (line: ProxyLine
   });
 }
 
-/** Calls `next` when a request has begun, with its bytes still to be read. */
+/** Calls `next` when a request's first line has come, with its bytes still to be read. */
 export function expectRequest(socket: Socket, log: Log, next: () => void): void {
   const deadline = setTimeout(() => {
     refuseUnreadable(socket, TIMED_OUT);
@@ -43,15 +43,17 @@ export function expectRequest(socket: Socket, log: Log, next: () => void): void 
     socket.destroy();
   });
   socket.on('close', onClose).on('end', onEnd);
-  socket.once('data', (bytes: Buffer) => {
+  let held: Buffer | undefined;
+  const onData = (chunk: Buffer): void => {
+    held = held ? Buffer.concat([held, chunk]) : chunk;
+    if (isPartOfLine(held)) return;
     clearTimeout(deadline);
-    socket
-      .off('close', onClose)
-      .off('end', onEnd)
-      .pause()
-      .unshift(withTargetEncoded(socket, bytes));
+    socket.off('data', onData).off('close', onClose).off('end', onEnd);
+    socket.pause().unshift(withTargetEncoded(socket, held));
+    held = undefined;
     next();
     socket.resume();
-  });
+  };
+  socket.on('data', onData);
   socket.resume();
 }

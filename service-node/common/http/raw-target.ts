@@ -9,8 +9,16 @@ import type { Duplex } from 'node:stream';
 import type { ParseError } from './client-errors.js';
 
 const REQUEST_LINE = /^([A-Z-]+ )([!-~\x80-\xff]+) HTTP\//;
+/** Encoding a longer one would let a stranger spend the gate's time. */
+const MAX_LINE_BYTES = 4096;
 
 const mended = new WeakMap<Duplex, { encoded: string; raw: string }>();
+
+/** Whether more of a request line is to come, as when it spans two of Tor's cells. */
+export function isPartOfLine(bytes: Buffer): boolean {
+  if (bytes.length >= MAX_LINE_BYTES || bytes.includes('\n')) return false;
+  return /^[A-Z-]*( |$)/.test(bytes.toString('latin1', 0, 32));
+}
 
 /** Returns what the parser should have in place of a connection's first bytes. */
 export function withTargetEncoded(socket: Duplex, bytes: Buffer): Buffer {
@@ -35,7 +43,8 @@ export function needsNewConnection(socket: Duplex, { code, rawPacket }: ParseErr
 
 /** Only UTF-8: some sites take a lone byte such as A0 for a space, and would see another target. */
 function rawTargetIn(bytes: Buffer | undefined): { method: string; raw: string } | undefined {
-  const line = bytes?.toString('latin1', 0, Math.max(0, bytes.indexOf('\n'))) ?? '';
+  const end = bytes?.indexOf('\n') ?? -1;
+  const line = bytes && end > 0 && end < MAX_LINE_BYTES ? bytes.toString('latin1', 0, end) : '';
   if (!/[\x80-\xff]/.test(line)) return undefined;
   const [, method = '', raw] = REQUEST_LINE.exec(line) ?? [];
   return raw !== undefined && isUtf8(Buffer.from(raw, 'latin1')) ? { method, raw } : undefined;

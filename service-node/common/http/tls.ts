@@ -7,6 +7,7 @@ import { cannotUse } from '../errors.js';
 import { parseSecretFile } from '../secret-file.js';
 import { parseTextFile } from '../text-file.js';
 
+const AFTER_END_MS = 1000;
 const MAX_CHAIN_BYTES = 1024 * 1024;
 /** A session that could be resumed would link a visitor's circuits, and a second handshake is free work. */
 const SECURE_OPTIONS = constants.SSL_OP_NO_TICKET | constants.SSL_OP_NO_RENEGOTIATION;
@@ -34,12 +35,15 @@ export class Certificate {
     this.#context = await readContext(this.#files);
   }
 
-  readonly secure = (socket: Socket): Socket =>
-    new TLSSocket(socket, {
+  readonly secure = (accepted: Socket): Socket => {
+    const socket = new TLSSocket(accepted, {
       isServer: true,
       secureContext: this.#context,
       ALPNProtocols: ['http/1.1', 'http/1.0'],
     });
+    // If a reset meets the last write of the handshake, Node reports only an end, and never finishes another write.
+    return socket.once('end', () => setTimeout(() => socket.destroy(), AFTER_END_MS).unref());
+  };
 }
 
 async function readContext(files: Files): Promise<SecureContext> {

@@ -23,6 +23,8 @@ const IN_HOST = new RegExp(`(?<=^|\\.)(${KEY_PATTERN})\\.(?=.)`, 'i');
 /** Clients repeat their address in `Referer`, `Origin`, and DAV's `Destination` and `If`. */
 const IN_HEADER = new RegExp(`${PREFIX}${KEY_PATTERN}(/?)|${KEY_PATTERN}\\.?`, 'gi');
 const ANYWHERE = new RegExp(KEY_PATTERN, 'i');
+/** Node has acted on most of these, so the gate must not come to read them otherwise. */
+const NEVER_PASSED_ON = /^(connection|expect|transfer-encoding|upgrade|postern-access)$/;
 const cookiesIn = cookieReader(ACCESS_COOKIE);
 
 export function hasKeyInUrl({ url = '', headers: { host = '' } }: IncomingMessage): boolean {
@@ -70,14 +72,25 @@ export function withKey(location: string, host: string, { key, place }: KeyInUrl
 }
 
 export function scrubHeaders(visit: Visit): void {
-  const { headers, headersDistinct, rawHeaders } = visit.request;
-  const scrub = (value: string): string =>
-    value.replace(IN_HEADER, (_, slash: string | undefined) => (slash === undefined ? '' : '/'));
-  for (const [at, value] of rawHeaders.entries()) if (at % 2 === 1) rawHeaders[at] = scrub(value);
-  for (const view of [headers, headersDistinct] as NodeJS.Dict<string | string[]>[]) {
-    for (const [name, value = ''] of Object.entries(view)) {
-      view[name] = Array.isArray(value) ? value.map(scrub) : scrub(value);
-    }
+  const { request } = visit;
+  const { headers, rawHeaders } = request;
+  const changed = new Set<string>();
+  for (let at = 1; at < rawHeaders.length; at += 2) {
+    const value = rawHeaders[at] ?? '';
+    if (!ANYWHERE.test(value)) continue;
+    const name = rawHeaders[at - 1]?.toLowerCase() ?? '';
+    if (NEVER_PASSED_ON.test(name)) continue;
+    rawHeaders[at] = scrub(value);
+    changed.add(name);
+  }
+  for (const name of changed) {
+    const value = headers[name] ?? '';
+    headers[name] = Array.isArray(value) ? value.map(scrub) : scrub(value);
+    request.headersDistinct[name] = request.headersDistinct[name]?.map(scrub);
   }
   visit.site = siteOf(headers.host ?? '') ?? '';
+}
+
+function scrub(value: string): string {
+  return value.replace(IN_HEADER, (_, slash?: string) => (slash === undefined ? '' : '/'));
 }

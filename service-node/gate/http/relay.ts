@@ -10,6 +10,7 @@ import type { Visit } from './visit.js';
 export const UPGRADE = ['Connection', 'Upgrade', 'Upgrade', 'websocket'];
 const LINGER_MS = 30_000;
 const HEAD_WAIT_MS = 500;
+const ACCEPTED_STALL_MS = 3000;
 
 export function relayUpload(
   { request, response }: Visit,
@@ -29,16 +30,27 @@ export function relayUpload(
 
 /**
  * A site that has accepted an upload may still be reading it. At the end of the response Node would
- * close the connection, so that end waits until the upload is sent or the site has closed.
+ * close the connection, so that end waits for as long as the upload keeps moving.
  */
 export function endAfterUpload(answer: IncomingMessage, outgoing: ClientRequest): void {
   const push = answer.push.bind(answer);
   answer.push = (chunk: unknown, encoding) => {
     if (chunk !== null || outgoing.writableFinished || outgoing.destroyed)
       return push(chunk, encoding);
+    const { socket } = outgoing;
+    const bytesTaken = (): number => (socket ? socket.bytesWritten - socket.writableLength : 0);
+    let before = bytesTaken();
+    const timer = setInterval(() => {
+      if (bytesTaken() === before) end();
+      before = bytesTaken();
+    }, ACCEPTED_STALL_MS);
+    const end = (): void => {
+      clearInterval(timer);
+      push(null);
+    };
+    outgoing.once('finish', end).once('close', () => clearInterval(timer));
     // Node has stopped passing this on.
-    outgoing.socket?.on('drain', () => outgoing.emit('drain'));
-    outgoing.once('finish', () => push(null));
+    socket?.on('drain', () => outgoing.emit('drain'));
     return true;
   };
 }

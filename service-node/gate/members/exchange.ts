@@ -1,6 +1,7 @@
 /** What one request and the site's response show of a login. */
 
 import { mediaTypeOf } from '../../../sdk-ts/wire/names.js';
+import { sha256 } from '../../common/hash.js';
 import { pathOf } from '../../common/http/request.js';
 import { cookiesOfSite } from '../http/forwarded-headers.js';
 import { audienceOf, type Visit } from '../http/visit.js';
@@ -13,7 +14,9 @@ export type Jar = Map<string, string>;
 
 /** The comma in an `Expires` is followed by no name and equals sign. */
 const NEXT_COOKIE = /,(?=\s*[^\s;,=]+=)/;
-const LOGOUT = /(log|sign)[-_]?(out|off)(?![a-z])/i;
+/** As a word of its own, or the last of several in camel case. */
+const LOGOUT = /(?<![a-z])(log|sign)[-_]?(out|off)(?![a-z])/i;
+const CAMEL_CASE = /(?<=[a-z])(?=Log|Sign)/g;
 /** Browsers keep about this many for a site. */
 const MAX_COOKIES = 180;
 
@@ -27,13 +30,11 @@ export function jarOf({ request }: Visit): Jar {
   );
 }
 
-/** One of sixteen bits for each name, which is enough to tell most cookies from a few others. */
-export function bitsOf(names: Iterable<string>): number {
-  let bits = 0;
+/** A Bloom filter of 64 bits. With five names in it, one other in a hundred seems to be there. */
+export function bitsOf(names: Iterable<string>): bigint {
+  let bits = 0n;
   for (const name of names) {
-    let hash = 0;
-    for (let at = 0; at < name.length; at++) hash = (hash * 31 + name.charCodeAt(at)) % 65_521;
-    bits |= 1 << (hash % 16);
+    for (const byte of sha256(name).subarray(0, 3)) bits |= 1n << BigInt(byte % 64);
   }
   return bits;
 }
@@ -74,21 +75,26 @@ export class Exchange {
     return isRedirect || (method !== 'GET' && method !== 'HEAD');
   }
 
-  /** As `bitsOf` gives them. */
-  get removedCookies(): number {
-    return bitsOf([...this.before.keys()].filter((name) => !this.after.has(name)));
+  /** `names` is as `bitsOf` gives it. */
+  removesOneOf(names: bigint): boolean {
+    const removed = [...this.before.keys()].filter((name) => !this.after.has(name));
+    return removed.some((name) => (bitsOf([name]) & ~names) === 0n);
   }
 
   /** A search for the word is a page that has it in its query. */
   get isLogout(): boolean {
-    return this.namesLogout && (this.isAction || LOGOUT.test(pathOf(this.visit.request.url ?? '')));
+    return this.namesLogout && (this.isAction || hasLogoutIn(pathOf(this.visit.request.url ?? '')));
   }
 
   /** For a site that forgets the session and leaves its cookie. An icon of that name is neither. */
   get namesLogout(): boolean {
     const isDone = this.status < 400 && (this.isAction || this.#isHtml);
-    return isDone && LOGOUT.test(this.visit.request.url ?? '');
+    return isDone && hasLogoutIn(this.visit.request.url ?? '');
   }
+}
+
+function hasLogoutIn(text: string): boolean {
+  return LOGOUT.test(text.replace(CAMEL_CASE, ' '));
 }
 
 function pairIn(text: string): [name: string, value: string] {

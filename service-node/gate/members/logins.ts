@@ -20,7 +20,7 @@ import type { Voucher, Vouchers } from './vouchers.js';
 interface Recognised {
   subject: Buffer;
   /** Where the site said so, and so the only place where it is asked again. */
-  origin: number;
+  origin: bigint;
   at: number;
 }
 
@@ -144,10 +144,10 @@ export class Logins {
       else if (voucher) this.#checked.set(voucher.id, clock());
       this.#remember(session, subject, origin);
     };
-    this.#queue.add(visit.pass?.flow ?? circuitOf(visit.request.socket), { occasion, ask });
+    this.#queue.add(visit.pass?.flow ?? circuitOf(visit.request.socket), { occasion, origin, ask });
   }
 
-  #remember({ id }: Session, subject: Buffer | undefined, origin: number): void {
+  #remember({ id }: Session, subject: Buffer | undefined, origin: bigint): void {
     const at = this.#deps.clock();
     if (subject === undefined) {
       this.#nobodies.set(`${id} ${origin}`, at);

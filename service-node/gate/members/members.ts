@@ -89,12 +89,12 @@ export class Members {
   #vouch(exchange: Exchange, grant: Grant, held: Voucher | undefined): void {
     const { visit } = exchange;
     if (exchange.isOwnPage) this.#grantingPages.set(pageOf(visit), true);
-    const cookies = bitsOf(exchange.after.keys());
     const isSame = held?.basis === 'grant' && held.subject.equals(grant.subject);
     // One that was given with cookies is not replaced by one that needs none.
-    const isFirstCookie = held?.mark === 0 && cookies !== 0;
+    const isFirstCookie = held?.mark === 0n && exchange.after.size > 0;
     if (!isSame || isFirstCookie || held.isDueForRenewal) {
-      this.#vouchers.give(visit, grant.subject, 'grant', cookies || (isSame ? held.mark : 0));
+      const cookies = bitsOf(exchange.after.keys()) || (isSame ? held.mark : 0n);
+      this.#vouchers.give(visit, grant.subject, 'grant', cookies);
     }
     if (!this.#deps.policy.isEngaged && visit.pass?.queueClass !== 'member') return;
     const subject = this.#subjects.use(grant.subject);
@@ -107,7 +107,7 @@ export class Members {
   /** A voucher opens a page only beside the cookies of the login that it came with. */
   #isBacked({ basis, mark }: Voucher, jar: Jar): boolean {
     if (basis === 'answer') return this.logins.hasSession(jar);
-    return mark === 0 || jar.size > 0;
+    return mark === 0n || jar.size > 0;
   }
 
   /** A site may add its grant before it runs the route that logs out. */
@@ -121,7 +121,7 @@ export class Members {
   /** For a response with no grant. Files and static pages have none either, so that alone says nothing. */
   #showsLogout(exchange: Exchange, { mark }: Voucher): boolean {
     const hasGranted = exchange.isOwnPage && this.#grantingPages.has(pageOf(exchange.visit));
-    return hasGranted || (exchange.removedCookies & mark) !== 0 || exchange.namesLogout;
+    return hasGranted || exchange.removesOneOf(mark) || exchange.namesLogout;
   }
 }
 

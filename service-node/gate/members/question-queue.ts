@@ -13,6 +13,7 @@ export type Occasion = (typeof OCCASIONS)[number];
 
 export interface Question {
   occasion: Occasion;
+  origin: bigint;
   /** Never rejects. */
   ask(): Promise<void>;
 }
@@ -37,11 +38,13 @@ export class QuestionQueue {
     this.#stopwatch = stopwatch;
   }
 
-  add(flow: object, { occasion, ask }: Question): void {
-    const earlier = this.#questions.get(flow)?.occasion;
-    const isRaised =
-      earlier === undefined || OCCASIONS.indexOf(occasion) > OCCASIONS.indexOf(earlier);
-    this.#questions.set(flow, { ask, occasion: isRaised ? occasion : earlier });
+  add(flow: object, question: Question): void {
+    const { occasion, origin } = question;
+    const earlier = this.#questions.get(flow);
+    const isRaised = !earlier || OCCASIONS.indexOf(occasion) > OCCASIONS.indexOf(earlier.occasion);
+    // A file from a subdomain must not take the place of the login that came just before.
+    if (!isRaised && origin !== earlier.origin) return;
+    this.#questions.set(flow, isRaised ? question : { ...question, occasion: earlier.occasion });
     const loser = isRaised ? this.#places.set(flow, 0, occasion) : undefined;
     if (loser) this.#questions.delete(loser);
     if (!this.#isBusy) void this.#askNext();

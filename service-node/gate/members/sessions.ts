@@ -30,10 +30,10 @@ export function sessionOf(secret: Secret, site: string, cookie: string): Session
   return { cookie, id: secret.derive('session', site, cookie).toString('hex', 0, 16) };
 }
 
-/** Two bytes that tell a site's schemes and subdomains apart, since only some may know of logins. */
-export function originOf({ request: { socket, headers } }: Visit): number {
+/** A hash that tells a site's schemes and subdomains apart, since only some may know of logins. */
+export function originOf({ request: { socket, headers } }: Visit): bigint {
   const scheme = socket instanceof TLSSocket ? 'https' : headers['x-forwarded-proto'];
-  return sha256(`${scheme ?? 'http'}://${headers.host?.toLowerCase()}`).readUInt16BE();
+  return sha256(`${scheme ?? 'http'}://${headers.host?.toLowerCase()}`).readBigUInt64BE();
 }
 
 function namedBy(pattern: string, jar: Jar): string[] {

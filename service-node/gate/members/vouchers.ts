@@ -1,7 +1,7 @@
 /**
  * The cookie by which a browser shows that the site has vouched for it. Its value is base64url of
  *
- *     version (1), basis (1), mark (2), expiry (6), random id (9), generation (1), subject (16), seal (24)
+ *     version (1), basis (1), mark (8), expiry (6), random id (9), generation (1), subject (16), seal (24)
  *
  * Numbers are big-endian. The generation is that of the member key. It and the subject are masked by a hash of the id and the
  * site, since they are the same under all of the gate's names.
@@ -19,8 +19,8 @@ import { Sealer } from '../issuer/sealer.js';
 import type { SiteClocks } from '../site-clocks.js';
 
 const VERSION = 1;
-const [BASIS_AT, MARK_AT, EXPIRY_AT, ID_AT] = [1, 2, 4, 10];
-const [GENERATION_AT, SUBJECT_AT, SEAL_AT] = [19, 20, 36];
+const [BASIS_AT, MARK_AT, EXPIRY_AT, ID_AT] = [1, 2, 10, 16];
+const [GENERATION_AT, SUBJECT_AT, SEAL_AT] = [25, 26, 42];
 /** A grant, or the site's answer to a question. */
 const BASES = ['grant', 'answer'] as const;
 const DAY = 86_400;
@@ -33,8 +33,8 @@ export type Basis = (typeof BASES)[number];
 export interface Voucher {
   id: string;
   basis: Basis;
-  /** For a grant, a bit for each of the site's cookies that came with it. For an answer, its origin. */
-  mark: number;
+  /** For a grant, the names of the site's cookies that came with it, as `bitsOf` gives them. For an answer, its origin. */
+  mark: bigint;
   subject: Buffer;
   isDueForRenewal: boolean;
 }
@@ -70,10 +70,10 @@ export class Vouchers {
   }
 
   /** The cookie ends with the browser's session, as a login may. */
-  give(visit: Visit, subject: Buffer, basis: Basis, mark: number): Voucher {
+  give(visit: Visit, subject: Buffer, basis: Basis, mark: bigint): Voucher {
     const bytes = this.#sealer.blank();
     bytes.writeUInt8(BASES.indexOf(basis), BASIS_AT);
-    bytes.writeUInt16BE(mark, MARK_AT);
+    bytes.writeBigUInt64BE(mark, MARK_AT);
     const expires = this.#deps.clocks(visit.site).now() + LIFE_SECONDS;
     bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
     bytes.set(randomBytes(GENERATION_AT - ID_AT), ID_AT);
@@ -108,7 +108,7 @@ export class Vouchers {
     const isVoid = generation !== (this.#generation ?? generation) || this.#ended.has(id);
     if (left <= 0 || isVoid || basis === undefined) return undefined;
     const subject = Buffer.from(bytes.subarray(SUBJECT_AT, SEAL_AT));
-    const mark = bytes.readUInt16BE(MARK_AT);
+    const mark = bytes.readBigUInt64BE(MARK_AT);
     return { id, basis, mark, subject, isDueForRenewal: left < LIFE_SECONDS - DAY };
   }
 

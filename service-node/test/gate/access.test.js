@@ -183,6 +183,14 @@ test('a key in an odd place is honoured or refused, and never passed on', async 
   expectUnseen(gate.site, key);
 });
 
+test('taking a key out makes no WebSocket of a request that was none', async () => {
+  const gate = await startGate();
+  const key = await addKey(gate);
+  const headers = { 'postern-access': key, connection: 'upgrade', upgrade: `web${key}socket` };
+  expect((await ask(gate, '/', { headers })).status).toBe(200);
+  expect(gate.site.seen[0].headers.upgrade).toBeUndefined();
+});
+
 test('a key that has had its share is never refused, but goes behind other keys', async () => {
   let held;
   const site = await startSite((request, response) => {

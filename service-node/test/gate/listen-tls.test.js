@@ -6,12 +6,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { connect as connectTls } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
 import { onCircuit } from '../support/circuits.js';
 import { gateArguments, postern, startGateCommand } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
-import { dial, head, wireOf } from '../support/http.js';
+import { dial, head, until, wireOf } from '../support/http.js';
 import { GREETING, startSite } from '../support/site.js';
 import { altered, mintTokens } from '../support/tokens.js';
 import { ONION } from '../support/visitor.js';
@@ -118,6 +119,22 @@ test.each(['TLSv1.2', 'TLSv1.3'])(
     expect((await gate.open(2, { maxVersion, session })).socket.isSessionReused()).toBe(false);
   },
 );
+
+test('a reset that meets the end of the handshake leaves nothing open at the site', async () => {
+  const gate = await startTlsGate(['--mode', 'auto']);
+  for (let count = 0; count < 20; count++) {
+    const raw = connect({ port: gate.tlsPort, host: '127.0.0.1' }).on('error', () => {});
+    await once(raw, 'connect');
+    const tls = connectTls({ socket: raw, rejectUnauthorized: false }).on('error', () => {});
+    await once(tls, 'secureConnect');
+    tls.write(get());
+    if (count % 2 === 1) await setImmediate();
+    raw.resetAndDestroy();
+  }
+  const status = async () =>
+    JSON.parse((await postern(['status', '--json', '--data', gate.data])).stdout);
+  await until(async () => (await status()).site.open === 0);
+});
 
 test('a circuit that only shakes hands is cut off', async () => {
   const gate = await startTlsGate();

@@ -242,6 +242,22 @@ describe('the queue of questions', () => {
     expect(ask).toHaveBeenCalledTimes(expected);
   });
 
+  test("asks a flow's latest question, unless that is for another origin", async () => {
+    vi.useFakeTimers();
+    const [queue, flow, asked] = [new QuestionQueue(Date.now), {}, []];
+    const question = (name, occasion, origin) => ({
+      occasion,
+      origin,
+      ask: () => asked.push(name),
+    });
+    queue.add({}, question('first', 'visit', 1n));
+    queue.add(flow, question('login', 'login', 1n));
+    queue.add(flow, question('page', 'visit', 1n));
+    queue.add(flow, question('file', 'visit', 2n));
+    await vi.advanceTimersByTimeAsync(2000);
+    expect(asked).toEqual(['first', 'page']);
+  });
+
   test('gives one flow a dozen a minute, and every occasion its turn in a flood of another', async () => {
     vi.useFakeTimers();
     const [queue, flow, ask] = [new QuestionQueue(Date.now), {}, vi.fn()];

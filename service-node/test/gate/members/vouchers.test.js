@@ -93,6 +93,7 @@ test.each([
 
 test.each([
   ['a static page', '/about', {}],
+  ['a form at an address that only looks like logout', '/blog-off-topic', { method: 'POST' }],
   ['an icon', '/icons/logout.svg', answering({ 'content-type': 'image/svg+xml' })],
   [
     'a new session cookie',
@@ -141,7 +142,7 @@ test("a voucher is void without the site's cookies, when altered, and under anot
   expect(await laneWith({ session, [VOUCHER]: value }, { host: `www.${ONION}` })).toBe('member');
   expect(await laneWith({ [VOUCHER]: value })).toBe('token-needed');
   expect(await laneWith({ session, [VOUCHER]: value }, { host: 'site.test' })).toBe('token-needed');
-  for (let at = 0; at < 60; at++) {
+  for (let at = 0; at < 66; at++) {
     expect(await laneWith({ session, [VOUCHER]: altered(value, at) })).toBe('token-needed');
   }
 });
@@ -167,7 +168,7 @@ test("two of one member's vouchers have nothing in common that could link two na
   for (const host of [ONION, 'site.test']) {
     const alice = new Visitor(gate, { session: 'alice' });
     await alice.open('/', { headers: { host } });
-    values.push(Buffer.from(alice.jar.get(VOUCHER), 'base64url').subarray(10));
+    values.push(Buffer.from(alice.jar.get(VOUCHER), 'base64url').subarray(16));
   }
   expect(values[0].filter((byte, at) => byte === values[1][at]).length).toBeLessThan(6);
 });

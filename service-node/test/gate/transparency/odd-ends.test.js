@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { ruleOptionsFor } from '#service/gate/rules.js';
 import { startGate } from '../../support/gate.js';
-import { dial, head, requestTo, until } from '../../support/http.js';
+import { ask, dial, head, requestTo, until } from '../../support/http.js';
 import { lacks } from '../../support/programs.js';
 import { startRawSite } from '../../support/site.js';
 
@@ -51,6 +51,17 @@ test('an upload that the site accepts early is sent whole, and counts until then
   expect(await (await gate.site.accept()).read()).toMatch(/^GET \/next /);
 });
 
+test('an accepted upload that stops moving does not hold back the end of the response', async () => {
+  const gate = await calmGate();
+  const visitor = await dial(gate, `${requestTo(gate, 'POST /', 'Content-Length: 9')}a`);
+  await (await gate.site.accept()).send(
+    `${head('HTTP/1.1 200 OK', 'Transfer-Encoding: chunked')}0\r\n\r\n`,
+  );
+  await visitor.read();
+  expect(await visitor.read()).toBe('0\r\n\r\n');
+  await until(() => gate.core.policy.lanes.site.books.open.size === 0);
+});
+
 test.each(['visitor', 'site'])('such an upload ends when the %s hangs up', async (who) => {
   const gate = await calmGate();
   const visitor = await dial(gate, `${requestTo(gate, 'POST /', 'Content-Length: 9')}a`);
@@ -66,7 +77,10 @@ test.each(['visitor', 'site'])('such an upload ends when the %s hangs up', async
 test('UTF-8 in a target reaches the site as it was sent, and rules read it', async () => {
   const gate = await calmGate({ rules: [{ path: '/caf%C3%A9', token: 'required' }] });
   const line = asLatin1('GET /ü?q=é');
-  await dial(gate, requestTo(gate, line));
+  const [first, rest] = requestTo(gate, line).split('?');
+  const visitor = await dial(gate, first);
+  await ask(gate, '/.well-known/postern/work');
+  await visitor.send(`?${rest}`);
   expect(await (await gate.site.accept()).read('\r\n')).toBe(`${line} HTTP/1.1\r\n`);
   const guarded = await dial(gate, requestTo(gate, asLatin1('GET /café')));
   expect(await guarded.read()).toMatch(/^HTTP\/1.1 503/);
