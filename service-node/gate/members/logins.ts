@@ -93,13 +93,17 @@ export class Logins {
 
     let voucher = isLogout ? undefined : held;
     const known = this.#members.get(after.id) ?? (before && this.#members.get(before.id));
-    if (known && (!voucher?.subject.equals(known.subject) || voucher.isDueForRenewal)) {
+    // Elsewhere the site is not asked again, so a closed account could renew its voucher for ever.
+    if (
+      known?.origin === origin &&
+      (!voucher?.subject.equals(known.subject) || voucher.isDueForRenewal)
+    ) {
       voucher = this.#vouchers.give(visit, known.subject, 'answer', known.origin);
       this.#checked.set(voucher.id, known.at);
     }
     // In a siege only those who got in on a pass are asked about, so that forged cookies cost nothing.
     if (this.#deps.policy.isEngaged && visit.pass === undefined) return;
-    if (voucher !== undefined && voucher.mark !== origin) return;
+    if ((voucher?.mark ?? known?.origin ?? origin) !== origin) return;
     const checkedAt = voucher
       ? Math.max(known?.at ?? 0, this.#checked.get(voucher.id) ?? 0)
       : (this.#nobodies.get(`${after.id} ${origin}`) ?? 0);
@@ -170,6 +174,8 @@ export class Logins {
   #sessionIn(site: string, jar: Jar): Session | undefined {
     const { secret, settings } = this.#deps;
     const cookie = loginCookieIn(jar, settings.members?.cookie);
-    return cookie === undefined ? undefined : sessionOf(secret, site, cookie);
+    return cookie === undefined
+      ? undefined
+      : sessionOf(secret, `${site} ${this.#vouchers.generation}`, cookie);
   }
 }

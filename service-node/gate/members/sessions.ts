@@ -8,7 +8,7 @@ import { Wildcard } from '../wildcard.js';
 import type { Jar } from './exchange.js';
 
 export interface Session {
-  /** A keyed hash of the site and the cookies. */
+  /** A keyed hash of the cookies, and of the site and member key that they count for. */
   id: string;
   cookie: string;
 }
@@ -26,8 +26,8 @@ export function loginCookieIn(
   return cookie.length <= MAX_COOKIE_LENGTH ? cookie : undefined;
 }
 
-export function sessionOf(secret: Secret, site: string, cookie: string): Session {
-  return { cookie, id: secret.derive('session', site, cookie).toString('hex', 0, 16) };
+export function sessionOf(secret: Secret, scope: string, cookie: string): Session {
+  return { cookie, id: secret.derive('session', scope, cookie).toString('hex', 0, 16) };
 }
 
 /** A hash that tells a site's schemes and subdomains apart, since only some may know of logins. */

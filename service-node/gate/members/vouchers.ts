@@ -77,7 +77,7 @@ export class Vouchers {
     const expires = this.#deps.clocks(visit.site).now() + LIFE_SECONDS;
     bytes.writeUIntBE(expires, EXPIRY_AT, ID_AT - EXPIRY_AT);
     bytes.set(randomBytes(GENERATION_AT - ID_AT), ID_AT);
-    bytes.writeUInt8(this.#generation ?? 0, GENERATION_AT);
+    bytes.writeUInt8(this.generation ?? 0, GENERATION_AT);
     bytes.set(subject, SUBJECT_AT);
     const id = this.#toggleMask(bytes, visit.site);
     addCookie(visit, MEMBER_COOKIE, this.#sealer.seal(bytes, visit.site));
@@ -93,8 +93,8 @@ export class Vouchers {
     if (!visit.cookies?.[MEMBER_COOKIE]) addCookie(visit, MEMBER_COOKIE, '', 0);
   }
 
-  /** Undefined while the store has not said. */
-  get #generation(): number | undefined {
+  /** Of the member key. Undefined while the store has not said. */
+  get generation(): number | undefined {
     const generation = this.#deps.keyring.schedule?.lastGeneration('member');
     return generation && generation % 256;
   }
@@ -105,7 +105,7 @@ export class Vouchers {
     const id = this.#toggleMask(bytes, site);
     const left = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT) - this.#deps.clocks(site).now();
     const [basis, generation] = [BASES[bytes.readUInt8(BASIS_AT)], bytes.readUInt8(GENERATION_AT)];
-    const isVoid = generation !== (this.#generation ?? generation) || this.#ended.has(id);
+    const isVoid = generation !== (this.generation ?? generation) || this.#ended.has(id);
     if (left <= 0 || isVoid || basis === undefined) return undefined;
     const subject = Buffer.from(bytes.subarray(SUBJECT_AT, SEAL_AT));
     const mark = bytes.readBigUInt64BE(MARK_AT);

@@ -175,6 +175,18 @@ test('neither a search for the word nor a subdomain that knows no logins ends a 
   expect(new Set(gate.site.questions.map(({ host }) => host))).toEqual(new Set([ONION]));
 });
 
+test('a closed account that keeps to a subdomain gets no new voucher, and is gone after a rotation', async () => {
+  const gate = await calmGate();
+  const alice = await loggedIn(gate);
+  gate.site.sessions.clear();
+  gate.core.policy.mode = 'siege';
+  const elsewhere = { headers: { host: `media.${ONION}` } };
+  expect(await alice.laneAt('/', elsewhere)).toBe('member');
+  expect(alice.jar.has('postern-member')).toBe(false);
+  await gate.core.issuer.keys.rotate('member');
+  expect(await alice.laneAt('/', elsewhere)).toBe('token-needed');
+});
+
 test('an answer that is overtaken by the logout is dropped', async () => {
   const gate = await calmGate();
   const alice = await loggedIn(gate);
