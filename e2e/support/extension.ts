@@ -19,7 +19,7 @@ const EXTENSION = `WebExtensionPolicy.getByID('${EXTENSION_ID}')?.extension`;
 /** A document that is still opening may never answer, so it is asked again soon. */
 const PROBE_MS = 500;
 
-export interface ExtensionOptions extends Omit<FirefoxOptions, 'args'> {
+export interface ExtensionOptions extends FirefoxOptions {
   /** Default: true. */
   inPrivateWindows?: boolean;
 }
@@ -32,7 +32,6 @@ export async function launchWithExtension(options: ExtensionOptions): Promise<Te
   const { inPrivateWindows = true, earlierProfile } = options;
   const browser = await launchFirefox({
     ...options,
-    args: ['--remote-allow-system-access'],
     // The build is unsigned. This throwaway profile is the only place where that is let through.
     prefs: { 'xpinstall.signatures.required': false, ...options.prefs },
   });

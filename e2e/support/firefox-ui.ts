@@ -1,6 +1,6 @@
 /**
  * Firefox's own interface: toolbar, panels and privileged pages. Playwright has no API for these,
- * so this borrows its WebDriver BiDi session. Needs `--remote-allow-system-access`.
+ * so this borrows its WebDriver BiDi session.
  */
 
 import { writeFile } from 'node:fs/promises';
@@ -38,6 +38,14 @@ export async function stopNetworkEvents(page: Page): Promise<void> {
   await internalsOf(page).session.send('session.unsubscribe', { events: ['network'] });
 }
 
+/** Until the browser ends, and in private windows too. Resolves once the add-on has started. */
+export async function installTemporaryAddOn(page: Page, archive: Uint8Array): Promise<void> {
+  await internalsOf(page).session.send('webExtension.install', {
+    extensionData: { type: 'base64', value: Buffer.from(archive).toString('base64') },
+    'moz:allowPrivateBrowsing': true,
+  });
+}
+
 /** No test closes the window that a browser opened with. */
 const mainWindows = new WeakMap<Session, string | undefined>();
 
@@ -68,6 +76,17 @@ export async function inBrowserUi<Result>(page: Page, body: string): Promise<Res
   });
   if (exceptionDetails) throw new Error(`in Firefox's interface: ${exceptionDetails.text}`);
   return result?.value === undefined ? (undefined as Result) : JSON.parse(result.value);
+}
+
+/** Presses the browser's own button. Unlike `page.reload()`, that sends `Sec-Fetch-User: ?1`. */
+export async function pressReload(page: Page): Promise<void> {
+  await page.bringToFront();
+  const press = `const button = win.document.getElementById('reload-button');
+    if (button.disabled || tab.webProgress.isLoadingDocument) return false;
+    win.document.notifyUserGestureActivation();
+    button.click();
+    return true;`;
+  await until('the reload button can be pressed', () => inBrowserUi(page, press));
 }
 
 /** A document that Playwright cannot reach, such as an extension's popup. */

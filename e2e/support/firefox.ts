@@ -4,13 +4,13 @@ import { type BrowserContext, firefox } from '@playwright/test';
 import { LAUNCH_TIMEOUT_MS, type TestBrowser, withFreshProfile } from './browser.js';
 import { startFakeOnion } from './fake-onion.js';
 import { inBrowserUi } from './firefox-ui.js';
+import { installNoScript, type SecurityLevel } from './noscript.js';
 import { requireProgram } from './programs.js';
 import { sharedFolder } from './run-folder.js';
 
 // Relative to the built file, in dist/e2e/support.
 const PREFS_FILE = new URL('../../../e2e/vectors/tor-browser-prefs.json', import.meta.url);
 
-type SecurityLevel = 'standard' | 'safer' | 'safest';
 type Prefs = Record<string, string | number | boolean>;
 
 const LEVELS: Record<string, Prefs> = JSON.parse(await readFile(PREFS_FILE, 'utf8'));
@@ -61,36 +61,45 @@ export interface FirefoxOptions {
   socksPort: number;
   /** Fixed for the browser's life: `page.emulateMedia` has no effect. Default: light. */
   colorScheme?: 'light' | 'dark';
+  /** False switches JavaScript off by its pref, with no NoScript, as people do outside Tor Browser. */
+  javascript?: boolean;
   /** These win over all others. */
   prefs?: Prefs;
   /** A profile to start from a copy of, as after a restart. */
   earlierProfile?: string;
-  args?: string[];
 }
 
 /**
- * Stock Firefox ESR in a fresh profile, with Tor Browser's prefs for one security level.
+ * Stock Firefox ESR in a fresh profile, with Tor Browser's prefs for one security level and a
+ * stand-in for its NoScript.
  *
  * Browsing is private, so `context.cookies()` and `context.clearCookies()` miss the tabs' cookies:
  * read them at the server, and launch again for a new visitor.
  *
- * At Safest no promise settles inside a page, so `fill`, a plain `click` and `expect(locator)` hang.
- * Use `pressSequentially`, `click({ force: true })`, `waitFor` and `textContent`.
+ * With `javascript: false` no promise settles inside a page, so `fill`, a plain `click` and
+ * `expect(locator)` hang. Use `pressSequentially`, `click({ force: true })`, `waitFor` and `textContent`.
  */
 export async function launchFirefox(options: FirefoxOptions): Promise<TestBrowser> {
-  const { level, socksPort, earlierProfile } = options;
+  const { level, socksPort, earlierProfile, javascript = true } = options;
   if (!LEVELS[level]) throw new Error(`the level is standard, safer or safest, not ${level}`);
   // Firefox goes round a proxy whose port is 0.
   if (!(Number.isInteger(socksPort) && socksPort > 0 && socksPort < 65_536)) {
     throw new Error(`socksPort must be a port number, not ${socksPort}`);
   }
   // Screenshots would wait for ever on the promise `document.fonts.ready`.
-  if (level === 'safest') process.env.PW_TEST_SCREENSHOT_NO_FONTS_READY = '1';
+  if (!javascript) process.env.PW_TEST_SCREENSHOT_NO_FONTS_READY = '1';
   const source = earlierProfile ?? (await sharedFolder('firefox-profile', makeTemplateProfile));
-  return withFreshProfile(async (profile) => {
+  const browser = await withFreshProfile(async (profile) => {
     await cp(source, profile, { recursive: true });
     return launchIn(profile, options);
   }, kill);
+  try {
+    if (javascript) await installNoScript(browser.page, level);
+    return browser;
+  } catch (error) {
+    await browser.close();
+    throw error;
+  }
 }
 
 /** An orderly exit takes half a second, to save a profile that is about to be deleted. */
@@ -110,9 +119,10 @@ async function kill(context: BrowserContext, profile: string): Promise<void> {
 }
 
 function launchIn(profile: string, options: FirefoxOptions): Promise<BrowserContext> {
-  const { level, socksPort, colorScheme, prefs, args = [] } = options;
+  const { level, socksPort, colorScheme, prefs, javascript = true } = options;
   return firefox.launchPersistentContext(profile, {
-    args,
+    // For `firefox-ui.ts`.
+    args: ['--remote-allow-system-access'],
     channel: 'moz-firefox',
     executablePath: requireProgram('firefox-esr'),
     // Without this, Firefox ignores the pref that stops it from asking Mozilla for remote settings.
@@ -124,6 +134,7 @@ function launchIn(profile: string, options: FirefoxOptions): Promise<BrowserCont
       ...HARNESS_PREFS,
       ...(process.env.TEST_WORKER_INDEX === undefined ? {} : SPEED_PREFS),
       ...(colorScheme === 'dark' ? DARK_PREFS : {}),
+      'javascript.enabled': javascript,
       'network.proxy.socks_port': socksPort,
       ...prefs,
     },
@@ -139,8 +150,7 @@ async function makeTemplateProfile(profile: string): Promise<void> {
   const proxy = await startFakeOnion({});
   let context: BrowserContext | undefined;
   try {
-    const args = ['--remote-allow-system-access'];
-    context = await launchIn(profile, { level: 'standard', socksPort: proxy.socksPort, args });
+    context = await launchIn(profile, { level: 'standard', socksPort: proxy.socksPort });
     await inBrowserUi(
       context.pages()[0] ?? (await context.newPage()),
       `await win.gBrowserInit.idleTasksFinished.promise;
