@@ -1,5 +1,5 @@
 import { solve, verify } from '../sdk-ts/equix/index.js';
-import { Runtime } from '../wasm-core/pkg/equix/equix.js';
+import { Runtime } from '../wasm-core/pkg/solver/solver.js';
 import { freshChallenges, timeArti } from './arti.js';
 import { withFirefoxSolver } from './browser/firefox-solver.js';
 import {

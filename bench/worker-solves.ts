@@ -1,7 +1,7 @@
 import { platform } from '#platform';
 import { compileEquix } from '../sdk-ts/equix/module.js';
 import { randomBytes } from '../sdk-ts/wire/bytes.js';
-import { Runtime } from '../wasm-core/pkg/equix/equix.js';
+import { Runtime } from '../wasm-core/pkg/solver/solver.js';
 
 /** Starts one of the SDK's workers on a fresh prefix, and ends it after `count` challenges. */
 export async function solveInWorker(count: number, runtime = Runtime.Compiled): Promise<void> {

@@ -17,6 +17,7 @@ for (const name of readdirSync(packages)) {
   modules[name].initSync({ module: readFileSync(new URL(`${name}/${name}_bg.wasm`, packages)) });
 }
 const { attest, equix, issuer, onion, query, shares, table, wallet } = modules;
+const { Prover, Runtime, Solver } = modules.solver;
 
 const filled = (length, byte = 7) => new Uint8Array(length).fill(byte);
 const [ENTROPY, KEY, INPUT] = [32, 32, 98].map((length) => filled(length));
@@ -24,9 +25,9 @@ const [ENTROPY, KEY, INPUT] = [32, 32, 98].map((length) => filled(length));
 const PREFIX = filled(80, 1);
 const { address, period, minutes, now } = vector;
 
-const solver = new equix.Solver(equix.Runtime.Compiled);
+const solver = new Solver(Runtime.Compiled);
 const solution = solver.solve(KEY).slice(0, 16);
-const prover = new equix.Prover(equix.Runtime.Compiled, PREFIX, filled(16), 1);
+const prover = new Prover(Runtime.Compiled, PREFIX, filled(16), 1);
 const proof = prover.step().slice(0, 32);
 
 const secretKey = new issuer.SecretKey(issuer.Suite.Ristretto255, ENTROPY);
@@ -105,11 +106,13 @@ const CALLS = {
   equix: {
     verify: [equix.verify, [KEY, solution], equix.Verdict.Ok],
     verifyProof: [equix.verifyProof, [PREFIX, 1, proof], equix.Verdict.Ok],
-    Solver: [(runtime) => new equix.Solver(runtime).runtime, [1], 1],
+  },
+  solver: {
+    Solver: [(runtime) => new Solver(runtime).runtime, [1], 1],
     'Solver.solve': [(challenge) => solver.solve(challenge).slice(0, 16), [KEY], solution],
     Prover: [
-      (...args) => new equix.Prover(...args).step().slice(0, 32),
-      [equix.Runtime.Compiled, PREFIX, filled(16), 1],
+      (...args) => new Prover(...args).step().slice(0, 32),
+      [Runtime.Compiled, PREFIX, filled(16), 1],
       proof,
     ],
   },

@@ -1,9 +1,11 @@
 /** The Equi-X puzzle by itself, bit for bit as Tor has it. */
 
-import { type Solver, Verdict } from '../../wasm-core/pkg/equix/equix.js';
+import { Verdict } from '../../wasm-core/pkg/equix/equix.js';
+import type { Solver } from '../../wasm-core/pkg/solver/solver.js';
 import { invalid } from '../errors.js';
 import { split } from '../wire/bytes.js';
-import { loadEquix } from './module.js';
+import { loadSolver } from './solver.js';
+import { loadEquix } from './verifier.js';
 
 export type VerifyResult = 'ok' | 'order' | 'challenge' | 'partial_sum' | 'final_sum';
 
@@ -23,8 +25,8 @@ let solver: Solver | undefined;
  */
 export async function solve(challenge: Uint8Array): Promise<Uint8Array[]> {
   requireBytes(challenge, 'challenge');
-  const equix = await loadEquix();
-  solver ??= new equix.Solver(equix.Runtime.Compiled);
+  const bindings = await loadSolver();
+  solver ??= new bindings.Solver(bindings.Runtime.Compiled);
   return split(solver.solve(challenge), SOLUTION_BYTES).map((solution) => solution.slice());
 }
 

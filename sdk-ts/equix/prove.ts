@@ -1,7 +1,6 @@
 /** Finds proofs on worker threads, each counting up from a random nonce of its own. */
 
 import { platform } from '#platform';
-import { Runtime } from '../../wasm-core/pkg/equix/equix.js';
 import { untilAborted } from '../common/async.js';
 import { messageOf, PosternError } from '../errors.js';
 import { randomBytes, split } from '../wire/bytes.js';
@@ -42,7 +41,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export async function prove(task: Task, options: ProveOptions): Promise<Uint8Array[]> {
   if (task.proofs === 0) return [];
   const { signal, maxSeconds } = options;
-  const job = { ...task, module: await compileEquix(), runtime: Runtime.Compiled };
+  const job = { ...task, module: await compileEquix() };
   signal?.throwIfAborted();
 
   const cleanUps: (() => void)[] = [];

@@ -2,12 +2,15 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { runInNewContext } from 'node:vm';
+import { gzipSync } from 'node:zlib';
 import { solve, verify } from 'postern/equix';
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { loadEquix } from '#sdk/equix/module.js';
+import { loadSolver } from '#sdk/equix/solver.js';
+import { loadEquix } from '#sdk/equix/verifier.js';
 import { failure, hex, publicVectors, root, seeded, unhex } from './support/fixtures.js';
 
-const { Prover, Runtime, Solver, Verdict, verifyProof } = await loadEquix();
+const { Prover, Runtime, Solver } = await loadSolver();
+const { Verdict, verifyProof } = await loadEquix();
 const vectors = JSON.parse(
   readFileSync(new URL('wasm-core/equix/vectors/equix-vectors.json', root), 'utf8'),
 );
@@ -76,7 +79,7 @@ describe('postern/equix', () => {
   });
 });
 
-describe('the module', () => {
+describe('the modules', () => {
   const bytes = (length) => new Uint8Array(length);
 
   test.each([
@@ -86,6 +89,12 @@ describe('the module', () => {
   ])('says that %s, time after time, and stays usable', async (rule, call) => {
     for (let round = 0; round < 1000; round++) expect(call).toThrow(rule);
     expect(await verify(challenge, solution)).toBe('ok');
+    expect(await solve(challenge)).toContainEqual(Uint8Array.from(solution));
+  });
+
+  test('the solver, which every newcomer downloads, is under 16 KB gzipped', () => {
+    const file = readFileSync(new URL('dist/wasm-core/pkg/solver/solver_bg.wasm', root));
+    expect(gzipSync(file).length).toBeLessThan(16_000);
   });
 
   test('the solver falls back for good once the host refuses to compile', () => {

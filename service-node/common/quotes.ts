@@ -1,7 +1,7 @@
 /** Quotes prices and checks the work that pays them, remembering nothing. */
 
 import { hex } from '@scure/base';
-import type { Equix } from '../../sdk-ts/equix/module.js';
+import type { Equix } from '../../sdk-ts/equix/verifier.js';
 import {
   MAX_BATCH,
   type Payment,

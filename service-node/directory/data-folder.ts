@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { loadEquix } from '../../sdk-ts/equix/module.js';
+import { loadEquix } from '../../sdk-ts/equix/verifier.js';
 import { type Clock, MaskedClock } from '../common/clock.js';
 import { cannotUse } from '../common/errors.js';
 import { lockFolder } from '../common/folder-lock.js';

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { hex } from '@scure/base';
-import type { Equix } from '../../sdk-ts/equix/module.js';
+import type { Equix } from '../../sdk-ts/equix/verifier.js';
 import { malformed } from '../../sdk-ts/errors.js';
 import { fromUtf8 } from '../../sdk-ts/wire/bytes.js';
 import { parsePayment } from '../../sdk-ts/wire/parse-payment.js';

@@ -2,7 +2,7 @@
 
 import { hex } from '@scure/base';
 import { platform } from '#platform';
-import { loadEquix } from '../../sdk-ts/equix/module.js';
+import { loadEquix } from '../../sdk-ts/equix/verifier.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import type { Socket } from '../../sdk-ts/net/transport.js';
 import { Link } from '../../sdk-ts/relay/link.js';

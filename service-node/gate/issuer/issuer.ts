@@ -1,6 +1,6 @@
 /** Everything that holds the token keys. */
 
-import { loadEquix } from '../../../sdk-ts/equix/module.js';
+import { loadEquix } from '../../../sdk-ts/equix/verifier.js';
 import type { Clock, Stopwatch } from '../../common/clock.js';
 import type { Log } from '../../common/log.js';
 import type { Secret } from '../../common/secret.js';

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { expect } from 'vitest';
-import { loadEquix } from '#sdk/equix/module.js';
+import { loadSolver } from '#sdk/equix/solver.js';
 import { loadArithmetic } from '#sdk/tokens/arithmetic.js';
 import { createTokenRequest } from '#sdk/tokens/token-request.js';
 import { split } from '#sdk/wire/bytes.js';
@@ -30,7 +30,7 @@ export async function orderFrom(gate, count = 1, { site = gate.host, key } = {})
 
 /** Solves on this thread, keeping only the proofs that `accept` likes. */
 export async function solve({ prefix, proofs, effort }, accept = () => true) {
-  const { Runtime, Prover } = await loadEquix();
+  const { Runtime, Prover } = await loadSolver();
   const prover = new Prover(Runtime.Compiled, prefix, randomBytes(16), Math.max(effort, 1));
   const found = [];
   while (found.length < proofs) found.push(...split(prover.step(), PROOF_BYTES).filter(accept));

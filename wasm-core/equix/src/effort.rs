@@ -67,7 +67,7 @@ impl Challenge {
         // The length is a parameter of BLAKE2b, so this is not a longer digest cut short.
         let mut hasher = blake2b_simd::Params::new().hash_length(4).to_state();
         let digest = hasher.update(&self.to_bytes()).update(solution).finalize();
-        let hash = u32::from_be_bytes(std::array::from_fn(|byte| digest.as_bytes()[byte]));
+        let hash = u32::from_be_bytes(core::array::from_fn(|byte| digest.as_bytes()[byte]));
         hash.checked_mul(self.effort).is_some()
     }
 }

@@ -7,6 +7,10 @@
 //!
 //! Nothing here is secret, so nothing here runs in constant time.
 
+#![cfg_attr(not(test), no_std)]
+
+extern crate alloc;
+
 pub mod effort;
 pub mod hashx;
 mod search;

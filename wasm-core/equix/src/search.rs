@@ -6,6 +6,8 @@
 //! so the loops never branch on it: they always write a pair, and count it only if it is real.
 
 use crate::Solution;
+use alloc::vec;
+use alloc::vec::Vec;
 
 pub const INDICES: usize = 1 << 16;
 
@@ -55,8 +57,8 @@ impl Stage<'_> {
 impl Search {
     pub fn new() -> Self {
         Self {
-            values: std::array::from_fn(|_| vec![[0; BUCKET_SIZE]; BUCKETS]),
-            origins: std::array::from_fn(|_| vec![[0; BUCKET_SIZE]; BUCKETS]),
+            values: core::array::from_fn(|_| vec![[0; BUCKET_SIZE]; BUCKETS]),
+            origins: core::array::from_fn(|_| vec![[0; BUCKET_SIZE]; BUCKETS]),
             sizes: [[0; BUCKETS]; 3],
         }
     }
@@ -98,7 +100,7 @@ impl Search {
 
     #[cold]
     fn trace(&self, root: u32) -> Solution {
-        Solution::arrange(std::array::from_fn(|leaf| {
+        Solution::arrange(core::array::from_fn(|leaf| {
             (0..3).rev().fold(root, |parents, stage| {
                 let bucket = parents as usize >> (2 * POSITION_BITS);
                 match leaf >> stage & 1 {
@@ -127,7 +129,7 @@ fn join(values: &[[u64; BUCKET_SIZE]], sizes: &[u16; BUCKETS], mut report: impl 
         let mut heads = [END_OF_LIST; LISTS];
         for (position, &value) in (0..).zip(right) {
             next[usize::from(position) % POSITIONS] =
-                std::mem::replace(&mut heads[list_of(value)], position);
+                core::mem::replace(&mut heads[list_of(value)], position);
         }
 
         let mut count = 0;

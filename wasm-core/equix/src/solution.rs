@@ -12,13 +12,13 @@ impl Solution {
     /// Reads the wire form. `None` if it breaks the order rule.
     pub fn from_bytes(bytes: &[u8; 16]) -> Option<Self> {
         let (pairs, _) = bytes.as_chunks();
-        let indices = std::array::from_fn(|position| u16::from_le_bytes(pairs[position]));
+        let indices = core::array::from_fn(|position| u16::from_le_bytes(pairs[position]));
         Some(Self::arrange(indices)).filter(|ordered| ordered.0 == indices)
     }
 
     /// The wire form: each index as two little-endian bytes.
     pub fn to_bytes(self) -> [u8; 16] {
-        std::array::from_fn(|position| self.0[position / 2].to_le_bytes()[position % 2])
+        core::array::from_fn(|position| self.0[position / 2].to_le_bytes()[position % 2])
     }
 
     pub(crate) fn arrange(mut indices: [u16; 8]) -> Self {

@@ -3,6 +3,8 @@
 use crate::Solution;
 use crate::hashx::{Batch, HashX, KERNEL_LANES};
 use crate::search::{INDICES, Search};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
 
 /// Working memory for solving. Keep one for many challenges.
 pub struct Solver {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { loadEquix } from '#sdk/equix/module.js';
+import { loadSolver } from '#sdk/equix/solver.js';
+import { loadEquix } from '#sdk/equix/verifier.js';
 import { encodeRequest } from '#sdk/wire/issuance.js';
 import { MEDIA_TYPES } from '#sdk/wire/names.js';
 import { taskFor } from '#sdk/wire/work.js';
@@ -64,7 +65,8 @@ describe('work', () => {
   test('refused: too little effort, though every proof is a true solution', async () => {
     const { gate, order, quote, payment } = await paidOrder(1, 32);
     const { prefix, effort } = taskFor(quote, order.body, order.count);
-    const { Solver, Runtime, Verdict, verifyProof } = await loadEquix();
+    const { Solver, Runtime } = await loadSolver();
+    const { Verdict, verifyProof } = await loadEquix();
     const solver = new Solver(Runtime.Interpreted);
     let weak;
     for (let count = 0; weak === undefined; count++) {

@@ -1,5 +1,8 @@
 //! The subset of WebAssembly's binary format that the emitter needs.
 
+use alloc::vec;
+use alloc::vec::Vec;
+
 #[derive(Clone, Copy)]
 pub enum Opcode {
     Else = 0x05,
@@ -117,11 +120,14 @@ impl Function {
         module
     }
 
+    // Inlined at each of the emitter's calls, these two would be a tenth of what a visitor downloads.
+    #[inline(never)]
     fn raw<const LENGTH: usize>(&mut self, bytes: [u8; LENGTH]) -> &mut Self {
         self.0.extend_from_slice(&bytes);
         self
     }
 
+    #[inline(never)]
     fn number(&mut self, value: i32) -> &mut Self {
         push_leb128(&mut self.0, value);
         self

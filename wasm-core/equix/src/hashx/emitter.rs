@@ -3,6 +3,7 @@
 
 use super::assembler::{Function, Opcode::*};
 use super::program::{BRANCH_INPUT, Block, Instruction, LOOP_BODY, Op, Program};
+use alloc::vec::Vec;
 
 /// Inputs for each call. Engines swap in optimised code only between calls, so calls stay short.
 pub const KERNEL_LANES: usize = 256;

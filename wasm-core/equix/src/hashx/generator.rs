@@ -78,7 +78,7 @@ impl Generator<'_> {
         self.rng.prepare_block();
         let mut slots = block.instructions.iter_mut();
         // Unrolled, this loop would not fit in the processor's cache of decoded instructions.
-        for &cycle in std::hint::black_box(&SCHEDULE[..]) {
+        for &cycle in core::hint::black_box(&SCHEDULE[..]) {
             let slot = slots.next()?;
             match cycle {
                 Cycle::OneAluOp => retry_once(|_| self.mul_high(slot))?,

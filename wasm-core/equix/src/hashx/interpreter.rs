@@ -5,8 +5,8 @@
 
 use super::Batch;
 use super::program::{BRANCH_INPUT, Instruction, LOOP_BODY, Op, Program};
-use std::cell::Cell;
-use std::hint::black_box;
+use core::cell::Cell;
+use core::hint::black_box;
 use wide::bytemuck::cast;
 use wide::u64x2;
 
@@ -94,7 +94,7 @@ fn vectorized((destination, source): (Row, Row), op: impl Fn(u64x2, u64x2) -> u6
     type Pairs = [u64x2; GROUP / 2];
     for (d, s) in destination.iter().zip(source) {
         let (left, right): (Pairs, Pairs) = (cast(d.get()), cast(s.get()));
-        d.set(cast::<Pairs, _>(std::array::from_fn(|it| op(left[it], right[it]))));
+        d.set(cast::<Pairs, _>(core::array::from_fn(|it| op(left[it], right[it]))));
     }
 }
 

@@ -16,6 +16,7 @@ mod siphash;
 
 pub use emitter::KERNEL_LANES;
 
+use alloc::vec::Vec;
 use interpreter::GROUP;
 use program::Program;
 use wide::u64x4;
@@ -55,7 +56,7 @@ impl HashX {
     pub fn load<const LANES: usize>(&self, batch: &mut Batch<LANES>, input: impl Fn(usize) -> u64) {
         let key = self.key;
         for four in 0..LANES / 4 {
-            let inputs = u64x4::from_array(std::array::from_fn(|it| input(4 * four + it)));
+            let inputs = u64x4::from_array(core::array::from_fn(|it| input(4 * four + it)));
             for (row, values) in batch.iter_mut().zip(siphash::initial_registers(key, inputs)) {
                 row.as_chunks_mut().0[four] = values.to_array();
             }
@@ -88,7 +89,7 @@ impl HashX {
 
     #[inline(always)]
     fn digest<const LANES: usize>(&self, batch: &Batch<LANES>, four: usize) -> [u64x4; 4] {
-        let registers = std::array::from_fn(|it| u64x4::from_array(batch[it].as_chunks().0[four]));
+        let registers = core::array::from_fn(|it| u64x4::from_array(batch[it].as_chunks().0[four]));
         siphash::digest(self.key, registers)
     }
 }
@@ -97,7 +98,7 @@ impl HashX {
 fn derive_keys(seed: &[u8]) -> [siphash::Key; 2] {
     let digest = blake2b_simd::Params::new().salt(b"HashX v1").hash(seed);
     let (words, _) = digest.as_array().as_chunks();
-    [0, 4].map(|first| std::array::from_fn(|word| u64::from_le_bytes(words[first + word])))
+    [0, 4].map(|first| core::array::from_fn(|word| u64::from_le_bytes(words[first + word])))
 }
 
 #[cfg(test)]

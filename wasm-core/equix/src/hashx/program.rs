@@ -3,7 +3,7 @@
 //! Position 1 of a block is a jump target and position 17 a branch to it. Neither touches a
 //! register, so a [`Block`] keeps only the 30 instructions that do, and the branch's mask.
 
-use std::ops::Range;
+use core::ops::Range;
 
 /// What an instruction does to its destination D, given its source S or its immediate.
 /// The numbers are those of the test vectors.

@@ -30,10 +30,40 @@ static REMAINDERS: [u32; COMMON_MULTIPLE] = {
     table
 };
 
-/// The member at position `draw` modulo the size of the set. Each set depends on the pick before
-/// it, so the slow division is done first, for every size that it might have.
+/// The member at position `draw` modulo the size of the set, which is not empty.
 #[inline(always)]
 pub fn member(set: RegisterSet, draw: u32) -> u8 {
+    if cfg!(feature = "small") {
+        member_by_counting(set, draw)
+    } else {
+        member_by_tables(set, draw)
+    }
+}
+
+#[inline(never)]
+fn member_by_counting(set: RegisterSet, draw: u32) -> u8 {
+    let rest = (0..draw % set.count_ones()).fold(set, |rest, _| rest & (rest - 1));
+    rest.trailing_zeros() as u8
+}
+
+/// Each set depends on the pick before it, so the slow division is done first, for every size that
+/// it might have.
+#[inline(always)]
+fn member_by_tables(set: RegisterSet, draw: u32) -> u8 {
     let rank = REMAINDERS[draw as usize % COMMON_MULTIPLE].wrapping_shr(4 * set.count_ones());
     MEMBERS[usize::from(set)][rank as usize % 8]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counting_and_tables_pick_the_same_member() {
+        for set in 1..=RegisterSet::MAX {
+            for draw in (0..2 * COMMON_MULTIPLE as u32).flat_map(|draw| [draw, !draw]) {
+                assert_eq!(member_by_counting(set, draw), member_by_tables(set, draw));
+            }
+        }
+    }
 }

@@ -61,5 +61,5 @@ pub fn digest(key: Key, [r0, r1, r2, r3, r4, r5, r6, r7]: [u64x4; 8]) -> [u64x4;
     let [a, b, c, d] = key.map(u64x4::splat);
     let low = round([r0 + a, r1 + b, r2, r3]);
     let high = round([r4, r5, r6 + c, r7 + d]);
-    std::array::from_fn(|word| low[word] ^ high[word])
+    core::array::from_fn(|word| low[word] ^ high[word])
 }
