@@ -1,10 +1,11 @@
 /** Builds the clients of one site for the SDK and the commands, each on a circuit of its own. */
 
 import { platform } from '#platform';
-import { lazy } from '../common/async.js';
+import { lazy, untilAborted } from '../common/async.js';
 import { invalid } from '../errors.js';
 import type { DirectoryGuard } from '../lookup/directory-guard.js';
 import type { AttestationOptions } from '../net/directory-url.js';
+import { download } from '../net/retries.js';
 import type { SocketTransport } from '../net/transport.js';
 import { issuerRouteFor, type RouteOptions } from '../relay/route.js';
 import type { Storage } from '../wallet/storage.js';
@@ -37,7 +38,10 @@ export class ClientFactory {
     this.#options = options;
     if (directories !== undefined) {
       this.#loadGuard = lazy(async () => {
-        const { DirectoryGuard } = await import('../lookup/directory-guard.js');
+        const { DirectoryGuard } = await download(
+          'a script',
+          () => import('../lookup/directory-guard.js'),
+        );
         const deps = { site: this.client.site, createTransport: this.#createTransport };
         return DirectoryGuard.open({ ...options, ...deps, directories });
       });
@@ -64,8 +68,8 @@ export class ClientFactory {
   }
 
   /** Call it at the start of each of the user's calls. The commitments are read again when due. */
-  async noteUse(): Promise<void> {
-    (await this.#loadGuard?.())?.noteUse();
+  async noteUse(signal?: RequestInit['signal']): Promise<void> {
+    if (this.#loadGuard) (await untilAborted(this.#loadGuard(), signal)).noteUse();
   }
 
   readonly #createTransport = (): SocketTransport => platform.createTransport(this.#options.socks);

@@ -1,9 +1,10 @@
 /** The steps of issuance that are the same whatever pays for it (RFC 9578, section 5). */
 
-import { sleep, untilAborted } from '../common/async.js';
+import { anySignal, sleep, untilAborted } from '../common/async.js';
 import { Backoff } from '../common/backoff.js';
 import type { WorkOptions } from '../equix/prove.js';
 import { hasCode, malformed, PosternError } from '../errors.js';
+import { ask, DEADLINES_MS } from '../net/retries.js';
 import { exchange, type Reply, type Route, reasonIn, type Transport } from '../net/transport.js';
 import type { TokenRequest } from '../tokens/token-request.js';
 import type { Purse } from '../wallet/contents.js';
@@ -12,6 +13,7 @@ import { fromUtf8, toBase64url } from '../wire/bytes.js';
 import { type ListedKey, maxTokenSeconds, parseIssuerDirectory } from '../wire/issuer-directory.js';
 import { HEADERS, MEDIA_TYPES, mediaTypeOf, ROUTES } from '../wire/names.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
+import { MAX_WORK_SECONDS } from '../wire/work.js';
 import { RETRY, whileBusy } from './busy.js';
 import { requireSameKey } from './key-consistency.js';
 
@@ -49,6 +51,8 @@ interface Batch {
   tokens: string[];
 }
 
+type Exchange = (url: URL, init: RequestInit) => Promise<Reply>;
+
 export interface ObtainOptions extends WorkOptions {
   /**
    * The token is for a request that waits for it, and is not kept. The site can tie the two together
@@ -58,8 +62,11 @@ export interface ObtainOptions extends WorkOptions {
 }
 
 const CLOCK_SLACK_SECONDS = 300;
-/** The gate answers the same work three times, so a reply lost with its circuit costs nothing. */
-const DELIVERY_ATTEMPTS = 3;
+
+/** The time that a request gets on top of its deadline. One through relays may first pay the entry by work. */
+export function setUpMsOf(route: Route | undefined): number {
+  return route ? MAX_WORK_SECONDS * 1000 : 0;
+}
 
 /** Runs `order` against the issuer, and checks the key of the tokens that it gets. */
 export async function obtain(
@@ -67,14 +74,20 @@ export async function obtain(
   options: ObtainOptions,
   order: (issuer: IssuerClient) => Promise<Batch | Reply>,
 ): Promise<Purse> {
-  const { signal } = options;
+  // Requests go out side by side. Once one has failed, the other must not go on trying.
+  const ended = new AbortController();
+  const signal = anySignal(options.signal, ended.signal);
   const route = gate.issuerRoute?.(options);
   try {
-    const issuer = new IssuerClient(gate, route?.connect(gate.origin) ?? gate.transport, signal);
-    let outcome = await order(issuer);
+    const transport = route?.connect(gate.origin) ?? gate.transport;
+    const persist: Exchange = (url, init) => ask(transport, url, init, setUpMsOf(route));
+    const issuer = new IssuerClient(gate, persist, signal);
+    // An order also waits for downloads, which are shared and so heed no signal.
+    const place = (): Promise<Batch | Reply> => untilAborted(order(issuer), signal);
+    let outcome = await place();
     // A key or a quote can lapse on the way. Once is bad luck; twice is the site's doing.
     const refusal = 'status' in outcome && outcome.headers.get(HEADERS.refusal);
-    if (refusal === 'key-expired' || refusal === 'quote-expired') outcome = await order(issuer);
+    if (refusal === 'key-expired' || refusal === 'quote-expired') outcome = await place();
     if ('status' in outcome) {
       throw new PosternError('issuance-refused', `the site issued no tokens: ${reasonIn(outcome)}`);
     }
@@ -84,6 +97,7 @@ export async function obtain(
     const notAfter = Math.min(outcome.issuing.key.notAfter, latest);
     return { key: toBase64url(publicKey), keyClass, notAfter, tokens: outcome.tokens };
   } finally {
+    ended.abort();
     route?.close();
   }
 }
@@ -99,7 +113,9 @@ async function confirmKey(
   for (;;) {
     try {
       const transport = route?.connect(gate.origin) ?? gate.newCircuit?.() ?? gate.transport;
-      const second = await new IssuerClient(gate, transport, signal).readKey(key.keyClass);
+      const deadlineMs = (DEADLINES_MS[backoff.attempts] ?? DEADLINES_MS[2]) + setUpMsOf(route);
+      const once: Exchange = (url, init) => exchange(transport, url, { ...init, deadlineMs });
+      const second = await new IssuerClient(gate, once, signal).readKey(key.keyClass);
       return requireSameKey(key, second.key, askedAt - CLOCK_SLACK_SECONDS);
     } catch (error) {
       const isUnanswered = hasCode(error, 'network', 'issuance-refused');
@@ -113,18 +129,18 @@ async function confirmKey(
 /** Requests to a gate's issuer, over one transport. */
 class IssuerClient {
   readonly #gate: Gate;
-  readonly #transport: Transport;
+  readonly #exchange: Exchange;
   readonly #signal: AbortSignal | undefined;
 
-  constructor(gate: Gate, transport: Transport, signal: AbortSignal | undefined) {
+  constructor(gate: Gate, exchange: Exchange, signal: AbortSignal | undefined) {
     this.#gate = gate;
-    this.#transport = transport;
+    this.#exchange = exchange;
     this.#signal = signal;
   }
 
   async read(path: string): Promise<string> {
     const [url, signal] = [new URL(path, this.#gate.origin), this.#signal];
-    const reply = await whileBusy(() => exchange(this.#transport, url, { signal }), signal);
+    const reply = await whileBusy(() => this.#exchange(url, { signal }), signal);
     if (reply.status === 200) return fromUtf8(reply.body);
     if (reply.status === 429 || reply.status >= 500) {
       const message = `the site issues no tokens now: ${reasonIn(reply)}`;
@@ -177,19 +193,9 @@ class IssuerClient {
     const { batchRequest, batchResponse } = MEDIA_TYPES;
     const headers = { accept: batchResponse, 'content-type': batchRequest, ...payment };
     const init = { method: 'POST', headers, body: request.body, signal: this.#signal };
-    const reply = await whileBusy(() => this.#deliver(issuing.issueUrl, init), this.#signal);
+    const reply = await whileBusy(() => this.#exchange(issuing.issueUrl, init), this.#signal);
     const mediaType = mediaTypeOf(reply.headers.get('content-type'));
     if (reply.status !== 200 || mediaType !== batchResponse) return reply;
     return { issuing, tokens: request.complete(reply.body) };
-  }
-
-  async #deliver(url: URL, init: RequestInit): Promise<Reply> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await exchange(this.#transport, url, init);
-      } catch (error) {
-        if (!hasCode(error, 'network') || attempt === DELIVERY_ATTEMPTS) throw error;
-      }
-    }
   }
 }

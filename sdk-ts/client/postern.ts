@@ -2,7 +2,8 @@ import { untilAborted } from '../common/async.js';
 import type { WorkOptions } from '../equix/prove.js';
 import { invalid, messageOf, PosternError } from '../errors.js';
 import { followRedirects, type Outgoing } from '../net/redirects.js';
-import { discard, receive, send } from '../net/transport.js';
+import { DEADLINES_MS } from '../net/retries.js';
+import { discard, receive, send, withDeadline } from '../net/transport.js';
 import type { ViaOptions } from '../relay/route.js';
 import { type StorageOption, storageFrom } from '../wallet/web-storage.js';
 import { KEY_CLASSES, type KeyClass } from '../wire/issuer-directory.js';
@@ -56,7 +57,7 @@ export class Postern {
    */
   async fetch(input: string | URL | Request, options: FetchOptions = {}): Promise<Response> {
     const request = await this.#prepare(input, options);
-    await this.#clients.noteUse();
+    await this.#clients.noteUse(request.init.signal);
     const work = { signal: request.init.signal ?? undefined, onProgress: options.onProgress };
     const sendHop = async (hop: Outgoing): Promise<Response> => {
       if (!this.#isOwn(hop.url)) return send(this.#client.transport, hop.url, hop.init);
@@ -71,7 +72,7 @@ export class Postern {
 
   /** Earns `count` more tokens for later. Resolves to the new balance. */
   async stock(count: number, options?: WorkOptions): Promise<number> {
-    await this.#clients.noteUse();
+    await this.#clients.noteUse(options?.signal);
     // On a circuit of its own, so that the site cannot tie the purchase to a visit.
     await this.#clients.connect().stock(count, options);
     return this.balance();
@@ -79,7 +80,7 @@ export class Postern {
 
   /** Turns a response's `Postern-Grant` header into member tokens. Resolves to the new balance. */
   async claim(grant: string, options?: Pick<WorkOptions, 'signal'>): Promise<number> {
-    await this.#clients.noteUse();
+    await this.#clients.noteUse(options?.signal);
     await this.#claimer.claim(grant, { signal: options?.signal });
     return this.balance();
   }
@@ -136,7 +137,8 @@ export class Postern {
         const needsToken = await this.#sender.needsToken(request, response);
         if (!needsToken && response.headers.get(HEADERS.refusal) === 'site-busy') return response;
         if (spent === TOKENS_PER_REQUEST) {
-          throw tokenRefused(await receive(response, request.url, work.signal));
+          const read = (signal: AbortSignal) => receive(response, request.url, signal);
+          throw tokenRefused(await withDeadline(request.url, work.signal, DEADLINES_MS[0], read));
         }
         await discard(response);
         if (needsToken || triedPass) {

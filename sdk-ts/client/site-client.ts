@@ -3,7 +3,8 @@
 import { untilAborted } from '../common/async.js';
 import type { Progress, WorkOptions } from '../equix/prove.js';
 import { invalid, malformed, PosternError } from '../errors.js';
-import { exchange, type PassSlot, type Reply, reasonIn, type Transport } from '../net/transport.js';
+import { ask, withRetries } from '../net/retries.js';
+import { type PassSlot, type Reply, reasonIn, type Transport } from '../net/transport.js';
 import type { Purse } from '../wallet/contents.js';
 import type { Storage } from '../wallet/storage.js';
 import { Wallet } from '../wallet/wallet.js';
@@ -13,7 +14,7 @@ import { HEADERS, NO_TOKEN, ROUTES, siteOf } from '../wire/names.js';
 import { formatAuthorization, RISTRETTO255, SIZES } from '../wire/token.js';
 import { MAX_WORK_SECONDS } from '../wire/work.js';
 import { leavesTokenUnspent } from './busy.js';
-import type { Gate, KeyGuard, OpenIssuerRoute } from './issuance.js';
+import { type Gate, type KeyGuard, type OpenIssuerRoute, setUpMsOf } from './issuance.js';
 import { needIn, PassRoute } from './pass-route.js';
 import { stockIntoPass } from './pass-stock.js';
 import { type PassWorkOptions, workIntoPass } from './pass-work.js';
@@ -132,7 +133,14 @@ export class SiteClient implements Gate {
     const token = await this.answer(header, options);
     const route = new PassRoute(this.transport, page);
     const payment = { headers: { authorization: formatAuthorization(token) } };
-    const reply = await route.pay(payment, options.signal);
+    let attempts = 0;
+    const reply = await withRetries(() => {
+      attempts += 1;
+      return route.pay(payment, options.signal);
+    });
+    if (attempts > 1 && reply.headers.get(HEADERS.refusal) === 'token-spent') {
+      throw new PosternError('network', `the pass from ${this.origin.host} was lost on the way`);
+    }
     if (reply.status !== 204) {
       await this.keepIfUnspent(token, reply);
       throw tokenRefused(reply);
@@ -169,7 +177,7 @@ export class SiteClient implements Gate {
   /** The gate's challenge, or undefined if we hold a good pass already. */
   async challenge(signal?: AbortSignal): Promise<string | undefined> {
     const url = new URL(ROUTES.pass, this.origin);
-    const reply = await exchange(this.transport, url, { credentials: 'same-origin', signal });
+    const reply = await ask(this.transport, url, { credentials: 'same-origin', signal });
     if (reply.status === 204) return undefined;
     const header = challengeIn(reply);
     if (header !== undefined) return header;
@@ -180,11 +188,9 @@ export class SiteClient implements Gate {
   async #keysNamedNow(options: WorkOptions): Promise<string[]> {
     const route = this.issuerRoute?.(options);
     const transport = route?.connect(this.origin) ?? this.transport;
-    const asking = exchange(transport, new URL(ROUTES.pass, this.origin), {
-      // Of the headers that relays carry, only this one makes the gate answer with a 401.
-      headers: { [HEADERS.token]: NO_TOKEN },
-      signal: options.signal,
-    });
+    // Of the headers that relays carry, only this one makes the gate answer with a 401.
+    const init = { headers: { [HEADERS.token]: NO_TOKEN }, signal: options.signal };
+    const asking = ask(transport, new URL(ROUTES.pass, this.origin), init, setUpMsOf(route));
     const header = challengeIn(await asking.finally(route?.close));
     return header === undefined ? [] : this.acceptChallenge(header);
   }

@@ -2,7 +2,8 @@
 
 import { hasCode } from '../errors.js';
 import type { Outgoing } from '../net/redirects.js';
-import { discard, send } from '../net/transport.js';
+import { withRetries } from '../net/retries.js';
+import { discard, send, withDeadline } from '../net/transport.js';
 import { offersTokens } from '../wire/challenge.js';
 import { HEADERS, NO_TOKEN } from '../wire/names.js';
 import { tokenHeader } from '../wire/token.js';
@@ -65,15 +66,17 @@ export function pageSender(client: SiteClient): TokenSender {
   }
 
   function askPass({ url, init }: Outgoing, method: string, header: Header): Promise<Response> {
-    return send(client.transport, passUrlFor(url), {
+    const asking: RequestInit = {
       method,
       headers: [header],
       credentials: init.credentials ?? 'same-origin',
       cache: 'no-store',
       redirect: 'error',
       referrerPolicy: 'no-referrer',
-      signal: init.signal ?? null,
-    });
+    };
+    const attempt = (signal: AbortSignal): Promise<Response> =>
+      send(client.transport, passUrlFor(url), { ...asking, signal });
+    return withRetries((ms) => withDeadline(url, init.signal, ms, attempt));
   }
 
   return {

@@ -1,5 +1,6 @@
 import { platform } from '#platform';
-import { messageOf, PosternError } from '../errors.js';
+import { PosternError } from '../errors.js';
+import { download } from '../net/retries.js';
 import { lazy } from './async.js';
 
 /** A module with one type, `() -> v128`, which only an engine with SIMD accepts. */
@@ -16,10 +17,7 @@ export function hasWebAssembly(): boolean {
 }
 
 export async function compileAsset(url: URL): Promise<WebAssembly.Module> {
-  const bytes = await platform.readAsset(url).catch((cause: unknown) => {
-    const message = `a WebAssembly module did not load: ${messageOf(cause)}`;
-    throw new PosternError('network', message, { cause });
-  });
+  const bytes = await download('a WebAssembly module', () => platform.readAsset(url));
   return WebAssembly.compile(bytes);
 }
 

@@ -1,6 +1,6 @@
 /** How the client reaches a site, and how it reads what a stranger answers. */
 
-import { anySignal } from '../common/async.js';
+import { anySignal, untilAborted } from '../common/async.js';
 import { readCapped } from '../common/read-capped.js';
 import { asciiExcerpt } from '../common/text.js';
 import { malformed, messageOf, PosternError } from '../errors.js';
@@ -50,6 +50,8 @@ export interface Reply {
 
 /** No message from a gate comes near this. */
 const MAX_BODY_BYTES = 16_384;
+/** For an exchange that names no deadline. The slowest, a directory's, takes no longer. */
+const DEFAULT_DEADLINE_MS = 180_000;
 
 /** Without separate circuits, each of these requests needs its own connection to stay unlinked. */
 export function isIssuance({ pathname }: URL): boolean {
@@ -60,21 +62,27 @@ export function send(transport: Transport, url: URL, init: Sending): Promise<Res
   return overNetwork(url, init.signal, () => transport.send(url, init));
 }
 
-/** A whole exchange with the gate itself, leaving no cached state that could be a tag. */
-export async function exchange(
+/**
+ * A whole exchange with the gate itself, leaving no cached state that could be a tag. The deadline is
+ * for the last byte of the answer.
+ */
+export function exchange(
   transport: Transport,
   url: URL,
-  init: Sending,
+  { deadlineMs = DEFAULT_DEADLINE_MS, ...init }: Sending & { deadlineMs?: number },
   maxBytes?: number,
 ): Promise<Reply> {
-  const response = await send(transport, url, {
-    credentials: 'omit',
-    cache: 'no-store',
-    redirect: 'manual',
-    referrerPolicy: 'no-referrer',
-    ...init,
+  return withDeadline(url, init.signal, deadlineMs, async (signal) => {
+    const response = await send(transport, url, {
+      credentials: 'omit',
+      cache: 'no-store',
+      redirect: 'manual',
+      referrerPolicy: 'no-referrer',
+      ...init,
+      signal,
+    });
+    return receive(response, url, signal, maxBytes);
   });
-  return receive(response, url, init.signal, maxBytes);
 }
 
 export function receive(
@@ -84,7 +92,7 @@ export function receive(
   maxBytes = MAX_BODY_BYTES,
 ): Promise<Reply> {
   return overNetwork(url, signal, async () => {
-    const body = await readCapped(chunksOf(response), maxBytes);
+    const body = await readCapped(chunksOf(response, signal), maxBytes);
     if (body.length > maxBytes && response.ok) throw malformed('the answer is too long');
     return { status: response.status, headers: response.headers, body };
   });
@@ -96,13 +104,17 @@ export async function discard(response: Response): Promise<void> {
 }
 
 /** Not every browser can iterate over a stream. */
-async function* chunksOf({ body }: Response): AsyncGenerator<Uint8Array> {
-  const reader = body?.getReader();
+async function* chunksOf(
+  { body }: Response,
+  signal: RequestInit['signal'],
+): AsyncGenerator<Uint8Array> {
+  if (!body) return;
+  const reader = body.getReader();
+  const read = () => untilAborted(reader.read(), signal);
   try {
-    for (let next = await reader?.read(); next?.value; next = await reader?.read())
-      yield next.value;
+    for (let next = await read(); next.value; next = await read()) yield next.value;
   } finally {
-    await reader?.cancel();
+    await reader.cancel();
   }
 }
 
@@ -130,18 +142,20 @@ async function overNetwork<Result>(
   }
 }
 
-/** A server that stalls must not hold up its caller for ever. */
+/** Fails with `network` at the deadline, even if `action` does not heed its signal. */
 export async function withDeadline<Result>(
-  origin: URL,
-  signal: AbortSignal,
+  origin: Pick<URL, 'host'>,
+  signal: RequestInit['signal'],
   milliseconds: number,
   action: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
+  signal?.throwIfAborted();
   const deadline = new AbortController();
   const late = new PosternError('network', `${origin.host} took too long to answer`);
   const timer = setTimeout(() => deadline.abort(late), milliseconds);
   try {
-    return await action(anySignal(signal, deadline.signal));
+    const either = anySignal(signal, deadline.signal);
+    return await untilAborted(action(either), either);
   } finally {
     clearTimeout(timer);
   }

@@ -3,6 +3,7 @@
 import init, { BlindedBatch } from '../../wasm-core/pkg/wallet/wallet.js';
 import { lazy } from '../common/async.js';
 import { compileAsset, hasWebAssembly } from '../common/webassembly.js';
+import { download } from '../net/retries.js';
 import { concat, randomBytes, split } from '../wire/bytes.js';
 import { RISTRETTO255, SIZES } from '../wire/token.js';
 import type { Blind } from './token-request.js';
@@ -10,7 +11,9 @@ import type { Blind } from './token-request.js';
 /** The JavaScript version is ten times slower, and is downloaded only where it is needed. */
 export const loadArithmetic = lazy(
   async (): Promise<Blind> =>
-    hasWebAssembly() ? loadWasmArithmetic() : (await import('./noble-arithmetic.js')).blind,
+    hasWebAssembly()
+      ? loadWasmArithmetic()
+      : (await download('a script', () => import('./noble-arithmetic.js'))).blind,
 );
 
 export async function loadWasmArithmetic(): Promise<Blind> {
