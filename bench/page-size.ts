@@ -1,18 +1,38 @@
-import { loadAssets, type Resource } from '../service-node/gate/pages/assets.js';
-import { ChallengePages } from '../service-node/gate/pages/challenge-page.js';
+/** What a refusal sends to a browser. `entry/` measures all that a newcomer goes on to load. */
+
+import { once } from 'node:events';
+import { get } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { startGuardedSite } from '../e2e/support/guarded-site.js';
+import { ONION } from '../e2e/support/servers.js';
 import type { Result } from './measure.js';
 
-export async function* pageSize(): AsyncGenerator<Result> {
-  const { script, files } = await loadAssets();
-  const page = new ChallengePages(script).page('form', 'token-needed');
-  const gzipped = (resource: Resource): number => resource.variantFor('gzip').body.length;
-  const whole = [page, ...files.values()].reduce((sum, resource) => sum + gzipped(resource), 0);
+const LIMIT_KB = 4;
 
-  yield size('Challenge page with script and WebAssembly, gzipped', whole, 150);
-  yield size('Challenge page alone, uncompressed', page.variantFor('').body.length, 4);
+export async function* pageSize(): AsyncGenerator<Result> {
+  const { port, close } = await startGuardedSite({ mode: 'siege' });
+  try {
+    const plain = await challengePageBytes(port, 'identity');
+    const target = { text: `under ${LIMIT_KB} KB`, met: plain < LIMIT_KB * 1000 };
+    yield { ...size('Challenge page alone, uncompressed', plain), target };
+    yield size('Challenge page alone, gzipped', await challengePageBytes(port, 'gzip'));
+  } finally {
+    await close();
+  }
 }
 
-function size(name: string, bytes: number, limitKb: number): Result {
-  const target = { text: `under ${limitKb} KB`, met: bytes < limitKb * 1000 };
-  return { name, ours: `${(bytes / 1000).toFixed(1)} KB`, peer: '', outcome: '', target };
+async function challengePageBytes(port: number, encoding: string): Promise<number> {
+  const headers = { host: ONION, accept: 'text/html', 'accept-encoding': encoding };
+  const [response] = await once(
+    get({ host: '127.0.0.1', port, headers, agent: false }),
+    'response',
+  );
+  if (response.statusCode < 400 || !response.headers['content-type']?.startsWith('text/html')) {
+    throw new Error('the gate did not send the challenge page');
+  }
+  return (await buffer(response)).length;
+}
+
+function size(name: string, bytes: number): Result {
+  return { name, ours: `${(bytes / 1000).toFixed(1)} KB`, peer: '', outcome: '' };
 }
