@@ -4,6 +4,8 @@ import { cpus } from 'node:os';
 import { otherLookups } from './backends/index.js';
 import { ringRisk } from './backends/risk.js';
 import { runningDirectory } from './directory.js';
+import { entryOverLink } from './entry/over-link.js';
+import { entryOverTor } from './entry/over-tor.js';
 import { solving, verifying } from './equix.js';
 import { extension } from './extension.js';
 import type { Result } from './measure.js';
@@ -33,6 +35,8 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['tokens', checkingTokens],
   ['gate', throughput],
   ['size', pageSize],
+  ['entry-link', entryOverLink],
+  ['entry-tor', entryOverTor],
   ['extension', extension],
   ['pir-lookups', privateLookups],
   ['pir-threads', tableThreads],

@@ -26,20 +26,28 @@ function buildPeer(name, rustFlags, ...options) {
   });
 }
 
+async function buildPeers() {
+  say('building the peers to measure against');
+  await fetchCrates();
+  await buildPeer('arti-equix', '');
+  await buildPeer('spiral', '-Ctarget-cpu=native');
+  for (const name of ['xor-pass', 'chacha']) {
+    await buildPeer(name, WASM_FEATURES, '--target', WASM_TARGET);
+  }
+}
+
 await script(async (args) => {
   const toolchain = await setUp();
   await build(toolchain);
-  await buildEnclave(toolchain);
+  const needsNativePrograms = args.length === 0 || args.some((name) => !name.startsWith('entry'));
+  if (needsNativePrograms) await buildEnclave(toolchain);
   if (args.length === 0 || args.some((name) => name.startsWith('tor'))) await setUpPatchedTor();
   if (args.length === 0 || args.some((name) => /^siege($|-wiki)/.test(name))) await setUpWiki();
-  await withSystemPrograms(['tor', 'firefox-esr', 'nginx', 'redis-server'], async () => {
-    say('building the peers to measure against');
-    await fetchCrates();
-    await buildPeer('arti-equix', '');
-    await buildPeer('spiral', '-Ctarget-cpu=native');
-    for (const name of ['xor-pass', 'chacha']) {
-      await buildPeer(name, WASM_FEATURES, '--target', WASM_TARGET);
-    }
-    await runOnLoopback([process.execPath, join(dist, 'bench/main.js'), ...args]);
-  });
+  await withSystemPrograms(
+    ['tor', 'firefox-esr', 'chromium', 'nginx', 'redis-server'],
+    async () => {
+      if (needsNativePrograms) await buildPeers();
+      await runOnLoopback([process.execPath, join(dist, 'bench/main.js'), ...args]);
+    },
+  );
 });
