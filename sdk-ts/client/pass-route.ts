@@ -1,21 +1,13 @@
 /** Requests to the gate's pass route, all about one pass and the page that it is wanted for. */
 
-import { anySignal } from '../common/async.js';
-import {
-  exchange,
-  type PassSlot,
-  type Reply,
-  type Transport,
-  withDeadline,
-} from '../net/transport.js';
+import { exchange, type PassSlot, type Reply, type Transport } from '../net/transport.js';
 import { HEADERS, NO_TOKEN, ROUTES } from '../wire/names.js';
+import { PATIENCE } from './insist.js';
 
 /** No gate asks for more. */
 const MAX_NEED = 1000;
 /** Leaves room for other headers, although encoding may treble it. */
 const MAX_TARGET_LENGTH = 2000;
-/** A circuit can die without a word. */
-const ANSWER_MS = 60_000;
 
 /** The tokens that a `Postern-Need` header asks for. The first release of the gate sends none. */
 export function parseNeed(header: string | null | undefined): number | undefined {
@@ -44,8 +36,8 @@ export class PassRoute {
   }
 
   /** In a page this also removes a dead pass, which the browser would send with the next payment. */
-  check(signal?: AbortSignal): Promise<Reply> {
-    return this.#ask({ headers: { [HEADERS.token]: NO_TOKEN } }, signal);
+  check(signal?: AbortSignal, deadlineMs?: number): Promise<Reply> {
+    return this.#ask({ headers: { [HEADERS.token]: NO_TOKEN } }, signal, deadlineMs);
   }
 
   /** Adds a token or work to the pass, or starts one with it. */
@@ -56,15 +48,12 @@ export class PassRoute {
   /** Whether the pass fails to come back to the gate, so that each payment would start another. */
   async isLost(signal?: AbortSignal): Promise<boolean> {
     if (this.slot.pass !== undefined) return false;
-    const reply = await this.check(signal).catch(() => signal?.throwIfAborted());
+    const reply = await this.check(signal, PATIENCE.firstMs).catch(() => signal?.throwIfAborted());
     return reply?.headers.get(HEADERS.refusal) === 'token-needed';
   }
 
-  #ask(init: RequestInit, signal: AbortSignal | undefined): Promise<Reply> {
-    const url = passUrlFor(this.page);
+  #ask(init: RequestInit, signal?: AbortSignal, deadlineMs = PATIENCE.maxMs): Promise<Reply> {
     const sending = { ...init, credentials: 'same-origin', passSlot: this.slot } as const;
-    return withDeadline(url, anySignal(signal), ANSWER_MS, (signal) =>
-      exchange(this.transport, url, { ...sending, signal }),
-    );
+    return exchange(this.transport, passUrlFor(this.page), { ...sending, signal, deadlineMs });
   }
 }

@@ -1,10 +1,9 @@
 /** Pays work straight into a pass. It pays in instalments, because the rate may fall meanwhile. */
 
-import { sleep, untilAborted } from '../common/async.js';
-import { Backoff } from '../common/backoff.js';
+import { untilAborted } from '../common/async.js';
 import { compileEquix } from '../equix/module.js';
 import { type Progress, prove, tooExpensive, type WorkOptions } from '../equix/prove.js';
-import { hasCode, PosternError } from '../errors.js';
+import { PosternError } from '../errors.js';
 import { exchange, type Reply, reasonIn } from '../net/transport.js';
 import { concat, fromUtf8, randomBytes } from '../wire/bytes.js';
 import { HEADERS, ROUTES } from '../wire/names.js';
@@ -16,16 +15,24 @@ import {
   type Quote,
   taskFor,
 } from '../wire/work.js';
-import { RETRY } from './busy.js';
+import { type Insistence, insist } from './insist.js';
 import { needIn, type PassRoute } from './pass-route.js';
 
-export interface PassWorkOptions extends WorkOptions {
+export interface PassWorkOptions extends WorkOptions, Insistence {
   /** For all instalments together. */
   maxSeconds: number;
   /** How many tokens the pass may still lack at the end. */
   leaving?: number;
   /** The tokens' worth to pay even if the gate asks for less. */
   atLeast?: number;
+  /** A quote that is at hand already. */
+  quoted?: Quoted;
+}
+
+interface Quoted {
+  quote: Quote;
+  /** Seconds, by `performance.now()`. */
+  at: number;
 }
 
 /** The longest that a visitor works for one pass. In the heaviest floods it takes several minutes. */
@@ -39,8 +46,6 @@ const MAX_INSTALMENTS = 128;
 /** The rate may fall, so an estimate has to be this far over the limit. */
 const HOPELESS_FACTOR = 2;
 const QUOTE_REUSE_SECONDS = 120;
-/** Their pauses come to 80 seconds at most, which a quote that is reused still has. */
-const MAX_REPEATS = 6;
 
 /** The tokens' worth to pay next: one to learn the speed, and then about a quarter of what is owed. */
 export function instalmentOf(owed: number, secondsPerToken: number | undefined): number {
@@ -57,7 +62,7 @@ export async function workIntoPass(
   options: PassWorkOptions,
 ): Promise<void> {
   const { signal, maxSeconds, leaving = 0, atLeast = 0 } = options;
-  const payer = new Payer(route, signal);
+  const payer = new Payer(route, options);
   const endsAt = seconds() + maxSeconds;
   let owed = Math.max(lacking - leaving, atLeast);
   for (let instalments = 0; owed > 0; instalments++) {
@@ -101,13 +106,14 @@ class Payer {
   /** Tokens' worth. */
   paid = 0;
   readonly #route: PassRoute;
-  readonly #signal: AbortSignal | undefined;
+  readonly #options: Insistence;
   #secondsWorked = 0;
-  #quoted: { quote: Quote; at: number } | undefined;
+  #quoted: Quoted | undefined;
 
-  constructor(route: PassRoute, signal: AbortSignal | undefined) {
+  constructor(route: PassRoute, options: PassWorkOptions) {
     this.#route = route;
-    this.#signal = signal;
+    this.#options = options;
+    this.#quoted = options.quoted;
   }
 
   get secondsPerToken(): number | undefined {
@@ -119,7 +125,7 @@ class Payer {
     maxSeconds: number,
     onProgress: (part: Progress) => void,
   ): Promise<Reply> {
-    const signal = this.#signal;
+    const [route, { signal }] = [this.#route, this.#options];
     for (let isRepeat = false; ; isRepeat = true) {
       const quote = await this.#quote();
       const body = concat([Uint8Array.of(count), randomBytes(RANDOM_BYTES)]);
@@ -130,14 +136,21 @@ class Payer {
       const worked = seconds() - startedAt;
 
       const headers = { [HEADERS.work]: formatPayment({ ...quote, proofs }) };
-      const reply = await insist(() => this.#route.pay({ headers, body }, signal), signal);
+      const reply = await insist(
+        route.page,
+        (it) => route.pay({ headers, body }, it),
+        this.#options,
+      );
       if (reply.status === 204) {
         this.paid += count;
         this.#secondsWorked += worked;
         return reply;
       }
-      // A quote can lapse on the way. Once is bad luck; twice is the site's doing.
-      if (isRepeat || reply.headers.get(HEADERS.refusal) !== 'quote-expired') throw refused(reply);
+      // A quote can lapse on the way, or every answer be lost. Once is bad luck; twice is the site's doing.
+      const isBadLuck = /^(quote-expired|work-used)$/.test(
+        reply.headers.get(HEADERS.refusal) ?? '',
+      );
+      if (isRepeat || !isBadLuck) throw refused(reply);
       this.#quoted = undefined;
     }
   }
@@ -147,28 +160,16 @@ class Payer {
     const isQuick = (this.secondsPerToken ?? 0) < INSTALMENT_SECONDS.most;
     if (last && isQuick && seconds() - last.at < QUOTE_REUSE_SECONDS) return last.quote;
 
-    const [{ transport, page }, signal] = [this.#route, this.#signal];
+    const { transport, page } = this.#route;
     const url = new URL(`${ROUTES.work}?pass`, page.origin);
-    const reply = await insist(() => exchange(transport, url, { signal }), signal);
+    const reply = await insist(
+      url,
+      (signal) => exchange(transport, url, { signal }),
+      this.#options,
+    );
     if (reply.status !== 200) throw refused(reply);
     this.#quoted = { quote: parseQuote(fromUtf8(reply.body)), at: seconds() };
     return this.#quoted.quote;
-  }
-}
-
-/** Repeats an exchange after a 503 or a lost reply. Neither uses the work up. */
-async function insist(send: () => Promise<Reply>, signal: AbortSignal | undefined): Promise<Reply> {
-  const backoff = new Backoff(RETRY);
-  for (;;) {
-    const isLast = backoff.attempts === MAX_REPEATS;
-    try {
-      const reply = await send();
-      if (reply.status !== 503 || isLast) return reply;
-    } catch (error) {
-      if (!hasCode(error, 'network') || isLast) throw error;
-    }
-    await sleep(backoff.next() * Math.random(), signal);
-    signal?.throwIfAborted();
   }
 }
 
