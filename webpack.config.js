@@ -18,19 +18,23 @@ const withoutFallbackArithmetic = {
   alias: { [inDist('sdk-ts/tokens/noble-arithmetic.js')]: false },
 };
 
+const CHALLENGE = 'service-node/gate/pages/challenge-script';
+const inline = inDist(`${CHALLENGE}/platform.js`);
+
+/** The gate packs these into one file as it starts, with the words of each language. */
 const challengePage = {
   ...shared,
   name: 'page',
-  entry: { challenge: './service-node/gate/pages/challenge-script/main.js' },
-  resolve: withoutFallbackArithmetic,
-  output: {
-    path: inDist('page'),
-    clean: { keep: /^keep/ },
-    publicPath: '/.well-known/postern/assets/',
-    filename: '[name].[contenthash:12].js',
-    chunkFilename: '[contenthash:12].js',
-    assetModuleFilename: '[contenthash:12][ext]',
+  entry: { challenge: `./${CHALLENGE}/main.js`, worker: './sdk-ts/platform/web-worker.js' },
+  resolve: {
+    alias: {
+      [inDist('sdk-ts/platform/web.js')]: inline,
+      [inDist('sdk-ts/equix/module.js')]: inline,
+    },
   },
+  // The worker is handed its module, and has no address from which to find one.
+  module: { parser: { javascript: { url: false } } },
+  output: { path: inDist('page'), clean: { keep: /^keep/ } },
 };
 
 const KEEP = 'service-node/gate/pages/keep-script';
@@ -58,7 +62,10 @@ const keepSolver = {
   plugins: [withQuietFetch],
   experiments: { outputModule: true },
   output: {
-    ...challengePage.output,
+    publicPath: '/.well-known/postern/assets/',
+    filename: '[name].[contenthash:12].js',
+    chunkFilename: '[contenthash:12].js',
+    assetModuleFilename: '[contenthash:12][ext]',
     path: inDist('page/keep-solver'),
     clean: true,
     library: { type: 'module' },

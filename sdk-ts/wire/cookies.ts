@@ -1,6 +1,6 @@
 /** Reads cookies (RFC 6265, section 4.2.1) and writes them. A name may have several values. */
 
-import { MARK_COOKIE, PASS_COOKIE, TICKET_COOKIE } from './names.js';
+import { LANGUAGE_COOKIE, MARK_COOKIE, PASS_COOKIE, TICKET_COOKIE } from './names.js';
 
 export interface DeliveredPass {
   /** `postern=VALUE`, as it goes in a `Cookie` header. */
@@ -40,7 +40,7 @@ export function cookieRemover(...names: string[]): (header: string) => string {
 }
 
 /** A token must not travel with the last pass, or the site could chain one pass to the next for ever. */
-export const withoutGateCookies = cookieRemover(PASS_COOKIE, MARK_COOKIE, TICKET_COOKIE);
+export const withoutGateCookies = cookieRemover(PASS_COOKIE, MARK_COOKIE, TICKET_COOKIE, LANGUAGE_COOKIE);
 
 /** A `Set-Cookie` header. With no `seconds` it lasts for the session, and with 0 it is removed. */
 export function setCookie(name: string, value: string, seconds?: number, path = '/'): string {

@@ -32,6 +32,8 @@ export const ACCESS_COOKIE = 'postern-access';
 export const TICKET_COOKIE = 'postern-ticket';
 /** Shows that cookies work. It is the same for everyone, and unlike the ticket covers every path. */
 export const MARK_COOKIE = 'postern-waiting';
+/** The language that a visitor chose on one of the gate's pages. */
+export const LANGUAGE_COOKIE = 'postern-language';
 
 /** Sent in place of a token to say "I could answer a challenge". */
 export const NO_TOKEN = 'none';

@@ -16,16 +16,19 @@ import { Admission } from './admission.js';
 import { type AddHeaders, createAddHeaders } from './http/added-headers.js';
 import { Challenges } from './http/challenges.js';
 import { DateMask } from './http/dates.js';
+import { PlainWait } from './http/plain-wait.js';
 import { ProbedHost } from './http/probe.js';
 import { createRefuse, type Refuse } from './http/refuse.js';
 import { misdirect } from './http/respond.js';
 import { createRouter, isForTokens } from './http/routes.js';
+import { createShowPage } from './http/show-page.js';
 import { isHiddenStatusPage } from './http/status-pages.js';
 import { audienceOf, checkForm, type Visit } from './http/visit.js';
 import { Introductions } from './introductions.js';
 import { type Issuer, type IssuerDeps, openIssuer } from './issuer/issuer.js';
 import { Members } from './members/members.js';
 import { loadAssets } from './pages/assets.js';
+import { Pages } from './pages/pages.js';
 import { PassTable } from './pass-table.js';
 import { Policy } from './policy/policy.js';
 import { Refusal, type RefusalCode } from './refusal.js';
@@ -80,7 +83,7 @@ export async function openCore(
   const policy = new Policy(stopwatch, settings);
   const issuerDeps = { settings, log, clock, clocks, stopwatch, secret, store, state, policy };
   const issuer = cleanup.use(await openIssuer(issuerDeps).catch(cleanup.fail));
-  const { redeemer, names, keyring, grants } = issuer;
+  const { redeemer, names, keyring, grants, workVerifier } = issuer;
   const passes = new PassTable({ secret, store, clock, clocks, settings });
   const admission = new Admission(issuer, passes);
   const members = new Members({ ...issuerDeps, grants, keyring, passes });
@@ -88,8 +91,11 @@ export async function openCore(
   const accessKeys = await AccessKeys.open(issuerDeps, cleanup);
   const challenges = new Challenges(keyring);
   const refusals = new Map<RefusalCode, number>();
-  const refuse = createRefuse({ challenges, policy, settings, assets, refusals, stopwatch, log });
-  const waitingRoom = new WaitingRoom({ ...issuerDeps, admission, passes });
+  const pages = new Pages(assets, settings);
+  const waitingRoom = new WaitingRoom({ ...issuerDeps, admission, passes, pages });
+  const plainWait = new PlainWait(pages, waitingRoom);
+  const showPage = createShowPage({ pages, policy, waitingRoom, plainWait, workVerifier, fail });
+  const refuse = createRefuse({ ...issuerDeps, challenges, showPage, refusals });
   const routeFor = createRouter({
     ...issuerDeps,
     issuer,
@@ -98,6 +104,8 @@ export async function openCore(
     members,
     waitingRoom,
     assets,
+    pages,
+    plainWait,
     refuse,
   });
   const traffic = new Traffic({ policy, admission, passes, members, settings, refuse, fail });

@@ -78,7 +78,7 @@ export class PassTable {
     return pass;
   }
 
-  /** The id of the pass that a payment starts, so that a repeated payment finds it again. */
+  /** The id of the pass that a payment or a ticket starts, so that a repeat finds it again. */
   idFor(payment: Uint8Array): string {
     const bytes = this.#deps.secret.derive('pass', Buffer.from(payment).toString('hex'));
     return bytes.toString('latin1', 0, SEAL_AT - ID_AT);

@@ -51,12 +51,15 @@ export class Refusal {
   readonly code: RefusalCode;
   readonly status: number;
   readonly text: string;
+  /** The site may have got the request, and acted on it. */
+  mayHaveArrived: boolean;
 
   /** `detail` goes to the visitor, so it holds nothing about this host. */
   constructor(code: RefusalCode, detail?: string) {
     const [status, summary] = REFUSALS[code];
     this.code = code;
     this.status = status;
+    this.mayHaveArrived = code === 'site-down' || code === 'site-slow' || code === 'gate-failed';
     this.text = detail === undefined ? `${summary}.` : `${summary}: ${detail}.`;
   }
 

@@ -21,6 +21,6 @@ export async function challengeAssets(road: Road): Promise<string[]> {
   }
   circuit.close();
   const paths = [...sizes].sort(([, a], [, b]) => b - a).map(([path]) => path);
-  if (!paths.some((path) => path.endsWith('.wasm'))) throw new Error('found no solver to load');
+  if (paths.length === 0) throw new Error('found no solver to load');
   return paths;
 }

@@ -5,6 +5,7 @@ import type { Log } from '../../common/log.js';
 import { type Fields, Table } from '../../common/settings-file.js';
 import type { Rule } from '../rules.js';
 import { checkPrices } from '../settings/checks.js';
+import { PAGE_FIELDS, type PageSettings, readPage } from '../settings/page-table.js';
 import { RULE_FIELDS, readRule } from '../settings/rule-table.js';
 import { type GivenSettings, SETTINGS } from '../settings/schema.js';
 
@@ -13,7 +14,7 @@ const EMBEDDED = [
   ...(['price', 'priceFloor', 'priceCeiling', 'memberTokens'] as const),
   ...(['passSeconds', 'passRequests', 'passConcurrency'] as const),
 ];
-const OTHERS = ['rules', 'log'];
+const OTHERS = ['rules', 'page', 'log'];
 const FIELDS: Fields = Object.fromEntries(EMBEDDED.map((name) => [name, SETTINGS[name]]));
 
 /** Each but `log` means what the `postern gate` setting of that name does. */
@@ -24,13 +25,17 @@ export type GateOptions = {
   data: string;
   /** Takes a line for the operator. By default they go to standard error. */
   log?: Log | undefined;
+  /** What `[page]` holds. The logo is a file's path. */
+  page?: { [It in keyof PageSettings]?: string | undefined } | undefined;
 };
 
+type CheckedOptions = Omit<GateOptions, 'page'> & { page: PageSettings };
+
 /** A checked copy. */
-export function checkOptions(given: GateOptions): GateOptions {
+export function checkOptions(given: GateOptions): CheckedOptions {
   try {
     if (!isObject(given)) throw new Error('the options must be an object');
-    const { log, rules = [] } = given;
+    const { log, rules = [], page = {} } = given;
     const table = Table.of(given, EMBEDDED);
     for (const name of OTHERS) table.delete(name);
     const settings = table.read(FIELDS, '.', OTHERS);
@@ -42,8 +47,10 @@ export function checkOptions(given: GateOptions): GateOptions {
     if (log !== undefined && typeof log !== 'function') throw new Error('log must be a function');
     if (!Array.isArray(rules) || !rules.every(isObject))
       throw new Error('rules must be a list of objects');
+    if (!isObject(page)) throw new Error('page must be an object');
     checkPrices(settings, String);
-    return { ...settings, data: settings.data, log, rules: rules.map(checkRule) };
+    const tables = { rules: rules.map(checkRule), page: checkPage(page) };
+    return { ...settings, data: settings.data, log, ...tables };
   } catch (error) {
     throw invalid(`createGate: ${messageOf(error)}`);
   }
@@ -54,6 +61,14 @@ function checkRule(rule: object, index: number): Rule {
     return readRule(Table.of(rule, Object.keys(RULE_FIELDS)));
   } catch (error) {
     throw new Error(`rules.${index}: ${messageOf(error)}`);
+  }
+}
+
+function checkPage(page: object): PageSettings {
+  try {
+    return readPage(Table.of(page, Object.keys(PAGE_FIELDS)), '.');
+  } catch (error) {
+    throw new Error(`page: ${messageOf(error)}`);
   }
 }
 

@@ -5,7 +5,9 @@ import { TLSSocket } from 'node:tls';
 import { cookieRemover } from '../../../sdk-ts/wire/cookies.js';
 import {
   ACCESS_COOKIE,
+  LANGUAGE_COOKIE,
   MARK_COOKIE,
+  TICKET_COOKIE,
   MEMBER_COOKIE,
   PASS_COOKIE,
 } from '../../../sdk-ts/wire/names.js';
@@ -42,7 +44,7 @@ const FIXED_ADDRESS = ['X-Forwarded-For', VISITOR_ADDRESS, 'X-Real-IP', VISITOR_
 
 const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 
-export const cookiesOfSite = cookieRemover(PASS_COOKIE, MARK_COOKIE, MEMBER_COOKIE, ACCESS_COOKIE);
+export const cookiesOfSite = cookieRemover(PASS_COOKIE, MARK_COOKIE, TICKET_COOKIE, LANGUAGE_COOKIE, MEMBER_COOKIE, ACCESS_COOKIE);
 
 /** A request header as the site may see it: no token, no pass, and no forged proxy header. */
 export function valueForSite(

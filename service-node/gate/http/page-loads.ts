@@ -15,3 +15,9 @@ export function isPageLoad(headers: IncomingHttpHeaders): boolean {
   // Browsers send no Sec-Fetch headers to what they deem insecure, but then most ask for HTML first.
   return wantsHtml || (accept === '*/*' && SMALL_BROWSER.test(headers['user-agent'] ?? ''));
 }
+
+/** It runs no script and loads no frame. No other browser asks for any kind of text at all. */
+export function isTextBrowser(headers: IncomingHttpHeaders): boolean {
+  const { accept = '', 'user-agent': agent = '', 'sec-fetch-mode': mode } = headers;
+  return mode === undefined && (accept.includes('text/*') || SMALL_BROWSER.test(agent));
+}

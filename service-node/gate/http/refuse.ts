@@ -1,4 +1,4 @@
-/** Sends a refusal in the form that its reader can use: a challenge page, a 401 or a 503. */
+/** Sends a refusal in the form that its reader can use: a page, a 401 or a 503. */
 
 import type { OutgoingHttpHeaders } from 'node:http';
 import { HEADERS } from '../../../sdk-ts/wire/names.js';
@@ -6,16 +6,14 @@ import type { Stopwatch } from '../../common/clock.js';
 import { circuitOf } from '../../common/http/circuits.js';
 import { answerInTurn } from '../../common/http/turns.js';
 import type { Log } from '../../common/log.js';
-import type { Assets } from '../pages/assets.js';
-import { ChallengePages, type PageKind } from '../pages/challenge-page.js';
 import type { Policy } from '../policy/policy.js';
 import type { Refusal, RefusalCode } from '../refusal.js';
 import type { Settings } from '../settings/schema.js';
-import { mayRefresh } from '../waiting/cookies.js';
 import { adviceFor } from './advice.js';
 import type { Challenges } from './challenges.js';
-import { misdirect, respond, respondWith } from './respond.js';
-import { audienceOf, comesFromAnotherOrigin, mayBeForeignLink, type Visit } from './visit.js';
+import { misdirect, respond } from './respond.js';
+import type { ShowPage } from './show-page.js';
+import { audienceOf, type Visit } from './visit.js';
 
 const RETRY_AFTER_SECONDS = '30';
 
@@ -25,15 +23,14 @@ interface RefuseDeps {
   challenges: Challenges;
   policy: Policy;
   settings: Pick<Settings, 'site'>;
-  assets: Assets;
+  showPage: ShowPage;
   refusals: Map<RefusalCode, number>;
   stopwatch: Stopwatch;
   log: Log;
 }
 
 export function createRefuse(deps: RefuseDeps): Refuse {
-  const { assets, challenges, refusals, stopwatch, policy, settings, log } = deps;
-  const pages = new ChallengePages(assets.script);
+  const { showPage, challenges, refusals, stopwatch, policy, settings, log } = deps;
   const refuse: Refuse = (visit, refusal, extraHeaders) => {
     const { request, response, site } = visit;
     refusals.set(refusal.code, (refusals.get(refusal.code) ?? 0) + 1);
@@ -53,24 +50,10 @@ export function createRefuse(deps: RefuseDeps): Refuse {
     if (refusal.status === 401 && circuit.introduction) circuit.isRetired = true;
 
     const audience = audienceOf(request);
-    if (refusal.status === 401 && audience === 'navigation') {
-      const context = {
-        isCalm: !policy.isEngaged,
-        mayRefresh: mayRefresh(request),
-        mayBeForeign: mayBeForeignLink(request),
-      };
-      // Lynx shows no body that comes with a 401.
-      const status = request.headers['user-agent']?.startsWith('Lynx/') ? 503 : 401;
-      return respondWith(
-        visit,
-        status,
-        pages.page(pageKind(visit), refusal.code, context),
-        headers,
-      );
-    }
     // git and feed readers answer a 401 by asking their user for a password.
     const status = refusal.status === 401 && audience === 'other' ? 503 : refusal.status;
     if (status === 503 || status === 429) headers['retry-after'] = RETRY_AFTER_SECONDS;
+    if (audience === 'navigation' && showPage(visit, refusal, headers)) return;
     headers['content-type'] = 'text/plain; charset=utf-8';
     const advice = adviceFor(visit, refusal);
     const text = advice === undefined ? refusal.text : `${refusal.text} ${advice}`;
@@ -88,9 +71,4 @@ export function createRefuse(deps: RefuseDeps): Refuse {
       if (!visit.response.headersSent) refuse(visit, refusal, headers);
     });
   };
-}
-
-function pageKind(visit: Visit): PageKind {
-  if (visit.request.method === 'GET' || visit.request.method === 'HEAD') return 'page';
-  return comesFromAnotherOrigin(visit.request) ? 'foreign-form' : 'form';
 }

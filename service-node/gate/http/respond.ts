@@ -3,15 +3,16 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { hasBody } from '../../common/http/request.js';
 import type { Log } from '../../common/log.js';
-import type { Resource } from '../pages/assets.js';
+import type { Resource } from '../pages/resource.js';
 import { cookiesFor } from './cookies.js';
+import { isPageLoad } from './page-loads.js';
 import type { Visit } from './visit.js';
 
 /**
  * A browser shows our answer only after it has sent its whole upload, so we read and discard one.
- * Past this size the connection is closed instead.
+ * Past this size the connection is closed instead. Only the page can save a person's form.
  */
-const MAX_DISCARDED_BYTES = 64 * 1024 * 1024;
+const MAX_DISCARDED_BYTES = { form: 2 ** 32, other: 2 ** 26 };
 
 /** The response is not to be cached, unless `headers` or `overrides` say otherwise. */
 export function respond(
@@ -40,16 +41,17 @@ export function respondWith(
   status: number,
   resource: Resource,
   overrides?: OutgoingHttpHeaders,
+  tail?: string,
 ): void {
-  const { headers, body } = resource.variantFor(visit.request.headers['accept-encoding']);
+  const { headers, body } = resource.variantFor(visit.request.headers['accept-encoding'], tail);
   respond(visit, status, headers, body, overrides);
 }
 
 export function discardBody(request: IncomingMessage): void {
-  let bytes = 0;
+  let left = MAX_DISCARDED_BYTES[isPageLoad(request.headers) ? 'form' : 'other'];
   request.unpipe().on('data', (chunk: Buffer) => {
-    bytes += chunk.length;
-    if (bytes > MAX_DISCARDED_BYTES) request.destroy();
+    left -= chunk.length;
+    if (left < 0) request.destroy();
   });
   request.resume();
 }

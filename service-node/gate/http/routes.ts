@@ -19,18 +19,17 @@ import type { Assets } from '../pages/assets.js';
 import { Refusal } from '../refusal.js';
 import { WAIT_ROUTE } from '../waiting/names.js';
 import type { WaitingRoom } from '../waiting/waiting-room.js';
-import { assetRoutes } from './asset-routes.js';
+import { assetRoutes, createSendFile } from './asset-routes.js';
 import type { KeepRouteDeps } from './keep-route.js';
+import { type PageRouteDeps, pageRoutes } from './page-routes.js';
 import { passRoute } from './pass-route.js';
-import type { Refuse } from './refuse.js';
 import { respond } from './respond.js';
 import { inviteBody, type Visit } from './visit.js';
 
-interface RouteDeps extends KeepRouteDeps {
+interface RouteDeps extends KeepRouteDeps, PageRouteDeps {
   issuer: Issuer;
   waitingRoom: WaitingRoom;
   assets: Assets;
-  refuse: Refuse;
 }
 
 type Handler = (visit: Visit) => void | Promise<void>;
@@ -103,12 +102,14 @@ function routeTable(deps: RouteDeps): Map<string, Route> {
     else respond(visit, 200, { 'content-type': responseType }, answer);
   };
 
+  const sendFile = createSendFile(policy.limiters.assets, refuse);
   return new Map<string, Route>([
     [ROUTES.directory, { GET: directory }],
     [ROUTES.work, { GET: quote }],
     [ROUTES.issue, { POST: issuance }],
     [ROUTES.pass, passRoute({ ...deps, readPayment })],
     [WAIT_ROUTE, { GET: deps.waitingRoom.serve }],
-    ...assetRoutes(assets, policy.limiters.assets, refuse),
+    ...assetRoutes(assets, sendFile),
+    ...pageRoutes(deps, sendFile),
   ]);
 }

@@ -11,6 +11,7 @@ export interface Failure {
 }
 
 const CERTIFICATE = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/;
+const BEFORE_SENDING = /^(connect|getaddrinfo)$/;
 
 export function failureOf(error: Error): Failure {
   const code = codeOf(error) ?? error.name;
@@ -19,7 +20,12 @@ export function failureOf(error: Error): Failure {
     const refusal = new Refusal('site-down', 'what it sent is not a valid response');
     return { refusal, line: `a response of the site's was refused: ${flaw}` };
   }
-  return { refusal: new Refusal('site-down'), line: `${connectionProblem(code)}: ${code}` };
+  const refusal = new Refusal('site-down');
+  const { syscall = '' } = error as NodeJS.ErrnoException;
+  refusal.mayHaveArrived = !BEFORE_SENDING.test(syscall) && !CERTIFICATE.test(code);
+  // A name with several addresses fails once for each.
+  if (error instanceof AggregateError) refusal.mayHaveArrived = false;
+  return { refusal, line: `${connectionProblem(code)}: ${code}` };
 }
 
 function connectionProblem(code: string): string {

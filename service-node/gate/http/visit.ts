@@ -7,6 +7,7 @@ import { headerOf } from '../../common/http/request.js';
 import type { Pass } from '../pass.js';
 import type { Kind } from '../policy/job.js';
 import { badRequest, type Refusal } from '../refusal.js';
+import { formSourceOf } from './origins.js';
 import { isPageLoad } from './page-loads.js';
 
 export interface Visit {
@@ -89,7 +90,7 @@ export function kindOf(request: IncomingMessage): Kind {
   const { method, headers } = request;
   if (audienceOf(request) === 'navigation') {
     // The challenge page cannot send such a form again.
-    const isForeignForm = method !== 'GET' && method !== 'HEAD' && comesFromAnotherOrigin(request);
+    const isForeignForm = method !== 'GET' && method !== 'HEAD' && formSourceOf(request) !== 'form';
     return isForeignForm ? 'fetch' : 'page';
   }
   if (knowsTokens(request)) return 'client';
@@ -101,18 +102,4 @@ export function kindOf(request: IncomingMessage): Kind {
 
 export function knowsTokens({ headers }: IncomingMessage): boolean {
   return HEADERS.token in headers || isTokenAuthorization(headers.authorization ?? '');
-}
-
-/** Chromium relabels whatever a script reloads as same-origin, so nothing less may be resent. */
-export function comesFromAnotherOrigin({ headers }: IncomingMessage): boolean {
-  const { origin, host, 'sec-fetch-site': relation } = headers;
-  if (relation !== undefined) return relation !== 'same-origin' && relation !== 'none';
-  return origin !== undefined && origin.replace(/^https?:\/\//, '') !== host;
-}
-
-/** Browsers send no `Sec-Fetch-Site` to what they deem insecure, and a link can hide its referrer. */
-export function mayBeForeignLink(request: IncomingMessage): boolean {
-  const { host, referer = '', 'sec-fetch-site': relation } = request.headers;
-  if (relation !== undefined) return comesFromAnotherOrigin(request);
-  return !referer.replace(/^https?:\/\//, '').startsWith(`${host}/`);
 }

@@ -1,110 +1,94 @@
 /** The page that a challenged visitor sees. It holds nothing from the request. */
 
+import { formatQuote, type Quote } from '../../../sdk-ts/wire/work.js';
 import type { RefusalCode } from '../refusal.js';
-import { ASK_SECONDS, type NextStep, WAIT_ROUTE } from '../waiting/names.js';
-import type { Resource } from './assets.js';
-import { hashSource, htmlDocument, themed } from './document.js';
-import { REOPEN_SCRIPT, WAITING_ADVICE } from './shared.js';
+import { ASK_SECONDS, WAIT_ROUTE } from '../waiting/names.js';
+import { asText, hashSource } from './document.js';
+import { layOut, refreshOf, type View } from './layout.js';
+import { REOPEN_SCRIPT } from './reopen.js';
+import type { Resource } from './resource.js';
 
-/** What was refused: a plain navigation, a form, or a form that another site sent here. */
-export type PageKind = 'page' | 'form' | 'foreign-form';
+/**
+ * It turns what follows into a template, so that only a browser without script acts on that.
+ * `<noscript>` would not do: NoScript replaces one that has only half arrived. Then it loads the
+ * script, once the page's connection is free, tries once more, and at last gives the template back.
+ */
+const LOADER = `{
+let d=document,n=0,t,load=()=>{
+  let m=d.querySelector('template'),s=d.createElement('script');
+  clearTimeout(t);
+  if(m&&n>1)m.replaceWith(m.content);
+  else if(m){
+    s.src=m.parentNode.dataset.script.replace('challenge',self.WebAssembly?'$&':'waiting')+(n++?'?2':'');
+    s.onerror=load;
+    t=setTimeout(load,15e3);
+    d.body.append(s)
+  }
+};
+d.write('<template>');
+addEventListener('DOMContentLoaded',load)
+}`.replace(/\n */g, '');
 
-interface PageContext {
-  /** There is no flood: a rule asks for a pass at this address. */
-  isCalm?: boolean;
-  /** Without script, the page may refresh itself. One that answers a form never does. */
-  mayRefresh?: boolean;
-  /** It may have come by a link from another site. */
-  mayBeForeign?: boolean;
-}
-
-// The gateway is drawn with borders, because Tor Browser's Safest level has no SVG.
-const STYLE = themed(`
-main { max-width: 31rem; margin: 0 auto; padding: 12vh 1.5rem 2rem }
-main::before { content: ""; display: block; width: 1.5rem; height: 2.1rem; border: .3rem solid var(--accent); border-bottom: 0; border-radius: 2rem 2rem 0 0 }
-h1 { margin: 1.4rem 0 .7rem; font: 600 clamp(1.6rem, 6vw, 2.1rem)/1.2 Georgia, serif }
-p { margin: 0 0 1rem }
-progress { appearance: none; width: 100%; height: .45rem; margin: .8rem 0; border: 0; border-radius: 1rem; overflow: hidden; background: var(--line) }
-::-webkit-progress-bar { background: var(--line) }
-::-webkit-progress-value { background: var(--accent) }
-::-moz-progress-bar { background: var(--accent) }
-:indeterminate::-moz-progress-bar { background: none }
-iframe { display: block; width: 100%; height: 7.5rem; margin-bottom: 1.2rem; border: 0 }
-#status { font-weight: 600 }
-#detail, #advice, footer { color: var(--soft) }
-#advice { font-size: .875rem }
-button { padding: .65rem 1.3rem; border: 0; border-radius: .4rem; background: var(--accent); color: var(--paper); font: inherit; font-weight: 600; cursor: pointer }
-:focus-visible { outline: 2px solid var(--ink); outline-offset: 3px }
-footer { margin-top: 2.2rem; padding-top: 1rem; border-top: 1px solid var(--line); font-size: .875rem }
-`);
-
-/** If the script does not load, the page goes on as if scripts were off. */
-const WITHOUT_SCRIPT = "let n=document.querySelector('noscript');n.outerHTML=n.textContent";
-
-const ALLOWED = [
-  `script-src 'self' 'wasm-unsafe-eval' 'unsafe-hashes' ${hashSource(WITHOUT_SCRIPT)} ${hashSource(REOPEN_SCRIPT)}`,
+const DIRECTIVES = [
+  `script-src 'self' 'wasm-unsafe-eval' ${hashSource(LOADER)} ${hashSource(REOPEN_SCRIPT)}`,
+  'worker-src blob:',
   "connect-src 'self'",
-  "frame-src 'self'",
 ];
 
-function wordsFor(kind: PageKind, isCalm: boolean): { title: string; lead: string } {
-  const cause = isCalm ? 'This part of the site is guarded' : 'This site is flooded with requests';
-  const demand = 'asks each browser to solve a short puzzle or wait its turn';
-  if (kind === 'form') {
-    const lead = `${cause}, and ${demand}. Keep this tab open: it still holds what you entered.`;
-    return { title: 'Your form is not sent yet', lead };
-  }
-  if (kind === 'foreign-form') {
-    const lead = isCalm
-      ? `${cause}, and takes no forms from other sites. Go back to keep what you entered.`
-      : `${cause}, and for now takes no forms from other sites. Go back to keep what you entered, and try again later.`;
-    return { title: 'Your form was not sent', lead };
-  }
-  if (isCalm) return { title: 'This page needs a pass', lead: `${cause}, and ${demand}.` };
-  const lead = `To stay open during a flood of requests, it ${demand}.`;
-  return { title: 'This site is very busy', lead };
+/**
+ * A frame whose request is lost never asks again. So several take turns, each beginning so many
+ * seconds after the page loads, by a timer that needs no network.
+ */
+const TURNS = [0, 10, 30, 90];
+/** A frame is shown when its first answer should be there. */
+const ANSWER_SECONDS = 2;
+
+const LINE_STYLE = `
+div { display: grid }
+div iframe { grid-area: 1/1; height: max(6rem, 17rem - 38vw); visibility: hidden }
+@keyframes a { 0%, to { visibility: visible } }
+`;
+
+export function challengePage(view: View, script: string): Resource {
+  const { occasion, language, isCopy, mayBeForeign, refresh = Infinity } = view;
+  if (occasion.kind === 'foreign-form') return layOut(view, { content: '' });
+  const say = (key: keyof typeof language.words): string => asText(language.words[key]);
+  const turns = TURNS.filter((start) => start < refresh);
+  const frames = turns.map((start, at) => {
+    const end = turns[at + 1];
+    const asks = end === undefined ? '' : `&asks=${Math.ceil((end - start) / ASK_SECONDS)}`;
+    const url = `${WAIT_ROUTE}?then=${occasion.nextStep}${asks}`;
+    // Without it, a dark page would have a white box until the first answer.
+    const blank = at === 0 ? "<meta name=color-scheme content='light dark'>" : '';
+    return `<iframe title="${say('noscript.frame')}" srcdoc="${blank}<meta http-equiv=refresh content=${start};${url}>"></iframe>`;
+  });
+  const stuck = occasion.nextStep === 'refresh' ? '' : `${say('noscript.stuck')} `;
+  const waiting = `${refreshOf(view)}
+<p>${say('noscript.cause')} ${say(`line.then-${occasion.nextStep}`)}</p>
+<div>${frames.join('')}</div>
+<p id="advice">${stuck}${say('line.advice')}</p>`;
+
+  const style = LINE_STYLE + showingInTurn(turns);
+  if (isCopy) return layOut(view, { content: waiting, style });
+  return layOut(view, {
+    content: `<script>${LOADER}</script>${waiting}</template>`,
+    attributes: ` data-script="${script}"${mayBeForeign ? ' data-foreign' : ''}`,
+    style,
+    directives: DIRECTIVES,
+  });
 }
 
-/** The frame keeps its ticket in a cookie, so a refresh of the page loses nothing. */
-function solveOrWaitMarkup(nextStep: NextStep, script: string): string {
-  const refresh = `<meta http-equiv="refresh" content="${ASK_SECONDS}">`;
-  return `<noscript>${nextStep === 'refresh' ? refresh : ''}
-<p>Scripts are off or did not load, so you wait.</p>
-<iframe src="${WAIT_ROUTE}?then=${nextStep}" title="Your place in line"></iframe>
-<p id="advice">${WAITING_ADVICE}</p>
-</noscript>
-<progress aria-labelledby="status" hidden></progress>
-<p id="status" role="status"></p>
-<p id="detail"></p>
-<button hidden></button>
-<script src="${script}" async onerror="${WITHOUT_SCRIPT}"></script>`;
+function showingInTurn(turns: number[]): string {
+  const times = turns.map((start) => (start === 0 ? 0 : start + ANSWER_SECONDS));
+  const rules = times.map((from, at) => {
+    const to = times[at + 1];
+    const timing = to === undefined ? `0s ${from}s forwards` : `${to - from}s ${from}s`;
+    return `div>:nth-child(${at + 1}) { animation: a ${timing} }`;
+  });
+  return rules.join('');
 }
 
-export class ChallengePages {
-  readonly #script: string;
-  readonly #rendered = new Map<string, Resource>();
-
-  constructor(script: string) {
-    this.#script = script;
-  }
-
-  page(kind: PageKind, reason: RefusalCode, context: PageContext = {}): Resource {
-    const { isCalm = false, mayRefresh = false, mayBeForeign = false } = context;
-    const nextStep = kind !== 'page' ? 'resend' : mayRefresh ? 'refresh' : 'reload';
-    const foreign = kind === 'page' && mayBeForeign ? ' data-foreign' : '';
-    const key = `${kind} ${reason} ${isCalm} ${nextStep}${foreign}`;
-    let page = this.#rendered.get(key);
-    if (page === undefined) {
-      const { title, lead } = wordsFor(kind, isCalm);
-      const body = `<main data-kind="${kind}" data-reason="${reason}"${foreign}>
-<h1>${title}</h1>
-<p>${lead}</p>
-${kind === 'foreign-form' ? '' : solveOrWaitMarkup(nextStep, this.#script)}
-<footer>Protected by Postern. It asks nothing about you, and its cookies expire by themselves.</footer>
-</main>`;
-      page = htmlDocument({ title, style: STYLE, body, allowed: ALLOWED });
-      this.#rendered.set(key, page);
-    }
-    return page;
-  }
+/** Follows the page, so that its script can begin to work without asking. */
+export function offerOf(quote: Quote, need: number, reason: RefusalCode): string {
+  return `<data value='${formatQuote(quote)}' data-need="${need}" data-reason="${reason}"></data>`;
 }

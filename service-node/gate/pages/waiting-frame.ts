@@ -1,46 +1,39 @@
 /** The frame that shows a visitor without script how the wait is going. */
 
-import type { NextStep, WaitState } from '../waiting/names.js';
-import type { Resource } from './assets.js';
-import { htmlDocument, themed } from './document.js';
-import { COOKIES_BLOCKED, wordsWhileWaiting } from './shared.js';
+import type { NextStep, Standing } from '../waiting/names.js';
+import { asText, htmlDocument, themed } from './document.js';
+import type { Resource } from './resource.js';
+import { expectedWait, type Language } from './wording.js';
 
+// A frame cannot grow with its content, so in a very narrow one the letters shrink.
 const STYLE = themed(`
-body { box-sizing: border-box; display: grid; align-content: center; min-height: 100vh; padding: 0 1rem; border-left: .3rem solid var(--line); font-size: 1rem; line-height: 1.4 }
+body { box-sizing: border-box; display: grid; align-content: center; min-height: 100vh; padding: 0 .8em; border-inline-start: .3rem solid var(--line); font-size: min(1rem, 7vw); line-height: 1.4 }
 .ready { border-color: var(--accent) }
 .ready b { color: var(--accent) }
-p { margin: .25rem 0 0; color: var(--soft) }
+p { margin: .25em 0 0; color: var(--soft) }
 `);
 
-/** Only the browser's own reload can repeat the request, so there is no button. */
-const READY: Record<NextStep, [string, string]> = {
-  refresh: ['Ready. The page is opening…', 'If it does not, reload it.'],
-  reload: ['Ready. Reload this page now.', "Press your browser's reload button."],
-  resend: [
-    'Ready. Reload to send it.',
-    "Press your browser's reload button once, and agree to resend the form.",
-  ],
-};
-
-function wordsFor(state: WaitState, nextStep: NextStep): [string, string] {
-  if (state === 'ready') return READY[nextStep];
-  if (state !== 'no-cookies') return wordsWhileWaiting(state, nextStep);
-  return [
-    COOKIES_BLOCKED,
-    'Your place in line is a cookie. Allow cookies for this site, then reload.',
-  ];
+/** With no `standing`, the gate was too busy to look. */
+export function waitingFrame(
+  language: Language,
+  standing: Standing | undefined,
+  nextStep: NextStep,
+): Resource {
+  const [title, explanation] = wordsFor(language, standing, nextStep);
+  const body = `<body class="${standing?.state ?? ''}"><b>${asText(title)}</b>\n<p>${asText(explanation)}</p>`;
+  return htmlDocument({ language, title, style: STYLE, body });
 }
 
-const rendered = new Map<string, Resource>();
-
-export function waitingFrame(state: WaitState, nextStep: NextStep): Resource {
-  const key = `${state} ${nextStep}`;
-  let frame = rendered.get(key);
-  if (frame === undefined) {
-    const [title, explanation] = wordsFor(state, nextStep);
-    const body = `<body class="${state}"><b>${title}</b>\n<p>${explanation}</p>`;
-    frame = htmlDocument({ title, style: STYLE, body });
-    rendered.set(key, frame);
-  }
-  return frame;
+function wordsFor(
+  language: Language,
+  standing: Standing | undefined,
+  nextStep: NextStep,
+): [string, string] {
+  const { words } = language;
+  if (standing === undefined) return [words['line.silent'], ''];
+  const { state, seconds } = standing;
+  // Only the browser's own reload can repeat the request, so there is no button.
+  if (state === 'ready') return [words[`line.${nextStep}`], words[`line.${nextStep}-hint`]];
+  if (state === 'no-cookies') return [words['line.no-cookies'], words['line.no-cookies-hint']];
+  return [words[`line.${state}`], expectedWait(language, seconds)];
 }

@@ -16,6 +16,7 @@ import { MODES, type Mode } from '../policy/policy.js';
 import type { Rule } from '../rules.js';
 import { parseRedisUrl } from '../store/redis-url.js';
 import type { MembersSettings } from './members-table.js';
+import type { PageSettings } from './page-table.js';
 
 export interface Setting<Value = unknown> extends Field<Value> {
   /** What the help calls its value. A switch has none, and a `list` is joined with commas. */
@@ -147,6 +148,7 @@ export const LIVE = [
   ...NAMES.filter((name) => SETTINGS[name].isLive),
   'rules' as const,
   'members' as const,
+  'page' as const,
 ];
 
 export const DEFAULTS = {
@@ -173,7 +175,7 @@ export const DEFAULTS = {
 
 /** What the operator has set. */
 export type GivenSettings = Values<typeof SETTINGS> &
-  Partial<typeof DEFAULTS> & { members?: MembersSettings };
+  Partial<typeof DEFAULTS> & { members?: MembersSettings; page?: PageSettings };
 export type GateSettings = GivenSettings & { data: string };
 /** The same with the defaults. A running gate has one such object, which a reload changes. */
 export type Settings = GateSettings & typeof DEFAULTS;

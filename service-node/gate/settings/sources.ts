@@ -10,6 +10,7 @@ import {
 } from '../../common/settings-file.js';
 import { parseRedisUrl } from '../store/redis-url.js';
 import { readMembers } from './members-table.js';
+import { readPage } from './page-table.js';
 import { readRule } from './rule-table.js';
 import {
   flagOf,
@@ -51,25 +52,26 @@ function fromTexts(textOf: (name: Name) => string | undefined, label = flagOf): 
   return Object.fromEntries(entries);
 }
 
-/** TOML with a key for each flag, `[members]` and `[[rule]]` tables. Relative paths start from `base`. */
+/** TOML with a key for each flag, `[members]`, `[page]` and `[[rule]]` tables. Relative paths start from `base`. */
 export function parseConfig(text: string, base: string): GivenSettings {
   const table = parseToml(text);
   const rules = table.takeTables('rule');
-  const members = takeMembers(table);
-  const values = table.read(BY_KEY, base, ['rule', 'members']);
+  const [members, page] = [takeTable(table, 'members'), takeTable(table, 'page')];
+  const values = table.read(BY_KEY, base, ['rule', 'members', 'page']);
   const named = NAMES.filter((it) => keyOf(it) in values).map((it) => [it, values[keyOf(it)]]);
   return {
     ...Object.fromEntries(named),
     ...(members && { members: readMembers(withoutSettings(members, '[members]')) }),
+    ...(page && { page: readPage(withoutSettings(page, '[page]'), base) }),
     rules: rules.map((it) => readRule(withoutSettings(it, 'the first [[rule]]'))),
   };
 }
 
-function takeMembers(table: Table): Table | undefined {
-  const { value, line } = table.get('members') ?? {};
-  table.delete('members');
+function takeTable(table: Table, key: string): Table | undefined {
+  const { value, line } = table.get(key) ?? {};
+  table.delete(key);
   if (value === undefined || value instanceof Table) return value;
-  throw new ConfigError(line, 'write [members] once, in single brackets, with its keys below it');
+  throw new ConfigError(line, `write [${key}] once, in single brackets, with its keys below it`);
 }
 
 /** In TOML, a key that follows a table belongs to it. */

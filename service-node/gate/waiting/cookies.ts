@@ -3,22 +3,21 @@
 import type { IncomingMessage } from 'node:http';
 import { cookieReader, passesIn, setCookie } from '../../../sdk-ts/wire/cookies.js';
 import { MARK_COOKIE, TICKET_COOKIE } from '../../../sdk-ts/wire/names.js';
-import { mayBeForeignLink } from '../http/visit.js';
-import { WAIT_ROUTE } from './names.js';
+import { mayBeForeignLink } from '../http/origins.js';
 import { TICKET_SECONDS } from './ticket-queue.js';
 
 const MARK_SECONDS = 120;
 
 export const SET_MARK = setCookie(MARK_COOKIE, '1', MARK_SECONDS);
-export const CLEAR_BOTH = [
-  setCookie(TICKET_COOKIE, '', 0, WAIT_ROUTE),
-  setCookie(MARK_COOKIE, '', 0),
-];
 export const ticketsIn = cookieReader(TICKET_COOKIE);
 const marksIn = cookieReader(MARK_COOKIE);
 
-export function setTicket(value: string): string {
-  return setCookie(TICKET_COOKIE, value, TICKET_SECONDS, WAIT_ROUTE);
+export function setTicket(value: string, path: string): string {
+  return setCookie(TICKET_COOKIE, value, TICKET_SECONDS, path);
+}
+
+export function clearBoth(path: string): string[] {
+  return [setCookie(TICKET_COOKIE, '', 0, path), setCookie(MARK_COOKIE, '', 0)];
 }
 
 export function hasMark({ headers }: IncomingMessage): boolean {

@@ -76,6 +76,22 @@ export class TicketQueue {
     return 'ready';
   }
 
+  /** Seconds until the ticket's turn should come, or a new ticket's. Infinity if no turns accrue. */
+  expectedSeconds(ticket: Ticket | undefined, perSecond: number): number {
+    if (perSecond <= 0) return Infinity;
+    const now = this.#stopwatch();
+    const { id, issued = this.#clock() } = ticket ?? {};
+    const present = this.#front.filter(({ askedAt }) => now - askedAt < ABSENCE_SECONDS * 1000);
+    const place = present.findIndex((it) => it.ticket.id === id || it.ticket.issued > issued);
+    const ahead = place === -1 ? present.length : place;
+    // Further back nobody is counted, but all wait about as long as the first in line has.
+    const isBeyondFront = place === -1 && this.#front.length === FRONT;
+    const behindFirst = isBeyondFront ? issued - (present[0]?.ticket.issued ?? issued) : 0;
+    const untilRipe = MINIMUM_WAIT_SECONDS - (this.#clock() - issued);
+    const untilTurn = (ahead + 1 - this.#turns.balance) / Math.min(MAX_PER_SECOND, perSecond);
+    return Math.max(0, untilRipe, untilTurn, behindFirst);
+  }
+
   #forgetExpired(): void {
     const now = this.#clock();
     for (const [id, expires] of this.#used) {

@@ -2,13 +2,14 @@
 
 import { expect, test, vi } from 'vitest';
 import { loadAssets } from '#service/gate/pages/assets.js';
+import { ENGLISH } from '#service/gate/pages/languages.js';
 import { onCircuit } from '../support/circuits.js';
 import { startGate } from '../support/gate.js';
 import { dial, requestTo, until } from '../support/http.js';
 
-const { files } = await loadAssets();
+const { files, scriptFor } = await loadAssets();
 const sizeOf = (path, encoding) => files.get(path).variantFor(encoding).body.length;
-const PATHS = [...files.keys()].sort((a, b) => sizeOf(b) - sizeOf(a));
+const PATHS = [scriptFor(ENGLISH)];
 const [LARGEST] = PATHS;
 const GZIP = 'Accept-Encoding: gzip';
 const WHOLE_PAGE = PATHS.reduce((sum, path) => sum + sizeOf(path, 'gzip'), 0);

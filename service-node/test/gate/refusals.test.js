@@ -113,7 +113,7 @@ test.each(MALFORMED)('even a calm gate answers %s with %i', async (_name, status
 
 test("under siege the page's script is served to anyone, compressed on request", async () => {
   const gate = await startGate();
-  const [, path] = /<script src="(.*?)"/.exec((await ask(gate, '/', { headers: NAVIGATION })).text);
+  const [, path] = /data-script="(.*?)"/.exec((await ask(gate, '/', { headers: NAVIGATION })).text);
   const plain = await ask(gate, `${path}?query`);
   expect(plain.headers['cache-control']).toContain('immutable');
   const packed = await ask(gate, path, { headers: { 'accept-encoding': 'gzip' } });

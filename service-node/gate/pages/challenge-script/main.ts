@@ -1,62 +1,68 @@
 /** Runs in the challenge page: gets a pass by work or else by waiting, and reloads. */
 
-import { platform } from '#platform';
-import { needIn, PassRoute } from '../../../../sdk-ts/client/pass-route.js';
-import { MAX_PASS_SECONDS, workIntoPass } from '../../../../sdk-ts/client/pass-work.js';
 import { hasWebAssembly } from '../../../../sdk-ts/common/webassembly.js';
-import { compileEquix } from '../../../../sdk-ts/equix/module.js';
-import { type ErrorCode, messageOf, PosternError } from '../../../../sdk-ts/errors.js';
-import { COOKIES_BLOCKED, wordsWhileWaiting } from '../shared.js';
-import { noteReload, reloadsInVain } from './reloads.js';
-import {
-  type Action,
-  askAgain,
-  explainWaiting,
-  isForm,
-  reason,
-  show,
-  showLast,
-  showProgress,
-} from './view.js';
-import { waitInLine } from './wait.js';
+import { type ErrorCode, PosternError } from '../../../../sdk-ts/errors.js';
+import { expectedWait, type Key } from '../wording.js';
+import { isReload, kind, reason } from './page.js';
+import { type Attempts, askAgain, earlierAttempts, noteAttempt } from './reloads.js';
+import { type Action, explainWaiting, show, showEnd, showLast, takeOver } from './view.js';
+import { type OnAnswer, waitInLine } from './wait.js';
+import { tokensLacking, workForPass } from './work.js';
 
 const MAX_RELOADS_IN_VAIN = 4;
 
-const FAILURES: Partial<Record<ErrorCode, string>> = {
-  network: 'The connection to the site was lost',
-  'too-expensive': 'The puzzle is too hard at the moment',
-  'cannot-solve': 'This browser cannot solve the puzzle',
+const FAILURES: Partial<Record<ErrorCode, Key>> = {
+  network: 'script.network',
+  'too-expensive': 'script.too-expensive',
+  'cannot-solve': 'script.cannot-solve',
 };
 
-const tryAgain = { label: 'Try again', run: enter };
+const tryAgain: Action = { label: 'script.try-again', run: enter };
 let waiting: AbortController | undefined;
 let inVain = 0;
+/** When the pass was last known to be good. */
+let goodAt = 0;
 
-function start(): void {
-  if (!cookiesWork()) {
-    showCookiesBlocked();
-    return;
-  }
-  inVain = reloadsInVain();
-  const ranOut = reason === 'pass-used-up' || reason === 'pass-expired';
-  if (inVain > 0 && !ranOut) {
+async function start(): Promise<void> {
+  if (!cookiesWork()) return showCookiesBlocked();
+  show('script.starting');
+  const attempts = earlierAttempts();
+  ({ inVain } = attempts);
+  const cameWithoutPass =
+    reason === 'token-needed' && (inVain > 0 || (kind !== 'page' && isReload));
+  if (cameWithoutPass && (await tokensLacking().catch(() => 1)) === 0) {
+    explainWithheldPass(attempts);
+  } else if (attempts.wasFresh && reason !== 'pass-used-up' && reason !== 'pass-expired') {
     // A second solve would only lead to a third.
-    const cause =
-      reason === 'token-needed'
-        ? 'Your browser did not send it back. A setting or an add-on may be removing cookies.'
-        : "The site no longer recognises it. That is the site's fault, not yours.";
-    show('The pass did not work.', cause, tryAgain);
-  } else if (inVain >= MAX_RELOADS_IN_VAIN) {
-    const cause = 'Each time your pass was ready, the site asked for more. What you paid is kept.';
-    show('The price keeps rising.', cause, tryAgain);
+    const cause = reason === 'token-needed' ? 'script.lost-cookie' : 'script.lost-site';
+    show('script.lost', cause, tryAgain);
+  } else if (inVain >= MAX_RELOADS_IN_VAIN && kind === 'page') {
+    show('script.rising', 'script.rising-hint', tryAgain);
   } else {
-    void enter();
+    await enter();
   }
 }
 
+/** The browser has a good pass, and asked for the page without it. */
+function explainWithheldPass({ wasClicked }: Attempts): void {
+  goodAt = Date.now();
+  if (kind === 'unsure-form') showEnd('script.foreign', 'script.foreign-hint');
+  else if (wasClicked) showEnd(`line.${nextStep()}`, `line.${nextStep()}-hint`);
+  else if (kind === 'form') finish();
+  // NoScript does that to a tab that another site opened, until the visitor acts in it.
+  else show('line.ready', 'script.needs-click', { label: 'line.open', run: () => proceed(true) });
+}
+
+const nextStep = (): 'reload' | 'resend' => (kind === 'page' ? 'reload' : 'resend');
+
 function showCookiesBlocked(): void {
-  const explanation = 'The pass is a cookie. Allow cookies for this site, then try again.';
-  show(COOKIES_BLOCKED, explanation, { label: 'Try again', run: reload });
+  show('line.no-cookies', 'line.no-cookies-hint', { label: 'script.try-again', run: retry });
+}
+
+/** Only the browser's own reload may repeat a form that could be another site's. */
+function retry(): void {
+  if (kind === 'unsure-form') void start();
+  else reload();
 }
 
 function cookiesWork(): boolean {
@@ -70,84 +76,63 @@ function cookiesWork(): boolean {
 
 async function enter(): Promise<void> {
   waiting?.abort();
-  if (!hasWebAssembly()) {
-    return wait(
-      'This browser has WebAssembly switched off, as Tor Browser does at its Safer level, so you wait.',
-    );
-  }
+  if (!hasWebAssembly()) return wait('script.no-webassembly');
   explainWaiting(undefined);
-  show('Getting ready…');
+  show('script.starting');
   try {
-    // Tabs take turns, and all but the first find that the pass is there already.
-    await (navigator.locks ? navigator.locks.request('postern-pass', getPass) : getPass());
+    // A pass that was enough a moment ago and was refused all the same needs some to spare.
+    await workForPass(reason === 'pass-used-up' ? inVain : 0);
   } catch (error) {
-    const known = error instanceof PosternError ? FAILURES[error.code] : undefined;
-    const cause = `${known ?? 'The puzzle earned no pass'}, so you wait. Details: ${messageOf(error)}.`;
-    return wait(cause, { label: 'Try the puzzle again', run: enter });
+    console.error(error);
+    const cause = error instanceof PosternError ? FAILURES[error.code] : undefined;
+    return wait(cause ?? 'script.refused', { label: 'script.solve-again', run: enter });
   }
   finish();
 }
 
-async function wait(cause: string, action?: Action): Promise<void> {
+async function wait(cause: Key, action?: Action): Promise<void> {
   waiting = new AbortController();
-  explainWaiting(cause);
-  const outcome = await waitInLine(waiting.signal, (state) => {
-    show(...wordsWhileWaiting(state, isForm ? 'resend' : 'refresh'), action);
-  });
+  const { signal } = waiting;
+  const afterwards = kind === 'page' ? 'line.then-refresh' : 'line.then-resend';
+  explainWaiting(({ words }) => `${words[cause]} ${words[afterwards]}`);
+  show('line.early', undefined, action);
+  let hasTicket = false;
+  const onAnswer: OnAnswer = (state, seconds) => {
+    if (state === 'silent') {
+      show('line.silent', hasTicket ? 'script.place-kept' : undefined, action);
+    } else {
+      hasTicket = true;
+      show(`line.${state}`, (language) => expectedWait(language, seconds), action);
+    }
+  };
+  let outcome: Awaited<ReturnType<typeof waitInLine>>;
+  do outcome = await waitInLine(signal, onAnswer);
+  while (outcome === 'no-answer');
   if (outcome === 'aborted') return;
   explainWaiting(undefined);
   if (outcome === 'ready') finish();
-  else if (outcome === 'no-cookies') showCookiesBlocked();
-  else show('The site has stopped answering.', 'Your place in line is kept for a while.', tryAgain);
+  else showCookiesBlocked();
 }
 
 function finish(): void {
-  if (isForm) {
-    const explanation = 'Your browser may ask you to confirm. The site has not received it before.';
-    show('Ready. Send your form now.', explanation, { label: 'Send the form', run: proceed });
-  } else {
-    proceed();
-  }
+  goodAt = Date.now();
+  const send: Action = { label: 'script.send', run: () => proceed(true) };
+  if (kind === 'page') proceed(false);
+  else if (kind === 'form') show('script.send-now', 'script.send-hint', send);
+  else showEnd('line.resend', 'line.resend-hint');
 }
 
-async function getPass(): Promise<void> {
-  // Started now to save a round trip. Whoever needs it next reports a failure.
-  compileEquix().catch(() => {});
-  const route = new PassRoute(platform.createTransport(undefined), new URL(location.href));
-  const reply = await route.check();
-  const lacking = needIn(reply) ?? (reply.status === 204 ? 0 : 1);
-  // A pass that was enough a moment ago and was refused all the same needs some to spare.
-  const atLeast = reason === 'pass-used-up' ? inVain : 0;
-  await workIntoPass(route, lacking, {
-    maxSeconds: MAX_PASS_SECONDS,
-    atLeast,
-    onProgress: showProgress,
-  });
-}
-
-function proceed(): void {
-  noteReload(inVain + 1);
+function proceed(isClicked: boolean): void {
+  noteAttempt(inVain + 1, goodAt, isClicked);
   reload();
 }
 
-/**
- * A reload keeps the address, its fragment and a form's body, none of which we ever handle.
- * This page is not told what came of it, and stays after a 204, a download or a cancelled prompt.
- */
+/** This page is not told what came of it, and stays after a 204, a download or a cancelled prompt. */
 function reload(): void {
-  const ifItStays =
-    'If this page stays, the site showed nothing, or its answer is in your downloads.';
-  if (isForm) {
-    showLast(
-      'Your form was handed to your browser to send',
-      ifItStays,
-      "Send it again only if you cancelled your browser's prompt. Otherwise the site may get it twice.",
-      { label: 'Send it again', run: reload },
-    );
-  } else {
-    showLast('Your browser was asked to open the page', ifItStays);
-  }
+  const run = (): void => proceed(true);
+  if (kind === 'page') showLast('script.opening', undefined, { label: 'script.try-again', run });
+  else showLast('script.sending', 'script.twice', { label: 'script.send-again', run });
   askAgain();
 }
 
-start();
+if (takeOver()) void start();

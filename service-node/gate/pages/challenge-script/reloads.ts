@@ -1,20 +1,61 @@
-/** Remembers this tab's last reload, so that the next challenge page can tell that it did not help. */
+/** Asks for the refused page again, and leaves a note by which the next challenge can tell that it did not help. */
 
-import { mayBeForeign } from './view.js';
+import { REOPEN_DOCUMENT, REOPEN_SANDBOX } from '../reopen.js';
+import { isReload, kind, mayBeForeign } from './page.js';
 
-const KEY = 'postern-reloaded';
-const LOOP_WINDOW_MS = 60_000;
-
-/** `count` is how many reloads in a row this one makes. */
-export function noteReload(count: number): void {
-  sessionStorage.setItem(KEY, `${Date.now()} ${count}`);
+export interface Attempts {
+  /** How many reloads in a row have ended in a challenge. */
+  inVain: number;
+  /** The last came straight after the gate had taken the pass for good, so that cannot have lapsed. */
+  wasFresh: boolean;
+  /** The visitor's click began it. */
+  wasClicked: boolean;
 }
 
-/** How many reloads in a row have ended in a challenge. It answers once, and then forgets. */
-export function reloadsInVain(): number {
-  const [at = 0, count = 0] = (sessionStorage.getItem(KEY) ?? '').split(' ').map(Number);
+const KEY = 'postern-reloaded';
+/** From asking for a page until its load begins, which a prompt can hold up. */
+const LOOP_WINDOW_MS = 60_000;
+const FRESH_MS = 10_000;
+
+const { href, origin, pathname, search } = location;
+const hasFragment = href.includes('#');
+
+/** It answers once, and then forgets. `goodAt` is when the pass was last known to be good. */
+export function earlierAttempts(): Attempts {
+  const note = sessionStorage.getItem(KEY) ?? '';
   sessionStorage.removeItem(KEY);
-  const [navigation] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
-  const isReload = mayBeForeign || (navigation?.type ?? 'reload') === 'reload';
-  return isReload && Date.now() - at < LOOP_WINDOW_MS ? count : 0;
+  const [at = 0, goodAt = 0, count = 0, clicked = 0] = note.split(' ').map(Number);
+  const began = Date.now() - performance.now();
+  const isRepeat = (isReload || mayBeForeign || hasFragment) && began - at < LOOP_WINDOW_MS;
+  return {
+    inVain: isRepeat ? count : 0,
+    wasFresh: isRepeat && began - goodAt < FRESH_MS,
+    wasClicked: isRepeat && clicked === 1,
+  };
+}
+
+export function noteAttempt(count: number, goodAt: number, isClicked: boolean): void {
+  sessionStorage.setItem(KEY, [Date.now(), goodAt, count, Number(isClicked)].join(' '));
+}
+
+/** A reload keeps the address, its fragment and a form's body, none of which we ever handle. */
+export function askAgain(): void {
+  // Firefox remembers who began a navigation, and finds the fragment. Chromium counts a script's
+  // reload as the site's own, and would add its `SameSite=Strict` cookies, and stay at the top.
+  const isPlain = kind !== 'page' || !(mayBeForeign || hasFragment);
+  if (isPlain || navigator.userAgent.includes('Firefox/')) {
+    location.reload();
+    return;
+  }
+  const elsewhere = origin + pathname + (search ? `${search}&` : '?');
+  // Otherwise an address with a fragment would only scroll this page.
+  if (hasFragment) history.replaceState(null, '', elsewhere);
+  if (mayBeForeign) {
+    const frame = document.createElement('iframe');
+    frame.setAttribute('sandbox', REOPEN_SANDBOX);
+    frame.style.display = 'none';
+    document.body.append(Object.assign(frame, { name: href, srcdoc: REOPEN_DOCUMENT }));
+  } else {
+    location.replace(href);
+  }
 }

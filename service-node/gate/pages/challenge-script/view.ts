@@ -1,97 +1,97 @@
 /** What the challenge page shows as its script runs. */
 
 import type { Progress } from '../../../../sdk-ts/equix/prove.js';
-import { REOPEN_DOCUMENT, REOPEN_SANDBOX, WAITING_ADVICE } from '../shared.js';
-
-function element<Kind extends Element>(selector: string): Kind {
-  return document.querySelector(selector) as Kind;
-}
-
-const main = element<HTMLElement>('main');
-const heading = element<HTMLElement>('h1');
-const lead = element<HTMLElement>('h1 + p');
-const bar = element<HTMLProgressElement>('progress');
-const status = element<HTMLElement>('#status');
-const detail = element<HTMLElement>('#detail');
-const button = element<HTMLButtonElement>('button');
-const cause = Object.assign(document.createElement('p'), { id: 'cause' });
-const advice = Object.assign(document.createElement('p'), { id: 'advice' });
-advice.textContent = WAITING_ADVICE;
-
-export const isForm = main.dataset.kind === 'form';
-/** Nothing shows that the refused request began on this site or with the visitor. */
-export const mayBeForeign = main.dataset.foreign !== undefined;
-/** Why the gate refused: the code of `Postern-Refusal`. */
-export const reason = main.dataset.reason;
+import { type Key, withTime } from '../wording.js';
+import { element } from './page.js';
+import { offerLanguages, type Text, write, writeHeading } from './texts.js';
 
 export interface Action {
-  label: string;
+  label: Key;
   run(): void;
 }
 
-export function show(headline: string, explanation = '', action?: Action): void {
-  // Screen readers announce each change of the status, so the countdown is kept out of it.
-  if (status.textContent !== headline) status.textContent = headline;
-  detail.textContent = explanation;
-  bar.hidden = action !== undefined || cause.isConnected;
+const MARKUP = `<p id="cause" hidden></p><progress aria-labelledby="status"></progress>
+<p id="status" role="status"></p><p id="detail"></p><button id="action" hidden></button>
+<p id="advice" hidden></p>
+<details id="again" hidden><summary></summary><p></p><button></button></details>`;
+
+const STYLE = `
+progress { appearance: none; width: 100%; height: .45rem; margin: .8rem 0; border: 0; border-radius: 1rem; overflow: hidden; background: var(--line) }
+::-webkit-progress-bar { background: var(--line) }
+::-webkit-progress-value { background: var(--accent) }
+::-moz-progress-bar { background: var(--accent) }
+:indeterminate::-moz-progress-bar { background: none }
+#status { font-weight: 600 }
+#detail { color: var(--soft) }
+button { padding: .65rem 1.3rem; border: 0; border-radius: .4rem; background: var(--accent); color: var(--paper); font: inherit; font-weight: 600; cursor: pointer }
+:focus-visible { outline: 2px solid var(--ink); outline-offset: 3px }
+nav { display: flex; flex-wrap: wrap; gap: .5rem; justify-content: end; padding: 0 1.2rem }
+nav button { padding: .4rem .8rem; background: var(--line); color: var(--ink); font-weight: 400 }
+#again summary { padding: .4rem 0; font-size: 1rem; text-align: start }
+`;
+
+/** Takes the place of what is there for browsers without script. False if that is in use already. */
+export function takeOver(): boolean {
+  const template = document.querySelector('template');
+  if (template === null) return false;
+  template.outerHTML = MARKUP;
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(STYLE);
+  document.adoptedStyleSheets = [sheet];
+  offerLanguages();
+  return true;
+}
+
+const bar = (): HTMLProgressElement => element('progress');
+
+export function show(headline: Text, explanation?: Text, action?: Action): void {
+  write(element('#status'), headline);
+  write(element('#detail'), explanation);
+  bar().hidden = action !== undefined || !element('#cause').hidden;
+  const button = element('#action');
+  const isNew = button.hidden;
   button.hidden = action === undefined;
   if (action === undefined) return;
-  button.textContent = action.label;
+  offer(button, action);
+  if (isNew) button.focus();
+}
+
+/** For a state in which nothing more happens here. */
+export function showEnd(headline: Text, explanation?: Text): void {
+  show(headline, explanation);
+  bar().hidden = true;
+}
+
+function offer(button: HTMLElement, { label, run }: Action): void {
+  write(button, label);
   // The second half of a double click would land on whatever the button has become.
   button.onclick = ({ detail: clicks }) => {
-    if (clicks <= 1) action.run();
+    if (clicks <= 1) run();
   };
-  button.focus();
 }
 
 /** Says why the visitor waits and what would be faster, or takes that away again. */
-export function explainWaiting(why: string | undefined): void {
-  cause.textContent = why ?? '';
-  if (why === undefined) {
-    cause.remove();
-    advice.remove();
-  } else {
-    bar.before(cause);
-    button.before(advice);
-  }
+export function explainWaiting(why: Text): void {
+  const [cause, advice] = [element('#cause'), element('#advice')];
+  write(cause, why);
+  write(advice, 'line.advice');
+  cause.hidden = advice.hidden = why === undefined;
 }
 
-/** Replaces all that the page says about the puzzle. */
-export function showLast(title: string, headline: string, explanation = '', action?: Action): void {
-  document.title = title;
-  heading.textContent = title;
-  lead.hidden = true;
-  show(headline, explanation, action);
-  bar.hidden = true;
-  // So that a second press of Enter does nothing.
-  button.blur();
+/** Replaces all that the page says. The way to repeat is folded away, so no stray click takes it. */
+export function showLast(title: Key, warning: Text, again: Action): void {
+  writeHeading(title);
+  element('h1 + p').hidden = true;
+  showEnd('script.stays');
+  Object.assign(element('#again'), { hidden: false, open: false });
+  write(element('#again summary'), 'script.nothing');
+  write(element('#again p'), warning);
+  offer(element('#again button'), again);
 }
 
 export function showProgress({ fraction, secondsLeft }: Progress): void {
-  bar.value = fraction;
-  if (fraction === 1) show('Solved. Fetching your pass…');
-  else show('Solving the puzzle…', secondsLeft === undefined ? '' : timeLeft(secondsLeft));
-}
-
-function timeLeft(seconds: number): string {
-  if (seconds < 1.5) return 'About a second left';
-  if (seconds < 90) return `About ${Math.round(seconds)} seconds left`;
-  return `About ${Math.round(seconds / 60)} minutes left`;
-}
-
-export function askAgain(): void {
-  // Firefox remembers who began a navigation. Chromium counts a script's reload as the site's own,
-  // and would add its `SameSite=Strict` cookies.
-  if (!mayBeForeign || navigator.userAgent.includes('Firefox/')) {
-    location.reload();
-    return;
-  }
-  const { href, origin, pathname, search } = location;
-  // Otherwise an address with a fragment would only scroll this page.
-  if (href.includes('#'))
-    history.replaceState(null, '', origin + pathname + (search ? `${search}&` : '?'));
-  const frame = document.createElement('iframe');
-  frame.setAttribute('sandbox', REOPEN_SANDBOX);
-  frame.style.display = 'none';
-  document.body.append(Object.assign(frame, { name: href, srcdoc: REOPEN_DOCUMENT }));
+  bar().value = fraction;
+  if (fraction === 1) show('script.paying');
+  else if (secondsLeft === undefined) show('script.solving');
+  else show('script.solving', (language) => withTime(language, 'script.time-left', secondsLeft));
 }

@@ -34,10 +34,9 @@ describe.each(LISTENERS)('%s', (_name, start) => {
   });
 });
 
-test("the script is small, and shares the challenge page's WebAssembly", async () => {
-  const { keepFiles } = await loadAssets();
-  expect(keepFiles.get(KEEP_SCRIPT).variantFor('gzip').body.length).toBeLessThan(3000);
-  expect([...keepFiles.keys()].filter((it) => it.endsWith('.wasm'))).toEqual([]);
+test('the script is small', async () => {
+  const { files } = await loadAssets();
+  expect(files.get(KEEP_SCRIPT).variantFor('gzip').body.length).toBeLessThan(3000);
 });
 
 test('a calm gate renews no pass, even where a rule requires one', async () => {

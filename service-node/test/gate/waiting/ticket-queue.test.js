@@ -111,3 +111,22 @@ describe('the line', () => {
     expect(line.size).toBe(1);
   });
 });
+
+test.each([
+  [60, 2],
+  [30, 0.5],
+  [3, 5],
+])('behind %i others at %d a second, the expected wait is near the real one', (others, rate) => {
+  const { line, arrive, pass } = newLine();
+  let waiting = Array.from({ length: others }, () => arrive(MINIMUM_WAIT_SECONDS));
+  for (const visitor of waiting) visitor.ask(0);
+  expect(line.expectedSeconds(undefined, 0)).toBe(Infinity);
+  const expected = line.expectedSeconds(undefined, rate);
+  waiting.push(arrive());
+  let waited = 0;
+  for (; waiting.length > 0; waited++) {
+    pass(1);
+    waiting = waiting.filter(({ ask }) => ask(rate) !== 'ready');
+  }
+  expect(Math.abs(waited - expected)).toBeLessThanOrEqual(1);
+});

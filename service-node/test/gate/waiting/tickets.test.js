@@ -147,10 +147,27 @@ test('the page refreshes itself only where that is safe and can end', async () =
     ['POST', { ...own, cookie: 'postern-waiting=1' }, 'resend'],
   ]) {
     const reply = await ask(gate, '/a?b', { method, headers: { ...NAVIGATION, ...sent } });
-    expect(reply.text, JSON.stringify(sent)).toContain(`?then=${nextStep}"`);
-    expect(reply.text.includes('http-equiv')).toBe(nextStep === 'refresh');
+    expect(reply.text, JSON.stringify(sent)).toContain(`${WAIT_ROUTE}?then=${nextStep}&`);
+    expect(reply.text.includes('<meta http-equiv="refresh"')).toBe(nextStep === 'refresh');
     expect(reply.body.length).toBeLessThan(4000);
     expect(reply.headers).not.toHaveProperty('set-cookie');
     expect(reply.headers).not.toHaveProperty('refresh');
   }
+});
+
+test('a pass whose answer was lost is given again, and is the same pass', async () => {
+  const gate = await startGate();
+  const cookie = `${await ripeTicket(gate)}; postern-waiting=1`;
+  const [first, second] = [await askWaitingRoom(gate, cookie), await askWaitingRoom(gate, cookie)];
+  expect([second.state, second.pass]).toEqual(['ready', first.pass]);
+  while ((await visit(gate, first.pass)).status === 200);
+  expect(await askWaitingRoom(gate, cookie)).toMatchObject({ state: 'early', pass: undefined });
+});
+
+test('a frame asks only as often as it may', async () => {
+  const gate = await startGate();
+  const first = await askWaitingRoom(gate, '', { query: '?then=refresh&asks=2' });
+  const query = first.headers.refresh.split('url=')[1];
+  expect(first.headers['postern-wait-seconds']).toBe('10');
+  expect((await askWaitingRoom(gate, first.ticket, { query })).headers.refresh).toBeUndefined();
 });
