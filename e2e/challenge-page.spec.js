@@ -108,7 +108,7 @@ for (const [name, open] of Object.entries({ Firefox: inFirefox, Chromium: inChro
     await expect.poll(posts).toBe(1);
     // Locators would wait for ever for this navigation to end.
     const text = await page.evaluate('document.title + document.body.innerText');
-    expect(text).toMatch(/handed to your browser.*showed nothing.*Send it again/s);
+    expect(text).toMatch(/handed to your browser.*showed nothing.*Nothing happened/s);
     expect(text).not.toMatch(/not sent|not received|Keep this tab|Send the form/);
   });
 }
@@ -117,13 +117,14 @@ test('the page that stays sends a form again only when asked to', async () => {
   const { page, posts, send } = await challengedForm(inChromium, 200, ATTACHMENT);
   await send.click();
   await expect.poll(posts).toBe(1);
+  await expect(page.getByRole('button')).toHaveCount(0);
+  await page.getByText('Nothing happened?').click();
   const again = page.getByRole('button');
   await expect(again).toHaveText('Send it again');
   await capture(page, 'handed-over');
 
   // Each reload fires this event, so one that must not happen needs no waiting for.
   await page.evaluate('reloads = 0; navigation.onnavigate = () => { reloads++ }; 0');
-  await page.keyboard.press('Enter');
   await again.click({ trial: true });
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
@@ -148,9 +149,11 @@ test('at Safer it says that WebAssembly is off, and downloads no module', async 
   const { page, origin, site } = await inFirefox({ level: 'safer' });
   await page.goto(origin);
   await expect(page.locator('#cause')).toContainText('WebAssembly switched off');
-  await expect(page.locator('#advice')).toContainText('best effort');
+  await expect(page.locator('#advice')).toContainText('can take long or fail');
   await capture(page, 'safer');
-  expect(site.atGate.filter(({ url }) => url.endsWith('.wasm'))).toEqual([]);
+  expect(site.atGate.filter(({ url }) => url.includes('/assets/'))).toMatchObject([
+    { url: expect.stringContaining('/waiting.') },
+  ]);
 });
 
 const NO_COOKIES = {
@@ -162,9 +165,12 @@ test('at Safest it says that scripts are off, and stops refreshing if cookies ar
   const { page, origin, site } = await inFirefox({ level: 'safest', prefs: NO_COOKIES });
   await page.goto(origin);
   await pageShows(page, 'document.body.innerText.includes("Scripts are off")');
-  await pageShows(page, 'frames[0].document.title === "Cookies are blocked."');
+  await pageShows(
+    page,
+    'document.querySelector("div iframe").contentDocument.title === "Cookies are blocked."',
+  );
   await capture(page, 'safest-no-cookies');
-  expect(await page.evaluate('document.querySelector("[http-equiv]")')).toBeNull();
+  await pageShows(page, 'document.querySelector("[http-equiv]") === null');
   expect(site.atGate.filter(({ url }) => url === '/')).toHaveLength(2);
 });
 
@@ -212,7 +218,7 @@ test('tabs share one solve', async () => {
   expect(site.issuances()).toBe(1);
 });
 
-test('it waits instead if the price is absurd, or the solver or the script does not load', async () => {
+test('it waits instead if the price is absurd, or the script does not load or cannot solve', async () => {
   let missing;
   // No wait may end before the last tab has opened, or that one would have a pass already.
   let openLine;
@@ -221,7 +227,7 @@ test('it waits instead if the price is absurd, or the solver or the script does 
   });
   const intercept = (gate) => async (request, response) => {
     if (request.headers.cookie?.includes('postern-ticket')) await line;
-    if (request.url.endsWith(missing)) response.writeHead(503).end();
+    if (request.url.includes(missing)) response.writeHead(503).end();
     else if (!request.socket.destroyed) gate(request, response);
   };
   const { context, origin, site } = await inChromium({}, { price: 1_000_000_000, intercept });
@@ -229,11 +235,12 @@ test('it waits instead if the price is absurd, or the solver or the script does 
   // In this order, since what has loaded once is cached.
   for (const [name, lost, words] of [
     ['no-script', '.js', 'did not load, so you wait'],
-    ['no-solver', '.wasm', 'so you wait. Details'],
+    ['no-solver', '.nothing', 'cannot solve the puzzle, so you wait'],
     ['too-hard', '.nothing', 'The puzzle is too hard at the moment, so you wait'],
   ]) {
     missing = lost;
     const tab = await context.newPage();
+    if (name === 'no-solver') await tab.addInitScript('delete self.Worker');
     await tab.goto(origin);
     await expect(tab.locator('main')).toContainText(words, { useInnerText: true });
     await capture(tab, name);
@@ -263,7 +270,7 @@ test('another site can neither frame the page nor have its form resent as our ow
   ]);
 });
 
-test('the page is under 4 KB, and under 150 KB with all that it loads', async () => {
+test('the page is under 4 KB, and under 45 KB with all that it loads', async () => {
   const { page, origin, site } = await inChromium();
   await page.goto(origin, { waitUntil: 'commit' });
   await arrival(page);
@@ -280,6 +287,6 @@ test('the page is under 4 KB, and under 150 KB with all that it loads', async ()
 
   expect(html.status()).toBe(401);
   expect((await html.body()).length).toBeLessThan(4000);
-  expect(sizes).toHaveLength(3);
-  expect(sizes.reduce((sum, size) => sum + size, 4000)).toBeLessThan(150_000);
+  expect(sizes).toHaveLength(1);
+  expect(sizes.reduce((sum, size) => sum + size, 4000)).toBeLessThan(45_000);
 });

@@ -57,7 +57,6 @@ test.describe('when a page costs several tokens', () => {
       expect([...new Set(asked)].filter((url) => url !== '/favicon.ico')).toEqual([
         '/a%2Fb?c=d',
         '/.well-known/postern/pass?for=%2Fa%252Fb%3Fc%3Dd',
-        '/.well-known/postern/work?pass',
       ]);
     });
   }

@@ -95,9 +95,7 @@ function visitorTests(open) {
 
     expect(await page.evaluate('location.href')).toBe(`${origin}${TARGET}${FRAGMENT}`);
     expect(await page.evaluate('document.querySelector(":target").id')).toBe('repairs');
-    expect(gateRoutes.filter((path) => path.endsWith('.wasm'))).toHaveLength(1);
-    // One to ask what the page needs, and one to pay it.
-    expect(gateRoutes.filter((path) => path.startsWith('pass?'))).toHaveLength(2);
+    expect(gateRoutes.map((path) => /^\w+/.exec(path)[0])).toEqual(['assets', 'pass']);
     expect(atSite.filter(({ url }) => url === TARGET)).toHaveLength(1);
 
     gateRoutes.length = 0;

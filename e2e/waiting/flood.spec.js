@@ -17,7 +17,8 @@ skipWithout(test, 'firefox-esr');
 
 const TARGET = `http://${ONION}//a;b?c=%2f#kept`;
 const LETTER = 'Not "lost" & <whole>';
-const FRAME = 'document.querySelector("iframe").contentDocument';
+const inAFrame = (title) =>
+  `[...document.querySelectorAll("div iframe")].some((it) => it.contentDocument.title === "${title}")`;
 
 let site, browser;
 test.beforeAll(async () => {
@@ -36,8 +37,8 @@ const LEVELS = {
   },
   safest: {
     colorScheme: 'dark',
-    hasTicket: `${FRAME}.title === "Waiting in line…"`,
-    isReady: `${FRAME}.title === "Ready. Reload to send it."`,
+    hasTicket: inAFrame('Waiting in line…'),
+    isReady: inAFrame('Ready. Reload to send it.'),
     resend: (page) => page.reload(),
   },
 };
