@@ -1,22 +1,36 @@
-import { createHash } from 'node:crypto';
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { checksumLine } from '../lib/checksum.js';
 import { listFiles, mirror } from '../lib/files.js';
 import { root } from '../lib/paths.js';
 import { run } from '../lib/programs.js';
+import { XPI_PATH } from './extension.js';
 import { refuseHostPaths } from './host-paths.js';
+import { reviewerNotes } from './reviewer-notes.js';
+import { sourceArchive } from './source-archive.js';
+import { unpack } from './zip.js';
+
+export function releaseNames(clone = root) {
+  const { name, version } = JSON.parse(readFileSync(join(clone, 'package.json'), 'utf8'));
+  const stem = `${name}-${version}`;
+  return {
+    tarball: `${stem}.tgz`,
+    xpi: `${stem}.xpi`,
+    source: `${stem}-source.zip`,
+    notes: `${stem}-reviewer-notes.md`,
+  };
+}
 
 /**
- * Makes `folder` hold the tarball, the extension and their checksums, and returns their names. On a
- * failure the folder stays as it was.
+ * Makes `folder` hold the tarball, the extension, what Mozilla asks for with it, and their checksums.
+ * Returns their names. On a failure the folder stays as it was.
  * @param {string} folder
  * @param {string} toolchain
  * @param {string} [source] a clone that has been built
  */
 export async function writeRelease(folder, toolchain, source = root) {
-  const { name, version } = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'));
-  const [tarball, xpi] = [`${name}-${version}.tgz`, `${name}-${version}.xpi`];
+  const names = releaseNames(source);
   const scratch = mkdtempSync(join(tmpdir(), 'postern-release-'));
   const [staged, unpacked] = [join(scratch, 'staged'), join(scratch, 'package')];
   try {
@@ -24,15 +38,22 @@ export async function writeRelease(folder, toolchain, source = root) {
     await run(['npm', 'pack', '--ignore-scripts', '--silent', `--pack-destination=${staged}`], {
       cwd: source,
     });
-    await run(['tar', '-xzf', join(staged, tarball), '-C', scratch]);
-    copyFileSync(join(unpacked, 'dist/xpi/postern.xpi'), join(staged, xpi));
-    await unzip(join(staged, xpi), join(unpacked, 'xpi'));
-    refuseHostPaths(
-      listFiles(unpacked).map((file) => join(unpacked, file)),
-      toolchain,
-    );
+    await run(['tar', '-xzf', join(staged, names.tarball), '-C', scratch]);
+    const xpi = readFileSync(join(unpacked, XPI_PATH));
+    await unpack(xpi, join(unpacked, 'xpi'));
+    refuseHostPathsIn(unpacked, toolchain);
 
-    const sums = [tarball, xpi].map((file) => `${sha256(join(staged, file))}  ${file}\n`);
+    const notes = await reviewerNotes(xpi);
+    const archive = await sourceArchive(notes);
+    await unpack(archive, join(scratch, 'source'));
+    refuseHostPathsIn(join(scratch, 'source'), toolchain);
+    writeFileSync(join(staged, names.xpi), xpi);
+    writeFileSync(join(staged, names.notes), notes);
+    writeFileSync(join(staged, names.source), archive);
+
+    const sums = Object.values(names).map(
+      (name) => `${checksumLine(name, readFileSync(join(staged, name)))}\n`,
+    );
     writeFileSync(join(staged, 'SHA256SUMS'), sums.join(''));
     mirror(staged, folder);
     return listFiles(folder);
@@ -41,20 +62,13 @@ export async function writeRelease(folder, toolchain, source = root) {
   }
 }
 
-/** @param {string} path */
-function sha256(path) {
-  return createHash('sha256').update(readFileSync(path)).digest('hex');
-}
-
 /**
- * @param {string} archive
- * @param {string} folder gets every file, with no subfolders
+ * @param {string} folder
+ * @param {string} toolchain
  */
-async function unzip(archive, folder) {
-  // Imported late: on a fresh clone it is not installed when the script starts.
-  const { unzipSync } = await import('fflate');
-  mkdirSync(folder);
-  for (const [name, bytes] of Object.entries(unzipSync(readFileSync(archive)))) {
-    writeFileSync(join(folder, encodeURIComponent(name)), bytes);
-  }
+function refuseHostPathsIn(folder, toolchain) {
+  refuseHostPaths(
+    listFiles(folder).map((file) => join(folder, file)),
+    toolchain,
+  );
 }

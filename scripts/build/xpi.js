@@ -1,12 +1,20 @@
 /** Packs the extension. The archive depends on the files' names and contents and nothing else. */
 
 import { readFileSync } from 'node:fs';
-import { zipSync } from 'fflate';
+import { zip } from './zip.js';
 
 const ROOT = new URL('../../', import.meta.url);
 
-/** A zip holds local time, so a local date gives the same bytes in every time zone. */
-const FIXED_DATE = new Date(2000, 0, 1, 12);
+/** @type {WeakMap<object, string[]>} */
+const copiedBy = new WeakMap();
+
+/**
+ * The paths in the repository that `packExtension` copies, if it is among `plugins`.
+ * @param {unknown[]} plugins
+ */
+export function copiedFiles(plugins) {
+  return plugins.flatMap((plugin) => copiedBy.get(Object(plugin)) ?? []);
+}
 
 /**
  * A webpack plugin that adds the files which need no bundling, then an archive of everything.
@@ -16,18 +24,20 @@ const FIXED_DATE = new Date(2000, 0, 1, 12);
  * @returns {import('webpack').WebpackPluginFunction}
  */
 export function packExtension(archiveName, copies) {
-  return ({ hooks, webpack: { Compilation, sources } }) => {
+  /** @type {import('webpack').WebpackPluginFunction} */
+  const plugin = ({ hooks, webpack: { Compilation, sources } }) => {
     hooks.thisCompilation.tap('xpi', (compilation) => {
       const stage = Compilation.PROCESS_ASSETS_STAGE_REPORT;
-      compilation.hooks.processAssets.tap({ name: 'xpi', stage }, () => {
+      compilation.hooks.processAssets.tapPromise({ name: 'xpi', stage }, async () => {
         for (const [name, path] of Object.entries(copies)) {
           compilation.emitAsset(name, new sources.RawSource(readFileSync(new URL(path, ROOT))));
         }
-        const assets = compilation.getAssets().toSorted((a, b) => (a.name < b.name ? -1 : 1));
+        const assets = compilation.getAssets();
         const files = Object.fromEntries(assets.map(({ name, source }) => [name, source.buffer()]));
-        const archive = zipSync(files, { level: 9, mtime: FIXED_DATE });
-        compilation.emitAsset(archiveName, new sources.RawSource(Buffer.from(archive)));
+        compilation.emitAsset(archiveName, new sources.RawSource(await zip(files)));
       });
     });
   };
+  copiedBy.set(plugin, Object.values(copies));
+  return plugin;
 }
