@@ -93,6 +93,30 @@ async function startDocumentedRedis(workspace, page) {
 
 export const COMMANDS = [
   {
+    is: /examples\/page-site/,
+    // e2e/package puts each page behind these rules, in a browser.
+    async run(workspace, block) {
+      const [copy, serve, guard] = commandsOf(block);
+      await workspace.run(`${copy} && cp -r node_modules/postern/examples/plain-page/. .`);
+      await workspace.run(/`(cp -r \S+\/browser postern)`/.exec(proseOf(block.page))[1]);
+      const site = workspace.start(`${serve.replace(/ &$/, '')} 0`);
+      [, workspace.places['127.0.0.1:3000']] = await site.says(/listening on http:\/\/(\S+)\n/);
+      const settings = 'page-site/gate.toml';
+      await workspace.write(settings, workspace.localize(await workspace.read(settings)));
+      const { host } = await startServer(workspace, `${guard.replace(/^npx /, '')} --price 1`);
+
+      const statusOf = async (path) => (await askAsTor(host, path, '')).split(' ')[1];
+      const paths = ['/app/', '/app/postern/postern.js', '/api/news'];
+      const statuses = await Promise.all(paths.map(statusOf));
+      expect(statuses.map((status) => status === '200')).toEqual([true, true, false]);
+      const { headers } = await fetch(`http://${host}/app/`);
+      const policy = `Content-Security-Policy: ${headers.get('content-security-policy')}\n`;
+      expect(blocksOf(block.page).map(({ text }) => text)).toContain(policy);
+      const response = await new Postern({ origin: `http://${host}` }).fetch('/api/news');
+      expect(await response.text()).toBe('All is quiet.');
+    },
+  },
+  {
     is: /^postern gate --config examples\//,
     // e2e/apps puts each of these files in front of its application.
     async run(workspace, block) {

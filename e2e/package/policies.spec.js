@@ -1,10 +1,11 @@
-// What docs/sdk.md says of each part of the CSP, and of other origins.
+// What docs/sdk.md says of each part of the CSP, of other origins, and of silent connections.
 
 import { expect, test } from '@playwright/test';
+import { ROUTES } from '#sdk/wire/names.js';
 import { launchChromium } from '../../dist/e2e/support/chromium.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { startDirectory } from './directory.js';
-import { buildExample, CSP, loadNews, NEWS, serveBehindGate } from './sites.js';
+import { buildExample, CSP, loadNews, NEWS, press, serveBehindGate } from './sites.js';
 
 skipWithout(test, 'chromium');
 
@@ -57,6 +58,51 @@ for (const [name, csp, outcome] of OUTCOMES) {
     expect(await loadNews(page)).toContain(outcome);
   });
 }
+
+/** Runs in the page, and gives it `passDeadlines()`, which ends its long timers at once. */
+function takeOverDeadlines() {
+  const [deadlines, set, clear] = [new Map(), setTimeout, clearTimeout];
+  globalThis.setTimeout = (action, ms) => {
+    const timer = set(action, ms);
+    if (ms >= 30_000) deadlines.set(timer, action);
+    return timer;
+  };
+  globalThis.clearTimeout = (timer) => {
+    deadlines.delete(timer);
+    clear(timer);
+  };
+  globalThis.passDeadlines = () => {
+    for (const action of [...deadlines.values()]) action();
+  };
+}
+
+test('an answer that stalls holds up no other tab, and is asked for again with the same work', async () => {
+  let hasStalled = false;
+  const intercept = (gate) => (request, response) => {
+    if (request.url === ROUTES.issue && !hasStalled) {
+      response.end = () => {
+        hasStalled = true;
+        response.write('x');
+      };
+    }
+    gate(request, response);
+  };
+  const site = await openSite({ intercept });
+  await page.evaluate(takeOverDeadlines);
+  const loading = loadNews(page);
+  await expect.poll(() => hasStalled, { timeout: 30_000 }).toBe(true);
+
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  expect(await press(other, '#stock')).toBe('Stocked up.');
+  await other.close();
+
+  await page.evaluate('passDeadlines()');
+  expect(await loading).toBe(NEWS);
+  const paid = site.atGate.flatMap(({ headers }) => headers['postern-work'] ?? []);
+  expect(paid).toHaveLength(3);
+  expect(new Set(paid).size).toBe(2);
+});
 
 test('a page cannot enter a gate on another origin, even if the site allows it', async () => {
   const headers = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*' };

@@ -9,6 +9,7 @@ import { promisify } from 'node:util';
 import express from 'express';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { installedPackage } from '../../dist/e2e/support/installed.js';
+import { parseConfig } from '../../dist/service-node/gate/settings/sources.js';
 import { root } from '../../scripts/lib/paths.js';
 
 /** The header as the manual gives it. */
@@ -78,8 +79,13 @@ export async function buildExample(name) {
   return BUILDS[name](folder);
 }
 
-/** A gate under siege. Behind it are `folder` at /app/, which is exempt, and /api/news. */
-export function serveBehindGate(folder, { csp = CSP, headers = {} } = {}) {
+const { rules } = parseConfig(
+  readFileSync(join(root, 'examples/page-site/gate.toml'), 'utf8'),
+  root,
+);
+
+/** A gate under siege, with the examples' rules. Behind it are `folder` at /app/, and /api/news. */
+export function serveBehindGate(folder, { csp = CSP, headers = {}, ...gate } = {}) {
   const app = express()
     .use((_, response, next) => {
       response.set({ 'content-security-policy': csp, ...headers });
@@ -87,12 +93,13 @@ export function serveBehindGate(folder, { csp = CSP, headers = {} } = {}) {
     })
     .use('/app', express.static(folder))
     .get('/api/news', (_, response) => response.send(NEWS));
-  const rules = [{ path: '/app/*', token: 'exempt' }];
-  return startGuardedSite({ site: createServer(app), price: 4, rules });
+  return startGuardedSite({ site: createServer(app), price: 4, rules, ...gate });
 }
 
-/** Presses the example's button, and gives what the page shows in the end. */
-export async function loadNews(page) {
-  await page.click('button');
+/** Presses one of the example's buttons, and gives what the page shows in the end. */
+export async function press(page, button) {
+  await page.click(button);
   return page.locator('output', { hasText: /^(?!Working)./ }).textContent();
 }
+
+export const loadNews = (page) => press(page, '#load');

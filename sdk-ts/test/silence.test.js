@@ -5,6 +5,7 @@ import { Postern } from 'postern';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { RETRY } from '#sdk/client/busy.js';
 import { SiteClient } from '#sdk/client/site-client.js';
+import { pageSender } from '#sdk/client/token-sender.js';
 import { download } from '#sdk/net/retries.js';
 import { platform } from '#sdk/platform/node.js';
 import { failure, setUp, textOf } from './support/fixtures.js';
@@ -117,6 +118,14 @@ test('a pass that is lost in silence is not blamed on the token', async () => {
   const challenge = await client.challenge();
   silence(gate, 'pass', [1], unanswered);
   await expect(client.buyPass(challenge)).rejects.toEqual(failure('network', 'lost on the way'));
+});
+
+test("a page's question about its pass is asked again", async () => {
+  const { gate } = await setUp();
+  silence(gate, 'pass', [1, 2], unanswered);
+  const request = { url: new URL(gate.origin), init: {} };
+  const refusal = new Response(null, { headers: { 'postern-refusal': 'pass-used-up' } });
+  expect(await pageSender(clientOf(gate)).needsToken(request, refusal)).toBe(true);
 });
 
 test('a refusal that stalls ends the call', async () => {
