@@ -1,4 +1,4 @@
-// A site to try the example pages on. `node server.js FOLDER` serves that folder at /app/, and /api/news.
+// A site to try the example pages on. `node server.mjs FOLDER` serves that folder at /app/, and /api/news.
 
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
