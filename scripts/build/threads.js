@@ -13,7 +13,6 @@ export const THREADED = {
       .map((argument) => `-Clink-arg=${argument}`),
   ],
   cargoFlags: ['-Zbuild-std=panic_abort,std'],
-  optFlags: ['--enable-threads'],
   env: { RUSTC_BOOTSTRAP: '1' },
   // In a shared folder, that variable would make cargo rebuild every macro for the next module.
   folder: 'target/threaded',

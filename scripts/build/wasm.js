@@ -5,20 +5,15 @@ import { dist, wasmCore } from '../lib/paths.js';
 import { run } from '../lib/programs.js';
 import { say } from '../lib/script.js';
 import { RUST_VERSION, WASM_FEATURES, WASM_TARGET } from '../setup/versions.js';
-import { bindgenVersion, usableWasmOpt } from '../setup/wasm-tools.js';
+import { bindgenVersion } from '../setup/wasm-tools.js';
+import { FIXED_HOST, fixedHostEnv } from './fixed-host.js';
 import { refuseHostPaths, remapFlags } from './host-paths.js';
 import { THREADED } from './threads.js';
 import { wasmModules } from './wasm-modules.js';
 
 const packages = join(wasmCore, 'pkg');
 const SHARES_MEMORY = ['table'];
-const UNTHREADED = { rustFlags: [], cargoFlags: [], optFlags: [], env: {}, folder: 'target' };
-const OPT_FLAGS = [
-  '-O3',
-  '--enable-simd',
-  '--enable-bulk-memory',
-  '--enable-nontrapping-float-to-int',
-];
+const UNTHREADED = { rustFlags: [], cargoFlags: [], env: {}, folder: 'target' };
 
 /**
  * Builds each crate in wasm-core/facades into wasm-core/pkg, where tsc finds its types, and copies
@@ -26,17 +21,16 @@ const OPT_FLAGS = [
  * @param {string} toolchain
  */
 export async function buildWasm(toolchain) {
-  const wasmOpt = usableWasmOpt();
   const rustFlags = [WASM_FEATURES, ...remapFlags(toolchain)];
-  const tools = [RUST_VERSION, bindgenVersion(), wasmOpt];
-  const modules = wasmModules(wasmCore, [tools, rustFlags, OPT_FLAGS, SHARES_MEMORY, THREADED]);
+  const tools = [RUST_VERSION, bindgenVersion(), FIXED_HOST];
+  const modules = wasmModules(wasmCore, [tools, rustFlags, SHARES_MEMORY, THREADED]);
 
   for (const { name, crate, inputs } of modules) {
     const output = join(packages, name);
     const stamp = `${output}.inputs`;
     if (readIfPresent(stamp) !== inputs || !existsSync(join(output, `${name}_bg.wasm`))) {
-      say(`building wasm-core/pkg/${name}${wasmOpt ? '' : ', a little larger without wasm-opt'}`);
-      const staged = await buildModule(name, crate, rustFlags, Boolean(wasmOpt));
+      say(`building wasm-core/pkg/${name}`);
+      const staged = await buildModule(name, crate, rustFlags);
       refuseHostPaths(
         listFiles(staged).map((file) => join(staged, file)),
         toolchain,
@@ -57,9 +51,8 @@ export async function buildWasm(toolchain) {
  * @param {string} name
  * @param {string} crate
  * @param {string[]} rustFlags
- * @param {boolean} hasWasmOpt
  */
-async function buildModule(name, crate, rustFlags, hasWasmOpt) {
+async function buildModule(name, crate, rustFlags) {
   const variant = SHARES_MEMORY.includes(name) ? THREADED : UNTHREADED;
   const target = join(wasmCore, variant.folder);
   const what = ['--package', crate, '--target', WASM_TARGET, '--target-dir', target];
@@ -70,6 +63,7 @@ async function buildModule(name, crate, rustFlags, hasWasmOpt) {
       // The encoded form survives spaces in paths, and outranks any RUSTFLAGS of the user's.
       env: {
         ...variant.env,
+        ...fixedHostEnv(),
         CARGO_ENCODED_RUSTFLAGS: [...rustFlags, ...variant.rustFlags].join('\x1f'),
       },
     },
@@ -79,7 +73,5 @@ async function buildModule(name, crate, rustFlags, hasWasmOpt) {
   const staged = join(wasmCore, 'target/staged', name);
   rmSync(staged, { recursive: true, force: true });
   await run(['postern-bindgen', compiled, staged, name]);
-  const module = join(staged, `${name}_bg.wasm`);
-  if (hasWasmOpt) await run(['wasm-opt', module, '-o', module, ...OPT_FLAGS, ...variant.optFlags]);
   return staged;
 }

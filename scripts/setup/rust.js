@@ -5,7 +5,7 @@ import { appendToPath, isOnPath, outputOf, prependToPath, run } from '../lib/pro
 import { Failure, failureOf, say } from '../lib/script.js';
 import { installOnce, isInstalled } from './cache.js';
 import { condaInstall } from './conda.js';
-import { BINARYEN_VERSION, RUST_VERSION, WASM_TARGET } from './versions.js';
+import { RUST_VERSION, WASM_TARGET } from './versions.js';
 
 const RUSTUP_TIME_LIMIT_SECONDS = 300;
 const RUSTUP_STALL_LIMIT_SECONDS = 15;
@@ -70,10 +70,10 @@ function rustupToolchain() {
 
 async function installWithMicromamba() {
   say(`installing Rust ${RUST_VERSION} from conda-forge into ${condaPrefix} (about 2 GB)`);
-  await condaInstall(condaPrefix, [
-    ...['rust', `rust-std-${WASM_TARGET}`, 'rust-src'].map((name) => `${name}=${RUST_VERSION}`),
-    `binaryen=${BINARYEN_VERSION}`,
-  ]);
+  await condaInstall(
+    condaPrefix,
+    ['rust', `rust-std-${WASM_TARGET}`, 'rust-src'].map((name) => `${name}=${RUST_VERSION}`),
+  );
 }
 
 function useCondaCompiler() {

@@ -1,10 +1,9 @@
 import { join } from 'node:path';
 import { bindgenCrate, hashCrates } from '../lib/cargo.js';
 import { cache } from '../lib/paths.js';
-import { outputOf, prependToPath, run } from '../lib/programs.js';
+import { prependToPath, run } from '../lib/programs.js';
 import { say } from '../lib/script.js';
 import { installOnce } from './cache.js';
-import { BINARYEN_VERSION } from './versions.js';
 
 /** Changes with the source and the lock file of postern-bindgen. */
 export const bindgenVersion = () => hashCrates([bindgenCrate]).slice(0, 12);
@@ -20,10 +19,4 @@ export async function setUpWasmTools() {
     return run([...install, '--root', folder], { env });
   });
   prependToPath(join(folder, 'bin'));
-}
-
-/** The version of the wasm-opt on PATH, unless it is older than the one we build with. */
-export function usableWasmOpt() {
-  const version = Number(outputOf(['wasm-opt', '--version'])?.match(/\d+/)?.[0]);
-  return version >= BINARYEN_VERSION ? version : undefined;
 }
