@@ -104,6 +104,22 @@ test('an answer that stalls holds up no other tab, and is asked for again with t
   expect(new Set(paid).size).toBe(2);
 });
 
+test('WebAssembly that stalls half way is downloaded again', async () => {
+  const stalled = new Set();
+  const intercept = (gate) => (request, response) => {
+    if (!request.url.endsWith('.wasm') || stalled.has(request.url)) return gate(request, response);
+    response.writeHead(200, { 'cache-control': 'max-age=600' }).write('\0asm');
+    stalled.add(request.url);
+  };
+  await openSite({ intercept });
+  await page.evaluate(takeOverDeadlines);
+  await page.click('#load');
+  await expect.poll(() => stalled.size).toBe(2);
+  await page.evaluate('passDeadlines()');
+  // Sooner than the second deadline, after which a third try might succeed.
+  await expect(page.locator('output')).toHaveText(NEWS, { timeout: 50_000 });
+});
+
 test('a page cannot enter a gate on another origin, even if the site allows it', async () => {
   const headers = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*' };
   const other = await startSite({ headers });

@@ -17,7 +17,11 @@ export function hasWebAssembly(): boolean {
 }
 
 export async function compileAsset(url: URL): Promise<WebAssembly.Module> {
-  const bytes = await download('a WebAssembly module', () => platform.readAsset(url));
+  let attempts = 0;
+  // A browser lets a retry share the stalled download through its cache, unless told otherwise.
+  const bytes = await download('a WebAssembly module', (signal) =>
+    platform.readAsset(url, { signal, cache: attempts++ === 0 ? 'default' : 'reload' }),
+  );
   return WebAssembly.compile(bytes);
 }
 

@@ -9,7 +9,7 @@ export interface WorkerEvents {
 }
 
 export interface Platform {
-  readAsset(url: URL): Promise<BufferSource>;
+  readAsset(url: URL, init?: RequestInit): Promise<BufferSource>;
   /** Runs the job on a thread of its own until the returned function is called. */
   startWorker(job: Job, events: WorkerEvents): () => void;
   cores(): number;

@@ -2,8 +2,8 @@ import { invalid } from '../errors.js';
 import type { Platform } from './platform.js';
 
 export const platform: Platform = {
-  async readAsset(url) {
-    const response = await fetch(url);
+  async readAsset(url, init) {
+    const response = await fetch(url, init);
     if (!response.ok) throw new Error(`status ${response.status}`);
     return response.arrayBuffer();
   },
