@@ -35,6 +35,8 @@ const SECONDS_TO_MEASURE = 0.5;
 /** An early estimate is rough, so it has to be this far over the limit. */
 const HOPELESS_FACTOR = 4;
 const SECONDS_BETWEEN_REPORTS = 0.2;
+/** A worker that is silent for so long is still waiting for its script, on a dead circuit. */
+const START_MS = 30_000;
 /** A timer set for longer fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -44,7 +46,11 @@ export async function prove(task: Task, options: ProveOptions): Promise<Uint8Arr
   const job = { ...task, module: await compileEquix() };
   signal?.throwIfAborted();
 
-  const cleanUps: (() => void)[] = [];
+  const workers: (() => void)[] = [];
+  const stopWorkers = (): void => {
+    for (const stop of workers.splice(0)) stop();
+  };
+  const cleanUps = [stopWorkers];
   const proofs: Uint8Array[] = [];
   const estimate = estimator(task);
   let [settled, reportedAt] = [false, -Infinity];
@@ -73,15 +79,23 @@ export async function prove(task: Task, options: ProveOptions): Promise<Uint8Arr
     };
     const delay = Math.min(maxSeconds * 1000, MAX_TIMER_MS);
     const deadline = setTimeout(() => reject(tooExpensive(maxSeconds)), delay);
-    cleanUps.push(() => clearTimeout(deadline));
-    try {
-      for (let left = options.workers ?? workersFor(task); left > 0; left--) {
-        const firstNonce = randomBytes(NONCE_BYTES);
-        cleanUps.push(platform.startWorker({ ...job, firstNonce }, { onReport, onError }));
+    const startWorkers = (): void => {
+      stopWorkers();
+      try {
+        for (let left = options.workers ?? workersFor(task); left > 0; left--) {
+          const firstNonce = randomBytes(NONCE_BYTES);
+          workers.push(platform.startWorker({ ...job, firstNonce }, { onReport, onError }));
+        }
+      } catch (error) {
+        onError(error);
       }
-    } catch (error) {
-      onError(error);
-    }
+    };
+    const restart = setInterval(() => reportedAt === -Infinity && startWorkers(), START_MS);
+    cleanUps.push(
+      () => clearTimeout(deadline),
+      () => clearInterval(restart),
+    );
+    startWorkers();
   });
   return untilAborted(solving, signal).finally(() => {
     settled = true;

@@ -1,4 +1,4 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { prove } from '#sdk/equix/prove.js';
 import { platform } from '#sdk/platform/node.js';
 import { failure, hex, runScript, seeded } from './support/fixtures.js';
@@ -55,6 +55,18 @@ test('uses at most four workers, each with its own nonce, and ends them all', as
 test('gives up at the deadline, even if no worker ever reports', async () => {
   vi.spyOn(platform, 'startWorker').mockReturnValue(() => {});
   await expect(prove(EASY, { maxSeconds: 0.01 })).rejects.toEqual(failure('too-expensive'));
+});
+
+test('replaces workers whose script never comes', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => vi.useRealTimers());
+  const stop = vi.fn();
+  const start = vi.spyOn(platform, 'startWorker').mockReturnValueOnce(stop);
+  const proofs = prove(EASY, { maxSeconds: 280, workers: 1 });
+  await vi.waitUntil(() => start.mock.calls.length > 0);
+  vi.advanceTimersByTime(30_000);
+  expect(await proofs).toHaveLength(2);
+  expect(stop).toHaveBeenCalledOnce();
 });
 
 test('takes a deadline too far away for a timer as no deadline', async () => {

@@ -5,8 +5,8 @@ import type { Platform } from '../../../../sdk-ts/platform/platform.js';
 let workerUrl = '';
 
 export const platform: Omit<Platform, 'createTransport'> = {
-  async readAsset(url) {
-    const response = await fetch(url);
+  async readAsset(url, init) {
+    const response = await fetch(url, init);
     if (response.ok) return response.arrayBuffer();
     throw new Error(`status ${response.status}`);
   },
