@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { addNotices } from './scripts/build/notices.js';
 import { packExtension } from './scripts/build/xpi.js';
@@ -93,6 +94,10 @@ const browserSdk = {
   },
 };
 
+const catalogues = readdirSync(new URL('extension/_locales', import.meta.url))
+  .map((folder) => `_locales/${folder}/messages.json`)
+  .map((name) => [name, `extension/${name}`]);
+
 /** Not minified, so that the add-on can be read as it is installed. */
 const extension = {
   ...shared,
@@ -116,7 +121,9 @@ const extension = {
     addNotices,
     packExtension('postern.xpi', {
       'manifest.json': 'extension/manifest.json',
-      '_locales/en/messages.json': 'extension/_locales/en/messages.json',
+      ...Object.fromEntries(catalogues),
+      'languages.json': 'extension/ui/languages.json',
+      'globe.svg': 'extension/icons/globe.svg',
       'icons/32.png': 'extension/icons/32.png',
       'icons/96.png': 'extension/icons/96.png',
       'popup.html': 'extension/popup/popup.html',

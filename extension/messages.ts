@@ -19,16 +19,20 @@ export interface Work extends Progress {
   purpose: 'enter' | 'stock';
 }
 
+export interface TokenStock {
+  count: number;
+  /** Unix seconds. */
+  firstExpiry: number;
+  lastExpiry: number;
+}
+
 export interface TabView {
   site: string;
   state: TabState;
   allowed: boolean;
   kept: boolean;
-  tokens: number;
-  /** How many of those the site gave its member, which are spent first. */
-  memberTokens: number;
-  /** Unix seconds at which the first of them expires. */
-  firstExpiry: number | undefined;
+  /** Those that the site gave its member are spent first. */
+  tokens: Record<'work' | 'member', TokenStock | undefined>;
   /** Undefined until an allowed site has named a key. */
   keys: KeyStatus | 'checking' | undefined;
   hasDirectories: boolean;

@@ -18,6 +18,8 @@ export interface Settings {
   allowTcb: TcbStatus[];
   /** For tests: the digest of a root certificate to trust in place of Intel's. Empty for none. */
   attestationRoot: string;
+  /** The tag of the language that the visitor chose. With none, the browser's is used. */
+  language?: string | undefined;
 }
 
 export const DEFAULT_SETTINGS: Settings = {

@@ -1,10 +1,10 @@
 /** What the visitor sees of a tab, and can do about it. */
 
-import { countOf } from '../../sdk-ts/wallet/wallet.js';
 import type { Message, TabCommand, TabView } from '../messages.js';
 import type { Site } from './site.js';
 import type { SiteRegistry } from './site-registry.js';
 import type { TabRecord, Tabs } from './tabs.js';
+import { stockByKind } from './token-stock.js';
 
 export class Controls {
   readonly #sites: SiteRegistry;
@@ -35,10 +35,7 @@ export class Controls {
       state: tab.state,
       allowed: site !== undefined,
       kept: site?.record.kept ?? false,
-      tokens: countOf(holdings),
-      memberTokens: countOf(holdings, 'member'),
-      firstExpiry:
-        holdings.length > 0 ? Math.min(...holdings.map(({ notAfter }) => notAfter)) : undefined,
+      tokens: stockByKind(holdings),
       keys: site?.keyStatus,
       hasDirectories: this.#sites.hasDirectories,
       work: this.#sites.scheduler.workFor(tab.site),

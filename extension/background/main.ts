@@ -6,10 +6,11 @@ import { ONION_SITES } from '../settings.js';
 import { coalesce } from '../timers.js';
 import { ChallengeHandler } from './challenge-handler.js';
 import { Controls } from './controls.js';
+import { watchPass } from './pass-watch.js';
 import { onionSiteOf } from './scope.js';
 import { SiteRegistry } from './site-registry.js';
 import { type TabRecord, Tabs } from './tabs.js';
-import { paint } from './toolbar.js';
+import { followLanguage, paint } from './toolbar.js';
 
 const { action, runtime, webRequest } = browser;
 const onions = { urls: [ONION_SITES] };
@@ -98,6 +99,10 @@ action.onClicked.addListener(async ({ id: tabId }) => {
   const site = tabs.get(tabId)?.site;
   if (site) await controls.handle({ kind: 'allow', tabId, site });
 });
+
+followLanguage(repaint);
+webRequest.onResponseStarted.addListener(watchPass, onions, ['responseHeaders']);
+webRequest.onBeforeRedirect.addListener(watchPass, onions, ['responseHeaders']);
 
 // Only the extension's own pages can send these: it has no content script.
 runtime.onMessage.addListener(async (message: Message) => (await loaded).controls.handle(message));

@@ -1,6 +1,5 @@
 /** Shows what a lookup found. Strangers wrote all of it, so it reaches the page only as text. */
 
-import { utcMinute } from '../../sdk-ts/common/text.js';
 import type {
   DirectoryReport,
   FoundDescriptor,
@@ -8,13 +7,33 @@ import type {
   LookupResult,
   TokenKey,
 } from '../../sdk-ts/lookup/result.js';
-import { element, say, text } from '../ui/page.js';
+import { parseDirectory } from '../../sdk-ts/net/directory-url.js';
+import { element, say, saying } from '../ui/page.js';
+import { type MessageKey, type Phrase, phrase } from '../ui/phrase.js';
 
-export function showResult(result: LookupResult, hadClientKey: boolean): void {
+const OUTCOMES = {
+  found: 'outcomeFound',
+  absent: 'outcomeAbsent',
+  invalid: 'outcomeInvalid',
+  failed: 'outcomeFailed',
+} as const;
+
+const SERVER_OUTCOMES = {
+  behind: 'serverBehind',
+  failed: 'serverFailed',
+  disputed: 'serverDisputed',
+  lied: 'serverLied',
+} as const;
+
+export function showResult(
+  result: LookupResult,
+  { hadClientKey, usedRelays }: { hadClientKey: boolean; usedRelays: boolean },
+): void {
   const { descriptor, tokenKeys, directories } = result;
-  say('verdict', descriptor ? text('published') : text('notPublished'));
-  say('found-address', result.address);
-  say('remark', remarkOn(descriptor, hadClientKey));
+  say('verdict', phrase(descriptor ? 'published' : 'notPublished'));
+  element('found-address').textContent = result.address;
+  say('remark', phrase(remarkOn(descriptor, hadClientKey)));
+  if (descriptor?.locked) element<HTMLDetailsElement>('client-key-details').open = true;
   fill('facts', descriptor ? factsOf(descriptor) : []);
 
   const points = descriptor?.introductionPoints ?? [];
@@ -22,67 +41,90 @@ export function showResult(result: LookupResult, hadClientKey: boolean): void {
   fill('points', points.map(pointItem));
   element('no-keys').hidden = Boolean(tokenKeys?.length);
   fill('keys', (tokenKeys ?? []).map(keyItem));
-  fill('reports', directories.map(reportItem));
   element('text-section').hidden = descriptor === null;
   element<HTMLTextAreaElement>('descriptor').value = descriptor?.text ?? '';
+
+  fill('reports', directories.map(reportItem));
+  const kinds = directories.map(({ url }) => parseDirectory(url).kind);
+  element('ring-help').hidden = !kinds.includes('ring');
+  element('enclave-help').hidden = !kinds.includes('enclave');
+  element('relays-help').hidden = !usedRelays;
+  // A warning is not hidden away.
+  element<HTMLDetailsElement>('advanced').open ||= directories.some(isTroubled);
 
   element('result').hidden = false;
   element('verdict').focus();
 }
 
-function remarkOn(descriptor: FoundDescriptor | null, hadClientKey: boolean): string | false {
-  if (descriptor === null) return text('notPublishedRemark');
-  if (!descriptor.locked) return false;
-  element<HTMLDetailsElement>('client-key-details').open = true;
-  return hadClientKey ? text('lockedWrongKey') : text('locked');
+function remarkOn(descriptor: FoundDescriptor | null, hadClientKey: boolean): MessageKey {
+  if (descriptor === null) return 'notPublishedRemark';
+  if (!descriptor.locked) return 'publishedRemark';
+  return hadClientKey ? 'lockedWrongKey' : 'locked';
+}
+
+function isTroubled({ detail, isForTests, servers = [] }: DirectoryReport): boolean {
+  return detail !== null || isForTests || servers.some(({ outcome }) => outcome !== 'answered');
 }
 
 function factsOf(descriptor: FoundDescriptor): HTMLElement[] {
-  const { revision, expires, locked, introductionPoints, proofOfWork } = descriptor;
-  // In UTC, since Tor Browser hides the time zone.
+  const { revision, expires, locked, proofOfWork } = descriptor;
   const signed = [
-    ...fact(text('revision'), revision),
-    ...fact(text('expires'), utcMinute(expires)),
+    words('dt', phrase('revision')),
+    data('dd', revision),
+    words('dt', phrase('expires')),
+    words('dd', phrase('time', { time: { unixTime: expires } })),
   ];
   if (locked) return signed;
-  const points = fact(text('introductionPoints'), String(introductionPoints.length));
-  const work = proofOfWork ? text('workEffort', proofOfWork.suggestedEffort) : text('workOff');
-  return [...signed, ...points, ...fact(text('proofOfWork'), work)];
-}
-
-function fact(name: string, value: string): HTMLElement[] {
-  return [node('dt', name), node('dd', value)];
+  const work = proofOfWork
+    ? phrase('workEffort', { effort: proofOfWork.suggestedEffort })
+    : phrase('workOff');
+  return [...signed, words('dt', phrase('proofOfWork')), words('dd', work)];
 }
 
 function pointItem({ addresses, fingerprint }: IntroductionPoint): HTMLElement {
-  return item(addresses.join(', ') || text('noRelayAddress'), fingerprint ?? '');
+  const relay =
+    addresses.length > 0 ? data('p', addresses.join(', ')) : words('p', phrase('noRelayAddress'));
+  return item(relay, code(fingerprint ?? ''));
 }
 
 function keyItem({ keyClass, type, notBefore, notAfter, key }: TokenKey): HTMLElement {
-  const from = utcMinute(notBefore).replace(' UTC', '');
-  return item(text('tokenKey', keyClass, type, from, utcMinute(notAfter)), key);
+  const [from, to] = [{ unixTime: notBefore }, { unixTime: notAfter }];
+  return item(words('p', phrase('tokenKey', { keyClass, type, from, to })), code(key));
 }
 
 function reportItem(report: DirectoryReport): HTMLElement {
   const { url, outcome, detail, isForTests, servers = [] } = report;
   const { host } = new URL(url);
-  const reason = detail?.replaceAll(host, text('theDirectory')) ?? '';
-  const entry = item(text(`outcome_${outcome}`, reason), host);
-  if (isForTests) entry.append(node('p', text('forTests')));
-  for (const server of servers.filter((it) => it.outcome !== 'answered')) {
-    entry.append(...item(text(`server_${server.outcome}`), new URL(server.url).host).children);
+  const english = detail?.replaceAll(host, 'the directory') ?? '';
+  const entry = item(words('p', phrase(OUTCOMES[outcome], { detail: { english } })), code(host));
+  if (isForTests) entry.append(warning('forTests'));
+  for (const server of servers) {
+    if (server.outcome === 'answered') continue;
+    entry.append(warning(SERVER_OUTCOMES[server.outcome]), code(new URL(server.url).host));
   }
   return entry;
 }
 
-function item(words: string, code: string): HTMLElement {
-  const entry = node('li', '');
-  entry.append(node('p', words), Object.assign(node('p', code), { className: 'address' }));
+function item(...children: HTMLElement[]): HTMLElement {
+  const entry = document.createElement('li');
+  entry.append(...children);
   return entry;
 }
 
-function node(tag: string, words: string): HTMLElement {
-  return Object.assign(document.createElement(tag), { textContent: words });
+function words(tag: string, what: Phrase): HTMLElement {
+  return saying(document.createElement(tag), what);
+}
+
+function warning(key: MessageKey): HTMLElement {
+  return Object.assign(words('p', phrase(key)), { className: 'warning' });
+}
+
+function data(tag: string, textContent: string): HTMLElement {
+  return Object.assign(document.createElement(tag), { textContent, dir: 'ltr' });
+}
+
+function code(text: string): HTMLElement {
+  return Object.assign(data('p', text), { className: 'address' });
 }
 
 function fill(id: string, children: HTMLElement[]): void {

@@ -1,12 +1,12 @@
-/** The addresses that the visitor types. What these throw is fit to show. */
+/** The addresses that the visitor types. These throw a `Mistake`. */
 
-import { messageOf } from '../../sdk-ts/errors.js';
 import { parseDirectory } from '../../sdk-ts/net/directory-url.js';
 import { loadOnion, parseAddress } from '../../sdk-ts/onion/module.js';
 import { parseVia } from '../../sdk-ts/relay/via.js';
 import { isOnion } from '../../sdk-ts/wire/names.js';
 import { MAX_DIRECTORIES, withoutAttestationPolicy } from '../settings.js';
-import { text } from '../ui/page.js';
+import { explain, Mistake } from '../ui/mistakes.js';
+import { type MessageKey, phrase } from '../ui/phrase.js';
 
 /** One directory a line. */
 export async function parseDirectories(typed: string): Promise<string[]> {
@@ -14,15 +14,19 @@ export async function parseDirectories(typed: string): Promise<string[]> {
   for (const [index, line] of typed.split('\n').entries()) {
     if (line.trim() === '') continue;
     try {
-      if (withoutAttestationPolicy(line) !== line) throw new Error(text('directoryLenient'));
+      if (withoutAttestationPolicy(line) !== line) {
+        throw new Mistake(phrase('directoryLenient', { parts: 'allow=, root=, tcb=' }));
+      }
       const directory = parseDirectory(line);
       const servers = 'sources' in directory ? directory.sources : [directory.origin];
-      await requireOnions(servers, text('directoryNotOnion'));
+      await requireOnions(servers, 'directoryNotOnion');
       urls.add(directory.url.href);
     } catch (error) {
-      throw new Error(text('directoryInvalid', index + 1, messageOf(error)));
+      throw new Mistake(phrase('directoryInvalid', { line: index + 1 }), ...explain(error));
     }
-    if (urls.size > MAX_DIRECTORIES) throw new Error(text('directoriesTooMany', MAX_DIRECTORIES));
+    if (urls.size > MAX_DIRECTORIES) {
+      throw new Mistake(phrase('directoriesTooMany', { most: MAX_DIRECTORIES }));
+    }
   }
   return [...urls];
 }
@@ -31,17 +35,18 @@ export async function parseRelays(typed: string): Promise<string> {
   if (typed.trim() === '') return '';
   try {
     const { url, entries } = parseVia(typed);
-    await requireOnions(entries, text('relayNotOnion'));
+    await requireOnions(entries, 'relayNotOnion');
     return url.href;
   } catch (error) {
-    throw new Error(text('relaysInvalid', messageOf(error)));
+    throw new Mistake(phrase('relaysInvalid'), ...explain(error));
   }
 }
 
-async function requireOnions(urls: URL[], message: string): Promise<void> {
+async function requireOnions(urls: URL[], otherwise: MessageKey): Promise<void> {
   for (const { hostname } of urls) {
     // A gateway's name, or one that ends wrongly, is refused for what it is.
-    if (!isOnion(hostname) && !/[a-z2-7]{56}\./.test(hostname)) throw new Error(message);
+    if (!isOnion(hostname) && !/[a-z2-7]{56}\./.test(hostname))
+      throw new Mistake(phrase(otherwise));
     parseAddress(await loadOnion(), hostname);
   }
 }

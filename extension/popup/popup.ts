@@ -1,76 +1,54 @@
-import { type TabCommand, type TabView, tell } from '../messages.js';
-import { element, preparePage, say, text } from '../ui/page.js';
-import {
-  describeFailure,
-  describeKeys,
-  describeLifetime,
-  describeTimeLeft,
-  describeTokens,
-  stateOf,
-} from './wording.js';
+import { type Message, type TabCommand, type TabView, tell } from '../messages.js';
+import { passUntil } from '../passes.js';
+import { loadSettings } from '../settings.js';
+import { element, preparePage } from '../ui/page.js';
+import { render } from './popup-view.js';
 
 const REFRESH_MS = 250;
 
-const keep = element<HTMLInputElement>('keep');
 let shown: TabView | undefined;
+/** How many of the visitor's commands have started, and how many have ended. */
+let [started, ended] = [0, 0];
 
-function render(view: TabView | undefined): void {
-  const hadFocus = document.activeElement;
-  const state = stateOf(view);
-  shown = view;
-
-  say('headline', text(`${state}Headline`));
-  say('explanation', text(`${state}Explanation`));
-  say('site', view?.site);
-  const offer = state === 'refusedOffer' ? 'allowAndEnter' : 'allow';
-  say('allow', state.endsWith('Offer') && text(offer));
-  say('failure', view?.failure && describeFailure(view.failure, view.stopped));
-  const canRetry = view?.stopped || (state === 'refused' && view?.state === 'page-refused');
-  say('retry', canRetry && text(state === 'asking' ? 'keepWorking' : 'tryAgain'));
-
-  element('work').hidden = !view?.work;
-  element<HTMLProgressElement>('progress').value = view?.work?.fraction ?? 0;
-  say('time-left', describeTimeLeft(view?.work?.secondsLeft));
-
-  element('keys').hidden = !view?.keys;
-  element('key-status').dataset.status = view?.keys;
-  say('key-status', view?.keys && text(`keys_${view.keys}`));
-  say('key-reason', view && describeKeys(view));
-
-  element('wallet').hidden = element('forget').hidden = !view?.allowed;
-  say('tokens', view && describeTokens(view));
-  say('lifetime', view && describeLifetime(view));
-  keep.checked = view?.kept ?? false;
-
-  // A keyboard user whose button has gone would otherwise be left nowhere.
-  if (hadFocus?.closest('[hidden]')) element('headline').focus();
+async function ask(message: Message): Promise<() => void> {
+  const view = await tell(message);
+  // A pass is of no use to a page that was refused in spite of it.
+  const until = view && view.state !== 'page-refused' ? await passUntil(view.site) : undefined;
+  return () => {
+    shown = view;
+    render(view, until);
+  };
 }
 
 async function start(): Promise<void> {
-  const [[tab]] = await Promise.all([
+  const [[tab], settings] = await Promise.all([
     browser.tabs.query({ active: true, currentWindow: true }),
+    loadSettings(),
     preparePage(),
   ]);
   const tabId = tab?.id ?? browser.tabs.TAB_ID_NONE;
+  element('relays').hidden = settings.via === '';
 
-  let commands = 0;
   const command = async (kind: TabCommand): Promise<void> => {
     if (shown === undefined) return;
-    commands += 1;
-    render(await tell({ kind, tabId, site: shown.site }).finally(() => commands--));
+    started += 1;
+    const show = await ask({ kind, tabId, site: shown.site }).finally(() => ended++);
+    show();
   };
   for (const kind of ['allow', 'cancel', 'retry', 'forget'] as const) {
     element(kind).onclick = () => command(kind);
   }
+  const keep = element<HTMLInputElement>('keep');
   keep.onchange = () => command(keep.checked ? 'keep' : 'unkeep');
   element('open-lookup').onclick = () =>
     browser.tabs.create({ url: 'lookup.html' }).then(() => window.close());
   element('options').onclick = () => browser.runtime.openOptionsPage().then(() => window.close());
 
   const refresh = async (): Promise<void> => {
-    const view = await tell({ kind: 'view', tabId }).finally(() => setTimeout(refresh, REFRESH_MS));
+    const endedBefore = ended;
+    const show = await ask({ kind: 'view', tabId }).finally(() => setTimeout(refresh, REFRESH_MS));
     // A view from before a command would undo the visitor's click for a moment.
-    if (commands === 0) render(view);
+    if (started === endedBefore) show();
   };
   await refresh();
 }

@@ -1,63 +1,118 @@
 /** Puts a tab's state into words. */
 
 import { MAX_WORK_SECONDS } from '../../sdk-ts/wire/work.js';
-import type { Failure, TabView } from '../messages.js';
-import { text } from '../ui/page.js';
+import type { Failure, TabView, TokenStock } from '../messages.js';
+import { type MessageKey, type Phrase, phrase } from '../ui/phrase.js';
 
-/** The stem of two message keys: `...Headline` and `...Explanation`. */
-export function stateOf(view: TabView | undefined): string {
-  if (view === undefined) return 'notOnion';
-  if (view.work) return view.work.purpose === 'enter' ? 'entering' : 'stocking';
-  if (view.stopped) return view.failure?.code === 'too-expensive' ? 'asking' : 'stopped';
-  if (view.state === 'no-gate') return 'noGate';
-  if (view.state === 'calm') return view.allowed ? 'calm' : 'calmOffer';
-  if (view.state === 'inside') return view.allowed ? 'inside' : 'insideOffer';
-  return view.allowed ? 'refused' : 'refusedOffer';
+/** The colour and shape of the sign beside the headline, which only repeats what the words say. */
+type Tone = 'none' | 'good' | 'busy' | 'ask' | 'stop';
+
+export interface Status {
+  tone: Tone;
+  headline: MessageKey;
+  explanation: MessageKey;
+  /** The label of the button that allows the site, if that is on offer. */
+  allow?: MessageKey;
+  /** The label of the button that tries again. */
+  retry?: MessageKey;
 }
 
-export function describeFailure({ code, secondsNeeded }: Failure, stopped: boolean): string {
-  if (code === 'too-expensive' && !stopped) return text('failure_too_expensive_to_stock');
-  if (secondsNeeded) {
-    const outlook = secondsNeeded > MAX_WORK_SECONDS ? text('outOfReach') : '';
-    return `${text('failure_too_expensive_by', duration(secondsNeeded))} ${outlook}`.trim();
+const KEY_CHECKS = {
+  checking: ['keysChecking', 'keysCheckingHelp'],
+  confirmed: ['keysConfirmed', 'keysConfirmedHelp'],
+  unchecked: ['keysUnchecked', 'keysUncheckedHelp'],
+  contradicted: ['keysContradicted', 'keysContradictedHelp'],
+} as const;
+
+/** The rest are the SDK's, and do not arise in dealing with a site. */
+const FAILURES: Partial<Record<Failure['code'], MessageKey>> = {
+  network: 'failureNetwork',
+  'no-route': 'failureNoRoute',
+  'no-gate': 'failureNoGate',
+  malformed: 'failureMalformed',
+  'foreign-challenge': 'failureForeignChallenge',
+  'too-many-keys': 'failureTooManyKeys',
+  'bad-proof': 'failureBadProof',
+  'key-contradicted': 'failureKeyContradicted',
+  'key-unconfirmed': 'failureKeyUnconfirmed',
+  'spend-limit': 'failureSpendLimit',
+  'no-current-key': 'failureNoCurrentKey',
+  'cannot-solve': 'failureCannotSolve',
+  'too-expensive': 'failureTooExpensive',
+  'issuance-refused': 'failureIssuanceRefused',
+  'token-refused': 'failureTokenRefused',
+  'pass-lost': 'failurePassLost',
+  storage: 'failureStorage',
+  cancelled: 'failureCancelled',
+  busy: 'failureBusy',
+};
+
+function status(tone: Tone, headline: MessageKey, explanation: MessageKey): Status {
+  return { tone, headline, explanation };
+}
+
+export function statusOf(view: TabView | undefined, hasPass: boolean): Status {
+  if (view === undefined) return status('none', 'notOnion', 'notOnionHelp');
+  if (view.work?.purpose === 'enter') return status('busy', 'entering', 'enteringHelp');
+  if (view.work)
+    return { ...accessOf(view, hasPass), explanation: 'stockingHelp', retry: undefined };
+  if (!view.stopped) return accessOf(view, hasPass);
+  return view.failure?.code === 'too-expensive'
+    ? { ...status('ask', 'asking', 'askingHelp'), retry: 'keepWorking' }
+    : { ...status('stop', 'stopped', 'stoppedHelp'), retry: 'tryAgain' };
+}
+
+function accessOf({ state, allowed, keys }: TabView, hasPass: boolean): Status {
+  if (state === 'calm') {
+    return allowed
+      ? status('good', 'open', 'calmHelp')
+      : { ...status('good', 'open', 'calmOffer'), allow: 'allow' };
   }
-  return text(`failure_${code.replaceAll('-', '_')}`) || text('failure_internal');
+  // A page that opens on a pass shows no sign of the gate.
+  if (state === 'inside' || (state === 'no-gate' && hasPass)) {
+    return allowed
+      ? status('good', 'inside', 'insideHelp')
+      : { ...status('good', 'insideAlone', 'insideOffer'), allow: 'allow' };
+  }
+  if (state === 'no-gate') return status('none', 'noGate', 'noGateHelp');
+  if (!allowed) return { ...status('ask', 'refused', 'refusedOffer'), allow: 'allowAndEnter' };
+  if (keys === 'checking') return status('busy', 'refused', 'keysCheckingHelp');
+  const retry = state === 'page-refused' ? 'tryAgain' : undefined;
+  return { ...status('ask', 'refused', 'refusedHelp'), retry };
 }
 
-export function describeKeys({ keys, hasDirectories, failure }: TabView): string | undefined {
-  // Firefox gives a popup 600 pixels, and a failure needs the room.
-  if (failure) return undefined;
-  if (keys === 'unchecked' && !hasDirectories) return text('keysNoDirectory');
-  return keys && text(`keys_${keys}_reason`);
+export function describeFailure({ failure, stopped, keys }: TabView): Phrase[] {
+  // The key check is folded away, and this result must not be.
+  if (failure === undefined)
+    return keys === 'contradicted' ? [phrase('failureKeyContradicted')] : [];
+  const { code, secondsNeeded: seconds } = failure;
+  if (code === 'too-expensive' && !stopped) return [phrase('failureTooExpensiveToStock')];
+  if (!seconds) return [phrase(FAILURES[code] ?? 'failureInternal')];
+  const cost = phrase('failureTooExpensiveBy', { duration: { seconds } });
+  return seconds > MAX_WORK_SECONDS ? [cost, phrase('outOfReach')] : [cost];
 }
 
-export function describeTokens({ tokens, memberTokens }: TabView): string {
-  const count = (stem: string, many: number): string =>
-    many === 0 ? '' : text(`${stem}${many === 1 ? 'One' : 'Many'}`, many);
-  const members = count('memberTokens', memberTokens);
-  const others = count('tokens', tokens - memberTokens);
-  if (members && others) return text('tokensBoth', members, tokens - memberTokens);
-  return members || others || text('tokensNone');
+/** A heading and its help. Without a directory nothing was to be checked, so nothing is amiss. */
+export function describeKeys(view: TabView | undefined): readonly [MessageKey, MessageKey] | [] {
+  if (view?.keys === undefined) return [];
+  const isOff = view.keys === 'unchecked' && !view.hasDirectories;
+  return isOff ? ['keysOptional', 'keysOptionalHelp'] : KEY_CHECKS[view.keys];
 }
 
-export function describeLifetime({ firstExpiry, kept }: TabView): string {
-  const expiry =
-    firstExpiry === undefined ? '' : text('expiry', duration(firstExpiry - Date.now() / 1000));
-  return `${expiry} ${text(kept ? 'lifetimeKept' : 'lifetimeSession')}`.trim();
+export function describeExpiry({ count, firstExpiry, lastExpiry }: TokenStock): Phrase {
+  const key = firstExpiry === lastExpiry ? 'expiry' : 'firstExpiry';
+  return phrase(key, { count, when: fromNow(firstExpiry) });
 }
 
-export function describeTimeLeft(seconds: number | undefined): string {
-  return seconds === undefined ? text('timeUnknown') : text('timeLeft', duration(seconds));
+export function describePass(until: number): Phrase {
+  return phrase('passExpiry', { when: fromNow(until) });
+}
+
+export function describeTimeLeft(seconds: number | undefined): Phrase {
+  return seconds === undefined ? phrase('working') : phrase('timeLeft', { duration: { seconds } });
 }
 
 /** Always a span, never a time of day, since Tor Browser hides the time zone. */
-function duration(seconds: number): string {
-  const units = [
-    ['day', 86_400],
-    ['hour', 3600],
-    ['minute', 60],
-  ] as const;
-  const [unit, size] = units.find(([, length]) => seconds >= 2 * length) ?? ['second', 1];
-  const count = Math.max(1, Math.round(seconds / size));
-  return count.toLocaleString(text('language'), { style: 'unit', unit, unitDisplay: 'long' });
+function fromNow(unixTime: number): { secondsFromNow: number } {
+  return { secondsFromNow: unixTime - Date.now() / 1000 };
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -44,37 +44,10 @@ test('bundled again in another folder and time zone, it is the same bytes', () =
   expect(readFileSync(join(copy, XPI)).equals(archive)).toBe(true);
 });
 
-test('every text in the pages, and every failure, has its message', () => {
-  const messages = JSON.parse(textOf('_locales/en/messages.json'));
-  const pages = ['popup.html', 'options.html', 'lookup.html'].map(textOf).join('');
-  const inPages = Array.from(pages.matchAll(/>\s*([^<\s][^<]*?)\s*</g), ([, words]) => words);
-
-  const scripts = ['popup', 'options', 'lookup', 'ui'].flatMap((folder) =>
-    readdirSync(join(root, 'extension', folder)).map((name) =>
-      sourceOf(`extension/${folder}/${name}`),
-    ),
+test('it holds the catalogue of each language that it offers', () => {
+  const packed = Object.keys(files).filter((name) => name.startsWith('_locales/'));
+  const offered = JSON.parse(textOf('languages.json')).map(
+    ({ tag }) => `_locales/${tag.replace('-', '_')}/messages.json`,
   );
-  const inScripts = Array.from(scripts.join('').matchAll(/\btext\('(\w+)'/g), ([, key]) => key);
-
-  const codesOf = (path, type) =>
-    new RegExp(`type ${type} =[^;]*`).exec(sourceOf(path))[0].match(/(?<=')[\w-]+(?=')/g);
-  const neverForASite = [
-    'invalid-argument',
-    'needs-proxy',
-    'invalid-address',
-    'needs-webassembly',
-    'directory-refused',
-    'attestation-failed',
-  ];
-  const failures = [
-    ...codesOf('sdk-ts/errors.ts', 'ErrorCode'),
-    ...codesOf('extension/messages.ts', 'FailureCode'),
-  ]
-    .filter((code) => !neverForASite.includes(code))
-    .map((code) => `failure_${code.replaceAll('-', '_')}`);
-
-  for (const keys of [inPages, inScripts, failures]) {
-    expect(keys.length).toBeGreaterThan(10);
-    expect(keys.filter((key) => !(key in messages))).toEqual([]);
-  }
+  expect(packed).toEqual(offered.sort());
 });
