@@ -1,6 +1,7 @@
 // Every state of the popup, and the options. Screenshots land in test-results/.
 
 import { expect, test } from '@playwright/test';
+import { Refusal } from '#service/gate/refusal.js';
 import {
   allowByClick,
   clickToolbarButton,
@@ -19,7 +20,6 @@ import {
   pageSays,
   popupSays,
   useExtension,
-  visitor,
 } from './fixtures.js';
 
 useExtension();
@@ -78,14 +78,30 @@ for (const colorScheme of ['light', 'dark']) {
     for (const release of stalled) release();
     await shows(
       'calm',
-      /All is calm[\s\S]*8 tokens\s+The first expires in \d+ hours. Tokens are lost when/,
+      /All is calm[\s\S]*No pass\s+8 tokens from work\s+They expire in \d+ hours[\s\S]*are lost when/,
     );
+    expect(await popup.text()).not.toMatch(/key|directory|relay/i);
+    await popup.click('#advanced > summary');
+    await shows('advanced', /Key check \(optional\)[\s\S]*Look up an onion address/);
     await popup.click('#keep');
     calm.gate.policy.mode = 'siege';
     await visit(`${ORIGIN}/letters`);
-    await shows('inside', /You are in[\s\S]*7 tokens[\s\S]*outlast a restart/);
+    await shows(
+      'inside',
+      /You are in[\s\S]*A pass\s+Expires in (9|10) minutes[\s\S]*7 tokens[\s\S]*outlast a restart/,
+    );
     await popup.click('#forget');
-    await shows('inside-offer', /You are in, without Postern/);
+    await shows('inside-offer', /You are in, without Postern[\s\S]*A pass/);
+    // Nothing on this page shows a gate, and the tab has not seen one before.
+    await visit('about:blank');
+    await visit(ORIGIN);
+    await popupSays(popup, /You are in, without Postern/);
+    calm.gate.passes.open = () => new Refusal('pass-used-up');
+    await page.goto(`${ORIGIN}/letters?again`);
+    await popupSays(popup, /You need a pass/);
+    await expect
+      .poll(() => popup.evaluate(`browser.storage.session.get('passes')`))
+      .toEqual({ passes: [] });
 
     await visit(`http://${onion('slow')}/`, allowByClick);
     await popupSays(popup, /Solving the puzzle[\s\S]*About .* left/);
@@ -104,11 +120,16 @@ for (const colorScheme of ['light', 'dark']) {
     await closePopup(page);
     popup = await openOptions(page, { inFront: true });
     await shows('options', /Time cap/);
+    expect(await popup.text()).not.toMatch(/\bring|enclave/i);
+    await popup.click('#advanced > summary');
+    await shows('options-advanced', /A ring is[\s\S]*Relays pass[\s\S]*An enclave is/);
   });
 }
 
-test('the options apply at once, and a bad time cap is refused', async () => {
-  const { page, site } = await visitor();
+test('the options apply at once, a bad time cap is refused, and no site sees the language', async () => {
+  const site = closingLater(await startGuardedSite({ price: 2 }));
+  const hosts = [ONION, onion('other'), onion('third')];
+  const { page } = await browserFor(Object.fromEntries(hosts.map((host) => [host, site.port])));
   const options = await openOptions(page);
   const enterCap = (value) =>
     options.evaluate(`Object.assign(document.querySelector('#cap'), { value: '${value}' })
@@ -132,6 +153,36 @@ test('the options apply at once, and a bad time cap is refused', async () => {
   await page.goto(ORIGIN);
   await arrival(page);
   expect(site.atSite[0].url).toBe('/');
+
+  const languagesSent = () => new Set(site.atGate.map(({ headers }) => headers['accept-language']));
+  const popup = await clickToolbarButton(page);
+  await popupSays(popup, /8 tokens/);
+  const [before, settings, issuances] = [languagesSent(), await saved(), site.issuances()];
+  await popup.evaluate(`Object.assign(document.querySelector('#language'), { value: 'fa' })
+    .dispatchEvent(new content.Event('change'))`);
+  await popupSays(popup, /وارد شده‌اید[\s\S]*۸ توکن/);
+  await popupSays(options, /سقف زمانی/);
+  expect(await popup.evaluate('[document.documentElement.lang, document.dir]')).toEqual([
+    'fa',
+    'rtl',
+  ]);
+  expect(await saved()).toEqual({ ...settings, language: 'fa' });
+
+  // It earns tokens again, with requests of its own.
+  await closePopup(page);
+  await page.goto(`http://${onion('other')}/`);
+  await arrival(page);
+  expect(site.issuances()).toBeGreaterThan(issuances);
+  expect(languagesSent()).toEqual(before);
+
+  await options.click('#all-sites');
+  await expect.poll(async () => (await saved()).allSites).toBe(false);
+  await page.goto(`http://${onion('third')}/`);
+  await page.bringToFront();
+  const title = async () => (await toolbarButton(page)).title;
+  await expect.poll(title).toMatch(/توکن می‌خواهد/);
+  await options.click('#forget-all');
+  await expect.poll(title).toMatch(/asks for a token/);
 });
 
 test('it says so when it may not run in private windows', async () => {
