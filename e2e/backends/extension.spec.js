@@ -38,11 +38,12 @@ test('it finds a descriptor at both, names a liar, and says why it trusts no oth
   fixtures.keep(close);
 
   const options = await openOptions(page);
+  await options.click('#advanced > summary');
   await enter(options, '#directories', `${ring.url}&or=example.org`, '#save-directories');
   await eventually(() => options.text()).toMatch(/must be at an onion address/);
   const lenient = `${pinned(MEASUREMENT)}&root=${ROOT.digest}`;
   await enter(options, '#directories', lenient, '#save-directories');
-  await eventually(() => options.text()).toMatch(/an address may not have/);
+  await eventually(() => options.text()).toMatch(/has a part that weakens the check/);
   await enter(options, '#attestation-root', ROOT.digest, '#save-directories');
   const lines = [ring.url, pinned(MEASUREMENT), pinned('00'.repeat(32))];
   await enter(options, '#directories', lines.join('\n'), '#save-directories');
@@ -53,7 +54,9 @@ test('it finds a descriptor at both, names a liar, and says why it trusts no oth
   const liar = ring.members[3];
   liar.startLying((answer) => randomBytes(answer.length));
   await page.bringToFront();
-  await (await clickToolbarButton(page)).click('#open-lookup');
+  const popup = await clickToolbarButton(page);
+  await popup.click('#advanced > summary');
+  await popup.click('#open-lookup');
   const form = await lookupPage(page);
   await enter(form, '#address', service.address, '#look-up');
   const reports = () =>
@@ -64,5 +67,7 @@ test('it finds a descriptor at both, names a liar, and says why it trusts no oth
     `Has a record${server.host}${warning}`,
     expect.stringMatching(/^Failed: .*cannot be trusted: it runs another program/),
   ]);
+  // Advanced has opened by itself, and explains both kinds.
+  expect(await form.text()).toMatch(/false answer[\s\S]*A ring is[\s\S]*An enclave is/);
   await form.screenshot(test.info().outputPath('lookup.png'));
 });

@@ -60,6 +60,11 @@ const fill = (document, selector, value) =>
     `void (document.querySelector('${selector}').value = ${JSON.stringify(value)})`,
   );
 
+async function unfolded(document) {
+  await document.evaluate(`document.querySelector('#advanced').open = true`);
+  return document;
+}
+
 async function chooseDirectories(lines, outcome = /Saved/) {
   await fill(options, '#directories', lines.join('\n'));
   await options.evaluate(`document.querySelector('#outcome').textContent = '',
@@ -87,8 +92,8 @@ async function useDarkScheme(isDark) {
 }
 
 test('mistakes in an address or a directory are named, and nothing is sent', async () => {
-  await (await clickToolbarButton(page)).click('#open-lookup');
-  form = await lookupPage(page);
+  await (await unfolded(await clickToolbarButton(page))).click('#open-lookup');
+  form = await unfolded(await lookupPage(page));
   const { site, directory } = fixtures.onions;
   const typo = site.replace(/^./, (first) => (first === 'a' ? 'b' : 'a'));
   await lookUpInPage('http://abcdefghijklmnop.onion/', /v2 onion address/);
@@ -97,9 +102,9 @@ test('mistakes in an address or a directory are named, and nothing is sent', asy
   await lookUpInPage(site, /chosen no directory[\s\S]*no directory to ask/);
   await picture(form, 'lookup-error');
 
-  options = await openOptions(page);
+  options = await unfolded(await openOptions(page));
   const strangers = Array.from({ length: 5 }, () => sampleIdentity().address);
-  await chooseDirectories([directory, '', typo], /not changed. Line 3: .*typo/);
+  await chooseDirectories([directory, '', typo], /not changed. Line 3 has a mistake. .*typo/);
   await chooseDirectories(['example.org'], /must be at an onion address/);
   await chooseDirectories(strangers, /at most 4/);
   expect((await options.evaluate('browser.storage.local.get()')).settings.directories).toEqual([]);
@@ -199,12 +204,12 @@ test('each directory has its outcome, and its words stay text', async () => {
 test('a site without commitments is unchecked, and still gives tokens', async () => {
   const before = queries().length;
   await page.goto(`http://${fixtures.onions.mirrored}/`);
-  const popup = await clickToolbarButton(page);
+  const popup = await unfolded(await clickToolbarButton(page));
   await shows(popup, /This site offers tokens/);
   expect(queries()).toHaveLength(before);
 
   await popup.click('#allow');
-  await shows(popup, /All is calm[\s\S]*Keys unchecked[\s\S]*8 tokens/);
+  await shows(popup, /All is calm[\s\S]*8 tokens[\s\S]*Keys unchecked/);
   expect(queries().length).toBeGreaterThan(before);
   await picture(popup, 'popup-unchecked');
   await closePopup(page);
@@ -212,9 +217,9 @@ test('a site without commitments is unchecked, and still gives tokens', async ()
 
 test('a site that published its keys is confirmed', async () => {
   await page.goto(`http://${fixtures.onions.site}/`);
-  const popup = await allowByClick(page);
+  const popup = await unfolded(await allowByClick(page));
   await arrival(page);
-  await shows(popup, /You are in[\s\S]*Keys confirmed[\s\S]*8 tokens/);
+  await shows(popup, /You are in[\s\S]*8 tokens[\s\S]*Keys confirmed/);
   await picture(popup, 'popup-confirmed');
   await closePopup(page);
   expect(Object.keys(await options.evaluate('browser.storage.local.get()'))).toEqual(['settings']);
@@ -252,7 +257,7 @@ test('a gate that gives this visitor a key of its own is caught', async () => {
       .end('Who goes there?');
   site.atGate.length = 0;
   await page.goto(`http://${fixtures.onions.site}/letters`);
-  const popup = await clickToolbarButton(page);
+  const popup = await unfolded(await clickToolbarButton(page));
   await isCaught(popup);
   await shows(popup, /8 tokens/);
   await picture(popup, 'popup-contradicted');

@@ -42,7 +42,7 @@ test('a reader who logs in gets member tokens, which open the member lane after 
   expect(claims()).toEqual([]);
 
   await page.goto(`${ORIGIN}/letters`);
-  await popupShows('10 member tokens, and 8 from work');
+  await popupShows(/10 member tokens\s+They expire in .*\s+8 tokens from work/);
   const issuances = site.issuances();
 
   // While they are logged in, the gate knows them without a token.
@@ -58,7 +58,7 @@ test('a reader who logs in gets member tokens, which open the member lane after 
 
   await page.goto(ORIGIN);
   await arrival(page);
-  await popupShows(/You are in[\s\S]*9 member tokens, and 8 from work/);
+  await popupShows(/You are in[\s\S]*9 member tokens[\s\S]*8 tokens from work/);
   expect([...issuer.redeemer.spent]).toEqual([['member', 1]]);
   expect(policy.lanes.counts.member.admitted).toBeGreaterThan(0);
   expect(policy.lanes.counts.work.admitted).toBe(0);

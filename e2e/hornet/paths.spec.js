@@ -181,14 +181,18 @@ test.describe('the extension', () => {
     keep(browser.close);
     page = browser.page;
     options = await openOptions(page);
-    await (await clickToolbarButton(page)).click('#open-lookup');
+    await options.click('#advanced > summary');
+    const popup = await clickToolbarButton(page);
+    await popup.click('#advanced > summary');
+    await popup.click('#open-lookup');
     form = await lookupPage(page);
+    await form.evaluate(`document.querySelector('#advanced').open = true`);
   });
 
   test('has relays off until they are chosen, and takes only a sound address', async () => {
     expect(await options.evaluate(`document.querySelector('#via').value`)).toBe('');
     await lookUp(hidden, /hidden directory can be reached only via relays/);
-    await choose('#via', mesh.entry.url, '#save-relays', /not changed: .*#relays=KEY/);
+    await choose('#via', mesh.entry.url, '#save-relays', /not changed\. .*#relays=KEY/);
     await choose('#via', `${mesh.via(3)}&or=example.org`, '#save-relays', /at an onion address/);
     await choose('#via', mesh.via(3), '#save-relays');
     expect(await unusableControls(options)).toEqual([]);
