@@ -8,6 +8,7 @@ import {
   openOptions,
   toolbarButton,
 } from '../../dist/e2e/support/extension.js';
+import { BRIEF_ACTIVATION } from '../../dist/e2e/support/foreign-site.js';
 import { startGuardedSite } from '../../dist/e2e/support/guarded-site.js';
 import { listenOnLoopback, ONION } from '../../dist/e2e/support/servers.js';
 import { pageShows } from '../../dist/e2e/waiting/flooded-site.js';
@@ -41,7 +42,9 @@ test('links from another site cost one token, however many subdomains they inven
       response.end(`<a href="http://${subdomain}.${ONION}/">Go</a>`);
     }),
   );
-  const { page } = await browserFor({ [ONION]: site.port, [FOREIGN]: foreign.port });
+  // A refresh of the challenge page soon after the click would count as a second click.
+  const prefs = BRIEF_ACTIVATION;
+  const { page } = await browserFor({ [ONION]: site.port, [FOREIGN]: foreign.port }, { prefs });
   await stockUp(page);
   site.gate.policy.mode = 'siege';
   const follow = async (subdomain) => {

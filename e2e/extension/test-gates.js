@@ -9,6 +9,7 @@ import {
   openOptions,
 } from '../../dist/e2e/support/extension.js';
 import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
+import { BRIEF_ACTIVATION } from '../../dist/e2e/support/foreign-site.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
 import { closingLater, NO_FAVICON, pageHasLoaded } from './fixtures.js';
 
@@ -20,10 +21,12 @@ export const BROWSER = {
     'dom.security.https_only_mode': false,
     'dom.security.https_only_mode_pbm': false,
     ...NO_FAVICON,
+    ...BRIEF_ACTIVATION,
   },
 };
 
-const ports = {};
+/** By onion address. */
+export const ports = {};
 
 export const html = (body, headers = {}) => ({
   headers: { 'content-type': 'text/html', 'cache-control': 'no-store', ...headers },

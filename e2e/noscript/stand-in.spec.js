@@ -5,6 +5,7 @@ import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
 import { launchFirefox } from '../../dist/e2e/support/firefox.js';
 import { pressReload } from '../../dist/e2e/support/firefox-ui.js';
 import {
+  BRIEF_ACTIVATION,
   FOREIGN_ONION,
   followForeignLink,
   startForeignSite,
@@ -20,8 +21,6 @@ const ORIGIN = `http://${ONION}`;
 const HTML = { 'content-type': 'text/html', 'cache-control': 'no-store' };
 const HEAD = '<!doctype html><link rel="icon" href="data:,"><body>';
 const REFRESH = '<meta http-equiv="refresh" content="1; url=/next">';
-/** Firefox ascribes a load to the visitor for five seconds after a click. This ends before `REFRESH`. */
-const BRIEF_ACTIVATION = { 'dom.user_activation.transient.timeout': 800 };
 
 async function browse(options, serve) {
   const site = closingLater(await listenOnLoopback(serve));

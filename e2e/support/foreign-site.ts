@@ -7,6 +7,9 @@ import { type Listening, listenOnLoopback, ONION } from './servers.js';
 /** Lead it to `startForeignSite` in `startFakeOnion`. */
 export const FOREIGN_ONION = ONION.replace('postern', 'foreign');
 
+/** Firefox ascribes a tab's loads to the visitor for five seconds after a click. This makes it under one. */
+export const BRIEF_ACTIVATION = { 'dom.user_activation.transient.timeout': 800 };
+
 export type LinkKind = 'same-tab' | 'new-tab' | 'middle-click';
 
 export function startForeignSite(): Promise<Listening> {

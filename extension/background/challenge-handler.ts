@@ -8,9 +8,19 @@ import { QUEUED_SIGN_MS } from '../../sdk-ts/client/token-sender.js';
 import { resolvesWithin } from '../../sdk-ts/common/async.js';
 import { GATE_PREFIX, HEADERS, NO_TOKEN } from '../../sdk-ts/wire/names.js';
 import type { TabState } from '../messages.js';
-import { type GateResponse, readResponse } from './gate-response.js';
+import { causeOf, isWanted } from './cause.js';
+import { type GateResponse, type Header, readResponse } from './gate-response.js';
+import {
+  lacksOwnPass,
+  limitHop,
+  limitResponse,
+  noteOffered,
+  noteSent,
+  prepareRetry,
+} from './identity.js';
 import { withToken } from './paying-headers.js';
-import { isForeignLink, siteInScope } from './scope.js';
+import type { RequestLog, RequestRecord } from './request-log.js';
+import { onionSiteOf, siteInScope } from './scope.js';
 import type { Answer, Site } from './site.js';
 import type { SiteRegistry } from './site-registry.js';
 import type { Tabs } from './tabs.js';
@@ -32,7 +42,6 @@ interface TrackedRequest {
   /** The latest hop asked to be challenged, and would otherwise have queued. */
   hasAsked?: boolean;
   purchase?: Purchase | undefined;
-  fetchSite?: string | undefined;
   /** Another request is buying a pass, and the next hop is to wait for it. */
   wait?: { forPass: Promise<void>; sliceMs: number } | undefined;
 }
@@ -48,11 +57,13 @@ const PASS_SHOULD_LAST_MS = 30_000;
 export class ChallengeHandler {
   readonly #sites: SiteRegistry;
   readonly #tabs: Tabs;
+  readonly #log: RequestLog;
   readonly #tracked = new Map<string, TrackedRequest>();
 
-  constructor(sites: SiteRegistry, tabs: Tabs) {
+  constructor(sites: SiteRegistry, tabs: Tabs, log: RequestLog) {
     this.#sites = sites;
     this.#tabs = tabs;
+    this.#log = log;
   }
 
   /**
@@ -71,53 +82,57 @@ export class ChallengeHandler {
 
   beforeSend(request: Sending): Decision {
     const { requestId, requestHeaders: given = [] } = request;
-    // Firefox may copy a header to the next hop of a redirect. A token is for one hop only.
-    const { carried, ready, hasAsked } = this.#tracked.get(requestId) ?? {};
-    const headers = given.filter(({ name, value }) =>
-      carried ? value !== carried.value : !(hasAsked && name.toLowerCase() === HEADERS.token),
-    );
-    const unchanged = headers.length === given.length ? {} : { requestHeaders: headers };
-
-    const site = this.#sites.active(scopeOf(request) ?? '');
-    if (site === undefined) {
-      this.finished(request);
-      return unchanged;
+    const record = this.#recordHop(request);
+    // The limit holds even if the site was forgotten while we held the request.
+    const headers = this.#payingHeaders(request, record ? limitHop(record.identity, given) : given);
+    if (record) {
+      noteOffered(record.identity, headers);
+      this.#log.set(requestId, record);
     }
-    const tracked = this.#track(requestId, site);
-    tracked.sentAfter = site.purchases.count;
-    tracked.ready = tracked.carried = undefined;
-    tracked.fetchSite = headers.find(({ name }) => /^sec-fetch-site$/i.test(name))?.value;
+    return isSame(headers, given) ? {} : { requestHeaders: headers };
+  }
 
-    const answer = ready?.url === withoutFragment(request.url) ? ready.answer : undefined;
-    tracked.hasAsked =
-      answer === undefined &&
-      wouldQueue(request, site) &&
-      !headers.some(({ name }) => name.toLowerCase() === HEADERS.token);
-    if (tracked.hasAsked)
-      return { requestHeaders: [...headers, { name: HEADERS.token, value: NO_TOKEN }] };
-    if (answer === undefined) return unchanged;
+  sent({ requestId, requestHeaders = [] }: browser.webRequest._OnSendHeadersDetails): void {
+    const record = this.#log.get(requestId);
+    if (record === undefined) return;
+    noteSent(record.identity, requestHeaders);
+    this.#log.set(requestId, record);
+  }
 
-    const { requestHeaders, value } = withToken(headers, answer.token, answer.prepaid?.slot.pass);
-    tracked.carried = { answer, value };
-    tracked.tokensSent += 1;
-    return { requestHeaders };
+  /**
+   * Firefox applies no listener's headers after one has redirected, not even that one's own. So this
+   * has a listener of its own, ahead of `headersReceived`.
+   */
+  async limitCookies({ requestId, responseHeaders: given = [] }: Receiving): Promise<Decision> {
+    const record = this.#log.get(requestId);
+    if (record === undefined) return {};
+    const headers = limitResponse(record.identity, given);
+    if (record.identity.retry) this.#log.set(requestId, record);
+    if (isSame(headers, given)) return {};
+    const isOurs = record.identity.limit ?? (await this.#sites.allowed(record.site));
+    return isOurs ? { responseHeaders: headers } : {};
   }
 
   async headersReceived(request: Receiving): Promise<Decision> {
     const name = scopeOf(request);
-    if (name === undefined) return {};
+    const record = this.#log.get(request.requestId);
+    const isPage = request.type === 'main_frame';
+    const isLinked = record === undefined || followsLink(record);
+    if (name === undefined && isPage && isLinked) this.#noteLinkedTab(request);
+    // On Android only the record shows that no foreign page frames the request.
+    if (name === undefined || !(record || isPage)) return {};
     const response = readResponse(request.statusCode, request.responseHeaders);
-    this.#noteTabState(request, name, response);
+    this.#noteTabState(request, name, response, isLinked);
 
     const hasGate = response.challenge !== undefined || response.grant !== undefined;
     const site = hasGate ? await this.#sites.allowed(name) : this.#sites.active(name);
     if (site === undefined) return {};
     const { origin, host } = new URL(request.url);
-    const isPage = request.type === 'main_frame';
+    if (isPage) site.notePage(isLinked);
     // A page from the cache may name keys that are long gone.
     const challenge = request.fromCache ? undefined : response.challenge;
     if (isPage || response.refused) site.watchKeys(origin, challenge, isPage);
-    if (response.refused) return this.#retry(request, site, response);
+    if (response.refused) return record ? this.#retry(request, record, site, response) : {};
 
     if (response.grant && !request.fromCache)
       void site.membership.offer(origin, response.grant, challenge);
@@ -129,14 +144,15 @@ export class ChallengeHandler {
       else await site.takeBack(carried.answer.token);
     } else if (carried) {
       // A page's lost pass is noticed at the next page. Subresources would each go on paying.
-      if (!isPage && !response.setsPass) site.fail({ code: 'pass-lost' });
-      site.update({ pass: { host, boughtAt: Date.now() }, queued: undefined });
+      if (!isPage && !response.setsPass) site.fail({ code: 'pass-lost' }, isLinked);
+      const boughtAt = isLinked || record?.identity.isAnonymous ? undefined : Date.now();
+      site.update({ pass: { host, boughtAt }, queued: undefined });
       const isCalm = response.challenge !== undefined && !response.hasQueued;
       this.#tabs.amend(request.tabId, name, { state: isCalm ? 'calm' : 'inside' });
-      void site.stocking.fill(origin);
+      void site.stocking.fill(origin, undefined, isLinked);
     } else if (isPage) {
       if (request.statusCode === 200) site.succeed();
-      if (challenge) void site.stocking.fill(origin, challenge);
+      if (challenge) void site.stocking.fill(origin, challenge, isLinked);
     } else if (response.hasQueued && !request.fromCache) {
       // One that left before the last purchase says nothing about the new pass.
       if (tracked?.sentAfter === site.purchases.count)
@@ -148,20 +164,69 @@ export class ChallengeHandler {
   }
 
   /** Firefox has stored the response's cookies, so those who wait for the pass can go. */
-  hopEnded({ requestId }: { requestId: string }): void {
+  hopEnded({ requestId, redirectUrl }: { requestId: string; redirectUrl?: string }): void {
     const tracked = this.#tracked.get(requestId);
     if (tracked?.ready === undefined) tracked?.purchase?.end();
+    // We hear no more of a request that leaves the onion sites.
+    if (redirectUrl && !onionSiteOf(redirectUrl)) this.#log.delete(requestId);
   }
 
   finished({ requestId }: { requestId: string }): void {
-    const tracked = this.#tracked.get(requestId);
-    // It was cancelled while we held it, as by an impatient reload.
-    tracked?.ready?.giveBack();
-    tracked?.purchase?.end();
-    this.#tracked.delete(requestId);
+    this.#untrack(requestId);
+    this.#log.delete(requestId);
   }
 
-  #noteTabState(request: Receiving, site: string, response: GateResponse): void {
+  #recordHop(request: Sending): RequestRecord | undefined {
+    const site = siteInScope(request);
+    const earlier = this.#log.get(request.requestId);
+    if (site === undefined) return void this.#log.delete(request.requestId);
+    if (earlier?.site === site) return earlier;
+    const tab = this.#tabs.get(request.tabId);
+    const cause = causeOf(request, tab?.site === site ? tab : undefined, earlier !== undefined);
+    return { site, cause, identity: {} };
+  }
+
+  /** Adds the token that is ready for this hop, or asks to be challenged. */
+  #payingHeaders(request: Sending, given: Header[]): Header[] {
+    const { requestId } = request;
+    // Firefox may copy a header to the next hop of a redirect. A token is for one hop only.
+    const { carried, ready, hasAsked } = this.#tracked.get(requestId) ?? {};
+    const headers = given.filter(({ name, value }) =>
+      carried ? value !== carried.value : !(hasAsked && name.toLowerCase() === HEADERS.token),
+    );
+
+    const site = this.#sites.active(scopeOf(request) ?? '');
+    if (site === undefined) {
+      this.#untrack(requestId);
+      return headers;
+    }
+    const tracked = this.#track(requestId, site);
+    tracked.sentAfter = site.purchases.count;
+    tracked.ready = tracked.carried = undefined;
+
+    const answer = ready?.url === withoutFragment(request.url) ? ready.answer : undefined;
+    tracked.hasAsked =
+      answer === undefined &&
+      wouldQueue(request, site) &&
+      !headers.some(({ name }) => name.toLowerCase() === HEADERS.token);
+    if (tracked.hasAsked) return [...headers, { name: HEADERS.token, value: NO_TOKEN }];
+    if (answer === undefined) return headers;
+
+    const { requestHeaders, value } = withToken(headers, answer.token, answer.prepaid?.slot.pass);
+    tracked.carried = { answer, value };
+    tracked.tokensSent += 1;
+    return requestHeaders;
+  }
+
+  /** A page that we leave alone, such as the answer to a foreign form, can still load others. */
+  #noteLinkedTab({ tabId, url }: Receiving): void {
+    const site = onionSiteOf(url);
+    if (site === undefined || tabId < 0) return;
+    this.#tabs.set(tabId, { site, origin: new URL(url).origin, state: 'no-gate', isLinked: true });
+    this.#sites.active(site)?.notePage(true);
+  }
+
+  #noteTabState(request: Receiving, site: string, response: GateResponse, isLinked: boolean): void {
     const { type, tabId, url, fromCache } = request;
     if (type !== 'main_frame') {
       const pageWasRefused = this.#tabs.get(tabId)?.state === 'page-refused';
@@ -175,48 +240,91 @@ export class ChallengeHandler {
     const initial = hasPass ? 'inside' : 'no-gate';
     const state = tabStateAfter(response, before?.site === site ? before.state : initial);
     const challenge = state === 'calm' ? response.challenge : undefined;
-    this.#tabs.set(tabId, { site, origin: new URL(url).origin, state, challenge });
+    this.#tabs.set(tabId, { site, origin: new URL(url).origin, state, challenge, isLinked });
   }
 
-  async #retry(request: Receiving, site: Site, response: GateResponse): Promise<Decision> {
+  async #retry(
+    request: Receiving,
+    record: RequestRecord,
+    site: Site,
+    response: GateResponse,
+  ): Promise<Decision> {
+    if (!prepareRetry(record.identity)) return {};
+    this.#log.set(request.requestId, record);
+    const { hasAsked } = this.#track(request.requestId, site);
+    if (await this.#findWayIn(request, record, site, response)) return { redirectUrl: request.url };
+    // The refusal stands, unless we asked for it: that request goes back to the queue.
+    if (!hasAsked) {
+      record.identity.retry = undefined;
+      return {};
+    }
+    site.update({ queued: undefined });
+    return { redirectUrl: request.url };
+  }
+
+  /** Whether the request is worth sending again: with a token, or with a pass that is on its way. */
+  async #findWayIn(
+    request: Receiving,
+    record: RequestRecord,
+    site: Site,
+    response: GateResponse,
+  ): Promise<boolean> {
     const tracked = this.#track(request.requestId, site);
     const isPage = request.type === 'main_frame';
-    const url = new URL(request.url);
-    const { pass } = site.record;
-    const isNew = pass?.host === url.host && Date.now() - pass.boughtAt < PASS_SHOULD_LAST_MS;
-    const passWasDue = isNew && tracked.sentAfter === site.purchases.count;
-    if (tracked.carried) site.fail({ code: 'token-refused' });
-    else if (isPage && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
+    const isUnasked = isPage && !(await isWanted(record.cause, request.tabId, request.url));
+    // It may have been cancelled meanwhile.
+    if (this.#tracked.get(request.requestId) !== tracked) return false;
 
-    if (site.isStopped || tracked.retries >= MAX_RETRIES || tracked.tokensSent >= MAX_TOKENS)
-      return giveUp(request, tracked, site);
+    const isLinked = followsLink(record);
+    const url = new URL(request.url);
+    const { host, boughtAt = 0 } = site.record.pass ?? {};
+    const isNew = host === url.host && Date.now() - boughtAt < PASS_SHOULD_LAST_MS;
+    const passWasDue = isNew && tracked.sentAfter === site.purchases.count;
+    const hadItsChance = isPage && !isLinked && !record.identity.isAnonymous;
+    if (tracked.carried) site.fail({ code: 'token-refused' }, isLinked);
+    else if (hadItsChance && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
+
+    if (site.isStopped || tracked.retries >= MAX_RETRIES) return false;
     tracked.retries += 1;
+    if (!tracked.carried && lacksOwnPass(record.identity)) return true;
+    if (tracked.tokensSent >= MAX_TOKENS) return false;
+    // The browser has a pass, and sends it after one click. A token would buy nothing more.
+    if (isLinked && record.identity.isAnonymous && record.identity.browserPass === 'other')
+      return false;
 
     // Tabs and requests that are refused together share one token: one buys a pass, the rest wait.
     if (!tracked.purchase?.isOpen) {
       const forPass = site.purchases.since(tracked.sentAfter);
       tracked.wait = forPass && { forPass, sliceMs: FIRST_SLICE_MS };
-      if (tracked.wait) return { redirectUrl: request.url };
-      if (isForeignLink(request, tracked.fetchSite) && !site.admitsLink()) return {};
+      if (tracked.wait) return true;
+      if (isLinked && !site.admitsLink(isUnasked)) return false;
       tracked.purchase = site.purchases.begin();
     }
     const { challenge = '' } = response;
-    const answer = await site.answer(url, challenge, response.need);
+    const answer = await site.answer(url, challenge, response.need, isLinked);
     if (answer === undefined) {
       tracked.purchase.end();
-      return giveUp(request, tracked, site);
+      return false;
     }
     tracked.purchase.tokenSent();
     const giveBack = (): void => site.giveBack(answer, challenge);
     tracked.ready = { url: withoutFragment(request.url), answer, giveBack };
-    return { redirectUrl: request.url };
+    return true;
+  }
+
+  #untrack(requestId: string): void {
+    const tracked = this.#tracked.get(requestId);
+    // It was cancelled while we held it, as by an impatient reload.
+    tracked?.ready?.giveBack();
+    tracked?.purchase?.end();
+    this.#tracked.delete(requestId);
   }
 
   #track(requestId: string, site: Site): TrackedRequest {
     let tracked = this.#tracked.get(requestId);
     if (tracked === undefined) {
       const [oldest] = this.#tracked.keys();
-      if (oldest && this.#tracked.size >= MAX_TRACKED) this.finished({ requestId: oldest });
+      if (oldest && this.#tracked.size >= MAX_TRACKED) this.#untrack(oldest);
       tracked = { sentAfter: site.purchases.count, retries: 0, tokensSent: 0 };
       this.#tracked.set(requestId, tracked);
     }
@@ -240,11 +348,13 @@ function wouldQueue({ type, url }: Sending, { record: { queued }, isStopped }: S
   return queued?.host === new URL(url).host && Date.now() - queued.at < QUEUED_SIGN_MS;
 }
 
-/** Lets the refusal stand, unless we asked for it: that request goes back to the queue. */
-function giveUp({ url }: Receiving, { hasAsked }: TrackedRequest, site: Site): Decision {
-  if (!hasAsked) return {};
-  site.update({ queued: undefined });
-  return { redirectUrl: url };
+/** NoScript makes a request anonymous only while another site has a hold on its tab. */
+function followsLink({ cause: { by }, identity }: RequestRecord): boolean {
+  return by === 'link' || (by === 'visitor' && identity.isAnonymous === true);
+}
+
+function isSame(headers: Header[], given: Header[]): boolean {
+  return headers.length === given.length && headers.every((header, at) => header === given[at]);
 }
 
 function tabStateAfter(response: GateResponse, before: TabState): TabState {

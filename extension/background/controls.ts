@@ -59,11 +59,13 @@ export class Controls {
   }
 
   async #resume(site: Site, tabId: number): Promise<void> {
-    site.update({ trouble: undefined, noStockingUntil: 0, lastLinkedAt: 0, pass: undefined });
+    site.update({ trouble: undefined, noStockingUntil: 0, isVisited: true, pass: undefined });
     const tab = this.#tabs.get(tabId);
     if (tab?.site !== site.name) return;
     // A page that did load is left alone, since reloading could lose what the visitor has typed.
-    if (tab.state === 'page-refused') await browser.tabs.reload(tabId);
+    const isReloading = tab.state === 'page-refused';
+    this.#tabs.amend(tabId, site.name, { isLinked: false, isReloading });
+    if (isReloading) await browser.tabs.reload(tabId);
     else if (tab.state !== 'no-gate') void site.stocking.fill(tab.origin, tab.challenge);
   }
 }

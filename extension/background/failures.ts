@@ -49,14 +49,32 @@ export function isSuspicious({ code }: Failure): boolean {
   return SUSPICIOUS.includes(code);
 }
 
+export function isWorthARetry({ code }: Failure): boolean {
+  return WORTH_A_RETRY.includes(code);
+}
+
 export function afterFailure(before: Trouble | undefined, last: Failure, now: number): Trouble {
   if (before && isSuspicious(before.last)) return before;
   const earlier = before && now - before.at < FORGIVEN_AFTER_MS ? before.strikes : 0;
   return {
     last,
     at: now,
-    strikes: WORTH_A_RETRY.includes(last.code) ? earlier + 1 : STRIKES_TO_STOP,
+    strikes: isWorthARetry(last) ? earlier + 1 : STRIKES_TO_STOP,
   };
+}
+
+/**
+ * Another site chose the address and the moment, so the failure is shown but is no strike. The site's
+ * own attempts to mark the visitor still count, as does the visitor's Cancel.
+ */
+export function afterLinkFailure(
+  before: Trouble | undefined,
+  last: Failure,
+  now: number,
+): Trouble | undefined {
+  if (last.code === 'spend-limit') return before;
+  if (isSuspicious(last) || last.code === 'cancelled') return afterFailure(before, last, now);
+  return currentFailure(before, now) && before?.strikes ? before : { last, at: now, strikes: 0 };
 }
 
 /** The last failure, until it is forgiven. */
@@ -71,5 +89,5 @@ export function isStopped(trouble: Trouble | undefined, now: number): boolean {
 
 /** The site has let the visitor through, so bad luck is forgotten. The visitor's own "no" is not. */
 export function afterSuccess(trouble: Trouble | undefined): Trouble | undefined {
-  return trouble && WORTH_A_RETRY.includes(trouble.last.code) ? undefined : trouble;
+  return trouble && isWorthARetry(trouble.last) ? undefined : trouble;
 }

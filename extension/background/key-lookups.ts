@@ -8,6 +8,8 @@ import type { WorkBudget } from './work-budget.js';
 
 /** With "all onion sites" on, a stranger can bring any number of addresses. */
 const MAX_UNCHOSEN_AN_HOUR = 60;
+/** Sites that the visitor has only been led to leave the rest to those that they opened. */
+const MAX_LINKED_AN_HOUR = 30;
 const HOUR_MS = 3_600_000;
 
 export class KeyLookups {
@@ -30,20 +32,25 @@ export class KeyLookups {
    * A lookup of its own at each directory, so that none can hold back another's answer. All start
    * now, and none learns of another's result.
    */
-  run(site: string, isChosen: boolean, signal: AbortSignal): PendingReport[] {
-    if (!isChosen && !this.#admitsUnchosen()) return [];
-    return this.directories.map((directory) => this.#ask(directory, site, signal));
+  run(site: string, isChosen: boolean, signal: AbortSignal, isLinked = false): PendingReport[] {
+    if (!isChosen && !this.#admitsUnchosen(isLinked)) return [];
+    return this.directories.map((directory) => this.#ask(directory, site, signal, isLinked));
   }
 
-  async #ask(directory: string, site: string, signal: AbortSignal): PendingReport {
+  async #ask(
+    directory: string,
+    site: string,
+    signal: AbortSignal,
+    isLinked: boolean,
+  ): PendingReport {
     const settings = this.#settings();
     // An equal share of one site's cap. The cap for all sites does not cut it short, since what
     // they use depends on what other directories have answered.
     const share = settings.capSeconds / settings.directories.length;
     const account = `directory ${directory}`;
     const charge = (seconds: number): number => {
-      this.#budget.charge(account, seconds);
-      return share - this.#budget.secondsUsed(account);
+      this.#budget.charge(account, seconds, isLinked);
+      return share - this.#budget.secondsUsed(account, isLinked);
     };
     const alone = { ...settings, directories: [directory] };
     try {
@@ -56,9 +63,10 @@ export class KeyLookups {
     }
   }
 
-  #admitsUnchosen(): boolean {
+  #admitsUnchosen(isLinked: boolean): boolean {
     this.#unchosen = this.#unchosen.filter((at) => Date.now() - at < HOUR_MS);
-    if (this.#unchosen.length >= MAX_UNCHOSEN_AN_HOUR) return false;
+    if (this.#unchosen.length >= (isLinked ? MAX_LINKED_AN_HOUR : MAX_UNCHOSEN_AN_HOUR))
+      return false;
     this.#unchosen.push(Date.now());
     void browser.storage.session.set({ unchosenLookups: this.#unchosen });
     return true;

@@ -7,6 +7,7 @@ import { coalesce } from '../timers.js';
 import { ChallengeHandler } from './challenge-handler.js';
 import { Controls } from './controls.js';
 import { watchPass } from './pass-watch.js';
+import { RequestLog } from './request-log.js';
 import { onionSiteOf } from './scope.js';
 import { SiteRegistry } from './site-registry.js';
 import { type TabRecord, Tabs } from './tabs.js';
@@ -15,14 +16,16 @@ import { followLanguage, paint } from './toolbar.js';
 const { action, runtime, webRequest } = browser;
 const onions = { urls: [ONION_SITES] };
 
-const loaded = Promise.all([SiteRegistry.load(onSiteChange), Tabs.load(onTabChange)]).then(
-  ([sites, tabs]) => ({
-    sites,
-    tabs,
-    challengeHandler: new ChallengeHandler(sites, tabs),
-    controls: new Controls(sites, tabs),
-  }),
-);
+const loaded = Promise.all([
+  SiteRegistry.load(onSiteChange),
+  Tabs.load(onTabChange),
+  RequestLog.load(),
+]).then(([sites, tabs, log]) => ({
+  sites,
+  tabs,
+  challengeHandler: new ChallengeHandler(sites, tabs, log),
+  controls: new Controls(sites, tabs),
+}));
 
 function repaint(tabId: number): void {
   coalesce(`paint ${tabId}`, async () => paint(tabId, await (await loaded).controls.view(tabId)));
@@ -54,6 +57,18 @@ webRequest.onBeforeSendHeaders.addListener(
   ['blocking', 'requestHeaders'],
 );
 
+webRequest.onSendHeaders.addListener(
+  (request) => void loaded.then(({ challengeHandler }) => challengeHandler.sent(request)),
+  onions,
+  ['requestHeaders'],
+);
+
+webRequest.onHeadersReceived.addListener(
+  (request) => loaded.then(({ challengeHandler }) => challengeHandler.limitCookies(request)),
+  onions,
+  ['blocking', 'responseHeaders'],
+);
+
 webRequest.onHeadersReceived.addListener(
   (request) =>
     isOwnRequest(request)
@@ -73,20 +88,28 @@ const onFinished = async (request: { requestId: string }): Promise<void> =>
 webRequest.onCompleted.addListener(onFinished, onions);
 webRequest.onErrorOccurred.addListener(onFinished, onions);
 
-browser.tabs.onUpdated.addListener(
-  async (tabId, { status }, { url }) => {
-    const { tabs } = await loaded;
-    const [tab, site] = [tabs.get(tabId), onionSiteOf(url)];
-    if (status === 'complete' && tab?.site !== site) {
-      // The tab has left for another site, or come back through its history with no request.
-      const origin = site && url && new URL(url).origin;
-      tabs.set(tabId, origin ? { site, origin, state: 'no-gate' } : undefined);
-    }
-    // Firefox resets a tab's button whenever it navigates.
-    if (tab) repaint(tabId);
-  },
-  { properties: ['status', 'url'] },
-);
+async function onTabUpdated(
+  tabId: number,
+  { status }: browser.tabs._OnUpdatedChangeInfo,
+  { url }: browser.tabs.Tab,
+): Promise<void> {
+  const { tabs } = await loaded;
+  const [tab, site] = [tabs.get(tabId), onionSiteOf(url)];
+  if (status === 'complete' && tab?.site !== site) {
+    // The tab has left for another site, or come back through its history with no request.
+    const origin = site && url && new URL(url).origin;
+    tabs.set(tabId, origin ? { site, origin, state: 'no-gate' } : undefined);
+  }
+  // Firefox resets a tab's button whenever it navigates.
+  if (tab) repaint(tabId);
+}
+
+try {
+  browser.tabs.onUpdated.addListener(onTabUpdated, { properties: ['status', 'url'] });
+} catch {
+  // Firefox for Android takes no filter, which only saves needless wakings.
+  browser.tabs.onUpdated.addListener(onTabUpdated);
+}
 
 browser.tabs.onRemoved.addListener(async (tabId) => (await loaded).tabs.set(tabId, undefined));
 

@@ -35,12 +35,3 @@ export function siteInScope(request: RequestSource): string | undefined {
   const frames = request.frameAncestors?.map(({ url }) => url) ?? [];
   return [request.documentUrl, request.originUrl, ...frames].every(isOwn) ? site : undefined;
 }
-
-/** Whether a navigation was started by another site, and not by the visitor or the site itself. */
-export function isForeignLink(request: RequestSource, fetchSite?: string): boolean {
-  const { type, url, originUrl } = request;
-  if (type !== 'main_frame') return false;
-  // A sandboxed page has no origin, and then only `Sec-Fetch-Site` tells it from the address bar.
-  if (originUrl === undefined) return fetchSite === 'cross-site';
-  return onionSiteOf(originUrl) !== onionSiteOf(url);
-}

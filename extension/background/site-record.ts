@@ -1,6 +1,7 @@
 import type { KeyRecord } from '../../sdk-ts/lookup/key-check.js';
 import { formatLists, parseLists, type SavedLists } from '../../sdk-ts/lookup/saved-lists.js';
 import type { Trouble } from './failures.js';
+import type { LinkRecord } from './link-limits.js';
 
 /** Lives in `storage.session`, which is memory, and which New Identity empties. */
 export interface SiteRecord {
@@ -13,12 +14,13 @@ export interface SiteRecord {
   /** As read from the disk, for the key check to start from. */
   savedLists?: SavedLists;
   trouble?: Trouble | undefined;
-  /** When a link from another site last cost a token. */
-  lastLinkedAt?: number;
+  /** The visitor has opened a page of it, and not only been led there by another site. */
+  isVisited?: boolean;
+  links?: LinkRecord | undefined;
   noStockingUntil?: number;
   noClaimsUntil?: number;
-  /** The last pass that was bought. The cookie itself is the browser's. */
-  pass?: { host: string; boughtAt: number } | undefined;
+  /** The last pass that was bought, with no time if by a link. The cookie itself is the browser's. */
+  pass?: { host: string; boughtAt: number | undefined } | undefined;
   /** When a page's request last had to queue for want of tokens. */
   queued?: { host: string; at: number } | undefined;
 }

@@ -125,7 +125,8 @@ export class SiteRegistry {
 
   #add(name: string, record: SiteRecord): Site {
     const unchosen = [...this.#sites.values()].filter((site) => !site.record.allowed);
-    const [oldest] = unchosen;
+    // Links to new addresses must not push out the sites that the visitor opened.
+    const oldest = unchosen.find((site) => !site.record.isVisited) ?? unchosen[0];
     if (oldest && unchosen.length >= MAX_UNCHOSEN_SITES) void this.#drop(oldest.name);
     const site = new Site(name, record, this.#services);
     this.#sites.set(name, site);

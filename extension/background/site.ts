@@ -15,13 +15,16 @@ import { issuerRouteThrough, transport } from '../own-requests.js';
 import { keepingAwake } from '../timers.js';
 import {
   afterFailure,
+  afterLinkFailure,
   afterSuccess,
   currentFailure,
   failureOf,
   isStopped,
+  isWorthARetry,
   Stop,
 } from './failures.js';
 import type { KeyLookups } from './key-lookups.js';
+import { afterSpend, hadPartInSpending } from './link-limits.js';
 import { Membership } from './membership.js';
 import { formatKept, type SiteRecord } from './site-record.js';
 import { type JobRequest, NOT_NEEDED, type SolverScheduler } from './solver-scheduler.js';
@@ -43,8 +46,8 @@ export interface Answer {
   prepaid?: { origin: string; slot: PassSlot } | undefined;
 }
 
-/** Each subdomain needs its own pass, so links from another site could drain the wallet. */
-const LINK_INTERVAL_MS = 300_000;
+type JobTerms = Pick<JobRequest, 'approved' | 'isLinked'>;
+
 const ATTEMPTS = 2;
 /** An unsent token is kept only briefly, since its key may have been read only once. */
 const UNSENT_TOKEN_MS = 600_000;
@@ -86,7 +89,10 @@ export class Site {
     record.keyCheck ??= { named: [], seen: [], lists: [] };
     this.#keyCheck = new KeyCheck(record.keyCheck, {
       directories: () => services.lookups.directories,
-      lookUp: () => services.lookups.run(name, record.allowed ?? false, this.#retired.signal),
+      lookUp: () => {
+        const { allowed = false, isVisited } = record;
+        return services.lookups.run(name, allowed, this.#retired.signal, !allowed && !isVisited);
+      },
       onChange: () => this.#onKeyCheck(),
       now: () => Date.now() / 1000,
     });
@@ -128,8 +134,16 @@ export class Site {
     this.#services.save(this);
   }
 
-  fail(failure: Failure): void {
-    this.update({ trouble: afterFailure(this.record.trouble, failure, Date.now()) });
+  fail(failure: Failure, isLinked = false): void {
+    const { trouble, links } = this.record;
+    const isShared = failure.code === 'spend-limit' && hadPartInSpending(links, Date.now());
+    const after = isLinked || isShared ? afterLinkFailure : afterFailure;
+    this.update({ trouble: after(trouble, failure, Date.now()) });
+  }
+
+  notePage(isLinked: boolean): void {
+    if (isLinked) this.update({ links: { ...this.record.links, loadedAt: Date.now() } });
+    else if (!this.record.isVisited) this.update({ isVisited: true });
   }
 
   succeed(): void {
@@ -166,10 +180,16 @@ export class Site {
   }
 
   /** Pays for `page`, whose refusal asked for `need` tokens. */
-  async answer(page: URL, challenge: string, need: number): Promise<Answer | undefined> {
-    const isApproved = Date.now() < this.#approvedUntil;
-    this.#approvedUntil = 0;
-    const answer = this.#takeUnsent(challenge) ?? (await this.#findToken(page.origin, challenge));
+  async answer(
+    page: URL,
+    challenge: string,
+    need: number,
+    isLinked = false,
+  ): Promise<Answer | undefined> {
+    const approved = !isLinked && Date.now() < this.#approvedUntil;
+    if (approved) this.#approvedUntil = 0;
+    const answer =
+      this.#takeUnsent(challenge) ?? (await this.#findToken(page.origin, challenge, isLinked));
     if (answer === undefined) return undefined;
     if (answer.prepaid?.origin !== page.origin) answer.prepaid = undefined;
     if (need <= 1) return answer;
@@ -178,10 +198,11 @@ export class Site {
       if (!(await client.takesMore(answer.token, need))) return answer;
       answer.prepaid ??= { origin: page.origin, slot: {} };
       const route = new PassRoute(transport, page, answer.prepaid.slot);
-      await this.#prepay(route, client.wallet, need, isApproved).catch(settleForLess);
+      await this.#prepay(route, client.wallet, need, { approved, isLinked }).catch(settleForLess);
       return answer;
     } catch (error) {
-      if (error !== NOT_NEEDED && !this.#retired.signal.aborted) this.fail(failureOf(error));
+      if (error !== NOT_NEEDED && !this.#retired.signal.aborted)
+        this.fail(failureOf(error), isLinked);
       this.giveBack(answer, challenge);
       return undefined;
     }
@@ -192,7 +213,7 @@ export class Site {
     try {
       const client = await this.accept(origin, undefined);
       const hasToken = Date.now() < (this.#unsent?.until ?? 0);
-      if (!hasToken) await this.#enter((options) => client.stock(1, options), true);
+      if (!hasToken) await this.#enter((options) => client.stock(1, options), { approved: true });
       this.#approvedUntil = Date.now() + APPROVAL_MS;
       return true;
     } catch (error) {
@@ -201,11 +222,11 @@ export class Site {
     }
   }
 
-  /** Whether a navigation that another site started may cost a token now. If so, it is counted. */
-  admitsLink(): boolean {
-    if (Date.now() - (this.record.lastLinkedAt ?? 0) < LINK_INTERVAL_MS) return false;
-    this.update({ lastLinkedAt: Date.now() });
-    return true;
+  /** Whether a request that follows from another site's link may cost a token now. If so, it is counted. */
+  admitsLink(isUnaskedPage: boolean): boolean {
+    const links = afterSpend(this.record.links, isUnaskedPage, Date.now());
+    if (links) this.update({ links });
+    return links !== undefined;
   }
 
   /** Keeps an answer that was never sent, for the next time that the same challenge comes. */
@@ -232,13 +253,13 @@ export class Site {
   }
 
   /** Pays all but the last token, which the request itself brings. Only the work counts towards the cap. */
-  async #prepay(route: PassRoute, wallet: Wallet, need: number, approved: boolean): Promise<void> {
+  async #prepay(route: PassRoute, wallet: Wallet, need: number, job: JobTerms): Promise<void> {
     const terms = { leaving: 1, maxSeconds: MAX_PASS_SECONDS, signal: this.#retired.signal };
     const before = this.#interruptions;
     const left = await keepingAwake(() => stockIntoPass(route, wallet, need, terms));
     if (this.#interruptions !== before) throw NOT_NEEDED;
     if (left <= terms.leaving) return;
-    await this.#enter((options) => workIntoPass(route, left, { ...terms, ...options }), approved);
+    await this.#enter((options) => workIntoPass(route, left, { ...terms, ...options }), job);
   }
 
   #takeUnsent(challenge: string): Answer | undefined {
@@ -249,24 +270,31 @@ export class Site {
   }
 
   /** A stored token, or else a single new one, which is quickest. */
-  async #findToken(origin: string, challenge: string): Promise<Answer | undefined> {
+  async #findToken(
+    origin: string,
+    challenge: string,
+    isLinked: boolean,
+  ): Promise<Answer | undefined> {
     for (let attempt = 0; attempt < ATTEMPTS && !this.isStopped; attempt++) {
       try {
         const client = await this.accept(origin, challenge);
         const stored = await client.wallet.take(this.record.keys ?? []);
+        if (stored !== undefined) return { token: stored };
         return {
-          token: stored ?? (await this.#enter((options) => client.answer(challenge, options))),
+          token: await this.#enter((options) => client.answer(challenge, options), { isLinked }),
         };
       } catch (error) {
         if (error === NOT_NEEDED) break;
-        this.fail(failureOf(error));
+        const failure = failureOf(error);
+        this.fail(failure, isLinked);
+        if (!isWorthARetry(failure)) break;
       }
     }
     return undefined;
   }
 
-  #enter<Result>(run: JobRequest<Result>['run'], approved = false): Promise<Result> {
-    return this.#services.scheduler.run({ site: this.name, purpose: 'enter', approved, run });
+  #enter<Result>(run: JobRequest<Result>['run'], job: JobTerms): Promise<Result> {
+    return this.#services.scheduler.run({ site: this.name, purpose: 'enter', ...job, run });
   }
 
   #client(origin: string, guard?: KeyGuard): SiteClient {

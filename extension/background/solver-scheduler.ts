@@ -12,6 +12,8 @@ export interface JobRequest<Result = unknown> {
   purpose: Work['purpose'];
   /** The visitor has agreed to this piece of work, however long it takes. */
   approved?: boolean | undefined;
+  /** It follows from another site's link. */
+  isLinked?: boolean | undefined;
   run(options: WorkOptions): Promise<Result>;
 }
 
@@ -20,6 +22,7 @@ export const NOT_NEEDED = new Error('the work is no longer needed');
 
 interface Job {
   work: Work;
+  isLinked: boolean;
   controller: AbortController;
 }
 
@@ -49,8 +52,8 @@ export class SolverScheduler {
     return this.#jobs.get(site)?.work;
   }
 
-  secondsToStock(site: string): number {
-    return this.#allowance({ site, purpose: 'stock' });
+  secondsToStock(site: string, isLinked: boolean): number {
+    return this.#allowance({ site, purpose: 'stock', isLinked });
   }
 
   end(site: string, reason: Error): void {
@@ -59,15 +62,18 @@ export class SolverScheduler {
   }
 
   async run<Result>(request: JobRequest<Result>): Promise<Result> {
-    const { site, purpose } = request;
+    const { site, purpose, isLinked = false } = request;
     for (const [other, { work }] of this.#jobs) {
       if (other === site || work.purpose === 'stock') this.end(other, NOT_NEEDED);
+    }
+    for (const [other, job] of this.#jobs) {
+      if (this.#jobs.size >= MAX_JOBS && job.isLinked && !isLinked) this.end(other, NOT_NEEDED);
     }
     if (this.#jobs.size >= MAX_JOBS) throw new Stop('busy');
     if (this.#allowance(request) <= 0) throw new Stop('too-expensive');
 
     const work = { purpose, fraction: 0, secondsLeft: undefined };
-    const job: Job = { work, controller: new AbortController() };
+    const job: Job = { work, isLinked, controller: new AbortController() };
     this.#jobs.set(site, job);
     this.#onChange(site);
     try {
@@ -84,10 +90,11 @@ export class SolverScheduler {
     }
   }
 
-  #allowance({ site, purpose, approved }: Omit<JobRequest, 'run'>): number {
+  #allowance({ site, purpose, approved, isLinked }: Omit<JobRequest, 'run'>): number {
     if (approved) return Infinity;
     const cap = this.#capSeconds();
-    return this.#budget.secondsLeft(site, cap) - (purpose === 'stock' ? cap * STOCK_RESERVE : 0);
+    const left = this.#budget.secondsLeft(site, cap, isLinked);
+    return left - (purpose === 'stock' ? cap * STOCK_RESERVE : 0);
   }
 
   /** Charges for the work as it goes, and ends it once it has passed the cap or plainly will. */
@@ -97,7 +104,7 @@ export class SolverScheduler {
     return (progress) => {
       const seconds = lap();
       worked += seconds;
-      if (!request.approved) this.#budget.charge(request.site, seconds);
+      if (!request.approved) this.#budget.charge(request.site, seconds, job.isLinked);
       job.work = { ...job.work, ...progress };
       this.#onChange(request.site);
 

@@ -35,7 +35,7 @@ export class Stocking {
   }
 
   /** Fills the wallet if it is low. `challenge` is the header of a page that was not refused. */
-  async fill(origin: string, challenge?: string): Promise<void> {
+  async fill(origin: string, challenge?: string, isLinked = false): Promise<void> {
     const site = this.#site;
     const { record } = site;
     if (site.isStopped) return;
@@ -45,7 +45,8 @@ export class Stocking {
       const paused = Date.now() < (record.noStockingUntil ?? 0);
       if (fresh >= STOCK.low || held >= STOCK.most || paused || !this.#scheduler.isIdle) return;
 
-      await this.#earn(client, Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch);
+      const wanted = Math.ceil((STOCK.full - fresh) / STOCK.batch) * STOCK.batch;
+      await this.#earn(client, wanted, isLinked);
       if (record.trouble?.strikes === 0) record.trouble = undefined;
       // Tokens that are stale on arrival would otherwise be bought again at every page.
       const helped = (await this.#countFresh()) > fresh;
@@ -55,8 +56,9 @@ export class Stocking {
       const last = failureOf(error);
       if (isSuspicious(last)) return site.fail(last);
       // Worth showing, but no reason to refuse to enter.
-      if (!record.trouble?.strikes) record.trouble = { last, at: Date.now(), strikes: 0 };
-      this.pause('afterFailure');
+      if (!record.trouble?.strikes) site.update({ trouble: { last, at: Date.now(), strikes: 0 } });
+      // Links may have used up their time, which says nothing about the visitor's.
+      if (!isLinked || last.code !== 'too-expensive') this.pause('afterFailure');
     }
   }
 
@@ -65,8 +67,8 @@ export class Stocking {
   }
 
   /** Where `wanted` tokens would pass the cap, as many as fit are better than none. */
-  async #earn(client: SiteClient, wanted: number): Promise<void> {
-    const job = { site: this.#site.name, purpose: 'stock' } as const;
+  async #earn(client: SiteClient, wanted: number, isLinked: boolean): Promise<void> {
+    const job = { site: this.#site.name, purpose: 'stock', isLinked } as const;
     const earn = (count: number): Promise<void> =>
       this.#scheduler.run({ ...job, run: (options) => client.stock(count, options) });
     try {
@@ -74,7 +76,7 @@ export class Stocking {
     } catch (error) {
       const { code, secondsNeeded = Infinity } = failureOf(error);
       if (code !== 'too-expensive') throw error;
-      const seconds = this.#scheduler.secondsToStock(job.site) * ESTIMATE_MARGIN;
+      const seconds = this.#scheduler.secondsToStock(job.site, isLinked) * ESTIMATE_MARGIN;
       const affordable = Math.floor((wanted * seconds) / secondsNeeded);
       if (affordable < 1) throw error;
       await earn(Math.min(affordable, wanted));

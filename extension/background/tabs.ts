@@ -9,6 +9,10 @@ export interface TabRecord {
   state: TabState;
   /** The header of a calm page, so that allowing the site can start stocking up at once. */
   challenge?: string | undefined;
+  /** Another site's link led to this page. */
+  isLinked?: boolean;
+  /** The visitor has asked the extension to load it again. */
+  isReloading?: boolean;
 }
 
 type OnChange = (tabId: number, before: TabRecord | undefined) => void;
