@@ -3,12 +3,7 @@
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@playwright/test';
-import {
-  allowByClick,
-  closePopup,
-  openOptions,
-  toolbarButton,
-} from '../../dist/e2e/support/extension.js';
+import { allowByClick, closePopup, openOptions } from '../../dist/e2e/support/extension.js';
 import { pressReload } from '../../dist/e2e/support/firefox-ui.js';
 import {
   FOREIGN_ONION,
@@ -137,7 +132,9 @@ test('tabs that were kept from a new pass cost no token and stop nothing, and a 
   await pressReload(tab);
   await pageSays(tab, 'welcome to /linked');
   expect([loggedIn(site), site.tokensShown()]).toEqual([['/linked'], []]);
-  expect((await toolbarButton(tab)).badge).toBe('');
+  // This gate's pass does not cover subdomains, so only an extension that has not stopped gets in.
+  await tab.goto(`http://www.${site.host}/elsewhere`);
+  await pageSays(tab, 'welcome to /elsewhere');
 });
 
 test('the click that allows a site gets a protected tab in, still without the login', async () => {

@@ -7,7 +7,6 @@ import type { Purchase } from '../../sdk-ts/client/pass-purchases.js';
 import { QUEUED_SIGN_MS } from '../../sdk-ts/client/token-sender.js';
 import { resolvesWithin } from '../../sdk-ts/common/async.js';
 import { GATE_PREFIX, HEADERS, NO_TOKEN } from '../../sdk-ts/wire/names.js';
-import type { TabState } from '../messages.js';
 import { causeOf, isWanted } from './cause.js';
 import { type GateResponse, type Header, readResponse } from './gate-response.js';
 import {
@@ -23,6 +22,7 @@ import type { RequestLog, RequestRecord } from './request-log.js';
 import { onionSiteOf, siteInScope } from './scope.js';
 import type { Answer, Site } from './site.js';
 import type { SiteRegistry } from './site-registry.js';
+import { noteLinkedPage, noteOtherResponse, notePageResponse } from './tab-state.js';
 import type { Tabs } from './tabs.js';
 
 type Sending = browser.webRequest._OnBeforeSendHeadersDetails;
@@ -118,14 +118,19 @@ export class ChallengeHandler {
     const record = this.#log.get(request.requestId);
     const isPage = request.type === 'main_frame';
     const isLinked = record === undefined || followsLink(record);
-    if (name === undefined && isPage && isLinked) this.#noteLinkedTab(request);
+    if (name === undefined && isPage && isLinked) {
+      noteLinkedPage(this.#tabs, request);
+      this.#sites.active(onionSiteOf(request.url) ?? '')?.notePage(true);
+    }
     // On Android only the record shows that no foreign page frames the request.
     if (name === undefined || !(record || isPage)) return {};
     const response = readResponse(request.statusCode, request.responseHeaders);
-    this.#noteTabState(request, name, response, isLinked);
+    const seen = { name, site: this.#sites.active(name), response };
+    if (isPage) notePageResponse(this.#tabs, request, seen, isLinked);
+    else noteOtherResponse(this.#tabs, request, seen);
 
     const hasGate = response.challenge !== undefined || response.grant !== undefined;
-    const site = hasGate ? await this.#sites.allowed(name) : this.#sites.active(name);
+    const site = hasGate ? await this.#sites.allowed(name) : seen.site;
     if (site === undefined) return {};
     const { origin, host } = new URL(request.url);
     if (isPage) site.notePage(isLinked);
@@ -218,31 +223,6 @@ export class ChallengeHandler {
     return requestHeaders;
   }
 
-  /** A page that we leave alone, such as the answer to a foreign form, can still load others. */
-  #noteLinkedTab({ tabId, url }: Receiving): void {
-    const site = onionSiteOf(url);
-    if (site === undefined || tabId < 0) return;
-    this.#tabs.set(tabId, { site, origin: new URL(url).origin, state: 'no-gate', isLinked: true });
-    this.#sites.active(site)?.notePage(true);
-  }
-
-  #noteTabState(request: Receiving, site: string, response: GateResponse, isLinked: boolean): void {
-    const { type, tabId, url, fromCache } = request;
-    if (type !== 'main_frame') {
-      const pageWasRefused = this.#tabs.get(tabId)?.state === 'page-refused';
-      const wantsConsent = response.hasQueued && !fromCache && !this.#sites.active(site);
-      if ((response.refused || wantsConsent) && !pageWasRefused)
-        this.#tabs.amend(tabId, site, { state: 'request-refused', challenge: undefined });
-      return;
-    }
-    const before = this.#tabs.get(tabId);
-    const hasPass = this.#sites.active(site)?.record.pass !== undefined;
-    const initial = hasPass ? 'inside' : 'no-gate';
-    const state = tabStateAfter(response, before?.site === site ? before.state : initial);
-    const challenge = state === 'calm' ? response.challenge : undefined;
-    this.#tabs.set(tabId, { site, origin: new URL(url).origin, state, challenge, isLinked });
-  }
-
   async #retry(
     request: Receiving,
     record: RequestRecord,
@@ -280,9 +260,10 @@ export class ChallengeHandler {
     const { host, boughtAt = 0 } = site.record.pass ?? {};
     const isNew = host === url.host && Date.now() - boughtAt < PASS_SHOULD_LAST_MS;
     const passWasDue = isNew && tracked.sentAfter === site.purchases.count;
-    const hadItsChance = isPage && !isLinked && !record.identity.isAnonymous;
+    // A load that went without its cookies, or that another site aimed, proves nothing about the pass.
+    const testsPass = isPage && !isLinked && !record.identity.isAnonymous;
     if (tracked.carried) site.fail({ code: 'token-refused' }, isLinked);
-    else if (hadItsChance && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
+    else if (testsPass && passWasDue && !response.passRanOut) site.fail({ code: 'pass-lost' });
 
     if (site.isStopped || tracked.retries >= MAX_RETRIES) return false;
     tracked.retries += 1;
@@ -355,14 +336,6 @@ function followsLink({ cause: { by }, identity }: RequestRecord): boolean {
 
 function isSame(headers: Header[], given: Header[]): boolean {
   return headers.length === given.length && headers.every((header, at) => header === given[at]);
-}
-
-function tabStateAfter(response: GateResponse, before: TabState): TabState {
-  const { refused, hasQueued, challenge } = response;
-  if (refused) return 'page-refused';
-  if (hasQueued) return 'inside';
-  if (challenge !== undefined) return 'calm';
-  return before === 'calm' || before === 'no-gate' ? before : 'inside';
 }
 
 function withoutFragment(url: string): string {
