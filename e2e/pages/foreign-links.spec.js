@@ -6,6 +6,7 @@ import { startFakeOnion } from '../../dist/e2e/support/fake-onion.js';
 import { launchFirefox } from '../../dist/e2e/support/firefox.js';
 import { pressReload } from '../../dist/e2e/support/firefox-ui.js';
 import {
+  BRIEF_ACTIVATION,
   FOREIGN_ONION,
   followForeignLink,
   startForeignSite,
@@ -25,7 +26,6 @@ const LINKS = ['new-tab', 'middle-click', 'same-tab'].map((kind, at) => ({
   name: ONION.replace('postern', `poster${at + 2}`),
 }));
 /** The work outlasts the time for which Firefox ascribes a load to the last click. */
-const prefs = { 'dom.user_activation.transient.timeout': 800 };
 const intercept = (gate) => async (request, response) => {
   if (isPayment(request)) await sleep(1200);
   gate(request, response);
@@ -41,7 +41,9 @@ for (const level of ['standard', 'safer', 'safest']) {
     const { socksPort } = closingLater(
       await startFakeOnion({ ...sites, [FOREIGN_ONION]: foreign.port }),
     );
-    const { context } = closingLater(await launchFirefox({ level, socksPort, prefs }));
+    const { context } = closingLater(
+      await launchFirefox({ level, socksPort, prefs: BRIEF_ACTIVATION }),
+    );
     const tabs = [];
     for (const { kind, name } of LINKS) {
       tabs.push(await followForeignLink(await context.newPage(), `http://${name}/a?b#place`, kind));

@@ -30,11 +30,12 @@ function losing(nth, mishap) {
 const dropped = (response) => response.destroy();
 const silence = () => {};
 
-test('at Safest, a form outlives a dropped request of the wait', async () => {
+test('with script off by the pref, a form outlives a dropped request of the wait', async () => {
   const site = siteWithForm();
   const options = { site, rules: FORM_IS_OPEN, intercept: losing(2, dropped) };
-  const { page, origin } = await inFirefox({ level: 'safest' }, options);
-  await sendForm(page, origin);
+  const { page, origin } = await inFirefox({ level: 'safest', javascript: false }, options);
+  await page.goto(`${origin}/form`);
+  await page.locator('button').click({ force: true, noWaitAfter: true });
   await shows(page, /Waiting in line… Expected wait: 10 seconds/);
   await shows(page, 'Ready. Reload to send it.');
   await pressReload(page);

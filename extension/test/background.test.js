@@ -1,5 +1,6 @@
 // The whole background page, on a browser that has only what Firefox for Android has.
 
+import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { coalesce } from '#extension/timers.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
@@ -28,10 +29,15 @@ function event(refusesFilter = false) {
 const events = (...names) => Object.fromEntries(names.map((name) => [name, event()]));
 
 const area = (items) => ({
+  onChanged: event(),
   get: async () => structuredClone(items),
   set: async (changes) => void Object.assign(items, structuredClone(changes)),
   remove: async (key) => void delete items[key],
 });
+
+/** One of the extension's own files, at a URL that Node can fetch. */
+const packed = (path) =>
+  `data:;base64,${readFileSync(new URL(`../../dist/xpi/${path}`, import.meta.url), 'base64')}`;
 
 /** As MDN's compatibility data has it: no `commands`, no `windows`, and no filter for tab updates. */
 async function startBackground(session = {}) {
@@ -44,11 +50,11 @@ async function startBackground(session = {}) {
       setTitle: nothing,
       setPopup: nothing,
     },
-    i18n: { getMessage: (key) => key },
+    i18n: { getUILanguage: () => 'en' },
     permissions: { contains: async () => true },
     runtime: {
       ...events('onMessage', 'onInstalled'),
-      getURL: (path) => `moz-extension://id/${path}`,
+      getURL: (path) => (path.endsWith('.json') ? packed(path) : `moz-extension://id/${path}`),
       getPlatformInfo: nothing,
     },
     storage: { local: area({ settings: { allSites: true } }), session: area(session) },
