@@ -8,7 +8,6 @@ import {
   FORM_IS_OPEN,
   isInside,
   isWait,
-  sendForm,
   shows,
   siteWithForm,
   switchScriptOff,

@@ -66,7 +66,7 @@ export const gate = {
       ok(passesIn(cookie).length <= 3 && ticketsIn(cookie).length <= 3);
       const pairsOf = (header) => header.split(';').map((pair) => pair.replace(/^[ \t]+/, ''));
       const others = pairsOf(cookie).filter(
-        (pair) => !/^(postern(-waiting|-member|-access)?=|$)/.test(pair),
+        (pair) => !/^(postern(-waiting|-ticket|-language|-member|-access)?=|$)/.test(pair),
       );
       deepEqual(pairsOf(forSite).filter(Boolean), others);
     },

@@ -29,13 +29,13 @@ export type GateOptions = {
   page?: { [It in keyof PageSettings]?: string | undefined } | undefined;
 };
 
-type CheckedOptions = Omit<GateOptions, 'page'> & { page: PageSettings };
+type CheckedOptions = Omit<GateOptions, 'page'> & { page: PageSettings | undefined };
 
 /** A checked copy. */
 export function checkOptions(given: GateOptions): CheckedOptions {
   try {
     if (!isObject(given)) throw new Error('the options must be an object');
-    const { log, rules = [], page = {} } = given;
+    const { log, rules = [], page } = given;
     const table = Table.of(given, EMBEDDED);
     for (const name of OTHERS) table.delete(name);
     const settings = table.read(FIELDS, '.', OTHERS);
@@ -47,9 +47,9 @@ export function checkOptions(given: GateOptions): CheckedOptions {
     if (log !== undefined && typeof log !== 'function') throw new Error('log must be a function');
     if (!Array.isArray(rules) || !rules.every(isObject))
       throw new Error('rules must be a list of objects');
-    if (!isObject(page)) throw new Error('page must be an object');
+    if (page !== undefined && !isObject(page)) throw new Error('page must be an object');
     checkPrices(settings, String);
-    const tables = { rules: rules.map(checkRule), page: checkPage(page) };
+    const tables = { rules: rules.map(checkRule), page: page && checkPage(page) };
     return { ...settings, data: settings.data, log, ...tables };
   } catch (error) {
     throw invalid(`createGate: ${messageOf(error)}`);

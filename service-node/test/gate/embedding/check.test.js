@@ -84,7 +84,7 @@ describe.skipIf(lacks('nginx'))('behind nginx, with the example file', () => {
     expect(page.text).toContain('data-kind="page"');
     expect(page.headers['cache-control']).toBe('no-store');
     expect(page.rawHeaders.filter((it) => /^www-authenticate$/i.test(it))).toHaveLength(1);
-    expect((await ask(front, /src="(\/[^"]+\.js)"/.exec(page.text)[1])).status).toBe(200);
+    expect((await ask(front, /data-script="(\/[^"]+\.js)"/.exec(page.text)[1])).status).toBe(200);
 
     const body = Buffer.alloc(300_000);
     const form = await ask(front, '/post', { method: 'POST', headers: NAVIGATION, body });
