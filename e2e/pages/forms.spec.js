@@ -1,6 +1,7 @@
 // A form that meets the challenge is sent once, whole, and nobody is blamed.
 
 import { mkdtemp, rm, truncate, writeFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from '@playwright/test';
@@ -21,7 +22,7 @@ closeAfterEach();
 const sendButton = (page) => page.getByRole('button', { name: 'Send the form' });
 const guarding = (site, more) => ({ site, price: 1, rules: FORM_IS_OPEN, ...more });
 
-test('a pass that ran out while the button waited is earned again', async () => {
+test('a pass that ran out while the button waited is earned again, and a reload is warned of', async () => {
   const site = siteWithForm();
   const { page, context, origin } = await inChromium({}, guarding(site));
   await sendForm(page, origin);
@@ -35,6 +36,11 @@ test('a pass that ran out while the button waited is earned again', async () => 
   await sendButton(page).click({ timeout: 5000 });
   await isInside(page);
   expect(site.forms).toHaveLength(1);
+
+  await context.clearCookies();
+  await page.evaluate('sessionStorage.clear()');
+  await page.reload();
+  await shows(page, 'If you had sent the form before, the site may get it twice.');
 });
 
 for (const [name, open] of Object.entries({ Firefox: inFirefox, Chromium: inChromium })) {
@@ -84,20 +90,37 @@ test.describe('under Referrer-Policy: no-referrer', () => {
     gate(request, response);
   };
 
-  test("the site's own form is sent, with a pass that is used up or with none", async () => {
+  test("the site's own form is sent, by the browser's reload alone", async () => {
     const site = siteWithForm(NO_REFERRER);
     const opened = await inChromium({}, guarding(site, { intercept, passRequests: 1 }));
     const { page, origin } = opened;
-    await sendForm(page, origin);
-    await shows(page, 'Ready. Reload to send it.');
-    expect(opened.site.atGate.find(({ url }) => url === '/sent').headers.origin).toBe('null');
-    await page.reload();
-    await isInside(page);
+    // The second comes with a cookie, as a form on a sibling subdomain would too.
+    for (const count of [1, 2]) {
+      await sendForm(page, origin);
+      await shows(page, 'Ready. Reload to send it.');
+      await page.reload();
+      await isInside(page);
+      expect(site.forms).toHaveLength(count);
+    }
+    const posts = opened.site.atSite.filter(({ url }) => url === '/sent');
+    expect(posts.map(({ headers }) => headers.origin)).toEqual(['null', 'null']);
+  });
 
-    await sendForm(page, origin);
-    await sendButton(page).click();
-    await isInside(page);
-    expect(site.forms).toHaveLength(2);
+  test('a challenged frame opens in its place, and an address that is a download arrives', async () => {
+    const site = createServer(({ url }, response) => {
+      if (url === '/file') return response.setHeader('content-disposition', 'attachment').end('a');
+      response.writeHead(200, { 'content-type': 'text/html', ...NO_REFERRER });
+      response.end(url === '/form' ? 'Outer <iframe src="/inner"></iframe>' : 'Inner');
+    });
+    const { page, context, origin } = await inChromium({}, guarding(site, { intercept }));
+    await page.goto(`${origin}/form`);
+    await shows(page, /^Outer Inner$/);
+
+    await context.clearCookies();
+    const tab = await context.newPage();
+    const download = tab.waitForEvent('download');
+    await tab.goto(`${origin}/file`, { waitUntil: 'commit' });
+    expect(await (await download).failure()).toBeNull();
   });
 
   test("another site's form is not", async () => {

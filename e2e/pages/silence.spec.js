@@ -102,3 +102,20 @@ test('a place in line is promised only with a ticket, and silence never ends the
   isDown = false;
   await isInside(page);
 });
+
+test('a pass that is withheld and too low is topped up, and cookies are not blamed', async () => {
+  let loads = 0;
+  const intercept = (gate) => (request, response) => {
+    if (request.url === '/' && ++loads === 2) {
+      delete request.headers.cookie;
+      fixRate(opened.site, 3);
+    }
+    gate(request, response);
+  };
+  const opened = await visit([], { intercept });
+  const { page, origin } = opened;
+  await page.goto(origin, { waitUntil: 'commit' });
+  await page.getByRole('button', { name: 'Open the page' }).click();
+  await isInside(page);
+  expect(loads).toBe(3);
+});

@@ -12,7 +12,7 @@ import { Refusal } from '../refusal.js';
 import { PLAIN_WAIT_ROUTE } from '../waiting/names.js';
 import type { SendFile } from './asset-routes.js';
 import { addCookie } from './cookies.js';
-import { comesFromAnotherOrigin } from './origins.js';
+import { mayBeForeignLink } from './origins.js';
 import { isTextBrowser } from './page-loads.js';
 import type { PlainWait } from './plain-wait.js';
 import type { Refuse } from './refuse.js';
@@ -41,15 +41,16 @@ export function pageRoutes(deps: PageRouteDeps, sendFile: SendFile): [string, { 
     const language = LANGUAGES.get(query.get('language') ?? '');
     if (language === undefined) return respondWith(visit, 200, pages.languages(occasion));
 
-    // Otherwise a link from elsewhere could choose, and so mark the visitor.
-    if (!comesFromAnotherOrigin(request)) {
+    // Otherwise a link from elsewhere could choose, and so mark the visitor. Text browsers do not say.
+    const isPlain = isTextBrowser(request.headers);
+    if (isPlain || !mayBeForeignLink(request)) {
       addCookie(visit, LANGUAGE_COOKIE, language.code, CHOICE_SECONDS);
     }
     if (query.has('json')) {
       const body = JSON.stringify(translationOf({ occasion, language, site: pages.site }));
       return respond(visit, 200, { 'content-type': 'application/json' }, body);
     }
-    const copy = isTextBrowser(request.headers)
+    const copy = isPlain
       ? pages.plain(occasion, language)
       : pages.page({ occasion, language, isCopy: true });
     respondWith(visit, 200, copy);

@@ -43,6 +43,8 @@ const TROUBLES: Partial<Record<RefusalCode, Trouble>> = {
 };
 /** A site that is slow or full is helped by fewer requests. */
 const RETRY_SECONDS: Record<Trouble, number> = { down: 10, failed: 10, slow: 30, full: 30 };
+/** A page in a sandbox cannot keep a choice of language, so it must last long enough to read. */
+const READING_SECONDS = 20;
 /** A page that refreshes can be lost on the way, so it does so only when the wait should be over. */
 const REFRESH_SECONDS = [12, 20, 30];
 
@@ -83,12 +85,13 @@ export function createShowPage(deps: ShowPageDeps): ShowPage {
       const kind: PageKind = refusal.mayHaveArrived ? 'sent-form' : 'form';
       return pages.page({ occasion: { cause, kind, nextStep: 'resend' }, language });
     }
+    const mayBeForeign = mayBeForeignLink(request);
     return pages.page({
       occasion: { cause, kind: 'page', nextStep: 'refresh' },
       language,
-      refresh: RETRY_SECONDS[cause],
+      refresh: Math.max(RETRY_SECONDS[cause], mayBeForeign ? READING_SECONDS : 0),
       isChromium: isChromium(request),
-      mayBeForeign: mayBeForeignLink(request),
+      mayBeForeign,
     });
   }
 

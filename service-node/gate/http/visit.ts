@@ -7,7 +7,7 @@ import { headerOf } from '../../common/http/request.js';
 import type { Pass } from '../pass.js';
 import type { Kind } from '../policy/job.js';
 import { badRequest, type Refusal } from '../refusal.js';
-import { formSourceOf } from './origins.js';
+import { comesFromAnotherOrigin } from './origins.js';
 import { isPageLoad } from './page-loads.js';
 
 export interface Visit {
@@ -90,7 +90,7 @@ export function kindOf(request: IncomingMessage): Kind {
   const { method, headers } = request;
   if (audienceOf(request) === 'navigation') {
     // The challenge page cannot send such a form again.
-    const isForeignForm = method !== 'GET' && method !== 'HEAD' && formSourceOf(request) !== 'form';
+    const isForeignForm = method !== 'GET' && method !== 'HEAD' && comesFromAnotherOrigin(request);
     return isForeignForm ? 'fetch' : 'page';
   }
   if (knowsTokens(request)) return 'client';

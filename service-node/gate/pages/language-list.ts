@@ -21,7 +21,7 @@ export function languageList(occasion: Occasion): Resource {
     language: ENGLISH,
     title: ENGLISH.words['page.language'],
     style: STYLE,
-    body: `<ul>${items.join('')}</ul>`,
+    body: `<meta name="referrer" content="same-origin"><ul>${items.join('')}</ul>`,
     isHarmless: true,
     headers: { 'cache-control': FOR_AN_HOUR },
   });

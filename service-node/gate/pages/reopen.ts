@@ -6,4 +6,4 @@
 
 export const REOPEN_SCRIPT = 'top.location.replace(name)';
 export const REOPEN_DOCUMENT = `<meta name="referrer" content="no-referrer"><script>${REOPEN_SCRIPT}</script>`;
-export const REOPEN_SANDBOX = 'allow-scripts allow-top-navigation';
+export const REOPEN_SANDBOX = 'allow-scripts allow-top-navigation allow-downloads';

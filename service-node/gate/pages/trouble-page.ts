@@ -19,7 +19,7 @@ export function troublePage(view: View): Resource {
     style: STYLE,
     // With no origin, its refresh is cross-site as the link was. No script may run, but a sandbox
     // that forbids script forbids refreshing too.
-    directives: view.mayBeForeign ? ['sandbox allow-scripts'] : [],
+    directives: view.mayBeForeign ? ['sandbox allow-scripts allow-downloads'] : [],
     isHarmless: true,
   });
 }

@@ -94,13 +94,16 @@ test('every pair of bytes survives being packed with the script', () => {
 
 test('only a request from the site itself chooses a language', async () => {
   const gate = await startGate();
-  const choose = async (relation) => {
-    const headers = { ...NAVIGATION, 'sec-fetch-site': relation };
+  const choose = async (sent) => {
+    const headers = { accept: 'text/html', ...sent };
     const path = `${PAGE_ROUTE}?cause=flood&kind=page&language=fa`;
     return (await ask(gate, path, { headers })).headers['set-cookie'];
   };
-  expect(await choose('same-origin')).toEqual([expect.stringMatching(/^postern-language=fa;/)]);
-  expect(await choose('cross-site')).toBeUndefined();
+  expect(await choose({ referer: `${gate.origin}/a` })).toEqual([
+    expect.stringMatching(/^postern-language=fa;/),
+  ]);
+  expect(await choose({ 'sec-fetch-site': 'cross-site' })).toBeUndefined();
+  expect(await choose({})).toBeUndefined();
 });
 
 describe('[page]', () => {

@@ -2,14 +2,17 @@
 
 import { hasWebAssembly } from '../../../../sdk-ts/common/webassembly.js';
 import { type ErrorCode, PosternError } from '../../../../sdk-ts/errors.js';
+import { HEADERS } from '../../../../sdk-ts/wire/names.js';
 import { expectedWait, type Key } from '../wording.js';
 import { isReload, kind, reason } from './page.js';
-import { type Attempts, askAgain, earlierAttempts, noteAttempt } from './reloads.js';
-import { type Action, explainWaiting, show, showEnd, showLast, takeOver } from './view.js';
+import { type Attempts, askAgain, earlierAttempts, mayAskAgain, noteAttempt } from './reloads.js';
+import { type Action, explainWaiting, show, showEnd, showLast, takeOver, unfold } from './view.js';
 import { type OnAnswer, waitInLine } from './wait.js';
-import { tokensLacking, workForPass } from './work.js';
+import { checkPass, workForPass } from './work.js';
 
 const MAX_RELOADS_IN_VAIN = 4;
+/** A page cannot tell a silent circuit from a slow site or a download, so the visitor decides. */
+const SILENCE_MS = 15_000;
 
 const FAILURES: Partial<Record<ErrorCode, Key>> = {
   network: 'script.network',
@@ -19,50 +22,44 @@ const FAILURES: Partial<Record<ErrorCode, Key>> = {
 
 const tryAgain: Action = { label: 'script.try-again', run: enter };
 let waiting: AbortController | undefined;
-let inVain = 0;
+let attempts: Attempts = { inVain: 0, wasFresh: false, wasClicked: false };
+/** The browser has a pass, and asked for the page without it. */
+let isWithheld = false;
 /** When the pass was last known to be good. */
 let goodAt = 0;
 
 async function start(): Promise<void> {
   if (!cookiesWork()) return showCookiesBlocked();
   show('script.starting');
-  const attempts = earlierAttempts();
-  ({ inVain } = attempts);
-  const cameWithoutPass =
-    reason === 'token-needed' && (inVain > 0 || (kind !== 'page' && isReload));
-  if (cameWithoutPass && (await tokensLacking().catch(() => 1)) === 0) {
-    explainWithheldPass(attempts);
-  } else if (attempts.wasFresh && reason !== 'pass-used-up' && reason !== 'pass-expired') {
-    // A second solve would only lead to a third.
-    const cause = reason === 'token-needed' ? 'script.lost-cookie' : 'script.lost-site';
-    show('script.lost', cause, tryAgain);
-  } else if (inVain >= MAX_RELOADS_IN_VAIN && kind === 'page') {
+  attempts = earlierAttempts();
+  const { inVain, wasFresh } = attempts;
+  const isRepeat = inVain > 0 || (kind !== 'page' && isReload);
+  const reply =
+    reason === 'token-needed' && isRepeat ? await checkPass().catch(() => {}) : undefined;
+  isWithheld = reply?.status === 204;
+  // A second solve would only lead to a third.
+  if (wasFresh && reply?.headers.get(HEADERS.refusal) === 'token-needed') {
+    show('script.lost', 'script.lost-cookie', tryAgain);
+  } else if (wasFresh && reason === 'pass-invalid') {
+    show('script.lost', 'script.lost-site', tryAgain);
+  } else if (isWithheld && kind === 'unsure-form') {
+    showEnd('script.foreign', 'script.foreign-hint');
+  } else if (inVain >= MAX_RELOADS_IN_VAIN && kind === 'page' && !isWithheld) {
     show('script.rising', 'script.rising-hint', tryAgain);
+  } else if (isWithheld && reply?.headers.get(HEADERS.need) === '0') {
+    finish();
   } else {
     await enter();
   }
 }
 
-/** The browser has a good pass, and asked for the page without it. */
-function explainWithheldPass({ wasClicked }: Attempts): void {
-  goodAt = Date.now();
-  if (kind === 'unsure-form') showEnd('script.foreign', 'script.foreign-hint');
-  else if (wasClicked) showEnd(`line.${nextStep()}`, `line.${nextStep()}-hint`);
-  else if (kind === 'form') finish();
-  // NoScript does that to a tab that another site opened, until the visitor acts in it.
-  else show('line.ready', 'script.needs-click', { label: 'line.open', run: () => proceed(true) });
-}
-
-const nextStep = (): 'reload' | 'resend' => (kind === 'page' ? 'reload' : 'resend');
-
 function showCookiesBlocked(): void {
   show('line.no-cookies', 'line.no-cookies-hint', { label: 'script.try-again', run: retry });
 }
 
-/** Only the browser's own reload may repeat a form that could be another site's. */
 function retry(): void {
-  if (kind === 'unsure-form') void start();
-  else reload();
+  if (mayAskAgain()) reload();
+  else void start();
 }
 
 function cookiesWork(): boolean {
@@ -81,7 +78,7 @@ async function enter(): Promise<void> {
   show('script.starting');
   try {
     // A pass that was enough a moment ago and was refused all the same needs some to spare.
-    await workForPass(reason === 'pass-used-up' ? inVain : 0);
+    await workForPass(reason === 'pass-used-up' ? attempts.inVain : 0);
   } catch (error) {
     console.error(error);
     const cause = error instanceof PosternError ? FAILURES[error.code] : undefined;
@@ -116,14 +113,24 @@ async function wait(cause: Key, action?: Action): Promise<void> {
 
 function finish(): void {
   goodAt = Date.now();
-  const send: Action = { label: 'script.send', run: () => proceed(true) };
-  if (kind === 'page') proceed(false);
-  else if (kind === 'form') show('script.send-now', 'script.send-hint', send);
-  else showEnd('line.resend', 'line.resend-hint');
+  const run = (): void => proceed(true);
+  if (!mayAskAgain() || (isWithheld && attempts.wasClicked)) {
+    const step = kind === 'page' ? 'reload' : 'resend';
+    showEnd(`line.${step}`, `line.${step}-hint`);
+  } else if (kind === 'form') {
+    // What the visitor reloaded may be the site's answer to this very form.
+    const hint = isReload && attempts.inVain === 0 ? 'script.reloaded' : 'script.send-hint';
+    show('script.send-now', hint, { label: 'script.send', run });
+  } else if (isWithheld) {
+    // NoScript does that to a tab that another site opened, until the visitor acts in it.
+    show('line.ready', 'script.needs-click', { label: 'line.open', run });
+  } else {
+    proceed(false);
+  }
 }
 
 function proceed(isClicked: boolean): void {
-  noteAttempt(inVain + 1, goodAt, isClicked);
+  noteAttempt(attempts.inVain + 1, goodAt, isClicked);
   reload();
 }
 
@@ -132,6 +139,7 @@ function reload(): void {
   const run = (): void => proceed(true);
   if (kind === 'page') showLast('script.opening', undefined, { label: 'script.try-again', run });
   else showLast('script.sending', 'script.twice', { label: 'script.send-again', run });
+  if (kind === 'page') setTimeout(unfold, SILENCE_MS);
   askAgain();
 }
 

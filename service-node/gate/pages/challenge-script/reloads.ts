@@ -19,6 +19,12 @@ const FRESH_MS = 10_000;
 
 const { href, origin, pathname, search } = location;
 const hasFragment = href.includes('#');
+/** Firefox remembers who began a navigation, and finds the fragment after a reload. */
+const isFirefox = navigator.userAgent.includes('Firefox/');
+/** Only this site may frame the page, so a frame with this address was the site's own request. */
+const isOwnFrame = (frameElement as HTMLIFrameElement | null)?.src === href;
+/** Chromium counts a script's reload as the site's own, and would add its `SameSite=Strict` cookies. */
+const reloadGainsTrust = mayBeForeign && !isFirefox && !isOwnFrame;
 
 /** It answers once, and then forgets. `goodAt` is when the pass was last known to be good. */
 export function earlierAttempts(): Attempts {
@@ -38,19 +44,21 @@ export function noteAttempt(count: number, goodAt: number, isClicked: boolean): 
   sessionStorage.setItem(KEY, [Date.now(), goodAt, count, Number(isClicked)].join(' '));
 }
 
+/** False where only the browser's own reload can repeat the request as what it was. */
+export function mayAskAgain(): boolean {
+  return kind !== 'unsure-form' && (self === top || !reloadGainsTrust);
+}
+
 /** A reload keeps the address, its fragment and a form's body, none of which we ever handle. */
 export function askAgain(): void {
-  // Firefox remembers who began a navigation, and finds the fragment. Chromium counts a script's
-  // reload as the site's own, and would add its `SameSite=Strict` cookies, and stay at the top.
-  const isPlain = kind !== 'page' || !(mayBeForeign || hasFragment);
-  if (isPlain || navigator.userAgent.includes('Firefox/')) {
+  if (kind !== 'page' || !(reloadGainsTrust || (hasFragment && !isFirefox))) {
     location.reload();
     return;
   }
   const elsewhere = origin + pathname + (search ? `${search}&` : '?');
   // Otherwise an address with a fragment would only scroll this page.
   if (hasFragment) history.replaceState(null, '', elsewhere);
-  if (mayBeForeign) {
+  if (reloadGainsTrust) {
     const frame = document.createElement('iframe');
     frame.setAttribute('sandbox', REOPEN_SANDBOX);
     frame.style.display = 'none';

@@ -40,7 +40,10 @@ export function offerLanguages(): void {
     button.onclick = async () => {
       chosen = code;
       try {
-        const response = await fetch(url + code, { signal: AbortSignal.timeout(ANSWER_MS) });
+        const response = await fetch(url + code, {
+          signal: AbortSignal.timeout(ANSWER_MS),
+          referrerPolicy: 'same-origin',
+        });
         const translation = await response.json();
         if (chosen === code) translate(translation);
       } catch {

@@ -89,6 +89,10 @@ export function showLast(title: Key, warning: Text, again: Action): void {
   offer(element('#again button'), again);
 }
 
+export function unfold(): void {
+  element<HTMLDetailsElement>('#again').open = true;
+}
+
 export function showProgress({ fraction, secondsLeft }: Progress): void {
   bar().value = fraction;
   if (fraction === 1) show('script.paying');

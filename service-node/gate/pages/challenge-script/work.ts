@@ -3,6 +3,7 @@
 import { insist } from '../../../../sdk-ts/client/insist.js';
 import { needIn, PassRoute } from '../../../../sdk-ts/client/pass-route.js';
 import { MAX_PASS_SECONDS, workIntoPass } from '../../../../sdk-ts/client/pass-work.js';
+import type { Reply } from '../../../../sdk-ts/net/transport.js';
 import { hasBeenHere, need, quoted, reason } from './page.js';
 import { show, showProgress } from './view.js';
 
@@ -19,18 +20,21 @@ const route = new PassRoute(transport, new URL(location.href));
 /** The page has said what is needed, so asking would only cost a round trip. */
 let isNewcomer = reason === 'token-needed' && !hasBeenHere();
 
-/** The tokens that the pass lacks for this page. It also removes a pass that is dead. */
-export async function tokensLacking(): Promise<number> {
+/** Asks how the pass stands for this page. That also removes one that is dead. */
+export function checkPass(): Promise<Reply> {
   isNewcomer = false;
   const onRetry = (): void => show('line.silent');
-  const reply = await insist(route.page, (signal) => route.check(signal), { onRetry });
+  return insist(route.page, (signal) => route.check(signal), { onRetry });
+}
+
+function tokensLacking(reply: Reply): number {
   return needIn(reply) ?? (reply.status === 204 ? 0 : 1);
 }
 
 /** `atLeast` tokens' worth is paid even into a pass that has enough. */
 export function workForPass(atLeast: number): Promise<void> {
   return inTurn(async () => {
-    const lacking = isNewcomer ? need : await tokensLacking();
+    const lacking = isNewcomer ? need : tokensLacking(await checkPass());
     isNewcomer = false;
     await workIntoPass(route, lacking, {
       maxSeconds: MAX_PASS_SECONDS,
