@@ -5,7 +5,8 @@ import type { KeyStatus } from '../sdk-ts/lookup/key-status.js';
 import type { Settings } from './settings.js';
 
 /** What the gate last did to a tab. */
-export type TabState = 'no-gate' | 'calm' | 'page-refused' | 'request-refused' | 'inside';
+export type TabState =
+  'no-gate' | 'calm' | 'page-refused' | 'request-refused' | 'inside' | 'trouble';
 
 export type FailureCode = ErrorCode | 'pass-lost' | 'cancelled' | 'busy' | 'internal';
 
@@ -29,6 +30,7 @@ export interface TokenStock {
 export interface TabView {
   site: string;
   state: TabState;
+  isPassWithheld: boolean;
   allowed: boolean;
   kept: boolean;
   /** Those that the site gave its member are spent first. */

@@ -3,7 +3,12 @@
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@playwright/test';
-import { allowByClick, closePopup, openOptions } from '../../dist/e2e/support/extension.js';
+import {
+  allowByClick,
+  clickToolbarButton,
+  closePopup,
+  openOptions,
+} from '../../dist/e2e/support/extension.js';
 import { pressReload } from '../../dist/e2e/support/firefox-ui.js';
 import {
   FOREIGN_ONION,
@@ -21,6 +26,7 @@ import {
   ports,
   redirect,
   setOptions,
+  shows,
   singleUsePasses,
   stockedSite,
   useBrowser,
@@ -118,7 +124,7 @@ for (const last of ['Postern', 'NoScript']) {
 }
 
 test('tabs that were kept from a new pass cost no token and stop nothing, and a reload gets in', async () => {
-  const site = await stockedSite(browser.page);
+  const site = await stockedSite(browser.page, { passSeconds: 600 });
   await logIn(site);
   await browser.page.goto(`${site.origin}/typed`);
   site.log.length = 0;
@@ -135,6 +141,47 @@ test('tabs that were kept from a new pass cost no token and stop nothing, and a 
   // This gate's pass does not cover subdomains, so only an extension that has not stopped gets in.
   await tab.goto(`http://www.${site.host}/elsewhere`);
   await pageSays(tab, 'welcome to /elsewhere');
+});
+
+test('the cookie of a lapsed pass does not keep a protected tab from paying', async () => {
+  const site = await stockedSite(browser.page);
+  await logIn(site);
+  await browser.page.evaluate('document.cookie = "postern=lapsed"');
+  await pageSays(await follow(`${site.origin}/linked`), 'welcome to /linked');
+  expect(loggedIn(site)).toEqual([]);
+  expect(site.tokensShown()).toHaveLength(1);
+});
+
+test('the popup tells a withheld pass, and a site that is down, for what they are', async () => {
+  const pages = createServer(({ url }, response) => {
+    if (url === '/down') response.destroy();
+    else response.setHeader('content-type', 'text/html').end(`This is ${url}`);
+  });
+  // The gate's page then reloads too late to count as the visitor's click.
+  const intercept = (gate) => async (request, response) => {
+    if (request.url.includes('/wait')) await sleep(1200);
+    gate(request, response);
+  };
+  const site = closingLater(await startGuardedSite({ site: pages, price: 1, intercept }));
+  const origin = `http://${addressFor(site)}`;
+  const popupShows = async (tab, words) => {
+    await tab.bringToFront();
+    await shows(await clickToolbarButton(tab), words);
+    await closePopup(tab);
+  };
+  await setOptions(browser, { allSites: true });
+  await browser.page.goto(`${origin}/down`);
+  await popupShows(browser.page, /^The page did not open[\s\S]*A pass/);
+
+  const tab = await follow(`${origin}/linked`);
+  // Looking into a tab counts as the visitor's action, so it first reloads unobserved.
+  await expect.poll(() => site.atGate.filter(({ url }) => url === '/linked')).toHaveLength(2);
+  await pageSays(tab, 'Open the page');
+  await popupShows(tab, /^You have a pass[\s\S]*A pass/);
+  await tab.getByRole('button', { name: 'Open the page' }).click({ noWaitAfter: true });
+  await pageSays(tab, 'This is /linked');
+  await popupShows(tab, /^You are in/);
+  expect(site.atGate.filter(({ headers }) => headers.authorization)).toHaveLength(1);
 });
 
 test('the click that allows a site gets a protected tab in, still without the login', async () => {

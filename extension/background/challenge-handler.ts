@@ -7,6 +7,7 @@ import type { Purchase } from '../../sdk-ts/client/pass-purchases.js';
 import { QUEUED_SIGN_MS } from '../../sdk-ts/client/token-sender.js';
 import { resolvesWithin } from '../../sdk-ts/common/async.js';
 import { GATE_PREFIX, HEADERS, NO_TOKEN } from '../../sdk-ts/wire/names.js';
+import { passUntil } from '../passes.js';
 import { causeOf, isWanted } from './cause.js';
 import { type GateResponse, type Header, readResponse } from './gate-response.js';
 import {
@@ -22,7 +23,12 @@ import type { RequestLog, RequestRecord } from './request-log.js';
 import { onionSiteOf, siteInScope } from './scope.js';
 import type { Answer, Site } from './site.js';
 import type { SiteRegistry } from './site-registry.js';
-import { noteLinkedPage, noteOtherResponse, notePageResponse } from './tab-state.js';
+import {
+  noteLinkedPage,
+  noteOtherResponse,
+  notePageResponse,
+  stateAfterPaying,
+} from './tab-state.js';
 import type { Tabs } from './tabs.js';
 
 type Sending = browser.webRequest._OnBeforeSendHeadersDetails;
@@ -152,8 +158,7 @@ export class ChallengeHandler {
       if (!isPage && !response.setsPass) site.fail({ code: 'pass-lost' }, isLinked);
       const boughtAt = isLinked || record?.identity.isAnonymous ? undefined : Date.now();
       site.update({ pass: { host, boughtAt }, queued: undefined });
-      const isCalm = response.challenge !== undefined && !response.hasQueued;
-      this.#tabs.amend(request.tabId, name, { state: isCalm ? 'calm' : 'inside' });
+      this.#tabs.amend(request.tabId, name, { state: stateAfterPaying(response, isPage) });
       void site.stocking.fill(origin, undefined, isLinked);
     } else if (isPage) {
       if (request.statusCode === 200) site.succeed();
@@ -252,6 +257,7 @@ export class ChallengeHandler {
     const tracked = this.#track(request.requestId, site);
     const isPage = request.type === 'main_frame';
     const isUnasked = isPage && !(await isWanted(record.cause, request.tabId, request.url));
+    const isPassWithheld = await wentWithoutPass(record);
     // It may have been cancelled meanwhile.
     if (this.#tracked.get(request.requestId) !== tracked) return false;
 
@@ -270,8 +276,10 @@ export class ChallengeHandler {
     if (!tracked.carried && lacksOwnPass(record.identity)) return true;
     if (tracked.tokensSent >= MAX_TOKENS) return false;
     // The browser has a pass, and sends it after one click. A token would buy nothing more.
-    if (isLinked && record.identity.isAnonymous && record.identity.browserPass === 'other')
+    if (isPassWithheld) {
+      if (isPage) this.#tabs.amend(request.tabId, site.name, { isPassWithheld });
       return false;
+    }
 
     // Tabs and requests that are refused together share one token: one buys a pass, the rest wait.
     if (!tracked.purchase?.isOpen) {
@@ -332,6 +340,13 @@ function wouldQueue({ type, url }: Sending, { record: { queued }, isStopped }: S
 /** NoScript makes a request anonymous only while another site has a hold on its tab. */
 function followsLink({ cause: { by }, identity }: RequestRecord): boolean {
   return by === 'link' || (by === 'visitor' && identity.isAnonymous === true);
+}
+
+/** The cookie outlasts its pass by hours, so it alone does not show that there is one. */
+async function wentWithoutPass(record: RequestRecord): Promise<boolean> {
+  const { isAnonymous, browserPass } = record.identity;
+  if (!followsLink(record) || !isAnonymous || browserPass !== 'other') return false;
+  return (await passUntil(record.site)) !== undefined;
 }
 
 function isSame(headers: Header[], given: Header[]): boolean {

@@ -33,6 +33,7 @@ export class Controls {
     return {
       site: tab.site,
       state: tab.state,
+      isPassWithheld: tab.isPassWithheld ?? false,
       allowed: site !== undefined,
       kept: site?.record.kept ?? false,
       tokens: stockByKind(holdings),

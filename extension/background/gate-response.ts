@@ -13,6 +13,8 @@ export interface GateResponse {
   /** The `WWW-Authenticate` header, if it offers tokens. */
   challenge: string | undefined;
   refused: boolean;
+  /** The site is down, slow or full. The gate offers tokens with that in a siege too. */
+  isTrouble: boolean;
   /** It was let through, but at a low priority for want of tokens. */
   hasQueued: boolean;
   /** How many tokens a new pass needs. */
@@ -36,6 +38,7 @@ export function readResponse(status: number, headers: Header[] = []): GateRespon
   return {
     challenge,
     refused: status === 401 && challenge !== undefined,
+    isTrouble: (status === 429 || status >= 500) && all(HEADERS.refusal).length > 0,
     hasQueued: status !== 401 && challenge !== undefined && (need ?? 0) > 0,
     need: need ?? 1,
     passRanOut: all(HEADERS.refusal).some(

@@ -50,9 +50,14 @@ export function noteLinkedPage(tabs: Tabs, { tabId, url }: Received): void {
   tabs.set(tabId, { site, origin: new URL(url).origin, state: 'no-gate', isLinked: true });
 }
 
+export function stateAfterPaying(response: GateResponse, isPage: boolean): TabState {
+  return response.isTrouble && !isPage ? 'inside' : stateAfter(response, 'inside');
+}
+
 function stateAfter(response: GateResponse, before: TabState): TabState {
-  const { refused, hasQueued, challenge } = response;
+  const { refused, isTrouble, hasQueued, challenge } = response;
   if (refused) return 'page-refused';
+  if (isTrouble) return 'trouble';
   if (hasQueued) return 'inside';
   if (challenge !== undefined) return 'calm';
   return before === 'calm' || before === 'no-gate' ? before : 'inside';

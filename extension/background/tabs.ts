@@ -11,6 +11,8 @@ export interface TabRecord {
   challenge?: string | undefined;
   /** Another site's link led to this page. */
   isLinked?: boolean;
+  /** The page was refused because another add-on kept a good pass from its request. */
+  isPassWithheld?: boolean;
   /** The visitor has asked the extension to load it again. */
   isReloading?: boolean;
 }

@@ -13,7 +13,8 @@ let [started, ended] = [0, 0];
 async function ask(message: Message): Promise<() => void> {
   const view = await tell(message);
   // A pass is of no use to a page that was refused in spite of it.
-  const until = view && view.state !== 'page-refused' ? await passUntil(view.site) : undefined;
+  const isOfUse = view && (view.state !== 'page-refused' || view.isPassWithheld);
+  const until = isOfUse ? await passUntil(view.site) : undefined;
   return () => {
     shown = view;
     render(view, until);

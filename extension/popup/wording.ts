@@ -62,7 +62,10 @@ export function statusOf(view: TabView | undefined, hasPass: boolean): Status {
     : { ...status('stop', 'stopped', 'stoppedHelp'), retry: 'tryAgain' };
 }
 
-function accessOf({ state, allowed, keys }: TabView, hasPass: boolean): Status {
+function accessOf({ state, allowed, keys, isPassWithheld }: TabView, hasPass: boolean): Status {
+  if (isPassWithheld && hasPass) return status('ask', 'withheld', 'withheldHelp');
+  if (state === 'trouble')
+    return { ...status('none', 'trouble', 'troubleHelp'), ...(!allowed && { allow: 'allow' }) };
   if (state === 'calm') {
     return allowed
       ? status('good', 'open', 'calmHelp')
@@ -81,12 +84,14 @@ function accessOf({ state, allowed, keys }: TabView, hasPass: boolean): Status {
   return { ...status('ask', 'refused', 'refusedHelp'), retry };
 }
 
-export function describeFailure({ failure, stopped, keys }: TabView): Phrase[] {
+export function describeFailure({ failure, stopped, keys, state }: TabView): Phrase[] {
   // The key check is folded away, and this result must not be.
   if (failure === undefined)
     return keys === 'contradicted' ? [phrase('failureKeyContradicted')] : [];
   const { code, secondsNeeded: seconds } = failure;
-  if (code === 'too-expensive' && !stopped) return [phrase('failureTooExpensiveToStock')];
+  // Work for another site's link does not stop us either.
+  const wasStocking = !stopped && state !== 'page-refused';
+  if (code === 'too-expensive' && wasStocking) return [phrase('failureTooExpensiveToStock')];
   if (!seconds) return [phrase(FAILURES[code] ?? 'failureInternal')];
   const cost = phrase('failureTooExpensiveBy', { duration: { seconds } });
   return seconds > MAX_WORK_SECONDS ? [cost, phrase('outOfReach')] : [cost];

@@ -75,6 +75,11 @@ describe('the popup', () => {
     expect(describeFailure({ keys: 'contradicted' })).toEqual([phrase('failureKeyContradicted')]);
   });
 
+  test('does not blame stocking up when a link’s page cost too much', () => {
+    const view = { state: 'page-refused', stopped: false, failure: { code: 'too-expensive' } };
+    expect(describeFailure(view)).toEqual([phrase('failureTooExpensive')]);
+  });
+
   test('says that you are in when a new tab opens on a pass', () => {
     const view = { state: 'no-gate', allowed: true };
     expect([statusOf(view, true).headline, statusOf(view, false).headline]).toEqual([
