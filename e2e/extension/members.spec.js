@@ -53,7 +53,7 @@ test('a reader who logs in gets member tokens, which open the member lane after 
   const { tokens } = policy.limiters;
   tokens.enter = (claim) => claim.turnAway();
   await page.goto(`${ORIGIN}/upload`);
-  await pageSays(page, 'used up nothing of yours');
+  await pageSays(page, 'This site is full at the moment');
   delete tokens.enter;
 
   await page.goto(ORIGIN);
