@@ -92,8 +92,8 @@ test.describe('under Referrer-Policy: no-referrer', () => {
 
   test("the site's own form is sent, by the browser's reload alone", async () => {
     const site = siteWithForm(NO_REFERRER);
-    const opened = await inChromium({}, guarding(site, { intercept, passRequests: 1 }));
-    const { page, origin } = opened;
+    const opened = await inChromium({}, guarding(site, { intercept }));
+    const { page, context, origin } = opened;
     // The second comes with a cookie, as a form on a sibling subdomain would too.
     for (const count of [1, 2]) {
       await sendForm(page, origin);
@@ -101,6 +101,7 @@ test.describe('under Referrer-Policy: no-referrer', () => {
       await page.reload();
       await isInside(page);
       expect(site.forms).toHaveLength(count);
+      await context.addCookies([{ name: 'postern', value: 'stale', url: origin }]);
     }
     const posts = opened.site.atSite.filter(({ url }) => url === '/sent');
     expect(posts.map(({ headers }) => headers.origin)).toEqual(['null', 'null']);
