@@ -94,7 +94,14 @@ export async function openCore(
   const pages = new Pages(assets, settings);
   const waitingRoom = new WaitingRoom({ ...issuerDeps, admission, passes, pages });
   const plainWait = new PlainWait(pages, waitingRoom);
-  const showPage = createShowPage({ pages, policy, waitingRoom, plainWait, workVerifier, fail });
+  const showPage = createShowPage({
+    ...issuerDeps,
+    pages,
+    waitingRoom,
+    plainWait,
+    workVerifier,
+    fail,
+  });
   const refuse = createRefuse({ ...issuerDeps, challenges, showPage, refusals });
   const routeFor = createRouter({
     ...issuerDeps,

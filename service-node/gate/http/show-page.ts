@@ -10,6 +10,7 @@ import type { Pages } from '../pages/pages.js';
 import type { Resource } from '../pages/resource.js';
 import type { Policy } from '../policy/policy.js';
 import type { Refusal, RefusalCode } from '../refusal.js';
+import type { SiteClocks } from '../site-clocks.js';
 import { hasMark, mayRefresh } from '../waiting/cookies.js';
 import { ASK_SECONDS, WAIT_ROUTE } from '../waiting/names.js';
 import type { WaitingRoom } from '../waiting/waiting-room.js';
@@ -21,7 +22,8 @@ import type { Visit } from './visit.js';
 
 interface ShowPageDeps {
   pages: Pages;
-  policy: Pick<Policy, 'isEngaged'>;
+  policy: Pick<Policy, 'isEngaged' | 'market'>;
+  clocks: SiteClocks;
   waitingRoom: WaitingRoom;
   plainWait: PlainWait;
   workVerifier: Pick<WorkVerifier, 'quote'>;
@@ -49,7 +51,8 @@ const READING_SECONDS = 20;
 const REFRESH_SECONDS = [12, 20, 30];
 
 export function createShowPage(deps: ShowPageDeps): ShowPage {
-  const { pages, policy, waitingRoom, plainWait, workVerifier, fail } = deps;
+  const { pages, policy, waitingRoom, plainWait, workVerifier, clocks, fail } = deps;
+  let last = { terms: '', offer: '' };
 
   function challenge(visit: Visit, refusal: Refusal, headers: OutgoingHttpHeaders): void {
     const { request, site } = visit;
@@ -68,8 +71,16 @@ export function createShowPage(deps: ShowPageDeps): ShowPage {
       mayBeForeign: kind === 'page' && mayBeForeignLink(request),
     });
     const need = Number(headers[HEADERS.need]);
-    const offer = offerOf(workVerifier.quote(site, true), need, refusal.code);
-    respondWith(visit, 401, page, headers, offer);
+    respondWith(visit, 401, page, headers, offerFor(site, need, refusal.code));
+  }
+
+  /** A flood asks for the same one thousands of times a second. */
+  function offerFor(site: string, need: number, code: RefusalCode): string {
+    const terms = `${site} ${clocks(site).now()} ${policy.market.faceValue} ${need} ${code}`;
+    if (terms !== last.terms) {
+      last = { terms, offer: offerOf(workVerifier.quote(site, true), need, code) };
+    }
+    return last.offer;
   }
 
   /** One who has waited already is likely to be nearer the front. */
