@@ -13,7 +13,7 @@ const LEVELS = [
   ['safest', 'Safest'],
 ] as const;
 
-export async function* waiting(visits = 20): AsyncGenerator<Result> {
+export async function* waiting(visits = 10): AsyncGenerator<Result> {
   for (const [level, name] of LEVELS) {
     const seconds = (visits + 1) * MOST_SECONDS_A_VISIT;
     const site = await startFloodedSite({ perSecond: FLOOD_PER_SECOND, seconds });
@@ -21,24 +21,22 @@ export async function* waiting(visits = 20): AsyncGenerator<Result> {
     const waits: number[] = [];
     let images = 0;
     try {
-      const { page, close } = await launchFirefox({ level, socksPort: site.socksPort });
-      try {
-        while (waits.length < visits) {
-          // Cookies and cache are by host, so each subdomain meets a newcomer.
-          waits.push(await waitToEnter(page, `http://visit${waits.length}.${ONION}/`));
+      while (waits.length < visits) {
+        const { page, close } = await launchFirefox({ level, socksPort: site.socksPort });
+        try {
+          waits.push(await waitToEnter(page, `http://${ONION}/`));
           images += await imagesShown(page);
+        } finally {
+          await close();
         }
-      } finally {
-        await close();
       }
     } finally {
       await site.close();
     }
     const rate = (1000 * (site.floodRequests() - before)) / (performance.now() - began);
-    const p95 = waits.toSorted((a, b) => a - b)[Math.ceil(0.95 * visits) - 1] ?? Number.NaN;
     yield {
       name: `Wait at ${name} in a flood of ${Math.round(rate)} requests a second, ${visits} visits`,
-      ours: `median ${median(waits).toFixed(1)} s, p95 ${p95.toFixed(1)} s`,
+      ours: `median ${median(waits).toFixed(1)} s, longest ${Math.max(...waits).toFixed(1)} s`,
       peer: '',
       outcome: '',
       target: { text: `all ${IMAGES} images of each visit`, met: images === visits * IMAGES },
