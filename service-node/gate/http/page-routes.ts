@@ -3,11 +3,11 @@
 import { LANGUAGE_COOKIE } from '../../../sdk-ts/wire/names.js';
 import { queryOf } from '../../common/http/request.js';
 import { FOR_EVER } from '../pages/assets.js';
-import { forScript, type Translation } from '../pages/cargo.js';
 import { LANGUAGES } from '../pages/languages.js';
 import { footerWords, LOGO_ROUTE, type View } from '../pages/layout.js';
 import { headingOf, occasionIn, PAGE_ROUTE } from '../pages/occasion.js';
 import type { Pages } from '../pages/pages.js';
+import { forScript, type Translation } from '../pages/payload.js';
 import { Refusal } from '../refusal.js';
 import { PLAIN_WAIT_ROUTE } from '../waiting/names.js';
 import type { SendFile } from './asset-routes.js';

@@ -5,7 +5,7 @@ import { queryOf } from '../../common/http/request.js';
 import { type Occasion, occasionIn, queryFor } from '../pages/occasion.js';
 import type { Pages } from '../pages/pages.js';
 import { plainEnding } from '../pages/plain-page.js';
-import { ASK_SECONDS, PLAIN_WAIT_ROUTE, type Standing } from '../waiting/names.js';
+import { ASK_SECONDS, PLAIN_WAIT_ROUTE, type WaitStatus } from '../waiting/names.js';
 import type { WaitingRoom } from '../waiting/waiting-room.js';
 import { isTextBrowser } from './page-loads.js';
 import { respondWith } from './respond.js';
@@ -27,7 +27,7 @@ export class PlainWait {
   /** In the place of the challenge page. */
   async challenge(visit: Visit, occasion: Occasion, headers: OutgoingHttpHeaders): Promise<void> {
     const { url = '/', headers: sent } = visit.request;
-    const { cookies, ...standing } = await this.#room.askFromPage(visit);
+    const { cookies, ...wait } = await this.#room.askFromPage(visit);
     headers['set-cookie'] = cookies;
     const isPage = occasion.kind === 'page';
     if (isPage) headers.refresh = String(visit.newPass ? 1 : ASK_SECONDS);
@@ -36,7 +36,7 @@ export class PlainWait {
       : undefined;
     // With a 401, Lynx shows no body and Links keeps no cookie.
     const status = /^(Lynx|Links)\b/.test(sent['user-agent'] ?? '') ? 503 : 401;
-    this.#send(visit, status, headers, { occasion, standing, link });
+    this.#send(visit, status, headers, { occasion, wait, link });
   }
 
   /** Follows the link. False if it is not one of ours. */
@@ -46,27 +46,27 @@ export class PlainWait {
     const isTarget = TARGET.test(target) && target.length <= MAX_TARGET_LENGTH;
     // In another browser, this would turn a link from elsewhere into one from this site.
     if (!occasion || !isTarget || !isTextBrowser(visit.request.headers)) return false;
-    const { cookies, ...standing } = await this.#room.askFromPage(visit, true);
-    const isReady = standing.state === 'ready';
+    const { cookies, ...wait } = await this.#room.askFromPage(visit, true);
+    const isReady = wait.state === 'ready';
     const turn = (Number.parseInt(query.get('turn') ?? '', 10) || 0) % MAX_TURN;
     const link = isReady ? linkBack(visit, target) : nextLink(occasion, target, turn + 1);
-    this.#send(visit, 200, { 'set-cookie': cookies }, { occasion, standing, link });
+    this.#send(visit, 200, { 'set-cookie': cookies }, { occasion, wait, link });
     return true;
   }
 
   #send(visit: Visit, status: number, headers: OutgoingHttpHeaders, shown: Shown): void {
-    const { occasion, standing, link } = shown;
+    const { occasion, wait, link } = shown;
     const language = this.#pages.languageFor(visit.request);
-    const ending = plainEnding({ occasion, language, site: this.#pages.site }, standing, link);
+    const ending = plainEnding({ occasion, language, site: this.#pages.site }, wait, link);
     // Lynx keeps a page that says only `no-store`.
     headers.pragma = 'no-cache';
-    respondWith(visit, status, this.#pages.plain(occasion, language, standing), headers, ending);
+    respondWith(visit, status, this.#pages.plain(occasion, language, wait), headers, ending);
   }
 }
 
 interface Shown {
   occasion: Occasion;
-  standing: Standing;
+  wait: WaitStatus;
   link: string | undefined;
 }
 

@@ -4,9 +4,9 @@ import { readdir, readFile } from 'node:fs/promises';
 import { lazy } from '../../../sdk-ts/common/async.js';
 import { GATE_PREFIX } from '../../../sdk-ts/wire/names.js';
 import { sha256 } from '../../common/hash.js';
-import { type Cargo, forScript, packScript } from './cargo.js';
 import { KEEP_SCRIPT } from './keep-status.js';
 import { LANGUAGES } from './languages.js';
+import { forScript, type Payload, packScript } from './payload.js';
 import { Resource } from './resource.js';
 import type { Language } from './wording.js';
 
@@ -41,7 +41,7 @@ export const loadAssets = lazy(async (): Promise<Assets> => {
   const names = Array.from(LANGUAGES.values(), ({ code, words }) => [code, words.name] as const);
   const headers = { 'content-type': SCRIPT, 'cache-control': FOR_EVER };
   for (const language of LANGUAGES.values()) {
-    const add = (name: string, solver: Pick<Cargo, 'wasm' | 'worker'>): void => {
+    const add = (name: string, solver: Pick<Payload, 'wasm' | 'worker'>): void => {
       const script = packScript(code, { language: forScript(language), names, ...solver });
       files.set(pathFor(name, language), new Resource(Buffer.from(script), headers));
     };

@@ -4,7 +4,7 @@ import type { IncomingMessage } from 'node:http';
 import { lru } from 'tiny-lru';
 import type { PageSettings } from '../settings/page-table.js';
 import type { Settings } from '../settings/schema.js';
-import type { NextStep, Standing } from '../waiting/names.js';
+import type { NextStep, WaitStatus } from '../waiting/names.js';
 import type { Assets } from './assets.js';
 import { challengePage } from './challenge-page.js';
 import { languageList } from './language-list.js';
@@ -50,14 +50,14 @@ export class Pages {
     );
   }
 
-  plain(occasion: Occasion, language: Language, standing?: Standing): Resource {
-    const key = `plain ${language.code} ${linkTo(occasion)} ${standing?.state} ${standing?.seconds}`;
-    return this.#once(key, (site) => plainPage({ occasion, language, site }, standing));
+  plain(occasion: Occasion, language: Language, status?: WaitStatus): Resource {
+    const key = `plain ${language.code} ${linkTo(occasion)} ${status?.state} ${status?.seconds}`;
+    return this.#once(key, (site) => plainPage({ occasion, language, site }, status));
   }
 
-  frame(language: Language, standing: Standing | undefined, nextStep: NextStep): Resource {
-    const key = `frame ${language.code} ${standing?.state} ${standing?.seconds} ${nextStep}`;
-    return this.#once(key, () => waitingFrame(language, standing, nextStep));
+  frame(language: Language, status: WaitStatus | undefined, nextStep: NextStep): Resource {
+    const key = `frame ${language.code} ${status?.state} ${status?.seconds} ${nextStep}`;
+    return this.#once(key, () => waitingFrame(language, status, nextStep));
   }
 
   languages(occasion: Occasion): Resource {

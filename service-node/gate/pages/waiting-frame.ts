@@ -1,6 +1,6 @@
 /** The frame that shows a visitor without script how the wait is going. */
 
-import type { NextStep, Standing } from '../waiting/names.js';
+import type { NextStep, WaitStatus } from '../waiting/names.js';
 import { asText, htmlDocument, themed } from './document.js';
 import type { Resource } from './resource.js';
 import { expectedWait, type Language } from './wording.js';
@@ -13,25 +13,25 @@ body { box-sizing: border-box; display: grid; align-content: center; min-height:
 p { margin: .25em 0 0; color: var(--soft) }
 `);
 
-/** With no `standing`, the gate was too busy to look. */
+/** With no `status`, the gate was too busy to look. */
 export function waitingFrame(
   language: Language,
-  standing: Standing | undefined,
+  status: WaitStatus | undefined,
   nextStep: NextStep,
 ): Resource {
-  const [title, explanation] = wordsFor(language, standing, nextStep);
-  const body = `<body class="${standing?.state ?? ''}"><b>${asText(title)}</b>\n<p>${asText(explanation)}</p>`;
+  const [title, explanation] = wordsFor(language, status, nextStep);
+  const body = `<body class="${status?.state ?? ''}"><b>${asText(title)}</b>\n<p>${asText(explanation)}</p>`;
   return htmlDocument({ language, title, style: STYLE, body });
 }
 
 function wordsFor(
   language: Language,
-  standing: Standing | undefined,
+  status: WaitStatus | undefined,
   nextStep: NextStep,
 ): [string, string] {
   const { words } = language;
-  if (standing === undefined) return [words['line.silent'], ''];
-  const { state, seconds } = standing;
+  if (status === undefined) return [words['line.silent'], ''];
+  const { state, seconds } = status;
   // Only the browser's own reload can repeat the request, so there is no button.
   if (state === 'ready') return [words[`line.${nextStep}`], words[`line.${nextStep}-hint`]];
   if (state === 'no-cookies') return [words['line.no-cookies'], words['line.no-cookies-hint']];

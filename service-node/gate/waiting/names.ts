@@ -15,7 +15,7 @@ export const ASK_SECONDS = 4;
 /** `early` is within the minimum wait, and `queued` beyond it. */
 export type WaitState = 'early' | 'queued' | 'ready' | 'no-cookies';
 
-export interface Standing {
+export interface WaitStatus {
   state: WaitState;
   /** The expected wait, unless it is over or the line stands still. */
   seconds?: number | undefined;

@@ -22,15 +22,15 @@ import {
   ASK_SECONDS,
   NEXT_STEPS,
   SECONDS_HEADER,
-  type Standing,
   WAIT_HEADER,
   WAIT_ROUTE,
+  type WaitStatus,
 } from './names.js';
 import { Pace } from './pace.js';
 import { MAX_USED, TICKET_SECONDS, type Ticket, TicketQueue } from './ticket-queue.js';
 import { type OpenTicket, Tickets } from './tickets.js';
 
-interface Answer extends Standing {
+interface Answer extends WaitStatus {
   cookies: string[];
 }
 
@@ -84,8 +84,8 @@ export class WaitingRoom {
     const now = clocks(visit.site).now();
     const hasJustAsked = now - Number(query.get('asked')) < RECENT_SECONDS;
     // Sent to this route alone, a ticket cannot link the passes that its holder buys later.
-    const { cookies, ...standing } = await this.#answer(visit, hasJustAsked, WAIT_ROUTE);
-    const { state, seconds } = standing;
+    const { cookies, ...status } = await this.#answer(visit, hasJustAsked, WAIT_ROUTE);
+    const { state, seconds } = status;
 
     const headers: OutgoingHttpHeaders = { [WAIT_HEADER]: state, 'set-cookie': cookies };
     if (seconds !== undefined) headers[SECONDS_HEADER] = seconds;
@@ -95,7 +95,7 @@ export class WaitingRoom {
       const left = asks > 1 && asks < 100 ? `&asks=${asks - 1}` : '';
       headers.refresh = `${ASK_SECONDS}; url=?then=${nextStep}${left}&asked=${now}`;
     }
-    const frame = pages.frame(pages.languageFor(visit.request), standing, nextStep ?? 'refresh');
+    const frame = pages.frame(pages.languageFor(visit.request), status, nextStep ?? 'refresh');
     respondWith(visit, 200, frame, headers);
   };
 

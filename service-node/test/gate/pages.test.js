@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { parseQuote } from '#sdk/wire/work.js';
-import { packScript } from '#service/gate/pages/cargo.js';
 import { ENGLISH, LANGUAGES, languageFor } from '#service/gate/pages/languages.js';
 import { PAGE_ROUTE } from '#service/gate/pages/occasion.js';
+import { packScript } from '#service/gate/pages/payload.js';
 import { Resource } from '#service/gate/pages/resource.js';
 import { parseConfig } from '#service/gate/settings/sources.js';
 import { PLAIN_WAIT_ROUTE } from '#service/gate/waiting/names.js';
@@ -88,7 +88,7 @@ test('any tail follows a compressed body', () => {
 test('every pair of bytes survives being packed with the script', () => {
   const pairs = Array.from({ length: 2 ** 16 }, (_, at) => String.fromCharCode(at >> 8, at & 255));
   const wasm = pairs.join('');
-  const unpack = new Function(`return ${packScript('return POSTERN_CARGO.wasm', { wasm })}`);
+  const unpack = new Function(`return ${packScript('return POSTERN_PAYLOAD.wasm', { wasm })}`);
   expect(unpack() === wasm).toBe(true);
 });
 

@@ -2,13 +2,13 @@
 
 import { lazy } from '../../../../sdk-ts/common/async.js';
 import type { Platform } from '../../../../sdk-ts/platform/platform.js';
-import { cargo } from './cargo.js';
+import { payload } from './payload.js';
 
 let workerUrl: string | undefined;
 
 export const platform: Pick<Platform, 'startWorker' | 'cores'> = {
   startWorker(job, { onReport, onError }) {
-    workerUrl ??= URL.createObjectURL(new Blob([cargo.worker], { type: 'text/javascript' }));
+    workerUrl ??= URL.createObjectURL(new Blob([payload.worker], { type: 'text/javascript' }));
     const worker = new Worker(workerUrl);
     worker.onmessage = ({ data }) => onReport(data);
     worker.onerror = ({ message }) => onError(message);
@@ -20,5 +20,5 @@ export const platform: Pick<Platform, 'startWorker' | 'cores'> = {
 };
 
 export const compileEquix = lazy(() =>
-  WebAssembly.compile(Uint8Array.from(cargo.wasm, (byte) => byte.charCodeAt(0))),
+  WebAssembly.compile(Uint8Array.from(payload.wasm, (byte) => byte.charCodeAt(0))),
 );

@@ -1,16 +1,16 @@
 /** Keeps the page's words in the visitor's language, which can change while it works. */
 
-import type { Translation } from '../cargo.js';
 import { PAGE_ROUTE } from '../occasion.js';
+import type { Translation } from '../payload.js';
 import type { Key, Language } from '../wording.js';
-import { cargo } from './cargo.js';
 import { element } from './page.js';
+import { payload } from './payload.js';
 
 export type Text = Key | ((language: Language) => string) | undefined;
 
 const ANSWER_MS = 30_000;
 
-let { language } = cargo;
+let { language } = payload;
 let chosen = language.code;
 const written = new Map<HTMLElement, Text>();
 
@@ -34,7 +34,7 @@ export function offerLanguages(): void {
   const frame = element<HTMLIFrameElement>('details iframe');
   const list = document.createElement('nav');
   const url = `${PAGE_ROUTE}${new URL(frame.src).search}&json&language=`;
-  for (const [code, name] of cargo.names) {
+  for (const [code, name] of payload.names) {
     const button = Object.assign(document.createElement('button'), { lang: code });
     button.textContent = name;
     button.onclick = async () => {

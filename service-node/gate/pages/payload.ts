@@ -2,7 +2,7 @@
 
 import type { Language, Words } from './wording.js';
 
-export interface Cargo {
+export interface Payload {
   language: Language;
   /** Of every language, each in its own words. */
   names: (readonly [code: string, name: string])[];
@@ -27,9 +27,9 @@ export function forScript({ code, words }: Language): Language {
   return { code, words: Object.fromEntries(used) as Words };
 }
 
-/** The script finds the cargo as `POSTERN_CARGO`. */
-export function packScript(code: string, { wasm, ...rest }: Cargo): string {
+/** The script finds the payload as `POSTERN_PAYLOAD`. */
+export function packScript(code: string, { wasm, ...rest }: Payload): string {
   // A template takes nearly every byte as it is. Base64 or JSON would compress far worse.
   const literal = wasm.replace(/[\\`]|\$\{/g, '\\$&').replaceAll('\r', '\\r');
-  return `(POSTERN_CARGO=>{${code}\n})({...${JSON.stringify(rest)},wasm:\`${literal}\`})`;
+  return `(POSTERN_PAYLOAD=>{${code}\n})({...${JSON.stringify(rest)},wasm:\`${literal}\`})`;
 }
