@@ -3,7 +3,7 @@ name: Rebuild
 
 on:
   push:
-    tags: ['v*']
+    tags: ["v*"]
   workflow_dispatch:
 
 permissions:

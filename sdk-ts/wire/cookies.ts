@@ -40,7 +40,12 @@ export function cookieRemover(...names: string[]): (header: string) => string {
 }
 
 /** A token must not travel with the last pass, or the site could chain one pass to the next for ever. */
-export const withoutGateCookies = cookieRemover(PASS_COOKIE, MARK_COOKIE, TICKET_COOKIE, LANGUAGE_COOKIE);
+export const withoutGateCookies = cookieRemover(
+  PASS_COOKIE,
+  MARK_COOKIE,
+  TICKET_COOKIE,
+  LANGUAGE_COOKIE,
+);
 
 /** A `Set-Cookie` header. With no `seconds` it lasts for the session, and with 0 it is removed. */
 export function setCookie(name: string, value: string, seconds?: number, path = '/'): string {

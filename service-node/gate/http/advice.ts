@@ -16,7 +16,8 @@ export function adviceFor(visit: Visit, { code, status }: Refusal): string | und
   const isBusy = code === 'site-busy' || code === 'pass-busy';
   if (!isBusy && status !== 401) return undefined;
   if (knowsTokens(request) || request.url?.startsWith(GATE_PREFIX)) return undefined;
-  if (audienceOf(request) === 'script' || 'origin' in request.headers) return isBusy ? TRY_AGAIN : GET_A_PASS;
+  if (audienceOf(request) === 'script' || 'origin' in request.headers)
+    return isBusy ? TRY_AGAIN : GET_A_PASS;
   if (visit.hasBadKey) return BAD_KEY;
   return visit.pass === undefined ? GET_A_KEY : undefined;
 }

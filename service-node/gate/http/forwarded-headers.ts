@@ -7,9 +7,9 @@ import {
   ACCESS_COOKIE,
   LANGUAGE_COOKIE,
   MARK_COOKIE,
-  TICKET_COOKIE,
   MEMBER_COOKIE,
   PASS_COOKIE,
+  TICKET_COOKIE,
 } from '../../../sdk-ts/wire/names.js';
 import { isTokenAuthorization } from '../../../sdk-ts/wire/token.js';
 import type { MaskHeader } from './dates.js';
@@ -44,7 +44,14 @@ const FIXED_ADDRESS = ['X-Forwarded-For', VISITOR_ADDRESS, 'X-Real-IP', VISITOR_
 
 const USUALLY_BODILESS = /^(GET|HEAD|DELETE|OPTIONS|TRACE)$/;
 
-export const cookiesOfSite = cookieRemover(PASS_COOKIE, MARK_COOKIE, TICKET_COOKIE, LANGUAGE_COOKIE, MEMBER_COOKIE, ACCESS_COOKIE);
+export const cookiesOfSite = cookieRemover(
+  PASS_COOKIE,
+  MARK_COOKIE,
+  TICKET_COOKIE,
+  LANGUAGE_COOKIE,
+  MEMBER_COOKIE,
+  ACCESS_COOKIE,
+);
 
 /** A request header as the site may see it: no token, no pass, and no forged proxy header. */
 export function valueForSite(

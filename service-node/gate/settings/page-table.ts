@@ -61,7 +61,12 @@ function logo(given: string, base: string): Logo {
 }
 
 const language = (given: string): string =>
-  oneOf([...LANGUAGES.keys()])(given.trim().toLowerCase().replace(/[-_].*/, ''));
+  oneOf([...LANGUAGES.keys()])(
+    given
+      .trim()
+      .toLowerCase()
+      .replace(/[-_].*/, ''),
+  );
 
 export const PAGE_FIELDS = {
   name: { parse: line(80) },
