@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let mut bindgen = Bindgen::new();
     bindgen.web(true)?.typescript(true).omit_default_module_path(false);
-    // Only debuggers read these, and visitors would download them. wasm-opt drops the names too.
+    // Only debuggers read these, and visitors would download them.
     bindgen.remove_name_section(true).remove_producers_section(true);
     Ok(bindgen.input_path(module).out_name(name).generate(folder)?)
 }
