@@ -19,7 +19,7 @@ export const exampleFile = (name) => join(ROOT, 'examples', `${name}.toml`);
 
 /** The text of the block in the manual that matches, so that it is tested as it is written. */
 export function recipe(pattern) {
-  const block = blocksOf('docs/applications.md').find(({ text }) => pattern.test(text));
+  const block = blocksOf('docs/operator/applications.md').find(({ text }) => pattern.test(text));
   if (!block) throw new Error(`the manual has no block like ${pattern}`);
   return block.text;
 }

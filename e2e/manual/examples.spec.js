@@ -20,7 +20,7 @@ const NOT_RUN_HERE = [
     see: ['e2e/under-attack/page.spec.js', 'blocks that were not followed'],
   },
   {
-    page: 'docs/patched-tor.md',
+    page: 'docs/research/patched-tor.md',
     why: 'its blocks need patched tors on a private network',
     see: ['e2e/patched-tor/fixtures.js', '--onion-address'],
   },

@@ -14,7 +14,7 @@ import { root } from '../../scripts/lib/paths.js';
 
 /** The header as the manual gives it. */
 export const [, CSP] = /^Content-Security-Policy: (.+)$/m.exec(
-  readFileSync(join(root, 'docs/sdk.md'), 'utf8'),
+  readFileSync(join(root, 'docs/developer/sdk.md'), 'utf8'),
 );
 export const NEWS = 'All is quiet.';
 

@@ -1,4 +1,4 @@
-// A relay's hop, written from docs/relay-protocol.md alone. It shares no code with the real one,
+// A relay's hop, written from docs/research/relay-protocol.md alone. It shares no code with the real one,
 // so where the two agree, the page says enough. Numbered comments are the page's steps.
 import { chacha20 } from '@noble/ciphers/chacha.js';
 import { equalBytes } from '@noble/ciphers/utils.js';

@@ -90,7 +90,10 @@ test('every flag of the gate means the same as a variable, in the file and to po
   const flagsOf = ({ options }) => options.map(({ flags }) => flags);
   expect(flagsOf(check)).toEqual(['--torrc <file>', ...flagsOf(gate)]);
 
-  const manual = readFileSync(new URL('../../../docs/operating.md', import.meta.url), 'utf8');
+  const manual = readFileSync(
+    new URL('../../../docs/operator/operating.md', import.meta.url),
+    'utf8',
+  );
   const options = gate.options.filter(({ long }) => long !== '--config');
   expect(options.length).toBeGreaterThan(30);
   for (const option of options) {

@@ -140,7 +140,7 @@ test('lookups stay right through churn, a publish and the growth of the table', 
   expect(directory.requests.map(({ response }) => response.statusCode)).toEqual([400, 200, 200]);
 }, 180_000);
 
-/** Two descriptors whose keys have the same three rows in the smallest table, as docs/pir.md places them. */
+/** Two descriptors whose keys have the same three rows in the smallest table, as docs/reference/pir.md places them. */
 function colliding(layout) {
   const identity = sample();
   const periodByRows = new Map();

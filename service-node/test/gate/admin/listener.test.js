@@ -189,7 +189,10 @@ test('status and metrics count what happened, and hold nothing of the visitors',
       'postern_circuits_closed_total 7',
     ]),
   );
-  const manual = readFileSync(new URL('../../../../docs/monitoring.md', import.meta.url), 'utf8');
+  const manual = readFileSync(
+    new URL('../../../../docs/operator/monitoring.md', import.meta.url),
+    'utf8',
+  );
   for (const [, name] of text.matchAll(/^# TYPE postern_(\w+)/gm)) {
     expect(manual).toContain(`\`${name}`);
   }
