@@ -2,9 +2,8 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { isoTime } from '../../sdk-ts/common/text.js';
-import { invalid } from '../../sdk-ts/errors.js';
 import { systemClock } from '../common/clock.js';
 import { cannotUse } from '../common/errors.js';
 import { say } from '../common/log.js';
@@ -13,8 +12,7 @@ import { ACCESS_PREFIX } from '../gate/access/key-forms.js';
 import { checkName, KeyList } from '../gate/access/key-list.js';
 import { type Ask, gatesIn } from '../gate/admin/client.js';
 import { table } from '../gate/admin/report.js';
-import type { GateSettings } from '../gate/settings/schema.js';
-import { type Flags, readSettings } from '../gate/settings/sources.js';
+import { type GateFlags as Flags, findFolder, findPlace, withFolderOptions } from './find-gates.js';
 import { jsonLines, print, printEscaped } from './terminal.js';
 
 type Keys = Pick<KeyList, 'list' | 'add' | 'revoke'>;
@@ -24,11 +22,7 @@ export function addAccessCommands(program: Command): void {
     .command('access')
     .description('give people and programs lasting keys to the member lane');
   const command = (usage: string, description: string): Command =>
-    access
-      .command(usage)
-      .description(description)
-      .addOption(new Option('--data <folder>', "the gate's data folder"))
-      .addOption(new Option('--config <file>', "or else the gate's settings file"));
+    withFolderOptions(access.command(usage).description(description));
 
   command('add <name>', 'make a key, and print it this once').action((name: string, flags: Flags) =>
     withKeys(flags, async (keys) => {
@@ -66,10 +60,9 @@ export function addAccessCommands(program: Command): void {
 }
 
 async function withKeys(flags: Flags, use: (keys: Keys) => Promise<void>): Promise<void> {
-  const { data, ...settings } = await readSettings(flags);
-  if (data === undefined) throw invalid('name the gate with --data or --config');
+  const data = await findFolder(flags);
   const [gate] = await gatesIn(data);
-  return gate ? use(keysOfGate(gate.ask)) : inStore({ ...settings, data }, use);
+  return gate ? use(keysOfGate(gate.ask)) : inStore(data, flags, use);
 }
 
 function keysOfGate(ask: Ask): Keys {
@@ -81,8 +74,13 @@ function keysOfGate(ask: Ask): Keys {
 }
 
 /** For a gate that is stopped, or is part of an app and so has no socket. */
-async function inStore(settings: GateSettings, use: (keys: Keys) => Promise<void>): Promise<void> {
-  const { data, store: url, secretFile = join(data, 'secret') } = settings;
+async function inStore(
+  data: string,
+  flags: Flags,
+  use: (keys: Keys) => Promise<void>,
+): Promise<void> {
+  const url = await findPlace(flags, 'store');
+  const secretFile = (await findPlace(flags, 'secretFile')) ?? join(data, 'secret');
   const file = join(data, 'spent.mdb');
   if (url === undefined && !existsSync(file)) {
     throw new Error(

@@ -1,31 +1,18 @@
 /** Commands that ask or tell a running gate, through its socket or its admin listener. */
 
-import { Argument, type Command, Option } from 'commander';
-import { invalid, messageOf } from '../../sdk-ts/errors.js';
-import type { Address } from '../../sdk-ts/net/address.js';
+import { Argument, type Command } from 'commander';
+import { messageOf } from '../../sdk-ts/errors.js';
 import { KEY_CLASSES } from '../../sdk-ts/wire/issuer-directory.js';
 import { say } from '../common/log.js';
-import { address } from '../common/values.js';
-import {
-  type Ask,
-  gatesIn,
-  noGateIn,
-  type Request,
-  throughListener,
-} from '../gate/admin/client.js';
-import { secretFileIn } from '../gate/admin/files.js';
+import type { Request } from '../gate/admin/client.js';
 import { describeMode, keyLines, statusLines } from '../gate/admin/report.js';
 import type { Keys } from '../gate/admin/routes.js';
 import type { Status } from '../gate/admin/status.js';
 import { MODES } from '../gate/policy/policy.js';
+import { findGates, type GateFlags, withGateOptions } from './find-gates.js';
 import { jsonLines, printEscaped } from './terminal.js';
 
-interface Flags {
-  data?: string;
-  admin?: Address;
-  adminSecretFile?: string;
-  json?: boolean;
-}
+type Flags = GateFlags & { json?: boolean };
 
 /** New keys are first published to directories, over Tor. */
 const ROTATION_SECONDS = 600;
@@ -73,26 +60,6 @@ export function addAdminCommands(program: Command): void {
       const request = { path: '/keys/rotate', body, seconds: ROTATION_SECONDS };
       printEscaped(keyLines(await ask(flags, { method: 'POST', ...request })));
     });
-}
-
-function withGateOptions(command: Command): Command {
-  const adminHelp = 'its admin listener, in place of the socket in that folder';
-  return command
-    .addOption(new Option('--data <folder>', "the gate's data folder").env('POSTERN_DATA'))
-    .option('--admin <host:port>', adminHelp, address)
-    .option('--admin-secret-file <file>', 'for --admin (default: "admin-secret" in that folder)');
-}
-
-/** The gate that `--admin` names, or else all that run from the data folder. */
-async function findGates({ data, admin, adminSecretFile }: Flags): Promise<[Ask, ...Ask[]]> {
-  const secretFile = adminSecretFile ?? (data && secretFileIn(data));
-  if (admin && secretFile) return [throughListener(admin, secretFile)];
-  if (!data) {
-    throw invalid('name the gate with --data, or with both --admin and --admin-secret-file');
-  }
-  const [first, ...others] = (await gatesIn(data)).map(({ ask }) => ask);
-  if (first === undefined) throw await noGateIn(data);
-  return [first, ...others];
 }
 
 async function ask<Answer>(flags: Flags, request: Request): Promise<Answer> {

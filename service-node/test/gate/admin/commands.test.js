@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { postern, startGateCommand } from '../../support/command.js';
 import { scratchFolder } from '../../support/folder.js';
@@ -87,4 +87,33 @@ test('each way of naming no gate has its own message', async () => {
     [['status', '--admin', site.port, ...secret], failure(1, /did not answer as a gate's admin/)],
   ];
   for (const [args, outcome] of cases) expect(await postern(args)).toEqual(outcome);
+});
+
+test('a settings file names the gate, whatever else is in it', async () => {
+  const gate = await startGateCommand();
+  const folder = scratchFolder();
+  const saved = (name, content) => {
+    writeFileSync(join(folder, name), content);
+    return join(folder, name);
+  };
+  const data = `data = "${relative(folder, gate.data)}"`;
+  const rest = 'tls-key = "/missing/key"\r\nprise = 3\r\n[page]\r\nlogo = "/missing/logo.png"';
+  const config = saved('gate.toml', `\ufeff${data}\r\n${rest}`);
+  const commands = [['status'], ['mode', 'siege'], ['keys', 'list'], ['access', 'add', 'ci']];
+  for (const args of commands) {
+    expect(await postern([...args, '--config', config])).toMatchObject({ status: 0 });
+  }
+  const env = { POSTERN_CONFIG: config };
+  expect((await postern(['access', 'list'], { env })).stdout).toMatch(/^ci /m);
+  const elsewhere = await postern(['status', '--data', folder], { env });
+  expect(elsewhere).toEqual(failure(1, /no gate is running from/));
+
+  for (const [file, outcome] of [
+    [saved('none.toml', 'mode = "auto"'), failure(2, /none\.toml names no data folder/)],
+    [saved('late.toml', `[[rule]]\n${data}`), failure(2, /line 2: data must come before/)],
+    [saved('bare.toml', 'data = /srv'), failure(2, /line 1: .* double quotes/)],
+    [join(folder, 'missing.toml'), failure(1, /missing\.toml: ENOENT/)],
+  ]) {
+    expect(await postern(['status', '--config', file])).toEqual(outcome);
+  }
 });
