@@ -33,9 +33,8 @@ export function addGateCommands(program: Command): void {
     .description('stand in front of a site, and in a flood admit holders of tokens first')
     .action(async (flags: Flags) => {
       const read = async () => checkTogether(await readSettings(flags));
-      const given = await read();
       // Loaded here, so that the client commands start without the store's native code.
-      await (await import('../gate/run.js')).runGate(given, read);
+      await (await import('../gate/run.js')).runGate(read);
     });
   const checking = program.command('check');
   withSettings(checking.option('--torrc <file>', "read tor's settings from this file"))

@@ -11,6 +11,7 @@ const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
   demo: async () => (await import('./demo-command.js')).addDemoCommand,
   'gate check torrc': async () => (await import('./gate-commands.js')).addGateCommands,
   'status mode keys': async () => (await import('./admin-commands.js')).addAdminCommands,
+  restart: async () => (await import('./restart-command.js')).addRestartCommand,
   access: async () => (await import('./access-commands.js')).addAccessCommands,
   fetch: async () => (await import('./fetch-command.js')).addFetchCommand,
   'tokens pass': async () => (await import('./token-commands.js')).addTokenCommands,

@@ -19,7 +19,8 @@ import { labelIn } from '../../sdk-ts/onion/label.js';
 import { TCB_STATUSES } from '../../sdk-ts/wire/enclave.js';
 import { isOnion } from '../../sdk-ts/wire/names.js';
 import { isTokenType, RISTRETTO255, type TokenType } from '../../sdk-ts/wire/token.js';
-import { type Endpoint, MAX_SOCKET_PATH_BYTES } from './http/endpoint.js';
+import type { Endpoint } from './http/endpoint.js';
+import { MAX_SOCKET_PATH_BYTES } from './http/socket-file.js';
 
 export function mustBe(what: string): never {
   throw new InvalidArgumentError(`It must be ${what}.`);

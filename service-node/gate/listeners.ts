@@ -1,79 +1,63 @@
 /** Where a gate listens: at the address that it is given, and behind a tor of its own. */
 
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import type { RequestListener } from 'node:http';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isOnion, siteOf } from '../../sdk-ts/wire/names.js';
 import { TorCircuits } from '../common/http/circuits.js';
-import { type Endpoint, MAX_SOCKET_PATH_BYTES } from '../common/http/endpoint.js';
+import type { Bind, Endpoint } from '../common/http/endpoint.js';
 import { type Listener, listen } from '../common/http/listener.js';
 import { Certificate } from '../common/http/tls.js';
 import type { Cleanup } from '../common/lifecycle.js';
 import { say } from '../common/log.js';
-import { parseTextFile } from '../common/text-file.js';
 import { CircuitCloser } from '../tor/circuit-closer.js';
 import { type ControlAddress, withPassword } from '../tor/credentials.js';
 import { filterIntroductions } from '../tor/introduction-filter.js';
-import { type OwnTor, startOwnTor } from '../tor/own-tor.js';
-import { frontsFileIn, frontsIn, publicAddressesIn } from '../tor/service-folder.js';
-import { BACKEND_LINE } from '../tor/service-lines.js';
-import { readTorrc, servicesIn } from '../tor/torrc-reader.js';
+import { publicAddressesIn } from '../tor/service-folder.js';
+import { type GateTor, type PlannedTor, planTor } from './gate-tor.js';
 import { straightFromTor } from './http/proxy-headers.js';
 import { isNameless, NO_NAME, resolveTarget, setHost } from './http/request-name.js';
 import { misdirect } from './http/respond.js';
 import { addressOfKeys } from './publisher/identity.js';
 import type { TorAccess } from './publisher/open.js';
 import { readSigners } from './publisher/signers.js';
+import type { Inheritance } from './restart/messages.js';
 import type { Gate } from './reverse-proxy.js';
 import type { GateSettings } from './settings/schema.js';
 
-const MAX_EXTRA_BYTES = 1024 * 1024;
-/** Our own tor still holds the end of a response that the gate has finished. */
-const TOR_FLUSH_MS = 3000;
+/** Until the last request is done, until a successor serves, and until the process ends. */
+type Cleanups = Record<'requests' | 'duties' | 'atExit', Cleanup>;
 
 export class Listeners {
   isDraining = false;
   /** Where the gate listens, in words. */
   readonly places: string[] = [];
   tor: TorAccess = {};
-  ownTor: OwnTor | undefined;
+  ownTor: GateTor | undefined;
   certificate: Certificate | undefined;
-  readonly #listeners: Listener[] = [];
+  readonly all: Listener[] = [];
   readonly #closers: CircuitCloser[] = [];
   readonly #gate: Gate;
-  readonly #cleanup: Cleanup;
+  readonly #bind: Bind;
+  readonly #cleanups: Cleanups;
 
-  constructor(gate: Gate, cleanup: Cleanup) {
+  constructor(gate: Gate, bind: Bind, cleanups: Cleanups) {
     this.#gate = gate;
-    this.#cleanup = cleanup;
+    this.#bind = bind;
+    this.#cleanups = cleanups;
   }
 
   get circuitsClosed(): number {
     return this.#closers.reduce((sum, { closed }) => sum + closed, 0);
   }
 
-  async open(given: GateSettings, signal: AbortSignal): Promise<void> {
+  async open(given: GateSettings, signal: AbortSignal, inherited?: Inheritance): Promise<void> {
+    const plannedTor = await planTor(given, inherited, this.#cleanups.atExit);
     const { names } = this.#gate.issuer;
     if (given.onion) names.own ??= (await publicAddressesIn(join(given.data, 'onion')))[0];
     const { tlsCert: cert, tlsKey: key } = given;
     if (cert && key) this.certificate = await Certificate.load({ cert, key });
     if (given.listen || given.listenTls) await this.#openGiven(given);
-    if (given.onion) await this.#openOnion(given, signal);
-  }
-
-  /** Resolves when no request is left, or else after `seconds`. */
-  async drain(seconds: number): Promise<void> {
-    this.isDraining = true;
-    const inFlight = (): number => this.#listeners.reduce((sum, it) => sum + it.inFlight, 0);
-    const drained = Promise.all(this.#listeners.map((listener) => listener.drain()));
-    if (inFlight() === 0) return;
-    say(`draining: up to ${seconds} s for requests in flight (${inFlight()})`);
-    const wait = (ms: number): Promise<void> => sleep(ms, undefined, { ref: false });
-    const flushed = drained.then(() => this.ownTor && wait(TOR_FLUSH_MS));
-    await Promise.race([flushed, wait(seconds * 1000)]);
-    if (inFlight() > 0) say(`cutting off the requests still in flight (${inFlight()})`);
+    if (plannedTor) await this.#openOnion(plannedTor, signal);
   }
 
   async #openGiven(given: GateSettings): Promise<void> {
@@ -93,13 +77,8 @@ export class Listeners {
     this.tor = { torControl };
   }
 
-  async #openOnion(given: GateSettings, signal: AbortSignal): Promise<void> {
-    const { data, torrcExtra, publishTo } = given;
-    const extra = torrcExtra ? await parseTextFile(torrcExtra, MAX_EXTRA_BYTES, String) : '';
-    const [folder, keys] = [join(data, 'tor'), join(data, 'onion')];
-    await requireBackendLine(keys, torrcExtra);
-    const sockets = await this.#folderForSockets(folder);
-    const [gateSocket, controlSocket] = [join(sockets, 'gate'), join(sockets, 'control')];
+  async #openOnion(planned: PlannedTor, signal: AbortSignal): Promise<void> {
+    const { keys, gateSocket, tlsGate, controlSocket } = planned;
     const { names } = this.#gate.issuer;
     const serve = this.#servingOnly(
       (site) => site === names.own,
@@ -109,16 +88,12 @@ export class Listeners {
       straightFromTor.add(request.socket);
       serve(request, response);
     };
-    const tlsGate = this.certificate && { path: join(sockets, 'tls') };
     const { follow } = await this.#listen(
       { plain: { path: gateSocket }, tls: tlsGate },
       true,
       handle,
     );
-    const paths = { folder, keys, gateSocket, tlsGate, controlSocket };
-    const wantsSocks = publishTo !== undefined;
-    const tor = await startOwnTor({ ...paths, wantsSocks, extra, log: say, signal });
-    this.#cleanup.defer(() => tor.stop());
+    const tor = await planned.start(signal);
     names.own ??= tor.address;
     const torControl = { path: controlSocket };
     follow(torControl, tor.address);
@@ -140,42 +115,33 @@ export class Listeners {
     };
   }
 
-  async #folderForSockets(preferred: string): Promise<string> {
-    if (Buffer.byteLength(join(preferred, 'control')) <= MAX_SOCKET_PATH_BYTES) {
-      await mkdir(preferred, { recursive: true, mode: 0o700 });
-      return preferred;
-    }
-    const folder = await mkdtemp(join(tmpdir(), 'postern-'));
-    this.#cleanup.defer(() => rm(folder, { recursive: true, force: true }));
-    return folder;
-  }
-
   /** After `follow`, that tor closes circuits for the gate and, if it can, shows introductions. */
   async #listen(
     ports: Record<'plain' | 'tls', Endpoint | undefined>,
     proxyProtocol: boolean,
     handle: RequestListener,
   ): Promise<{ places: string[]; follow(control: ControlAddress, site?: string): void }> {
+    const { requests, duties } = this.#cleanups;
     const circuits = new TorCircuits();
     const places: string[] = [];
     for (const [kind, at] of Object.entries(ports)) {
       if (at === undefined) continue;
       const secure = kind === 'tls' ? this.certificate?.secure : undefined;
       const options = { ...at, proxyProtocol, circuits, secure, log: this.#gate.log };
-      const listener = this.#cleanup.use(await listen(handle, options));
-      this.#listeners.push(listener);
+      const listener = requests.use(await listen(handle, { ...options, bind: this.#bind }));
+      this.all.push(listener);
       const scheme = secure ? 'https://' : 'http://';
       places.push('path' in at ? listener.address : scheme + listener.address);
     }
     const follow = (control: ControlAddress, site?: string): void => {
       const closer = new CircuitCloser(control, say);
       this.#closers.push(closer);
-      this.#cleanup.defer(() => closer.stop());
+      requests.defer(() => closer.stop());
       circuits.closeInTor = (id) => closer.closeCircuit(id);
       closer.start(() => circuits.forget());
 
       const stopping = new AbortController();
-      this.#cleanup.defer(() => stopping.abort());
+      duties.defer(() => stopping.abort());
       const [verifier, { signal }] = [this.#gate.introductions, stopping];
       void filterIntroductions({ address: control, site, verifier, log: say, signal });
     };
@@ -190,14 +156,4 @@ export async function impliedSite(given: GateSettings): Promise<string | undefin
   if (signers !== undefined) return (await readSigners(signers)).address;
   if (onionKeys === undefined) return onionAddress;
   return (await publicAddressesIn(onionKeys))[0] ?? addressOfKeys(onionKeys);
-}
-
-/** Otherwise the gate would serve only the front's address, and tor only the backend's. */
-async function requireBackendLine(keys: string, torrcExtra: string | undefined): Promise<void> {
-  const [front] = await frontsIn(keys);
-  if (front === undefined) return;
-  const extra = torrcExtra === undefined ? [] : await readTorrc(torrcExtra);
-  if (servicesIn([['hiddenservicedir', keys], ...extra])[0]?.isBackend) return;
-  const fault = `${frontsFileIn(keys)} makes this an Onionbalance backend of ${front}`;
-  throw new Error(`${fault}: put "${BACKEND_LINE}" in the file of --torrc-extra`);
 }

@@ -40,6 +40,11 @@ const MAX_TALLIES = 200_000;
 
 export const removePass = (visit: Visit): string => siteCookie(visit, PASS_COOKIE, '', 0);
 
+/** A pass as one gate hands it to the next. */
+export type PassRecord = Pick<Pass, 'id' | 'queueClass' | 'expiries' | 'isIntroduced'> & {
+  tokens: number;
+};
+
 interface PassTableDeps {
   secret: Secret;
   store: Pick<Store, 'tally'>;
@@ -153,6 +158,24 @@ export class PassTable {
   /** Tells the store of the passes that are nearly used up, so that a restart does not refill them. */
   async saveUse(): Promise<void> {
     await Promise.all(Array.from(this.#unsaved, (pass) => this.#save(pass)));
+  }
+
+  /** One that is still being recalled is left for the next gate to recall. */
+  records(): PassRecord[] {
+    const known = [...this.#byId.values()].filter((pass) => pass.recalling === undefined);
+    return known.map(({ id, queueClass, expiries, isIntroduced, balance: { tokens } }) => ({
+      id,
+      queueClass,
+      expiries,
+      isIntroduced,
+      tokens,
+    }));
+  }
+
+  restore({ id, queueClass, expiries, isIntroduced, tokens }: PassRecord): void {
+    if (this.#byId.has(id)) return;
+    const pass = Object.assign(new Pass(id, queueClass, 0, tokens), { expiries, isIntroduced });
+    this.noteChange(this.#add(pass));
   }
 
   forgetExpired(): void {

@@ -9,6 +9,7 @@ interface Exchange {
   response: ServerResponse;
   /** An event stream or a WebSocket, which no drain could wait out. */
   isEndless: boolean;
+  start: number;
 }
 
 const tables = new WeakMap<Socket, ConnectionTable>();
@@ -34,7 +35,7 @@ export class Connections {
   readonly #busy = new Map<Socket, Exchange>();
   readonly #table: ConnectionTable;
   #awaited = 0;
-  #onDrained: (() => void) | undefined;
+  #drain: { graceMs: number; resolve(): void } | undefined;
 
   constructor(table = sharedTable()) {
     this.#table = table;
@@ -49,8 +50,16 @@ export class Connections {
     return this.#awaited;
   }
 
+  starts(): number[] {
+    return [...this.#busy.values()].filter((it) => !it.isEndless).map((it) => it.start);
+  }
+
   add(socket: Socket): void {
-    this.#idle.add(socket.on('close', () => this.#remove(socket)));
+    socket.on('close', () => {
+      this.#remove(socket);
+      this.#checkDrained();
+    });
+    this.#addIdle(socket);
     tables.set(socket, this.#table);
     this.#table.add(socket);
   }
@@ -71,26 +80,29 @@ export class Connections {
   begin(response: ServerResponse, isEndless: boolean): boolean {
     const { socket } = response.req;
     if (socket.destroyed || !this.#idle.delete(socket)) return false;
-    this.#busy.set(socket, { response, isEndless });
+    this.#busy.set(socket, { response, isEndless, start: performance.now() });
+    if (this.#drain) response.shouldKeepAlive = false;
     this.#table.begin(socket, response.req);
     if (!isEndless) this.#awaited += 1;
     response.on('finish', () => {
       if (!this.#remove(socket)) return;
       this.#table.finish(socket);
-      if (this.#onDrained) socket.destroySoon();
-      else this.#idle.add(socket);
+      this.#addIdle(socket);
     });
+    this.#checkDrained();
     return true;
   }
 
-  /** Closes the idle now and the others as they finish. Resolves when only endless responses are left. */
-  drain(): Promise<void> {
+  /**
+   * Each connection ends with its next response. An idle one is closed after `graceMs`, since a
+   * request may be on its way. Resolves when only endless responses are left.
+   */
+  drain(graceMs: number): Promise<void> {
     return new Promise((resolve) => {
-      this.#onDrained = resolve;
-      for (const socket of this.#idle) socket.destroy();
-      this.#idle.clear();
+      this.#drain = { graceMs, resolve };
+      for (const socket of this.#idle) this.#addIdle(socket);
       for (const { response } of this.#busy.values()) response.shouldKeepAlive = false;
-      if (this.#awaited === 0) resolve();
+      this.#checkDrained();
     });
   }
 
@@ -101,7 +113,17 @@ export class Connections {
   #remove(socket: Socket): boolean {
     const exchange = this.#busy.get(socket);
     if (exchange === undefined) return this.#idle.delete(socket);
-    if (!exchange.isEndless && --this.#awaited === 0) this.#onDrained?.();
+    if (!exchange.isEndless) this.#awaited -= 1;
     return this.#busy.delete(socket);
+  }
+
+  #addIdle(socket: Socket): void {
+    this.#idle.add(socket);
+    if (this.#drain === undefined) return;
+    setTimeout(() => this.#idle.has(socket) && socket.destroy(), this.#drain.graceMs).unref();
+  }
+
+  #checkDrained(): void {
+    if (this.#awaited === 0 && this.#idle.size === 0) this.#drain?.resolve();
   }
 }

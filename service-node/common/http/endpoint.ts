@@ -1,66 +1,38 @@
 /** TCP addresses and Unix sockets: naming them, and listening on them. */
 
 import { once } from 'node:events';
-import { chmod, lstat, unlink } from 'node:fs/promises';
-import { type AddressInfo, BlockList, connect, isIPv6, type Server } from 'node:net';
+import { type AddressInfo, BlockList, isIPv6, type Server } from 'node:net';
 import { invalid } from '../../../sdk-ts/errors.js';
 import type { Address } from '../../../sdk-ts/net/address.js';
-import { cannot, codeOf } from '../errors.js';
+import { cannot } from '../errors.js';
+import { listenOnFile, requireFree } from './socket-file.js';
 
 export type Endpoint = Address | { path: string };
 
-/** What fits on every system. Node would cut a longer path short, and listen there. */
-export const MAX_SOCKET_PATH_BYTES = 103;
-const BACKLOG = 4096;
+/** Resolves to `unix:PATH` or `HOST:PORT`, with the real port if 0 was asked for. */
+export type Bind = (server: Server, at: Endpoint) => Promise<string>;
+
+export const BACKLOG = 4096;
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
-/** Resolves to `unix:PATH` or `HOST:PORT`, with the real port if 0 was asked for. */
-export function bind(server: Server, at: Endpoint): Promise<string> {
-  return listenAt(server, at).catch(cannot('listen'));
-}
+export const bind: Bind = (server, at) => listenAt(server, at).catch(cannot('listen'));
 
 async function listenAt(server: Server, at: Endpoint): Promise<string> {
-  if (!('path' in at)) {
-    await once(server.listen({ host: at.host, port: at.port, backlog: BACKLOG }), 'listening');
-    const { address: host, port } = server.address() as AddressInfo;
-    return formatEndpoint({ host, port });
+  if ('path' in at) {
+    await requireFree(at.path);
+    await listenOnFile(server, at.path, BACKLOG);
+    return formatEndpoint(at);
   }
-  const { path } = at;
-  if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) {
-    throw new Error(`${path} is longer than the ${MAX_SOCKET_PATH_BYTES} bytes of a socket's path`);
-  }
-  await removeIfStale(path);
-  await once(server.listen({ path, backlog: BACKLOG }), 'listening');
-  // Tor usually runs as another user, who is let in through the group.
-  await chmod(path, 0o660).catch((error: unknown) => {
-    server.close();
-    throw error;
-  });
-  return formatEndpoint(at);
+  await once(server.listen({ host: at.host, port: at.port, backlog: BACKLOG }), 'listening');
+  const { address: host, port } = server.address() as AddressInfo;
+  return formatEndpoint({ host, port });
 }
 
 export function formatEndpoint(at: Endpoint): string {
   if ('path' in at) return `unix:${at.path}`;
   return `${at.host.includes(':') ? `[${at.host}]` : at.host}:${at.port}`;
-}
-
-/** A process that was killed leaves its socket's file behind. */
-async function removeIfStale(path: string): Promise<void> {
-  const found = await lstat(path).catch(() => undefined);
-  if (found === undefined) return;
-  if (!found.isSocket()) throw new Error(`${path} exists and is not a socket`);
-  if (!(await isAbandoned(path))) throw new Error(`${path} is in use by another process`);
-  await unlink(path);
-}
-
-/** True only if nobody listens. A gate that hangs, or is another user's, still counts as there. */
-export async function isAbandoned(path: string): Promise<boolean> {
-  const probe = connect({ path });
-  const code = await once(probe, 'connect').then(() => undefined, codeOf);
-  probe.destroy();
-  return code === 'ECONNREFUSED' || code === 'ENOENT';
 }
 
 /** No name but `localhost` counts, since DNS could make any other point anywhere. */

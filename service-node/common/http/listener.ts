@@ -11,7 +11,7 @@ import {
   refuseUnreadable,
 } from './client-errors.js';
 import { Connections } from './connections.js';
-import { bind, type Endpoint } from './endpoint.js';
+import { type Bind, bind, type Endpoint } from './endpoint.js';
 import { expectProxyLine, expectRequest, HEADERS_MS } from './opening.js';
 import { inItsTurn } from './pipelining.js';
 import type { ProxyLine } from './proxy-line.js';
@@ -26,6 +26,7 @@ type ListenOptions = Endpoint & {
   /** Puts TLS on a connection. */
   secure?: ((socket: Socket) => Socket) | undefined;
   connections?: Connections;
+  bind?: Bind;
   log: Log;
 };
 
@@ -34,8 +35,10 @@ export interface Listener {
   address: string;
   /** Requests that are queued or being answered, other than event streams and WebSockets. */
   readonly inFlight: number;
-  /** Takes no more connections or requests, and resolves when none is in flight. Then `close`. */
-  drain(): Promise<void>;
+  /** When each of those began, by `performance.now()`. */
+  starts(): number[];
+  /** Takes no more connections, and resolves when its own are done. Then `close`. */
+  drain(graceMs: number): Promise<void>;
   /** Ends every connection at once. */
   close(): Promise<void>;
 }
@@ -133,7 +136,7 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     else serve(socket);
   });
 
-  const address = await bind(server, options);
+  const address = await (options.bind ?? bind)(server, options);
   server.on('error', (error) => log(`cannot accept a connection: ${error.message}`));
   const closed = new Promise((resolve) => server.once('close', resolve));
   return {
@@ -141,12 +144,13 @@ export async function listen(handle: RequestListener, options: ListenOptions): P
     get inFlight() {
       return connections.inFlight;
     },
-    drain() {
-      if (server.listening) server.close();
-      return connections.drain();
+    starts: () => connections.starts(),
+    drain(graceMs) {
+      server.close();
+      return connections.drain(graceMs);
     },
     async close() {
-      if (server.listening) server.close();
+      server.close();
       connections.destroyAll();
       await closed;
     },

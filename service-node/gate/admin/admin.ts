@@ -1,10 +1,9 @@
 /** The admin listener: apart from the visitors' one, on loopback only, and behind a secret. */
 
-import { once } from 'node:events';
-import type { AddressInfo } from 'node:net';
+import { existsSync } from 'node:fs';
+import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Address } from '../../../sdk-ts/net/address.js';
-import { cannot } from '../../common/errors.js';
-import { formatEndpoint, loopbackAddress } from '../../common/http/endpoint.js';
+import { type Bind, bind, loopbackAddress } from '../../common/http/endpoint.js';
 import { Cleanup } from '../../common/lifecycle.js';
 import type { Core } from '../core.js';
 import * as auth from './auth.js';
@@ -27,9 +26,11 @@ import {
 } from './server.js';
 import { History, readStatus, SAMPLE_MS } from './status.js';
 
-interface Admin {
+export interface Admin {
   /** `HOST:PORT`, with the real port if 0 was asked for. */
   address: string;
+  /** Another gate has the address now, so the note of it stays. */
+  leaveFiles(): void;
   close(): Promise<void>;
 }
 
@@ -38,7 +39,11 @@ const READ_ONLY_PATHS = ['/metrics', '/health'];
 const WRONG_HOST = line(403, 'the Host header must name a loopback address');
 const OTHER_PAGE = line(403, 'requests from other pages are refused');
 
-export async function openAdmin(core: Core, options: Address & RouteOptions): Promise<Admin> {
+export async function openAdmin(
+  core: Core,
+  options: Address & RouteOptions,
+  listen: Bind = bind,
+): Promise<Admin> {
   const { settings, stopwatch, log } = core;
   const host = loopbackAddress(options.host);
   const history = new History(readStatus(core, options), stopwatch());
@@ -72,22 +77,28 @@ export async function openAdmin(core: Core, options: Address & RouteOptions): Pr
   }
 
   const server = createAdminServer(answer);
-  await once(server.listen(options.port, host), 'listening').catch(
-    cannot('open the admin listener'),
-  );
+  const address = await listen(server, { host, port: options.port }).catch((error: Error) => {
+    throw new Error(messageOf(error).replace('cannot listen', 'cannot open the admin listener'));
+  });
   server.on('error', (error) => log(`the admin listener cannot accept: ${error.message}`));
-  const { port } = server.address() as AddressInfo;
+  const port = Number(address.split(':').at(-1));
   let removeNote: (() => Promise<void>) | undefined;
   await keeper.add(noteFileIn(settings.data), async () => {
-    removeNote ??= await noteAddress(settings.data, { host, port });
+    // A successor that fails to start takes the note with it.
+    if (removeNote && existsSync(noteFileIn(settings.data))) return;
+    removeNote = await noteAddress(settings.data, { host, port });
   });
   keeper.start();
+  let isLeft = false;
   const cleanup = new Cleanup();
   cleanup.defer(() => closeServer(server));
-  cleanup.defer(() => keeper.stop().then(() => removeNote?.()));
+  cleanup.defer(() => keeper.stop().then(() => (isLeft ? undefined : removeNote?.())));
   cleanup.every(SAMPLE_MS, () => history.add(readStatus(core, options), stopwatch()));
 
-  return { address: formatEndpoint({ host, port }), close: cleanup.run };
+  const leaveFiles = (): void => {
+    isLeft = true;
+  };
+  return { address, leaveFiles, close: cleanup.run };
 }
 
 function listenerRoutes(core: Core, history: History, options: RouteOptions): Map<string, Route> {

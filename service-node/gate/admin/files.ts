@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import * as v from 'valibot';
 import type { Address } from '../../../sdk-ts/net/address.js';
 import { cannotUse, ignoring } from '../../common/errors.js';
-import { MAX_SOCKET_PATH_BYTES } from '../../common/http/endpoint.js';
+import { MAX_SOCKET_PATH_BYTES } from '../../common/http/socket-file.js';
 import type { Log } from '../../common/log.js';
 import { readDigits } from '../../common/secret.js';
 import { writePrivateFile } from '../../common/secret-file.js';

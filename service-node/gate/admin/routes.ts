@@ -5,7 +5,7 @@ import { messageOf } from '../../../sdk-ts/errors.js';
 import { toBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { KEY_CLASSES } from '../../../sdk-ts/wire/issuer-directory.js';
 import type { Core } from '../core.js';
-import { MODES } from '../policy/policy.js';
+import { MODES, type Mode } from '../policy/policy.js';
 import { json, line, type Reply, type Route } from './server.js';
 import { type ProcessStatus, readStatus, type Sample, type Status } from './status.js';
 
@@ -19,6 +19,8 @@ export interface Drill {
 }
 
 export interface RouteOptions extends ProcessStatus {
+  /** Makes a mode outlast the process. */
+  keepMode?(mode: Mode): Promise<void>;
   /** Resolves to the failures. */
   publishKeys?: (() => Promise<string[]>) | undefined;
   drill?: Drill | undefined;
@@ -36,12 +38,13 @@ export function createRoutes(core: Core, options: RouteOptions): Map<string, Rou
   const { isDraining } = options;
   const status = (): Status => readStatus(core, options);
 
-  function setMode(name: string): Reply {
+  async function setMode(name: string): Promise<Reply> {
     const mode = MODES.find((mode) => mode === name);
     if (mode === undefined) return line(400, `the mode must be one of ${MODES.join(', ')}`);
     const { policy, log } = core;
     if (mode !== policy.mode) log(`switched from ${policy.mode} to ${mode} mode`);
     policy.mode = mode;
+    await options.keepMode?.(mode);
     return json(status());
   }
 

@@ -37,11 +37,14 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-export function createAdminServer(answer: (request: AdminRequest) => Promise<Reply>): Server {
+export function createAdminServer(
+  answer: (request: AdminRequest) => Promise<Reply>,
+  maxBodyBytes = MAX_BODY_BYTES,
+): Server {
   const limits = { requestTimeout: REQUEST_MS, connectionsCheckingInterval: REQUEST_MS };
   const server = createServer(limits, async (message, response) => {
-    const { status, headers, body } = await answer(requestOf(message)).catch((error: unknown) =>
-      line(500, messageOf(error)),
+    const { status, headers, body } = await answer(requestOf(message, maxBodyBytes)).catch(
+      (error: unknown) => line(500, messageOf(error)),
     );
     response.writeHead(status, { ...HEADERS, ...headers }).end(body);
   });
@@ -64,17 +67,17 @@ export async function dispatch(request: AdminRequest, routes: RouteTable<Handler
   return typeof body === 'string' ? handler(body.trim()) : body;
 }
 
-function requestOf(message: IncomingMessage): AdminRequest {
+function requestOf(message: IncomingMessage, maxBodyBytes: number): AdminRequest {
   const path = pathOf(message.url ?? '');
   const method = message.method === 'HEAD' ? 'GET' : (message.method ?? '');
   let body: Promise<string | Reply> | undefined;
-  return { message, method, path, body: () => (body ??= readBody(message)) };
+  return { message, method, path, body: () => (body ??= readBody(message, maxBodyBytes)) };
 }
 
-async function readBody(message: IncomingMessage): Promise<string | Reply> {
+async function readBody(message: IncomingMessage, maxBytes: number): Promise<string | Reply> {
   const { 'content-length': length = 0, 'transfer-encoding': coding } = message.headers;
   if (coding !== undefined) return line(411, 'send a Content-Length');
-  if (Number(length) > MAX_BODY_BYTES) return line(413, 'the body must be one word');
+  if (Number(length) > maxBytes) return line(413, 'the body must be one word');
   return text(message);
 }
 

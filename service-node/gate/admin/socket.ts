@@ -4,16 +4,27 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { chmod, rm } from 'node:fs/promises';
 import type { Server } from 'node:http';
-import { isAbandoned } from '../../common/http/endpoint.js';
+import { messageOf } from '../../../sdk-ts/errors.js';
+import { isAbandoned } from '../../common/http/socket-file.js';
 import type { Core } from '../core.js';
+import type { Program } from '../restart/messages.js';
 import { FileKeeper } from './file-keeper.js';
 import { newSocketName, openSocketFolder, type SocketFolder } from './files.js';
 import { addAccessRoutes, createRoutes, type RouteOptions } from './routes.js';
-import { closeServer, createAdminServer, dispatch, json } from './server.js';
+import { closeServer, createAdminServer, dispatch, json, line, type Reply } from './server.js';
 
 interface SocketOptions extends RouteOptions {
   /** The `HOST:PORT` of this gate's admin listener. */
   listener?: string | undefined;
+  restarts?: Restarts;
+}
+
+/** Never offered on a port, since it runs a program. */
+interface Restarts {
+  restart(program: Program): Promise<void>;
+  addresses(): string[];
+  /** Lets the next gate listen there. */
+  release(address: string): void;
 }
 
 /** What tells apart the gates that share a data folder. */
@@ -22,7 +33,13 @@ export interface About {
   listener: string | null;
   publishes: boolean;
   uptimeSeconds: number;
+  isDraining: boolean;
+  /** Where it listens. Undefined if it cannot hand those over. */
+  addresses: string[] | undefined;
 }
+
+/** Room for two paths. */
+const MAX_BODY_BYTES = 16_384;
 
 /** Never rejects: a gate should serve even if commands cannot reach it. */
 export async function openAdminSocket(
@@ -30,14 +47,30 @@ export async function openAdminSocket(
   options: SocketOptions,
 ): Promise<{ close(): Promise<void> }> {
   const { settings, log } = core;
+  const { restarts } = options;
   const about = (): About => ({
     listener: options.listener ?? null,
     publishes: options.publishKeys !== undefined,
     uptimeSeconds: process.uptime(),
+    isDraining: options.isDraining?.() ?? false,
+    addresses: restarts?.addresses(),
   });
   const routes = createRoutes(core, options).set('/about', { GET: () => json(about()) });
   addAccessRoutes(routes, core);
-  const server = createAdminServer((request) => dispatch(request, routes));
+  if (restarts) {
+    const restart = (body: string): Promise<Reply> =>
+      restarts.restart(JSON.parse(body)).then(
+        () => json(null),
+        (error: unknown) => line(409, messageOf(error)),
+      );
+    const release = (address: string): Reply => {
+      if (!about().isDraining) return line(409, 'the gate is not stopping');
+      restarts.release(address);
+      return json(null);
+    };
+    routes.set('/restart', { POST: restart }).set('/release', { POST: release });
+  }
+  const server = createAdminServer((request) => dispatch(request, routes), MAX_BODY_BYTES);
   server.on('error', (error) => {
     if (server.listening) log(`the admin socket cannot accept: ${error.message}`);
   });

@@ -66,7 +66,7 @@ test('--check answers a front server in place of forwarding', async () => {
   expect((await run.stop()).status).toBe(0);
 });
 
-test('SIGTERM finishes what is in flight or queued, and takes nothing new', async () => {
+test('SIGTERM finishes what is in flight or queued, and serves others meanwhile', async () => {
   const held = [];
   const site = await startSite((request, response) => {
     if (request.url === '/events')
@@ -91,10 +91,10 @@ test('SIGTERM finishes what is in flight or queued, and takes nothing new', asyn
   const admin = addressOf((await gate.says(/admin listener on http:\/\/(\S+)/))[1]);
   const authorization = `Bearer ${readFileSync(join(gate.data, 'admin-secret'), 'utf8').trim()}`;
   expect((await ask(admin, '/health', { headers: { authorization } })).text).toBe('draining\n');
-  expect(await idle.rest()).toBe('');
-  await expect(ask(gate)).rejects.toThrow('ECONNREFUSED');
+  expect(await quoteOf(gate)).toHaveProperty('price');
   held[0].end('the first');
-  expect(await first.rest()).toMatch(/^HTTP\/1.1 200 .*Connection: close.*the first$/s);
+  expect(await first.rest()).toMatch(/^HTTP\/1.1 200 .*the first$/s);
+  expect(await idle.rest()).toBe('');
   expect(await queued.rest()).toContain(GREETING);
   expect((await gate.result).status).toBe(0);
   expect(gate.stderr).not.toContain('cutting off');

@@ -9,6 +9,7 @@ import { formatGrant, parseGrant } from '#sdk/wire/grant.js';
 import { openDirectory } from '#service/directory/directory.js';
 import { findAddress } from '#service/gate/admin/files.js';
 import { Sealer } from '#service/gate/issuer/sealer.js';
+import { KeptMode } from '#service/gate/kept-mode.js';
 import { readSigners, writeSigners } from '#service/gate/publisher/signers.js';
 import { Tickets } from '#service/gate/waiting/tickets.js';
 import { startGate } from '../support/gate.js';
@@ -42,6 +43,7 @@ const raiseSecret = (path) => writeFileSync(path, `v2:${readFileSync(path)}`);
 
 const gate = (data) => startGate({ data });
 const directory = (data) => openDirectory({ data }, () => {});
+const keptMode = (data) => new KeptMode(data, () => {}).load('auto');
 const signers = (data) => readSigners(join(data, 'signers.json'));
 const certify = (data) => writeSigners(join(data, 'signers.json'), jsonOf('published.json'));
 
@@ -53,6 +55,7 @@ test.each([
   ["a directory's records", 'records.mdb', raiseLmdb, directory],
   ['the signers, when read', 'signers.json', raiseFile, signers],
   ['the signers, when renewed', 'signers.json', raiseFile, certify],
+  ['the kept mode', 'mode.json', raiseFile, keptMode],
   ['the note of the admin listener', 'admin.json', raiseFile, findAddress],
 ])('%s', async (_name, file, raise, use) => {
   const data = folderWith(file);

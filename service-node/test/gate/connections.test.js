@@ -85,7 +85,7 @@ test('a drain waits until a slow reader has the whole of a response', async () =
   reader.socket.pause();
   await until(() => server.held.length === 1);
   server.held[0].end(`${'x'.repeat(16_000_000)}end`);
-  const closed = server.listener.drain().then(() => server.listener.close());
+  const closed = server.listener.drain(0).then(() => server.listener.close());
   reader.socket.resume();
   await closed;
   expect((await reader.rest()).slice(-4)).toBe('xend');

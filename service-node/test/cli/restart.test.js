@@ -1,0 +1,278 @@
+/** One gate follows another: by `postern restart`, by hand, and on a socket that systemd holds. */
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { Agent, get } from 'node:http';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { expect, onTestFinished, test } from 'vitest';
+import { KeptMode } from '#service/gate/kept-mode.js';
+import { MAIN } from '#support/command.js';
+import { reservePort } from '#support/ports.js';
+import { folderWith } from '../formats/kept.js';
+import { postern, startGateCommand, startPostern } from '../support/command.js';
+import { scratchFolder } from '../support/folder.js';
+import { ask, head, NAVIGATION, until, wireOf } from '../support/http.js';
+import { lacks } from '../support/programs.js';
+import { GREETING, greet, startSite } from '../support/site.js';
+import { mintTokens, spend } from '../support/tokens.js';
+import { OFFLINE_LINES } from '../tor/offline-tor.js';
+
+const request = (at, options) => once(get({ ...at, agent: false, ...options }), 'response');
+const visit = async (at, options) => text((await request(at, options))[0]);
+
+/** A settings file, and a site whose `/download` lasts until `finishDownloads`. */
+async function prepare(kind = 'a port', more = '') {
+  const held = [];
+  const site = await startSite((request, response) => {
+    if (request.url !== '/download') return greet(request, response);
+    response.write('begun, ');
+    held.push(response);
+  });
+  const data = scratchFolder();
+  const at =
+    kind === 'a port'
+      ? { host: '127.0.0.1', port: await reservePort() }
+      : { socketPath: join(data, 'in') };
+  const [config, listen] = [join(data, 'gate.toml'), at.port ?? `unix:${at.socketPath}`];
+  const write = (extra) =>
+    writeFileSync(config, `upstream = "${site.url}"\nlisten = "${listen}"\ndata = "."\n${extra}`);
+  write(more);
+  return {
+    at,
+    data,
+    config,
+    write,
+    finishDownloads: () => held.map((response) => response.end('and ended')),
+    restart: () => postern(['restart', '--config', config]),
+    async start() {
+      const run = startPostern(['gate', '--config', config]);
+      await run.says(/gate listening/);
+      return run;
+    },
+  };
+}
+
+/** Visitors with new connections and with kept ones. Resolves to the distinct outcomes. */
+function steadyTraffic(at) {
+  const [outcomes, kept] = [new Set(), new Agent({ keepAlive: true })];
+  let isOn = true;
+  const loops = [false, false, kept].map(async (agent) => {
+    while (isOn) {
+      outcomes.add(await visit(at, { agent }).catch((error) => error.code));
+      await new Promise((resolve) => setTimeout(resolve, 2));
+    }
+  });
+  const stop = async () => {
+    isOn = false;
+    await Promise.all(loops);
+    kept.destroy();
+    return [...outcomes];
+  };
+  onTestFinished(stop);
+  return stop;
+}
+
+const childrenOf = ({ pid }) =>
+  readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g).map(Number);
+
+test.each(['a port', 'a Unix socket'])(
+  'restarts on %s refuse nobody, and cut no download',
+  async (kind) => {
+    const { at, data, config, write, start, restart, finishDownloads } = await prepare(
+      kind,
+      'admin = 0',
+    );
+    const first = await start();
+    const note = readFileSync(join(data, 'admin.json'), 'utf8');
+    const stopTraffic = steadyTraffic(at);
+    const downloads = [];
+    for (const price of [7, 8]) {
+      downloads.push(text((await request(at, { path: '/download' }))[0]));
+      write(`admin = 0\ndrain-seconds = 0\nprice = ${price}`);
+      expect(await restart()).toMatchObject({ status: 0, stderr: '' });
+      const status = await postern(['status', '--json', '--config', config]);
+      expect([JSON.parse(status.stdout).price.value, status.stderr]).toEqual([price, '']);
+    }
+    expect(await stopTraffic()).toEqual([GREETING]);
+    expect(readFileSync(join(data, 'admin.json'), 'utf8')).toBe(note);
+    finishDownloads();
+    expect(await Promise.all(downloads)).toEqual(['begun, and ended', 'begun, and ended']);
+
+    // Signals for the first process reach the gate that serves.
+    write('admin = 0\ndrain-seconds = 0\nprice = 9');
+    first.child.kill('SIGHUP');
+    await first.says(/reloaded the settings, and changed price\n/);
+    expect(await visit(at)).toBe(GREETING);
+    expect((await first.stop()).status).toBe(0);
+    await expect(visit(at)).rejects.toThrow(at.port ? 'ECONNREFUSED' : 'ENOENT');
+  },
+);
+
+test('the old gate serves on if the new one cannot start', async () => {
+  const { at, write, start, restart } = await prepare('a Unix socket');
+  await start();
+  const taken = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => taken.close());
+  await once(taken, 'listening');
+  const stopTraffic = steadyTraffic(at);
+  for (const [settings, cause] of [
+    ['prise = 9', /serves on.*line 4: .*"price"/],
+    [`admin = ${taken.address().port}`, /serves on.*admin listener.*already in use/],
+    ['onion = true', /serves on.*own tor/],
+  ]) {
+    write(settings);
+    expect(await restart()).toMatchObject({ status: 1, stderr: expect.stringMatching(cause) });
+  }
+  write('');
+  expect((await restart()).status).toBe(0);
+  expect(await stopTraffic()).toEqual([GREETING]);
+});
+
+test('a restart keeps what is left on each pass', async () => {
+  const gate = await startGateCommand({ flags: ['--pass-requests', 50] });
+  const { pass } = await spend(gate, (await mintTokens(gate, 1))[0]);
+  const headers = { ...NAVIGATION, cookie: pass };
+  const served = async (most) => {
+    let count = 0;
+    while (count < most && (await ask(gate, '/', { headers })).status === 200) count++;
+    return count;
+  };
+  expect(await served(5)).toBe(5);
+  expect((await postern(['restart', '--data', gate.data])).status).toBe(0);
+  // Without its balance, a pass is worth 30 requests.
+  const left = await served(100);
+  expect(left).toBeGreaterThan(35);
+  expect(left).toBeLessThan(46);
+});
+
+test.each([
+  ['the gate that serves', (first) => process.kill(childrenOf(first.child)[0], 'SIGKILL'), 1],
+  ['the first process', (first) => first.child.kill('SIGKILL'), 'SIGKILL'],
+])('after a restart, killing %s ends both', async (_which, kill, status) => {
+  const { at, start, restart } = await prepare();
+  const first = await start();
+  const [download] = await request(at, { path: '/download' });
+  download.on('error', () => {});
+  await restart();
+  kill(first);
+  expect((await first.result).status).toBe(status);
+  await expect(visit(at)).rejects.toThrow('ECONNREFUSED');
+});
+
+test.each(['a port', 'a Unix socket'])(
+  'the next gate takes %s from one that is stopping',
+  async (kind) => {
+    const { at, data, config, start, finishDownloads } = await prepare(
+      kind,
+      `admin = ${await reservePort()}`,
+    );
+    const old = await start();
+    const download = text((await request(at, { path: '/download' }))[0]);
+    expect(await postern(['gate', '--config', config])).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/in use.*"postern restart"/),
+    });
+
+    old.child.kill('SIGTERM');
+    await old.says(/draining/);
+    expect(await visit(at)).toBe(GREETING);
+    await start();
+    finishDownloads();
+    expect([await download, (await old.result).status]).toEqual(['begun, and ended', 0]);
+    expect([await visit(at), existsSync(join(data, 'admin.json'))]).toEqual([GREETING, true]);
+  },
+);
+
+test.each(['a port', 'a Unix socket'])('visitors wait at %s that systemd holds', async (kind) => {
+  const { at, config, restart } = await prepare(kind);
+  // As systemd does, this listens without accepting, and starts one gate after another on the socket.
+  const holder = `
+    const socket = require('net').createServer().listen(${JSON.stringify(at.socketPath ?? at)}, () => {
+      const script = 'echo $$; LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 2>&1';
+      const args = ['-c', script, 'sh', ...process.argv];
+      const stdio = ['ignore', 1, 2, socket._handle.fd];
+      for (const _ of [1, 2]) require('child_process').spawnSync('sh', args, { stdio });
+      process.exit();
+    });`;
+  const manager = spawn(process.execPath, ['-e', holder, MAIN, 'gate', '--config', config], {
+    detached: true,
+  });
+  onTestFinished(() => manager.exitCode ?? process.kill(-manager.pid, 'SIGKILL'));
+  let log = '';
+  manager.stdout.on('data', (chunk) => {
+    log += chunk;
+  });
+  const pids = () => (log.match(/^\d+$/gm) ?? []).map(Number);
+  await until(() => pids().length === 1);
+  const stopTraffic = steadyTraffic(at);
+  await until(() => log.includes('gate listening'));
+  expect((await restart()).status).toBe(0);
+  process.kill(pids()[0], 'SIGTERM');
+  await until(() => log.match(/gate listening/g).length === 3);
+  expect(await visit(at)).toBe(GREETING);
+  expect(await stopTraffic()).toEqual([GREETING]);
+});
+
+test.skipIf(lacks('tor'))("a restart keeps the gate's own tor, and both end together", async () => {
+  const extra = join(scratchFolder(), 'extra');
+  writeFileSync(extra, OFFLINE_LINES);
+  const { data, start, restart } = await prepare(
+    'a port',
+    `onion = true\ntorrc-extra = "${extra}"`,
+  );
+  const first = await start();
+  const [tor] = childrenOf(first.child);
+  const [onion] = await first.says(/\w{56}\.onion/, 'stdout');
+  for (const _ of [1, 2]) expect((await restart()).status).toBe(0);
+  expect(childrenOf(first.child)).toContain(tor);
+  const wire = wireOf(connect(join(data, 'tor', 'gate')));
+  await wire.send(`PROXY UNKNOWN\r\n${head('GET / HTTP/1.0', `Host: ${onion}`)}`);
+  expect(await wire.rest()).toContain(GREETING);
+
+  writeFileSync(extra, `${OFFLINE_LINES}\nHiddenServiceMaxStreams 9`);
+  expect((await restart()).stderr).toContain('stop the gate and start it');
+  process.kill(tor, 'SIGKILL');
+  expect(await first.result).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('tor was ended'),
+  });
+});
+
+test('a mode that was set by command outlasts a crash, until the setting changes', async () => {
+  const { config, data, write, start } = await prepare();
+  const modeOf = async (run) => (await run.says(/gate listening .* in (\w+) mode/))[1];
+  const crashAndStart = (run) => run.stop('SIGKILL').then(start);
+  let gate = await start();
+  await postern(['mode', 'siege', '--config', config]);
+  gate = await crashAndStart(gate);
+  expect([await modeOf(gate), gate.stderr]).toEqual([
+    'siege',
+    expect.stringContaining('keeping siege mode'),
+  ]);
+
+  write('mode = "open"');
+  gate.child.kill('SIGHUP');
+  await gate.says(/changed mode/);
+  write('');
+  gate = await crashAndStart(gate);
+  expect(await modeOf(gate)).toBe('auto');
+
+  await postern(['mode', 'open', '--config', config]);
+  write('mode = "siege"');
+  gate = await crashAndStart(gate);
+  expect([await modeOf(gate), existsSync(join(data, 'mode.json'))]).toEqual(['siege', false]);
+});
+
+test("the first format's kept mode is read, and a damaged one stops no gate", async () => {
+  const [data, log] = [folderWith('mode.json'), []];
+  const kept = new KeptMode(data, (line) => log.push(line));
+  expect(await kept.load('auto')).toBe('siege');
+  writeFileSync(join(data, 'mode.json'), '{"version":1,"mo');
+  expect([await kept.load('auto'), log.at(-1)]).toEqual([
+    'auto',
+    expect.stringContaining('damaged'),
+  ]);
+});
