@@ -10,6 +10,7 @@ import { openFixtures, openWorkspace } from './fixtures.js';
 import { MESSAGES } from './messages.js';
 import { PROGRAMS } from './programs.js';
 import { RELAYS } from './relays.js';
+import { RESTART } from './restart.js';
 
 /** `see` is the test that covers it instead, and words that are in that file. */
 const NOT_RUN_HERE = [
@@ -92,7 +93,7 @@ const NOT_RUN_HERE = [
   { is: /^gramine-manifest /, why: 'it needs Gramine and SGX, and has never been run' },
   { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
 ];
-const RECIPES = [...BACKENDS, ...RELAYS, ...COMMANDS, ...PROGRAMS, ...MESSAGES];
+const RECIPES = [...BACKENDS, ...RELAYS, ...RESTART, ...COMMANDS, ...PROGRAMS, ...MESSAGES];
 const BLOCKS = PAGES.flatMap(blocksOf);
 
 function fits({ page, language, is }, block) {
