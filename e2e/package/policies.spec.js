@@ -1,4 +1,4 @@
-// What docs/developer/sdk.md says of each part of the CSP, of other origins, and of silent connections.
+// What docs/reference/sdk.md says of each part of the CSP, of other origins, and of silent connections.
 
 import { expect, test } from '@playwright/test';
 import { ROUTES } from '#sdk/wire/names.js';
