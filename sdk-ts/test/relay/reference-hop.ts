@@ -1,5 +1,5 @@
-// A relay's hop, written from docs/research/relay-protocol.md alone. It shares no code with the real one,
-// so where the two agree, the page says enough. Numbered comments are the page's steps.
+// A relay's hop, written from docs/research/reference/relay-protocol.md alone. It shares no code with
+// the real one, so where the two agree, the page says enough. Numbered comments are the page's steps.
 import { chacha20 } from '@noble/ciphers/chacha.js';
 import { equalBytes } from '@noble/ciphers/utils.js';
 import { x25519 } from '@noble/curves/ed25519.js';
