@@ -2,6 +2,7 @@
 
 import type { ClientRequest, RequestOptions } from 'node:http';
 import { isOnion } from '../../../sdk-ts/wire/names.js';
+import { codeOf } from '../../common/errors.js';
 import type { Prober } from '../policy/health.js';
 import { outcomeOf } from '../policy/refusals.js';
 import type { ProbeOutcome } from '../policy/target.js';
@@ -38,15 +39,19 @@ export function createProber(
     const headers = { host: host.name, 'user-agent': 'postern-probe', accept: '*/*' };
     const request = send({ path, headers });
     let outcome: ProbeOutcome = 'down';
+    let detail: number | string | undefined;
     let isGivenUp = false;
     request.on('response', (response) => {
-      outcome = outcomeOf(response.statusCode ?? 0);
+      detail = response.statusCode ?? 0;
+      outcome = outcomeOf(detail);
       // Some sites send their headers before they do the work. Not the whole body, which may never end.
       response.on('error', () => {}).once('data', () => setImmediate(() => request.destroy()));
       response.once('end', () => request.destroy());
     });
-    request.on('error', () => {});
-    request.once('close', () => isGivenUp || done(outcome)).end();
+    request.on('error', (error) => {
+      detail ??= codeOf(error);
+    });
+    request.once('close', () => isGivenUp || done(outcome, detail)).end();
     return () => {
       isGivenUp = true;
       request.destroy();

@@ -11,8 +11,14 @@ import { ProbePaths } from './probe-paths.js';
 import { Refusals } from './refusals.js';
 import type { Load, Occasion, ProbeOutcome, Target } from './target.js';
 
-/** Asks the site for a path, and calls back once, never at once. Returns a way to give up. */
-export type Prober = (path: string, done: (outcome: ProbeOutcome) => void) => () => void;
+/**
+ * Asks the site for a path, and calls back once, never at once. `detail` is the response's status, or
+ * else the error's code. Returns a way to give up.
+ */
+export type Prober = (
+  path: string,
+  done: (outcome: ProbeOutcome, detail?: number | string) => void,
+) => () => void;
 
 export interface Report {
   verdict: Verdict;

@@ -52,6 +52,12 @@ export class TicketQueue {
     return this.#front.length + this.#used.size;
   }
 
+  /** Those past the least wait who are still asking. If the front is full, more may be behind it. */
+  get waiting(): { count: number; isFull: boolean } {
+    const { length } = this.#present();
+    return { count: length, isFull: length === FRONT };
+  }
+
   isUsed({ id }: Pick<Ticket, 'id'>): boolean {
     return this.#used.has(id);
   }
@@ -79,9 +85,8 @@ export class TicketQueue {
   /** Seconds until the ticket's turn should come, or a new ticket's. Infinity if no turns accrue. */
   expectedSeconds(ticket: Ticket | undefined, perSecond: number): number {
     if (perSecond <= 0) return Infinity;
-    const now = this.#stopwatch();
     const { id, issued = this.#clock() } = ticket ?? {};
-    const present = this.#front.filter(({ askedAt }) => now - askedAt < ABSENCE_SECONDS * 1000);
+    const present = this.#present();
     const place = present.findIndex((it) => it.ticket.id === id || it.ticket.issued > issued);
     const ahead = place === -1 ? present.length : place;
     // Further back nobody is counted, but all wait about as long as the first in line has.
@@ -90,6 +95,11 @@ export class TicketQueue {
     const untilRipe = MINIMUM_WAIT_SECONDS - (this.#clock() - issued);
     const untilTurn = (ahead + 1 - this.#turns.balance) / Math.min(MAX_PER_SECOND, perSecond);
     return Math.max(0, untilRipe, untilTurn, behindFirst);
+  }
+
+  #present(): Waiter[] {
+    const now = this.#stopwatch();
+    return this.#front.filter(({ askedAt }) => now - askedAt < ABSENCE_SECONDS * 1000);
   }
 
   #forgetExpired(): void {

@@ -55,6 +55,7 @@ interface WaitingRoomDeps {
 }
 
 export class WaitingRoom {
+  readonly counts = { tickets: 0, admitted: 0 };
   readonly #deps: WaitingRoomDeps;
   readonly #tickets: Tickets;
   readonly #pace: Pace;
@@ -75,6 +76,12 @@ export class WaitingRoom {
     const at = this.#deps.clock();
     if (at !== this.#forNewcomer.at) this.#forNewcomer = { at, seconds: this.#expected(undefined) };
     return this.#forNewcomer.seconds;
+  }
+
+  /** For the operator. `seconds` is a new ticket's wait, not rounded, and Infinity if nobody is let in. */
+  get line(): TicketQueue['waiting'] & { seconds: number } {
+    const seconds = this.#queue.expectedSeconds(undefined, this.#perSecond);
+    return { ...this.#queue.waiting, seconds };
   }
 
   readonly serve = async (visit: Visit): Promise<void> => {
@@ -143,6 +150,7 @@ export class WaitingRoom {
     if (state !== 'ready') return { state, seconds: this.#expected(place), cookies: [SET_MARK] };
     if (await this.#wasUsedElsewhere(ticket)) return startAgain();
     this.#pace.noteGiven();
+    this.counts.admitted += 1;
     const tokens = Math.min(1, WAITED_REQUESTS / settings.passRequests);
     passes.mint(visit, 'waited', tokens, this.#passIdOf(ticket));
     return ready();
@@ -178,6 +186,7 @@ export class WaitingRoom {
     const given = this.#given.get(circuit);
     if (given !== undefined && this.#open(given.site, given.value)) return given.value;
     const value = this.#tickets.issue(site);
+    this.counts.tickets += 1;
     this.#given.set(circuit, { site, value });
     return value;
   }
