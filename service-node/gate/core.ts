@@ -27,6 +27,8 @@ import { audienceOf, checkForm, type Visit } from './http/visit.js';
 import { Introductions } from './introductions.js';
 import { type Issuer, type IssuerDeps, openIssuer } from './issuer/issuer.js';
 import { Members } from './members/members.js';
+import { Tally } from './monitor/counts.js';
+import { Monitor } from './monitor/monitor.js';
 import { loadAssets } from './pages/assets.js';
 import { Pages } from './pages/pages.js';
 import { PassTable } from './pass-table.js';
@@ -49,6 +51,8 @@ export interface Core extends IssuerDeps {
   /** How often each has been sent. */
   refusals: Map<RefusalCode, number>;
   introductions: Introductions;
+  waitingRoom: WaitingRoom;
+  monitor: Monitor;
   refuse: Refuse;
   addHeaders: AddHeaders;
   dates: DateMask;
@@ -76,7 +80,8 @@ export async function openCore(
   const settings = withDefaults(given);
   const assets = await loadAssets();
   const clock: Clock = () => Math.floor(time());
-  const { secret, store, state } = await openData(settings, clock, log);
+  const { secret, store: bareStore, state } = await openData(settings, clock, log);
+  const store = reportingFailures(bareStore, log);
   const clocks = openClocks(secret, time);
   const cleanup = new Cleanup();
   cleanup.defer(() => store.close().finally(() => state.close()));
@@ -119,9 +124,15 @@ export async function openCore(
   const takeAccess = createAccess(accessKeys, refuse);
   const probedHost = new ProbedHost(() => settings.site ?? names.own);
   cleanup.defer(() => policy.lanes.site.health.close());
+  const tally = new Tally();
+  // The bare store, so that a check learns the cause of a failure and holds up no visitor's write.
+  const watched = { store: bareStore, refusals, waitingRoom, probedHost, tally };
+  const monitor = cleanup.use(new Monitor({ ...issuerDeps, ...watched }));
+  const addHeaders = createAddHeaders({ policy, challenges, members });
 
   /** Returns a promise only if it has to wait, so that a flood's requests allocate none. */
   function answer(visit: Visit, forward: Forward): void | Promise<void> {
+    tally.requests += 1;
     const keyRoute = takeAccess(visit);
     const { request, site } = visit;
     const own = settings.site;
@@ -166,7 +177,7 @@ export async function openCore(
     else refuse(visit, new Refusal('gate-failed'));
   }
 
-  startTimers({ policy, passes, store, settings, clock, log }, cleanup);
+  startTimers({ policy, passes, store, settings, clock }, cleanup);
   return {
     ...issuerDeps,
     issuer,
@@ -177,7 +188,14 @@ export async function openCore(
     refusals,
     introductions: new Introductions({ policy, settings, redeemer, passes }),
     refuse,
-    addHeaders: createAddHeaders({ policy, challenges, members }),
+    waitingRoom,
+    monitor,
+    // Every response of the site's comes by here, in every mode.
+    addHeaders(visit, status, header) {
+      if (status < 500) tally.answered += 1;
+      else tally.errors += 1;
+      return addHeaders(visit, status, header);
+    },
     probedHost,
     dates: new DateMask(clocks, clock),
     serve: (visit, forward) => guard(visit, () => answer(visit, forward)),
@@ -201,5 +219,5 @@ async function openData(settings: GateSettings, clock: Clock, log: Log): Promise
   const state = await GateState.open(join(data, 'state.json'), storeIdOf(secret), log);
   const history = { state, isSecretOld, clock };
   const store = await openStore({ data, url: settings.store, secret, log, ...history });
-  return { secret, state, store: reportingFailures(store, log) };
+  return { secret, state, store };
 }

@@ -3,7 +3,6 @@
 import pLimit from 'p-limit';
 import type { Clock } from '../common/clock.js';
 import type { Cleanup } from '../common/lifecycle.js';
-import type { Log } from '../common/log.js';
 import type { PassTable } from './pass-table.js';
 import { type Policy, TICK_MS } from './policy/policy.js';
 import type { Settings } from './settings/schema.js';
@@ -19,20 +18,13 @@ interface TimerDeps {
   store: Pick<Store, 'prune'>;
   settings: Pick<Settings, 'keyHours'>;
   clock: Clock;
-  log: Log;
 }
 
 export function startTimers(deps: TimerDeps, cleanup: Cleanup): void {
-  const { policy, passes, store, settings, clock, log } = deps;
-  let wasEngaged = policy.isEngaged;
+  const { policy, passes, store, settings, clock } = deps;
   cleanup.every(TICK_MS, () => {
     const keySeconds = settings.keyHours * 3600;
     policy.tick(keySeconds - (clock() % keySeconds));
-    const { isEngaged, mode } = policy;
-    if (isEngaged !== wasEngaged && mode === 'auto') {
-      log(isEngaged ? 'the site is overloaded: engaging' : 'the load has passed: letting go');
-    }
-    wasEngaged = isEngaged;
   });
 
   const mutex = pLimit(1);

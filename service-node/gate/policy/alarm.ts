@@ -16,6 +16,16 @@ const FADING = 0.99999;
 const RETRY_MS = 300_000;
 const FULL_SHARE = 0.75;
 
+export type AlarmCause = 'site-full' | 'queue-slow' | 'queue-full' | 'introductions';
+
+export interface Engagement {
+  since: number;
+  /** What set it off. Other things may have kept it on since. */
+  cause: AlarmCause;
+  /** When the flood was last felt. */
+  trippedAt: number;
+}
+
 export class Alarm {
   /** Introductions a second. A flood of them can stop tor before any request reaches our queues. */
   introductionLimit: number | undefined;
@@ -24,6 +34,7 @@ export class Alarm {
   /** Requests a second. */
   #mostServed = 0;
   #engagedAt = 0;
+  #cause: AlarmCause = 'site-full';
   #wasStrained = false;
   #crowdedSince: number | undefined;
   #engagedUntil: number | undefined;
@@ -32,8 +43,14 @@ export class Alarm {
     return this.#engagedUntil !== undefined;
   }
 
-  trip(now: number): void {
-    if (!this.isEngaged) this.#engagedAt = now;
+  get engagement(): Engagement | undefined {
+    if (this.#engagedUntil === undefined) return undefined;
+    const trippedAt = this.#engagedUntil - RELEASE_AFTER_MS;
+    return { since: this.#engagedAt, cause: this.#cause, trippedAt };
+  }
+
+  trip(now: number, cause: AlarmCause): void {
+    if (!this.isEngaged) [this.#engagedAt, this.#cause] = [now, cause];
     this.#engagedUntil = now + RELEASE_AFTER_MS;
   }
 
@@ -57,13 +74,14 @@ export class Alarm {
     );
     this.#crowdedSince = isCrowded ? (this.#crowdedSince ?? now) : undefined;
     const crowdedMs = now - (this.#crowdedSince ?? now);
-    const isFlooded =
-      (limits.isStrained && (!this.#wasStrained || health.lateSince !== undefined)) ||
-      crowdedMs >= ENGAGE_AFTER_MS[room.isScarce ? 'scarce' : 'healthy'] ||
-      this.#introductions.perSecond > (this.introductionLimit ?? Infinity) ||
-      (this.isEngaged && this.#wouldOverflow(lanes, now));
+    const isFull = limits.isStrained && (!this.#wasStrained || health.lateSince !== undefined);
+    const isSlow = crowdedMs >= ENGAGE_AFTER_MS[room.isScarce ? 'scarce' : 'healthy'];
+    const isIntroduced = this.#introductions.perSecond > (this.introductionLimit ?? Infinity);
     this.#wasStrained = limits.isStrained;
-    if (isFlooded) this.trip(now);
+    if (isFull) this.trip(now, 'site-full');
+    else if (isSlow) this.trip(now, 'queue-slow');
+    else if (isIntroduced) this.trip(now, 'introductions');
+    else if (this.isEngaged && this.#wouldOverflow(lanes, now)) this.trip(now, this.#cause);
     else if (now >= (this.#engagedUntil ?? now)) this.#engagedUntil = undefined;
   }
 

@@ -3,6 +3,10 @@
 export const LANES = ['member', 'work', 'unverified'] as const;
 export type Lane = (typeof LANES)[number];
 
+export function byLane<Value>(read: (lane: Lane) => Value): Record<Lane, Value> {
+  return { member: read('member'), work: read('work'), unverified: read('unverified') };
+}
+
 /**
  * Lowest first. The three of the unverified lane take turns, so that none crowds out another:
  * `short` is for passes that cannot pay the going rate, and `waited` for those from the waiting line.

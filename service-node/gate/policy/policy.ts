@@ -1,7 +1,7 @@
 /** All that the gate decides under load. It has no sockets and no timers: call `tick` often. */
 
 import type { Stopwatch } from '../../common/clock.js';
-import { Alarm } from './alarm.js';
+import { Alarm, type Engagement } from './alarm.js';
 import type { QueueClass } from './classes.js';
 import { type Demand, Job } from './job.js';
 import { Lanes } from './lanes.js';
@@ -36,9 +36,10 @@ export class Policy {
   readonly market: Market;
   /** The first three are in milliseconds of processor time, and the last in bytes. */
   readonly limiters: Record<'tokens' | 'proofs' | 'issuance' | 'assets', RateLimiter>;
-  mode: Mode;
   readonly #stopwatch: Stopwatch;
   readonly #alarm = new Alarm();
+  #mode: Mode;
+  #modeSince: number;
   #tickedAt: number;
   /** When a page could last be opened without a pass. */
   #calmAt = -Infinity;
@@ -46,7 +47,8 @@ export class Policy {
   constructor(stopwatch: Stopwatch, settings: PolicySettings) {
     this.#stopwatch = stopwatch;
     this.#tickedAt = stopwatch();
-    this.mode = settings.mode;
+    this.#mode = settings.mode;
+    this.#modeSince = this.#tickedAt;
     this.lanes = new Lanes(stopwatch, (job) => this.#placeShort(job));
     this.tariff = this.lanes.tariff;
     this.market = new Market(stopwatch, settings);
@@ -59,9 +61,27 @@ export class Policy {
     this.configure(settings);
   }
 
+  get mode(): Mode {
+    return this.#mode;
+  }
+
+  set mode(mode: Mode) {
+    if (mode !== this.#mode) this.#modeSince = this.#stopwatch();
+    this.#mode = mode;
+  }
+
+  get modeSince(): number {
+    return this.#modeSince;
+  }
+
+  /** Set while the alarm is on. It runs in every mode, but engages the gate only in `auto`. */
+  get alarm(): Engagement | undefined {
+    return this.#alarm.engagement;
+  }
+
   /** Whether requests without a pass are challenged now. */
   get isEngaged(): boolean {
-    return this.mode === 'auto' ? this.#alarm.isEngaged : this.mode === 'siege';
+    return this.#mode === 'auto' ? this.#alarm.isEngaged : this.#mode === 'siege';
   }
 
   /** Leaves the mode alone. */
@@ -79,7 +99,7 @@ export class Policy {
     const { pass, rule } = demand;
     // First, so that nobody who could answer a challenge loses their place instead.
     if (pass === undefined && !this.isEngaged && this.lanes.queues.isFull('stranger')) {
-      this.#alarm.trip(this.#stopwatch());
+      this.#alarm.trip(this.#stopwatch(), 'queue-full');
       this.#followMode();
     }
     // Before anything is made or remembered, since this is what becomes of most of a flood.
@@ -148,7 +168,7 @@ export class Policy {
   #challenges({ kind, rule, isFromOpenPage }: Demand): boolean {
     if (rule.token === 'exempt') return false;
     if (rule.token === 'required') return true;
-    if (this.mode === 'siege') {
+    if (this.#mode === 'siege') {
       return !isFromOpenPage || this.#tickedAt - this.#calmAt > OPEN_PAGE_SECONDS * 1000;
     }
     if (!this.isEngaged || !canAnswer(kind)) return false;
@@ -175,7 +195,7 @@ export class Policy {
   #placeShort(job: Job): void {
     const { kind, rule, hasToken } = job.demand;
     const isRefused =
-      rule.token === 'required' || canAnswer(kind) || (kind === 'other' && this.mode === 'siege');
+      rule.token === 'required' || canAnswer(kind) || (kind === 'other' && this.#mode === 'siege');
     if (isRefused && !hasToken && !job.heldBack && rule.token !== 'exempt') {
       this.lanes.turnAway(job, 'pass-used-up');
       return;
