@@ -9,20 +9,17 @@ import type { Core } from '../core.js';
 import * as auth from './auth.js';
 import { FileKeeper } from './file-keeper.js';
 import { noteAddress, noteFileIn } from './files.js';
-import { formatMetrics, METRICS_TYPE } from './metrics.js';
 import { loadPage } from './page.js';
 import { CHALLENGE_PATH } from './page-script/proof.js';
-import { createRoutes, type Live, type RouteOptions } from './routes.js';
+import { listenerRoutes, type RouteOptions } from './routes.js';
 import {
   type AdminRequest,
   closeServer,
-  content,
   createAdminServer,
   dispatch,
   json,
   line,
   type Reply,
-  type Route,
 } from './server.js';
 import { History, readStatus, SAMPLE_MS } from './status.js';
 
@@ -51,7 +48,7 @@ export async function openAdmin(
   const secrets = await auth.loadSecrets(settings.data, keeper, log);
   const signed = new auth.SignedRequests();
   /** The page's own files, which say nothing of the gate and need no secret. */
-  const page = await loadPage({ hasDrill: options.drill !== undefined });
+  const page = await loadPage({ hasDemoFlood: options.drill !== undefined });
   const routes = listenerRoutes(core, history, options);
 
   async function answer(request: AdminRequest): Promise<Reply> {
@@ -99,19 +96,4 @@ export async function openAdmin(
     isLeft = true;
   };
   return { address, leaveFiles, close: cleanup.run };
-}
-
-function listenerRoutes(core: Core, history: History, options: RouteOptions): Map<string, Route> {
-  const { drill } = options;
-  const status = (): Live['status'] => readStatus(core, options);
-  const live = (): Live => ({ status: status(), samples: history.samples, drill: drill?.progress });
-  const routes = new Map<string, Route>([
-    ...createRoutes(core, options),
-    ['/metrics', { GET: async () => content(METRICS_TYPE, await formatMetrics(status())) }],
-    ['/page/live', { GET: () => json(live()) }],
-  ]);
-  const flood = (): Reply =>
-    drill?.start() ? line(202, 'started') : line(409, 'a flood is running already');
-  if (drill) routes.set('/page/flood', { POST: flood });
-  return routes;
 }
