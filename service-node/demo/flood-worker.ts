@@ -15,6 +15,8 @@ export interface Plan {
   floodFrom: number;
   floodUntil: number;
   seconds: number;
+  /** How long a holder waits for a page, with any payment for it. */
+  patience: number;
 }
 
 /** The counts are of the holders' requests. */
@@ -22,6 +24,8 @@ export interface Tally {
   elapsed: number;
   served: number;
   failed: number;
+  /** Those of the failed that had no answer in time. */
+  stalled: number;
 }
 
 const BROWSER = { accept: 'text/html' };
@@ -36,18 +40,22 @@ const plan: Plan = workerData;
 const agent = new Agent({ keepAlive: true, maxFreeSockets: MAX_OPEN });
 const began = performance.now();
 const elapsed = (): number => (performance.now() - began) / 1000;
-const counts = { served: 0, failed: 0 };
+const counts = { served: 0, failed: 0, stalled: 0 };
 
 /** Resolves to undefined if no whole response came. */
 function send(
   headers: OutgoingHttpHeaders,
+  signal?: AbortSignal,
   method = 'GET',
   path = '/',
 ): Promise<IncomingMessage | undefined> {
   return new Promise((resolve) => {
-    request({ host: '127.0.0.1', port: plan.port, method, path, headers, agent }, (response) => {
-      response.resume().on('close', () => resolve(response.complete ? response : undefined));
-    })
+    request(
+      { host: '127.0.0.1', port: plan.port, method, path, headers, agent, signal },
+      (response) => {
+        response.resume().on('close', () => resolve(response.complete ? response : undefined));
+      },
+    )
       .on('error', () => resolve(undefined))
       .end();
   });
@@ -75,33 +83,34 @@ async function flood({ floodRate, floodFrom, floodUntil }: Plan): Promise<void> 
   ]);
 }
 
-async function buyPass(token = NO_TOKEN): Promise<string> {
-  const response = await send({ [HEADERS.token]: token }, 'POST', ROUTES.pass);
-  return passIn(response?.headers['set-cookie'] ?? [])?.pair ?? '';
+async function buyPass(signal: AbortSignal, token = NO_TOKEN): Promise<string | undefined> {
+  const response = await send({ [HEADERS.token]: token }, signal, 'POST', ROUTES.pass);
+  return passIn(response?.headers['set-cookie'] ?? [])?.pair;
 }
 
-/** Browses on a pass, and spends another token when that is used up. */
+/** Browses on a pass, and spends another token when that is used up. Every visit ends, and is counted. */
 async function hold(wallet: string[]): Promise<void> {
-  let cookie = await buyPass(wallet.pop());
+  let cookie: string | undefined;
   for (; elapsed() < plan.seconds; await sleep(HOLDER_PAUSE_MS)) {
-    let response = await send({ ...BROWSER, cookie });
-    if (response?.statusCode === 401) {
-      cookie = await buyPass(wallet.pop());
-      response = await send({ ...BROWSER, cookie });
+    const signal = AbortSignal.timeout(1000 * plan.patience);
+    let response = cookie === undefined ? undefined : await send({ ...BROWSER, cookie }, signal);
+    if (cookie === undefined || response?.statusCode === 401) {
+      cookie = (await buyPass(signal, wallet.pop())) ?? '';
+      response = await send({ ...BROWSER, cookie }, signal);
     }
     counts[response?.statusCode === 200 ? 'served' : 'failed'] += 1;
+    if (response === undefined && signal.aborted) counts.stalled += 1;
   }
 }
 
 function report(): void {
   const tally: Tally = { elapsed: elapsed(), ...counts };
   parentPort?.postMessage(tally);
-  if (tally.elapsed >= plan.seconds) process.exit();
 }
 
 setInterval(report, 500);
-await Promise.all([
-  flood(plan),
-  stream(READER_RATE, plan.seconds, BROWSER),
-  ...plan.wallets.map(hold),
-]);
+void flood(plan);
+void stream(READER_RATE, plan.seconds, BROWSER);
+await Promise.all(plan.wallets.map(hold));
+report();
+process.exit();

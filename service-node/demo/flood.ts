@@ -9,7 +9,7 @@ import { createTokenRequest } from '../../sdk-ts/tokens/token-request.js';
 import { encodeResponse, parseRequest } from '../../sdk-ts/wire/issuance.js';
 import { RISTRETTO255 } from '../../sdk-ts/wire/token.js';
 import { listen } from '../common/http/listener.js';
-import type { Drill } from '../gate/admin/routes.js';
+import type { DemoFlood } from '../gate/admin/routes.js';
 import type { Gate } from '../gate/reverse-proxy.js';
 import type { Plan, Tally } from './flood-worker.js';
 import { REQUESTS_PER_SECOND } from './site/capacity.js';
@@ -18,10 +18,12 @@ const HOLDERS = ['member', 'member', 'work', 'work', 'work'];
 const TOKENS_EACH = 4;
 /** The gate lets go half a minute after the flood. */
 const TIMES = { floodFrom: 4, floodUntil: 19, seconds: 62 };
+/** A page that takes longer counts as not served. */
+const PATIENCE_SECONDS = 5;
 const FLOOD_RATE = 10 * REQUESTS_PER_SECOND;
 const INVITATION = `The site serves ${REQUESTS_PER_SECOND} requests a second. This switches to auto mode and sends ${FLOOD_RATE} a second for ${TIMES.floodUntil - TIMES.floodFrom} seconds, while ${HOLDERS.length} token holders keep browsing. It all stays on this computer.`;
 
-export class Flood implements Drill {
+export class Flood implements DemoFlood {
   readonly #gate: Gate;
   readonly #stopped = new AbortController();
   #running: Promise<void> | undefined;
@@ -31,7 +33,7 @@ export class Flood implements Drill {
     this.#gate = gate;
   }
 
-  get progress(): Drill['progress'] {
+  get progress(): DemoFlood['progress'] {
     return { isRunning: this.#running !== undefined, text: this.#text };
   }
 
@@ -63,7 +65,13 @@ export class Flood implements Drill {
       const { address } = listener;
       const wallets = await Promise.all(HOLDERS.map((holder) => stock(gate, address, holder)));
       const port = Number(address.split(':')[1]);
-      const workerData: Plan = { port, wallets, floodRate: FLOOD_RATE, ...TIMES };
+      const workerData: Plan = {
+        port,
+        wallets,
+        floodRate: FLOOD_RATE,
+        patience: PATIENCE_SECONDS,
+        ...TIMES,
+      };
       const script = new URL('./flood-worker.js', import.meta.url);
       worker = new Worker(script, { workerData, execArgv: [] }).on('message', (tally: Tally) => {
         this.#text = describe(tally, gate.policy.isEngaged);
@@ -89,8 +97,9 @@ async function stock({ issuer }: Gate, site: string, keyClass: string): Promise<
   return order.complete(encodeResponse(RISTRETTO255, answer, 'batch'));
 }
 
-function describe({ elapsed, served, failed }: Tally, isEngaged: boolean): string {
-  const holders = `Token holders were served ${served} times out of ${served + failed}.`;
+function describe({ elapsed, served, failed, stalled }: Tally, isEngaged: boolean): string {
+  const late = stalled > 0 ? `: ${stalled} had no page within ${PATIENCE_SECONDS} s` : '';
+  const holders = `Token holders were served ${served} times out of ${served + failed}${late}.`;
   const left = (until: number): number => Math.ceil(until - elapsed);
   if (elapsed < TIMES.floodFrom)
     return `The flood begins in ${left(TIMES.floodFrom)} s. ${holders}`;

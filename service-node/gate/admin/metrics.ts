@@ -4,17 +4,19 @@ import { Counter, Gauge, Registry } from 'prom-client';
 import { LANES } from '../policy/classes.js';
 import { MODES } from '../policy/policy.js';
 import type { LaneStatus, Status } from './status.js';
+import { STATES } from './verdict.js';
 
 export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
-/** One number, or a label and a number for each of its values. */
-type Reading = number | [label: string, values: Record<string, number>];
+/** One number, or a label and a number for each of its values. Undefined leaves the metric out. */
+type Reading = undefined | number | [label: string, values: Record<string, number>];
 type Metric = [name: string, help: string, reading: Reading];
 
 export function formatMetrics(status: Status): Promise<string> {
   // A new registry for each scrape, since the gate holds the counts.
   const registry = new Registry();
   for (const [name, help, reading] of metricsOf(status)) {
+    if (reading === undefined) continue;
     const labelNames = typeof reading === 'number' ? [] : [reading[0]];
     const config = { name: `postern_${name}`, help, labelNames, registers: [registry] };
     const metric = name.endsWith('_total') ? new Counter(config) : new Gauge(config);
@@ -32,7 +34,23 @@ function metricsOf(status: Status): Metric[] {
   const modes = Object.fromEntries(MODES.map((mode) => [mode, Number(mode === status.mode)]));
   const { site, slowTransfers, rationRefusals } = status;
   const { seen = 0, ...verdicts } = status.introductions;
+  const states = Object.fromEntries(STATES.map((it) => [it, Number(it === status.verdict.state)]));
+  const { withScript, withoutScript } = status.newcomerWait;
+  const waits = { yes: withScript ?? Infinity, no: withoutScript ?? Infinity };
+  const isUp = { up: 1, down: 0, unknown: undefined, unseen: undefined }[site.state];
+  const outcomes: Reading = ['outcome', { served: site.answered, failed: site.failed }];
   return [
+    ['verdict', '1 for the verdict that the status leads with.', ['state', states]],
+    ['site_up', '1 if the site answers and 0 if it is down. Absent if not known.', isUp],
+    ['store_writable', '1 while the store can write.', Number(status.store.writes)],
+    ['flood', '1 during a flood, in auto or siege mode.', Number(status.flood !== null)],
+    ['floods_total', 'Floods that have begun.', status.floods],
+    ['newcomer_wait_seconds', "A newcomer's expected wait.", ['script', waits]],
+    ['line_waiting', 'Visitors in the waiting line.', status.line.waiting],
+    ['line_admitted_total', 'Passes given for waiting.', status.line.admitted],
+    ['requests_total', 'Requests that have come to the gate.', status.requests],
+    ['site_requests_total', 'Requests to the site, by how they ended.', outcomes],
+    ['start_time_seconds', 'When the gate started.', Date.parse(status.startedAt) / 1000],
     ['mode', '1 for the mode that the gate is in.', ['mode', modes]],
     ['engaged', '1 while requests without a pass are challenged.', Number(status.engaged)],
     ['in_flight_limit', 'Requests that may be at the site at once.', status.limit.value],

@@ -22,14 +22,20 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ].join('; ');
 
-const DRILL = `<section class="drill" aria-label="Demo">
-  <button id="flood" type="button">Flood the sample site</button>
-  <p id="drill"></p>
+const DEMO_FLOOD = `<section class="demo" aria-label="Demo">
+  <button id="start-flood" type="button">Flood the sample site</button>
+  <p id="demo-progress"></p>
 </section>`;
 
-export async function loadPage({ hasDrill }: { hasDrill: boolean }): Promise<Map<string, Reply>> {
+export async function loadPage({
+  hasDemoFlood,
+}: {
+  hasDemoFlood: boolean;
+}): Promise<Map<string, Reply>> {
   const headers = { 'content-security-policy': POLICY };
-  const files = new Map([['/', content('text/html; charset=utf-8', markup(hasDrill), headers)]]);
+  const files = new Map([
+    ['/', content('text/html; charset=utf-8', markup(hasDemoFlood), headers)],
+  ]);
   for (const name of SCRIPTS) {
     const script = await readFile(new URL(`page-script/${name}`, import.meta.url), 'utf8');
     files.set(`/page/${name}`, content('text/javascript; charset=utf-8', script));
@@ -44,7 +50,7 @@ function figure(id: string, title: string, unit: string): string {
 </figure>`;
 }
 
-function markup(hasDrill: boolean): string {
+function markup(hasDemoFlood: boolean): string {
   const modes = MODES.map(
     (mode) => `<button type="button" value="${mode}" aria-pressed="false">${mode}</button>`,
   );
@@ -65,8 +71,9 @@ function markup(hasDrill: boolean): string {
   <div id="modes" role="group" aria-label="Mode" hidden><span aria-hidden="true">Mode</span>${modes.join('')}</div>
 </header>
 <main>
-<noscript><p>This page needs script. <code>postern status</code> gives the same counts.</p></noscript>
+<noscript><p>This page needs script. <code>postern status</code> gives the same figures.</p></noscript>
 <p id="problem" role="alert"></p>
+<p id="notice" aria-live="polite"></p>
 <form id="unlock" hidden>
   <label for="secret">Admin secret</label>
   <p id="hint">It is in the file <code>admin-secret</code> in the gate's data folder. This page proves that it has the secret, and neither sends nor stores it.</p>
@@ -74,18 +81,22 @@ function markup(hasDrill: boolean): string {
   <button>Show the gate</button>
 </form>
 <div id="board" hidden>
-<section class="summary">
-  <div role="status"><h2 id="state"></h2><p id="meaning"></p></div>
-  <dl id="facts"></dl>
-</section>
-${hasDrill ? DRILL : ''}
+<section id="verdict" role="status"><h2 id="state"></h2><p id="meaning"></p><p id="notes"></p></section>
+<p id="age"></p>
+<div id="figures">
+<dl id="leading"></dl>
+${hasDemoFlood ? DEMO_FLOOD : ''}
 <div class="charts">
+${figure('requests', 'Requests', 'a second')}
+${figure('wait', "Newcomer's wait", 'seconds')}
 ${figure('admitted', 'Admitted', 'requests a second')}
 ${figure('refused', 'Kept out', 'requests a second')}
 ${figure('delay', 'Queue delay', 'milliseconds')}
 ${figure('price', 'Price', 'effort for a work token')}
 </div>
-<p class="note">Shading marks when the gate was engaged. Totals count from its start.</p>
+<p class="note">Shading marks when the gate was engaged, and a red bar when the site was down. Totals count from <span id="started"></span>.</p>
+<p id="summary"></p>
+<dl id="facts"></dl>
 <div class="tables">
 <table>
   <thead><tr>${columns.map((name) => `<th scope="col">${name}</th>`).join('')}</tr></thead>
@@ -95,6 +106,7 @@ ${figure('price', 'Price', 'effort for a work token')}
   <thead><tr><th scope="col">Refusal</th><th scope="col">Sent</th></tr></thead>
   <tbody id="refusals"></tbody>
 </table>
+</div>
 </div>
 </div>
 </main>

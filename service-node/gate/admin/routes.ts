@@ -6,13 +6,21 @@ import { toBase64url } from '../../../sdk-ts/wire/bytes.js';
 import { KEY_CLASSES } from '../../../sdk-ts/wire/issuer-directory.js';
 import type { Core } from '../core.js';
 import { MODES, type Mode } from '../policy/policy.js';
-import { json, line, type Reply, type Route } from './server.js';
-import { type ProcessStatus, readStatus, type Sample, type Status } from './status.js';
+import { describeLatestFlood, type Figure, leadingFigures } from './figures.js';
+import { formatMetrics, METRICS_TYPE } from './metrics.js';
+import { content, json, line, type Reply, type Route } from './server.js';
+import {
+  type History,
+  type ProcessStatus,
+  readStatus,
+  type Sample,
+  type Status,
+} from './status.js';
 
 export type Keys = ReturnType<typeof listKeys>;
 
 /** The demo's flood of its own sample site. A real gate has none. */
-export interface Drill {
+export interface DemoFlood {
   /** Returns false if one is running already. */
   start(): boolean;
   readonly progress: { isRunning: boolean; text: string };
@@ -23,14 +31,17 @@ export interface RouteOptions extends ProcessStatus {
   keepMode?(mode: Mode): Promise<void>;
   /** Resolves to the failures. */
   publishKeys?: (() => Promise<string[]>) | undefined;
-  drill?: Drill | undefined;
+  drill?: DemoFlood | undefined;
 }
 
 /** What the live page asks for each second. */
 export interface Live {
   status: Status;
   samples: readonly Sample[];
-  drill: Drill['progress'] | undefined;
+  figures: Figure[];
+  /** The flood that is under way, or else the last, in a sentence. */
+  flood: string | undefined;
+  demoFlood: DemoFlood['progress'] | undefined;
 }
 
 /** The routes that the admin socket and the admin listener share. */
@@ -50,11 +61,38 @@ export function createRoutes(core: Core, options: RouteOptions): Map<string, Rou
 
   return new Map<string, Route>([
     ['/health', { GET: () => (isDraining?.() ? line(503, 'draining') : line(200, 'ok')) }],
-    ['/status', { GET: () => json(status()) }],
+    ['/status', { GET: () => core.monitor.check('command').then(() => json(status())) }],
     ['/mode', { PUT: setMode }],
     ['/keys', { GET: () => json(listKeys(core)) }],
     ['/keys/rotate', { POST: (name) => rotate(core, name, options) }],
   ]);
+}
+
+/** Those, and the metrics and the live page's. */
+export function listenerRoutes(
+  core: Core,
+  history: History,
+  options: RouteOptions,
+): Map<string, Route> {
+  const { drill: demoFlood } = options;
+  const checked = (): Promise<Status> =>
+    core.monitor.check('poller').then(() => readStatus(core, options));
+  const live = (status: Status): Live => ({
+    status,
+    samples: history.samples,
+    figures: leadingFigures(status),
+    flood: describeLatestFlood(status),
+    demoFlood: demoFlood?.progress,
+  });
+  const routes = new Map<string, Route>([
+    ...createRoutes(core, options),
+    ['/metrics', { GET: async () => content(METRICS_TYPE, await formatMetrics(await checked())) }],
+    ['/page/live', { GET: async () => json(live(await checked())) }],
+  ]);
+  const flood = (): Reply =>
+    demoFlood?.start() ? line(202, 'started') : line(409, 'a flood is running already');
+  if (demoFlood) routes.set('/page/flood', { POST: flood });
+  return routes;
 }
 
 /** Only for the socket: a key must not cross a port. */

@@ -1,11 +1,16 @@
 /** Reads the counts that the gate keeps anyway, so that requests pay nothing for being watched. */
 
 import type { Core } from '../core.js';
-import { LANES, type Lane } from '../policy/classes.js';
-import { Refusal } from '../refusal.js';
+import { type Counts, perSecond } from '../monitor/counts.js';
+import { byLane, LANES, type Lane } from '../policy/classes.js';
+import { MINIMUM_WAIT_SECONDS } from '../waiting/ticket-queue.js';
+import { judge, type Verdict } from './verdict.js';
 
 export const SAMPLE_MS = 1000;
 const MAX_SAMPLES = 300;
+const RATE_MS = 10_000;
+/** What one core of a browser takes: half a solve of 13 ms. See docs/performance.md. */
+const SECONDS_PER_EFFORT = 0.0065;
 
 /** What only the process around the gate knows. */
 export interface ProcessStatus {
@@ -18,7 +23,7 @@ export type Status = ReturnType<typeof readStatus>;
 export type LaneStatus = Status['lanes'][Lane];
 
 export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessStatus) {
-  const { policy, refusals, issuer, passes, stopwatch } = core;
+  const { policy, refusals, issuer, passes, monitor } = core;
   const { lanes, market } = policy;
   const { books, health, limits, room } = lanes.site;
   const laneStatus = (lane: Lane) => {
@@ -28,12 +33,33 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     return { admitted, turnedAway, waiting, inFlight, delayMs };
   };
   const limiters = Object.entries({ ...policy.limiters, sales: market.sales });
+  const now = monitor.counts();
+  const rates = ratesOver(monitor.recent.at(now.at - RATE_MS), now);
+  const draining = isDraining?.() ?? false;
+  const line = core.waitingRoom.line;
+  // Nobody has a place in the line before the least wait is over, so those are counted by their tickets.
+  const early = now.tickets - monitor.recent.at(now.at - 1000 * MINIMUM_WAIT_SECONDS).tickets;
   return {
+    verdict: verdictOn(core, draining, rates),
+    /** In seconds, and null if there is no way in. */
+    newcomerWait: newcomerWait(core, line.seconds),
+    line: { waiting: line.count + early, isLonger: line.isFull, admitted: now.leftLine },
+    rates,
+    flood: monitor.floods.current ?? null,
+    lastFlood: monitor.floods.last ?? null,
+    floods: monitor.floods.count,
+    startedAt: monitor.started.time,
+    uptimeSeconds: Math.floor((now.at - monitor.started.at) / 1000),
+    requests: now.requests,
     mode: policy.mode,
     engaged: policy.isEngaged,
-    draining: isDraining?.() ?? false,
-    limit: { value: room.limit(stopwatch()), pinned: room.pinned !== undefined },
+    draining,
+    limit: { value: room.limit(now.at), pinned: room.pinned !== undefined },
+    store: { writes: monitor.store.problem === undefined },
     site: {
+      state: monitor.site.state,
+      answered: now.answered,
+      failed: now.failed,
       strained: limits.isStrained,
       open: books.open.size,
       probes: health.probes,
@@ -44,9 +70,7 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     price: { value: market.price, pinned: market.isPinned },
     lanes: byLane(laneStatus),
     /** The refusals that ask for a token. */
-    challenges: [...refusals]
-      .filter(([code]) => new Refusal(code).status === 401)
-      .reduce((sum, [, count]) => sum + count, 0),
+    challenges: now.challenged,
     refusals: Object.fromEntries(refusals),
     tokensSpent: { member: 0, work: 0, ...Object.fromEntries(issuer.redeemer.spent) },
     rationRefusals: Object.fromEntries(limiters.map(([name, it]) => [name, it.turnedAway])),
@@ -60,13 +84,66 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
   };
 }
 
+type Rates = ReturnType<typeof ratesOver>;
+
+function ratesOver(from: Counts, to: Counts) {
+  const rate = (read: (counts: Counts) => number): number => perSecond(from, to, read);
+  return {
+    requests: rate(({ requests }) => requests),
+    served: rate(({ answered }) => answered),
+    failed: rate(({ failed }) => failed),
+    refused: rate(({ refused }) => refused),
+    challenged: rate(({ challenged }) => challenged),
+    admitted: byLane((lane) => rate(({ admitted }) => admitted[lane])),
+    leftLine: rate(({ leftLine }) => leftLine),
+  };
+}
+
+function verdictOn({ policy, monitor }: Core, isDraining: boolean, rates: Rates): Verdict {
+  const { mode, modeSince, alarm } = policy;
+  return judge({
+    mode,
+    modeSince: monitor.timeOf(modeSince),
+    alarm: alarm && { since: monitor.timeOf(alarm.since), cause: alarm.cause },
+    flood: monitor.floods.current,
+    isDraining,
+    site: monitor.site.state,
+    siteProblem: monitor.site.problem,
+    siteRates: { answered: rates.served, failed: rates.failed },
+    storeProblem: monitor.store.problem,
+  });
+}
+
+/** Until the front page is sent to the site. Tor's own round trips come on top. */
+function newcomerWait({ policy, monitor }: Core, lineSeconds: number) {
+  const { lanes, market, isEngaged } = policy;
+  const rounded = (seconds: number): number | null =>
+    seconds < Infinity && !monitor.site.problem ? Math.round(10 * seconds) / 10 : null;
+  if (!isEngaged) {
+    const queued = rounded(policy.mode === 'open' ? 0 : lanes.delayIn('unverified') / 1000);
+    return { withScript: queued, withoutScript: queued };
+  }
+  const effort = policy.tokensForNewPass('/') * market.faceValue;
+  const solving = monitor.store.problem ? Infinity : effort * SECONDS_PER_EFFORT;
+  const { work, waited } = lanes.site.backlog.delays;
+  return {
+    withScript: rounded(solving + work.quick / 1000),
+    withoutScript: rounded(lineSeconds + waited.quick / 1000),
+  };
+}
+
 export interface Sample {
   /** The stopwatch's time, in whole milliseconds. */
   at: number;
   engaged: boolean;
+  isSiteDown: boolean;
   price: number;
+  wait: Status['newcomerWait'];
   delayMs: Record<Lane, number>;
-  /** These three are rates a second, since the sample before. */
+  /** The rest are rates a second, since the sample before. */
+  requests: number;
+  served: number;
+  failed: number;
   admitted: Record<Lane, number>;
   turnedAway: number;
   challenged: number;
@@ -90,8 +167,13 @@ export class History {
     this.samples.push({
       at,
       engaged: status.engaged,
+      isSiteDown: status.site.state === 'down',
       price: status.price.value,
+      wait: status.newcomerWait,
       delayMs: byLane((lane) => status.lanes[lane].delayMs),
+      requests: rate(({ requests }) => requests),
+      served: rate(({ site }) => site.answered),
+      failed: rate(({ site }) => site.failed),
       admitted: byLane((lane) => rate(({ lanes }) => lanes[lane].admitted)),
       turnedAway: rate(({ lanes }) => LANES.reduce((sum, it) => sum + lanes[it].turnedAway, 0)),
       challenged: rate(({ challenges }) => challenges),
@@ -99,8 +181,4 @@ export class History {
     if (this.samples.length > MAX_SAMPLES) this.samples.shift();
     this.#last = { status, at };
   }
-}
-
-function byLane<Value>(read: (lane: Lane) => Value): Record<Lane, Value> {
-  return { member: read('member'), work: read('work'), unverified: read('unverified') };
 }

@@ -5,7 +5,8 @@ import type { Sample } from '../status.js';
 export interface Series {
   /** With hyphens for spaces, also its class in the style sheet. */
   name: string;
-  read(sample: Sample): number;
+  /** Null leaves a gap in the line. */
+  read(sample: Sample): number | null;
 }
 
 export interface Chart {
@@ -15,11 +16,13 @@ export interface Chart {
   leastTop: number;
 }
 
+type Run = [Sample, ...Sample[]];
+
 const MARGIN = { left: 44, right: 12, top: 12, bottom: 24 };
 const MINUTE_MS = 60_000;
 
 export const formatNumber = new Intl.NumberFormat('en', { maximumFractionDigits: 0 }).format;
-const formatShort = new Intl.NumberFormat('en', { notation: 'compact' }).format;
+export const formatShort = new Intl.NumberFormat('en', { notation: 'compact' }).format;
 
 export function drawChart({ id, series, leastTop }: Chart, samples: readonly Sample[]): void {
   const svg = document.querySelector(`#${id} svg`) as SVGSVGElement;
@@ -28,16 +31,23 @@ export function drawChart({ id, series, leastTop }: Chart, samples: readonly Sam
 
   const now = samples.at(-1)?.at ?? 0;
   const spanMs = Math.max(MINUTE_MS, now - (samples[0]?.at ?? 0));
-  const peaks = series.map(({ read }) => Math.max(0, ...samples.map(read)));
+  const peaks = series.map(({ read }) => Math.max(0, ...samples.map((it) => read(it) ?? 0)));
   const levels = levelsUpTo(Math.max(leastTop, ...peaks));
 
   const x = (at: number): number => right - ((right - left) * (now - at)) / spanMs;
   const y = (value: number): number =>
     bottom - ((bottom - MARGIN.top) * value) / Math.max(...levels);
 
-  const shading = engagedSpans(samples).map(([from, to]) =>
-    shape('rect', { x: x(from), y: MARGIN.top, width: x(to) - x(from), height: y(0) - MARGIN.top }),
-  );
+  const bands = (name: string, height: number, isOn: (sample: Sample) => boolean): Element[] =>
+    runsOf(samples, isOn).map((run) => {
+      const from = x(samples[samples.indexOf(run[0]) - 1]?.at ?? run[0].at);
+      const width = x((run.at(-1) ?? run[0]).at) - from;
+      return shape('rect', { class: name, x: from, y: MARGIN.top, width, height });
+    });
+  const shading = [
+    ...bands('shading', y(0) - MARGIN.top, ({ engaged }) => engaged),
+    ...bands('outage', 4, ({ isSiteDown }) => isSiteDown),
+  ];
   const grid = levels.flatMap((level) => [
     shape('line', { x1: left, x2: right, y1: y(level), y2: y(level) }),
     shape('text', { x: left - 8, y: y(level) + 4, 'text-anchor': 'end' }, formatShort(level)),
@@ -48,10 +58,12 @@ export function drawChart({ id, series, leastTop }: Chart, samples: readonly Sam
     return shape('text', place, formatAgo(tick * tickMs));
   });
   // The first series is drawn last, on top.
-  const lines = series.toReversed().map(({ name, read }) => {
-    const points = samples.map((sample) => `${x(sample.at)},${y(read(sample))}`).join(' ');
-    return shape('polyline', { class: classOf(name), points });
-  });
+  const lines = series.toReversed().flatMap(({ name, read }) =>
+    runsOf(samples, (sample) => read(sample) !== null).map((run) => {
+      const points = run.map((sample) => `${x(sample.at)},${y(read(sample) ?? 0)}`).join(' ');
+      return shape('polyline', { class: classOf(name), points });
+    }),
+  );
   svg.replaceChildren(...shading, ...grid, ...times, ...lines);
 
   const highest = series.map(({ name }, at) => `${name} ${formatNumber(peaks[at] ?? 0)}`);
@@ -74,15 +86,21 @@ function levelsUpTo(peak: number): number[] {
   return Array.from({ length: Math.ceil(peak / step) + 1 }, (_, at) => at * step);
 }
 
-function engagedSpans(samples: readonly Sample[]): [from: number, to: number][] {
-  const spans: [number, number][] = [];
-  for (const [index, { at, engaged }] of samples.entries()) {
-    if (!engaged) continue;
-    const [before, open] = [samples[index - 1], spans.at(-1)];
-    if (open && before?.engaged) open[1] = at;
-    else spans.push([before?.at ?? at, at]);
+/** The stretches of consecutive samples of which `isOn` holds. */
+function runsOf(samples: readonly Sample[], isOn: (sample: Sample) => boolean): Run[] {
+  const runs: Run[] = [];
+  let open: Run | undefined;
+  for (const sample of samples) {
+    if (!isOn(sample)) {
+      open = undefined;
+    } else if (open) {
+      open.push(sample);
+    } else {
+      open = [sample];
+      runs.push(open);
+    }
   }
-  return spans;
+  return runs;
 }
 
 function shape(name: string, attributes: Record<string, string | number>, text = ''): Element {

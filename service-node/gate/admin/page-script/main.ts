@@ -2,10 +2,16 @@
 
 import type { Live } from '../routes.js';
 import { authorize, challengePath, parseChallenge, runKey } from './proof.js';
-import { byId, setText, show } from './view.js';
+import { byId, formatTime, setText, show, showCharts, showStale } from './view.js';
 
 const POLL_MS = 1000;
 const TIMEOUT_MS = 10_000;
+/** A gate that hangs, or a tunnel that has, gives no error for a long time. */
+const STALE_MS = 3000;
+const CLICK_FAILURE_MS = 8000;
+/** As long as the charts are short of their full span. */
+const RESTART_NOTICE_MS = 300_000;
+const SILENT = 'The gate does not answer.';
 /**
  * In `sessionStorage`, so that a reload needs no secret. Whoever has the port at a reload can read
  * that, so it holds only a key that ends with the gate's process.
@@ -13,9 +19,11 @@ const TIMEOUT_MS = 10_000;
 const RUN_KEY = 'postern-run-key';
 
 let secret: string | undefined;
-/** Why the last click had no effect. It stays until the next one. */
-let clickFailure = '';
-let latest: Live | undefined;
+/** Why the last click had no effect. */
+let clickFailure: { text: string; at: number } | undefined;
+/** By the wall clock, which goes on while the computer sleeps. */
+let latest: { live: Live; at: number } | undefined;
+let restartSeenAt = -Infinity;
 
 const isLocked = (): boolean => secret === undefined && sessionStorage.getItem(RUN_KEY) === null;
 
@@ -26,17 +34,20 @@ function takeSecretFromAddress(): void {
   history.replaceState(null, '', location.pathname);
 }
 
-function send(path: string, init?: RequestInit): Promise<Response> {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  return fetch(path, { ...init, signal, redirect: 'error' }).catch(() => {
-    throw new Error('The gate does not answer.');
-  });
+async function send(path: string, init?: RequestInit): Promise<{ ok: boolean; text: string }> {
+  try {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    const response = await fetch(path, { ...init, signal, redirect: 'error' });
+    return { ok: response.ok, text: await response.text() };
+  } catch {
+    throw new Error(SILENT);
+  }
 }
 
 /** The `Authorization` for one request, once the listener has proved itself. */
 async function authorizationFor(method: string, path: string, body?: string): Promise<string> {
   const [used, question] = [secret, challengePath()];
-  const challenge = parseChallenge(await (await send(question)).text());
+  const challenge = parseChallenge((await send(question)).text);
   if (challenge === undefined) throw new Error('What answers on this port is not the gate.');
   const key = used ? await runKey(used, challenge.run) : (sessionStorage.getItem(RUN_KEY) ?? '');
   const authorization = await authorize(key, question, challenge, { method, path, body });
@@ -52,11 +63,11 @@ async function authorizationFor(method: string, path: string, body?: string): Pr
   throw new Error('The gate has restarted. Give the secret again.');
 }
 
-async function ask(method: string, path: string, body?: string): Promise<Response> {
+async function ask(method: string, path: string, body?: string): Promise<string> {
   const headers = { authorization: await authorizationFor(method, path, body) };
-  const response = await send(path, { method, headers, body });
-  if (response.ok) return response;
-  throw new Error(`The gate refused: ${await response.text()}`);
+  const { ok, text } = await send(path, { method, headers, body });
+  if (ok) return text;
+  throw new Error(`The gate refused: ${text}`);
 }
 
 function setLocked(locked: boolean): void {
@@ -67,26 +78,46 @@ function setLocked(locked: boolean): void {
 
 async function refresh(): Promise<void> {
   if (isLocked()) return setLocked(true);
+  const watch = setInterval(() => showTrouble(SILENT), STALE_MS);
   try {
-    const live: Live = await (await ask('GET', '/page/live')).json();
-    setLocked(false);
-    latest = live;
-    show(live);
-    byId('board').className = '';
-    setText('problem', clickFailure);
+    showNews(JSON.parse(await ask('GET', '/page/live')));
   } catch (error) {
-    if (isLocked()) setLocked(true);
-    byId('board').className = 'stale';
-    document.title = 'Postern';
-    setText('problem', (error as Error).message);
+    showTrouble((error as Error).message);
+  } finally {
+    clearInterval(watch);
   }
+}
+
+function showNews(live: Live): void {
+  const [at, { startedAt }] = [Date.now(), live.status];
+  if (latest && latest.live.status.startedAt !== startedAt) restartSeenAt = at;
+  latest = { live, at };
+  setLocked(false);
+  show(live);
+  const restart = `The gate restarted at ${formatTime(startedAt)}. The charts and totals begin again there.`;
+  setText('notice', at - restartSeenAt < RESTART_NOTICE_MS ? restart : '');
+  setText(
+    'problem',
+    clickFailure && at - clickFailure.at < CLICK_FAILURE_MS ? clickFailure.text : '',
+  );
+}
+
+function showTrouble(message: string): void {
+  if (latest) showStale(Date.now() - latest.at);
+  if (isLocked()) {
+    setLocked(true);
+    document.title = 'Postern';
+  }
+  setText('notice', '');
+  setText('problem', message);
 }
 
 async function command(method: string, path: string, body?: string): Promise<void> {
   clickFailure = await ask(method, path, body).then(
-    () => '',
-    (error: Error) => `Your last click failed. ${error.message}`,
+    () => undefined,
+    (error: Error) => ({ text: `Your last click failed. ${error.message}`, at: Date.now() }),
   );
+  if (clickFailure) setText('problem', clickFailure.text);
   await refresh();
 }
 
@@ -100,10 +131,11 @@ byId('unlock').addEventListener('submit', (event) => {
 byId('modes').addEventListener('click', ({ target }) => {
   if (target instanceof HTMLButtonElement) void command('PUT', '/mode', target.value);
 });
-document.getElementById('flood')?.addEventListener('click', () => {
-  if (byId('flood').getAttribute('aria-disabled') !== 'true') void command('POST', '/page/flood');
+document.getElementById('start-flood')?.addEventListener('click', () => {
+  if (byId('start-flood').getAttribute('aria-disabled') !== 'true')
+    void command('POST', '/page/flood');
 });
-addEventListener('resize', () => latest && show(latest));
+addEventListener('resize', () => latest && showCharts(latest.live.samples));
 addEventListener('hashchange', takeSecretFromAddress);
 
 takeSecretFromAddress();

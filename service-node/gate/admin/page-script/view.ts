@@ -2,7 +2,9 @@
 
 import type { Live } from '../routes.js';
 import type { Sample, Status } from '../status.js';
-import { type Chart, classOf, drawChart, formatNumber, type Series } from './chart.js';
+import { type Chart, classOf, drawChart, formatNumber, formatShort, type Series } from './chart.js';
+
+type Shown = Pick<Status['verdict'], 'headline' | 'text' | 'notes'> & { state: string };
 
 const LANES = ['member', 'work', 'unverified'] as const;
 
@@ -14,7 +16,20 @@ const REFUSED: Series[] = [
   { name: 'turned away', read: ({ turnedAway }) => turnedAway },
 ];
 
+const REQUESTS: Series[] = [
+  { name: 'served', read: ({ served }) => served },
+  { name: 'failed', read: ({ failed }) => failed },
+  { name: 'incoming', read: ({ requests }) => requests },
+];
+
+const WAITS: Series[] = [
+  { name: 'with script', read: ({ wait }) => wait.withScript },
+  { name: 'without script', read: ({ wait }) => wait.withoutScript },
+];
+
 const CHARTS: Chart[] = [
+  { id: 'requests', series: REQUESTS, leastTop: 10 },
+  { id: 'wait', series: WAITS, leastTop: 10 },
   { id: 'admitted', series: byLane('admitted'), leastTop: 10 },
   { id: 'refused', series: REFUSED, leastTop: 10 },
   { id: 'delay', series: byLane('delayMs'), leastTop: 500 },
@@ -28,39 +43,60 @@ export function setText(id: string, text: string): void {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-export function show({ status, samples, drill }: Live): void {
-  showState(status);
+export function show({ status, samples, figures, flood, demoFlood }: Live): void {
+  byId('board').className = '';
+  setText('age', '');
+  showVerdict(status.verdict);
+  showMode(status.mode);
+  const leading = figures.map(({ name, value, detail }) =>
+    make('div', make('dt', name), make('dd', value, make('small', detail))),
+  );
+  byId('leading').replaceChildren(...leading);
+  setText('summary', flood ?? '');
+  setText('started', `the gate's start at ${formatTime(status.startedAt)}`);
   // The demo's process holds a whole directory too.
-  showFacts(status, drill ? 'Whole demo' : 'Memory');
+  showFacts(status, demoFlood ? 'Whole demo' : 'Memory');
   showTables(status);
-  setText('price-unit', `effort for a work token${status.price.pinned ? ', pinned' : ''}`);
+  setText('price-unit', `effort for a token${status.price.pinned ? ', pinned' : ''}`);
+  showCharts(samples);
+  if (demoFlood) {
+    setText('demo-progress', demoFlood.text);
+    byId('start-flood').setAttribute('aria-disabled', `${demoFlood.isRunning}`);
+  }
+}
+
+export function showCharts(samples: readonly Sample[]): void {
   for (const chart of CHARTS) {
     drawChart(chart, samples);
     showLegend(chart, samples.at(-1));
   }
-  if (drill) {
-    setText('drill', drill.text);
-    byId('flood').setAttribute('aria-disabled', `${drill.isRunning}`);
-  }
 }
 
-function describe({ mode, engaged, draining }: Status): [state: string, meaning: string] {
-  if (draining) return ['Draining', 'The gate is finishing its requests, and will then stop.'];
-  if (mode === 'open') return ['Open', 'Everything goes straight to the site, and is not counted.'];
-  if (mode === 'siege') return ['Under siege', 'Everyone without a pass is challenged.'];
-  return engaged
-    ? ['Engaged', 'Browsers without a pass are challenged until the load has passed.']
-    : ['Calm', 'The gate engages by itself if the site falls behind.'];
+/** The last verdict goes, since it may no longer be true. The figures stay, dimmed and dated. */
+export function showStale(ageMs: number): void {
+  const text =
+    'Either the gate has stopped or hangs, or the way to it is broken. This page keeps asking.';
+  showVerdict({ state: 'unknown', headline: 'No news from the gate', text, notes: [] });
+  showMode(undefined);
+  byId('board').className = 'stale';
+  const seconds = Math.round(ageMs / 1000);
+  const age = seconds < 120 ? `${seconds} s` : `${formatNumber(seconds / 60)} min`;
+  setText('age', `These figures are ${age} old.`);
 }
 
-function showState(status: Status): void {
-  const [state, meaning] = describe(status);
-  setText('state', state);
-  setText('meaning', meaning);
-  byId('state').className = status.engaged ? 'engaged' : status.mode;
-  document.title = `${state} · Postern`;
+export const formatTime = (iso: string): string => iso.replace('T', ' ').replace('Z', ' UTC');
+
+function showVerdict({ state, headline, text, notes }: Shown): void {
+  setText('state', headline);
+  setText('meaning', text);
+  setText('notes', notes.join('\n'));
+  byId('verdict').className = state;
+  document.title = `${headline} · Postern`;
+}
+
+function showMode(mode: string | undefined): void {
   for (const button of Array.from(byId('modes').querySelectorAll('button'))) {
-    button.setAttribute('aria-pressed', `${button.value === status.mode}`);
+    button.setAttribute('aria-pressed', `${button.value === mode}`);
   }
 }
 
@@ -93,7 +129,9 @@ function showTables({ lanes, refusals }: Status): void {
 
 function showLegend({ id, series }: Chart, latest: Sample | undefined): void {
   const items = series.map(({ name, read }) => {
-    const item = make('li', `${name} `, make('b', latest ? formatNumber(read(latest)) : ''));
+    const value = latest ? read(latest) : null;
+    const text = value === null ? '' : (value < 10 ? formatShort : formatNumber)(value);
+    const item = make('li', `${name} `, make('b', text));
     item.className = `key ${classOf(name)}`;
     return item;
   });

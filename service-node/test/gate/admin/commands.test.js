@@ -1,11 +1,14 @@
 /** `postern status`, `mode` and `keys`, against a real `postern gate --admin`. */
 
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
 import { join, relative } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { postern, startGateCommand } from '../../support/command.js';
+import { cannotMount } from '../../support/disk.js';
 import { scratchFolder } from '../../support/folder.js';
 import { ask } from '../../support/http.js';
 import { startSite } from '../../support/site.js';
@@ -32,7 +35,10 @@ test('the commands find a running gate, steer it, and say when it is gone', asyn
   await spend(gate, tokens[0]);
 
   const { stdout } = await postern(['status', '--data', gate.data]);
-  expect(stdout).toMatch(/^Mode +siege, engaged.*Tokens spent +1 work\n.*\nwork +1 +0 +0 +0 +0\n/s);
+  expect(stdout).toMatch(
+    /^Siege mode\. Since .*\nWithout script +8 s .*\nRequests +[\d.]+ a second/s,
+  );
+  expect(stdout).toMatch(/\nMode +siege, engaged.*Tokens spent +1 work\n.*\nwork +1 +0 +0 +0 +0 /s);
 
   vi.stubEnv('POSTERN_DATA', gate.data);
   onTestFinished(() => vi.unstubAllEnvs());
@@ -116,4 +122,16 @@ test('a settings file names the gate, whatever else is in it', async () => {
   ]) {
     expect(await postern(['status', '--config', file])).toEqual(outcome);
   }
+});
+
+test.skipIf(cannotMount)('with nothing given, /etc/postern.toml names the gate', async () => {
+  const [gate, etc] = [await startGateCommand(), scratchFolder()];
+  writeFileSync(join(etc, 'postern.toml'), `data = "${gate.data}"`);
+  const main = createRequire(import.meta.url).resolve('#service/cli/main.js');
+  const asRoot = process.getuid() === 0 ? [] : ['--map-root-user'];
+  const withOwnEtc = ['--mount', ...asRoot, 'sh', '-c', 'mount --bind "$0" /etc && "$@"', etc];
+  const run = (...args) =>
+    spawnSync('unshare', [...withOwnEtc, process.execPath, main, ...args], { encoding: 'utf8' });
+  expect(run('mode', 'open').stdout).toBe('open, not engaged\n');
+  expect(run('access', 'list', '--data', etc).stderr).toContain(`no gate is running from ${etc}`);
 });

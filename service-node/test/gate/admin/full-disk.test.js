@@ -62,7 +62,7 @@ describe.skipIf(cannotMount)('on a full disk', () => {
 
     const gate = await startGateCommand({ data, flags });
     expect(await health(gate, secret)).toBe(200);
-    expect((await postern(['status', '--data', data])).stdout).toMatch(/^Mode +siege/);
+    expect((await postern(['status', '--data', data])).stdout).toMatch(/^Mode +siege/m);
     expect(gate.stderr).toContain(`:${JSON.parse(textOf(data, 'admin.json')).port}\n`);
     expect(existsSync(join(data, 'metrics-secret'))).toBe(false);
     expect((await gate.stop()).status).toBe(0);

@@ -190,7 +190,7 @@ test('status and metrics count what happened, and hold nothing of the visitors',
     ]),
   );
   const manual = readFileSync(
-    new URL('../../../../docs/operator/monitoring.md', import.meta.url),
+    new URL('../../../../docs/reference/metrics.md', import.meta.url),
     'utf8',
   );
   for (const [, name] of text.matchAll(/^# TYPE postern_(\w+)/gm)) {
@@ -247,7 +247,15 @@ test('the history holds rates, however late a sample comes, and only the last 30
   const statusAfter = (count) => {
     const lane = { admitted: count, turnedAway: count, delayMs: 9 };
     const lanes = { member: lane, work: lane, unverified: lane };
-    return { engaged: true, price: { value: 5 }, challenges: 2 * count, lanes };
+    const site = { answered: count, failed: 0 };
+    return {
+      engaged: true,
+      price: { value: 5 },
+      challenges: 2 * count,
+      requests: 4 * count,
+      site,
+      lanes,
+    };
   };
   const history = new History(statusAfter(100), 0);
   history.add(statusAfter(110), 2000);
@@ -255,6 +263,7 @@ test('the history holds rates, however late a sample comes, and only the last 30
   expect(history.samples).toMatchObject([
     { admitted: { work: 5 }, turnedAway: 15, challenged: 10, delayMs: { work: 9 }, price: 5 },
   ]);
+  expect(history.samples[0]).toMatchObject({ requests: 20, served: 5, failed: 0 });
   for (let second = 3; second <= 400; second++) history.add(statusAfter(110), 1000 * second);
   expect([history.samples.length, history.samples[0].at]).toEqual([300, 101_000]);
 });
