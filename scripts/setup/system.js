@@ -3,6 +3,7 @@ import { listFiles } from '../lib/files.js';
 import { isOnPath } from '../lib/programs.js';
 import { Failure, failureOf, isCi, say, shout } from '../lib/script.js';
 import { aptInstall, canUseApt } from './apt.js';
+import { setUpPrometheus } from './prometheus.js';
 
 /** Each comes in the Debian package of the same name. */
 export const TEST_PROGRAMS = [
@@ -18,6 +19,7 @@ export const TEST_PROGRAMS = [
   'w3m',
   'lynx',
   'links',
+  'prometheus',
 ];
 
 /**
@@ -27,8 +29,9 @@ export const TEST_PROGRAMS = [
  * @param {() => Promise<void>} job
  */
 export async function withSystemPrograms(programs, job) {
+  if (programs.includes('prometheus')) await setUpPrometheus();
   const findMissing = () => programs.filter((name) => !isOnPath(name));
-  const packages = [...findMissing(), ...missingSupport()];
+  const packages = [...findMissing().filter((name) => name !== 'prometheus'), ...missingSupport()];
   if (packages.length > 0 && canUseApt()) {
     const failure = await failureOf(() => aptInstall(packages));
     if (failure) say(`could not install system programs: ${failure.message}`);
@@ -39,7 +42,7 @@ export async function withSystemPrograms(programs, job) {
   const warning = [
     `MISSING: ${missing.join(', ')}. Whatever needs one of these is skipped.`,
     `On Debian: sudo apt install ${missing.join(' ')}`,
-    'Debian also starts tor, Redis, nginx and Caddy as services; those can be stopped and disabled.',
+    'Debian also starts tor, Redis, nginx, Caddy and Prometheus as services; those can be stopped and disabled.',
   ];
   shout(warning);
   try {
