@@ -74,9 +74,9 @@ export async function startDemo(
     const overTor = usesTor ? await serveAsOnion(gate, directory, log, signal, cleanup) : undefined;
     const { onion, publishKeys } = overTor ?? {};
 
-    const drill = new Flood(gate);
-    cleanup.defer(() => drill.stop());
-    const admin = cleanup.use(await openAdmin(gate, { ...ANY_PORT, publishKeys, drill }));
+    const demoFlood = new Flood(gate);
+    cleanup.defer(() => demoFlood.stop());
+    const admin = cleanup.use(await openAdmin(gate, { ...ANY_PORT, publishKeys, demoFlood }));
     const liveUrl = `http://${admin.address}/#${await readSecret(secretFileIn(data))}`;
 
     let browser: Browser | undefined;

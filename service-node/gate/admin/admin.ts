@@ -48,7 +48,7 @@ export async function openAdmin(
   const secrets = await auth.loadSecrets(settings.data, keeper, log);
   const signed = new auth.SignedRequests();
   /** The page's own files, which say nothing of the gate and need no secret. */
-  const page = await loadPage({ hasDemoFlood: options.drill !== undefined });
+  const page = await loadPage({ hasDemoFlood: options.demoFlood !== undefined });
   const routes = listenerRoutes(core, history, options);
 
   async function answer(request: AdminRequest): Promise<Reply> {

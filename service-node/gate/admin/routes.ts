@@ -31,7 +31,7 @@ export interface RouteOptions extends ProcessStatus {
   keepMode?(mode: Mode): Promise<void>;
   /** Resolves to the failures. */
   publishKeys?: (() => Promise<string[]>) | undefined;
-  drill?: DemoFlood | undefined;
+  demoFlood?: DemoFlood | undefined;
 }
 
 /** What the live page asks for each second. */
@@ -74,7 +74,7 @@ export function listenerRoutes(
   history: History,
   options: RouteOptions,
 ): Map<string, Route> {
-  const { drill: demoFlood } = options;
+  const { demoFlood } = options;
   const checked = (): Promise<Status> =>
     core.monitor.check('poller').then(() => readStatus(core, options));
   const live = (status: Status): Live => ({
