@@ -63,6 +63,8 @@ async function serve(surroundings: Surroundings): Promise<Remains | undefined> {
       return undefined;
     }
     const drained = drain.afterHandover();
+    // It sees no more newcomers, and would log that the flood is over.
+    await gate.monitor.close();
     await duties.run();
     await orFail(drained);
     return replaced.lastStatus && { lastStatus: replaced.lastStatus, torEnded };

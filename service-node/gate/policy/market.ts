@@ -60,8 +60,17 @@ export class Market {
     return Math.min(priceCeiling, Math.max(priceFloor, Math.round(clearing)));
   }
 
+  /** The effort that has lately been paid, which sets the price. */
+  get demand(): number {
+    return this.#effort.total;
+  }
+
+  addDemand(effort: number): void {
+    this.#effort.add(effort);
+  }
+
   noteSale(tokens: number, price: number): void {
-    this.#effort.add(tokens * price);
+    this.addDemand(tokens * price);
     this.#soldUnderKey += tokens;
   }
 

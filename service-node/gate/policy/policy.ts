@@ -1,7 +1,7 @@
 /** All that the gate decides under load. It has no sockets and no timers: call `tick` often. */
 
 import type { Stopwatch } from '../../common/clock.js';
-import { Alarm, type Engagement } from './alarm.js';
+import { Alarm, type AlarmCause, type Engagement } from './alarm.js';
 import type { QueueClass } from './classes.js';
 import { type Demand, Job } from './job.js';
 import { Lanes } from './lanes.js';
@@ -84,6 +84,11 @@ export class Policy {
     return this.#mode === 'auto' ? this.#alarm.isEngaged : this.#mode === 'siege';
   }
 
+  raiseAlarm(cause: AlarmCause): void {
+    this.#alarm.trip(this.#stopwatch(), cause);
+    this.#followMode();
+  }
+
   /** Leaves the mode alone. */
   configure(settings: PolicySettings): void {
     const { room } = this.lanes.site;
@@ -99,8 +104,7 @@ export class Policy {
     const { pass, rule } = demand;
     // First, so that nobody who could answer a challenge loses their place instead.
     if (pass === undefined && !this.isEngaged && this.lanes.queues.isFull('stranger')) {
-      this.#alarm.trip(this.#stopwatch(), 'queue-full');
-      this.#followMode();
+      this.raiseAlarm('queue-full');
     }
     // Before anything is made or remembered, since this is what becomes of most of a flood.
     if (pass === undefined && this.#challenges(demand)) {

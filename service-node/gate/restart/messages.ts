@@ -4,6 +4,7 @@
  */
 
 import type { PassRecord } from '../pass-table.js';
+import type { AlarmCause } from '../policy/alarm.js';
 
 /** Holds the `Inheritance`, as JSON. */
 export const INHERITANCE_VARIABLE = 'POSTERN_INHERITANCE';
@@ -30,6 +31,10 @@ export interface OpenSocket {
 
 export interface CarriedState {
   passes: PassRecord[];
+  /** Why the alarm is on, if it is. */
+  alarm?: AlarmCause | undefined;
+  /** Without it, a restart in a flood would sell tokens at the floor. */
+  demand: number;
 }
 
 /** A gate's own tor. It stays the first process's child, so the onion's circuits last. */

@@ -9,11 +9,13 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { KeptMode } from '#service/gate/kept-mode.js';
+import { stateOf, takeState } from '#service/gate/restart/carried-state.js';
 import { MAIN } from '#support/command.js';
 import { reservePort } from '#support/ports.js';
 import { folderWith } from '../formats/kept.js';
 import { postern, startGateCommand, startPostern } from '../support/command.js';
 import { scratchFolder } from '../support/folder.js';
+import { startGate } from '../support/gate.js';
 import { ask, head, NAVIGATION, until, wireOf } from '../support/http.js';
 import { lacks } from '../support/programs.js';
 import { GREETING, greet, startSite } from '../support/site.js';
@@ -146,6 +148,16 @@ test('a restart keeps what is left on each pass', async () => {
   const left = await served(100);
   expect(left).toBeGreaterThan(35);
   expect(left).toBeLessThan(46);
+});
+
+test('a successor starts engaged, and at the price that the flood has set', async () => {
+  const settings = { mode: 'auto', price: undefined };
+  const [old, next] = [await startGate(settings), await startGate(settings)];
+  old.core.policy.raiseAlarm('queue-slow');
+  old.core.policy.market.noteSale(1000, 900);
+  takeState(next.core, JSON.parse(JSON.stringify(stateOf(old.core))));
+  expect(next.core.policy.market.price).toBeGreaterThan(1000);
+  expect((await ask(next, '/', { headers: NAVIGATION })).status).toBe(401);
 });
 
 test.each([
