@@ -10,6 +10,7 @@ import { say } from '../common/log.js';
 const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
   demo: async () => (await import('./demo-command.js')).addDemoCommand,
   'gate check torrc': async () => (await import('./gate-commands.js')).addGateCommands,
+  drill: async () => (await import('./drill-command.js')).addDrillCommand,
   'status mode keys': async () => (await import('./admin-commands.js')).addAdminCommands,
   restart: async () => (await import('./restart-command.js')).addRestartCommand,
   access: async () => (await import('./access-commands.js')).addAccessCommands,

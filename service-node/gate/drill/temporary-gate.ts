@@ -1,0 +1,78 @@
+/** A gate with a new secret, a store of its own and a loopback port, which leaves nothing on disk. */
+
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { loadArithmetic } from '../../../sdk-ts/tokens/arithmetic.js';
+import { createTokenRequest } from '../../../sdk-ts/tokens/token-request.js';
+import { encodeResponse, parseRequest } from '../../../sdk-ts/wire/issuance.js';
+import { siteOf } from '../../../sdk-ts/wire/names.js';
+import { RISTRETTO255 } from '../../../sdk-ts/wire/token.js';
+import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
+import { cannot } from '../../common/errors.js';
+import { listen } from '../../common/http/listener.js';
+import { Cleanup } from '../../common/lifecycle.js';
+import { type Gate, openGate } from '../reverse-proxy.js';
+import type { GivenSettings } from '../settings/schema.js';
+import type { Entrance } from './load/circuit.js';
+
+export interface TemporaryGate {
+  entrance: Entrance;
+  policy: Gate['policy'];
+  /** The last line of its log, which says why the site could not be reached. */
+  lastLine(): string | undefined;
+  /** Real tokens, issued without the work. */
+  mint(count: number): Promise<string[]>;
+  close(): Promise<void>;
+}
+
+export async function openTemporaryGate(
+  upstream: URL,
+  host: string,
+  settings: GivenSettings,
+): Promise<TemporaryGate> {
+  const site = siteOf(host) ?? host;
+  let lastLine: string | undefined;
+  const log = (line: string): void => {
+    lastLine = line;
+  };
+  const cleanup = new Cleanup();
+  const data = await mkdtemp(join(tmpdir(), 'postern-drill-')).catch(
+    cannot('make a scratch folder (TMPDIR says where)'),
+  );
+  const removeData = (): Promise<void> => rm(data, { recursive: true, force: true, maxRetries: 5 });
+  cleanup.defer(removeData);
+  try {
+    const gate = cleanup.use(await openGate({ ...settings, upstream, site, data }, log));
+    // The store's files stay open, so it works on, and not even SIGKILL can leave them behind.
+    await removeData();
+    const options = { host: '127.0.0.1', port: 0, proxyProtocol: true, log };
+    const { address } = cleanup.use(await listen(gate.handle, options));
+    return {
+      entrance: { port: Number(address.split(':')[1]), host },
+      policy: gate.policy,
+      lastLine: () => lastLine,
+      mint: (count) => mint(gate, site, count),
+      close: cleanup.run,
+    };
+  } catch (error) {
+    return cleanup.fail(error);
+  }
+}
+
+async function mint({ issuer }: Gate, site: string, count: number): Promise<string[]> {
+  const arithmetic = await loadArithmetic();
+  const key = issuer.keyring
+    .live(site)
+    .find((it) => it.issues && it.keyClass === 'work' && it.type === RISTRETTO255);
+  if (key === undefined) throw new Error('the temporary gate has no key for tokens');
+  const tokens: string[] = [];
+  while (tokens.length < count) {
+    const batch = Math.min(MAX_BATCH, count - tokens.length);
+    const { body, complete } = createTokenRequest(arithmetic, site, key.publicKey, batch);
+    const evaluated = key.secretKey.evaluate(parseRequest(body, 'batch').elements, randomBytes(32));
+    tokens.push(...complete(encodeResponse(RISTRETTO255, evaluated, 'batch')));
+  }
+  return tokens;
+}
