@@ -6,6 +6,7 @@ import { blocksOf, PAGES, readSource } from '../../dist/e2e/support/manual.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
 import { BACKENDS } from './backends.js';
 import { COMMANDS } from './commands.js';
+import { DRILL } from './drill.js';
 import { openFixtures, openWorkspace } from './fixtures.js';
 import { MESSAGES } from './messages.js';
 import { PROGRAMS } from './programs.js';
@@ -93,7 +94,15 @@ const NOT_RUN_HERE = [
   { is: /^gramine-manifest /, why: 'it needs Gramine and SGX, and has never been run' },
   { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
 ];
-const RECIPES = [...BACKENDS, ...RELAYS, ...RESTART, ...COMMANDS, ...PROGRAMS, ...MESSAGES];
+const RECIPES = [
+  ...DRILL,
+  ...BACKENDS,
+  ...RELAYS,
+  ...RESTART,
+  ...COMMANDS,
+  ...PROGRAMS,
+  ...MESSAGES,
+];
 const BLOCKS = PAGES.flatMap(blocksOf);
 
 function fits({ page, language, is }, block) {
