@@ -1,9 +1,7 @@
-import { randomBytes } from 'node:crypto';
 import { loadArithmetic } from '../../sdk-ts/tokens/arithmetic.js';
 import { createTokenRequest, type TokenRequest } from '../../sdk-ts/tokens/token-request.js';
-import { encodeResponse, parseRequest } from '../../sdk-ts/wire/issuance.js';
-import { MAX_BATCH } from '../../sdk-ts/wire/work.js';
 import { openCore } from '../../service-node/gate/core.js';
+import { issueOwnTokens } from '../../service-node/gate/issuer/own-tokens.js';
 import { SITE_NAME } from './requests.js';
 
 export interface Mint {
@@ -30,16 +28,7 @@ export async function openMint(data: string, site = SITE_NAME, store?: string): 
 
   return {
     order,
-    tokens(count, keyClass = 'work') {
-      const tokens: string[] = [];
-      while (tokens.length < count) {
-        const { body, complete } = order(Math.min(MAX_BATCH, count - tokens.length), keyClass);
-        const { type, elements } = parseRequest(body, 'batch');
-        const evaluated = keyOf(keyClass).secretKey.evaluate(elements, randomBytes(32));
-        tokens.push(...complete(encodeResponse(type, evaluated, 'batch')));
-      }
-      return tokens;
-    },
+    tokens: (count, keyClass = 'work') => issueOwnTokens(blind, { site, keys, keyClass, count }),
   };
 }
 

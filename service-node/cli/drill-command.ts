@@ -18,6 +18,7 @@ import { parsePath } from '../gate/drill/target.js';
 import { wrap } from '../gate/drill/wrap.js';
 import { SETTINGS } from '../gate/settings/schema.js';
 import { readSettings } from '../gate/settings/sources.js';
+import { USUAL_CONFIG } from './find-gates.js';
 import { jsonLines, print, printEscaped } from './terminal.js';
 
 interface DrillFlags {
@@ -32,7 +33,6 @@ interface DrillFlags {
   json?: true;
 }
 
-const USUAL_CONFIG = '/etc/postern.toml';
 const MAX_WIDTH = 100;
 const STATUS: Record<Verdict, number> = {
   held: 0,

@@ -21,7 +21,7 @@ export interface GateFlags {
 /** The settings that say where a gate keeps things. */
 type Place = 'data' | 'store' | 'secretFile';
 
-const USUAL_CONFIG = '/etc/postern.toml';
+export const USUAL_CONFIG = '/etc/postern.toml';
 
 export function withFolderOptions(command: Command): Command {
   return command

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-/** The `postern` command. Exits with 0 on success, 1 on failure and 2 on wrong usage. */
+/** The `postern` command. Exits with 0 on success, 1 on failure and 2 on wrong usage; `drill` has more. */
 
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';

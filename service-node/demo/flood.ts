@@ -1,15 +1,12 @@
 /** The demo's button: a minute of made-up visitors at its own gate, with a flood in the middle. */
 
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { loadArithmetic } from '../../sdk-ts/tokens/arithmetic.js';
-import { createTokenRequest } from '../../sdk-ts/tokens/token-request.js';
-import { encodeResponse, parseRequest } from '../../sdk-ts/wire/issuance.js';
-import { RISTRETTO255 } from '../../sdk-ts/wire/token.js';
 import { listen } from '../common/http/listener.js';
 import type { DemoFlood } from '../gate/admin/routes.js';
+import { issueOwnTokens } from '../gate/issuer/own-tokens.js';
 import type { Gate } from '../gate/reverse-proxy.js';
 import type { Plan, Tally } from './flood-worker.js';
 import { REQUESTS_PER_SECOND } from './site/capacity.js';
@@ -86,15 +83,8 @@ export class Flood implements DemoFlood {
 
 /** Real tokens, as if earned on an earlier day: they are issued here, so that nobody waits for work. */
 async function stock({ issuer }: Gate, site: string, keyClass: string): Promise<string[]> {
-  const blind = await loadArithmetic();
-  const key = issuer.keyring
-    .live(site)
-    .find((key) => key.issues && key.keyClass === keyClass && key.type === RISTRETTO255);
-  if (key === undefined) throw new Error(`the gate has no ${keyClass} key`);
-  const order = createTokenRequest(blind, site, key.publicKey, TOKENS_EACH);
-  const { elements } = parseRequest(order.body, 'batch');
-  const answer = key.secretKey.evaluate(elements, randomBytes(32));
-  return order.complete(encodeResponse(RISTRETTO255, answer, 'batch'));
+  const keys = issuer.keyring.live(site);
+  return issueOwnTokens(await loadArithmetic(), { site, keys, keyClass, count: TOKENS_EACH });
 }
 
 function describe({ elapsed, served, failed, stalled }: Tally, isEngaged: boolean): string {

@@ -1,18 +1,14 @@
 /** A gate with a new secret, a store of its own and a loopback port, which leaves nothing on disk. */
 
-import { randomBytes } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadArithmetic } from '../../../sdk-ts/tokens/arithmetic.js';
-import { createTokenRequest } from '../../../sdk-ts/tokens/token-request.js';
-import { encodeResponse, parseRequest } from '../../../sdk-ts/wire/issuance.js';
 import { siteOf } from '../../../sdk-ts/wire/names.js';
-import { RISTRETTO255 } from '../../../sdk-ts/wire/token.js';
-import { MAX_BATCH } from '../../../sdk-ts/wire/work.js';
 import { cannot } from '../../common/errors.js';
 import { listen } from '../../common/http/listener.js';
 import { Cleanup } from '../../common/lifecycle.js';
+import { issueOwnTokens } from '../issuer/own-tokens.js';
 import { type Gate, openGate } from '../reverse-proxy.js';
 import type { GivenSettings } from '../settings/schema.js';
 import type { Entrance } from './load/circuit.js';
@@ -62,17 +58,6 @@ export async function openTemporaryGate(
 }
 
 async function mint({ issuer }: Gate, site: string, count: number): Promise<string[]> {
-  const arithmetic = await loadArithmetic();
-  const key = issuer.keyring
-    .live(site)
-    .find((it) => it.issues && it.keyClass === 'work' && it.type === RISTRETTO255);
-  if (key === undefined) throw new Error('the temporary gate has no key for tokens');
-  const tokens: string[] = [];
-  while (tokens.length < count) {
-    const batch = Math.min(MAX_BATCH, count - tokens.length);
-    const { body, complete } = createTokenRequest(arithmetic, site, key.publicKey, batch);
-    const evaluated = key.secretKey.evaluate(parseRequest(body, 'batch').elements, randomBytes(32));
-    tokens.push(...complete(encodeResponse(RISTRETTO255, evaluated, 'batch')));
-  }
-  return tokens;
+  const keys = issuer.keyring.live(site);
+  return issueOwnTokens(await loadArithmetic(), { site, keys, keyClass: 'work', count });
 }
