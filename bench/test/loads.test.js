@@ -78,7 +78,7 @@ test('pages of half a minute stop the site once, and not again', () => {
   expect(served).toEqual({ member: 1, holder: 1 });
 });
 
-/** `docs/operator/siege.md` gives the sites that are left out here as the limit. */
+/** `docs/performance.md` gives the sites that are left out here as the limit. */
 const isDefensible = ({ shape }) => shape.workers >= 5 && shape.slowMs <= 2000;
 
 test('a brief search finds no mixture of loads that wins against five workers or more', () => {

@@ -69,7 +69,8 @@ async function startCheckedGate(workspace) {
 }
 
 /** Redis as its page sets it up: with those settings, that user, and TLS. */
-async function startDocumentedRedis(workspace, page) {
+async function startDocumentedRedis(workspace) {
+  const page = 'docs/reference/redis.md';
   await workspace.run(`openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout /etc/key \
     -addext subjectAltName=IP:127.0.0.1 -out /etc/certificate`);
   const { text } = blocksOf(page).find((block) => /^appendonly /m.test(block.text));
@@ -132,6 +133,31 @@ export const COMMANDS = [
     },
   },
   {
+    is: /^postern gate --config \S+\npostern torrc /,
+    // The whole task: the page's settings, these commands, and then the page's check.
+    async run(workspace, block) {
+      const { text } = blocksOf(block.page).find(({ language }) => language === 'toml');
+      workspace.places['ADDRESS.onion'] = workspace.own.address;
+      await workspace.write('/etc/postern.toml', workspace.localize(text));
+      await workspace.write('/var/lib/tor/site/hostname', `${workspace.own.address}\n`);
+      const [gate, torrc] = commandsOf(block);
+      await startServer(workspace, gate);
+      await workspace.write('/etc/tor/torrc', await workspace.run(torrc));
+      expect(await workspace.run(commandBeside(block, /^postern check /))).toMatch(/^(ok .*\n)+$/);
+      const curl = 'curl -s --noproxy "*" --haproxy-protocol -H "Host: ADDRESS.onion"';
+      expect(await workspace.run(`${curl} http://127.0.0.1:8080/`)).toBe(GREETING);
+    },
+  },
+  {
+    is: /^postern status .*\npostern check /,
+    async run(workspace, block) {
+      await startCheckedGate(workspace);
+      const [status, check] = commandsOf(block);
+      expect(await workspace.run(status)).toMatch(/\bcalm\b/i);
+      expect(await workspace.run(check)).toMatch(/^(ok .*\n)+$/);
+    },
+  },
+  {
     is: /^KEY=\$\(postern access add laptop /,
     async run(workspace, { text }) {
       await startServer(workspace, GATE);
@@ -163,7 +189,7 @@ export const COMMANDS = [
   {
     is: /^postern gate .*--store rediss:/s,
     async run(workspace, block) {
-      const { client } = await startDocumentedRedis(workspace, block.page);
+      const { client } = await startDocumentedRedis(workspace);
       const trusting = 'env NODE_EXTRA_CA_CERTS=/etc/certificate POSTERN_PRICE=1';
       const { host } = await startServer(workspace, `${trusting} ${commandsOf(block)[0]}`);
       expect(await new Postern({ origin: `http://${host}` }).stock(1)).toBe(1);
@@ -183,8 +209,8 @@ export const COMMANDS = [
   },
   {
     is: /^appendonly /,
-    async run(workspace, block) {
-      const { url } = await startDocumentedRedis(workspace, block.page);
+    async run(workspace) {
+      const { url } = await startDocumentedRedis(workspace);
       const gate = await startServer(workspace, `${GATE} --store ${url} --price 1`);
       await new Postern({ origin: `http://${gate.host}` }).stock(1);
       await gate.stop();
@@ -291,6 +317,7 @@ export const COMMANDS = [
   {
     language: 'toml',
     async run(workspace, { text }) {
+      workspace.places['ADDRESS.onion'] = workspace.own.address;
       await workspace.write('/etc/postern.toml', workspace.localize(text));
       // A tor of its own would join the public network, so a port takes its place.
       const command = 'postern gate --config /etc/postern.toml --listen 8080';

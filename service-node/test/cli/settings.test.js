@@ -91,7 +91,7 @@ test('every flag of the gate means the same as a variable, in the file and to po
   expect(flagsOf(check)).toEqual(['--torrc <file>', ...flagsOf(gate)]);
 
   const manual = readFileSync(
-    new URL('../../../docs/operator/operating.md', import.meta.url),
+    new URL('../../../docs/reference/settings.md', import.meta.url),
     'utf8',
   );
   const options = gate.options.filter(({ long }) => long !== '--config');
