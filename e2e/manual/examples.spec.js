@@ -15,6 +15,11 @@ import { RESTART } from './restart.js';
 
 /** `see` is the test that covers it instead, and words that are in that file. */
 const NOT_RUN_HERE = [
+  {
+    is: /^apt install \.\/postern_\*\.deb\npostern setup\n$/,
+    why: 'it takes a Debian root with tor and a site',
+    see: ['e2e/under-attack/page.spec.js', 'docs/under-attack.md'],
+  },
   { is: /^ +service-node\/cli\/ /, why: 'it is a picture of the layout' },
   {
     page: 'docs/under-attack.md',
@@ -92,7 +97,6 @@ const NOT_RUN_HERE = [
     see: ['e2e/keep.spec.js', 'keep.js'],
   },
   { is: /^gramine-manifest /, why: 'it needs Gramine and SGX, and has never been run' },
-  { is: /^tor --PROXY line-->/, why: 'it is a diagram' },
 ];
 const RECIPES = [
   ...DRILL,

@@ -1,6 +1,7 @@
-// What the manual points to exists: files, headings, commands, flags and npm scripts.
+// What the manual points to exists: files, headings, commands, flags, npm scripts and messages.
+// And a reader can find every page and command.
 
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from '@playwright/test';
 import { runPostern } from '../../dist/e2e/support/command.js';
@@ -29,6 +30,14 @@ function anchorsOf(page) {
   );
 }
 
+/** The page's relative links. `target` is a path from the root. */
+function linksOf(page) {
+  return allOf(proseOf(page), /\]\((?!https?:)([^)\s]+)/g).map((link) => {
+    const [path, anchor] = link.split('#');
+    return { page, target: path ? join(dirname(page), path) : page, anchor };
+  });
+}
+
 /** Inline code, and the commands of shell blocks, cut where another command begins. */
 function codeOf(page) {
   const commands = blocksOf(page).filter(({ language }) => language === 'sh');
@@ -48,17 +57,40 @@ async function flagsByCommand(words = []) {
 }
 
 test('every relative link leads to a file, and to a heading in it', () => {
-  const links = PAGES.flatMap((page) =>
-    allOf(proseOf(page), /\]\((?!https?:)([^)\s]+)/g).map((link) => ({ page, link })),
-  );
-  const broken = links.filter(({ page, link }) => {
-    const [path, anchor] = link.split('#');
-    const target = path ? join(dirname(page), path) : page;
+  const links = PAGES.flatMap(linksOf);
+  const broken = links.filter(({ target, anchor }) => {
     if (!existsSync(join(ROOT, target))) return true;
     return anchor !== undefined && !anchorsOf(target).includes(anchor);
   });
   expect(links.length).toBeGreaterThan(PAGES.length);
   expect(broken).toEqual([]);
+});
+
+test('links lead from the README to every page', () => {
+  const reached = new Set(['README.md']);
+  // A set's iterator also visits what is added meanwhile.
+  for (const page of reached) {
+    for (const { target } of linksOf(page)) if (PAGES.includes(target)) reached.add(target);
+  }
+  expect(PAGES.filter((page) => !reached.has(page))).toEqual([]);
+});
+
+test('the list of commands has every command', async () => {
+  const { stdout } = await runPostern('--help');
+  const commands = allOf(stdout.split(/^Commands:$/m)[1], /^ {2}(?!help )([a-z-]+)/gm);
+  const listed = allOf(proseOf('docs/reference/commands.md'), /^\| \[`postern (\S+)`/gm);
+  expect(commands).toContain('gate');
+  expect(listed.toSorted()).toEqual(commands.toSorted());
+});
+
+test('every message that troubleshooting quotes is one that Postern has', () => {
+  const source = readdirSync(join(ROOT, 'service-node'), { recursive: true })
+    .filter((name) => /(\.ts|\ben\.json)$/.test(name) && !name.startsWith('test/'))
+    .map((name) => readSource(`service-node/${name}`))
+    .join('\n');
+  const quoted = allOf(proseOf('docs/operator/troubleshooting.md'), /^- `([^`]+)`:/gm);
+  expect(quoted.length).toBeGreaterThan(0);
+  expect(quoted.filter((message) => !source.includes(message))).toEqual([]);
 });
 
 test('every command, flag and npm script that it names exists', async () => {
