@@ -15,11 +15,6 @@ import { RESTART } from './restart.js';
 
 /** `see` is the test that covers it instead, and words that are in that file. */
 const NOT_RUN_HERE = [
-  {
-    is: /^apt install \.\/postern_\*\.deb\npostern setup\n$/,
-    why: 'it takes a Debian root with tor and a site',
-    see: ['e2e/under-attack/page.spec.js', 'docs/under-attack.md'],
-  },
   { is: /^ +service-node\/cli\/ /, why: 'it is a picture of the layout' },
   {
     page: 'docs/under-attack.md',
@@ -80,6 +75,11 @@ const NOT_RUN_HERE = [
     is: /ADDRESS\.onion\/\S*\/feed\.php/,
     why: 'it takes DokuWiki',
     see: ['e2e/apps/dokuwiki.spec.js', 'recipe(/feed'],
+  },
+  {
+    is: /^apt install \.\/postern_\*\.deb\npostern setup\n$/,
+    why: 'it takes a Debian root with tor and a site',
+    see: ['e2e/debian/package.spec.js', 'postern setup'],
   },
   {
     is: /^jupyter-lab /,
