@@ -32,11 +32,6 @@ const NOT_RUN_HERE = [
     see: ['e2e/over-tor.spec.js', '--onion serves'],
   },
   {
-    is: /^npm install (--global )?\S+\.tgz/m,
-    why: 'it rebuilds what other tests are running, or needs a registry',
-    see: ['e2e/package/tarball.spec.js', 'installedPackage'],
-  },
-  {
     is: /^npm run release\b/,
     why: 'it rebuilds what other tests are running',
     see: ['e2e/package/release.spec.js', 'SHA256SUMS'],
