@@ -43,6 +43,7 @@ async function installToolchain() {
 
 async function installWithRustup() {
   say(`installing Rust ${RUST_VERSION} with rustup into ${rustupHome}`);
+  // rust-src cannot wait until it is needed: its presence changes the paths in every module.
   const parts = [
     '--profile=minimal',
     '--component=clippy,rustfmt,rust-src',
