@@ -43,6 +43,16 @@ export function untrackedBundleInputs() {
  */
 export async function bundle(configs) {
   writeWasmNotices();
+  const { compilations, read, written } = await runWebpack(configs);
+  writeFileSync(allNotices, noticesFor(compilations));
+  return { read, written: [...written, allNotices, wasmNoticesPath] };
+}
+
+/**
+ * The same without the notices, for which every crate has to be downloaded.
+ * @param {Configuration[]} configs
+ */
+export async function runWebpack(configs) {
   // Imported late: on a fresh clone it is not installed when the script starts.
   const { default: webpack } = await import('webpack');
   /** @type {import('webpack').MultiStats} */
@@ -53,12 +63,9 @@ export async function bundle(configs) {
   if (result.hasErrors()) throw new Failure('webpack found errors');
 
   const compilations = result.stats.map(({ compilation }) => compilation);
-  writeFileSync(allNotices, noticesFor(compilations));
-  const bundles = compilations.flatMap((compilation) =>
+  const written = compilations.flatMap((compilation) =>
     compilation.getAssets().map(({ name }) => join(compilation.compiler.outputPath, name)),
   );
-  return {
-    read: compilations.flatMap(({ fileDependencies }) => [...fileDependencies]),
-    written: [...bundles, allNotices, wasmNoticesPath],
-  };
+  const read = compilations.flatMap(({ fileDependencies }) => [...fileDependencies]);
+  return { compilations, read, written };
 }

@@ -7,12 +7,18 @@ import { Failure } from '../lib/script.js';
 // Panic messages and bundlers embed the paths of source files. Served to visitors, such a path
 // could give away the user name, and so the identity, of an onion site's operator.
 
+export const NEUTRAL_NAMES = { clone: 'postern', cargoHome: 'cargo', toolchain: 'rust' };
+
 /**
  * Flags that make rustc write neutral names for this machine's folders.
  * @param {string} toolchain
  */
 export function remapFlags(toolchain) {
-  const names = Object.entries({ postern: root, cargo: cargoHome, rust: toolchain });
+  const names = Object.entries({
+    [NEUTRAL_NAMES.clone]: root,
+    [NEUTRAL_NAMES.cargoHome]: cargoHome,
+    [NEUTRAL_NAMES.toolchain]: toolchain,
+  });
   // Where one folder holds another, rustc takes the last flag that matches.
   names.sort(([, a], [, b]) => a.length - b.length);
   return names.map(([name, folder]) => `--remap-path-prefix=${folder}=${name}`);

@@ -16,7 +16,8 @@ export async function setUpWasmTools() {
     const install = ['cargo', 'install', '--locked', '--debug', '--path', bindgenCrate];
     // Or cargo advises the user to add the folder to PATH.
     const env = { PATH: `${process.env.PATH}:${join(folder, 'bin')}` };
-    return run([...install, '--root', folder], { env });
+    // One core is left to the modules, which compile meanwhile and take longer.
+    return run([...install, '--jobs=-1', '--root', folder], { env });
   });
   prependToPath(join(folder, 'bin'));
 }

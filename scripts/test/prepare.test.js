@@ -1,7 +1,7 @@
 // When npm's `prepare` hook builds. npm and git are real; the build only leaves a mark.
 
 import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readIfPresent } from '../lib/files.js';
@@ -25,7 +25,12 @@ function makeClone() {
 }
 
 function npm(cwd, ...args) {
-  const env = { PATH: process.env.PATH, HOME: scratch({}), npm_config_offline: 'true' };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: scratch({}),
+    npm_config_offline: 'true',
+    npm_config_prefix: scratch(),
+  };
   execFileSync('npm', [...args, '--silent'], { cwd, env });
 }
 
@@ -48,4 +53,16 @@ test('installing from a git URL builds once', () => {
   const project = scratch({ 'package.json': '{}' });
   npm(project, 'install', `git+file://${clone}`);
   expect(readIfPresent(join(project, 'node_modules/postern/marks'))).toBe('built');
+});
+
+test.each([
+  [['install', '--global', '.'], 'built'],
+  [['link'], 'built'],
+  [['install'], undefined],
+])("after the demo's build, npm %j leaves the mark %j", (args, mark) => {
+  const clone = makeClone();
+  mkdirSync(join(clone, 'dist'));
+  writeFileSync(join(clone, 'dist/.npmignore'), '*');
+  npm(clone, ...args);
+  expect(readIfPresent(join(clone, 'marks'))).toBe(mark);
 });
