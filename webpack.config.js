@@ -22,6 +22,10 @@ const withoutFallbackArithmetic = {
 const CHALLENGE = 'service-node/gate/pages/challenge-script';
 const inline = inDist(`${CHALLENGE}/platform.js`);
 
+/** Else webpack writes the file's path there, which even as dead code sways the minifier's names. */
+const withoutModuleUrl = (compiler) =>
+  new compiler.webpack.DefinePlugin({ 'import.meta.url': 'undefined' }).apply(compiler);
+
 /** The gate packs these into one file as it starts, with the words of each language. */
 const challengePage = {
   ...shared,
@@ -35,6 +39,7 @@ const challengePage = {
   },
   // The worker is handed its module, and has no address from which to find one.
   module: { parser: { javascript: { url: false } } },
+  plugins: [withoutModuleUrl],
   output: { path: inDist('page'), clean: { keep: /^keep/ } },
 };
 
