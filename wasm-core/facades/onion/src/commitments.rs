@@ -1,4 +1,4 @@
-use crate::{Service, named, period};
+use crate::{NamedError, Service, named, period};
 use postern_onion::{CommitmentsError, Signer};
 use wasm_bindgen::prelude::*;
 
@@ -10,7 +10,7 @@ pub struct Commitments(postern_onion::Commitments);
 impl Commitments {
     /// Reads and checks a list.
     #[wasm_bindgen(constructor)]
-    pub fn new(bytes: &[u8], now: f64) -> Result<Self, js_sys::Error> {
+    pub fn new(bytes: &[u8], now: f64) -> Result<Self, NamedError> {
         postern_onion::Commitments::from_bytes(bytes, now as u64).map(Self).map_err(to_js)
     }
 
@@ -39,7 +39,7 @@ impl Commitments {
     }
 
     /// Decrypts the entries, and returns them concatenated.
-    pub fn open(&self, service: &Service) -> Result<Vec<u8>, js_sys::Error> {
+    pub fn open(&self, service: &Service) -> Result<Vec<u8>, NamedError> {
         Ok(self.0.open(&service.address, service.period).map_err(to_js)?.concat())
     }
 }
@@ -70,6 +70,6 @@ impl Identity {
     }
 }
 
-fn to_js(error: CommitmentsError) -> js_sys::Error {
+fn to_js(error: CommitmentsError) -> NamedError {
     named(if error == CommitmentsError::Expired { "Expired" } else { "Invalid" }, error)
 }

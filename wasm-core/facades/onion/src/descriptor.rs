@@ -1,4 +1,4 @@
-use crate::{Service, named};
+use crate::{NamedError, Service, named};
 use postern_onion::{Contents, Error};
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
@@ -12,13 +12,13 @@ pub struct Descriptor(postern_onion::Descriptor);
 impl Descriptor {
     /// Reads and checks the text.
     #[wasm_bindgen(js_name = fromText)]
-    pub fn from_text(text: &str, now: f64) -> Result<Self, js_sys::Error> {
+    pub fn from_text(text: &str, now: f64) -> Result<Self, NamedError> {
         postern_onion::Descriptor::from_text(text, now as u64).map(Self).map_err(to_js)
     }
 
     /// Reads and checks the packed form.
     #[wasm_bindgen(js_name = fromPacked)]
-    pub fn from_packed(packed: &[u8], now: f64) -> Result<Self, js_sys::Error> {
+    pub fn from_packed(packed: &[u8], now: f64) -> Result<Self, NamedError> {
         postern_onion::Descriptor::from_packed(packed, now as u64).map(Self).map_err(to_js)
     }
 
@@ -60,7 +60,7 @@ impl Descriptor {
         service: &Service,
         client_key: Option<Vec<u8>>,
         now: f64,
-    ) -> Result<String, js_sys::Error> {
+    ) -> Result<String, NamedError> {
         let client_key = client_key.map(<[u8; 32]>::try_from).transpose();
         let client_key = client_key.map_err(|_| to_js(Error::WrongClientKey))?;
         let contents =
@@ -90,7 +90,7 @@ fn describe(contents: &Contents) -> Value {
     json!({ "introductionPoints": points.collect::<Value>(), "proofOfWork": pow })
 }
 
-fn to_js(error: Error) -> js_sys::Error {
+fn to_js(error: Error) -> NamedError {
     let name = match error {
         Error::Expired => "Expired",
         Error::NeedsClientKey => "NeedsClientKey",

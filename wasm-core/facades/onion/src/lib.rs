@@ -51,9 +51,22 @@ fn period(number: f64, minutes: u32) -> Result<Period, JsError> {
     Ok(Period { number: number as u64, length: NonZeroU32::try_from(minutes)? })
 }
 
-/// An error whose `name` a caller can act on.
-fn named(name: &str, error: impl ToString) -> js_sys::Error {
-    let error = js_sys::Error::new(&error.to_string());
+// Declared here, since `js-sys` takes longer to compile than all of this module's own code.
+#[wasm_bindgen]
+extern "C" {
+    /// An error whose `name` a caller can act on.
+    #[wasm_bindgen(js_name = Error)]
+    pub type NamedError;
+
+    #[wasm_bindgen(constructor, js_class = Error)]
+    fn new(message: &str) -> NamedError;
+
+    #[wasm_bindgen(method, setter, js_class = Error)]
+    fn set_name(this: &NamedError, name: &str);
+}
+
+fn named(name: &str, error: impl ToString) -> NamedError {
+    let error = NamedError::new(&error.to_string());
     error.set_name(name);
     error
 }

@@ -2,12 +2,26 @@
 
 mod threads;
 
-use js_sys::Uint8Array;
 use postern_pir::{Crs, Key};
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::SeedableRng;
 use std::collections::BTreeMap;
 use wasm_bindgen::prelude::*;
+
+// Declared here, since `js-sys` takes longer to compile than all of this module's own code.
+#[wasm_bindgen]
+extern "C" {
+    /// Bytes outside this module's memory.
+    #[wasm_bindgen(typescript_type = "Uint8Array")]
+    pub type Uint8Array;
+
+    #[wasm_bindgen(constructor)]
+    fn copy_of(bytes: &[u8]) -> Uint8Array;
+
+    /// `valueOf` gives the array itself, which the bindings then copy in.
+    #[wasm_bindgen(method, js_name = valueOf)]
+    fn to_vec(this: &Uint8Array) -> Vec<u8>;
+}
 
 /// Values by key. Changes are staged one by one, and then written together.
 #[wasm_bindgen]
@@ -58,6 +72,6 @@ impl Table {
     pub fn answer(&mut self, queries: Vec<Uint8Array>) -> Vec<Uint8Array> {
         let queries: Vec<_> = queries.iter().map(Uint8Array::to_vec).collect();
         let responses = self.table.answer(&queries).into_iter();
-        responses.map(|response| Uint8Array::from(&response.unwrap_or_default()[..])).collect()
+        responses.map(|response| Uint8Array::copy_of(&response.unwrap_or_default())).collect()
     }
 }
