@@ -2,7 +2,7 @@
 //!
 //! A [`Setup`] travels a forward and a backward path. Each [`Node`] on them encrypts its session
 //! state into a forwarding segment (FS), which the source puts in every packet of the [`Session`].
-//! `docs/research/relay-protocol.md` gives each byte, and the departures from the paper.
+//! `docs/research/reference/relay-protocol.md` gives each byte, and the departures from the paper.
 
 mod channel;
 mod ciphers;
