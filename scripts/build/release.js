@@ -1,9 +1,8 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+/** The parts of a release that the build alone makes. scripts/release/ has the rest. */
+
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { checksumLine } from '../lib/checksum.js';
-import { listFiles, mirror } from '../lib/files.js';
-import { root } from '../lib/paths.js';
+import { listFiles } from '../lib/files.js';
 import { run } from '../lib/programs.js';
 import { XPI_PATH } from './extension.js';
 import { refuseHostPaths } from './host-paths.js';
@@ -11,55 +10,39 @@ import { reviewerNotes } from './reviewer-notes.js';
 import { sourceArchive } from './source-archive.js';
 import { unpack } from './zip.js';
 
-export function releaseNames(clone = root) {
-  const { name, version } = JSON.parse(readFileSync(join(clone, 'package.json'), 'utf8'));
-  const stem = `${name}-${version}`;
-  return {
-    tarball: `${stem}.tgz`,
-    xpi: `${stem}.xpi`,
-    source: `${stem}-source.zip`,
-    notes: `${stem}-reviewer-notes.md`,
-  };
+/**
+ * Unpacks what `npm pack` takes from a clone, and returns the folder.
+ * @param {string} scratch an empty folder
+ * @param {string} toolchain
+ * @param {string} source a clone that has been built
+ */
+export async function unpackPackage(scratch, toolchain, source) {
+  await run(['npm', 'pack', '--ignore-scripts', '--silent', `--pack-destination=${scratch}`], {
+    cwd: source,
+  });
+  await run(['tar', '-xzf', ...readdirSync(scratch)], { cwd: scratch });
+  const packed = join(scratch, 'package');
+  await unpack(readFileSync(join(packed, XPI_PATH)), join(scratch, 'xpi'));
+  for (const folder of [packed, join(scratch, 'xpi')]) refuseHostPathsIn(folder, toolchain);
+  return packed;
 }
 
 /**
- * Makes `folder` hold the tarball, the extension, what Mozilla asks for with it, and their checksums.
- * Returns their names. On a failure the folder stays as it was.
- * @param {string} folder
+ * Writes the extension, and what Mozilla asks for with it.
+ * @param {string} stem how the files' paths begin
+ * @param {string} packed
+ * @param {string} scratch an empty folder
  * @param {string} toolchain
- * @param {string} [source] a clone that has been built
  */
-export async function writeRelease(folder, toolchain, source = root) {
-  const names = releaseNames(source);
-  const scratch = mkdtempSync(join(tmpdir(), 'postern-release-'));
-  const [staged, unpacked] = [join(scratch, 'staged'), join(scratch, 'package')];
-  try {
-    mkdirSync(staged);
-    await run(['npm', 'pack', '--ignore-scripts', '--silent', `--pack-destination=${staged}`], {
-      cwd: source,
-    });
-    await run(['tar', '-xzf', join(staged, names.tarball), '-C', scratch]);
-    const xpi = readFileSync(join(unpacked, XPI_PATH));
-    await unpack(xpi, join(unpacked, 'xpi'));
-    refuseHostPathsIn(unpacked, toolchain);
-
-    const notes = await reviewerNotes(xpi);
-    const archive = await sourceArchive(notes);
-    await unpack(archive, join(scratch, 'source'));
-    refuseHostPathsIn(join(scratch, 'source'), toolchain);
-    writeFileSync(join(staged, names.xpi), xpi);
-    writeFileSync(join(staged, names.notes), notes);
-    writeFileSync(join(staged, names.source), archive);
-
-    const sums = Object.values(names).map(
-      (name) => `${checksumLine(name, readFileSync(join(staged, name)))}\n`,
-    );
-    writeFileSync(join(staged, 'SHA256SUMS'), sums.join(''));
-    mirror(staged, folder);
-    return listFiles(folder);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+export async function writeExtension(stem, packed, scratch, toolchain) {
+  const xpi = readFileSync(join(packed, XPI_PATH));
+  const notes = await reviewerNotes(xpi);
+  const archive = await sourceArchive(notes);
+  await unpack(archive, scratch);
+  refuseHostPathsIn(scratch, toolchain);
+  writeFileSync(`${stem}.xpi`, xpi);
+  writeFileSync(`${stem}-reviewer-notes.md`, notes);
+  writeFileSync(`${stem}-source.zip`, archive);
 }
 
 /**
