@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import { root } from '../lib/paths.js';
 import { outputOf, run } from '../lib/programs.js';
 import { Failure } from '../lib/script.js';
-import { openFolders } from './files.js';
 
 /** The date of every file in a release, in seconds: that of the last commit. */
 export function releaseTime() {
@@ -23,15 +22,15 @@ export function releaseTime() {
  * @param {string} file compressed if its name ends in "gz"
  * @param {string} folder
  * @param {string[]} members
- * @param {string[]} [owner] tar's flags, where root is not to own them
+ * @param {number} [owner] the user and group of them all
  */
-export async function writeTar(file, folder, members, owner = ['--owner=0', '--group=0']) {
-  openFolders(folder);
+export function writeTar(file, folder, members, owner = 0) {
   const compression = file.endsWith('gz') ? ['--use-compress-program=gzip -n'] : [];
-  await run(
+  return run(
     [
-      ...['tar', '--format=gnu', '--sort=name', `--mtime=@${releaseTime()}`, '--numeric-owner'],
-      ...[...owner, ...compression, '-cf', file, '-C', folder, ...members],
+      ...['tar', '--format=gnu', '--sort=name', `--mtime=@${releaseTime()}`],
+      ...['--numeric-owner', `--owner=${owner}`, `--group=${owner}`],
+      ...[...compression, '-cf', file, '-C', folder, ...members],
     ],
     { env: { TAR_OPTIONS: '', GZIP: '' } },
   );
@@ -41,6 +40,6 @@ export async function writeTar(file, folder, members, owner = ['--owner=0', '--g
  * By the program, since the output of Node's zlib varies with its version and the processor.
  * @param {string | Uint8Array} input
  */
-export function gzip(input) {
-  return execFileSync('gzip', ['-9n'], { input, maxBuffer: 2 ** 30 });
+export function gzip(input, level = 9) {
+  return execFileSync('gzip', [`-${level}n`], { input, maxBuffer: 2 ** 30 });
 }

@@ -18,6 +18,8 @@ import { sha256 } from './digest.js';
 
 /** The series of Node that has long-term support. */
 const NODE_SERIES = 24;
+/** The oldest that a release runs on, since lmdb's binary needs it. */
+const GLIBC = '2.34';
 const PINS = join(root, 'packaging/conda-pins.json');
 const CREATE = ['micromamba', 'create', '--yes', '--channel=conda-forge', '--override-channels'];
 
@@ -90,7 +92,7 @@ export function updatePins() {
   const pins = {};
   for (const { name, conda } of ARCHITECTURES) {
     const node = solve(conda, `nodejs=${NODE_SERIES}`);
-    const glibc = node && solve(conda, `sysroot_${conda}>=2.34`, '--no-deps');
+    const glibc = node && solve(conda, `sysroot_${conda}=${GLIBC}`, '--no-deps');
     if (node && glibc) pins[name] = { node, glibc };
     else say(`no ${name} release: found no ${node ? 'glibc' : `Node ${NODE_SERIES}`} for it`);
   }
@@ -105,8 +107,7 @@ export function updatePins() {
  */
 function solve(platform, ...args) {
   const plan = outputOf([
-    // The oldest glibc that a release runs on, whatever this host has.
-    ...['env', 'CONDA_OVERRIDE_GLIBC=2.34', ...CREATE, '--dry-run', '--json'],
+    ...['env', `CONDA_OVERRIDE_GLIBC=${GLIBC}`, ...CREATE, '--dry-run', '--json'],
     ...[`--platform=${platform}`, `--prefix=${join(cache, 'release-plan')}`, ...args],
   ]);
   /** @type {Pin[] | undefined} */

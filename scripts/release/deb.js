@@ -13,7 +13,7 @@ import {
   packagingFile,
   put,
 } from './files.js';
-import { componentTable, licenceTexts } from './inventory.js';
+import { isUnit } from './program.js';
 import { writeShared } from './shared-files.js';
 
 const MAINTAINER = 'The Postern authors <postern@example.org>';
@@ -29,15 +29,15 @@ const MAINTAINER_SCRIPTS = ['postinst', 'prerm', 'postrm'];
 export async function writeDeb(file, program, packed, tree, { fast }) {
   copyFiles(program.folder, join(tree, 'usr/lib/postern'));
   link(join(tree, 'usr/bin/postern'), '../lib/postern/bin/postern');
-  const isUnit = (/** @type {string} */ name) => /^postern[^/]*\.service$/.test(name);
   copyFiles(join(packed, 'examples'), join(tree, 'usr/lib/systemd/system'), isUnit);
-  writeShared(join(tree, 'usr/share'), packed);
+  writeShared(join(tree, 'usr/share'), packed, program.components);
 
   const version = debianVersion(manifestIn(packed).version);
   const docs = join(tree, 'usr/share/doc/postern');
-  const copyright = packagingFile('debian/copyright') + licenceTexts(program.components);
-  put(join(docs, 'copyright'), copyright);
-  put(join(docs, 'BUNDLED.md'), componentTable(program.components));
+  put(
+    join(docs, 'copyright'),
+    packagingFile('debian/copyright') + readFileSync(join(packed, 'LICENSE-MIT')),
+  );
   put(join(docs, 'changelog.gz'), gzip(changelog(version)));
   put(join(tree, 'usr/share/lintian/overrides/postern'), packagingFile('debian/lintian-overrides'));
 

@@ -8,8 +8,10 @@ import { cache, dist, root } from '../lib/paths.js';
 import { Failure, say } from '../lib/script.js';
 import { debianVersion, writeDeb } from './deb.js';
 import { manifestIn } from './files.js';
+import { writeImage } from './image.js';
 import { componentTable } from './inventory.js';
 import { runtimePackages } from './npm-packages.js';
+import { writePortable } from './portable.js';
 import { assembleProgram } from './program.js';
 import { writeTarball } from './tarball.js';
 
@@ -58,6 +60,12 @@ export async function writeRelease(folder, toolchain, choices) {
       if (parts.includes('deb')) {
         const file = join(staged, `postern_${debianVersion(version)}_${name}.deb`);
         await writeDeb(file, program, packed, newFolder(), choices);
+      }
+      if (parts.includes('portable')) {
+        await writePortable(`${stem}-linux-${name}.tar.gz`, program, packed, newFolder());
+      }
+      if (parts.includes('image')) {
+        components.push(...(await writeImage(`${stem}-image-${name}.tar`, program, newFolder())));
       }
     }
 

@@ -21,7 +21,10 @@ import { manifestIn, packagingFile } from './files.js';
 const LICENCE_FILE = /^(licen[cs]e|copying|copyright|notice)(?!.*\.[cm]?js$)/i;
 const RULE = '='.repeat(80);
 
-/** For the packages that conda-forge publishes without the text of their licence. */
+/**
+ * For the packages that conda-forge publishes without the text of their licence.
+ * @type {Record<string, string[]>}
+ */
 const COMMON_TEXTS = { libgcc: ['GPL-3'], libstdcxx: ['GPL-3'], sysroot: ['LGPL-2.1'] };
 
 /**
@@ -85,7 +88,7 @@ export function npmComponent({ name, version, license, folder, os }) {
  */
 export function condaComponent({ name, version, build, license, files }, prefix) {
   const kept = join(prefix, 'licences', name);
-  const common = Object.entries(COMMON_TEXTS).find(([start]) => name.startsWith(start))?.[1] ?? [];
+  const common = COMMON_TEXTS[name.replace(/_.*/, '')] ?? [];
   const paths = [
     ...listFiles(kept).map((file) => join(kept, file)),
     ...files.filter((file) => file.startsWith('share/licenses/')).map((file) => join(prefix, file)),
@@ -120,7 +123,7 @@ export function componentTable(components) {
 }
 
 /** @param {Component[]} components */
-export function licenceTexts(components) {
+function licenceTexts(components) {
   /** @type {Map<string, Set<string>>} */
   const covered = new Map();
   for (const { name, version, texts } of components) {

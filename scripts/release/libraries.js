@@ -1,8 +1,9 @@
-/** What a native program needs in order to start. */
+/** Native programs, and the libraries that they need in order to start. */
 
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { run } from '../lib/programs.js';
 import { Failure } from '../lib/script.js';
 
 /** Those that every host has. */
@@ -35,6 +36,15 @@ export function neededLibraries(programs, folder) {
 export function glibcVersionFor(files) {
   const needs = readElf('--version-info', ...files).matchAll(/Name: GLIBC_2\.(\d+)/g);
   return `2.${Math.max(...Array.from(needs, ([, minor]) => Number(minor)))}`;
+}
+
+/**
+ * Removes what only a debugger reads.
+ * @param {string[]} files
+ * @param {import('./architectures.js').Architecture} architecture
+ */
+export function strip(files, { gnu }) {
+  return run([`${gnu}-linux-gnu-strip`, '--strip-unneeded', '--remove-section=.comment', ...files]);
 }
 
 /** @param {string} file */

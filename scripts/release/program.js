@@ -1,13 +1,12 @@
 /** Postern with its own Node, in one folder that runs from anywhere. Every native archive holds it. */
 
-import { readFileSync, realpathSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { listFiles } from '../lib/files.js';
-import { run } from '../lib/programs.js';
-import { installedIn, installPinned } from './conda-packages.js';
-import { EXECUTABLE, packagingFile, put } from './files.js';
-import { condaComponent, npmComponent, ownComponents } from './inventory.js';
-import { glibcVersionFor, neededLibraries } from './libraries.js';
+import { copyFiles, EXECUTABLE, packagingFile, put } from './files.js';
+import { npmComponent, ownComponents } from './inventory.js';
+import { strip } from './libraries.js';
+import { copyNode } from './node.js';
 import { isShipped, runtimePackages } from './npm-packages.js';
 
 export const NODE = 'node/bin/node';
@@ -34,38 +33,18 @@ const NOT_RUN =
 export async function assembleProgram(folder, packed, architecture) {
   put(join(folder, 'bin/postern'), packagingFile('postern.sh'), EXECUTABLE);
   copyCode(packed, folder, (file) => /^(dist\/|package\.json$)/.test(file));
+  // `postern setup` installs these where systemd has none.
+  copyFiles(join(packed, 'examples'), join(folder, 'examples'), isUnit);
   const packages = await runtimePackages({ os: 'linux', cpu: architecture.npm });
   for (const it of packages) copyCode(it.folder, join(folder, it.path), isShipped);
   const addons = listFiles(folder)
     .filter((file) => file.endsWith('.node'))
     .map((file) => join(folder, file));
 
-  const prefix = realpathSync(await installPinned('node', architecture));
-  const { bundled, glibc } = neededLibraries(
-    [join(prefix, 'bin/node'), ...addons],
-    join(prefix, 'lib'),
-  );
-  // Node finds its libraries in ../lib, so it needs no variable and can be run directly.
-  const runtime = ['bin/node', ...bundled.map((name) => `lib/${name}`)];
-  for (const file of runtime) {
-    const mode = file === 'bin/node' ? EXECUTABLE : undefined;
-    put(join(folder, 'node', file), readFileSync(join(prefix, file)), mode);
-  }
-  const native = [...runtime.map((file) => join(folder, 'node', file)), ...addons];
-  await strip(native, architecture);
-
-  const taken = runtime.map((file) => relative(prefix, realpathSync(join(prefix, file))));
-  const used = installedIn(prefix).filter(({ files }) => taken.some((it) => files.includes(it)));
-  return {
-    folder,
-    architecture,
-    glibc: { version: glibcVersionFor(native), libraries: glibc },
-    components: [
-      ...ownComponents(packed),
-      ...packages.map(npmComponent),
-      ...used.map((installed) => condaComponent(installed, prefix)),
-    ],
-  };
+  await strip(addons, architecture);
+  const node = await copyNode(join(folder, 'node'), architecture, addons);
+  const components = [...ownComponents(packed), ...packages.map(npmComponent), ...node.components];
+  return { folder, architecture, glibc: node.glibc, components };
 }
 
 /**
@@ -82,10 +61,7 @@ function copyCode(from, to, isWanted) {
   }
 }
 
-/**
- * @param {string[]} files
- * @param {import('./architectures.js').Architecture} architecture
- */
-export function strip(files, { gnu }) {
-  return run([`${gnu}-linux-gnu-strip`, '--strip-unneeded', ...files]);
+/** @param {string} file in examples/ */
+export function isUnit(file) {
+  return /^postern[^/]*\.service$/.test(file);
 }
