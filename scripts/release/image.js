@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { gzip, releaseTime, writeTar } from './archives.js';
 import { installedIn, installPinned } from './conda-packages.js';
 import { sha256 } from './digest.js';
-import { copyFiles, EXECUTABLE, manifestIn, openFolders, put } from './files.js';
+import { copyFiles, EXECUTABLE, link, manifestIn, openFolders, put } from './files.js';
 import { condaComponent, inventoryFiles } from './inventory.js';
 import { strip } from './libraries.js';
 import { MAIN, NODE } from './program.js';
@@ -58,6 +58,8 @@ async function fillSystem(system, { folder, architecture, glibc, components }) {
     put(path, readFileSync(join(from, name)), EXECUTABLE);
     await strip([path], architecture);
   }
+  // Where the loader also looks, so that Node starts even without /proc.
+  link(join(system, 'usr/lib64'), 'lib/postern/node/lib');
   const added = installedIn(prefix).map((installed) => condaComponent(installed, prefix));
   for (const [name, text] of inventoryFiles([...components, ...added])) {
     put(join(system, 'usr/share/doc/postern', name), text);
