@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
   cpSync,
@@ -10,38 +10,43 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from '@playwright/test';
+import { expect } from '@playwright/test';
 import { strToU8, unzipSync, zipSync } from 'fflate';
-import { writeRelease } from '../../scripts/build/release.js';
 import { reviewerNotes } from '../../scripts/build/reviewer-notes.js';
 import { sourceArchive } from '../../scripts/build/source-archive.js';
 import { wasmModules } from '../../scripts/build/wasm-modules.js';
 import { unpack } from '../../scripts/build/zip.js';
 import { ELSEWHERE, requireSame } from '../../scripts/checks/rebuild.js';
 import { root, wasmCore } from '../../scripts/lib/paths.js';
+import { requirePinned } from '../../scripts/release/conda-packages.js';
+import { writeRelease } from '../../scripts/release/index.js';
+import { admitsVisitor, test } from '../release/fixtures.js';
 
 const TOOLCHAIN = '/opt/rust';
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
+/** The other parts, and other platforms' native code, need downloads: see `npm run test:release`. */
+const OFFLINE = {
+  parts: ['npm', 'extension'],
+  architectures: [],
+  platform: { os: process.platform, cpu: process.arch },
+};
+
 const XPI = join(root, 'dist/xpi/postern.xpi');
 
-test('a release is the tarball, the extension and its source, with notices, notes and checksums', async () => {
+test('a release is the tarball, the extension and its source, with notices, notes and checksums', async ({
+  shell,
+}) => {
   const folder = test.info().outputPath('release');
   const [tarball, xpi] = [`postern-${version}.tgz`, `postern-${version}.xpi`];
   const [source, notes] = [`postern-${version}-source.zip`, `postern-${version}-reviewer-notes.md`];
-  expect(await writeRelease(folder, TOOLCHAIN)).toEqual([
-    'SHA256SUMS',
-    notes,
-    source,
-    tarball,
-    xpi,
-  ]);
+  const list = `postern-${version}-bundled.md`;
+  const names = [list, notes, source, tarball, xpi];
+  expect(await writeRelease(folder, TOOLCHAIN, OFFLINE)).toEqual(['SHA256SUMS', ...names]);
 
   const read = (name) => readFileSync(join(folder, name));
   const sumOf = (name) => createHash('sha256').update(read(name)).digest('hex');
-  expect(`${read('SHA256SUMS')}`).toBe(
-    [tarball, xpi, source, notes].map((name) => `${sumOf(name)}  ${name}\n`).join(''),
-  );
+  expect(`${read('SHA256SUMS')}`).toBe(names.map((name) => `${sumOf(name)}  ${name}\n`).join(''));
 
   expect(`${read(notes)}`).toContain(`${sumOf(xpi)}  dist/xpi/postern.xpi`);
   expect(`${read(notes)}`).toContain('stores data from private windows');
@@ -66,6 +71,23 @@ test('a release is the tarball, the extension and its source, with notices, note
     expect(notices).toMatch(/^@scure\/base /m);
     expect(notices).not.toMatch(/^(hashx|equix|lmdb) /m);
   }
+
+  await test.step('the list names each package in the tarball, and its licence is there', () => {
+    const members = `${execFileSync('tar', ['-tzf', join(folder, tarball)])}`;
+    const packages = members.match(/(?<=node_modules\/)(@[^/]+\/)?[^/]+(?=\/package\.json$)/gm);
+    expect(packages).toContain('lmdb');
+    expect(packages).not.toContain('typescript');
+    for (const name of packages) expect(`${read(list)}`).toContain(`| npm | ${name} | `);
+    expect(`${read(list)}`).toMatch(
+      /^\| crates.io \| curve25519-dalek \| \S+ \| BSD-3-Clause \|$/m,
+    );
+    expect(`${inTarball('LICENSES.txt')}`).toMatch(/^lmdb \S+\n=+\n\nThe OpenLDAP Public License/m);
+  });
+
+  await test.step('the tarball installs with no registry and an empty cache', async () => {
+    await shell.run(`npm install --offline --global --prefix . '${join(folder, tarball)}'`);
+    await admitsVisitor(shell, 'bin/postern');
+  });
 });
 
 // Compiling the Rust takes minutes, so that is left to `npm run release -- --rebuild`.
@@ -123,7 +145,26 @@ for (const [part, files] of Object.entries(LEAKY_FILES)) {
       mkdirSync(dirname(join(source, path)), { recursive: true });
       writeFileSync(join(source, path), bytes);
     }
-    await expect(writeRelease(folder, TOOLCHAIN, source)).rejects.toThrow(/leak\.js.*path/);
+    await expect(writeRelease(folder, TOOLCHAIN, { ...OFFLINE, source })).rejects.toThrow(
+      /leak\.js.*path/,
+    );
     expect(existsSync(folder)).toBe(false);
   });
 }
+
+test('a package from conda-forge that is not the pinned one stops the release', () => {
+  const pin = { name: 'nodejs', version: '24.0.0', build: 'a', sha256: '1'.repeat(64) };
+  requirePinned([pin], [pin]);
+  expect(() => requirePinned([{ ...pin, sha256: '2'.repeat(64) }], [pin])).toThrow(
+    /^nodejs .*checksum/,
+  );
+});
+
+test('wrong arguments get the usage, and nothing is built', () => {
+  for (const args of [['rpm'], ['--quick'], ['--fast=1'], ['deb', '--update-pins']]) {
+    const { status, stderr } = spawnSync(process.execPath, ['scripts/release.js', ...args], {
+      cwd: root,
+    });
+    expect([status, `${stderr}`]).toEqual([2, expect.stringMatching(/^postern: usage: /)]);
+  }
+});
