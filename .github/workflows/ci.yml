@@ -14,6 +14,15 @@ concurrency:
 
 jobs:
   test:
+    name: Test on ${{ matrix.node }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - node: Node 20
+            command: .ci/run
+          - node: the bundled Node
+            command: npm run test:bundled-node
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     container:
@@ -32,4 +41,8 @@ jobs:
           echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       # Firefox will not run as root in a home folder that another user owns.
       - run: chown root "$HOME"
-      - run: .ci/run
+      - if: matrix.node == 'the bundled Node'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: ${{ matrix.command }}
