@@ -8,6 +8,7 @@ import { BACKENDS } from './backends.js';
 import { COMMANDS } from './commands.js';
 import { DRILL } from './drill.js';
 import { openFixtures, openWorkspace } from './fixtures.js';
+import { INSTALL } from './install.js';
 import { MESSAGES } from './messages.js';
 import { PROGRAMS } from './programs.js';
 import { RELAYS } from './relays.js';
@@ -15,6 +16,7 @@ import { RESTART } from './restart.js';
 
 /** `see` is the test that covers it instead, and words that are in that file. */
 const NOT_RUN_HERE = [
+  ...INSTALL,
   { is: /^ +service-node\/cli\/ /, why: 'it is a picture of the layout' },
   {
     page: 'docs/under-attack.md',
