@@ -70,7 +70,7 @@ test('gates that were set up by hand are upgraded, and keep the package from goi
   });
 
   await test.step('one that does not answer is restarted', async () => {
-    await machine.run('find /var/lib/postern-my-blog -type s -delete');
+    await machine.run('systemctl kill --signal=STOP postern@my-blog');
     expect(await machine.run(UPGRADE)).toContain('postern@my-blog does not answer');
     expect(await mainProcesses()).not.toBe(started);
     await untilServing(machine, 8081);

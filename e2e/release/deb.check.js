@@ -37,7 +37,7 @@ test('a running gate needs none of its files', async ({ shell }) => {
         const headers = `-H 'Accept: text/html' -H 'Accept-Language: ${language}'`;
         const page = await shell.run(`curl --silent ${headers} ${gate.origin}`);
         expect(page).toContain(`lang="${language}"`);
-        const [, script] = /<script[^>]* src="([^"]+)"/.exec(page);
+        const [script] = /\/[\w./-]+\.js\b/.exec(page);
         expect((await fetch(new URL(script, gate.origin))).status).toBe(200);
       }
       expect((await fetch(admin)).status).toBe(200);

@@ -27,10 +27,10 @@ test('unpacked, it serves a visitor as a user who is not root', async ({ shell, 
   expect(user.uid).toBeGreaterThan(0);
   expect(args).toEqual(['/usr/bin/postern', 'gate']);
 
-  // Less than an engine gives it: there is no /proc.
-  await shell.run('cd bundle/rootfs; mkdir dev; mknod -m 666 dev/null c 1 3');
+  await shell.run('cd bundle/rootfs; mkdir proc dev; mknod -m 666 dev/null c 1 3');
   const enter = `unshare --root=bundle/rootfs --wd=${cwd} --setuid=${user.uid} --setgid=${user.gid}`;
-  const inside = `env -i ${env.join(' ')} ${enter}`;
+  const bare = `env -i ${env.join(' ')} ${enter}`;
+  const inside = `${bare} --mount-proc`;
   await admitsVisitor(shell, `${inside} ${args[0]}`, {
     flags: '',
     meanwhile: async () => expect(await shell.run(`${inside} postern status`)).toContain('siege'),
@@ -39,7 +39,7 @@ test('unpacked, it serves a visitor as a user who is not root', async ({ shell, 
     `${user.uid} 700\n${user.uid} 600\n`,
   );
 
-  // The second start checks the store in another process, and "localhost" takes the resolver.
+  // Without /proc. A second start checks the store in another process, and a name takes the resolver.
   await shell.run("echo '127.0.0.1 localhost' >bundle/rootfs/etc/hosts");
-  await admitsVisitor(shell, `${inside} ${args[0]}`, { flags: '', host: 'localhost' });
+  await admitsVisitor(shell, `${bare} ${args[0]}`, { flags: '', host: 'localhost' });
 });
