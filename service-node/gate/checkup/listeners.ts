@@ -93,7 +93,7 @@ async function showsAnother(outcome: Outcome, tlsCert: string | undefined): Prom
   return saved !== undefined && saved.leaf.fingerprint256 !== outcome.fingerprint;
 }
 
-function isFromGate(outcome: Outcome): boolean {
+export function isFromGate(outcome: Outcome): boolean {
   if (outcome.kind !== 'answer') return false;
   // A gate that knows its site's name says nothing more to any other.
   const isBare =

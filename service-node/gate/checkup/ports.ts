@@ -22,7 +22,7 @@ export interface Places {
 }
 
 /** SSH, mail, IRC, XMPP, git, Gopher, Gemini, Mumble and coin nodes, which a gate has no part in. */
-const NOT_WEB = new Set([
+export const NOT_WEB = new Set([
   22, 25, 70, 110, 143, 465, 587, 993, 995, 1965, 5222, 5223, 5269, 6667, 6697, 8333, 9418, 9735,
   18_080, 18_083, 64_738,
 ]);

@@ -17,6 +17,9 @@ export interface Probe {
   host?: string | undefined;
   tls?: ConnectionOptions | undefined;
   proxyLine?: boolean;
+  /** A connection that is already open, as through Tor, in place of a new one to `at`. */
+  through?: Socket;
+  timeoutMs?: number;
 }
 
 export type Outcome =
@@ -25,13 +28,14 @@ export type Outcome =
 
 type Stage = 'unreachable' | 'no-handshake' | 'no-answer';
 
-export async function probe({ at, path, host, tls, proxyLine }: Probe): Promise<Outcome> {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const plain = connect(at).on('error', () => {});
+export async function probe(asked: Probe): Promise<Outcome> {
+  const { at, path, host, tls, proxyLine, through, timeoutMs = TIMEOUT_MS } = asked;
+  const signal = AbortSignal.timeout(timeoutMs);
+  const plain = (through ?? connect(at)).on('error', () => {});
   let socket: Socket = plain;
   let kind: Stage = 'unreachable';
   try {
-    await once(plain, 'connect', { signal });
+    if (!through) await once(plain, 'connect', { signal });
     // It names no circuit, so a running gate holds nothing against any visitor.
     if (proxyLine) await new Promise((done) => plain.write('PROXY UNKNOWN\r\n', done));
     if (tls) {
@@ -49,7 +53,7 @@ export async function probe({ at, path, host, tls, proxyLine }: Probe): Promise<
     return { kind: 'answer', status: response.statusCode, headers: response.headers, ...shown };
   } catch (error) {
     const code = codeOf(error);
-    if (signal.aborted) return { kind, code, reason: `silent for ${TIMEOUT_MS / 1000} seconds` };
+    if (signal.aborted) return { kind, code, reason: `silent for ${timeoutMs / 1000} seconds` };
     // Node's error for a name with several addresses has a code and no message.
     return { kind, code, reason: messageOf(error).trim() || String(code) };
   } finally {

@@ -89,6 +89,6 @@ function adviceOnCertificate(code: string | undefined, { host }: Probe): string 
   return `Name any private authority in NODE_EXTRA_CA_CERTS${orName}`;
 }
 
-function isUnderstood(outcome: Outcome): boolean {
+export function isUnderstood(outcome: Outcome): boolean {
   return outcome.kind === 'answer' && outcome.status !== 400;
 }
