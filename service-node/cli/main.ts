@@ -9,6 +9,7 @@ import { say } from '../common/log.js';
 /** By the names of the commands that each adds. */
 const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
   demo: async () => (await import('./demo-command.js')).addDemoCommand,
+  setup: async () => (await import('./setup-command.js')).addSetupCommand,
   'gate check torrc': async () => (await import('./gate-commands.js')).addGateCommands,
   drill: async () => (await import('./drill-command.js')).addDrillCommand,
   'status mode keys': async () => (await import('./admin-commands.js')).addAdminCommands,

@@ -1,0 +1,52 @@
+/** The running processes, from /proc. */
+
+import { existsSync } from 'node:fs';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { codeOf } from '../../common/errors.js';
+import type { Account } from './commands.js';
+
+export interface Process extends Account {
+  pid: number;
+  parent: number;
+  /** Beginning with the program. */
+  args: string[];
+}
+
+export async function listProcesses(): Promise<Process[]> {
+  if (!existsSync('/proc/self/status')) {
+    throw new Error('there is no /proc in which to find tor. Run: mount -t proc proc /proc');
+  }
+  const found: Process[] = [];
+  for (const name of await readdir('/proc')) {
+    const running = /^\d+$/.test(name) ? await readProcess(Number(name)) : undefined;
+    if (running) found.push(running);
+  }
+  return found;
+}
+
+/** Undefined once it has ended, even if no parent has collected it. */
+export async function readProcess(pid: number): Promise<Process | undefined> {
+  const read = (name: string) => readFile(`/proc/${pid}/${name}`, 'utf8').catch(() => '');
+  const [status, commandLine] = await Promise.all([read('status'), read('cmdline')]);
+  const numbers = (field: string): number[] =>
+    new RegExp(`^${field}:.*`, 'm').exec(status)?.[0].match(/\d+/g)?.map(Number) ?? [];
+  const [[uid], [gid], [parent = 0]] = [numbers('Uid'), numbers('Gid'), numbers('PPid')];
+  if (commandLine === '' || uid === undefined || gid === undefined) return undefined;
+  const args = commandLine.replace(/\0$/, '').split('\0');
+  return { pid, parent, uid, gid, groups: numbers('Groups'), args };
+}
+
+/** False for a process in a container or a chroot, to which that path is another file. */
+export async function seesOur({ pid }: Process, path: string): Promise<boolean> {
+  try {
+    const ours = await stat(path);
+    // Root in a container may not look, but there it sees no other container's processes either.
+    const theirs = await stat(`/proc/${pid}/root${path}`).catch((error: unknown) => {
+      if (codeOf(error) === 'EACCES') return ours;
+      throw error;
+    });
+    return ours.dev === theirs.dev && ours.ino === theirs.ino;
+  } catch {
+    return false;
+  }
+}
