@@ -4,19 +4,20 @@ import { existsSync } from 'node:fs';
 import { readFile, realpath, rm } from 'node:fs/promises';
 import { anySignal, poll } from '../../../sdk-ts/common/async.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
-import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
+import { formatEndpoint } from '../../common/http/endpoint.js';
 import type { Log } from '../../common/log.js';
 import type { TorControl } from '../../tor/control.js';
-import { applyEdits, type Edit, revertEdit } from '../../tor/torrc-editor.js';
-import { askServiceSettings, servicesIn } from '../../tor/torrc-reader.js';
+import { applyEdits, revertEdit } from '../../tor/torrc-editor.js';
+import { askServiceSettings, parseTorrc, servicesIn } from '../../tor/torrc-reader.js';
 import { ensureAccount } from './account.js';
 import { endBypass } from './bypass.js';
 import { connectTo, TEMPORARY } from './control-port.js';
 import { createFile, digestOf, missingFoldersOf, rewriteFile } from './files.js';
-import { startGate } from './gate-service.js';
-import { placesOf, UNIT_FOLDER } from './layout.js';
-import { leadsToAny, type Plan } from './plan.js';
+import { linkOf, logFileOf, startGate } from './gate-service.js';
+import { listenersOf } from './host.js';
+import type { Plan } from './plan.js';
 import { RECORD_VERSION, type SetupRecord, saveRecord } from './record.js';
+import { leadsToAny } from './services.js';
 import type { SitePlan } from './site-plan.js';
 import { undo } from './undo.js';
 import { addClientKey, clientKeyFileIn, socksPortsOf, testSite, visit } from './visit.js';
@@ -48,13 +49,10 @@ export async function apply(plan: Plan, log: Log, signal: AbortSignal): Promise<
   }
 }
 
-export const listenersOfSite = ({ listen, listenTls }: SitePlan): Endpoint[] =>
-  [listen ?? [], listenTls ?? []].flat();
-
 function recordOf(site: SitePlan, { tor }: Plan): SetupRecord {
   const { gate, keys, address, files, edits, launch } = site;
-  const links = ['sockets', 'multi-user'].map((it) => `${UNIT_FOLDER}/${it}.target.wants/${gate}`);
-  const made = [...files.map(({ path }) => path), `${placesOf(gate).logs}/log`, ...links];
+  const links = launch?.units.map(linkOf) ?? [];
+  const made = [...files.map(({ path }) => path), logFileOf(gate), ...links];
   return {
     version: RECORD_VERSION,
     gate,
@@ -63,7 +61,7 @@ function recordOf(site: SitePlan, { tor }: Plan): SetupRecord {
     base: tor.base,
     keys,
     address,
-    listeners: listenersOfSite(site).map(formatEndpoint),
+    listeners: listenersOf(site).map(formatEndpoint),
     edited: [...edits.keys()],
     added: [...edits.values()].flatMap(({ add }) => add.flatMap(({ lines }) => lines)),
     files: files.map(({ path, text }) => ({ path, sha256: digestOf(text) })),
@@ -110,7 +108,7 @@ async function repointTor(plan: Plan, log: Log, signal: AbortSignal): Promise<vo
   await tor.reload(log);
 
   const control = await untilReloaded(plan, signal);
-  let hasLeftovers = plan.control.lines !== undefined || clientKeys.size > 0;
+  let hasLeftovers = plan.temporary.length > 0 || clientKeys.size > 0;
   try {
     for (const site of sites) await endBypass(site, tor.uid, control);
     if (wanted) {
@@ -148,29 +146,23 @@ async function repointTor(plan: Plan, log: Log, signal: AbortSignal): Promise<vo
 }
 
 /** The new content of each file that changes. */
-async function editedFiles({
-  tor,
-  sites,
-  files,
-  entries,
-  control,
-}: Plan): Promise<Map<string, Buffer>> {
-  const edits = sites.flatMap(({ gate, edits }) =>
-    [...edits].map(([path, edit]) => ({ path, edit: { ...edit, owner: gate } })),
-  );
-  const temporary = (path: string, edit: Edit): void =>
-    void edits.push({ path, edit: { ...edit, owner: TEMPORARY } });
-  if (control.lines) {
-    temporary(await realpath(tor.torrc), { remove: [], add: [{ above: 0, lines: control.lines }] });
-    // Tor refuses port 0 beside another.
-    for (const entry of entries.filter((it) => it.key === 'controlport' && it.value === '0')) {
-      temporary(entry.file, { remove: [entry], add: [] });
-    }
-  }
+async function editedFiles(plan: Plan): Promise<Map<string, Buffer>> {
+  const { tor, sites, files, entries, temporary } = plan;
+  const opened = parseTorrc(temporary.join('\n')).map(([key]) => key);
+  // Tor refuses port 0 beside another.
+  const closing = entries.filter(({ key, value }) => opened.includes(key) && value === '0');
+  const main = await realpath(tor.torrc);
   const edited = new Map<string, Buffer>();
   for (const [path, content] of files) {
-    const own = edits.filter((it) => it.path === path).map(({ edit }) => edit);
-    if (own.length > 0) edited.set(path, applyEdits(content, own));
+    const next = applyEdits(content, [
+      {
+        owner: TEMPORARY,
+        add: path === main ? [{ above: 0, lines: temporary }] : [],
+        remove: closing.filter(({ file }) => file === path),
+      },
+      ...sites.map(({ gate, edits }) => ({ owner: gate, add: [], remove: [], ...edits.get(path) })),
+    ]);
+    if (!next.equals(content)) edited.set(path, next);
   }
   return edited;
 }
@@ -182,10 +174,10 @@ async function untilReloaded(plan: Plan, signal: AbortSignal): Promise<TorContro
   return poll(
     async () => {
       if (!(await tor.isAlive())) throw new Error('tor has exited: its log says why');
-      const connection = await connectTo(tor, control.address).catch(() => undefined);
+      const connection = await connectTo(tor, control).catch(() => undefined);
       if (!connection) return undefined;
       const services = await askServiceSettings(connection).then(servicesIn, () => []);
-      if (sites.every((site) => services.some((it) => leadsToAny(it, listenersOfSite(site))))) {
+      if (sites.every((site) => services.some((it) => leadsToAny(it, listenersOf(site))))) {
         return connection;
       }
       connection.close();

@@ -9,7 +9,8 @@ import type { SitePlan } from './site-plan.js';
 
 /** Within what one filter of `ss` can hold. */
 const BATCH = 100;
-const ESTABLISHED = '01';
+/** Established, or still waiting for a place at a flooded site. */
+const OPEN = /^0[12]$/;
 
 /**
  * Tor cannot end one stream of a service, only a whole circuit, which may carry the operator's own
@@ -52,6 +53,6 @@ async function sourcePorts(port: number, uid: number): Promise<number[]> {
   return ((await read('tcp')) + (await read('tcp6')))
     .split('\n')
     .map((line) => line.trim().split(/\s+/))
-    .filter((it) => portOf(it[2]) === port && it[3] === ESTABLISHED && it[7] === String(uid))
+    .filter((it) => portOf(it[2]) === port && OPEN.test(it[3] ?? '') && it[7] === String(uid))
     .map((it) => portOf(it[1]));
 }

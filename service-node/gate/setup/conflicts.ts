@@ -3,8 +3,8 @@
 import type { Endpoint } from '../../common/http/endpoint.js';
 import { type FileEntry, parsePort, parseTorrc, serviceOption } from '../../tor/torrc-reader.js';
 import { leadsTo } from '../checkup/endpoints.js';
-import type { FoundService } from './plan.js';
 import type { SetupRecord } from './record.js';
+import type { FoundService } from './services.js';
 
 /**
  * Throws if the site would not work afterwards. `now` are the services as they are, and `after` as
@@ -18,7 +18,7 @@ export function requireRevertible(
 ): void {
   const refuse = ({ file }: FileEntry, line: string, fault: string): never => {
     throw new Error(
-      `"${line}" in ${file} is not as setup wrote it, and ${fault}. Remove that line, and run postern setup --undo`,
+      `"${line}" in ${file} is not one of setup's lines, and ${fault}. Remove that line, and run postern setup --undo`,
     );
   };
   const having = (option: string, section: FileEntry[] = []): FileEntry[] =>

@@ -14,6 +14,8 @@ import type { RunningTor } from './running-tor.js';
 /** The owner of the torrc lines that are there only while setup runs. */
 export const TEMPORARY = 'temporary';
 
+export const SOCKS_PORT = ['SocksPort', '127.0.0.1:auto'];
+
 /** A flooded tor is slow to answer. */
 const TIMEOUT_MS = 60_000;
 

@@ -23,6 +23,12 @@ const STOP_MS = 35_000;
 
 export const logFileOf = (gate: string): string => join(placesOf(gate).logs, 'gate.log');
 
+/** The link that enables a unit. */
+export function linkOf(unit: string): string {
+  const target = unit.endsWith('.socket') ? 'sockets' : 'multi-user';
+  return `${UNIT_FOLDER}/${target}.target.wants/${unit}`;
+}
+
 export async function isRunning(data: string): Promise<boolean> {
   return (await gatesIn(data)).length > 0;
 }
@@ -102,8 +108,7 @@ export async function stopGate(gate: string, { units }: Launch): Promise<void> {
       await outputOf(['systemctl', 'reset-failed', unit]);
     }
     for (const unit of units) {
-      const target = unit.endsWith('.socket') ? 'sockets' : 'multi-user';
-      const isEnabled = existsSync(`${UNIT_FOLDER}/${target}.target.wants/${unit}`);
+      const isEnabled = existsSync(linkOf(unit));
       // It fails for a unit whose file has gone, which then starts nothing.
       await (isEnabled ? run : outputOf)(['systemctl', 'disable', unit]);
     }

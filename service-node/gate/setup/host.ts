@@ -15,6 +15,7 @@ import type { Account } from './commands.js';
 import { isRunning } from './gate-service.js';
 import { namesFor, placesOf, possibleGates, UNIT_FOLDER } from './layout.js';
 import { readRecords } from './record.js';
+import type { GatePorts } from './service-edit.js';
 import { hasSystemd, propertyOf } from './systemd.js';
 
 export interface KnownGate {
@@ -39,7 +40,7 @@ export async function knownGates(): Promise<KnownGate[]> {
   return gates;
 }
 
-export function listenersOf({ settings: { listen, listenTls } }: KnownGate): Endpoint[] {
+export function listenersOf({ listen, listenTls }: Partial<GatePorts>): Endpoint[] {
   return [listen ?? [], listenTls ?? []].flat();
 }
 
@@ -67,7 +68,7 @@ export class Host {
     this.#names = new Set(names);
     const used = gates.flatMap((known) => {
       const { admin, upstream } = known.settings;
-      return [...listenersOf(known), admin, upstream && endpointOf(upstream)];
+      return [...listenersOf(known.settings), admin, upstream && endpointOf(upstream)];
     });
     this.#ports = new Set(
       [...targets, ...used].flatMap((at) => (at && 'port' in at ? at.port : [])),

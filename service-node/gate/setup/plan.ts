@@ -1,26 +1,17 @@
 /** Finds the onion services of a tor, and works out all that setup would change. */
 
-import { readFile, realpath, stat } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { readFile, realpath } from 'node:fs/promises';
 import { invalid, messageOf } from '../../../sdk-ts/errors.js';
 import { cannotUse } from '../../common/errors.js';
 import type { Endpoint } from '../../common/http/endpoint.js';
 import type { ControlAddress } from '../../tor/credentials.js';
-import {
-  type Drafts,
-  type FileEntry,
-  readTorrcEntries,
-  type Service,
-  serviceSections,
-  servicesIn,
-  settingOf,
-} from '../../tor/torrc-reader.js';
-import { leadsTo } from '../checkup/endpoints.js';
-import { findControlPort, temporaryControlPort } from './control-port.js';
-import { Host, type KnownGate, listenersOf } from './host.js';
+import type { FileEntry } from '../../tor/torrc-reader.js';
+import { findControlPort, SOCKS_PORT, temporaryControlPort } from './control-port.js';
+import { Host, type KnownGate, knownGates, listenersOf } from './host.js';
 import { placesOf } from './layout.js';
 import { RunningTor } from './running-tor.js';
 import { rolesOfPorts } from './service-edit.js';
+import { leadsToAny, readEntries, readServices, servicesOf } from './services.js';
 import { type Certificate, planSite, type SitePlan } from './site-plan.js';
 
 export interface Choices {
@@ -42,14 +33,11 @@ export interface Plan {
   files: Map<string, Buffer>;
   entries: FileEntry[];
   makesUser: boolean;
-  /** With `lines`, the port is opened for as long as setup runs. */
-  control: { address: ControlAddress; lines?: string[] };
+  isSandboxed: boolean;
+  control: ControlAddress;
+  /** Lines that open ports of tor for as long as setup runs. */
+  temporary: string[];
   visit: Choices['visit'];
-}
-
-export interface FoundService {
-  service: Service;
-  section: FileEntry[];
 }
 
 /** The running tor that reads `torrc`, or else the only one that has an onion service. */
@@ -57,11 +45,11 @@ export async function chooseTor(torrc: string | undefined): Promise<RunningTor> 
   const tors = await (torrc ? RunningTor.reading(torrc).catch(cannotUse(torrc)) : RunningTor.all());
   const hosting: RunningTor[] = [];
   const faults: unknown[] = [];
-  for (const tor of tors) {
+  const gates = (await knownGates()).flatMap(({ settings }) => settings.data ?? []);
+  // A gate's own tor leads to that gate, which writes its torrc anew at each start.
+  for (const tor of tors.filter((it) => !gates.some((data) => it.torrc.startsWith(`${data}/`)))) {
     const found = await readServices(tor).catch((error: unknown) => void faults.push(error));
-    // Any user can run a tor and name any torrc, but tor uses only a folder that is its own.
-    const folders = (found ?? []).map(({ service }) => stat(service.keys).catch(() => undefined));
-    const isOwner = (await Promise.all(folders)).some((it) => it?.uid === tor.uid);
+    const isOwner = await tor.ownsAny((found ?? []).map(({ service }) => service.keys));
     const isNew = !hosting.some((other) => other.torrc === tor.torrc);
     if (isOwner && isNew) hosting.push(tor);
   }
@@ -81,33 +69,6 @@ export async function chooseTor(torrc: string | undefined): Promise<RunningTor> 
   throw new Error(`no tor is running${torrc ? ` with ${torrc}` : ''}. ${hint}`);
 }
 
-type Torrc = Pick<RunningTor, 'torrc' | 'base'>;
-
-/** Each file goes by its real path, so that one with two names is edited once. */
-async function readEntries({ torrc, base }: Torrc, drafts?: Drafts): Promise<FileEntry[]> {
-  const entries = await readTorrcEntries(torrc, base, drafts);
-  const real = new Map<string, string>();
-  for (const { file } of entries) real.set(file, real.get(file) ?? (await realpath(file)));
-  return entries.map((entry) => ({ ...entry, file: real.get(entry.file) ?? entry.file }));
-}
-
-export async function readServices(tor: Torrc, drafts?: Drafts): Promise<FoundService[]> {
-  return servicesOf(await readEntries(tor, drafts), tor.base);
-}
-
-export function servicesOf(entries: FileEntry[], base: string): FoundService[] {
-  return serviceSections(entries).flatMap((section) =>
-    servicesIn(section.map(settingOf)).map((found) => ({
-      service: { ...found, keys: resolve(base, found.keys) },
-      section,
-    })),
-  );
-}
-
-export function leadsToAny({ ports }: Service, listeners: Endpoint[]): boolean {
-  return ports.some(({ target }) => listeners.some((at) => leadsTo(target, at)));
-}
-
 export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan> {
   const entries = await readEntries(tor);
   const files = new Map<string, Buffer>();
@@ -123,7 +84,10 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
   const host = await Host.survey(
     all.flatMap(({ service }) => service.ports.map((it) => it.target)),
   );
-  const isOn = await switchesOf(tor);
+  const isSandboxed = await tor.isSwitchedOn('sandbox');
+  if (isSandboxed && tor.pid === 1) {
+    throw new Error('in its sandbox tor needs a restart, which would end this container');
+  }
   const torHasProofOfWork = await tor.hasProofOfWork();
   const { certificate, visit } = choices;
 
@@ -132,7 +96,7 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
     const skip = (kind: Plan['skipped'][number]['kind'], reason: string): void =>
       void plan.skipped.push({ keys: service.keys, kind, reason });
     try {
-      const known = host.gates.find((gate) => leadsToAny(service, listenersOf(gate)));
+      const known = host.gates.find((gate) => leadsToAny(service, listenersOf(gate.settings)));
       const roles = known ? undefined : rolesOfPorts(service, choices.port, !!certificate);
       if (!roles) {
         if (known) skip('gated', behind(known));
@@ -145,7 +109,7 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
       );
       if (site) {
         refuseSharedLines(site, entries);
-        if (visit && !visit.socks) refuseUnvisitable(site, isOn);
+        if (visit && !visit.socks) await refuseUnvisitable(site, tor);
         plan.sites.push(site);
       } else {
         skip('gated', 'a gate already answers for it');
@@ -156,18 +120,19 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
   }
 
   if (plan.sites.length > 0) await tor.verify();
-  const address = await findControlPort(tor);
-  const control = address ? { address } : temporaryControlPort((await host.takePort()).port);
-  return { ...plan, tor, files, entries, makesUser: !host.account, control, visit };
+  const found = await findControlPort(tor);
+  const { address: control, lines: temporary } = found
+    ? { address: found, lines: [] as string[] }
+    : temporaryControlPort((await host.takePort()).port);
+  // Any other tor can be told to open one, but to a sandboxed tor that is a reload.
+  const lacksSocks = (await tor.settings()).some(([key, to]) => key === 'socksport' && to === '0');
+  if (isSandboxed && lacksSocks && visit && !visit.socks) temporary.push(SOCKS_PORT.join(' '));
+  const makesUser = !host.account;
+  return { ...plan, tor, files, entries, makesUser, isSandboxed, control, temporary, visit };
 }
 
 function behind({ gate }: KnownGate): string {
   return `it is already behind the gate of ${placesOf(gate).settings}`;
-}
-
-async function switchesOf(tor: RunningTor): Promise<(option: string) => boolean> {
-  const settings = await tor.settings();
-  return (option) => settings.findLast(([key]) => key === option)?.[1] === '1';
 }
 
 function refuseSharedLines({ edits }: SitePlan, entries: FileEntry[]): void {
@@ -179,12 +144,12 @@ function refuseSharedLines({ edits }: SitePlan, entries: FileEntry[]): void {
   }
 }
 
-function refuseUnvisitable(site: SitePlan, isOn: (option: string) => boolean): void {
+async function refuseUnvisitable(site: SitePlan, tor: RunningTor): Promise<void> {
   const fix = 'Give --socks the port of a tor that can, or give --no-visit';
-  if (isOn('hiddenservicenonanonymousmode')) {
+  if (await tor.isSwitchedOn('hiddenservicenonanonymousmode')) {
     throw new Error(`its tor is not anonymous, and so cannot visit an onion address. ${fix}`);
   }
-  if (site.needsClientKey && isOn('sandbox')) {
+  if (site.needsClientKey && (await tor.isSwitchedOn('sandbox'))) {
     throw new Error(`it has client authorisation, and in its sandbox tor cannot visit it. ${fix}`);
   }
 }

@@ -1,6 +1,7 @@
 /**
  * What `postern setup` did for one service, or was about to do: all that `--undo` needs. It is on disk
- * before the first change. Format 1 is JSON, in a file named after the gate.
+ * before the first change. Format 1 is JSON, in a file named after the gate. The comments that
+ * `tor/torrc-editor.ts` puts in a torrc are part of it.
  */
 
 import { readdir, rm } from 'node:fs/promises';

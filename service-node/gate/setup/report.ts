@@ -10,12 +10,14 @@ import type { SitePlan } from './site-plan.js';
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 
 export function planLines(plan: Plan): string[] {
-  const { tor, sites, control, visit, makesUser } = plan;
+  const { tor, sites, isSandboxed, temporary, visit, makesUser } = plan;
   const steps = [
     ...(makesUser ? [`Make the system user ${USER}.`] : []),
-    'Reload tor, and end the connections that go straight to the site.',
-    ...(control.lines
-      ? [`Open a control port of tor meanwhile, by two lines in ${tor.torrc}.`]
+    isSandboxed
+      ? 'Restart tor, which cannot reload in its sandbox. That cuts all of its connections.'
+      : 'Reload tor, and end the connections that go straight to the site.',
+    ...(temporary.length > 0
+      ? [`Meanwhile open a local port of tor, by lines in ${tor.torrc}.`]
       : []),
     visit
       ? 'Visit the address through Tor, and roll back if that fails.'

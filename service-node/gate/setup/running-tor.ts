@@ -3,13 +3,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { readlink, realpath } from 'node:fs/promises';
+import { readlink, realpath, stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import { poll, sleep } from '../../../sdk-ts/common/async.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Log } from '../../common/log.js';
 import { readTorrcEntries, settingOf, type TorSetting } from '../../tor/torrc-reader.js';
-import { asUser, type Command, ENVIRONMENT, run } from './commands.js';
+import { asUser, type Command, ENVIRONMENT, outputOf, run } from './commands.js';
 import { listProcesses, type Process, readProcess, seesOur } from './processes.js';
 import { unitOf } from './systemd.js';
 
@@ -67,6 +67,12 @@ export class RunningTor {
     return this.#process.uid;
   }
 
+  /** Any user can run a tor and name any torrc, but tor uses only a service's folder that it owns. */
+  async ownsAny(folders: string[]): Promise<boolean> {
+    const found = await Promise.all(folders.map((path) => stat(path).catch(() => undefined)));
+    return found.some((folder) => folder?.uid === this.uid);
+  }
+
   async isAlive(): Promise<boolean> {
     return (await readProcess(this.pid)) !== undefined;
   }
@@ -93,32 +99,52 @@ export class RunningTor {
 
   /** Throws if tor would exit at a reload. It uses no network. */
   async verify(): Promise<void> {
-    const command = this.#asTor(...this.#process.args.slice(1), '--hush', '--verify-config');
+    const command = this.#withItsFlags('--hush', '--verify-config');
     await run(command, this.base).catch((error: unknown) => {
       const reasons = messageOf(error).replace(/^.*\[(warn|err)\] /gm, '');
       throw new Error(`tor would not accept ${this.torrc} at a reload:\n${reasons}`);
     });
   }
 
-  /** If tor has exited, or does so now, it is started again. */
+  async isSwitchedOn(option: string): Promise<boolean> {
+    return (await this.settings()).findLast(([key]) => key === option)?.[1] === '1';
+  }
+
+  /** Has tor take up its torrc. If it has exited, or does so now, it is started again. */
   async reload(log: Log): Promise<void> {
+    // In its sandbox, tor 0.4.9 cannot read a service's folder a second time, and exits.
+    if (await this.isSwitchedOn('sandbox')) {
+      log('restarting tor');
+      return this.#restart();
+    }
     if (await this.isAlive()) {
       process.kill(this.pid, 'SIGHUP');
       await sleep(RELOAD_MS);
     }
     if (await this.isAlive()) return;
     log('tor has exited, so starting it again');
-    if (this.#unit) await run(['systemctl', 'restart', this.#unit]);
-    // Something else may watch over it, and have been quicker.
-    else if (!(await this.#findAgain())) await this.#launch();
-    await poll(() => this.#findAgain(), AbortSignal.timeout(START_MS)).catch(() => {
-      throw new Error('tor has exited and does not start again: its log says why');
-    });
+    await this.#restart();
+  }
+
+  async #restart(): Promise<void> {
+    const within = (check: () => Promise<boolean>, failure: string) =>
+      poll(check, AbortSignal.timeout(START_MS)).catch(() => Promise.reject(new Error(failure)));
+    if (this.#unit) {
+      // Several restarts in a row would meet the unit's limit.
+      await outputOf(['systemctl', 'reset-failed', this.#unit]);
+      await run(['systemctl', 'restart', this.#unit]);
+    } else {
+      if (await this.isAlive()) process.kill(this.pid, 'SIGTERM');
+      await within(async () => !(await this.isAlive()), 'tor does not stop');
+      // Something else may watch over it, and start it.
+      await sleep(RELOAD_MS);
+      if (!(await this.#findAgain())) await this.#launch();
+    }
+    await within(() => this.#findAgain(), 'tor does not start again: its log says why');
   }
 
   async #launch(): Promise<void> {
-    // It starts as its own user, who could not switch to that user.
-    const [program, ...args] = this.#asTor(...this.#process.args.slice(1), '/User');
+    const [program, ...args] = this.#withItsFlags();
     const options = { cwd: this.base, env: ENVIRONMENT, detached: true, stdio: 'ignore' } as const;
     const child = spawn(program, args, options);
     child.unref();
@@ -130,6 +156,11 @@ export class RunningTor {
     const next = (await RunningTor.reading(this.torrc)).find(({ uid }) => uid === this.uid);
     if (next) this.#process = next.#process;
     return next !== undefined;
+  }
+
+  /** `/User` clears that option, since only root could switch to the user that it already is. */
+  #withItsFlags(...more: string[]): Command {
+    return this.#asTor(...this.#process.args.slice(1), '/User', ...more);
   }
 
   /** Never as root: a process chooses its own name and arguments, and a reload has only its rights. */

@@ -7,9 +7,10 @@ import { apply } from './apply.js';
 import { isRunning, startGate } from './gate-service.js';
 import { knownGates } from './host.js';
 import { placesOf, RECORD_FOLDER } from './layout.js';
-import { type Choices, chooseTor, leadsToAny, makePlan, readServices } from './plan.js';
+import { type Choices, chooseTor, makePlan } from './plan.js';
 import { readRecords, type SetupRecord } from './record.js';
 import { doneLines, nextCommands, planLines, skippedLines, undoLines } from './report.js';
+import { leadsToAny, readServices } from './services.js';
 import { listenersOfRecord, undo } from './undo.js';
 
 export interface Operator {

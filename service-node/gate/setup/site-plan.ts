@@ -20,7 +20,7 @@ import { EXECUTE, groupName, groupsFor, READ, WRITE } from './account.js';
 import type { NewFile } from './files.js';
 import { MAIN, settingsFile, unitFiles } from './gate-files.js';
 import { isRunning } from './gate-service.js';
-import type { Host, KnownGate } from './host.js';
+import { type Host, type KnownGate, listenersOf } from './host.js';
 import { placesOf } from './layout.js';
 import type { Launch } from './record.js';
 import { editsFor, type GatePorts, type PortRoles } from './service-edit.js';
@@ -110,13 +110,15 @@ export async function planSite(candidate: Candidate, host: Host): Promise<SitePl
     const variables: Launch['variables'] = certificate
       ? { NODE_EXTRA_CA_CERTS: certificate.cert }
       : {};
-    const listeners = [ports.listen ?? [], ports.listenTls ?? []].flat();
+    const listeners = listenersOf(ports);
     // systemd would make a Unix socket that only root can use.
     const hasSocketUnit = listeners.every((at) => 'port' in at && isIP(at.host));
     const units = [...(hasSocketUnit ? [`${gate}.socket`] : []), `${gate}.service`];
     launch = { units: host.hasSystemd ? units : [], groups, variables };
     for (const gid of groups) {
-      notes.push(`The gate joins the group ${await groupName(gid)}, to open what it must.`);
+      const name = await groupName(gid);
+      const risk = /(^|[-_])tor\b/.test(name) ? ' That may also give it control of tor.' : '';
+      notes.push(`The gate joins the group ${name}, to open the site's socket or its key.${risk}`);
     }
     if (host.hasSystemd) {
       const isMissing = (await propertyOf(`${gate}.service`, 'LoadState')) === 'not-found';

@@ -16,9 +16,9 @@ import { connectTo, findControlPort, TEMPORARY } from './control-port.js';
 import { digestOf, removeDraftOf, rewriteFile } from './files.js';
 import { logFileOf, stopGate } from './gate-service.js';
 import { knownGates, listenersOf } from './host.js';
-import { leadsToAny, readServices } from './plan.js';
 import { readRecords, removeRecord, type SetupRecord, saveRecord } from './record.js';
 import { RunningTor } from './running-tor.js';
+import { leadsToAny, readServices } from './services.js';
 import { clientKeyFileIn } from './visit.js';
 
 const RELOAD_MS = 120_000;
@@ -26,7 +26,10 @@ const RELOAD_MS = 120_000;
 /** The gate's ports, as setup chose them and as its settings have them now. */
 export async function listenersOfRecord({ gate, listeners }: SetupRecord): Promise<Endpoint[]> {
   const known = (await knownGates()).filter((it) => it.gate === gate);
-  return [...listeners.map((it) => endpoint(it)), ...known.flatMap(listenersOf)];
+  return [
+    ...listeners.map((it) => endpoint(it)),
+    ...known.flatMap(({ settings }) => listenersOf(settings)),
+  ];
 }
 
 /** `known` is their tor, which is started again if it has exited. */
@@ -70,7 +73,7 @@ async function restoreTor(records: SetupRecord[], log: Log, known?: RunningTor):
   for (const record of records) await saveRecord({ ...record, stage: 'tor' });
   for (const [path, content] of restored) await rewriteFile(path, content);
   for (const { keys } of records) await rm(clientKeyFileIn(keys), { force: true });
-  const tors = known ? [known] : isThere ? await RunningTor.reading(torrc) : [];
+  const tors = known ? [known] : isThere ? await torsOf(torrc, records) : [];
   if (tors.length === 0) log('tor is not running, and will read that when it starts');
   for (const tor of tors) {
     await tor.verify().catch((error: unknown) => {
@@ -80,6 +83,15 @@ async function restoreTor(records: SetupRecord[], log: Log, known?: RunningTor):
     await tor.reload(log);
     await untilLeft(tor, listeners);
   }
+}
+
+async function torsOf(torrc: string, records: SetupRecord[]): Promise<RunningTor[]> {
+  const folders = records.map(({ keys }) => keys).filter(existsSync);
+  const tors: RunningTor[] = [];
+  for (const tor of await RunningTor.reading(torrc)) {
+    if (folders.length === 0 || (await tor.ownsAny(folders))) tors.push(tor);
+  }
+  return tors;
 }
 
 /** A flooded tor takes a while to reload, and until then the gate must stay. */

@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { base32nopad } from '@scure/base';
 import { SocksClient } from 'socks';
 import { anySignal, sleep, untilAborted } from '../../../sdk-ts/common/async.js';
+import { Backoff } from '../../../sdk-ts/common/backoff.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { GATE_PREFIX, HEADERS } from '../../../sdk-ts/wire/names.js';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
@@ -15,13 +16,16 @@ import type { Log } from '../../common/log.js';
 import { endpoint } from '../../common/values.js';
 import type { TorControl } from '../../tor/control.js';
 import { type Outcome, type Probe, probe } from '../checkup/probe.js';
+import { SOCKS_PORT } from './control-port.js';
 import type { SitePlan } from './site-plan.js';
 
 /** The gate answers this itself, however flooded the site is, and names its token keys as it does. */
 const OWN_PATH = `${GATE_PREFIX}checkup`;
-const ATTEMPT_MS = 120_000;
+/** Short at first: a tor that has just started may fetch its own old descriptor, and wait on that. */
+const ATTEMPT_MS = { firstMs: 15_000, maxMs: 120_000 };
 const PAUSE_MS = 2000;
 const SITE_TRIES = 3;
+const NO_ANSWER = 'tor has not got through to the address';
 
 /** The certificate is not what is being tested, and nothing secret is sent. */
 const tlsFor = ({ address }: SitePlan) => ({ rejectUnauthorized: false, servername: address });
@@ -63,7 +67,7 @@ export async function socksPortsOf(
   };
   const ports = await list();
   if (ports.length > 0) return { ports, isNew: false };
-  await control.command('SETCONF SocksPort=127.0.0.1:auto');
+  await control.command(`SETCONF ${SOCKS_PORT.join('=')}`);
   return { ports: await list(), isNew: true };
 }
 
@@ -95,17 +99,21 @@ export async function visit(site: SitePlan, options: VisitOptions): Promise<void
   const { socks, seconds, log } = options;
   const deadline = AbortSignal.timeout(seconds * 1000);
   const signal = anySignal(options.signal, deadline);
-  let failure = 'tor found no way to the address';
+  let [failure, lastSaid] = [NO_ANSWER, ''];
+  const patience = new Backoff(ATTEMPT_MS);
   for (let tries = 0; !signal.aborted; tries++) {
     await options.prepare(tries > 0);
     const proxy = socks[tries % socks.length];
     if (!proxy) throw new Error('tor has no SOCKS port to visit through');
+    const overdue = AbortSignal.timeout(patience.next());
+    const limit = anySignal(signal, overdue);
     try {
-      return await untilAborted(attempt(site, proxy, signal), signal);
+      return await untilAborted(attempt(site, proxy, limit), limit);
     } catch (error) {
       if (signal.aborted) break;
-      if (messageOf(error) !== failure) log(`not yet (${messageOf(error)}), so trying again`);
-      failure = messageOf(error);
+      failure = overdue.aborted ? NO_ANSWER : messageOf(error);
+      if (failure !== lastSaid) log(`not yet (${failure}), so trying again`);
+      lastSaid = failure;
     }
     await sleep(PAUSE_MS, signal);
   }
@@ -130,7 +138,7 @@ async function attempt(site: SitePlan, proxy: Endpoint, signal: AbortSignal): Pr
         through: socket,
         proxyLine: false,
         tls: tls.includes(port) ? tlsFor(site) : undefined,
-        timeoutMs: ATTEMPT_MS,
+        timeoutMs: ATTEMPT_MS.maxMs,
       });
       if (seen.kind !== 'answer') throw new Error(`port ${port}: ${seen.reason}`);
       const expected = keysIn(await probe(toGate(site, OWN_PATH)));
@@ -151,7 +159,7 @@ async function tunnel(socket: Socket, userId: string, host: string, port: number
     // The library wants an address, though it uses the socket.
     proxy: { type: 5, host: '127.0.0.1', port: 1, userId, password: '-' },
     destination: { host, port },
-    timeout: ATTEMPT_MS,
+    timeout: ATTEMPT_MS.maxMs,
   });
 }
 
