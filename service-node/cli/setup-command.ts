@@ -51,7 +51,8 @@ async function run(flags: Flags): Promise<void> {
   const operator = {
     show: (lines: string[]) => print(...lines.map(escapeControls)),
     log: say,
-    agree: flags.yes ? async () => {} : ask,
+    // Without a terminal, --undo is itself the answer.
+    agree: flags.yes || (flags.undo && !process.stdin.isTTY) ? async () => {} : ask,
   };
   if (flags.undo) return undoSetup({ torrc, service }, operator);
   const certificate = cert && key ? { cert, key } : undefined;

@@ -26,8 +26,8 @@ export function serviceLines(service: GatedService): string[] {
   const [rate, burst] = proofOfWork ? [250, 2500] : [25, 200];
   return [
     `HiddenServiceDir ${quote(keys)}`,
-    ...(gate ? [`HiddenServicePort ${withEndpoint('80 ', gate)}`] : []),
-    ...(tlsGate ? [`HiddenServicePort ${withEndpoint('443 ', tlsGate)}`] : []),
+    ...(gate ? [portLine(80, gate)] : []),
+    ...(tlsGate ? [portLine(443, tlsGate)] : []),
     'HiddenServiceExportCircuitID haproxy',
     ...(isBackend ? [BACKEND_LINE] : []),
     ...(proofOfWork ? ['HiddenServicePoWDefensesEnabled 1'] : []),
@@ -38,6 +38,10 @@ export function serviceLines(service: GatedService): string[] {
     'HiddenServiceMaxStreams 128',
     'HiddenServiceMaxStreamsCloseCircuit 1',
   ];
+}
+
+export function portLine(virtual: number, target: Endpoint): string {
+  return `HiddenServicePort ${withEndpoint(`${virtual} `, target)}`;
 }
 
 export function controlLines(control: Endpoint, flags = ''): string[] {

@@ -19,7 +19,7 @@ export async function findAccount(): Promise<Account | undefined> {
   const [[uid], [gid], groups] = await Promise.all([ask('-u'), ask('-g'), ask('-G')]);
   if (uid === undefined || gid === undefined) return undefined;
   if (uid < DYNAMIC.first || uid > DYNAMIC.last) return { uid, gid, groups };
-  throw new Error(`a gate runs here under an older unit, as a dynamic user. Upgrade that first`);
+  throw new Error(`a running unit has ${USER} as a dynamic user. Stop it, and run this again`);
 }
 
 export async function ensureAccount(): Promise<Account> {

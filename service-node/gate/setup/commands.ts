@@ -28,8 +28,10 @@ export const ENVIRONMENT = {
 /** Resolves to its standard output. If it fails, the error has the end of what it printed. */
 export async function run([program, ...args]: Command, cwd = '/'): Promise<string> {
   // In a session of its own, so that Ctrl-C leaves no step half done.
-  const options = { cwd, env: ENVIRONMENT, detached: true, timeout: TIMEOUT_MS };
-  const child = spawn(program, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+  const options = { cwd, env: ENVIRONMENT, detached: true };
+  // With `timeout`, a program that is missing would leave its timer running.
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const child = spawn(program, args, { ...options, signal, stdio: ['ignore', 'pipe', 'pipe'] });
   const [output, errors, [status]] = await Promise.all([
     text(child.stdout),
     text(child.stderr),

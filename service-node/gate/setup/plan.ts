@@ -8,11 +8,12 @@ import type { ControlAddress } from '../../tor/credentials.js';
 import type { FileEntry } from '../../tor/torrc-reader.js';
 import { findControlPort, SOCKS_PORT, temporaryControlPort } from './control-port.js';
 import { Host, type KnownGate, knownGates, listenersOf } from './host.js';
+import type { Certificate } from './launch-plan.js';
 import { placesOf } from './layout.js';
 import { RunningTor } from './running-tor.js';
 import { rolesOfPorts } from './service-edit.js';
 import { leadsToAny, readEntries, readServices, servicesOf } from './services.js';
-import { type Certificate, planSite, type SitePlan } from './site-plan.js';
+import { planSite, type SitePlan } from './site-plan.js';
 
 export interface Choices {
   /** Only the service with this `HiddenServiceDir`. */

@@ -1,7 +1,7 @@
 /** Which ports of an onion service go to a gate, and the torrc lines that send them there. */
 
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
-import { serviceLines } from '../../tor/service-lines.js';
+import { portLine, serviceLines } from '../../tor/service-lines.js';
 import type { Edit } from '../../tor/torrc-editor.js';
 import {
   type FileEntry,
@@ -86,15 +86,12 @@ export function editsFor(
       optionOf(entry) === 'port' && [...plain, ...tls].includes(parsePort(entry.value).virtual),
   );
   const [anchor] = remove;
-  const portLine = (virtual: number, gate: Endpoint | undefined): string[] =>
-    serviceLines({ keys: '', gate, proofOfWork })
-      .filter((line) => line.startsWith('HiddenServicePort '))
-      .map((line) => line.replace('80', String(virtual)));
   const lines = [
-    ...plain.flatMap((virtual) => portLine(virtual, listen)),
-    ...tls.flatMap((virtual) => portLine(virtual, listenTls)),
+    ...(listen ? plain.map((virtual) => portLine(virtual, listen)) : []),
+    ...(listenTls ? tls.map((virtual) => portLine(virtual, listenTls)) : []),
   ];
 
+  // All but the first, which names the folder.
   for (const line of serviceLines({ keys: '', proofOfWork }).slice(1)) {
     const [key = '', value] = parseTorrc(line)[0] ?? [];
     const option = optionOf({ key });

@@ -1,11 +1,9 @@
 /** Works out the gate for one onion service, and changes nothing. */
 
 import { lookup } from 'node:dns/promises';
-import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { join } from 'node:path';
-import { messageOf } from '../../../sdk-ts/errors.js';
 import { GATE_PREFIX } from '../../../sdk-ts/wire/names.js';
 import { type Endpoint, formatEndpoint, isLoopback } from '../../common/http/endpoint.js';
 import { frontsIn, ownAddressIn } from '../../tor/service-folder.js';
@@ -16,20 +14,14 @@ import { isFromGate } from '../checkup/listeners.js';
 import { NOT_WEB } from '../checkup/ports.js';
 import { probe } from '../checkup/probe.js';
 import { isUnderstood } from '../checkup/site.js';
-import { EXECUTE, groupName, groupsFor, READ, WRITE } from './account.js';
 import type { NewFile } from './files.js';
-import { MAIN, settingsFile, unitFiles } from './gate-files.js';
+import { settingsFile } from './gate-files.js';
 import { isRunning } from './gate-service.js';
-import { type Host, type KnownGate, listenersOf } from './host.js';
+import type { Host, KnownGate } from './host.js';
+import { type Certificate, planLaunch } from './launch-plan.js';
 import { placesOf } from './layout.js';
 import type { Launch } from './record.js';
 import { editsFor, type GatePorts, type PortRoles } from './service-edit.js';
-import { propertyOf } from './systemd.js';
-
-export interface Certificate {
-  cert: string;
-  key: string;
-}
 
 export interface Candidate {
   service: Service;
@@ -68,8 +60,6 @@ export async function planSite(candidate: Candidate, host: Host): Promise<SitePl
   if (await isGateAlready(service, roles, address)) return undefined;
 
   const certificate = roles.siteSpeaksTls ? candidate.certificate : undefined;
-  const scheme = 'path' in roles.site ? '' : roles.siteSpeaksTls ? 'https://' : 'http://';
-  const upstream = scheme + formatEndpoint(roles.site);
   const kept = host.gates.find((it) => isMeantFor(it, address, roles));
   const gate = kept?.gate ?? (await host.takeName(keys));
   const data = kept?.settings.data ?? placesOf(gate).data;
@@ -80,62 +70,39 @@ export async function planSite(candidate: Candidate, host: Host): Promise<SitePl
     );
   }
 
-  const notes = notesOn(candidate, ports);
-  const files: NewFile[] = [];
-  if (kept) {
-    notes.push(`${placesOf(gate).settings} is already for this site, and is used as it is.`);
-  } else {
-    const [listen, listenTls] = [ports.listen, ports.listenTls].map(
-      (at) => at && formatEndpoint(at),
-    );
-    const settings = {
-      upstream,
-      listen,
-      'listen-tls': listenTls,
-      'tls-cert': certificate?.cert,
-      'tls-key': certificate?.key,
-      'proxy-protocol': ports.proxyProtocol,
-      site: fronts.length > 1 ? undefined : address,
-      admin: formatEndpoint(await host.takePort()),
-      data,
-      mode: 'auto',
-    };
-    files.push(settingsFile(gate, settings));
-  }
-
-  let launch: Launch | null = null;
-  if (!(kept && (await isRunning(data)))) {
-    const { paths, groups } = await accessFor(roles.site, certificate, host);
-    // The site's certificate is this one, and may be signed by nobody.
-    const variables: Launch['variables'] = certificate
-      ? { NODE_EXTRA_CA_CERTS: certificate.cert }
-      : {};
-    const listeners = listenersOf(ports);
-    // systemd would make a Unix socket that only root can use.
-    const hasSocketUnit = listeners.every((at) => 'port' in at && isIP(at.host));
-    const units = [...(hasSocketUnit ? [`${gate}.socket`] : []), `${gate}.service`];
-    launch = { units: host.hasSystemd ? units : [], groups, variables };
-    for (const gid of groups) {
-      const name = await groupName(gid);
-      const risk = /(^|[-_])tor\b/.test(name) ? ' That may also give it control of tor.' : '';
-      notes.push(`The gate joins the group ${name}, to open the site's socket or its key.${risk}`);
-    }
-    if (host.hasSystemd) {
-      const isMissing = (await propertyOf(`${gate}.service`, 'LoadState')) === 'not-found';
-      const isRemote = 'host' in roles.site && !isLoopback(roles.site.host);
-      const peers = kept ? undefined : isRemote && 'host' in roles.site ? [roles.site.host] : [];
-      const needs = { isMissing, listeners: hasSocketUnit ? listeners : [], peers, paths };
-      const wanted = await unitFiles(gate, { ...needs, groups, variables });
-      // What an earlier --undo left behind has the operator's edits.
-      files.push(...wanted.filter(({ path }) => !existsSync(path)));
-    }
-  }
+  const settings = kept
+    ? undefined
+    : settingsFile(gate, {
+        upstream: upstreamOf(roles),
+        listen: ports.listen && formatEndpoint(ports.listen),
+        'listen-tls': ports.listenTls && formatEndpoint(ports.listenTls),
+        'tls-cert': certificate?.cert,
+        'tls-key': certificate?.key,
+        'proxy-protocol': ports.proxyProtocol,
+        site: fronts.length > 1 ? undefined : address,
+        admin: formatEndpoint(await host.takePort()),
+        data,
+        mode: 'auto',
+      });
+  const needs = { site: roles.site, certificate, ports, hasOwnSettings: kept !== undefined };
+  const start = kept && (await isRunning(data)) ? undefined : await planLaunch(gate, needs, host);
+  const [launch, files] = [start?.launch ?? null, [settings ?? [], start?.units ?? []].flat()];
+  const notes = [
+    ...(kept ? [`${placesOf(gate).settings} is already for this site, and is used as it is.`] : []),
+    ...(start?.notes ?? []),
+    ...notesOn(candidate, ports),
+  ];
 
   const edits = editsFor(section, roles, ports, torHasProofOfWork && !isBackend);
   const clients = await readdir(join(keys, 'authorized_clients')).catch(() => []);
   const needsClientKey = clients.some((name) => name.endsWith('.auth'));
   const names = { gate, keys, onion, address };
   return { ...names, ...ports, needsClientKey, roles, data, files, launch, edits, notes };
+}
+
+function upstreamOf({ site, siteSpeaksTls }: PortRoles): string {
+  const scheme = siteSpeaksTls ? 'https://' : 'http://';
+  return ('path' in site ? '' : scheme) + formatEndpoint(site);
 }
 
 /** Tor looks a name up once, and prefers IPv4. The gate's unit lets it look up none. */
@@ -179,32 +146,6 @@ async function newPorts({ plain, tls, others }: PortRoles, host: Host): Promise<
     listenTls: tls.length > 0 ? await host.takePort() : undefined,
     proxyProtocol: others.length === 0,
   };
-}
-
-async function accessFor(
-  site: Endpoint,
-  certificate: Certificate | undefined,
-  { account }: Host,
-): Promise<{ paths: string[]; groups: number[] }> {
-  const moveIt = 'Install Postern and its Node where all users can run them, such as in /opt';
-  const lendIt = 'Let a group other than root open it, and the gate will join that group';
-  const wanted: [path: string | undefined, rights: number, fix: string][] = [
-    [process.execPath, EXECUTE, moveIt],
-    [MAIN, READ, moveIt],
-    ['path' in site ? site.path : undefined, WRITE, `${lendIt}, or move the socket under /run`],
-    [certificate?.cert, READ, lendIt],
-    [certificate?.key, READ, lendIt],
-  ];
-  const [paths, groups] = [[] as string[], new Set<number>()];
-  for (const [path, rights, fix] of wanted) {
-    if (path === undefined) continue;
-    paths.push(path);
-    const needed = await groupsFor(path, rights, account).catch((error: unknown) => {
-      throw new Error(`the gate could not open ${path}: ${messageOf(error)}. ${fix}`);
-    });
-    for (const gid of needed) groups.add(gid);
-  }
-  return { paths, groups: [...groups] };
 }
 
 function notesOn({ service, roles, torHasProofOfWork }: Candidate, ports: GatePorts): string[] {
