@@ -24,6 +24,11 @@ const NOT_RUN_HERE = [
     see: ['e2e/under-attack/page.spec.js', 'blocks that were not followed'],
   },
   {
+    page: 'docs/reference/setup.md',
+    why: 'its blocks need a host that runs systemd',
+    see: ['e2e/debian/units.spec.js', "blocksOf('docs/reference/setup.md')"],
+  },
+  {
     page: 'docs/research/patched-tor.md',
     why: 'its blocks need patched tors on a private network',
     see: ['e2e/patched-tor/fixtures.js', '--onion-address'],

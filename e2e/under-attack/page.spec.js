@@ -1,131 +1,102 @@
-// Follows docs/under-attack.md block by block. Every command, setting and torrc line is the page's.
+// Follows docs/under-attack.md block by block, on a copy of this system with real tor and nginx.
+// Here Postern comes from npm's tarball, and there is no systemd. e2e/debian has the package and the units.
 
-import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { request } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { dirname } from 'node:path';
 import { expect, test } from '@playwright/test';
-import { SocksClient } from 'socks';
 import { installedPackage } from '../../dist/e2e/support/installed.js';
-import { blocksOf, commandsOf, readSource } from '../../dist/e2e/support/manual.js';
+import { blocksOf, commandsOf } from '../../dist/e2e/support/manual.js';
+import { reservePort } from '../../dist/e2e/support/ports.js';
 import { skipWithout } from '../../dist/e2e/support/programs.js';
-import { joinSharedNetwork } from '../../dist/e2e/support/shared-network.js';
-import { FRONT_PAGE, Host } from './host.js';
+import { differences, Machine, obstacleToMachines } from '../debian/machine.js';
+import { FRONT_PAGE, GATED, joinNetwork, STRAIGHT } from '../debian/visitor.js';
 
 skipWithout(test, 'tor', 'nginx');
+test.skip(obstacleToMachines() !== undefined, `setup needs a host, and ${obstacleToMachines()}`);
 
-const SERVED = { status: 200, body: FRONT_PAGE };
-let folder;
-let host;
+let machine;
 let network;
 
 test.beforeAll(async () => {
-  folder = await mkdtemp(join(tmpdir(), 'postern-host-'));
-  host = await Host.open(folder);
-  // Joining takes at least one service. The operator's is hosted by a further tor.
-  const services = { unused: { target: host.localize('127.0.0.1:80') } };
-  [network] = await Promise.all([
-    joinSharedNetwork(services),
-    host.startNginx(),
-    installedPackage(),
-  ]);
-});
-
-test.afterAll(async () => {
-  await Promise.all([host?.close(), network?.stop()]);
-  await rm(folder, { recursive: true });
-});
-
-/** A stream to the onion address from another tor, on a circuit of `visitor`'s own. */
-async function dial(onion, visitor) {
-  const proxy = { type: 5, host: '127.0.0.1', port: network.socksPort };
-  let socket;
-  // The first try can come before the descriptor has reached the relay that the client asks.
-  await expect(async () => {
-    ({ socket } = await SocksClient.createConnection({
-      command: 'connect',
-      proxy: { ...proxy, userId: visitor, password: '-' },
-      destination: { host: onion, port: 80 },
-    }));
-  }).toPass({ timeout: 120_000 });
-  return socket;
-}
-
-/** What a browser with no pass gets. */
-async function visit(onion, visitor) {
-  const socket = await dial(onion, visitor);
-  const headers = { host: onion, accept: 'text/html' };
-  const asking = request({ createConnection: () => socket, headers }).end();
-  const [response] = await once(asking, 'response');
-  const isGated = response.headers['www-authenticate']?.startsWith('PrivateToken ') ?? false;
-  return { status: response.statusCode, body: await text(response), isGated };
-}
-
-test('the site answers at one address before the gate, through it, and after the roll-back', async () => {
-  const blocks = blocksOf('docs/under-attack.md');
-  const next = (language) => {
-    expect(blocks[0]?.language, `the block on line ${blocks[0]?.line}`).toBe(language);
-    return blocks.shift();
+  const [joined, { folder }] = await Promise.all([joinNetwork(), installedPackage()]);
+  network = joined;
+  const shared = {
+    '/opt/node': dirname(dirname(process.execPath)),
+    '/opt/postern/node_modules': `${folder}/node_modules`,
   };
-  const [oldLines, newLines] = blocks
-    .filter(({ language }) => language === 'torrc')
-    .map((block) => host.localize(block.text));
-  const address = async () => (await host.read('/var/lib/tor/site/hostname')).trim();
+  machine = await Machine.boot('/', { shared });
+  const [site, ssh] = [await reservePort(), await reservePort()];
+  await machine.write(
+    '/etc/nginx/nginx.conf',
+    `pid /run/nginx.pid; events {} http { access_log off; keepalive_timeout 1h; default_type text/html;
+      server { listen 127.0.0.1:${site}; return 200 "${FRONT_PAGE}"; }
+      server { listen 127.0.0.1:${ssh}; return 200 "${FRONT_PAGE}"; } }`,
+  );
+  // With neither a SOCKS port nor a control port, setup has the most to do.
+  await machine.write(
+    '/etc/tor/defaults',
+    `${network.torrc}DataDirectory /var/lib/tor\nUser nobody\nRunAsDaemon 1\nSocksPort 0\n`,
+  );
+  await machine.write(
+    '/etc/tor/torrc',
+    `HiddenServiceDir /var/lib/tor/site\r\nHiddenServicePort 22 ${ssh}\r\nHiddenServicePort 80 ${site}`,
+  );
+  await machine.run(`rm -rf /var/lib/{tor,postern*} /etc/postern*
+    install -d -o nobody -m 700 /var/lib/tor
+    chmod 755 /etc/tor; chmod 644 /etc/tor/{defaults,torrc}
+    ln -sf /opt/node/bin/node /opt/postern/node_modules/.bin/postern /usr/local/bin
+    nginx </dev/null >/dev/null 2>&1
+    tor --defaults-torrc /etc/tor/defaults -f /etc/tor/torrc </dev/null >/dev/null`);
+});
 
-  await host.write('/etc/tor/torrc', oldLines);
-  await host.startTor(network);
-  const onion = await address();
-  expect(await visit(onion, 'before')).toEqual({ ...SERVED, isGated: false });
-  const lingering = await dial(onion, 'before');
-  lingering.write(`GET / HTTP/1.1\r\nHost: ${onion}\r\n\r\n`);
-  await once(lingering, 'data');
+test.afterAll(() => Promise.all([machine?.close(), network?.stop()]));
 
-  await test.step('build and install', async () => {
-    // These two made the installed package: one before the tests, and one in `installedPackage`.
-    expect(commandsOf(next('sh'))).toEqual(['npm run build && npm pack']);
-    await host.follow(next('sh'));
+test('the site answers at one address before the gate, through it, and after --undo', async () => {
+  const blocks = blocksOf('docs/under-attack.md').map(commandsOf);
+  /** At a terminal, with yes for an answer. */
+  const follow = (commands = blocks.shift()) =>
+    machine.run(`script -qec '${commands.join(' && ')}' /dev/null`, 'y\n');
+  const files = () => machine.tree('/etc/tor /etc/systemd');
+
+  await expect(() => machine.read('/var/lib/tor/site/hostname')).toPass();
+  const onion = (await machine.read('/var/lib/tor/site/hostname')).trim();
+  expect(await network.visit(onion)).toEqual(STRAIGHT);
+  const [lingering, before] = [await network.linger(onion), await files()];
+
+  await test.step('with nobody to ask, it only shows the plan', async () => {
+    const { status, stdout } = await machine.try('postern setup');
+    expect([status, stdout]).toEqual([2, expect.stringContaining('+ HiddenServicePort 80 ')]);
+    expect(differences(before, await files())).toEqual([]);
   });
 
-  await test.step('start the gate', async () => {
-    const settings = next('toml').text;
-    const [, state] = /^StateDirectory=(.+)$/m.exec(readSource('examples/postern.service'));
-    expect(settings, 'the unit lets it write nowhere else').toContain(`"/var/lib/${state}"`);
-    await host.write('/etc/postern.toml', host.localize(settings));
-    await host.follow(next('sh'));
-  });
-
-  await test.step('point tor at it', async () => {
-    next('torrc');
-    next('torrc');
-    await host.write('/etc/tor/torrc', oldLines.replace(/^HiddenServicePort .*\n/m, newLines));
+  await test.step('protect the site', async () => {
+    const [install, ...commands] = blocks.shift();
+    expect(install).toBe('apt install ./postern*.deb');
     expect(lingering.destroyed).toBe(false);
-    const [findings] = await host.follow(next('sh'));
-    expect(findings).toMatch(/^ok +tor /m);
-    expect(findings).not.toMatch(/^warn /m);
+    expect(await follow(commands)).toMatch(/A visit through Tor reached it.*at boot/s);
     await expect.poll(() => lingering.destroyed, 'no connection bypasses the gate').toBe(true);
+    expect(await network.visit(onion)).toEqual(GATED);
+    expect(await network.visit(onion, { port: 22 }), 'gets no PROXY line').toEqual(STRAIGHT);
+    expect(await follow(commands)).toContain('already behind the gate');
   });
 
-  await test.step('see that it works', async () => {
-    // The circuit that was built before the reload, and a new one.
-    for (const visitor of ['before', 'during']) {
-      expect(await visit(onion, visitor)).toMatchObject({ status: 401, isGated: true });
-    }
-    const [frontPage, status] = await host.follow(next('sh'));
-    expect(frontPage).toBe(FRONT_PAGE);
-    expect(status).toContain('siege');
+  await test.step('watch it, and challenge everybody', async () => {
+    expect(await follow()).toContain('auto');
+    await follow();
+    expect(await network.visit(onion)).toMatchObject({ status: 401, isGated: true });
   });
 
   await test.step('when it is over', async () => {
-    await host.follow(next('sh'));
-    expect(await visit(onion, 'calm')).toEqual({ ...SERVED, isGated: true });
+    await follow();
+    expect(await network.visit(onion, { name: 'calm' })).toEqual(GATED);
   });
 
-  await test.step('roll back', async () => {
-    await host.follow(next('sh'));
-    expect(await visit(onion, 'after')).toEqual({ ...SERVED, isGated: false });
-    expect(await address()).toBe(onion);
+  await test.step('take it out', async () => {
+    await follow();
+    expect(await network.visit(onion, { name: 'after' })).toEqual(STRAIGHT);
+    expect(differences(before, await files())).toEqual([]);
+    expect(await machine.run('echo /etc/postern* /var/lib/postern*')).toBe(
+      '/etc/postern* /var/lib/postern\n',
+    );
   });
 
   expect(blocks, 'blocks that were not followed').toEqual([]);
