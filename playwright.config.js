@@ -21,6 +21,9 @@ const OTHER_APPLICATIONS = ['dokuwiki', 'jupyter', 'radicale'].map(
   (name) => `**/e2e/apps/${name}.spec.js`,
 );
 
+/** Only `npm run e2e -- debian` runs these, and makes their root. They use fixed ports, so one at a time. */
+const DEBIAN = '**/e2e/debian/*.spec.js';
+
 export default defineConfig({
   testDir: 'e2e',
   testMatch: '**/*.spec.js',
@@ -30,8 +33,9 @@ export default defineConfig({
   // overlap with work and two cores are busy but not starved.
   projects: [
     { name: 'idle', testMatch: MOSTLY_IDLE, workers: 2 },
-    { name: 'busy', testIgnore: [...MOSTLY_IDLE, ...OTHER_APPLICATIONS], workers: 3 },
+    { name: 'busy', testIgnore: [...MOSTLY_IDLE, ...OTHER_APPLICATIONS, DEBIAN], workers: 3 },
     { name: 'apps', testMatch: OTHER_APPLICATIONS, workers: 1 },
+    ...(process.env.POSTERN_TEST_DEB ? [{ name: 'debian', testMatch: DEBIAN, workers: 1 }] : []),
   ],
   workers: 4,
   retries: 0,

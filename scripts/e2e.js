@@ -6,6 +6,7 @@ import { runPlaywright } from './checks/suites.js';
 import { root } from './lib/paths.js';
 import { say, script } from './lib/script.js';
 import { setUpGitea, setUpOnionbalance, setUpOtherApplications } from './setup/applications.js';
+import { setUpDebianRoot } from './setup/debian-root.js';
 import { setUp } from './setup/index.js';
 import { setUpPatchedTor } from './setup/patched-tor.js';
 import { TEST_PROGRAMS, withSystemPrograms } from './setup/system.js';
@@ -27,5 +28,6 @@ await script(async (args) => {
     if (hasSubject && subject !== name) continue;
     for (const step of steps) await step();
   }
+  if (subject === 'debian') await setUpDebianRoot();
   await withSystemPrograms(TEST_PROGRAMS, async () => say(await runPlaywright(playwrightArgs)));
 });
