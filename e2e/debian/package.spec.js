@@ -133,13 +133,18 @@ test('an upgrade, a restart and a crash refuse nobody', async ({ boot, network }
 
 test('from npm, it makes the user and the units', async ({ boot, network }) => {
   const { folder } = await installedPackage();
-  const machine = await boot({
-    install: false,
-    shared: { '/opt/node_modules': `${folder}/node_modules`, '/opt/my node': process.execPath },
-  });
-  const postern = "'/opt/my node' /opt/node_modules/postern/dist/service-node/cli/main.js";
+  const shared = {
+    '/home/op/node_modules': `${folder}/node_modules`,
+    '/opt/my node': process.execPath,
+    '/root/node': process.execPath,
+  };
+  const machine = await boot({ install: false, shared });
+  const main = '/home/op/node_modules/postern/dist/service-node/cli/main.js';
+  const postern = `'/opt/my node' ${main}`;
   const onion = await addressIn(machine);
   const before = await machine.tree('/etc/tor /etc/systemd');
+  const { stdout } = await machine.try(`/root/node ${main} setup --yes`);
+  expect(stdout).toContain('/root is closed to the user postern');
   expect(await machine.run(`${postern} setup --yes`)).toContain('Make the system user postern');
   expect(await network.visit(onion)).toEqual(GATED);
   expect(await machine.run('systemctl is-enabled postern postern.socket')).toBe(
