@@ -18,7 +18,8 @@ const USUAL_TORRCS = ['/etc/tor/torrc', '/usr/local/etc/tor/torrc'];
 const ONE_SHOT = /^--(verify-config|list-|dump-config|hash-password|version|keygen)/;
 /** A tor that cannot apply its torrc exits as soon as it has read it. */
 const RELOAD_MS = 1500;
-const START_MS = 30_000;
+/** A relay takes 30 seconds to stop. */
+const RESTART_MS = 60_000;
 
 export class RunningTor {
   /** As tor's command line names it. */
@@ -128,13 +129,14 @@ export class RunningTor {
 
   async #restart(): Promise<void> {
     const within = (check: () => Promise<boolean>, failure: string) =>
-      poll(check, AbortSignal.timeout(START_MS)).catch(() => Promise.reject(new Error(failure)));
+      poll(check, AbortSignal.timeout(RESTART_MS)).catch(() => Promise.reject(new Error(failure)));
     if (this.#unit) {
       // Several restarts in a row would meet the unit's limit.
       await outputOf(['systemctl', 'reset-failed', this.#unit]);
       await run(['systemctl', 'restart', this.#unit]);
     } else {
-      if (await this.isAlive()) process.kill(this.pid, 'SIGTERM');
+      // As Debian does. In its sandbox, tor sometimes has SIGTERM blocked.
+      if (await this.isAlive()) process.kill(this.pid, 'SIGINT');
       await within(async () => !(await this.isAlive()), 'tor does not stop');
       // Something else may watch over it, and start it.
       await sleep(RELOAD_MS);
