@@ -7,6 +7,7 @@ import type { Server } from 'node:http';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { isAbandoned } from '../../common/http/socket-file.js';
 import type { Core } from '../core.js';
+import type { Mode } from '../policy/policy.js';
 import type { Program } from '../restart/messages.js';
 import { FileKeeper } from './file-keeper.js';
 import { newSocketName, openSocketFolder, type SocketFolder } from './files.js';
@@ -33,6 +34,7 @@ export interface About {
   listener: string | null;
   publishes: boolean;
   uptimeSeconds: number;
+  mode?: Mode;
   isDraining: boolean;
   /** Where it listens. Undefined if it cannot hand those over. */
   addresses: string[] | undefined;
@@ -52,6 +54,7 @@ export async function openAdminSocket(
     listener: options.listener ?? null,
     publishes: options.publishKeys !== undefined,
     uptimeSeconds: process.uptime(),
+    mode: core.policy.mode,
     isDraining: options.isDraining?.() ?? false,
     addresses: restarts?.addresses(),
   });

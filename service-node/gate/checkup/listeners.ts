@@ -13,7 +13,6 @@ import {
 } from '../../common/http/endpoint.js';
 import { readChain } from '../../common/http/tls.js';
 import { gatesIn } from '../admin/client.js';
-import type { Status } from '../admin/status.js';
 import { leadsTo } from './endpoints.js';
 import { obstacleToWriting, statIfThere } from './files.js';
 import { hostOf, nameServed } from './name.js';
@@ -111,10 +110,10 @@ export async function checkAdmin({ admin, listen, listenTls, data }: Plan): Prom
   }
   const obstacle = await obstacleToListening(at);
   if (!obstacle) return [ok(`${name} is free`)];
-  const gate = (await gatesIn(data)).find(({ about }) => about?.listener === name);
-  if (gate === undefined) return [cannotListen(at, obstacle, '--admin')];
-  const { mode } = await gate.ask<Status>({ method: 'GET', path: '/status' });
-  return [ok(`this gate answers on ${name}, in ${mode} mode`)];
+  // Not its status, for which the gate would write to its store.
+  const { about } = (await gatesIn(data)).find((gate) => gate.about?.listener === name) ?? {};
+  if (about === undefined) return [cannotListen(at, obstacle, '--admin')];
+  return [ok(`this gate answers on ${name}, in ${about.mode ?? 'some'} mode`)];
 }
 
 function cannotListen(at: Endpoint, obstacle: string, flag: string): Finding {
