@@ -9,10 +9,12 @@ import { scratchFolder } from '../../support/folder.js';
 import { lacks } from '../../support/programs.js';
 import { startSite } from '../../support/site.js';
 
-function snapshot(folder) {
+/** A running gate reads through its mapped lock file, whose time then moves after each flush to disk. */
+function snapshot(folder, isGateRunning) {
   return readdirSync(folder, { recursive: true }).map((name) => {
     const found = statSync(join(folder, name));
-    return [name, found.mtimeMs, found.isFile() && readFileSync(join(folder, name), 'base64')];
+    const time = isGateRunning && name.endsWith('.mdb-lock') ? undefined : found.mtimeMs;
+    return [name, time, found.isFile() && readFileSync(join(folder, name), 'base64')];
   });
 }
 
@@ -27,11 +29,12 @@ test.skipIf(lacks('tor'))(
       `upstream = "${site.url}"\n${places}\nproxy-protocol = true\nmode = "siege"`,
     );
     writeFileSync(torrc, (await postern(['torrc', '--config', config])).stdout);
+    let isGateRunning = false;
     const check = async (env) => {
-      const before = snapshot(folder);
+      const before = snapshot(folder, isGateRunning);
       const flags = ['--config', config, '--torrc', torrc];
       const result = await postern(['check', ...flags], { env: { TMPDIR: temporary, ...env } });
-      expect([snapshot(folder), snapshot(temporary)]).toEqual([before, []]);
+      expect([snapshot(folder, isGateRunning), snapshot(temporary)]).toEqual([before, []]);
       return result;
     };
     const temporary = scratchFolder();
@@ -40,6 +43,7 @@ test.skipIf(lacks('tor'))(
     expect(await check()).toEqual(passes(/^(?=.*mdb will be made.*gate is free)(ok [^\n]+\n)+$/s));
     const gate = startPostern(['gate', '--config', config]);
     await gate.says(/gate listening/);
+    isGateRunning = true;
     expect(await check()).toEqual(passes(/mdb is sound.*a gate is running.*in siege mode/s));
     expect(gate.stderr).not.toContain('PROXY');
     expect(await check({ POSTERN_PROXY_PROTOCOL: 'false' })).toEqual({
@@ -50,6 +54,7 @@ test.skipIf(lacks('tor'))(
       stderr: 'postern: 2 things to mend\n',
     });
     await gate.stop('SIGKILL');
+    isGateRunning = false;
     expect(await check()).toEqual(passes(/mdb is sound.*gate is free/s));
   },
 );
