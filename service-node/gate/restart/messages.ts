@@ -5,6 +5,7 @@
 
 import type { PassRecord } from '../pass-table.js';
 import type { AlarmCause } from '../policy/alarm.js';
+import type { Mode } from '../policy/policy.js';
 
 /** Holds the `Inheritance`, as JSON. */
 export const INHERITANCE_VARIABLE = 'POSTERN_INHERITANCE';
@@ -14,10 +15,13 @@ export const START_SECONDS = 60;
 
 export interface Inheritance {
   sockets: OpenSocket[];
-  /** The descriptor of the link to the first process. */
-  link: number;
+  /** The descriptors of the link to the first process. */
+  link: Link<number>;
   tor?: RunningTor | undefined;
 }
+
+/** `link.ts` says what each is for. */
+export type Link<End> = Record<'serving' | 'running', End>;
 
 export interface OpenSocket {
   fd: number;
@@ -35,6 +39,9 @@ export interface CarriedState {
   alarm?: AlarmCause | undefined;
   /** Without it, a restart in a flood would sell tokens at the floor. */
   demand: number;
+  /** The mode in force, which a full disk may not have kept, and the setting beside it. */
+  mode: Mode;
+  modeSetting: Mode;
 }
 
 /** A gate's own tor. It stays the first process's child, so the onion's circuits last. */

@@ -44,7 +44,8 @@ export class Restarter {
     if (signals.stop.aborted) throw new Error('the gate is stopping');
     if (started === undefined) throw new Error('the gate is starting or restarting already');
     this.#started = undefined;
-    const link = await startSuccessor({
+    const { hangUps } = signals;
+    const { link, reload } = await startSuccessor({
       program,
       sockets: started.sockets.open,
       link: predecessor?.link,
@@ -60,7 +61,10 @@ export class Restarter {
     started.leaveFiles();
     this.#leaveLink?.();
     signals.onHangUp(undefined);
-    const lastStatus = link && supervise(link, signals, atExit);
+    // It may have read the settings before they were changed.
+    if (signals.hangUps > hangUps) reload();
+    for (const end of link ? Object.values(link) : []) atExit.defer(() => end.destroy());
+    const lastStatus = link && supervise(link, signals, started.gate.settings.drainSeconds);
     // After the command has had its answer.
     setImmediate(this.#onReplaced, { lastStatus });
   };

@@ -15,6 +15,7 @@ export class Signals {
   readonly stop = this.#stop.signal;
   /** SIGINT, or a second SIGTERM. */
   readonly hurry = this.#hurry.signal;
+  hangUps = 0;
   readonly #mutex = pLimit(1);
   #reload: Reload | undefined;
   #isReloadDue = false;
@@ -29,6 +30,7 @@ export class Signals {
   take(signal: Signal): void {
     this.#listener?.(signal);
     if (signal === 'SIGHUP') {
+      this.hangUps += 1;
       this.#isReloadDue = true;
       this.onHangUp(this.#reload);
       return;

@@ -1,13 +1,14 @@
 /** Starts the gate that takes this one's place, with this one's listening sockets. */
 
 import { type ChildProcess, spawn } from 'node:child_process';
-import type { Duplex } from 'node:stream';
+import { Duplex } from 'node:stream';
 import {
   type CarriedState,
   type FromPredecessor,
   type FromSuccessor,
   INHERITANCE_VARIABLE,
   type Inheritance,
+  type Link,
   type Program,
   START_SECONDS,
 } from './messages.js';
@@ -15,40 +16,57 @@ import {
 interface SuccessorOptions extends Omit<Inheritance, 'link'> {
   program: Program;
   /** Undefined in the first process, which makes the link. */
-  link: number | undefined;
+  link: Link<number> | undefined;
   state(): CarriedState;
   /** Gives up the start. */
   signal: AbortSignal;
 }
 
-const LINK_FD = 4;
+export interface Successor {
+  /** Our ends, if the link is new. */
+  link: Link<Duplex> | undefined;
+  reload(): void;
+}
 
-/** Resolves once it serves, to our end of the link if that is new. Otherwise it is not left running. */
-export async function startSuccessor(options: SuccessorOptions): Promise<Duplex | undefined> {
+/** After the standard streams and the channel for messages. */
+const LINK_FDS = { serving: 4, running: 5 };
+const FIRST_SOCKET_FD = 6;
+
+/** Resolves once it serves. Otherwise it is not left running. */
+export async function startSuccessor(options: SuccessorOptions): Promise<Successor> {
   const { program, sockets, link, tor } = options;
   const inheritance: Inheritance = {
-    sockets: sockets.map((socket, index) => ({ ...socket, fd: LINK_FD + 1 + index })),
-    link: LINK_FD,
+    sockets: sockets.map((socket, index) => ({ ...socket, fd: FIRST_SOCKET_FD + index })),
+    link: LINK_FDS,
     tor,
   };
   const args = [...process.execArgv, program.script, ...process.argv.slice(2)];
   const child = spawn(program.node, args, {
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc', link ?? 'pipe', ...sockets.map(({ fd }) => fd)],
+    stdio: [
+      'ignore',
+      'inherit',
+      'inherit',
+      'ipc',
+      link?.serving ?? 'pipe',
+      link?.running ?? 'pipe',
+      ...sockets.map(({ fd }) => fd),
+    ],
     env: { ...process.env, [INHERITANCE_VARIABLE]: JSON.stringify(inheritance) },
     // Otherwise a signal to the process group would come twice, and the second cuts every request.
     detached: true,
   });
-  const ourEnd = (child.stdio?.[LINK_FD] ?? undefined) as Duplex | undefined;
+  const ourEnds = (child.stdio ?? []).filter((end) => end instanceof Duplex);
   try {
     await untilServing(child, options);
   } catch (error) {
     child.kill('SIGKILL');
-    ourEnd?.destroy();
+    for (const end of ourEnds) end.destroy();
     throw error;
   }
   child.unref();
   if (child.connected) child.disconnect();
-  return ourEnd;
+  const [serving, running] = ourEnds;
+  return { link: serving && running && { serving, running }, reload: () => child.kill('SIGHUP') };
 }
 
 function untilServing(child: ChildProcess, { state, signal }: SuccessorOptions): Promise<void> {

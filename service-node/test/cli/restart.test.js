@@ -64,7 +64,7 @@ function steadyTraffic(at) {
   const loops = [false, false, kept].map(async (agent) => {
     while (isOn) {
       outcomes.add(await visit(at, { agent }).catch((error) => error.code));
-      await new Promise((resolve) => setTimeout(resolve, 2));
+      await new Promise((resolve) => setTimeout(resolve, 5));
     }
   });
   const stop = async () => {
@@ -148,6 +148,40 @@ test('a restart keeps what is left on each pass', async () => {
   const left = await served(100);
   expect(left).toBeGreaterThan(35);
   expect(left).toBeLessThan(46);
+});
+
+test.each([
+  ['SIGTERM', 'begun, and ended'],
+  ['SIGINT', 'ECONNRESET'],
+])('%s also concerns a replaced gate that is not the first process', async (signal, outcome) => {
+  const { at, start, restart, finishDownloads } = await prepare();
+  const first = await start();
+  await restart();
+  const [response] = await request(at, { path: '/download' });
+  const download = text(response).catch((error) => error.code);
+  await restart();
+  const exited = once(first.child, 'exit');
+  first.child.kill(signal);
+  await until(() =>
+    visit(at).then(
+      () => false,
+      () => true,
+    ),
+  );
+  if (signal === 'SIGTERM') {
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+    expect(first.child.exitCode).toBeNull();
+    finishDownloads();
+  }
+  expect([await download, (await exited)[0]]).toEqual([outcome, 0]);
+});
+
+test('a successor has the mode in force, unless its setting differs', async () => {
+  const gates = await Promise.all(['auto', 'auto', 'open'].map((mode) => startGate({ mode })));
+  const [old, ...next] = gates.map(({ core }) => core);
+  old.policy.mode = 'siege';
+  for (const core of next) takeState(core, stateOf(old));
+  expect(next.map(({ policy }) => policy.mode)).toEqual(['siege', 'open']);
 });
 
 test('a successor starts engaged, and at the price that the flood has set', async () => {
