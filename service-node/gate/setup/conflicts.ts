@@ -40,6 +40,14 @@ export function requireRevertible(
     const twins = having('port', own(after)?.section).filter(
       ({ value }) => parsePort(value).virtual === virtual,
     );
+    const last = having('port', own(now)?.section).find(
+      ({ value }) => parsePort(value).virtual === virtual,
+    );
+    if (last && twins.length === 0) {
+      throw new Error(
+        `port ${virtual} would lead nowhere, since the comment with its old line has gone from ${last.file}. Point "HiddenServicePort ${last.value}" at the site, and run postern setup --undo`,
+      );
+    }
     const mine = twins.find(({ value }) => standing.includes(value));
     if (mine && twins.some(({ value }) => !standing.includes(value))) {
       refuse(mine, `HiddenServicePort ${mine.value}`, "would share the port with the site's line");

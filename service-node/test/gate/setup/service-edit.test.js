@@ -100,6 +100,7 @@ describe('undoing after the operator has', () => {
   test.each([
     ['led a further service to the gate', `${text}${serviceWith('80 7480')}`, 'gate that has gone'],
     ["removed setup's comments", text.replace(/ # added.*/g, ''), 'gate that has gone'],
+    ['deleted the old line', text.replace(/^# replaced.*\n/m, ''), 'would lead nowhere'],
     ['led the port elsewhere', text.replace('7480', '4000'), 'share the port'],
     ["removed the PROXY line's comment", text.replace(/(?<=haproxy).*/, ''), 'PROXY line'],
   ])('%s is refused', (_, now, reason) => {
@@ -109,6 +110,7 @@ describe('undoing after the operator has', () => {
   test.each([
     ['put the old file back', serviceWith('80 3000')],
     ['rewritten the service', serviceWith('80 4000', '80 4001')],
+    ['led the only line to the site', text.replace(/^# replaced.*\n/m, '').replace('7480', '3000')],
     ['removed the service', ''],
   ])('%s goes ahead', (_, now) => {
     expect(undoing(now)).not.toThrow();
