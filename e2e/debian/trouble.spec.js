@@ -344,3 +344,18 @@ test("tor's sandbox, without systemd", async ({ boot, network }) => {
   await machine.run('postern setup --undo --yes; service tor status');
   expect(await network.visit(onion)).toEqual(STRAIGHT);
 });
+
+test('a second run names the ports that lead past the gate', async ({ boot }) => {
+  const machine = await boot({ torrc: `${SERVICE}HiddenServicePort 443\n`, systemd: false });
+  await addressIn(machine);
+  await machine.run('postern setup --yes --no-visit');
+  expect(await machine.run('postern setup --yes')).toContain('WARNING: Port 443 still leads');
+  const refusal = (text) => ({ status: 1, stdout: expect.stringMatching(text) });
+  expect(
+    await machine.try('touch cert key; postern setup --yes --tls-cert cert --tls-key key'),
+  ).toMatchObject(refusal(/port 443 .* --undo/));
+  await machine.run("echo 'HiddenServicePort 80' >>/etc/tor/torrc");
+  expect(await machine.try('postern setup --yes')).toMatchObject(
+    refusal(/port 80 .* past its gate/),
+  );
+});

@@ -3,9 +3,11 @@
 import { readFile, realpath } from 'node:fs/promises';
 import { invalid, messageOf } from '../../../sdk-ts/errors.js';
 import { cannotUse } from '../../common/errors.js';
-import type { Endpoint } from '../../common/http/endpoint.js';
+import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 import type { ControlAddress } from '../../tor/credentials.js';
-import type { FileEntry } from '../../tor/torrc-reader.js';
+import type { FileEntry, Service } from '../../tor/torrc-reader.js';
+import { leadsTo } from '../checkup/endpoints.js';
+import { NOT_WEB, type Port } from '../checkup/ports.js';
 import { findControlPort, SOCKS_PORT, temporaryControlPort } from './control-port.js';
 import { Host, type KnownGate, knownGates, listenersOf } from './host.js';
 import type { Certificate } from './launch-plan.js';
@@ -13,7 +15,7 @@ import { placesOf } from './layout.js';
 import { RunningTor } from './running-tor.js';
 import { rolesOfPorts } from './service-edit.js';
 import { leadsToAny, readEntries, readServices, servicesOf } from './services.js';
-import { planSite, type SitePlan } from './site-plan.js';
+import { noteOn, planSite, type SitePlan } from './site-plan.js';
 
 export interface Choices {
   /** Only the service with this `HiddenServiceDir`. */
@@ -29,7 +31,7 @@ export interface Plan {
   tor: RunningTor;
   sites: SitePlan[];
   /** The services that stay as they are. */
-  skipped: { keys: string; reason: string; kind: 'gated' | 'no-site' | 'fault' }[];
+  skipped: { keys: string; reason: string; kind: 'gated' | 'no-site' | 'fault'; notes: string[] }[];
   /** The torrc's files as they were read, by their real paths. */
   files: Map<string, Buffer>;
   entries: FileEntry[];
@@ -94,13 +96,16 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
 
   const plan: Pick<Plan, 'sites' | 'skipped'> = { sites: [], skipped: [] };
   for (const { service, section } of chosen) {
-    const skip = (kind: Plan['skipped'][number]['kind'], reason: string): void =>
-      void plan.skipped.push({ keys: service.keys, kind, reason });
+    const skip = (
+      kind: Plan['skipped'][number]['kind'],
+      reason: string,
+      notes: string[] = [],
+    ): void => void plan.skipped.push({ keys: service.keys, kind, reason, notes });
     try {
       const known = host.gates.find((gate) => leadsToAny(service, listenersOf(gate.settings)));
       const roles = known ? undefined : rolesOfPorts(service, choices.port, !!certificate);
       if (!roles) {
-        if (known) skip('gated', behind(known));
+        if (known) skip('gated', behind(known), bypassesOf(service, known, choices).map(noteOn));
         else skip('no-site', `it has no port ${choices.port}. If it is a web site, give --port`);
         continue;
       }
@@ -134,6 +139,22 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
 
 function behind({ gate }: KnownGate): string {
   return `it is already behind the gate of ${placesOf(gate).settings}`;
+}
+
+/** The ports that may still serve the site. It throws for one that the operator wants guarded. */
+function bypassesOf({ ports }: Service, { settings }: KnownGate, choices: Choices): Port[] {
+  const gated = ports.filter(({ target }) =>
+    listenersOf(settings).some((at) => leadsTo(target, at)),
+  );
+  const open = ports.filter((port) => !gated.includes(port));
+  for (const { virtual, target } of open) {
+    const past = `its port ${virtual} leads to ${formatEndpoint(target)}, past its gate`;
+    if (gated.some((it) => it.virtual === virtual)) throw new Error(`${past}. Remove that line`);
+    if (virtual === 443 && choices.certificate) {
+      throw new Error(`${past}. Take that gate out with --undo, and run this again`);
+    }
+  }
+  return open.filter(({ virtual }) => !NOT_WEB.has(virtual));
 }
 
 function refuseSharedLines({ edits }: SitePlan, entries: FileEntry[]): void {

@@ -53,10 +53,10 @@ function siteLines(site: SitePlan, { files }: Plan): string[] {
 }
 
 export function skippedLines({ skipped }: Plan): string[] {
-  return skipped.map(
-    ({ keys, reason, kind }) =>
-      `${kind === 'fault' ? 'Cannot protect' : 'Leaving'} ${keys}: ${reason}.`,
-  );
+  return skipped.flatMap(({ keys, reason, kind, notes }) => [
+    `${kind === 'fault' ? 'Cannot protect' : 'Leaving'} ${keys}: ${reason}.`,
+    ...indented(notes),
+  ]);
 }
 
 /** `silent` are those whose site did not answer. */

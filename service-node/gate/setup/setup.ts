@@ -46,7 +46,7 @@ export async function setUp(choices: Choices & Scope, operator: Operator): Promi
     show(doneLines(plan, silent));
   }
   const faults = plan.skipped.filter(({ kind }) => kind === 'fault').map(({ keys }) => keys);
-  if (faults.length > 0) throw new Error(`there is no gate before ${faults.join(' and ')}`);
+  if (faults.length > 0) throw new Error(`setup has not protected ${faults.join(' and ')}`);
   if (plan.sites.length > 0) return;
   if (plan.skipped.every(({ kind }) => kind === 'no-site')) throw new Error('found no web site');
   show(earlier.flatMap(({ gate }) => nextCommands(gate)));

@@ -11,7 +11,7 @@ import type { Edit } from '../../tor/torrc-editor.js';
 import type { FileEntry, Service } from '../../tor/torrc-reader.js';
 import { endpointOf, leadsTo } from '../checkup/endpoints.js';
 import { isFromGate } from '../checkup/listeners.js';
-import { NOT_WEB } from '../checkup/ports.js';
+import { NOT_WEB, type Port } from '../checkup/ports.js';
 import { probe } from '../checkup/probe.js';
 import { isUnderstood } from '../checkup/site.js';
 import type { NewFile } from './files.js';
@@ -148,13 +148,16 @@ async function newPorts({ plain, tls, others }: PortRoles, host: Host): Promise<
   };
 }
 
+/** For a port that does not lead to the gate. */
+export function noteOn({ virtual, target }: Port): string {
+  const stays = `Port ${virtual} still leads to ${formatEndpoint(target)}`;
+  if (NOT_WEB.has(virtual)) return `${stays}.`;
+  const fix = virtual === 443 ? 'set up with --tls-cert and --tls-key, or ' : '';
+  return `WARNING: ${stays}, past the gate. If it serves the site, ${fix}remove its line.`;
+}
+
 function notesOn({ service, roles, torHasProofOfWork }: Candidate, ports: GatePorts): string[] {
-  const notes = roles.others.map(({ virtual, target }) => {
-    const stays = `Port ${virtual} still leads to ${formatEndpoint(target)}`;
-    if (NOT_WEB.has(virtual)) return `${stays}.`;
-    const fix = virtual === 443 ? 'set up with --tls-cert and --tls-key, or ' : '';
-    return `WARNING: ${stays}, past the gate. If it serves the site, ${fix}remove its line.`;
-  });
+  const notes = roles.others.map(noteOn);
   if (roles.others.length > 0 && !ports.proxyProtocol) {
     notes.push(
       "Tor's PROXY line would break the further ports, so the gate cannot tell circuits apart. Give those ports a service of their own when you can.",
