@@ -359,3 +359,13 @@ test('a second run names the ports that lead past the gate', async ({ boot }) =>
     refusal(/port 80 .* past its gate/),
   );
 });
+
+test('the settings of a gate that is not running protect nothing', async ({ boot }) => {
+  const machine = await boot({ torrc: SERVICE.replace(':80', ':8080'), systemd: false });
+  await addressIn(machine);
+  await machine.write('/etc/postern.toml', 'upstream = "http://127.0.0.1"\nlisten = "8080"\n');
+  const { status, stdout } = await machine.try('postern setup --yes');
+  expect([status, stdout]).toEqual([1, expect.stringContaining('which is not running')]);
+  await machine.run('postern gate --config /etc/postern.toml --data /srv/gate >/dev/null 2>&1 &');
+  await expect(() => machine.run('postern setup --yes')).toPass({ timeout: 30_000 });
+});

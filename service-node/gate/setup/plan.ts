@@ -2,13 +2,17 @@
 
 import { readFile, realpath } from 'node:fs/promises';
 import { invalid, messageOf } from '../../../sdk-ts/errors.js';
+import { GATE_PREFIX } from '../../../sdk-ts/wire/names.js';
 import { cannotUse } from '../../common/errors.js';
 import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 import type { ControlAddress } from '../../tor/credentials.js';
 import type { FileEntry, Service } from '../../tor/torrc-reader.js';
 import { leadsTo } from '../checkup/endpoints.js';
+import { isFromGate } from '../checkup/listeners.js';
 import { NOT_WEB, type Port } from '../checkup/ports.js';
+import { probe } from '../checkup/probe.js';
 import { findControlPort, SOCKS_PORT, temporaryControlPort } from './control-port.js';
+import { isRunning } from './gate-service.js';
 import { Host, type KnownGate, knownGates, listenersOf } from './host.js';
 import type { Certificate } from './launch-plan.js';
 import { placesOf } from './layout.js';
@@ -103,6 +107,7 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
     ): void => void plan.skipped.push({ keys: service.keys, kind, reason, notes });
     try {
       const known = host.gates.find((gate) => leadsToAny(service, listenersOf(gate.settings)));
+      if (known?.isFree) await requireRunning(known);
       const roles = known ? undefined : rolesOfPorts(service, choices.port, !!certificate);
       if (!roles) {
         if (known) skip('gated', behind(known), bypassesOf(service, known, choices).map(noteOn));
@@ -139,6 +144,18 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
 
 function behind({ gate }: KnownGate): string {
   return `it is already behind the gate of ${placesOf(gate).settings}`;
+}
+
+/** A settings file alone is no gate, and setup starts only the gates that it made. */
+async function requireRunning({ gate, settings }: KnownGate): Promise<void> {
+  const { listen, listenTls, proxyProtocol: proxyLine = false, data } = settings;
+  if (await isRunning(data ?? placesOf(gate).data)) return;
+  // Its command line may name another data folder.
+  const [at, tls] = listen ? [listen] : [listenTls, { rejectUnauthorized: false }];
+  if (at && isFromGate(await probe({ at, tls, proxyLine, path: `${GATE_PREFIX}checkup` }))) return;
+  throw new Error(
+    `it leads to the port of the gate of ${placesOf(gate).settings}, which is not running. Start that gate. If the site itself has that port, move the file away and run this again`,
+  );
 }
 
 /** The ports that may still serve the site. It throws for one that the operator wants guarded. */
