@@ -369,3 +369,17 @@ test('the settings of a gate that is not running protect nothing', async ({ boot
   await machine.run('postern gate --config /etc/postern.toml --data /srv/gate >/dev/null 2>&1 &');
   await expect(() => machine.run('postern setup --yes')).toPass({ timeout: 30_000 });
 });
+
+test('a tor that keeps its data in a home folder is started again there', async ({
+  boot,
+  network,
+}) => {
+  const machine = await boot({ torrc: '', systemd: false });
+  const lines = 'Sandbox 1\nSocksPort auto\nHiddenServiceDir /home/op/site\nHiddenServicePort 80\n';
+  await machine.write('/srv/torrc', `${network.torrc}\n${lines}`);
+  await machine.run(`useradd --create-home op
+    su op -c 'tor -f /srv/torrc' >/dev/null 2>&1 </dev/null &`);
+  const onion = await addressIn(machine, '/home/op/site');
+  await machine.run('postern setup --yes');
+  expect(await network.visit(onion)).toEqual(GATED);
+});

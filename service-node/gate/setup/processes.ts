@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { codeOf } from '../../common/errors.js';
-import type { Account } from './commands.js';
+import { type Account, outputOf } from './commands.js';
 
 export interface Process extends Account {
   pid: number;
@@ -49,4 +49,15 @@ export async function seesOur({ pid }: Process, path: string): Promise<boolean> 
   } catch {
     return false;
   }
+}
+
+/** Its `HOME`. Where root may not read that, as in a container, its user's home folder. */
+export async function homeOf({ pid, uid }: Process): Promise<string | undefined> {
+  const variables = await readFile(`/proc/${pid}/environ`, 'utf8').catch(() => undefined);
+  if (variables === undefined)
+    return (await outputOf(['getent', 'passwd', `${uid}`]))?.split(':')[5];
+  return variables
+    .split('\0')
+    .find((it) => it.startsWith('HOME='))
+    ?.slice('HOME='.length);
 }

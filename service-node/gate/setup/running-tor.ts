@@ -10,7 +10,7 @@ import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Log } from '../../common/log.js';
 import { readTorrcEntries, settingOf, type TorSetting } from '../../tor/torrc-reader.js';
 import { asUser, type Command, ENVIRONMENT, outputOf, run } from './commands.js';
-import { listProcesses, type Process, readProcess, seesOur } from './processes.js';
+import { homeOf, listProcesses, type Process, readProcess, seesOur } from './processes.js';
 import { unitOf } from './systemd.js';
 
 const USUAL_TORRCS = ['/etc/tor/torrc', '/usr/local/etc/tor/torrc'];
@@ -29,6 +29,8 @@ export class RunningTor {
   #process: Process;
   readonly #program: string;
   readonly #unit: string | undefined;
+  /** Without a `DataDirectory`, tor keeps its guards there. */
+  #home: string | undefined;
 
   /** All on this host, but for those in containers. */
   static async all(): Promise<RunningTor[]> {
@@ -42,7 +44,9 @@ export class RunningTor {
       const torrc = named && resolve(base, named);
       if (!torrc || !(await seesOur(found, torrc))) continue;
       const program = name.includes('/') ? resolve(base, name) : name;
-      tors.push(new RunningTor(found, program, torrc, base, await unitOf(pid)));
+      const tor = new RunningTor(found, program, torrc, base, await unitOf(pid));
+      tor.#home = await homeOf(found);
+      tors.push(tor);
     }
     // The oldest first. Another with the same torrc is about to find its data folder locked.
     return tors.sort((a, b) => a.pid - b.pid);
@@ -167,7 +171,13 @@ export class RunningTor {
 
   /** Never as root: a process chooses its own name and arguments, and a reload has only its rights. */
   #asTor(...args: string[]): Command {
-    return asUser(this.#process, [this.#program, ...args]);
+    const home = this.#home;
+    return asUser(this.#process, [
+      'env',
+      ...(home ? [`HOME=${home}`] : []),
+      this.#program,
+      ...args,
+    ]);
   }
 }
 
