@@ -102,7 +102,7 @@ async function repointTor(plan: Plan, log: Log, signal: AbortSignal): Promise<vo
   for (const [path, content] of edited) await rewriteFile(path, content);
   const clientKeys = new Map<SitePlan, string>();
   for (const site of sites.filter((it) => isOwnVisit && it.needsClientKey)) {
-    clientKeys.set(site, await addClientKey(site, tor.uid));
+    clientKeys.set(site, await addClientKey(site, tor.account));
   }
   await tor.verify();
   await tor.reload(log);

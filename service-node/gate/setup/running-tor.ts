@@ -9,7 +9,7 @@ import { poll, sleep } from '../../../sdk-ts/common/async.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Log } from '../../common/log.js';
 import { readTorrcEntries, settingOf, type TorSetting } from '../../tor/torrc-reader.js';
-import { asUser, type Command, ENVIRONMENT, outputOf, run } from './commands.js';
+import { type Account, asUser, type Command, ENVIRONMENT, outputOf, run } from './commands.js';
 import { homeOf, listProcesses, type Process, readProcess, seesOur } from './processes.js';
 import { unitOf } from './systemd.js';
 
@@ -70,6 +70,10 @@ export class RunningTor {
 
   get uid(): number {
     return this.#process.uid;
+  }
+
+  get account(): Account {
+    return this.#process;
   }
 
   /** Any user can run a tor and name any torrc, but tor uses only a service's folder that it owns. */

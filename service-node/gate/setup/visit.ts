@@ -2,7 +2,6 @@
 
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { chown, rm, writeFile } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { base32nopad } from '@scure/base';
@@ -16,6 +15,7 @@ import type { Log } from '../../common/log.js';
 import { endpoint } from '../../common/values.js';
 import type { TorControl } from '../../tor/control.js';
 import { type Outcome, type Probe, probe } from '../checkup/probe.js';
+import { type Account, asUser, run } from './commands.js';
 import { SOCKS_PORT } from './control-port.js';
 import type { SitePlan } from './site-plan.js';
 
@@ -75,13 +75,13 @@ export const clientKeyFileIn = (keys: string): string =>
   join(keys, 'authorized_clients', 'postern-setup.auth');
 
 /** Has the service admit its own tor from the next reload on. The private key is never stored. */
-export async function addClientKey({ keys }: SitePlan, uid: number): Promise<string> {
+export async function addClientKey({ keys }: SitePlan, tor: Account): Promise<string> {
   const { x = '', d = '' } = generateKeyPairSync('x25519').privateKey.export({ format: 'jwk' });
   const path = clientKeyFileIn(keys);
-  await rm(path, { force: true });
   const line = `descriptor:x25519:${base32nopad.encode(Buffer.from(x, 'base64url'))}\n`;
-  await writeFile(path, line, { flag: 'wx', mode: 0o600 });
-  await chown(path, uid, -1);
+  // Not as root: tor's user owns these folders, and could make any of them a link.
+  const write = 'umask 077 && rm -f "$1" && printf %s "$2" >"$1"';
+  await run(asUser(tor, ['sh', '-c', write, 'sh', path, line]));
   return `x25519:${Buffer.from(d, 'base64url').toString('base64')}`;
 }
 

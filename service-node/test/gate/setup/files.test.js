@@ -15,6 +15,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { rewriteFile } from '#service/gate/setup/files.js';
 import { namesFor, placesOf, RECORD_FOLDER } from '#service/gate/setup/layout.js';
+import { addClientKey } from '#service/gate/setup/visit.js';
 import { readTorrcEntries } from '#service/tor/torrc-reader.js';
 import { readSource } from '#support/manual.js';
 import { scratchFolder } from '../../support/folder.js';
@@ -72,3 +73,17 @@ test('the two units differ only in their places, which are those that setup uses
     expect(unit).toContain(`${logs.replace('/var/log/', 'LogsDirectory=')}\n`);
   }
 });
+
+test.runIf(process.getuid() === 0)(
+  "a client's key goes only where tor's user may write",
+  async () => {
+    const keys = scratchFolder();
+    const closed = join(keys, 'closed');
+    chmodSync(keys, 0o755);
+    mkdirSync(closed, 0o755);
+    symlinkSync(closed, join(keys, 'authorized_clients'));
+    const nobody = { uid: 65_534, gid: 65_534, groups: [] };
+    await expect(addClientKey({ keys }, nobody)).rejects.toThrow('Permission denied');
+    expect(readdirSync(closed)).toEqual([]);
+  },
+);
