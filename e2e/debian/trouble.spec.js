@@ -383,3 +383,13 @@ test('a tor that keeps its data in a home folder is started again there', async 
   await machine.run('postern setup --yes');
   expect(await network.visit(onion)).toEqual(GATED);
 });
+
+test('--undo warns of a site that tor can no longer use', async ({ boot, network }) => {
+  const torrc = `${SERVICE}HiddenServiceExportCircuitID haproxy\n`;
+  const machine = await boot({ torrc, systemd: false });
+  const onion = await addressIn(machine);
+  const thenUndo = (step) => machine.run(`postern setup --yes; ${step}; postern setup --undo`);
+  expect(await thenUndo('true')).toMatch(/WARNING: Port 80 .* refuses tor's PROXY line/);
+  expect((await network.visit(onion)).status).toBe(400);
+  expect(await thenUndo('nginx -s stop')).toMatch(/WARNING: Port 80 .* nothing answers/);
+});

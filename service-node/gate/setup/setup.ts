@@ -11,7 +11,7 @@ import { type Choices, chooseTor, makePlan } from './plan.js';
 import { readRecords, type SetupRecord } from './record.js';
 import { doneLines, nextCommands, planLines, skippedLines, undoLines } from './report.js';
 import { leadsToAny, readServices } from './services.js';
-import { listenersOfRecord, undo } from './undo.js';
+import { listenersOfRecord, undo, warningsAfterUndo } from './undo.js';
 
 export interface Operator {
   show(lines: string[]): void;
@@ -59,6 +59,7 @@ export async function undoSetup(scope: Scope, operator: Operator): Promise<void>
   operator.show(
     records.map(({ address }) => `http://${address} leads straight to its site again.`),
   );
+  for (const record of records) operator.show(await warningsAfterUndo(record));
 }
 
 async function takeOut(records: SetupRecord[], operator: Operator): Promise<void> {

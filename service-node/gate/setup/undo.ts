@@ -5,11 +5,20 @@ import { readFile, realpath, rm, rmdir } from 'node:fs/promises';
 import { poll } from '../../../sdk-ts/common/async.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import { ignoring } from '../../common/errors.js';
-import type { Endpoint } from '../../common/http/endpoint.js';
+import { type Endpoint, formatEndpoint } from '../../common/http/endpoint.js';
 import type { Log } from '../../common/log.js';
 import { endpoint } from '../../common/values.js';
 import { revertEdit } from '../../tor/torrc-editor.js';
-import { askServiceSettings, servicesIn, torrcFiles } from '../../tor/torrc-reader.js';
+import {
+  askServiceSettings,
+  parsePort,
+  parseTorrc,
+  serviceOption,
+  servicesIn,
+  torrcFiles,
+} from '../../tor/torrc-reader.js';
+import { probe } from '../checkup/probe.js';
+import { isUnderstood } from '../checkup/site.js';
 import { outputOf } from './commands.js';
 import { requireRevertible } from './conflicts.js';
 import { connectTo, findControlPort, TEMPORARY } from './control-port.js';
@@ -39,6 +48,34 @@ export async function undo(records: SetupRecord[], log: Log, known?: RunningTor)
     if (touched.length > 0) await restoreTor(touched, log, known);
   }
   for (const record of records) await removeGate(record, log);
+}
+
+/** While it had a gate, the site may have moved, or stopped taking the PROXY line. */
+export async function warningsAfterUndo(record: SetupRecord): Promise<string[]> {
+  const services = await readServices(record).catch(() => []);
+  const service = services.find((it) => it.service.keys === record.keys)?.service;
+  const gated = parseTorrc(record.added.join('\n')).flatMap(([key, value]) =>
+    serviceOption(key) === 'port' ? parsePort(value).virtual : [],
+  );
+  const warnings: string[] = [];
+  for (const { virtual, target: at } of service?.ports ?? []) {
+    if (!gated.includes(virtual)) continue;
+    const tls = virtual === 443 ? { rejectUnauthorized: false } : undefined;
+    const ask = (proxyLine = false) =>
+      probe({ at, path: '/', host: record.address, tls, proxyLine });
+    const port = `WARNING: Port ${virtual} leads to ${formatEndpoint(at)}`;
+    const outcome = await ask(service?.sendsProxyLine);
+    if (outcome.kind === 'unreachable') {
+      warnings.push(
+        `${port}, where nothing answers. Start the site, or mend that line and reload tor.`,
+      );
+    } else if (service?.sendsProxyLine && !isUnderstood(outcome) && isUnderstood(await ask())) {
+      warnings.push(
+        `${port}, which refuses tor's PROXY line. Switch it on there again (in nginx, proxy_protocol).`,
+      );
+    }
+  }
+  return warnings;
 }
 
 async function restoreTor(records: SetupRecord[], log: Log, known?: RunningTor): Promise<void> {
