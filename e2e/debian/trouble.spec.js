@@ -393,3 +393,11 @@ test('--undo warns of a site that tor can no longer use', async ({ boot, network
   expect((await network.visit(onion)).status).toBe(400);
   expect(await thenUndo('nginx -s stop')).toMatch(/WARNING: Port 80 .* nothing answers/);
 });
+
+test('a daemon that has lost its torrc is named', async ({ boot, network }) => {
+  const machine = await boot({ torrc: '', systemd: false });
+  const lines = 'RunAsDaemon 1\nDataDirectory /root/data\nSocksPort 0\nHiddenServiceDir /root/site';
+  await machine.write('/root/mine', `${network.torrc}\n${lines}\nHiddenServicePort 80\n`);
+  await machine.run('tor -f mine >/dev/null 2>&1 </dev/null');
+  expect((await machine.try('postern setup --yes')).stderr).toMatch(/"mine".*full path after -f/);
+});

@@ -66,6 +66,12 @@ export async function chooseTor(torrc: string | undefined): Promise<RunningTor> 
   if (first)
     throw invalid(`several tors have onion services. Give --torrc one of ${listed(hosting)}`);
   if (faults.length > 0) throw faults[0];
+  const lost = await RunningTor.lostTorrc();
+  if (lost) {
+    throw new Error(
+      `a running tor can no longer find its torrc ${JSON.stringify(lost)}, and so cannot reload. Restart it with the full path after -f, and run this again`,
+    );
+  }
   if (tors.length > 0) {
     throw new Error(
       `tor has no onion service in ${listed(tors)}. If you have just added one, reload tor`,

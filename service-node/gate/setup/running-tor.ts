@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { readlink, realpath, stat } from 'node:fs/promises';
-import { basename, resolve } from 'node:path';
+import { basename, isAbsolute, resolve } from 'node:path';
 import { poll, sleep } from '../../../sdk-ts/common/async.js';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Log } from '../../common/log.js';
@@ -50,6 +50,15 @@ export class RunningTor {
     }
     // The oldest first. Another with the same torrc is about to find its data folder locked.
     return tors.sort((a, b) => a.pid - b.pid);
+  }
+
+  /** The torrc of a tor that has left the folder from which that name starts, as a daemon does. */
+  static async lostTorrc(): Promise<string | undefined> {
+    for (const { pid, args } of await listProcesses()) {
+      const named = basename(args[0] ?? '') === 'tor' && flagIn(args, '-f', '--torrc-file');
+      if (named && !isAbsolute(named) && !existsSync(`/proc/${pid}/cwd/${named}`)) return named;
+    }
+    return undefined;
   }
 
   /** Those that read this file, under any name. */
