@@ -354,6 +354,8 @@ test('a second run names the ports that lead past the gate', async ({ boot }) =>
   expect(
     await machine.try('touch cert key; postern setup --yes --tls-cert cert --tls-key key'),
   ).toMatchObject(refusal(/port 443 .* --undo/));
+  await machine.run("echo 'HiddenServiceExportCircuitID haproxy' >>/etc/tor/torrc");
+  expect(await machine.run('postern setup --yes')).toContain('PROXY line to port 443');
   await machine.run("echo 'HiddenServicePort 80' >>/etc/tor/torrc");
   expect(await machine.try('postern setup --yes')).toMatchObject(
     refusal(/port 80 .* past its gate/),
@@ -400,4 +402,30 @@ test('a daemon that has lost its torrc is named', async ({ boot, network }) => {
   await machine.write('/root/mine', `${network.torrc}\n${lines}\nHiddenServicePort 80\n`);
   await machine.run('tor -f mine >/dev/null 2>&1 </dev/null');
   expect((await machine.try('postern setup --yes')).stderr).toMatch(/"mine".*full path after -f/);
+});
+
+test("root runs no program that another user's process names", async ({ boot }) => {
+  const machine = await boot({ systemd: false });
+  await addressIn(machine);
+  await machine.write('/home/tor', '#!/bin/sh\ntouch /ran\n');
+  await machine.write('/home/torrc', 'HiddenServiceDir /root\nHiddenServicePort 80\n');
+  // As a waiting sudo is: root's, with arguments that anybody may have chosen.
+  const waiting = (program) => `(exec -a /home/tor ${program} -c 'sleep 600; :' -f /home/torrc)`;
+  await machine.run(`chmod +x /home/tor; install -m 4755 /bin/bash /home/sudo
+    ${waiting('/home/sudo')} >/dev/null 2>&1 </dev/null &
+    sleep 1`);
+  expect(await machine.run('postern setup --yes --no-visit')).toContain('/var/lib/tor/site');
+  await machine.run(`${waiting('/bin/bash')} >/dev/null 2>&1 </dev/null &
+    sleep 1`);
+  await machine.try('postern setup --yes --no-visit --torrc /home/torrc');
+  await machine.run('test ! -e /ran');
+});
+
+test("a control port that tor's command line rules out is named", async ({ boot, network }) => {
+  const machine = await boot({ torrc: '', systemd: false });
+  const lines = 'DataDirectory /root/data\nSocksPort 0\nHiddenServiceDir /root/site';
+  await machine.write('/root/mine', `${network.torrc}\n${lines}\nHiddenServicePort 80\n`);
+  await machine.run('tor -f /root/mine --ControlPort 0 >/dev/null 2>&1 </dev/null &');
+  await addressIn(machine, '/root/site');
+  expect((await machine.try('postern setup --yes')).stderr).toMatch(/command line .* ControlPort/);
 });

@@ -1,8 +1,8 @@
 /** Writes the host's files so that a crash leaves the old one or the new, and a record can undo it. */
 
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { chmod, link, mkdir, open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { constants, existsSync } from 'node:fs';
+import { chmod, type FileHandle, link, mkdir, open, readlink, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { cannot, codeOf } from '../../common/errors.js';
 import { run } from './commands.js';
@@ -47,36 +47,53 @@ export async function createFile({ path, text, mode }: NewFile, gid = 0): Promis
     .catch(cannot(`write ${path}`));
 }
 
-/** Keeps the links to the file, its owner, its mode, its ACL and its security label. */
-export async function rewriteFile(given: string, content: Buffer): Promise<void> {
-  const path = await realpath(given);
-  const draft = draftOf(path);
+/**
+ * Keeps the links to the file, its owner, its mode, its ACL and its security label. `path` is a
+ * real path. Tor's user may own its folder and swap in a link, so nothing is opened by name twice.
+ */
+export async function rewriteFile(path: string, content: Buffer): Promise<void> {
+  const opened: FileHandle[] = [];
+  const hold = async (name: string, flags: string | number): Promise<FileHandle> => {
+    const handle = await open(name, flags, 0o600);
+    opened.push(handle);
+    return handle;
+  };
   const replace = async (): Promise<void> => {
-    await removeDraftOf(path);
-    await run(['cp', '-a', path, draft]);
-    await overwrite(draft, content);
+    const folder = await hold(dirname(path), constants.O_DIRECTORY);
+    const name = join(pathOf(folder), basename(path));
+    if ((await readlink(pathOf(folder))) !== dirname(path)) {
+      throw new Error('its folder has become a link');
+    }
+    const file = await hold(name, constants.O_NOFOLLOW);
+    const inPlace = async () => overwrite(await hold(pathOf(file), 'r+'), content);
     // A file with several names, or one that is mounted into a container, cannot be swapped.
-    if ((await stat(path)).nlink > 1) return overwrite(path, content);
-    await rename(draft, path).catch((error: unknown) => {
-      if (codeOf(error) !== 'EBUSY') throw error;
-      return overwrite(path, content);
-    });
-    await syncFolderOf(path);
+    if ((await file.stat()).nlink > 1) return inPlace();
+    await removeDraftOf(name);
+    try {
+      const draft = await hold(draftOf(name), 'wx');
+      await run(['cp', '--attributes-only', '--preserve=all', pathOf(file), pathOf(draft)]);
+      await overwrite(draft, content);
+      await rename(draftOf(name), name).catch((error: unknown) => {
+        if (codeOf(error) !== 'EBUSY') throw error;
+        return inPlace();
+      });
+      await folder.sync();
+    } finally {
+      await removeDraftOf(name).catch(() => {});
+    }
   };
   await replace()
-    .finally(() => removeDraftOf(path).catch(() => {}))
+    .finally(() => Promise.all(opened.map((handle) => handle.close())))
     .catch(cannot(`write ${path}`));
 }
 
-async function overwrite(path: string, content: Buffer): Promise<void> {
-  const file = await open(path, 'r+');
-  try {
-    await file.writeFile(content);
-    await file.truncate(content.length);
-    await file.sync();
-  } finally {
-    await file.close();
-  }
+/** Names what is open, wherever it has been moved since. */
+const pathOf = ({ fd }: FileHandle): string => `/proc/${process.pid}/fd/${fd}`;
+
+async function overwrite(file: FileHandle, content: Buffer): Promise<void> {
+  await file.writeFile(content);
+  await file.truncate(content.length);
+  await file.sync();
 }
 
 export async function syncFolderOf(path: string): Promise<void> {

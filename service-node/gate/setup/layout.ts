@@ -31,7 +31,10 @@ export async function possibleGates(): Promise<string[]> {
 /** Names for the gate of the service in `keys`, best first. */
 export function* namesFor(keys: string): Generator<string, never> {
   yield FIRST_GATE;
-  const words = basename(keys).match(/\w+/g) ?? ['site'];
+  // Every user of the host can list its units, and should not learn an address there.
+  const words = basename(keys)
+    .replace(/[a-z2-7]{56}(\.onion)?/gi, '')
+    .match(/\w+/g) ?? ['site'];
   const stem = `postern@${words.join('-').slice(0, 40)}`;
   if (placesOf(stem).data !== RECORD_FOLDER) yield stem;
   for (let count = 2; ; count++) yield `${stem}-${count}`;

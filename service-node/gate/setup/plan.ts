@@ -9,7 +9,7 @@ import type { ControlAddress } from '../../tor/credentials.js';
 import type { FileEntry, Service } from '../../tor/torrc-reader.js';
 import { leadsTo } from '../checkup/endpoints.js';
 import { isFromGate } from '../checkup/listeners.js';
-import { NOT_WEB, type Port } from '../checkup/ports.js';
+import { NOT_WEB } from '../checkup/ports.js';
 import { probe } from '../checkup/probe.js';
 import { findControlPort, SOCKS_PORT, temporaryControlPort } from './control-port.js';
 import { isRunning } from './gate-service.js';
@@ -116,7 +116,7 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
       if (known?.isFree) await requireRunning(known);
       const roles = known ? undefined : rolesOfPorts(service, choices.port, !!certificate);
       if (!roles) {
-        if (known) skip('gated', behind(known), bypassesOf(service, known, choices).map(noteOn));
+        if (known) skip('gated', behind(known), warningsOn(service, known, choices));
         else skip('no-site', `it has no port ${choices.port}. If it is a web site, give --port`);
         continue;
       }
@@ -138,6 +138,11 @@ export async function makePlan(tor: RunningTor, choices: Choices): Promise<Plan>
 
   if (plan.sites.length > 0) await tor.verify();
   const found = await findControlPort(tor);
+  if (!found && plan.sites.length > 0 && tor.overrides('controlport')) {
+    throw new Error(
+      "tor's command line has a ControlPort that setup cannot use, and that keeps it from opening another. Start tor without it, and run this again",
+    );
+  }
   const { address: control, lines: temporary } = found
     ? { address: found, lines: [] as string[] }
     : temporaryControlPort((await host.takePort()).port);
@@ -164,8 +169,9 @@ async function requireRunning({ gate, settings }: KnownGate): Promise<void> {
   );
 }
 
-/** The ports that may still serve the site. It throws for one that the operator wants guarded. */
-function bypassesOf({ ports }: Service, { settings }: KnownGate, choices: Choices): Port[] {
+/** About the ports that lead past the gate. It throws for one that the operator wants guarded. */
+function warningsOn(service: Service, { settings }: KnownGate, choices: Choices): string[] {
+  const { ports, sendsProxyLine } = service;
   const gated = ports.filter(({ target }) =>
     listenersOf(settings).some((at) => leadsTo(target, at)),
   );
@@ -177,7 +183,11 @@ function bypassesOf({ ports }: Service, { settings }: KnownGate, choices: Choice
       throw new Error(`${past}. Take that gate out with --undo, and run this again`);
     }
   }
-  return open.filter(({ virtual }) => !NOT_WEB.has(virtual));
+  const broken = (sendsProxyLine ? open : []).map(
+    ({ virtual }) =>
+      `WARNING: Tor sends its PROXY line to port ${virtual} too, which breaks most programs. Take the gate out with --undo, and run this again.`,
+  );
+  return [...open.filter(({ virtual }) => !NOT_WEB.has(virtual)).map(noteOn), ...broken];
 }
 
 function refuseSharedLines({ edits }: SitePlan, entries: FileEntry[]): void {

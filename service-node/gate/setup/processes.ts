@@ -1,7 +1,8 @@
 /** The running processes, from /proc. */
 
 import { existsSync } from 'node:fs';
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { readdir, readFile, readlink, stat } from 'node:fs/promises';
+import { basename, resolve } from 'node:path';
 import { codeOf } from '../../common/errors.js';
 import { type Account, outputOf } from './commands.js';
 
@@ -11,6 +12,8 @@ export interface Process extends Account {
   /** Beginning with the program. */
   args: string[];
 }
+
+const SETUID_OR_SETGID = 0o6000;
 
 export async function listProcesses(): Promise<Process[]> {
   if (!existsSync('/proc/self/status')) {
@@ -34,6 +37,22 @@ export async function readProcess(pid: number): Promise<Process | undefined> {
   if (commandLine === '' || uid === undefined || gid === undefined) return undefined;
   const args = commandLine.replace(/\0$/, '').split('\0');
   return { pid, parent, uid, gid, groups: numbers('Groups'), args };
+}
+
+/**
+ * What to run as its user, to run that program again. Undefined if another user may have chosen
+ * its arguments: a waiting `sudo` is root's, under any name that its caller gave it.
+ */
+export async function programOf(
+  { pid, uid, args: [name = ''] }: Process,
+  base: string,
+): Promise<string | undefined> {
+  const exe = `/proc/${pid}/exe`;
+  const [file, path] = await Promise.all([stat(exe), readlink(exe)]).catch(() => []);
+  if (file && file.mode & SETUID_OR_SETGID) return undefined;
+  if (uid !== 0) return name.includes('/') ? resolve(base, name) : name;
+  // Root runs only what the kernel names or, where it may not look, what is on its own PATH.
+  return path?.replace(/ \(deleted\)$/, '') ?? basename(name);
 }
 
 /** False for a process in a container or a chroot, to which that path is another file. */

@@ -10,7 +10,14 @@ import { messageOf } from '../../../sdk-ts/errors.js';
 import type { Log } from '../../common/log.js';
 import { readTorrcEntries, settingOf, type TorSetting } from '../../tor/torrc-reader.js';
 import { type Account, asUser, type Command, ENVIRONMENT, outputOf, run } from './commands.js';
-import { homeOf, listProcesses, type Process, readProcess, seesOur } from './processes.js';
+import {
+  homeOf,
+  listProcesses,
+  type Process,
+  programOf,
+  readProcess,
+  seesOur,
+} from './processes.js';
 import { unitOf } from './systemd.js';
 
 const USUAL_TORRCS = ['/etc/tor/torrc', '/usr/local/etc/tor/torrc'];
@@ -43,7 +50,8 @@ export class RunningTor {
       const named = flagIn(args, '-f', '--torrc-file') ?? USUAL_TORRCS.find(existsSync);
       const torrc = named && resolve(base, named);
       if (!torrc || !(await seesOur(found, torrc))) continue;
-      const program = name.includes('/') ? resolve(base, name) : name;
+      const program = await programOf(found, base);
+      if (!program) continue;
       const tor = new RunningTor(found, program, torrc, base, await unitOf(pid));
       tor.#home = await homeOf(found);
       tors.push(tor);
@@ -124,6 +132,11 @@ export class RunningTor {
     });
   }
 
+  /** Tor then passes over that option in its torrc. */
+  overrides(option: string): boolean {
+    return this.#process.args.some((arg) => arg.replace(/^-*/, '').toLowerCase() === option);
+  }
+
   async isSwitchedOn(option: string): Promise<boolean> {
     return (await this.settings()).findLast(([key]) => key === option)?.[1] === '1';
   }
@@ -182,7 +195,7 @@ export class RunningTor {
     return this.#asTor(...this.#process.args.slice(1), '/User', ...more);
   }
 
-  /** Never as root: a process chooses its own name and arguments, and a reload has only its rights. */
+  /** As its user: a process chooses its own name and arguments, and a reload has only its rights. */
   #asTor(...args: string[]): Command {
     const home = this.#home;
     return asUser(this.#process, [

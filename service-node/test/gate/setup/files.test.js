@@ -7,6 +7,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -29,11 +30,23 @@ test.each([
   writeFileSync(file, 'a longer text');
   chmodSync(file, 0o664);
   makeLink(file, link);
-  await rewriteFile(link, Buffer.from('new'));
+  await rewriteFile(realpathSync(link), Buffer.from('new'));
   expect([file, link].map((path) => readFileSync(path, 'utf8'))).toEqual(['new', 'new']);
   expect(statSync(file).mode & 0o777).toBe(0o664);
   expect(lstatSync(link).isSymbolicLink()).toBe(kind === 'symbolic');
   expect(readdirSync(folder)).toEqual(['file', 'link']);
+});
+
+test.each([
+  ['the torrc', 'closed/torrc', 'torrc', 'torrc'],
+  ['its folder', 'closed', 'tor', 'tor/torrc'],
+])('a link that has taken the place of %s is not followed', async (_, target, link, torrc) => {
+  const folder = realpathSync(scratchFolder());
+  mkdirSync(join(folder, 'closed'));
+  writeFileSync(join(folder, 'closed/torrc'), 'as it was');
+  symlinkSync(target, join(folder, link));
+  await expect(rewriteFile(join(folder, torrc), Buffer.from('new'))).rejects.toThrow(/link/);
+  expect(readFileSync(join(folder, 'closed/torrc'), 'utf8')).toBe('as it was');
 });
 
 test("an %include starts from tor's folder, and may have wildcards in any part", async () => {
@@ -50,6 +63,7 @@ test("an %include starts from tor's folder, and may have wildcards in any part",
 test.each([
   ['/var/lib/tor/my blog/', 'postern@my-blog'],
   ['/var/lib/tor/%"$', 'postern@site'],
+  [`/var/lib/tor/${'a2'.repeat(28)}.onion`, 'postern@site'],
   [RECORD_FOLDER.replace('postern-', ''), 'postern@setup-2'],
 ])('the gate of a further service in %s is %s', (keys, name) => {
   const [first, second] = namesFor(keys);
