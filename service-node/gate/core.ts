@@ -192,8 +192,7 @@ export async function openCore(
     monitor,
     // Every response of the site's comes by here, in every mode.
     addHeaders(visit, status, header) {
-      if (status < 500) tally.answered += 1;
-      else tally.errors += 1;
+      tally.noteAnswer(visit.request.url ?? '', status);
       return addHeaders(visit, status, header);
     },
     probedHost,

@@ -34,13 +34,14 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
   };
   const limiters = Object.entries({ ...policy.limiters, sales: market.sales });
   const now = monitor.counts();
-  const rates = ratesOver(monitor.recent.at(now.at - RATE_MS), now);
+  const before = monitor.recent.at(now.at - RATE_MS);
+  const rates = ratesOver(before, now);
   const draining = isDraining?.() ?? false;
   const line = core.waitingRoom.line;
   // Nobody has a place in the line before the least wait is over, so those are counted by their tickets.
   const early = now.tickets - monitor.recent.at(now.at - 1000 * MINIMUM_WAIT_SECONDS).tickets;
   return {
-    verdict: verdictOn(core, draining, rates),
+    verdict: verdictOn(core, draining, before, now),
     /** In seconds, and null if there is no way in. */
     newcomerWait: newcomerWait(core, line.seconds),
     line: { waiting: line.count + early, isLonger: line.isFull, admitted: now.leftLine },
@@ -84,8 +85,6 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
   };
 }
 
-type Rates = ReturnType<typeof ratesOver>;
-
 function ratesOver(from: Counts, to: Counts) {
   const rate = (read: (counts: Counts) => number): number => perSecond(from, to, read);
   return {
@@ -99,7 +98,12 @@ function ratesOver(from: Counts, to: Counts) {
   };
 }
 
-function verdictOn({ policy, monitor }: Core, isDraining: boolean, rates: Rates): Verdict {
+function verdictOn(
+  { policy, monitor }: Core,
+  isDraining: boolean,
+  from: Counts,
+  to: Counts,
+): Verdict {
   const { mode, modeSince, alarm } = policy;
   return judge({
     mode,
@@ -109,7 +113,10 @@ function verdictOn({ policy, monitor }: Core, isDraining: boolean, rates: Rates)
     isDraining,
     site: monitor.site.state,
     siteProblem: monitor.site.problem,
-    siteRates: { answered: rates.served, failed: rates.failed },
+    siteRates: {
+      answered: perSecond(from, to, (counts) => counts.answeredByApplication),
+      failed: perSecond(from, to, ({ failed }) => failed),
+    },
     storeProblem: monitor.store.problem,
   });
 }

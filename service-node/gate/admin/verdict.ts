@@ -38,7 +38,7 @@ export interface Situation {
   isDraining: boolean;
   site: SiteState;
   siteProblem: Problem | undefined;
-  /** Requests a second. */
+  /** Requests a second. Static files do not count as answered. */
   siteRates: { answered: number; failed: number };
   storeProblem: Problem | undefined;
 }
@@ -109,7 +109,7 @@ function ofAdmission({ mode, modeSince, alarm, flood }: Situation): Finding {
 
 function notesOnSite({ site, siteRates: { answered, failed } }: Situation): string[] {
   if (site === 'up' && failed > answered) {
-    return ['The site is up, but most requests to it have lately failed.'];
+    return ['The site is up, but most requests to it, static files aside, have lately failed.'];
   }
   const note = SITE_NOTES[site];
   return note ? [note] : [];

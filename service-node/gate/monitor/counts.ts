@@ -5,12 +5,24 @@ import type { Policy } from '../policy/policy.js';
 import { Refusal, type RefusalCode } from '../refusal.js';
 import type { WaitingRoom } from '../waiting/waiting-room.js';
 
-/** All that a request pays for being watched is one addition as it comes, and one at the site's answer. */
+/** By name, since a 304 or a 404 has no type. */
+const FILE =
+  /^[^?]*\.(?:css|m?js|map|wasm|png|jpe?g|gif|webp|avif|svg|ico|woff2?|[ot]tf|mp[34]|webm|ogg|txt|webmanifest)(?:\?|$)/i;
+
+/** All that a request pays for being watched is one addition as it comes, and `noteAnswer`. */
 export class Tally {
   requests = 0;
   /** The site's responses below status 500, and the others. */
   answered = 0;
   errors = 0;
+  /** Of those answered, the ones that a front server can send when the application has gone. */
+  files = 0;
+
+  noteAnswer(target: string, status: number): void {
+    if (status >= 500) this.errors += 1;
+    else this.answered += 1;
+    if (status < 500 && FILE.test(target)) this.files += 1;
+  }
 }
 
 export interface Sources {
@@ -25,6 +37,8 @@ export interface Counts {
   at: number;
   requests: number;
   answered: number;
+  /** The same, without styles, scripts, images and the like. */
+  answeredByApplication: number;
   /** Requests that the site answered with an error, or not at all. */
   failed: number;
   admitted: Record<Lane, number>;
@@ -51,6 +65,7 @@ export function readCounts({ policy, refusals, waitingRoom, tally }: Sources, at
     at,
     requests: tally.requests,
     answered: tally.answered,
+    answeredByApplication: tally.answered - tally.files,
     failed: tally.errors + sum((code) => code === 'site-down' || code === 'site-slow'),
     admitted: byLane((lane) => lanes.counts[lane].admitted),
     challenged: sum((code) => new Refusal(code).status === 401),

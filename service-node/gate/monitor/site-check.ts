@@ -145,7 +145,7 @@ export class SiteCheck {
 
 /** A front server still answers for its own files when the application behind it has gone. */
 function isServing(from: Counts, to: Counts): boolean {
-  return to.answered - from.answered > to.failed - from.failed;
+  return to.answeredByApplication - from.answeredByApplication > to.failed - from.failed;
 }
 
 function reasonFor(answer: Answer | undefined, hangMs: number): string {

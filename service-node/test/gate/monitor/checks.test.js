@@ -91,6 +91,29 @@ test('a site that answers its visitors is up, whatever becomes of the check', as
   expect((await status).site.state).toBe('up');
 });
 
+const FILES = ['/a.css', '/b.JS?v=2', '/favicon.ico'];
+const filesOnly = (request, response) =>
+  (FILES.includes(request.url) ? greet : failWith(502))(request, response);
+
+test('static files that still come do not hide a dead application', async () => {
+  const site = await startSite(filesOnly, failWith(502));
+  const gate = await startWatchedGate({ site, mode: 'auto' });
+  const visit = () => Promise.all(['/?a.css', ...FILES].map((path) => ask(gate, path)));
+  const [status] = await Promise.all([gate.status(), visit()]);
+  expect(status.verdict.state).toBe('site-down');
+  await gate.seconds(1);
+  await visit();
+  await gate.seconds(1);
+  expect(gate.read().verdict.state).toBe('site-down');
+});
+
+test('nor do they hide that pages fail, behind a front page that is cached', async () => {
+  const gate = await startWatchedGate({ site: await startSite(filesOnly, greet), mode: 'auto' });
+  await Promise.all(['/page', ...FILES].map((path) => ask(gate, path)));
+  await gate.seconds(1);
+  expect((await gate.status()).verdict.notes).toEqual([expect.stringContaining('lately failed')]);
+});
+
 test('a site that hangs up on a check without its name is not called down', async () => {
   const site = await startSite(greet, ({ socket }) => socket.destroy());
   const [nameless, named] = await Promise.all(
