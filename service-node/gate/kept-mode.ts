@@ -24,6 +24,8 @@ export class KeptMode {
   readonly #path: string;
   readonly #log: Log;
   readonly #mutex = pLimit(1);
+  /** Why the file that `load` found no longer holds. */
+  #staleSince: string | undefined;
 
   constructor(data: string, log: Log) {
     this.#path = join(data, 'mode.json');
@@ -38,14 +40,20 @@ export class KeptMode {
       this.#log(`keeping ${kept.mode} mode, which "postern mode" set; the setting is ${setting}`);
       return kept.mode;
     }
-    const why = kept ? 'the mode setting has changed' : `${this.#path} is damaged`;
-    this.#log(`dropping the mode that "postern mode" set, since ${why}`);
-    await this.save(setting, setting);
+    this.#staleSince = kept ? 'the mode setting has changed' : `${this.#path} is damaged`;
     return setting;
+  }
+
+  /** For when the start can no longer fail. Until then, the file may be that of a gate which serves on. */
+  async dropIfStale(setting: Mode): Promise<void> {
+    if (this.#staleSince === undefined) return;
+    this.#log(`dropping the mode that "postern mode" set, since ${this.#staleSince}`);
+    await this.save(setting, setting);
   }
 
   /** Never rejects: a full disk must not keep an operator from switching. */
   save(mode: Mode, setting: Mode): Promise<void> {
+    this.#staleSince = undefined;
     const text = `${JSON.stringify({ version: FORMAT_VERSION, mode, setting })}\n`;
     const write = (): Promise<void> =>
       mode === setting ? rm(this.#path, { force: true }) : writePrivateFile(this.#path, text);

@@ -82,6 +82,7 @@ export async function startGate(
   duties.use(await openAdminSocket(gate, { ...adminOptions, listener: admin?.address, restarts }));
   if (predecessor) takeState(gate, await predecessor.state());
   await sockets.acceptOnInherited(say);
+  await keptMode.dropIfStale(gate.settings.mode);
 
   if (admin) say(`admin listener on http://${admin.address}`);
   say(`gate listening on ${listeners.places.join(' and ')} in ${gate.policy.mode} mode`);

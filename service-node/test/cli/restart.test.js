@@ -312,13 +312,24 @@ test('a mode that was set by command outlasts a crash, until the setting changes
   expect([await modeOf(gate), existsSync(join(data, 'mode.json'))]).toEqual(['siege', false]);
 });
 
+test("a start that fails leaves the running gate's mode on disk", async () => {
+  const { at, config, write, start, restart } = await prepare();
+  const gate = await start();
+  await postern(['mode', 'siege', '--config', config]);
+  expect((await postern(['gate', '--config', config, '--mode', 'open'])).status).toBe(1);
+  write(`mode = "open"\nadmin = ${at.port}`);
+  expect((await restart()).status).toBe(1);
+  write('');
+  await gate.stop('SIGKILL');
+  expect((await start()).stderr).toContain('in siege mode');
+});
+
 test("the first format's kept mode is read, and a damaged one stops no gate", async () => {
   const [data, log] = [folderWith('mode.json'), []];
   const kept = new KeptMode(data, (line) => log.push(line));
   expect(await kept.load('auto')).toBe('siege');
   writeFileSync(join(data, 'mode.json'), '{"version":1,"mo');
-  expect([await kept.load('auto'), log.at(-1)]).toEqual([
-    'auto',
-    expect.stringContaining('damaged'),
-  ]);
+  expect(await kept.load('auto')).toBe('auto');
+  await kept.dropIfStale('auto');
+  expect(log.at(-1)).toContain('damaged');
 });
