@@ -1,6 +1,7 @@
 /** A successor's side of a restart. */
 
 import { once } from 'node:events';
+import { closeSync, existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { messageOf } from '../../../sdk-ts/errors.js';
 import {
   type CarriedState,
@@ -22,6 +23,7 @@ export function findPredecessor(): Predecessor | undefined {
   if (text === undefined || process.send === undefined) return undefined;
   delete process.env[INHERITANCE_VARIABLE];
   const inheritance: Inheritance = JSON.parse(text);
+  closeInheritedStores();
   return {
     ...inheritance,
     async state() {
@@ -39,6 +41,16 @@ export function findPredecessor(): Predecessor | undefined {
       if (process.connected) process.disconnect();
     },
   };
+}
+
+/** LMDB leaves its file open across an exec, so each gate would hold those of all before it. */
+function closeInheritedStores(): void {
+  const folder = '/proc/self/fd';
+  for (const fd of existsSync(folder) ? readdirSync(folder) : []) {
+    const link = `${folder}/${fd}`;
+    // The listing's own descriptor has gone by now.
+    if (existsSync(link) && /\.mdb( \(deleted\))?$/.test(readlinkSync(link))) closeSync(Number(fd));
+  }
 }
 
 /** Resolves to whether the old gate was still there. */

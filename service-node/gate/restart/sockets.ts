@@ -46,6 +46,14 @@ export class Sockets {
     }
     const actual = await bind(server, at).catch(async (error: Error) => {
       if (codeOf(error.cause) !== 'EADDRINUSE') throw error;
+      const rival = this.#inherited.find(
+        (it) => 'port' in at && it.address.endsWith(`:${at.port}`),
+      );
+      if (rival) {
+        throw new Error(
+          `${error.message}. The gate has ${rival.address}: to change only the host, stop the gate and start it`,
+        );
+      }
       await takeOver(server, at, this.#data, error);
       return address;
     });

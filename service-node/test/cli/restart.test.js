@@ -2,7 +2,7 @@
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { Agent, get } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
@@ -131,6 +131,27 @@ test('the old gate serves on if the new one cannot start', async () => {
   write('');
   expect((await restart()).status).toBe(0);
   expect(await stopTraffic()).toEqual([GREETING]);
+});
+
+test("a successor does not hold the old gate's store open", async () => {
+  const { start, restart } = await prepare();
+  const storesOf = (pid) =>
+    readdirSync(`/proc/${pid}/fd`)
+      .map((fd) => `/proc/${pid}/fd/${fd}`)
+      .filter((link) => existsSync(link) && readlinkSync(link).endsWith('.mdb')).length;
+  const { child } = await start();
+  const own = storesOf(child.pid);
+  await restart();
+  expect(storesOf(childrenOf(child)[0])).toBe(own);
+});
+
+test('a restart says what to do about another host on the same port', async () => {
+  const { at, config, start, restart } = await prepare();
+  await start();
+  const settings = readFileSync(config, 'utf8');
+  writeFileSync(config, settings.replace(`"${at.port}"`, `"0.0.0.0:${at.port}"`));
+  expect((await restart()).stderr).toContain('stop the gate and start it');
+  expect(await visit(at)).toBe(GREETING);
 });
 
 test('a restart keeps what is left on each pass', async () => {
