@@ -22,6 +22,8 @@ const SLOW_HOLDER_MS = 3000;
 const LATE_MS = 6000;
 /** What rate limiters answer. */
 const REFUSING: Trouble[] = [403, 429, 503];
+const LIFT_LIMIT =
+  'If that is a limit for each address, lift it: behind tor, all visitors have one address.';
 
 /** By the line that the gate logs. */
 const UNREACHABLE: [RegExp, string][] = [
@@ -69,6 +71,10 @@ function onFault({ trouble, detail = '' }: Fault): string {
   if (trouble === 'redirect-loop') {
     return 'Name another --path. If the site insists on https, give --upstream its https address.';
   }
+  // The drill's first few loads come in a row, which is enough for a strict limiter.
+  if (trouble === 429 || trouble === 503) {
+    return `The site refused one of a few requests in a row. ${LIFT_LIMIT} Otherwise read the site's log.`;
+  }
   if (trouble === 'cut-off' || (typeof trouble === 'number' && trouble >= 500)) {
     return "Read the site's log: it fails with no load from the drill.";
   }
@@ -92,9 +98,7 @@ function onSettings({ mode, maxInFlight, pages, floods }: Report): string[] {
 function onErrors({ path, capacity }: Page): string[] {
   const { trouble, steps = [] } = capacity ?? {};
   if (trouble === undefined) return [];
-  const advice = REFUSING.includes(trouble)
-    ? 'If that is a limit for each address, lift it: behind tor, all visitors have one address.'
-    : "Read the site's log.";
+  const advice = REFUSING.includes(trouble) ? LIFT_LIMIT : "Read the site's log.";
   return [
     `With ${steps.at(-1)?.atOnce} at once, a request for ${path} ${describeTrouble(trouble)}. ${advice}`,
   ];
@@ -155,6 +159,10 @@ function onVisitors({ floods, mode, pages }: Report): string[] {
   if (mode === 'open') return failing;
   return [
     ...failing,
+    ...during(
+      (flood) => mode === 'auto' && flood.engagedAfterMs === undefined && met(flood, 429, 503),
+      'the site refused requests so quickly that the gate saw no overload, and did not engage. While it does that, only siege mode keeps a flood out. To rehearse that, add --mode siege.',
+    ),
     ...during(
       (flood) => isSlow(flood) && isHeld(flood),
       'visitors were kept waiting. Let a front server such as nginx send large responses.',

@@ -71,6 +71,13 @@ test('a rule is advised for a costly page, but not where the drill was the limit
   expect(advice({ capacity: { ...page.capacity, limit: 'drill' } })).toBe('');
 });
 
+test("siege mode is advised where the site's own limiter kept the gate from engaging", async () => {
+  const page = await measure({ workers: 6 });
+  const advice = (changes) => adviceFor(reportOf([page], [floodWith([503], changes)])).join();
+  expect(advice({ engagedAfterMs: undefined })).toContain('--mode siege');
+  expect(advice({})).not.toContain('--mode siege');
+});
+
 test.each(FLOODS)('the flood "%s" keeps its bounds, whatever the site can bear', (kind) => {
   for (const perSecond of [0, 0.1, 30, 1e6]) {
     for (const length of [1, 5]) {

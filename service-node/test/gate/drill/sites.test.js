@@ -41,6 +41,8 @@ function breakOff(_, response) {
 test.each([
   ['answers 404', (_, response) => response.writeHead(404).end(), /status 404.*no login/s],
   ['answers 500', (_, response) => response.writeHead(500).end(), /status 500.*site's log/s],
+  ['answers 429', (_, response) => response.writeHead(429).end(), /status 429.*one address/s],
+  ['answers 503', (_, response) => response.writeHead(503).end(), /status 503.*one address/s],
   ['redirects to itself', redirect('/'), /redirects without end/],
   ['redirects to the gate', redirect('/.well-known/postern/work'), /redirect off the site/],
   ['hangs', () => {}, /no answer in time.*hangs/s, { answer: 0.2 }],
