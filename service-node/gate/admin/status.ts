@@ -113,6 +113,7 @@ function verdictOn(
     isDraining,
     site: monitor.site.state,
     siteProblem: monitor.site.problem,
+    siteFault: monitor.site.fault,
     siteRates: {
       answered: perSecond(from, to, (counts) => counts.answeredByApplication),
       failed: perSecond(from, to, ({ failed }) => failed),

@@ -38,6 +38,7 @@ export interface Situation {
   isDraining: boolean;
   site: SiteState;
   siteProblem: Problem | undefined;
+  siteFault: string | undefined;
   /** Requests a second. Static files do not count as answered. */
   siteRates: { answered: number; failed: number };
   storeProblem: Problem | undefined;
@@ -107,7 +108,10 @@ function ofAdmission({ mode, modeSince, alarm, flood }: Situation): Finding {
   return { state: 'calm', headline: 'Calm', text, since: null };
 }
 
-function notesOnSite({ site, siteRates: { answered, failed } }: Situation): string[] {
+function notesOnSite({ site, siteFault, siteRates: { answered, failed } }: Situation): string[] {
+  if (site === 'up' && siteFault) {
+    return [`The site answers some visitors, but the gate's last check failed: ${siteFault}.`];
+  }
   if (site === 'up' && failed > answered) {
     return ['The site is up, but most requests to it, static files aside, have lately failed.'];
   }

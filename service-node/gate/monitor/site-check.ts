@@ -36,6 +36,8 @@ const REASONS: Record<string, string> = {
 
 export class SiteCheck {
   problem: Problem | undefined;
+  /** Why the last check failed, even if visitors were served: they may be getting only what is cached. */
+  fault: string | undefined;
   readonly runs: SharedRuns;
   readonly #deps: SiteCheckDeps;
   readonly #closing = new AbortController();
@@ -81,6 +83,7 @@ export class SiteCheck {
       if (!signal.aborted) answer = await this.#ask(prober, before);
     }
     if (signal.aborted) return;
+    this.fault = answer?.fault === undefined ? undefined : reasonFor(answer, this.#hangMs);
     const isUp = isServing(before, counts()) || (answer && answer.fault === undefined);
     const mayBeName = probedHost.name === NO_NAME && WRONG_NAME.includes(`${answer?.fault}`);
     if (isUp) this.#conclude(before.at, undefined);

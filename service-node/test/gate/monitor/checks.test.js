@@ -107,7 +107,17 @@ test('static files that still come do not hide a dead application', async () => 
   expect(gate.read().verdict.state).toBe('site-down');
 });
 
-test('nor do they hide that pages fail, behind a front page that is cached', async () => {
+test('a failed check is noted even while visitors are served', async () => {
+  let probed = failWith(502);
+  const site = await startSite(greet, (...exchange) => probed(...exchange));
+  const gate = await startWatchedGate({ site, mode: 'auto' });
+  const [{ verdict }] = await Promise.all([gate.status(), ask(gate)]);
+  expect(verdict).toMatchObject({ state: 'calm', notes: [expect.stringContaining('status 502')] });
+  probed = greet;
+  expect((await gate.status()).verdict.notes).toEqual([]);
+});
+
+test('static files do not hide that pages fail, behind a front page that is cached', async () => {
   const gate = await startWatchedGate({ site: await startSite(filesOnly, greet), mode: 'auto' });
   await Promise.all(['/page', ...FILES].map((path) => ask(gate, path)));
   await gate.seconds(1);
