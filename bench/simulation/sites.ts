@@ -51,6 +51,21 @@ export const SITES = {
 
 const HICCUP_MS = 50;
 
+/** A `failure` that works as nginx's `limit_req` with `nodelay` does, for visitors of one address. */
+export function rateLimit(
+  simulator: Simulator,
+  { perSecond, burst, status }: { perSecond: number; burst: number; status: number },
+): () => number | undefined {
+  let [left, at] = [burst, simulator.now];
+  return () => {
+    left = Math.min(burst, left + (perSecond * (simulator.now - at)) / 1000);
+    at = simulator.now;
+    if (left < 1) return status;
+    left -= 1;
+    return undefined;
+  };
+}
+
 export interface Listener {
   answer(status: number): void;
   end(): void;

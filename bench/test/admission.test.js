@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { quantile } from '../../dist/bench/measure.js';
 import { newPass, SimulatedGate } from '../../dist/bench/simulation/gate.js';
 import { startLoad } from '../../dist/bench/simulation/loads.js';
-import { SITES } from '../../dist/bench/simulation/sites.js';
+import { rateLimit, SITES } from '../../dist/bench/simulation/sites.js';
 import { Flow } from '../../dist/service-node/gate/policy/flow.js';
 
 const browser = () => ({ target: '/article', kind: 'page' });
@@ -296,6 +296,59 @@ test('the limit follows a site that loses workers, and one that fails rather tha
   const members = gate.traffic(10, holding('member'));
   simulator.pass(120);
   expect(members.outcomes.failed ?? 0).toBeLessThan(0.05 * members.outcomes.answered);
+});
+
+describe.each([429, 503])('a site that answers %i', (status) => {
+  const limitOn = ({ simulator }) => rateLimit(simulator, { perSecond: 20, burst: 20, status });
+
+  test.each([
+    ['browsers', browser, 2],
+    ['programs', git, 2],
+    ['programs', git, 300],
+  ])('above a rate is held through a flood of %s (%#)', (_, flooder, pageMs) => {
+    const gate = new SimulatedGate(5, { workers: 64, pageMs });
+    const { simulator, policy, site } = gate;
+    site.shape.failure = limitOn(gate);
+    const flood = gate.traffic(1000, flooder);
+    expect(secondsUntil(gate, () => policy.isEngaged)).toBeLessThan(4);
+    simulator.pass(5);
+    const holders = gate.traffic(5, holding('work'));
+    expect(secondsUntil(gate, () => !policy.isEngaged)).toBeGreaterThanOrEqual(120);
+    const { answered, failed = 0, ...others } = holders.outcomes;
+    expect(others).toEqual({});
+    expect(failed).toBeLessThan(0.05 * answered);
+    expect(p99(holders)).toBeLessThan(2000);
+
+    flood.stop();
+    site.shape.failure = undefined;
+    // The longest that the gate stays wary.
+    simulator.pass(1800);
+    const ordinary = gate.traffic(100, browser);
+    simulator.pass(30);
+    expect(lost(ordinary)).toEqual({});
+  });
+
+  test('on its login form is not slowed by a flood of that', () => {
+    const gate = new SimulatedGate(5);
+    gate.site.shape.failure = (path) => (path === '/login' ? status : undefined);
+    gate.traffic(500, () => ({ ...git(), target: '/login' }));
+    const visitors = gate.traffic(50, browser);
+    gate.simulator.pass(120);
+    expect(lost(visitors)).toEqual({});
+    expect(p99(visitors)).toBeLessThan(300);
+  });
+
+  test('to every probe is slowed only for a moment', () => {
+    const gate = new SimulatedGate(5, { workers: 64, pageMs: 2 });
+    gate.site.shape.failure = (path) => (path === '/article' ? undefined : status);
+    gate.traffic(50, () => ({ ...git(), target: '/login' }));
+    gate.traffic(50, git);
+    gate.simulator.pass(30);
+    const visitors = gate.traffic(50, git);
+    gate.simulator.pass(120);
+    expect(lost(visitors)).toEqual({});
+    expect(p99(visitors)).toBeLessThan(300);
+  });
 });
 
 test('lanes are served in order, and each keeps a share', () => {

@@ -161,7 +161,7 @@ function onVisitors({ floods, mode, pages }: Report): string[] {
     ...failing,
     ...during(
       (flood) => mode === 'auto' && flood.engagedAfterMs === undefined && met(flood, 429, 503),
-      'the site refused requests so quickly that the gate saw no overload, and did not engage. While it does that, only siege mode keeps a flood out. To rehearse that, add --mode siege.',
+      `the site refused visitors but not the gate's probes, so the gate did not engage. ${LIFT_LIMIT} Otherwise use siege mode. To rehearse that, add --mode siege.`,
     ),
     ...during(
       (flood) => isSlow(flood) && isHeld(flood),

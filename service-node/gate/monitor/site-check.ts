@@ -99,9 +99,11 @@ export class SiteCheck {
     let answer: Answer | undefined;
     let isOverdue = false;
     const giveUp = prober('/', (outcome, fault) => {
-      answer = { fault: outcome === 'answered' ? undefined : (fault ?? 'no answer') };
+      // A site that says "too many requests" is there.
+      const isUp = outcome === 'answered' || fault === 429;
+      answer = { fault: isUp ? undefined : (fault ?? 'no answer') };
       answered.abort();
-      if (outcome !== 'answered') return;
+      if (!isUp) return;
       this.#hangMs = Math.min(HANG_MS.most, Math.max(HANG_MS.least, 2 * (stopwatch() - sentAt)));
       if (isOverdue) this.#conclude(stopwatch(), undefined);
     });

@@ -87,13 +87,14 @@ export class Alarm {
 
   /** Challenged requests join no queue, so we reckon whether the site could take them. */
   #wouldOverflow({ holdMs, site }: Lanes, now: number): boolean {
-    const { health, limits, room } = site;
+    const { health, limits, room, throttle } = site;
     const { perSecond } = this.#challenges;
+    const doubt = 1 + (now - this.#engagedAt) / RETRY_MS;
+    if (perSecond > doubt * (throttle.perSecond ?? Infinity)) return true;
     const wanted = (perSecond * (holdMs ?? health.paths.usualMs)) / 1000;
     const isLimitSure = room.pinned !== undefined || limits.isWary(now);
     if (isLimitSure && wanted > FULL_SHARE * room.limit(now)) return true;
     // With all of them challenged the limit is never tested, so we go by what the site has served.
-    const most = this.#mostServed * (1 + (now - this.#engagedAt) / RETRY_MS);
-    return room.pinned === undefined && perSecond > most && wanted > 1;
+    return room.pinned === undefined && perSecond > doubt * this.#mostServed && wanted > 1;
   }
 }

@@ -7,6 +7,7 @@ import type { Health } from './health.js';
 import type { Job } from './job.js';
 import type { Limits } from './limits.js';
 import { mayStopWorking, PARK_AFTER_MS } from './parking.js';
+import type { Throttle } from './throttle.js';
 
 /** What is answered within this makes room without a probe. */
 const MOMENT_MS = 100;
@@ -21,6 +22,7 @@ interface Parts {
   health: Health;
   limits: Limits;
   allowance: Allowance;
+  throttle: Throttle;
 }
 
 export class Doubt {
@@ -46,10 +48,17 @@ export class Doubt {
     return ageOfOldest(books.counted, now) >= MOMENT_MS;
   }
 
+  /** A rate limit that is only just exceeded shows best at the moment when it has refused somebody. */
+  isDueAfterRefusal(now: number): boolean {
+    return this.#parts.throttle.isAlert && now - this.#askedAt >= DOUBT_MS;
+  }
+
   isDue(isAnyoneWaiting: boolean, isPinned: boolean, now: number): boolean {
-    const { books, health, limits } = this.#parts;
+    const { books, health, limits, throttle } = this.#parts;
     this.#waitingSince = isAnyoneWaiting ? (this.#waitingSince ?? now) : undefined;
-    if (health.isAsking || now - this.#askedAt < MOMENT_MS) return false;
+    // Probes count against a site's rate limit too.
+    const pauseMs = throttle.isOn ? 2 * DOUBT_MS : MOMENT_MS;
+    if (health.isAsking || now - this.#askedAt < pauseMs) return false;
     const isLate = health.lateSince !== undefined;
     if (limits.isStrained) {
       // A probe is a small part of a large site's work.

@@ -40,6 +40,8 @@ interface Observer {
   occasion(): Occasion;
   /** Whether a visitor is waiting too long for anything but this path. */
   hasVictim(path: string): boolean;
+  /** Whether the site refused every probe of a round, whatever that is taken to mean. */
+  noteRound(isRefused: boolean, load: Load): void;
   hear(report: Report): void;
 }
 
@@ -237,6 +239,10 @@ export class Health {
 
   #conclude({ sentAt, occasion }: Probe): void {
     const [round, now] = [this.#round, this.#stopwatch()];
+    this.#observer.noteRound(
+      round.every((it) => it.outcome === 'shed'),
+      occasion.load,
+    );
     // A path that has never been answered may always fail.
     const refusals = round.filter((it) => isRefusal(it) && it.target.alwaysFails === false);
     const isSure = refusals.some((it) => this.#isBorneOut(it));

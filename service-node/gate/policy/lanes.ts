@@ -134,8 +134,8 @@ export class Lanes implements Desk {
     const now = this.#stopwatch();
     const { books } = this.site;
     this.#close(job, now);
-    if (isSiteDone && job.status < 500) this.served.add(1);
-    if (isSiteDone) this.site.health.refusals.note(job, now);
+    if (isSiteDone && job.status < 500 && job.status !== 429) this.served.add(1);
+    if (isSiteDone) this.site.noteAnswer(job, now);
     if (isSiteDone || job.isOverdue) this.site.learn(job, now);
     if (isSiteDone || job.isParked) {
       books.remove(job);

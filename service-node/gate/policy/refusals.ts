@@ -6,7 +6,7 @@
 import type { Job } from './job.js';
 import type { ProbeOutcome } from './target.js';
 
-const SHEDS_LOAD = new Set([503, 504]);
+const SHEDS_LOAD = new Set([429, 503, 504]);
 /** No answer, or what a front server answers when it has no connection left for the application. */
 const DOWN = new Set([0, 500, 502]);
 const LATELY_MS = 5000;

@@ -6,6 +6,7 @@ import { CLASSES, type QueueClass, rankOf } from './classes.js';
 import type { Job } from './job.js';
 import type { Limits } from './limits.js';
 import type { Pace } from './route-table.js';
+import type { Throttle } from './throttle.js';
 
 /** The most that a class may have of a strained site. */
 const SHARES: Record<QueueClass, number> = {
@@ -31,8 +32,10 @@ export class Room {
   readonly #books: Books;
   readonly #limits: Limits;
   readonly #allowance: Allowance;
+  readonly #throttle: Throttle;
 
-  constructor(books: Books, limits: Limits, allowance: Allowance) {
+  constructor(books: Books, limits: Limits, allowance: Allowance, throttle: Throttle) {
+    this.#throttle = throttle;
     this.#books = books;
     this.#limits = limits;
     this.#allowance = allowance;
@@ -45,7 +48,7 @@ export class Room {
 
   /** Whether requests wait for room, and not merely for a probe. */
   get isScarce(): boolean {
-    return this.#limits.isStrained || this.pinned !== undefined;
+    return this.#limits.isStrained || this.#throttle.isOn || this.pinned !== undefined;
   }
 
   limit(now: number): number {
@@ -56,7 +59,7 @@ export class Room {
   /** Whether no request of the class may go, whatever it is. */
   isClosedTo(queueClass: QueueClass, now: number): boolean {
     const books = this.#books;
-    if (books.working >= (this.pinned ?? Infinity)) return true;
+    if (books.working >= (this.pinned ?? Infinity) || !this.#throttle.hasRoom) return true;
     // Long requests may never drain, and must not shut everybody out meanwhile.
     return queueClass !== 'member' && books.brief >= this.#limits.drainsTo(now);
   }

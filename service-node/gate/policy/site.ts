@@ -11,10 +11,12 @@ import { isPartOfPage, type Job } from './job.js';
 import { Limits, REBASE_MS } from './limits.js';
 import { Parking } from './parking.js';
 import { Pause } from './pause.js';
+import { outcomeOf } from './refusals.js';
 import { Room } from './room.js';
 import { type Pace, type Request, type Route, RouteTable } from './route-table.js';
 import { Strain } from './strain.js';
 import type { Load, Occasion } from './target.js';
+import { Throttle } from './throttle.js';
 
 /** The longest that an orphan is kept with no probe to clear it. */
 const ORPHAN_MS = { calm: 10_000, strained: 120_000 };
@@ -31,7 +33,8 @@ export class Site {
   readonly routes = new RouteTable();
   readonly parking = new Parking(this.books, this.limits);
   readonly allowance = new Allowance(this.books);
-  readonly room = new Room(this.books, this.limits, this.allowance);
+  readonly throttle = new Throttle();
+  readonly room = new Room(this.books, this.limits, this.allowance, this.throttle);
   readonly health: Health;
   backlog = new Backlog();
   readonly #doubt: Doubt;
@@ -49,6 +52,7 @@ export class Site {
     this.health = new Health(stopwatch, {
       occasion: () => this.#occasion(),
       hasVictim: (path) => this.#hasVictim(path),
+      noteRound: (isRefused, load) => this.throttle.noteRound(isRefused, load, stopwatch()),
       hear: (report) => this.#hear(report),
     });
     this.#doubt = new Doubt(this);
@@ -84,9 +88,17 @@ export class Site {
     job.bookedUntil = now;
     job.isLong = job.pace !== 'quick';
     job.isWorking = true;
+    this.throttle.noteSent();
     job.isOnUploadRoom = !this.room.isScarce && this.allowance.needsUploadRoom(job, now);
     if (this.room.pinned === undefined && this.#doubt.isDueBefore(job, now)) this.#ask(now);
     return this.books.add(job);
+  }
+
+  noteAnswer(job: Job, now: number): void {
+    const outcome = outcomeOf(job.status);
+    this.health.refusals.note(job, now);
+    this.throttle.noteAnswer(outcome);
+    if (outcome === 'shed' && this.#doubt.isDueAfterRefusal(now)) this.#ask(now);
   }
 
   /** The site has finished it. */
@@ -116,6 +128,7 @@ export class Site {
     if (isShown || isDropping || isSwamped || (isStalled && limits.isStrained))
       this.#noteFull(this.#load(), now);
     const isWanted = backlog.waiting > 0;
+    this.throttle.tick(isWanted, room.isEngaged, now);
     limits.tick(isWanted, health.paths.wasUnderLoad, now);
     if (this.#doubt.isDue(isWanted, room.pinned !== undefined, now)) this.#ask(now);
   }

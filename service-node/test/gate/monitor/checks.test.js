@@ -84,6 +84,16 @@ test("neither one failed check, nor a 404, nor a visitor's own errors make an ou
   });
 });
 
+test('a site that answers the check with 429 is up', async () => {
+  const gate = await startWatchedGate({
+    site: await startSite(greet, failWith(429)),
+    mode: 'auto',
+  });
+  await gate.status();
+  await gate.seconds(3);
+  expect((await gate.status()).verdict).toMatchObject({ state: 'calm', notes: [] });
+});
+
 test('a site that answers its visitors is up, whatever becomes of the check', async () => {
   const gate = await startWatchedGate({ site: await startSite(greet, () => {}), mode: 'auto' });
   const status = gate.status();
