@@ -24,7 +24,7 @@ function rustSteps(cwd) {
 
 // The SIMD kernels are compiled for this target alone, so the native run never sees them.
 function clippyForWasm() {
-  const native = ['--exclude', 'postern-enclave-program'];
+  const native = ['--exclude=postern-enclave-program', '--exclude=postern-native'];
   return run([...CLIPPY, ...native, '--target', WASM_TARGET, ...DENY_WARNINGS], {
     cwd: wasmCore,
     env: { CARGO_ENCODED_RUSTFLAGS: WASM_FEATURES },

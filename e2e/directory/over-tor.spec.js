@@ -53,7 +53,7 @@ test.afterAll(async () => {
 
 const atDirectory = (address) => lookup(address, { directories: [fixtures.origins.directory] });
 const eventually = (read) => expect.poll(read, { intervals: [500] });
-const queries = () => fixtures.directory.atSite.filter(({ url }) => url === DIRECTORY_ROUTES.query);
+const queries = () => fixtures.directory.atSite.filter(({ url }) => url.startsWith(DIRECTORY_ROUTES.query));
 
 const fill = (document, selector, value) =>
   document.evaluate(
@@ -108,9 +108,7 @@ test('mistakes in an address or a directory are named, and nothing is sent', asy
   await chooseDirectories(['example.org'], /must be at an onion address/);
   await chooseDirectories(strangers, /at most 4/);
   expect((await options.evaluate('browser.storage.local.get()')).settings.directories).toEqual([]);
-  expect(fixtures.directory.atGate.filter(({ url }) => url === DIRECTORY_ROUTES.layout)).toEqual(
-    [],
-  );
+  expect(fixtures.directory.atGate.filter(({ url }) => url.startsWith('/pir/'))).toEqual([]);
 
   await chooseDirectories([` ${directory.toUpperCase()} `]);
   await eventually(() => form.text()).not.toMatch(/chosen no directory/);

@@ -6,7 +6,7 @@ import { KeyLookups } from '#extension/background/key-lookups.js';
 import { Site } from '#extension/background/site.js';
 import { WorkBudget } from '#extension/background/work-budget.js';
 import { DEFAULT_SETTINGS } from '#extension/settings.js';
-import { DIRECTORY_ROUTES } from '#sdk/wire/directory.js';
+import { queryRoute } from '#sdk/wire/directory.js';
 import { ROUTES } from '#sdk/wire/names.js';
 import { startGate } from '../../sdk-ts/test/support/gate.js';
 import { lyingDirectory } from '../../sdk-ts/test/support/lying-directory.js';
@@ -90,7 +90,7 @@ test('sites that the visitor did not choose share 60 lookups an hour', async () 
   const asked = [];
   for (const isChosen of [false, false, true]) {
     await lookUp(isChosen);
-    asked.push(gate.log.filter(({ url }) => url === DIRECTORY_ROUTES.layout).length);
+    asked.push(gate.log.filter(({ url }) => url === queryRoute()).length);
   }
   expect(asked).toEqual([1, 1, 2]);
 });

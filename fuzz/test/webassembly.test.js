@@ -2,9 +2,10 @@
 
 /** No argument traps a built module, or spoils the answers that the same instance gives later. */
 
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { requireAddon } from '#service/common/native.js';
 import { testRoot } from '../../service-node/test/support/quotes.js';
 import { mutantsOf } from '../mutants.js';
 import { vector } from '../vector.js';
@@ -42,9 +43,12 @@ const signer = identity.certify(period, minutes);
 const signedList = onion.Commitments.sign(service, signer, filled(64));
 const list = new onion.Commitments(signedList, now);
 
-const rows = new table.Table(1, ENTROPY);
-rows.stage(KEY, INPUT);
-rows.write();
+function oneRecordIn({ Table }) {
+  const empty = new Table(1, 1);
+  empty.stage(KEY, INPUT);
+  return empty.updated();
+}
+const rows = oneRecordIn(table);
 const asking = () => new query.Query(rows.layout(), KEY, ENTROPY);
 const [response] = rows.answer([asking().request()]);
 
@@ -116,19 +120,7 @@ const CALLS = {
       proof,
     ],
   },
-  issuer: {
-    SecretKey: [
-      (...args) => new issuer.SecretKey(...args).publicKey(),
-      [issuer.Suite.Ristretto255, ENTROPY],
-      secretKey.publicKey(),
-    ],
-    'SecretKey.evaluate': [
-      (...args) => secretKey.evaluate(...args),
-      [batch().elements(), ENTROPY],
-      evaluation,
-    ],
-    'SecretKey.check': [(...args) => secretKey.check(...args), [INPUT, authenticator], true],
-  },
+  issuer: issuerCalls(issuer),
   wallet: {
     BlindedBatch: [
       (...args) => new wallet.BlindedBatch(...args).elements(),
@@ -196,29 +188,54 @@ const CALLS = {
     ],
     'Query.finish': [(...args) => asking().finish(...args), [1, response], INPUT],
   },
-  table: {
-    Table: [(entropy) => new table.Table(1, entropy).layout().length, [ENTROPY], 20],
+  table: tableCalls(table),
+};
+
+function issuerCalls({ SecretKey, Suite }) {
+  const key = new SecretKey(Suite.Ristretto255, ENTROPY);
+  return {
+    SecretKey: [
+      (...args) => new SecretKey(...args).publicKey(),
+      [Suite.Ristretto255, ENTROPY],
+      secretKey.publicKey(),
+    ],
+    'SecretKey.evaluate': [
+      (...args) => key.evaluate(...args),
+      [batch().elements(), ENTROPY],
+      evaluation,
+    ],
+    'SecretKey.check': [(...args) => key.check(...args), [INPUT, authenticator], true],
+  };
+}
+
+function tableCalls({ Table }) {
+  const held = oneRecordIn({ Table });
+  const found = (responses) => asking().finish(1, responses.at(-1));
+  return {
+    Table: [(keys) => new Table(1, keys).layout().length, [1], 20],
+    'Table.claim': [(number) => Table.claim(number).holds(KEY), [held.offer()], true],
+    'Table.holds': [(key) => held.holds(key), [KEY], true],
     'Table.stage': [
       (key, value) => {
-        rows.stage(key, value);
-        rows.write();
-        // Publishing is slow, so the answer after the honest call vouches for those before it.
+        held.stage(key, value);
+        // An update is slow, so the answer after the honest call vouches for those before it.
         if (key !== KEY || value !== INPUT) return undefined;
-        return asking().finish(1, rows.answer([asking().request()])[0]);
+        return found(held.updated().answer([asking().request()]));
       },
       [KEY, INPUT],
       INPUT,
     ],
+    'Table.laidOut': [(entropy) => held.laidOut(entropy).holds(KEY), [ENTROPY], true],
     'Table.answer': [
-      (bytes) => asking().finish(1, rows.answer([bytes, asking().request()])[1]),
+      (bytes) => found(held.answer([bytes, asking().request()])),
       [asking().request()],
       INPUT,
     ],
-  },
-};
+  };
+}
 
 /** These load a module or start its threads. */
-const SET_UP = ['default', 'initSync', 'awaitHelpers'];
+const SET_UP = ['default', 'initSync', 'shareWork', 'help'];
 /** More than 65,535 of any item. */
 const HUGE = filled(2 ** 23, 0xff);
 
@@ -237,6 +254,16 @@ function errorOf(call) {
     call();
   } catch (error) {
     return error;
+  }
+}
+
+function tryHostile([call, honest, answer]) {
+  for (const [position, argument] of honest.entries()) {
+    for (const hostile of hostileLike(argument)) {
+      const error = errorOf(() => call(...honest.with(position, hostile)));
+      expect(error?.name ?? 'none').toMatch(/^(none|Error|Invalid|Expired|\w+ClientKey)$/);
+    }
+    expect(call(...honest)).toEqual(answer);
   }
 }
 
@@ -259,15 +286,13 @@ describe.each(Object.keys(modules))('%s', (name) => {
     expect(Object.keys(CALLS[name]).sort()).toEqual(exportsWithArguments(modules[name]).sort());
   });
 
-  test.each(Object.entries(CALLS[name]))('%s', (_, [call, honest, answer]) => {
-    for (const [position, argument] of honest.entries()) {
-      for (const hostile of hostileLike(argument)) {
-        const error = errorOf(() => call(...honest.with(position, hostile)));
-        expect(error?.name ?? 'none').toMatch(/^(none|Error|Invalid|Expired|\w+ClientKey)$/);
-      }
-      expect(call(...honest)).toEqual(answer);
-    }
-  });
+  test.each(Object.entries(CALLS[name]))('%s', (_, row) => tryHostile(row));
+});
+
+const addon = new URL(`../addon/${process.platform}-${process.arch}.node`, packages);
+test.skipIf(!existsSync(addon))('the add-on takes the same arguments', () => {
+  const calls = { ...issuerCalls(requireAddon()), ...tableCalls(requireAddon()) };
+  for (const row of Object.values(calls)) tryHostile(row);
 });
 
 // An exception that is thrown through Rust's frames leaves them on the module's stack of 1 MiB.

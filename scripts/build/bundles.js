@@ -5,7 +5,7 @@ import { listFiles } from '../lib/files.js';
 import { dist, root, wasmCore } from '../lib/paths.js';
 import { Failure } from '../lib/script.js';
 import { NOTICES_FILE, noticesFor, wasmNoticesPath } from './notices.js';
-import { writeWasmNotices } from './wasm-notices.js';
+import { addonNotices, writeWasmNotices } from './wasm-notices.js';
 
 /** @typedef {import('webpack').Configuration} Configuration */
 
@@ -44,7 +44,7 @@ export function untrackedBundleInputs() {
 export async function bundle(configs) {
   writeWasmNotices();
   const { compilations, read, written } = await runWebpack(configs);
-  writeFileSync(allNotices, noticesFor(compilations));
+  writeFileSync(allNotices, noticesFor(compilations, addonNotices()));
   return { read, written: [...written, allNotices, wasmNoticesPath] };
 }
 

@@ -2,6 +2,8 @@ import { join } from 'node:path';
 import { withLock } from '../lib/lock.js';
 import { markComplete } from '../lib/partial-mark.js';
 import { root } from '../lib/paths.js';
+import { together } from '../lib/together.js';
+import { buildAddon } from './addon.js';
 import { bundle, loadBundleConfigs } from './bundles.js';
 import { bundleIfStale, compile } from './steps.js';
 import { buildWasm } from './wasm.js';
@@ -33,7 +35,7 @@ export function build(toolchain) {
  * @param {string} toolchain
  */
 export async function buildAll(toolchain) {
-  await buildWasm(toolchain);
+  await together([buildWasm(toolchain), buildAddon(toolchain)]);
   await compile('tsc');
   await bundleIfStale('bundles', toolchain, async () => bundle(await loadBundleConfigs()));
   markComplete();

@@ -35,8 +35,9 @@ export function readNotice(name, folder, fallback) {
 /**
  * The notices of the WebAssembly and of each npm package that webpack took code from.
  * @param {import('webpack').Compilation[]} compilations
+ * @param {Notice[]} [others]
  */
-export function noticesFor(compilations) {
+export function noticesFor(compilations, others = []) {
   const folders = compilations
     .flatMap(({ modules }) => [...modules])
     .flatMap((module) => module.nameForCondition()?.match(PACKAGE_FOLDER)?.[0] ?? []);
@@ -46,7 +47,7 @@ export function noticesFor(compilations) {
     return readNotice(`${name} ${version} (npm)`, folder);
   });
   packages.sort((a, b) => (a.name < b.name ? -1 : 1));
-  return render([...JSON.parse(readFileSync(wasmNoticesPath, 'utf8')), ...packages]);
+  return render([...JSON.parse(readFileSync(wasmNoticesPath, 'utf8')), ...others, ...packages]);
 }
 
 /**

@@ -1,7 +1,7 @@
 /** What the demo's build has in place of the modules that take longest, so that every import resolves. */
 
 import { createHash } from 'node:crypto';
-import { renameSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** @typedef {import('./wasm.js').StandIn} StandIn */
@@ -10,25 +10,6 @@ const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0);
 
 const REFUSAL = `export default async function init() {
   throw new Error('only the demo is built, and this needs more: run "npm run build" in the clone');
-}
-`;
-
-/** The table's interface. Its helper threads get no memory, and stay idle. */
-const ONE_THREAD = `import instantiate from './one-thread.js';
-
-export { Table } from './one-thread.js';
-
-export default async function init(options) {
-  await instantiate(options);
-  return {};
-}
-
-export function awaitHelpers() {}
-
-export function initSync() {}
-
-export function help() {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
 }
 `;
 
@@ -49,13 +30,6 @@ const leftOut = {
  * Threads need Rust's standard library to be built again, and a small table does well without.
  * @type {StandIn}
  */
-const onOneThread = {
-  compiles: true,
-  version: versionOf(ONE_THREAD),
-  finish(folder, name) {
-    renameSync(join(folder, `${name}.js`), join(folder, 'one-thread.js'));
-    writeFileSync(join(folder, `${name}.js`), ONE_THREAD);
-  },
-};
+const onOneThread = { compiles: true, version: 'one thread', finish() {} };
 
 export const STAND_INS = { attest: leftOut, hornet: leftOut, shares: leftOut, table: onOneThread };

@@ -12,12 +12,20 @@ import { Failure } from '../lib/script.js';
  */
 
 /**
- * The WebAssembly modules of a workspace, one for each crate in its `facades` folder. A module's
- * `inputs` is a hash that changes when the module must be built again, and not on other edits.
+ * The WebAssembly modules of a workspace, one for each crate in its `facades` folder.
  * @param {string} workspace
  * @param {unknown} settings the tools and flags, which count for every module
  */
 export function wasmModules(workspace, settings) {
+  return workspaceCrates(workspace, settings).filter(({ isFacade }) => isFacade);
+}
+
+/**
+ * A crate's `inputs` is a hash that changes when it must be built again, and not on other edits.
+ * @param {string} workspace
+ * @param {unknown} settings
+ */
+export function workspaceCrates(workspace, settings) {
   // Without other people's crates this is quick, and the lock file stands for them.
   const command = ['cargo', 'metadata', '--format-version=1', '--no-deps', '--offline'];
   const json = outputOf(command, workspace);
@@ -29,13 +37,12 @@ export function wasmModules(workspace, settings) {
     readFileSync(join(workspace, file), 'utf8'),
   );
 
-  return [...crates]
-    .filter(([folder]) => basename(dirname(folder)) === 'facades')
-    .map(([folder, crate]) => ({
-      name: basename(folder),
-      crate: crate.name,
-      inputs: hashCrates(withDependencies(folder, crates), [settings, common]),
-    }));
+  return [...crates].map(([folder, crate]) => ({
+    name: basename(folder),
+    crate: crate.name,
+    isFacade: basename(dirname(folder)) === 'facades',
+    inputs: hashCrates(withDependencies(folder, crates), [settings, common]),
+  }));
 }
 
 /**

@@ -4,6 +4,7 @@ import { root, wasmCore } from '../lib/paths.js';
 import { outputOf } from '../lib/programs.js';
 import { Failure } from '../lib/script.js';
 import { WASM_TARGET } from '../setup/versions.js';
+import { ADDON_CRATE } from './addon.js';
 import { readNotice, wasmNoticesPath } from './notices.js';
 
 /**
@@ -14,7 +15,6 @@ import { readNotice, wasmNoticesPath } from './notices.js';
  * @property {string | null} license
  * @property {string[]} authors
  * @property {string} manifest_path
- * @property {{ kind: string[] }[]} targets
  */
 
 /** Cargo does not list it. All of it may be used under Apache 2.0. */
@@ -25,9 +25,20 @@ export function writeWasmNotices() {
   const notices = [
     readNotice('Postern', root),
     { name: STANDARD_LIBRARY, texts: [readFileSync(join(root, 'LICENSE-APACHE'), 'utf8')] },
-    ...compiledCrates().map(crateNotice),
+    ...compiledCrates(WASM_TARGET, isFacade).map(crateNotice),
   ];
   writeFileSync(wasmNoticesPath, JSON.stringify(notices));
+}
+
+/** The same for the add-on, which only a server has. */
+export function addonNotices() {
+  const host = outputOf(['rustc', '--print=host-tuple']) ?? '';
+  return compiledCrates(host, ({ name }) => name === ADDON_CRATE).map(crateNotice);
+}
+
+/** @param {Crate} crate */
+function isFacade({ source, manifest_path }) {
+  return source === null && dirname(dirname(manifest_path)) === join(wasmCore, 'facades');
 }
 
 /**
@@ -43,18 +54,19 @@ function crateNotice({ name, version, license, authors, manifest_path }) {
   return readNotice(`${name} ${version} (crate)`, dirname(manifest_path), fallback);
 }
 
-function compiledCrates() {
+/**
+ * @param {string} target
+ * @param {(crate: Crate) => boolean} isBuilt
+ */
+function compiledCrates(target, isBuilt) {
   /** @type {{ packages: Crate[] }} */
   const { packages } = JSON.parse(
-    cargo('metadata', '--format-version=1', `--filter-platform=${WASM_TARGET}`),
-  );
-  const facades = packages.filter(
-    ({ source, targets }) => source === null && targets.some(({ kind }) => kind.includes('cdylib')),
+    cargo('metadata', '--format-version=1', `--filter-platform=${target}`),
   );
   // The metadata's own graph counts the features that only tests ask for.
   const tree = cargo(
-    ...['tree', `--target=${WASM_TARGET}`, '--edges=normal,no-proc-macro', '--prefix=none'],
-    ...facades.map(({ name }) => `--package=${name}`),
+    ...['tree', `--target=${target}`, '--edges=normal,no-proc-macro', '--prefix=none'],
+    ...packages.filter(isBuilt).map(({ name }) => `--package=${name}`),
   );
   const compiled = new Set(tree.match(/^\S+ v\S+/gm));
   return packages.filter(

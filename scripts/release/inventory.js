@@ -6,7 +6,7 @@ import { listFiles } from '../lib/files.js';
 import { root, wasmCore } from '../lib/paths.js';
 import { outputOf } from '../lib/programs.js';
 import { Failure } from '../lib/script.js';
-import { RUST_VERSION } from '../setup/versions.js';
+import { RUST_VERSION, WASM_TARGET } from '../setup/versions.js';
 import { manifestIn, packagingFile } from './files.js';
 
 /**
@@ -55,7 +55,8 @@ export function ownComponents(packed) {
 
 function crateLicences() {
   const command = ['cargo', 'metadata', '--format-version=1', '--locked', '--all-features'];
-  const json = outputOf([...command, '--filter-platform=wasm32-unknown-unknown'], wasmCore);
+  const targets = [WASM_TARGET, outputOf(['rustc', '--print=host-tuple'])];
+  const json = outputOf([...command, ...targets.map((it) => `--filter-platform=${it}`)], wasmCore);
   if (!json) throw new Failure(`"cargo metadata" fails in ${wasmCore}`);
   /** @type {{ packages: { name: string, version: string, license?: string, license_file?: string }[] }} */
   const { packages } = JSON.parse(json);

@@ -1,8 +1,10 @@
 /** Postern with its own Node, in one folder that runs from anywhere. Every native archive holds it. */
 
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ADDON_FOLDER, addonName } from '../build/addon.js';
 import { listFiles } from '../lib/files.js';
+import { Failure } from '../lib/script.js';
 import { copyFiles, EXECUTABLE, packagingFile, put } from './files.js';
 import { npmComponent, ownComponents } from './inventory.js';
 import { strip } from './libraries.js';
@@ -32,7 +34,14 @@ const NOT_RUN =
  */
 export async function assembleProgram(folder, packed, architecture) {
   put(join(folder, 'bin/postern'), packagingFile('postern.sh'), EXECUTABLE);
-  copyCode(packed, folder, (file) => /^(dist\/|package\.json$)/.test(file));
+  const own = join('dist', ADDON_FOLDER, addonName('linux', architecture.npm));
+  // The add-on is built for the builder's processor alone.
+  if (architecture.npm === process.arch && !existsSync(join(packed, own))) {
+    throw new Failure(`${own} is missing, since it could not be built`);
+  }
+  const isCode = (/** @type {string} */ file) =>
+    file.endsWith('.node') ? file === own : /^(dist\/|package\.json$)/.test(file);
+  copyCode(packed, folder, isCode);
   // `postern setup` installs these where systemd has none.
   copyFiles(join(packed, 'examples'), join(folder, 'examples'), isUnit);
   const packages = await runtimePackages({ os: 'linux', cpu: architecture.npm });

@@ -97,7 +97,7 @@ function retrieverFor(
 ): (keys: Uint8Array[]) => Promise<UndecodedAnswer[]> {
   const client = connector.connect(directory.origin, hiddenKeyOf(directory));
   return async (keys) => {
-    if (directory.kind === 'lattice') return retrieve(client, keys);
+    if (directory.kind === 'lattice') return retrieve(client, keys, directory.rows);
     if (directory.kind === 'ring') {
       return (await import('./ring/retrieve.js')).retrieve(directory, keys, connector);
     }

@@ -2,6 +2,7 @@
  * How a directory is named. What follows `#` is never sent, and says what kind it is and whom to trust:
  *
  *     http://NAME.onion
+ *     http://NAME.onion/#rows=6144
  *     http://NAME.onion/#ring=KEY&or=OTHER.onion
  *     http://NAME.onion/#enclave=MEASUREMENT
  *     http://RENDEZVOUS.onion/#hidden=KEY
@@ -9,6 +10,7 @@
 
 import { unwrapped } from '../common/pasted.js';
 import { invalid } from '../errors.js';
+import { TABLE_ROWS } from '../wire/directory.js';
 import { type EnclaveRequirements, TCB_STATUSES } from '../wire/enclave.js';
 import { bareOrigin, hexadecimal, onlyThese, withOthers } from './address.js';
 
@@ -23,6 +25,8 @@ interface LatticeDirectory extends Named {
   kind: 'lattice';
   /** The Ed25519 key of a hidden directory, in hexadecimal. `origin` is then its rendezvous. */
   hidden?: string;
+  /** The size of its table, where that is not the usual one. A wrong size costs a round trip. */
+  rows?: number;
 }
 
 export interface RingDirectory extends Named {
@@ -79,13 +83,17 @@ export function parseDirectory(typed: string | URL, options: AttestationOptions 
   const url = new URL(`#${fragment}`, origin);
   const parameters = new URLSearchParams(url.hash.slice(1));
   refusePolicyInUrl(parameters);
-  if (parameters.has('hidden')) {
-    onlyThese(parameters, ['hidden']);
-    return { kind: 'lattice', url, origin, hidden: hexadecimal(parameters, 'hidden') };
+  if (parameters.has('hidden') || parameters.has('rows')) {
+    onlyThese(parameters, ['hidden', 'rows']);
+    return {
+      ...{ kind: 'lattice', url, origin },
+      ...(parameters.has('hidden') && { hidden: hexadecimal(parameters, 'hidden') }),
+      ...(parameters.has('rows') && { rows: rowsIn(parameters) }),
+    };
   }
   const kind = parameters.has('ring') ? 'ring' : 'enclave';
   if (!parameters.has(kind)) {
-    throw invalid('after # comes ring=KEY or enclave=MEASUREMENT or hidden=KEY');
+    throw invalid('after # comes ring=KEY or enclave=MEASUREMENT or hidden=KEY or rows=NUMBER');
   }
   onlyThese(parameters, PARAMETERS[kind]);
   const pinned = hexadecimal(parameters, kind);
@@ -109,6 +117,13 @@ export function hiddenKeyOf(directory: Directory): string | undefined {
 
 export function directoryOrigin(directory: string | URL): URL {
   return bareOrigin(directory, 'a directory');
+}
+
+function rowsIn(parameters: URLSearchParams): number {
+  const rows = TABLE_ROWS.find((it) => `${it}` === parameters.getAll('rows').join());
+  if (rows === undefined)
+    throw invalid(`rows must be given once, as one of ${TABLE_ROWS.join(', ')}`);
+  return rows;
 }
 
 function attestationPolicyOf(options: AttestationOptions): AttestationPolicy {

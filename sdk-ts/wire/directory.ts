@@ -1,5 +1,6 @@
 /** The routes and formats that a directory and its clients share. */
 
+import { hex } from '@scure/base';
 import { type Bytes, concat, readUint16, readUint32, withLength } from './bytes.js';
 
 export const DIRECTORY_ROUTES = {
@@ -27,8 +28,11 @@ export const LAYOUT_BYTES = 20;
 export const RESPONSE_BYTES = LAYOUT_BYTES + SEGMENTS * 8448;
 const QUERY_KEYS_BYTES = 27_648;
 const QUERY_BYTES_PER_ROW = 4;
-/** For a table of the largest size. */
-export const MAX_QUERY_BYTES = QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * 24_576;
+/** The rows of a directory with the default capacity. */
+export const USUAL_ROWS = 3072;
+export const MAX_ROWS = 24_576;
+export const TABLE_ROWS = [USUAL_ROWS, 6144, 12_288, MAX_ROWS];
+export const MAX_QUERY_BYTES = QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * MAX_ROWS;
 
 /** Tor's limit on the text is 50,000, and saving it may have added CRLF and blank lines. */
 export const MAX_DESCRIPTOR_FILE_BYTES = 100_000;
@@ -43,9 +47,26 @@ export interface DirectoryRecord {
   commitments: Uint8Array;
 }
 
-/** The length of every query for a table. Its layout ends with the number of rows. */
+/** A layout ends with the number of rows. */
+export function rowsOf(layout: Uint8Array): number {
+  return readUint32(layout, LAYOUT_BYTES - 4);
+}
+
+/** The layout that a table has unless its keys collide in it. Its seed is all zeros. */
+export function standardLayout(rows = USUAL_ROWS): Bytes {
+  const layout = new Uint8Array(LAYOUT_BYTES);
+  new DataView(layout.buffer).setUint32(LAYOUT_BYTES - 4, rows);
+  return layout;
+}
+
+/** Where a query goes: one in a layout that the directory gave, or else in the standard one. */
+export function queryRoute(layout?: Uint8Array): string {
+  return `${DIRECTORY_ROUTES.query}?layout=${layout ? hex.encode(layout) : 'standard'}`;
+}
+
+/** The length of every query for a table. */
 export function queryBytes(layout: Uint8Array): number {
-  return QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * readUint32(layout, LAYOUT_BYTES - 4);
+  return QUERY_KEYS_BYTES + QUERY_BYTES_PER_ROW * rowsOf(layout);
 }
 
 export function encodeRecord({ descriptor, commitments }: DirectoryRecord): Bytes {

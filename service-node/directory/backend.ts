@@ -9,6 +9,8 @@ export interface Backend {
   /** Throws to refuse an upload whose signature holds. */
   validate?(upload: DescriptorUpload | CommitmentsUpload): void;
   start(): Promise<void>;
+  /** For the operator, once it has started. */
+  notes?(): string[];
   /** Told of each key whose value has changed. */
   change(key: string): void;
   /** Resolves once every change so far is served here. */

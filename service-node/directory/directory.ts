@@ -24,6 +24,8 @@ import { checkCommitments, checkDescriptor } from './uploads.js';
 
 export interface Directory {
   handle: RequestListener;
+  /** What its operator should know about the way that it answers. */
+  notes?: string[];
   /** Takes a descriptor as its route would, with no work paid. Rejects with the reason if refused. */
   publish(text: string): Promise<void>;
   /** Resolves once lookups see everything that was acknowledged, and nothing that has expired. */
@@ -53,7 +55,9 @@ export async function openDirectory(
   const pricing = new UploadPricing(quotes, capacity - reservations.slots, price);
   const onChange = (key: string): void => backend.change(key);
   const records = new Records({ store, reservations, pricing, clock, log, onChange });
-  const backend: Backend = serve?.(records) ?? new ServedTable(records, publishSeconds, log);
+  const room = (): number => Math.max(capacity, records.unreserved + reservations.slots);
+  const backend: Backend =
+    serve?.(records) ?? new ServedTable(records, { capacity: room, publishSeconds }, log);
   const publish = async (request: UploadRequest): Promise<void> => {
     const upload = checkDescriptor(onion, request.body, clock());
     backend.validate?.(upload);
@@ -74,13 +78,14 @@ export async function openDirectory(
   cleanup.use(backend);
   await records.sweep().catch(cleanup.fail);
   // A lower capacity or a longer list drops nothing, as long as the largest table has room.
-  if (records.unreserved + reservations.slots > MAX_CAPACITY) {
+  if (room() > MAX_CAPACITY) {
     const held = `the store holds ${records.unreserved} other records`;
     await cleanup.fail(new Error(`cannot reserve ${reservations.slots} slots: ${held}`));
   }
   await backend.start().catch(cleanup.fail);
   return {
     handle: createHandler(routes, backend.noSuchRoute, log),
+    notes: backend.notes?.() ?? [],
     publish: (text) => publish({ body: Buffer.from(text), work: undefined, flow: OWN_UPLOADS }),
     settled: () => records.sweep().then(() => backend.settled()),
     close: cleanup.run,

@@ -58,12 +58,13 @@ export async function runDirectory(flags: DirectoryFlags): Promise<void> {
       enclave = await startEnclave({ command, collateral, clock, log });
       cleanup.use(enclave.program);
     }
-    const { handle, publish } = cleanup.use(await open({ ...flags, listed }, log, enclave));
+    const { handle, publish, notes } = cleanup.use(await open({ ...flags, listed }, log, enclave));
     // Only now, so that Ctrl-C ends a long start at once.
     const stop = anySignal(stopSignal(), enclave?.program.lost);
     const at = { ...flags.listen, proxyProtocol: flags.proxyProtocol };
     const { address } = cleanup.use(await listen(handle, { ...at, log }));
     say(`directory listening on http://${address} with room for ${capacity} records`);
+    for (const note of notes ?? []) say(note);
     if (torControl && publish) {
       const mirror = { addresses: listed, torControl, directory: { publish }, log };
       await runMirror({ ...mirror, refreshMs: refreshMsFor(periodMinutes) }, stop);

@@ -7,7 +7,7 @@ export interface DirectorySettings {
   capacity?: number;
   /** The effort that the last free slot costs. With 0, no record costs any. */
   price?: number;
-  /** The longest pause between two updates of the table, while no query is waiting. */
+  /** The longest pause between two updates of the table. */
   publishSeconds?: number;
   periodMinutes?: number;
   /** Addresses with reserved slots. */

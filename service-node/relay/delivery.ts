@@ -6,7 +6,7 @@ import { connect, type Socket } from 'node:net';
 import { readCapped } from '../../sdk-ts/common/read-capped.js';
 import { messageOf } from '../../sdk-ts/errors.js';
 import { passIn } from '../../sdk-ts/wire/cookies.js';
-import { DIRECTORY_ROUTES } from '../../sdk-ts/wire/directory.js';
+import { DIRECTORY_ROUTES, queryRoute } from '../../sdk-ts/wire/directory.js';
 import { ENCLAVE_ROUTES } from '../../sdk-ts/wire/enclave.js';
 import { MAX_RESPONSE_BYTES } from '../../sdk-ts/wire/frames.js';
 import { HEADERS, PASS_COOKIE, ROUTES } from '../../sdk-ts/wire/names.js';
@@ -37,8 +37,8 @@ const ISSUER_ROUTES = [
   `GET ${ROUTES.pass}`,
   `POST ${ROUTES.issue}`,
 ];
-/** Stands for any digest in a route's query. */
-const DIGEST = '0'.repeat(64);
+/** Stand for any digest or layout in a route's query. */
+const [DIGEST, LAYOUT] = ['0'.repeat(64), '0'.repeat(40)];
 const CLIENT_ROUTES = {
   issuer: new Set(ISSUER_ROUTES),
   directory: new Set([
@@ -46,6 +46,8 @@ const CLIENT_ROUTES = {
     ...ISSUER_ROUTES,
     `GET ${DIRECTORY_ROUTES.layout}`,
     `POST ${DIRECTORY_ROUTES.query}`,
+    `POST ${queryRoute()}`,
+    `POST ${DIRECTORY_ROUTES.query}?layout=${LAYOUT}`,
     `POST ${DIRECTORY_ROUTES.publish}`,
     `POST ${DIRECTORY_ROUTES.commit}`,
     `GET ${RING_ROUTES.list}`,
@@ -77,7 +79,7 @@ export class Delivery {
     sites: Partial<Record<Service, string | undefined>>,
   ): Promise<RelayedResponse> {
     const { method, path, site, headers, body } = request;
-    const route = `${method} ${path.replace(/=[0-9a-f]{64}$/, `=${DIGEST}`)}`;
+    const route = `${method} ${path.replace(/(?<==)[0-9a-f]+$/, (it) => '0'.repeat(it.length))}`;
     const service = SERVICES.find((it) => sites[it] === site && CLIENT_ROUTES[it].has(route));
     if (service === undefined) return textResponse(403, 'This relay does not deliver there.');
     const { cookie } = headers;

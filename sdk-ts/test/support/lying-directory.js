@@ -12,11 +12,11 @@ const NOTHING = new Uint8Array();
 
 /** Takes `{ key, descriptor?, commitments? }`s, and gives a function from a path and body to a reply. */
 export function lyingDirectory(records) {
-  const table = new Table(SEGMENTS, randomBytes(32));
+  const empty = new Table(SEGMENTS, records.length);
   for (const { key, descriptor = NOTHING, commitments = NOTHING } of records) {
-    table.stage(key, encodeRecord({ descriptor, commitments }));
+    empty.stage(key, encodeRecord({ descriptor, commitments }));
   }
-  table.write();
+  const table = empty.laidOut(randomBytes(32));
   return (path, body) =>
     path === DIRECTORY_ROUTES.layout ? table.layout() : table.answer([body])[0];
 }

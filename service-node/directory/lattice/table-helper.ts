@@ -1,9 +1,6 @@
-/** A further thread for the PIR table. It is sent the table's module and memory, and never returns. */
+/** A further thread for tables in WebAssembly. */
 
-import { once } from 'node:events';
 import { workerData } from 'node:worker_threads';
-import { help, initSync } from '../../../wasm-core/pkg/table/table.js';
+import { runHelper } from './table-module.js';
 
-const [{ module, memory }] = await once(workerData[0], 'message');
-initSync({ module, memory });
-help();
+await runHelper(workerData);

@@ -1,39 +1,54 @@
-/** The thread that holds the PIR table. Each task gets one reply, and any error ends it. */
+/** A thread that holds PIR tables, by number. Each task gets one reply, and any error ends it. */
 
 import { randomBytes } from 'node:crypto';
-import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
-import { compileAsset } from '../../../sdk-ts/common/webassembly.js';
+import { parentPort, workerData } from 'node:worker_threads';
 import { SEGMENTS } from '../../../sdk-ts/wire/directory.js';
-import init, { awaitHelpers, Table } from '../../../wasm-core/pkg/table/table.js';
+import type { Table } from '../../../wasm-core/pkg/table/table.js';
+import { loadTables } from './table-module.js';
 
-export type Task =
-  /** Keys in hexadecimal. No value is a removal. */
-  | { kind: 'write'; changes: [key: string, value: Uint8Array | undefined][] }
-  /** The reply is the layout. */
-  | { kind: 'publish' }
-  /** The reply has a response for each query, which is empty if the table refuses it. */
-  | { kind: 'answer'; queries: Uint8Array[] };
+export type Tasks = typeof TASKS;
 
-const url = new URL('../../../wasm-core/pkg/table/table_bg.wasm', import.meta.url);
-const module = await compileAsset(url);
-const { memory } = await init({ module_or_path: module });
-const helpers: MessagePort[] = workerData;
-for (const helper of helpers) helper.postMessage({ module, memory });
-awaitHelpers(helpers.length);
-const table = new Table(SEGMENTS, randomBytes(32));
+const loaded = await loadTables(workerData);
+const tables = new Map<number, Table>();
 
-parentPort?.on('message', (task: Task) => parentPort?.postMessage(perform(task)));
+/** Keys are in hexadecimal. */
+const TASKS = {
+  sharesMemory: () => loaded.sharesMemory,
+  create: (keys: number) => keep(new loaded.Table(SEGMENTS, keys)),
+  /** No value is a removal. */
+  stage(number: number, changes: [key: string, value: Uint8Array | undefined][]): void {
+    for (const [key, value] of changes) held(number).stage(Buffer.from(key, 'hex'), value);
+  },
+  /** Builds the next table, and tells which of `keys` it lacks. */
+  update(number: number, keys: string[], mayMove: boolean) {
+    const next = mayMove ? held(number).laidOut(randomBytes(32)) : held(number).updated();
+    const leftOut = keys.filter((key) => !next.holds(Buffer.from(key, 'hex')));
+    return { number: keep(next), layout: next.layout(), leftOut };
+  },
+  fold: (number: number) => keep(held(number).folded()),
+  claim(number: number): void {
+    if (!tables.has(number)) tables.set(number, loaded.Table.claim(number));
+  },
+  drop(number: number): void {
+    tables.get(number)?.free();
+    tables.delete(number);
+  },
+  /** A response is empty if the table refuses its query. */
+  answer: (number: number, queries: Uint8Array[]) => held(number).answer(queries),
+};
 
-function perform(task: Task): Uint8Array[] {
-  switch (task.kind) {
-    case 'write':
-      for (const [key, value] of task.changes) table.stage(Buffer.from(key, 'hex'), value);
-      table.write();
-      return [];
-    case 'publish':
-      table.publish();
-      return [table.layout()];
-    case 'answer':
-      return table.answer(task.queries);
-  }
+parentPort?.on('message', ({ kind, values }: { kind: keyof Tasks; values: unknown[] }) =>
+  parentPort?.postMessage(Reflect.apply(TASKS[kind], undefined, values)),
+);
+
+function keep(table: Table): number {
+  const number = table.offer();
+  tables.set(number, table);
+  return number;
+}
+
+function held(number: number): Table {
+  const table = tables.get(number);
+  if (table === undefined) throw new Error('a task names a table that is gone');
+  return table;
 }

@@ -1,5 +1,6 @@
 /** The admin listener's answers, for a terminal. */
 
+import { describeEngine } from '../../common/native.js';
 import { formatDuration, formatTime, listCounts } from '../monitor/words.js';
 import { LANES } from '../policy/classes.js';
 import { describeLatestFlood, describePrice, leadingFigures } from './figures.js';
@@ -37,6 +38,8 @@ export function statusLines(status: Status): string[] {
     ['Slow transfers', `${slowTransfers.open} open, ${slowTransfers.cutOff} cut off`],
     ['Circuits closed', `${status.circuitsClosed}`],
     ['Introductions', listCounts(status.introductions)],
+    // A gate that is older than this command does not say.
+    ...(status.engine ? [['Arithmetic', describeEngine(status.engine)]] : []),
     ['Memory', `${Math.round(status.memoryBytes / 1e6)} MB`],
   ];
   const rows = LANES.map((name) => {

@@ -1,5 +1,6 @@
 /** Reads the counts that the gate keeps anyway, so that requests pay nothing for being watched. */
 
+import { engineInUse } from '../../common/native.js';
 import type { Core } from '../core.js';
 import { type Counts, perSecond } from '../monitor/counts.js';
 import { byLane, LANES, type Lane } from '../policy/classes.js';
@@ -81,6 +82,8 @@ export function readStatus(core: Core, { circuitsClosed, isDraining }: ProcessSt
     slowTransfers: { open: books.slowTransfers.size, cutOff: lanes.slowTransfersCut },
     circuitsClosed: circuitsClosed?.() ?? 0,
     introductions: { ...core.introductions.counts },
+    /** Which build checks and issues tokens. */
+    engine: engineInUse(),
     memoryBytes: process.memoryUsage.rss(),
   };
 }

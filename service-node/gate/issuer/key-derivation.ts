@@ -9,6 +9,7 @@ import {
 } from '../../../sdk-ts/wire/issuer-directory.js';
 import { keyIdOf, P384, type TokenType, truncateKeyId } from '../../../sdk-ts/wire/token.js';
 import init, { SecretKey, Suite } from '../../../wasm-core/pkg/issuer/issuer.js';
+import { type Addon, nativeAddon } from '../../common/native.js';
 import type { Secret } from '../../common/secret.js';
 import type { Schedule, Term } from './schedule.js';
 
@@ -67,7 +68,12 @@ export function deriveKeyPair(
 }
 
 export const loadKeyDerivation = lazy(async (): Promise<DeriveKey> => {
-  const url = new URL('../../../wasm-core/pkg/issuer/issuer_bg.wasm', import.meta.url);
-  await init({ module_or_path: await compileAsset(url) });
+  const { SecretKey, Suite } = nativeAddon() ?? (await loadWebAssembly());
   return (type, seed) => new SecretKey(type === P384 ? Suite.P384 : Suite.Ristretto255, seed);
 });
+
+async function loadWebAssembly(): Promise<Pick<Addon, 'SecretKey' | 'Suite'>> {
+  const url = new URL('../../../wasm-core/pkg/issuer/issuer_bg.wasm', import.meta.url);
+  await init({ module_or_path: await compileAsset(url) });
+  return { SecretKey, Suite };
+}

@@ -3,7 +3,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { DIRECTORY_ROUTES, MAX_QUERY_BYTES, queryBytes } from '#sdk/wire/directory.js';
 import { listen } from '#service/common/http/listener.js';
-import { MAX_WAITING_QUERIES } from '#service/directory/lattice/served-table.js';
+import { MAX_WAITING_QUERIES } from '#service/directory/lattice/query-queue.js';
 import { Turns } from '#service/directory/turns.js';
 import { onCircuit } from '../support/circuits.js';
 import { holdTasks, post, sample, startDirectory } from '../support/directory.js';
@@ -64,7 +64,7 @@ test("one circuit's queries lose their places, and another's keeps its own", asy
   const send = await entranceTo(directory, true);
   const length = queryBytes((await ask(directory, DIRECTORY_ROUTES.layout)).body);
   const query = (circuit) => send(circuit, 'query', length, '\0'.repeat(length));
-  const hold = holdTasks(directory.workers[0], 'answer');
+  const hold = holdTasks(directory.workers.answerer, 'answer');
   await query(1);
   await until(() => hold.held.length === 1);
   const [early, flood] = [await query(2), []];

@@ -1,17 +1,15 @@
 // @module-tag slow
 
-import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { publishDescriptor } from '#sdk/lookup/publish.js';
-import { withFreed } from '#sdk/onion/module.js';
-import { DIRECTORY_ROUTES, queryBytes, RESPONSE_BYTES } from '#sdk/wire/directory.js';
-import { MAX_WAITING_QUERIES, pauseAfter } from '#service/directory/lattice/served-table.js';
-import { lookUp } from '../../../sdk-ts/test/support/lookup.js';
+import { queryBytes, RESPONSE_BYTES } from '#sdk/wire/directory.js';
+import { MAX_WAITING_QUERIES } from '#service/directory/lattice/query-queue.js';
+import { pauseAfter } from '#service/directory/lattice/served-table.js';
 import {
   commitments,
   find,
   holdTasks,
-  onion,
+  layoutOf,
   post,
   sample,
   startDirectory,
@@ -19,9 +17,8 @@ import {
   uploaderFor,
   VECTORS,
 } from '../support/directory.js';
-import { ask, dial, requestTo, until } from '../support/http.js';
+import { dial, requestTo, until } from '../support/http.js';
 
-const layoutOf = async (directory) => (await ask(directory, DIRECTORY_ROUTES.layout)).body;
 const link = ({ link_specifiers }, type) => link_specifiers.find((it) => it.type === type).hex;
 
 function expectedFrom({ text, period_number, expected }) {
@@ -82,14 +79,14 @@ test("tor's descriptors come back with their fields, and all lookups look alike"
   });
 
   for (const view of views) expect(view).toEqual(views[0]);
-  const [layout, query, ...rest] = views[0];
-  expect([layout.line, query.line, rest]).toEqual(['GET /pir/1/layout', 'POST /pir/1/query', []]);
+  const [query, ...rest] = views[0];
+  expect([query.line, rest]).toEqual(['POST /pir/1/query?layout=standard', []]);
   expect(query.headers).toContain(String(queryBytes(await layoutOf(directory))));
   expect(query.answer).toContain(`content-length: ${RESPONSE_BYTES}`);
   expect(directory.log).toEqual([]);
 });
 
-test('lookups stay right through churn, a publish and the growth of the table', async () => {
+test('lookups stay right through churn and many uploads', async () => {
   const directory = await startDirectory({ updatesAtOnce: true });
   const steady = sample({ introductionPoints: 10 });
   const brief = sample({ lifetimeMinutes: 1 });
@@ -105,77 +102,19 @@ test('lookups stay right through churn, a publish and the growth of the table', 
   }
   expect(await directory.served(brief)).toBeUndefined();
 
-  // The smallest table takes 1,075 keys. A query comes in mid-update, and goes before the next.
-  const before = await layoutOf(directory);
-  const hold = holdTasks(directory.workers[0], 'write');
   const fill = async (count) => {
     for (let at = 0; at < count; at++)
       expect(await upload(directory, commitments([]))).toBe('stored');
   };
-  await Promise.all(Array.from({ length: 10 }, () => fill(108)));
-  directory.requests.length = 0;
-  const during = find(directory, steady.address);
-  await until(() => directory.requests[1]?.request.readableEnded);
-  hold.release();
-  expect((await during).descriptor.text).toBe(steady.text);
-  expect(hold.seen.slice(0, 3)).toEqual(['write', 'publish', 'answer']);
-
-  await directory.core.settled();
-  expect(queryBytes(await layoutOf(directory))).toBeGreaterThan(queryBytes(before));
+  let isFilling = true;
+  const filled = Promise.all(Array.from({ length: 10 }, () => fill(40))).finally(() => {
+    isFilling = false;
+  });
+  while (isFilling)
+    expect((await find(directory, steady.address)).descriptor.text).toBe(steady.text);
+  await filled;
   for (const it of [steady, changing]) expect(await directory.served(it)).toBe(it.text);
   expect(await directory.served(brief)).toBeUndefined();
-
-  // A client that still has the old layout is told so, and asks again.
-  const stale = [new Response(before)];
-  const transport = { send: async (url, init) => stale.pop() ?? fetch(url, init) };
-  directory.requests.length = 0;
-  const settings = { directories: [directory.origin] };
-  const late = await lookUp(
-    steady.address,
-    settings,
-    () => transport,
-    () => directory.now,
-  );
-  expect(late.descriptor.text).toBe(steady.text);
-  expect(directory.requests.map(({ response }) => response.statusCode)).toEqual([400, 200, 200]);
-}, 180_000);
-
-/** Two descriptors whose keys have the same three rows in the smallest table, as docs/reference/pir.md places them. */
-function colliding(layout) {
-  const identity = sample();
-  const periodByRows = new Map();
-  for (let period = 0; ; period++) {
-    const words = createHash('shake128', { outputLength: 12 })
-      .update('Postern PIR v1 rows')
-      .update(layout.subarray(0, 16))
-      .update(withFreed(new onion.Service(identity.address, period, 1440), (it) => it.blindedKey()))
-      .digest();
-    const rows = [0, 4, 8].map((at) => words.readUInt32LE(at) % 512).join();
-    const other = periodByRows.get(rows);
-    if (other !== undefined) return [other, period].map((it) => sample({ identity, period: it }));
-    periodByRows.set(rows, period);
-  }
-}
-
-test('keys that collide give the table a new seed, and a lookup under way still succeeds', async () => {
-  const directory = await startDirectory();
-  const steady = sample({ introductionPoints: 10 });
-  await upload(directory, steady);
-  await directory.core.settled();
-  const before = await layoutOf(directory);
-  for (const it of colliding(before)) expect(await upload(directory, it)).toBe('stored');
-  await directory.core.settled();
-  const after = await layoutOf(directory);
-  expect(after).not.toEqual(before);
-  expect(queryBytes(after)).toBe(queryBytes(before));
-
-  const stale = [new Response(before)];
-  const connect = () => ({ send: async (url, init) => stale.pop() ?? fetch(url, init) });
-  directory.requests.length = 0;
-  const settings = { directories: [directory.origin] };
-  const late = await lookUp(steady.address, settings, connect, () => directory.now);
-  expect(late.descriptor.text).toBe(steady.text);
-  expect(directory.requests.map(({ response }) => response.statusCode)).toEqual([200, 200, 200]);
 }, 180_000);
 
 test('bad queries are refused, and the queue is bounded', async () => {
@@ -195,7 +134,7 @@ test('bad queries are refused, and the queue is bounded', async () => {
     expect(await post(directory, 'query', body)).toMatchObject(refusal);
   }
 
-  const hold = holdTasks(directory.workers[0], 'answer');
+  const hold = holdTasks(directory.workers.answerer, 'answer');
   const query = () => post(directory, 'query', Buffer.alloc(length));
   const first = query();
   await until(() => hold.held.length === 1);
@@ -227,7 +166,7 @@ test('waiting queries share a pass, eight at a time, and each gets its own answe
   await directory.core.settled();
   const length = queryBytes(await layoutOf(directory));
 
-  const hold = holdTasks(directory.workers[0], 'answer');
+  const hold = holdTasks(directory.workers.answerer, 'answer');
   const first = post(directory, 'query', Buffer.alloc(length));
   await until(() => hold.held.length === 1);
   directory.requests.length = 0;
@@ -253,22 +192,21 @@ test.each([
   const service = sample();
   await upload(directory, service);
   await directory.core.settled();
-  const threads = directory.workers.length;
+  const threads = directory.workers.all.length;
 
-  const hold = holdTasks(directory.workers[0], 'answer');
+  const hold = holdTasks(directory.workers.answerer, 'answer');
   const lost = post(directory, 'query', Buffer.alloc(queryBytes(await layoutOf(directory))));
   await until(() => hold.held.length === 1);
-  await directory.workers.at(index).terminate();
+  await directory.workers.all.at(index).terminate();
   expect(await lost).toMatchObject({ status: 503, code: 'unavailable' });
-  await until(() => directory.workers.length === 2 * threads);
+  await until(() => directory.workers.all.length === 2 * threads);
   expect(await directory.served(service)).toBe(service.text);
   expect(directory.log).toEqual(['the table failed: its thread ended; building it again']);
 });
 
 test.each([
-  ['a quick update soon', 100, false, 300],
-  ['a slow update after the longest pause', 8000, false, 5000],
-  ['queries at least half of the time', 8000, true, 8000],
-])('pacing allows %s', (_, updateMs, queriesWait, pause) => {
-  expect(pauseAfter(updateMs, 5000, queriesWait)).toBe(pause);
+  ['a quick update soon', 100, 300],
+  ['a slow update after the longest pause', 8000, 5000],
+])('pacing allows %s', (_, updateMs, pause) => {
+  expect(pauseAfter(updateMs, 5000)).toBe(pause);
 });

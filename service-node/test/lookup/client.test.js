@@ -177,8 +177,30 @@ test.each([
     transcripts.push(seen);
   }
   expect(outcomes).toEqual(['found', 'found', 'absent', 'invalid']);
-  expect(transcripts[0]).toHaveLength(1 + queries);
+  expect(transcripts[0]).toHaveLength(queries);
   for (const seen of transcripts) expect(seen).toEqual(transcripts[0]);
+});
+
+test('a layout that a directory gives one client does not show in its next lookup', async () => {
+  const mark = concat([randomBytes(16), Uint8Array.of(0, 0, 12, 0)]);
+  const lookups = [[], []];
+  for (const seen of lookups) {
+    const liar = (path, body) =>
+      seen.length === 0 ? mark : concat([mark, HOSTS.liar(path, body).subarray(mark.length)]);
+    await find(small, { hosts: { liar }, seen });
+  }
+  const [first, second] = lookups.map((seen) => seen.map(({ url }) => new URL(url).search));
+  expect(first).toEqual(['?layout=standard', `?layout=${Buffer.from(mark).toString('hex')}`]);
+  expect(second).toEqual(first);
+});
+
+test('a directory that refuses a query of another size is asked for its layout', async () => {
+  const seen = [];
+  const headers = { 'directory-refusal': 'query-length' };
+  const liar = (path, body) =>
+    seen.length === 0 ? new Response('', { status: 400, headers }) : HOSTS.liar(path, body);
+  expect(await find(small, { hosts: { liar }, seen })).toMatchObject({ published: true });
+  expect(seen.map(({ method }) => method)).toEqual(['POST', 'GET', 'POST']);
 });
 
 test('two lookups of one address send different queries', async () => {

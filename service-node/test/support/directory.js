@@ -62,6 +62,10 @@ export async function post(server, route, body, headers) {
   return { ...reply, code: reply.headers['directory-refusal'] };
 }
 
+export async function layoutOf(server) {
+  return (await ask(server, DIRECTORY_ROUTES.layout)).body;
+}
+
 /** The refusal's code, or `stored`. */
 export async function upload(server, what, headers) {
   const [route, body] = what.text === undefined ? ['commit', what] : ['publish', what.text];
@@ -93,7 +97,7 @@ export function find({ origin, now = NOW }, address, options) {
  */
 export function batchedTable(log) {
   return (records) => {
-    const table = new ServedTable(records, 0, log);
+    const table = new ServedTable(records, { capacity: () => 2000, publishSeconds: 0 }, log);
     const changed = new Set();
     return {
       ...table,
@@ -109,18 +113,33 @@ export function batchedTable(log) {
   };
 }
 
+/** The threads that start from now on. A table starts its builder first, and then its answerer. */
+export function watchWorkers() {
+  const all = [];
+  const onWorker = (worker) => all.push(worker);
+  process.on('worker', onWorker);
+  onTestFinished(() => void process.off('worker', onWorker));
+  return {
+    all,
+    get builder() {
+      return all[0];
+    },
+    get answerer() {
+      return all[1];
+    },
+  };
+}
+
 /**
  * Free of charge unless `options` say otherwise. Its clock stands still at `directory.now`.
- * `requests` holds what the server saw, and `workers` each thread that it has started.
+ * `requests` holds what the server saw.
  * Lookups see an upload after `core.settled()`, or with `updatesAtOnce` as they do in production.
  */
 export async function startDirectory({ now = NOW, updatesAtOnce = false, ...given } = {}) {
   const settings = { price: 0, publishSeconds: 0, data: scratchFolder(), ...given };
-  const directory = { now, data: settings.data, log: [], requests: [], workers: [] };
+  const directory = { now, data: settings.data, log: [], requests: [] };
   const log = (line) => directory.log.push(line);
-  const onWorker = (worker) => directory.workers.push(worker);
-  process.on('worker', onWorker);
-  onTestFinished(() => void process.off('worker', onWorker));
+  directory.workers = watchWorkers();
 
   const table = updatesAtOnce ? undefined : batchedTable(log);
   const core = await openDirectory(settings, log, () => directory.now, table);

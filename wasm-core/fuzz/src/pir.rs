@@ -1,9 +1,9 @@
 //! The three messages of a lookup, against a table with one record.
 
 use crate::target::Target;
-use postern_pir::{Crs, Error, Key, Layout, Lookup, Table};
+use postern_pir::{Crs, Error, Kernel, Key, Layout, Lookup, Table};
 use postern_test_support::rng;
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
 pub const TARGETS: &[Target] = &[
     Target { name: "pir-layout", samples: || vec![own_layout().to_bytes()], check: layout },
@@ -16,14 +16,15 @@ const VALUE: &[u8] = b"a value";
 
 static CRS: LazyLock<Crs> = LazyLock::new(Crs::default);
 static HONEST: LazyLock<Vec<u8>> = LazyLock::new(|| answer(&start().1).unwrap());
-static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(|| {
-    let mut table = Table::new(Crs::default(), 1, &mut rng(1));
-    table.write(&[(KEY, Some(VALUE.to_vec()))].into(), &mut rng(1)).unwrap();
-    Mutex::new(table)
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let empty = Table::new(Crs::default(), Kernel::best(), 1, 1).unwrap();
+    let mut changes = empty.changes();
+    changes.set(KEY, Some(VALUE)).unwrap();
+    empty.updated(changes).unwrap()
 });
 
 fn own_layout() -> Layout {
-    TABLE.lock().unwrap().layout()
+    TABLE.layout()
 }
 
 fn start() -> (Lookup, Vec<u8>) {
@@ -31,7 +32,7 @@ fn start() -> (Lookup, Vec<u8>) {
 }
 
 fn answer(query: &[u8]) -> Result<Vec<u8>, Error> {
-    TABLE.lock().unwrap().answer(&[query]).remove(0)
+    TABLE.answer(&[query]).remove(0)
 }
 
 /// No server can make a client build a large query.

@@ -3,7 +3,8 @@
 use crate::modulus::{LIMBS, Q, switch_modulus};
 use crate::request::Request;
 use crate::ring::{Poly, Ring};
-use crate::simd::{Shoup, fours, fours_mut, garner, if_negative, reduce_once};
+use crate::simd::modular::{Shoup, garner, if_negative, reduce_once};
+use crate::simd::portable::Portable;
 use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, SYMBOL_BITS, bits, sampling};
 use rand_core::RngCore;
 use wide::u32x4;
@@ -81,7 +82,8 @@ impl Secret {
                     let message = reduce_once(errors + (is_wanted & delta), prime);
                     reduce_once(message + prime - u32x4::from(fours(&product[n])[at]), prime)
                 });
-                let (rests, steps) = (second.to_array(), garner(first, second).to_array());
+                let (rests, steps) =
+                    (second.to_array(), garner(Portable, first, second).to_array());
                 selector.extend([0, 1, 2, 3].map(|lane| {
                     u64::from(rests[lane]) + u64::from(LIMBS[1].prime) * u64::from(steps[lane])
                 }));
@@ -99,10 +101,10 @@ impl Secret {
             let prime = u32x4::splat(LIMBS[n].prime);
             let secret = fours(&self.slots[n]).iter().zip(fours(&self.quotients[n]));
             for (four, (&values, &quotients)) in fours_mut(product).iter_mut().zip(secret) {
-                let factors = Shoup { values: values.into(), quotients: quotients.into() };
+                let factors = Shoup { value: u32x4::from(values), quotient: quotients.into() };
                 *four = reduce_once(factors.times((*four).into(), prime), prime).to_array();
             }
-            ring.ntts[n].to_coefficients(product, &mut scratch);
+            ring.ntts[n].to_coefficients(Portable, product, &mut scratch);
         }
         product
     }
@@ -116,7 +118,7 @@ impl Secret {
         let residues = fours(&product[0]).iter().zip(fours(&product[1]));
         for (phase, (&x, &y)) in fours_mut(&mut phases).iter_mut().zip(residues) {
             // The product is far smaller than q, so this is its true value as an integer.
-            let steps = garner(x.into(), y.into());
+            let steps = garner(Portable, x.into(), y.into());
             let value = u32x4::from(y) + second * (steps - if_negative(steps, first, first));
             let body = u32x4::from(*phase) << (MASK_BITS - BODY_BITS);
             *phase = ((value + body) & u32x4::splat((1 << MASK_BITS) - 1)).to_array();
@@ -134,4 +136,12 @@ impl Secret {
         }
         symbols
     }
+}
+
+fn fours<Number>(numbers: &[Number]) -> &[[Number; 4]] {
+    numbers.as_chunks().0
+}
+
+fn fours_mut<Number>(numbers: &mut [Number]) -> &mut [[Number; 4]] {
+    numbers.as_chunks_mut().0
 }

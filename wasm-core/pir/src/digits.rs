@@ -1,132 +1,184 @@
 //! One limb of a packing's gadget digits, laid out to be multiplied by a client's key.
 //!
-//! This is most of a query's work. WebAssembly multiplies 16-bit numbers four times as fast as
-//! 32-bit ones, so residues are split at bit 14: with key k and digit l + 2^14 h, the product is
-//! l × k + h × (2^14 k), and each part of those two factors takes one dot product.
+//! This is most of a query's work. The quickest multiplication that every instruction set has is a
+//! dot product of 16-bit numbers, so residues are split at a bit b: with key k and digit l + 2^b h,
+//! the product is l × k + h × (2^b k), and each part of those two factors takes one dot product.
 
+use crate::matrix::{Line, Matrix, WIDTH};
 use crate::modulus::Limb;
-use crate::rows::TILE;
-use crate::simd::{Four, fours};
-use wide::bytemuck::cast;
-use wide::{i16x8, i32x4};
+use crate::simd::modular::{Shoup, if_negative};
+use crate::simd::portable::Portable;
+use crate::simd::{Simd, Vector};
 
-const LOW_BITS: u32 = 14;
-/// A dot product of parts is below 2^31 / 18.
-const TERMS_PER_CARRY: usize = 16;
-const SLOTS_PER_PASS: usize = 4;
+/// How many lines ahead of the work memory is fetched.
+const AHEAD: usize = 64;
 
-/// A square matrix. For each slot of the result it has the digit that multiplies each slot of the
-/// key, as two signed 16-bit parts.
+/// Row j has, for each slot of the result, the digit that multiplies slot j of the key.
 pub struct Digits {
     limb: Limb,
-    degree: usize,
-    by_slot: Vec<u32>,
+    matrix: Matrix,
 }
 
-/// The low parts of k and 2^14 k side by side, and the same for their high parts.
-pub struct SplitKey(Vec<[i16x8; 2]>);
+/// For each slot, the low parts of k and 2^b k in one word, and their high parts in another.
+pub struct SplitKey(Vec<[u32; 2]>);
+
+/// The bit b.
+fn low_bits(limb: Limb) -> u32 {
+    limb.bits / 2
+}
+
+/// How many dot products of parts fit in a word: one is below 2^31 / 74 in the first limb, and
+/// 2^31 / 18 in the second.
+fn terms_per_carry(limb: Limb) -> usize {
+    if limb.bits <= 26 { 64 } else { 16 }
+}
 
 impl SplitKey {
     pub fn new(limb: Limb, slots: &[u32]) -> Self {
-        let parts_of = |slots: &Four| {
-            let parts = slots.map(|k| [k, limb.mul(k, 1 << LOW_BITS)].map(|k| split(limb, k)));
-            [0, 1].map(|it| cast(parts.map(|[plain, shifted]| join([plain[it], shifted[it]]))))
-        };
-        Self(fours(slots).iter().map(parts_of).collect())
+        let mut plain = slots.to_vec();
+        let mut shifted: Vec<_> = slots.iter().map(|&k| limb.mul(k, 1 << low_bits(limb))).collect();
+        split_all(Portable, limb, &mut plain);
+        split_all(Portable, limb, &mut shifted);
+        let words = |(a, b): (u32, u32)| [a & 0xffff | b << 16, a >> 16 | b & 0xffff_0000];
+        Self(plain.into_iter().zip(shifted).map(words).collect())
     }
 }
 
+/// The sums of one key's low and high parts, for one panel. Each is too long for a word, so it is
+/// kept twice: modulo 2^32, and as the sum of its terms' top halves.
+type Totals = [[Line; 2]; 2];
+
 impl Digits {
-    /// Takes the slots of one image after another, and transposes them in place.
-    pub fn new(limb: Limb, degree: usize, mut values: Vec<u32>) -> Self {
-        for top in (0..degree).step_by(TILE) {
-            for left in (top..degree).step_by(TILE) {
-                swap_tiles(&mut values, degree, top, left);
-            }
-        }
-        // Permuting the digits now saves permuting the key for every slot of every query.
-        let half = degree / 2;
-        for (slot, digits) in values.chunks_exact_mut(degree).enumerate() {
-            digits.rotate_right(slot & half);
-            digits.chunks_exact_mut(half).for_each(|digits| digits.rotate_right(slot % half));
-            split_all(limb, digits);
-        }
-        Self { limb, degree, by_slot: values }
+    pub fn new<S: Simd>(simd: S, limb: Limb, mut matrix: Matrix) -> Self {
+        matrix.panels_mut().for_each(|panel| split_all(simd, limb, panel.as_flattened_mut()));
+        Self { limb, matrix }
     }
 
     /// For each key, the slots of the sum over automorphisms of the digit times the key's image.
     /// The digits are read from memory once for all keys.
-    pub fn times(&self, keys: &[&SplitKey]) -> Vec<Vec<u32>> {
-        let (degree, passes) = (self.degree, self.degree / SLOTS_PER_PASS);
-        let mut products = vec![vec![0; degree]; keys.len()];
-        for pass in 0..passes {
-            // Far apart, since memory is fastest when it is read in a few long runs.
-            let chosen: [_; SLOTS_PER_PASS] = std::array::from_fn(|it| it * passes + pass);
-            let rows = chosen.map(|slot| fours(&self.by_slot[slot * degree..]));
-            for (key, slots) in keys.iter().zip(&mut products) {
-                for (slot, sum) in chosen.into_iter().zip(dot(rows, &key.0)) {
-                    slots[slot] = sum.rem_euclid(self.limb.prime.into()) as u32;
-                }
+    pub fn times<S: Simd>(&self, simd: S, keys: &[&SplitKey]) -> Vec<Vec<u32>> {
+        let mut products = vec![Vec::new(); keys.len()];
+        for panel in self.matrix.panels() {
+            let mut totals = vec![Totals::default(); keys.len()];
+            multiply_panel(simd, panel, terms_per_carry(self.limb), keys, &mut totals);
+            for (totals, slots) in totals.iter().zip(&mut products) {
+                slots.extend(residues(simd, self.limb, totals));
             }
         }
         products
     }
 }
 
-/// The dot products of several rows, which share the loads of the key.
-#[inline(never)]
-fn dot(rows: [&[Four]; SLOTS_PER_PASS], key: &[[i16x8; 2]]) -> [i64; SLOTS_PER_PASS] {
-    let rows = rows.map(|row| &row[..key.len()]);
-    let mut totals = [[[i32x4::ZERO; 2]; 2]; SLOTS_PER_PASS];
-    for start in (0..key.len()).step_by(TERMS_PER_CARRY) {
-        let mut sums = [[i32x4::ZERO; 2]; SLOTS_PER_PASS];
-        for position in start..key.len().min(start + TERMS_PER_CARRY) {
-            let [low, high] = key[position];
-            for (sums, row) in sums.iter_mut().zip(rows) {
-                let digits: i16x8 = cast(row[position]);
-                *sums = [sums[0] + digits.dot(low), sums[1] + digits.dot(high)];
+fn multiply_panel<S: Simd>(
+    simd: S,
+    panel: &[Line],
+    terms: usize,
+    keys: &[&SplitKey],
+    totals: &mut [Totals],
+) {
+    simd.run(
+        #[inline(always)]
+        || {
+            // Each group's sums take eight registers.
+            let group = S::LANES / 4;
+            let whole = keys.len() - keys.len() % group;
+            for (first, lines) in (0..).step_by(terms).zip(panel.chunks(terms)) {
+                let ahead = panel.get(first + AHEAD..).and_then(|it| it.get(..lines.len()));
+                let block = Block { first, lines, ahead: ahead.unwrap_or(lines) };
+                for at in (0..whole).step_by(group) {
+                    let (keys, totals) = (&keys[at..], &mut totals[at..]);
+                    match group {
+                        1 => block.multiply::<S, 1, 4>(simd, keys, totals),
+                        2 => block.multiply::<S, 2, 2>(simd, keys, totals),
+                        _ => block.multiply::<S, 4, 1>(simd, keys, totals),
+                    }
+                }
+                for at in whole..keys.len() {
+                    let (keys, totals) = (&keys[at..], &mut totals[at..]);
+                    match group {
+                        2 => block.multiply::<S, 1, 2>(simd, keys, totals),
+                        _ => block.multiply::<S, 1, 1>(simd, keys, totals),
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// The rows of a panel between two carries.
+struct Block<'a> {
+    first: usize,
+    lines: &'a [Line],
+    ahead: &'a [Line],
+}
+
+impl Block<'_> {
+    /// For the first `KEYS` keys, which share the loads of the digits. A line is `VECTORS` vectors.
+    #[inline(always)]
+    fn multiply<S: Simd, const KEYS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        keys: &[&SplitKey],
+        totals: &mut [Totals],
+    ) {
+        let length = self.lines.len();
+        let keys: [_; KEYS] = std::array::from_fn(|it| &keys[it].0[self.first..][..length]);
+        let mut sums = [[[simd.splat(0); VECTORS]; 2]; KEYS];
+        for (row, (line, ahead)) in self.lines.iter().zip(&self.ahead[..length]).enumerate() {
+            simd.prefetch(&ahead[0]);
+            for (sums, key) in sums.iter_mut().zip(keys) {
+                for (sums, part) in sums.iter_mut().zip(key[row]) {
+                    for (at, sum) in sums.iter_mut().enumerate() {
+                        *sum = *sum + simd.load(&line[at * S::LANES..]).dot(simd.splat(part));
+                    }
+                }
             }
         }
-        for ([bottom, top], &sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-            (*bottom, *top) = (*bottom + (sum & i32x4::splat(0xffff)), *top + (sum >> 16));
-        }
-    }
-    let whole = |[bottom, top]: [i32x4; 2]| {
-        i64::from(bottom.reduce_add()) + (i64::from(top.reduce_add()) << 16)
-    };
-    totals.map(|[low, high]| whole(low) + (whole(high) << LOW_BITS))
-}
-
-/// Transposes a tile and its mirror image. Rows whose length is a power of two conflict in the
-/// cache, so each is visited only once to read and once to write.
-#[inline(never)]
-fn swap_tiles(values: &mut [u32], degree: usize, top: usize, left: usize) {
-    let corners = [top * degree + left, left * degree + top];
-    let [above, below]: [[[u32; TILE]; TILE]; 2] = corners
-        .map(|corner| std::array::from_fn(|row| values[corner + row * degree..].as_chunks().0[0]));
-    for (corner, tile) in corners.into_iter().zip([&below, &above]) {
-        for row in 0..TILE {
-            let mirrored: [u32; TILE] = std::array::from_fn(|column| tile[column][row]);
-            values[corner + row * degree..][..TILE].copy_from_slice(&mirrored);
+        for (totals, sums) in totals[..KEYS].iter_mut().zip(sums) {
+            for ([wrapped, tops], sums) in totals.iter_mut().zip(sums) {
+                for (at, sum) in sums.into_iter().enumerate() {
+                    let (wrapped, tops) =
+                        (&mut wrapped[at * S::LANES..], &mut tops[at * S::LANES..]);
+                    (simd.load(wrapped) + sum).store(wrapped);
+                    (simd.load(tops) + sum.shift_right(16)).store(tops);
+                }
+            }
         }
     }
 }
 
-#[inline(never)]
-fn split_all(limb: Limb, residues: &mut [u32]) {
-    residues.iter_mut().for_each(|residue| *residue = join(split(limb, *residue)));
+fn residues<S: Simd>(simd: S, limb: Limb, totals: &Totals) -> Line {
+    simd.run(
+        #[inline(always)]
+        || {
+            let (prime, mut line) = (simd.splat(limb.prime), [0; WIDTH]);
+            for ([wrapped, tops], scale) in totals.iter().zip([1, 1 << low_bits(limb)]) {
+                let top_scale = Shoup::new(limb, limb.mul(scale, 1 << 16)).splat(simd);
+                let scale = Shoup::new(limb, scale).splat(simd);
+                for at in (0..WIDTH).step_by(S::LANES) {
+                    let tops = simd.load(&tops[at..]);
+                    let bottoms = simd.load(&wrapped[at..]) - tops.shift_left(16);
+                    // The tops have a sign, and are far smaller than the prime.
+                    let sum = top_scale.add_times(tops + prime, simd.load(&line[at..]), prime);
+                    scale.add_times(bottoms, sum, prime).store(&mut line[at..]);
+                }
+            }
+            line
+        },
+    )
 }
 
-/// The low and high parts of the representative nearest zero.
-#[inline(always)]
-fn split(limb: Limb, residue: u32) -> [i32; 2] {
-    let value =
-        residue.wrapping_sub(limb.prime * u32::from(residue > limb.prime / 2)).cast_signed();
-    let low = value << (32 - LOW_BITS) >> (32 - LOW_BITS);
-    [low, (value - low) >> LOW_BITS]
-}
-
-#[inline(always)]
-fn join([first, second]: [i32; 2]) -> u32 {
-    (first & 0xffff | second << 16).cast_unsigned()
+/// Replaces each residue by the low and high parts of its representative nearest zero.
+fn split_all<S: Simd>(simd: S, limb: Limb, residues: &mut [u32]) {
+    simd.run(
+        #[inline(always)]
+        || {
+            let (prime, bits) = (simd.splat(limb.prime), low_bits(limb));
+            for words in residues.chunks_exact_mut(S::LANES) {
+                let value = simd.load(words) - if_negative(simd.load(words), prime, prime);
+                let low = value.shift_left(32 - bits).shift_right(32 - bits);
+                ((low & simd.splat(0xffff)) + (value - low).shift_left(16 - bits)).store(words);
+            }
+        },
+    );
 }

@@ -1,107 +1,127 @@
 //! The hint: what the selector's public masks contribute to a scan of one segment.
 //!
-//! The scan's result is a ciphertext under all n automorphic images of the client's secret. Row g of
-//! the hint is the mask that goes with image g. It is linear in the data, so it can be kept up to
-//! date exactly, row by row.
+//! The scan's result is a ciphertext under all n automorphic images of the client's secret, with a
+//! mask for each image. Slot s of mask g is in column s of the matrix, at row `permute(s, g)`: the
+//! masks are its diagonals.
 
 use crate::Crs;
+use crate::matrix::{Line, Lines, Matrix, WIDTH};
 use crate::modulus::Limb;
-use crate::ring::{Multiplier, Ring};
-use crate::rows::{Rows, TILE};
+use crate::ntt::Ntt;
+use crate::rows::{Row, Rows};
+use crate::simd::modular::Shoup;
+use crate::simd::{Simd, Vector};
 
-/// n rows of n slots, in each limb.
-#[derive(Clone, PartialEq)]
-pub struct Hint(pub [Vec<u32>; 2]);
+/// With more rows than this, transforms are cheaper than adding the rows one by one.
+const FEW_ROWS: usize = 24;
 
-impl Hint {
-    /// The hint of a table of zeros.
-    pub fn zero(degree: usize) -> Self {
-        Self([(); 2].map(|()| vec![0; degree * degree]))
-    }
-
-    /// Equal to adding every row by [`Hint::update`], but computed by an NTT along each axis.
-    pub fn of(crs: &Crs, rows: &Rows) -> Self {
-        Self([0, 1].map(|limb| along_rows(crs, limb, &along_columns(crs, limb, rows))))
-    }
-
-    /// `change` is the new row less the old, as integers: reducing it would make the hint drift.
-    pub fn update(&mut self, crs: &Crs, row: usize, change: &[i16]) {
-        let (ring, degree) = (&crs.ring, crs.ring.degree);
-        let change = ring.slots_of(&change.iter().map(|&it| it.into()).collect::<Vec<_>>());
-        for (number, ntt) in ring.ntts.iter().enumerate() {
-            let (limb, mask) = (ntt.limb, &crs.selector_mask(row / degree)[number]);
-            let weight = |(&slot, &exponent): (&u32, &usize)| {
-                let shift = ntt.powers[(row % degree) * (2 * degree - exponent) % (2 * degree)];
-                limb.mul(limb.mul(slot, ntt.degree_inverse), shift)
-            };
-            let weights: Vec<_> = mask.iter().zip(&ntt.exponents).map(weight).collect();
-            let weights = Multiplier::new(limb, &weights);
-            for (image, slots) in self.0[number].chunks_exact_mut(degree).enumerate() {
-                weights.add_product(image, &change[number], slots);
-            }
-        }
+/// The hint in limb `number`.
+pub fn hint<S: Simd>(simd: S, crs: &Crs, number: usize, rows: &Rows) -> Matrix {
+    if rows.written().count() <= FEW_ROWS {
+        row_by_row(simd, crs, number, rows)
+    } else {
+        by_transforms(simd, crs, number, rows)
     }
 }
 
-/// For each column, its slots times the mask with its halves swapped, summed over blocks of n rows.
-fn along_columns(crs: &Crs, number: usize, rows: &Rows) -> Vec<u32> {
+/// Each row adds the outer product of its slots and its weights.
+pub fn row_by_row<S: Simd>(simd: S, crs: &Crs, number: usize, rows: &Rows) -> Matrix {
     let (degree, ntt) = (crs.ring.degree, &crs.ring.ntts[number]);
     let limb = ntt.limb;
-    let mut by_column = vec![0; degree * degree];
-    let (mut tile, mut slots, mut scratch) =
-        (vec![[0; TILE]; degree], vec![0; degree], vec![0; degree]);
-
-    for block in 0..rows.end().div_ceil(degree) {
-        let mask = crs.selector_mask(block)[number].iter();
-        let mask: Vec<_> = mask.map(|&slot| limb.mul(slot, ntt.degree_inverse)).collect();
-        let mask = Multiplier::new(limb, &mask);
-        for (first, sums) in (0..).step_by(TILE).zip(by_column.chunks_exact_mut(TILE * degree)) {
-            rows.read_tile(block * degree, first, &mut tile);
-            for (column, sums) in sums.chunks_exact_mut(degree).enumerate() {
-                lift_column(limb, &tile, column, &mut slots);
-                ntt.to_slots(&mut slots, &mut scratch);
-                mask.add_product(degree / 2, &slots, sums);
-            }
+    let term = |(row, symbols): (usize, &Row)| {
+        let weight = |(&slot, &exponent): (&u32, &usize)| {
+            let shift = ntt.powers[(row % degree) * (2 * degree - exponent) % (2 * degree)];
+            Shoup::new(limb, limb.mul(limb.mul(slot, ntt.degree_inverse), shift))
+        };
+        let mask = &crs.selector_mask(row / degree)[number];
+        let weights: Vec<_> = mask.iter().zip(&ntt.exponents).map(weight).collect();
+        (weights, ntt.slots(symbols.symbols().iter().map(|&it| limb.lift(it.into())).collect()))
+    };
+    let terms: Vec<_> = rows.written().map(term).collect();
+    let mut hint = Matrix::zero(degree);
+    for (at, panel) in hint.panels_mut().enumerate() {
+        for (weights, slots) in &terms {
+            add_products(simd, limb, weights, |_| &slots.as_chunks().0[at], panel);
         }
-    }
-    by_column
-}
-
-#[inline(never)]
-fn lift_column(limb: Limb, tile: &[[i16; TILE]], column: usize, residues: &mut [u32]) {
-    for (residue, symbols) in residues.iter_mut().zip(tile) {
-        *residue = limb.lift(symbols[column].into());
-    }
-}
-
-fn along_rows(crs: &Crs, number: usize, by_column: &[u32]) -> Vec<u32> {
-    let mut hint = vec![0; by_column.len()];
-    for first in (0..crs.ring.degree).step_by(TILE) {
-        finish_tile(&crs.ring, number, by_column, first, &mut hint);
     }
     hint
 }
 
-/// Transforms [`TILE`] lines of the other axis, and stores each result under its image.
-#[inline(never)]
-fn finish_tile(ring: &Ring, number: usize, by_column: &[u32], first: usize, hint: &mut [u32]) {
-    let degree = ring.degree;
-    // Padded, or all the lines would map to the same cache sets.
-    let stride = degree + 2 * TILE;
-    let (mut lines, mut scratch) = (vec![0; TILE * stride], vec![0; degree]);
-    for (column, sums) in by_column.chunks_exact(degree).enumerate() {
-        for (line, &sum) in sums[first..first + TILE].iter().enumerate() {
-            lines[line * stride + column] = sum;
+/// The same sum, by an NTT along each axis.
+pub fn by_transforms<S: Simd>(simd: S, crs: &Crs, number: usize, rows: &Rows) -> Matrix {
+    let (degree, ntt) = (crs.ring.degree, &crs.ring.ntts[number]);
+    let limb = ntt.limb;
+    let mut hint = Matrix::zero(degree);
+
+    // For each column, its slots with their halves swapped times the mask, summed over blocks.
+    let mut columns = Lines::new(degree * WIDTH, 1);
+    let columns = columns.first_mut().as_chunks_mut().0;
+    for (block, rows) in rows.0.chunks(degree).enumerate() {
+        let weight = |&slot: &u32| Shoup::new(limb, limb.mul(slot, ntt.degree_inverse));
+        let weights: Vec<_> = crs.selector_mask(block)[number].iter().map(weight).collect();
+        let rows: Vec<_> = rows.iter().map(|row| row.as_ref().map(Row::symbols)).collect();
+        for (at, panel) in hint.panels_mut().enumerate() {
+            lift_columns(simd, limb, &rows, at, columns);
+            ntt.columns_to_slots(simd, columns);
+            add_products(simd, limb, &weights, |j| &columns[ntt.row_of(j ^ (degree / 2))], panel);
         }
     }
-    for line in lines.chunks_exact_mut(stride) {
-        ring.ntts[number].to_slots(&mut line[..degree], &mut scratch);
-    }
-    for (image, slots) in hint.chunks_exact_mut(degree).enumerate() {
-        let back = ring.inverse(image) ^ (degree / 2);
-        for line in 0..TILE {
-            let slot = ring.permute(first + line, back);
-            slots[slot] = lines[line * stride + slot];
-        }
+    rows_to_slots(simd, ntt, &mut hint);
+    hint
+}
+
+/// Reads the columns of panel `at`, as residues.
+fn lift_columns<S: Simd>(
+    simd: S,
+    limb: Limb,
+    rows: &[Option<&[i16]>],
+    at: usize,
+    columns: &mut [Line],
+) {
+    simd.run(
+        #[inline(always)]
+        || {
+            let (read, rest) = columns.split_at_mut(rows.len());
+            for (line, row) in read.iter_mut().zip(rows) {
+                let symbols = row.map_or([0; WIDTH], |row| row.as_chunks().0[at]);
+                for (residue, symbol) in line.iter_mut().zip(symbols) {
+                    *residue = limb.lift(symbol.into());
+                }
+            }
+            rest.fill([0; WIDTH]);
+        },
+    );
+}
+
+/// Adds to each row j of a panel its weight times `line(j)`.
+fn add_products<'a, S: Simd>(
+    simd: S,
+    limb: Limb,
+    weights: &[Shoup],
+    line: impl Fn(usize) -> &'a Line,
+    panel: &mut [Line],
+) {
+    simd.run(
+        #[inline(always)]
+        || {
+            let prime = simd.splat(limb.prime);
+            for (row, (sums, weight)) in panel.iter_mut().zip(weights).enumerate() {
+                let (weight, line) = (weight.splat(simd), line(row));
+                for (sum, words) in sums.chunks_exact_mut(S::LANES).zip(line.chunks_exact(S::LANES))
+                {
+                    weight.add_times(simd.load(words), simd.load(sum), prime).store(sum);
+                }
+            }
+        },
+    );
+}
+
+fn rows_to_slots<S: Simd>(simd: S, ntt: &Ntt, matrix: &mut Matrix) {
+    let degree = ntt.exponents.len();
+    let (mut rows, mut scratch) = (Lines::new(degree, WIDTH), Lines::new(degree, 1));
+    for first in (0..degree).step_by(WIDTH) {
+        matrix.read_rows(simd, |_| first, &mut rows);
+        rows.rows_mut().for_each(|row| ntt.to_slots(simd, row, scratch.first_mut()));
+        matrix.write_rows(simd, |_| first, &mut rows);
     }
 }

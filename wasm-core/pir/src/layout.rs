@@ -1,6 +1,7 @@
 //! Where a key's rows are, and how a value is written in them.
 
 use crate::{Error, SYMBOL_BITS, bits};
+use rand_core::CryptoRngCore;
 use sha3::Shake128;
 use sha3::digest::{ExtendableOutput, Update, XofReader};
 use subtle::ConstantTimeEq;
@@ -17,7 +18,7 @@ const LABEL: &[u8] = b"Postern PIR v1 rows";
 const RECORD_HEADER: usize = 34;
 
 /// All that a client needs from the server before it asks. A server could vary it to tell clients
-/// apart, so it should not be kept from one identity to the next.
+/// apart, so a client keeps none: it first tries the standard layout, which is the same for everyone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub(crate) seed: [u8; 16],
@@ -27,6 +28,17 @@ pub struct Layout {
 impl Layout {
     /// The length of the wire form: the seed, and the number of rows in four big-endian bytes.
     pub const BYTES: usize = 20;
+
+    /// The layout that a table has unless its keys collide in it.
+    pub(crate) fn standard(rows: usize) -> Self {
+        Self { seed: [0; 16], rows }
+    }
+
+    pub(crate) fn random(rows: usize, rng: &mut impl CryptoRngCore) -> Self {
+        let mut seed = [0; 16];
+        rng.fill_bytes(&mut seed);
+        Self { seed, rows }
+    }
 
     /// The wire form.
     pub fn to_bytes(self) -> Vec<u8> {

@@ -10,16 +10,17 @@
 //! 2048, a 53-bit modulus, ternary secrets and errors of deviation 3.24. The table is not secret:
 //! anyone can read all of it, a row at a time.
 
-// Kernels are marked `inline(never)`: an engine optimises a WebAssembly function only between calls,
-// so one long call would run unoptimised to its end.
-
 mod bits;
+mod changes;
 mod client;
 mod crs;
 mod digits;
+pub mod handover;
 mod hint;
+mod kernel;
 mod layout;
 mod lookup;
+mod matrix;
 mod modulus;
 mod ntt;
 mod packing;
@@ -32,7 +33,9 @@ mod segment;
 mod simd;
 mod table;
 
+pub use changes::Changes;
 pub use crs::Crs;
+pub use kernel::Kernel;
 pub use layout::{Key, Layout};
 pub use lookup::Lookup;
 pub use table::Table;
@@ -66,9 +69,12 @@ pub enum Error {
     /// A value does not fit in a row.
     #[error("the value is too long for this table")]
     ValueLength,
-    /// The largest table cannot take that many keys.
+    /// The table cannot take that many keys.
     #[error("the table is full")]
     Full,
+    /// No thread holds the table that was offered under a number.
+    #[error("the table is gone")]
+    Gone,
 }
 
 #[cfg(test)]

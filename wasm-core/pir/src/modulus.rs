@@ -62,7 +62,7 @@ impl Limb {
         self.reduce_once(self.prime.wrapping_add_signed(value))
     }
 
-    /// `value` × 2^32 / prime, rounded down, for [`crate::simd::Shoup`].
+    /// `value` × 2^32 / prime, rounded down, for [`crate::simd::modular::Shoup`].
     #[inline(always)]
     pub fn quotient(self, value: u32) -> u32 {
         // Without its remainder the division is exact, and so a multiplication mod 2^32.

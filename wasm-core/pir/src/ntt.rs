@@ -1,8 +1,10 @@
 //! The number-theoretic transform in one limb: from coefficients to slots, and back.
 
+use crate::matrix::{Line, WIDTH};
 use crate::modulus::Limb;
-use crate::simd::{Shoup, fours, fours_mut, reduce_once};
-use wide::u32x4;
+use crate::simd::modular::{Shoup, reduce_once, vectors};
+use crate::simd::portable::Portable;
+use crate::simd::{Simd, Vector};
 use zeroize::Zeroizing;
 
 const ROOT_ORDER: usize = 4096;
@@ -15,21 +17,21 @@ pub struct Ntt {
     pub exponents: Vec<usize>,
     pub degree_inverse: u32,
     /// The slots by rising exponent.
-    by_exponent: Vec<usize>,
+    by_exponent: Vec<u16>,
     forward: Fft,
     /// A cyclic transform of the slots, whose scales then undo the twist.
     backward: Fft,
 }
 
 /// A constant-geometry FFT: each layer joins the two halves of its input and interleaves the
-/// results, so a single loop keeps four SIMD lanes busy in every layer.
+/// results, so a single loop keeps all lanes busy in every layer.
 struct Fft {
     /// The twiddles of each layer, which repeat along it.
-    layers: Vec<Vec<Shoup>>,
+    layers: Vec<Shoup<Vec<u32>>>,
     /// Where the last layer leaves each result.
-    positions: Vec<usize>,
+    positions: Vec<u16>,
     /// A last factor for each result.
-    scales: Vec<Shoup>,
+    scales: Shoup<Vec<u32>>,
 }
 
 impl Ntt {
@@ -43,7 +45,7 @@ impl Ntt {
             fives.clone().chain(fives.map(|exponent| order - exponent)).collect();
         let mut by_exponent = vec![0; degree];
         for (slot, exponent) in exponents.iter().enumerate() {
-            by_exponent[exponent / 2] = slot;
+            by_exponent[exponent / 2] = slot as u16;
         }
 
         let degree_inverse = limb.pow(degree as u32, limb.prime as usize - 2);
@@ -65,27 +67,37 @@ impl Ntt {
     }
 
     /// Turns coefficients into slots. `scratch` has the same length, and keeps intermediate values.
-    pub fn to_slots(&self, values: &mut [u32], scratch: &mut [u32]) {
-        scratch.copy_from_slice(values);
-        self.forward.run(self.limb, scratch, values);
+    pub fn to_slots<S: Simd>(&self, simd: S, values: &mut [u32], scratch: &mut [u32]) {
+        self.forward.run(simd, self.limb, values, scratch, false);
     }
 
     /// The reverse of [`Ntt::to_slots`].
-    pub fn to_coefficients(&self, values: &mut [u32], scratch: &mut [u32]) {
+    pub fn to_coefficients<S: Simd>(&self, simd: S, values: &mut [u32], scratch: &mut [u32]) {
         gather(values, &self.by_exponent, scratch);
-        self.backward.run(self.limb, scratch, values);
+        self.backward.run(simd, self.limb, values, scratch, true);
     }
 
     /// Erases its scratch space, so it is safe for secrets.
     pub fn slots(&self, mut values: Vec<u32>) -> Vec<u32> {
-        self.to_slots(&mut values, &mut Zeroizing::new(vec![0; self.exponents.len()]));
+        self.to_slots(Portable, &mut values, &mut Zeroizing::new(vec![0; self.exponents.len()]));
         values
     }
 
-    /// Erases its scratch space, so it is safe for secrets.
-    pub fn coefficients(&self, mut values: Vec<u32>) -> Vec<u32> {
-        self.to_coefficients(&mut values, &mut Zeroizing::new(vec![0; self.exponents.len()]));
-        values
+    /// Transforms each column of a panel, in place. No lane meets another, so this takes half the
+    /// time of [`Ntt::to_slots`]. Slots are left unreduced, each at its [`Ntt::row_of`].
+    pub fn columns_to_slots<S: Simd>(&self, simd: S, panel: &mut [Line]) {
+        let (prime, layers) = (self.limb.prime, &self.forward.layers);
+        if layers.len() % 2 == 1 {
+            one_layer(simd, panel, twiddle_of(&layers[0], 0), prime);
+        }
+        for layer in (layers.len() % 2..layers.len()).step_by(2) {
+            two_layers(simd, panel, 1 << layer, [&layers[layer], &layers[layer + 1]], prime);
+        }
+    }
+
+    #[inline(always)]
+    pub fn row_of(&self, slot: usize) -> usize {
+        self.forward.positions[slot].into()
     }
 }
 
@@ -96,55 +108,148 @@ impl Fft {
         positions: Vec<usize>,
         scale: impl Fn(usize) -> u32,
     ) -> Self {
-        let factors = |count: usize, value: &dyn Fn(usize) -> u32| {
-            let four = |first| Shoup::new(limb, std::array::from_fn(|lane| value(first + lane)));
-            (0..count).step_by(4).map(four).collect()
-        };
         let degree = positions.len();
         // Short runs are repeated, which keeps the inner loop long.
         let layer = |blocks: usize| {
-            factors(blocks.max(degree / 8), &|position| twiddle(blocks, position % blocks))
+            let positions = 0..blocks.max(degree / 8).max(WIDTH);
+            Shoup::of_each(limb, positions.map(|it| twiddle(blocks, it % blocks)).collect())
         };
-        let layers = (0..degree.ilog2()).map(|number| layer(1 << number)).collect();
-        Self { layers, positions, scales: factors(degree, &scale) }
+        Self {
+            layers: (0..degree.ilog2()).map(|number| layer(1 << number)).collect(),
+            positions: positions.into_iter().map(|it| it as u16).collect(),
+            scales: Shoup::of_each(limb, (0..degree).map(scale).collect()),
+        }
     }
 
-    /// Overwrites `input`.
-    fn run(&self, limb: Limb, input: &mut [u32], output: &mut [u32]) {
-        let prime = u32x4::splat(limb.prime);
-        let (mut from, mut to) = (&mut *input, &mut *output);
-        for twiddles in &self.layers {
-            butterflies(from, to, twiddles, prime);
-            (from, to) = (to, from);
-        }
-        if self.layers.len() % 2 == 1 {
-            to.copy_from_slice(from);
-        }
-        gather(input, &self.positions, output);
-        for (four, scale) in fours_mut(output).iter_mut().zip(&self.scales) {
-            *four = reduce_once(scale.times((*four).into(), prime), prime).to_array();
-        }
+    /// The result goes to `values`. The input is there too, unless it `is_in_scratch`.
+    fn run<S: Simd>(
+        &self,
+        simd: S,
+        limb: Limb,
+        values: &mut [u32],
+        scratch: &mut [u32],
+        is_in_scratch: bool,
+    ) {
+        simd.run(
+            #[inline(always)]
+            || {
+                let prime = simd.splat(limb.prime);
+                let (mut from, mut to) = (&mut *values, &mut *scratch);
+                if is_in_scratch {
+                    (from, to) = (to, from);
+                }
+                for twiddles in &self.layers {
+                    butterflies(simd, from, to, twiddles, prime);
+                    (from, to) = (to, from);
+                }
+                gather(from, &self.positions, to);
+                if is_in_scratch == (self.layers.len() % 2 == 1) {
+                    from.copy_from_slice(to);
+                }
+                let scales = self.scales.vectors(simd, 0);
+                for (words, scale) in values.chunks_exact_mut(S::LANES).zip(scales) {
+                    reduce_once(scale.times(simd.load(words), prime), prime).store(words);
+                }
+            },
+        );
     }
 }
 
 /// Values grow by two primes in each of 11 layers, and 23 primes fit in a word: nothing is reduced.
-fn butterflies(from: &[u32], to: &mut [u32], twiddles: &[Shoup], prime: u32x4) {
-    let (low, high) = fours(from).split_at(from.len() / 8);
-    let (pairs, _) = fours_mut(to).as_chunks_mut::<2>();
-    let length = twiddles.len();
-    let runs = low.chunks(length).zip(high.chunks(length)).zip(pairs.chunks_mut(length));
+#[inline(always)]
+fn butterfly<V: Vector>(x: V, y: V, twiddle: Shoup<V>, prime: V) -> [V; 2] {
+    let product = twiddle.times(y, prime);
+    [x + product, x + (prime + prime) - product]
+}
+
+#[inline(always)]
+fn butterflies<S: Simd>(
+    simd: S,
+    from: &[u32],
+    to: &mut [u32],
+    twiddles: &Shoup<Vec<u32>>,
+    prime: S::Vector,
+) {
+    let (low, high) = from.split_at(from.len() / 2);
+    let length = twiddles.value.len();
+    let runs = low.chunks(length).zip(high.chunks(length)).zip(to.chunks_mut(2 * length));
     for ((low, high), pairs) in runs {
-        for (((&x, &y), twiddle), pair) in low.iter().zip(high).zip(twiddles).zip(pairs) {
-            let (x, product) = (u32x4::from_array(x), twiddle.times(y.into(), prime));
-            let (sum, difference) = (x + product, x + (prime + prime) - product);
-            *pair = [sum.interleave_low(difference), sum.interleave_high(difference)]
-                .map(u32x4::to_array);
+        let inputs = vectors(simd, low).zip(vectors(simd, high)).zip(twiddles.vectors(simd, 0));
+        for (((x, y), twiddle), pair) in inputs.zip(pairs.chunks_exact_mut(2 * S::LANES)) {
+            let [sum, difference] = butterfly(x, y, twiddle, prime);
+            let [first, second] = sum.interleave(difference);
+            first.store(pair);
+            second.store(&mut pair[S::LANES..]);
         }
     }
 }
 
-fn gather(from: &[u32], positions: &[usize], to: &mut [u32]) {
-    for (value, &position) in to.iter_mut().zip(positions) {
-        *value = from[position];
+#[inline(always)]
+fn twiddle_of(layer: &Shoup<Vec<u32>>, block: usize) -> Shoup {
+    Shoup { value: layer.value[block], quotient: layer.quotient[block] }
+}
+
+/// The first layer of [`Ntt::columns_to_slots`].
+fn one_layer<S: Simd>(simd: S, panel: &mut [Line], twiddle: Shoup, prime: u32) {
+    simd.run(
+        #[inline(always)]
+        || {
+            let (twiddle, prime) = (twiddle.splat(simd), simd.splat(prime));
+            let words = panel.as_flattened_mut();
+            let (low, high) = words.split_at_mut(words.len() / 2);
+            for (x, y) in low.chunks_exact_mut(S::LANES).zip(high.chunks_exact_mut(S::LANES)) {
+                let [sum, difference] = butterfly(simd.load(x), simd.load(y), twiddle, prime);
+                sum.store(x);
+                difference.store(y);
+            }
+        },
+    );
+}
+
+/// Two layers in one pass over memory. The first of them has `blocks` blocks.
+fn two_layers<S: Simd>(
+    simd: S,
+    panel: &mut [Line],
+    blocks: usize,
+    [outer, inner]: [&Shoup<Vec<u32>>; 2],
+    prime: u32,
+) {
+    simd.run(
+        #[inline(always)]
+        || {
+            let (words, prime) = (panel.as_flattened_mut(), simd.splat(prime));
+            let quarter = words.len() / blocks / 4;
+            for (block, words) in words.chunks_exact_mut(4 * quarter).enumerate() {
+                let both = twiddle_of(outer, block).splat(simd);
+                let left = twiddle_of(inner, 2 * block).splat(simd);
+                let right = twiddle_of(inner, 2 * block + 1).splat(simd);
+                let (low, high) = words.split_at_mut(2 * quarter);
+                let ((a, b), (c, d)) = (low.split_at_mut(quarter), high.split_at_mut(quarter));
+                let low = a.chunks_exact_mut(S::LANES).zip(b.chunks_exact_mut(S::LANES));
+                let high = c.chunks_exact_mut(S::LANES).zip(d.chunks_exact_mut(S::LANES));
+                for ((a, b), (c, d)) in low.zip(high) {
+                    let [w, y] = butterfly(simd.load(a), simd.load(c), both, prime);
+                    let [x, z] = butterfly(simd.load(b), simd.load(d), both, prime);
+                    let ([w, x], [y, z]) =
+                        (butterfly(w, x, left, prime), butterfly(y, z, right, prime));
+                    w.store(a);
+                    x.store(b);
+                    y.store(c);
+                    z.store(d);
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn gather(from: &[u32], positions: &[u16], to: &mut [u32]) {
+    // The length is a power of two, so the mask changes nothing but spares a check of the bounds.
+    let Some(last) = from.len().checked_sub(1) else { return };
+    for (values, positions) in to.as_chunks_mut::<8>().0.iter_mut().zip(positions.as_chunks().0) {
+        let positions: &[u16; 8] = positions;
+        for (value, &position) in values.iter_mut().zip(positions) {
+            *value = from[usize::from(position) & last];
+        }
     }
 }

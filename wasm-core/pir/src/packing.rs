@@ -5,72 +5,66 @@
 //! hint and the public randomness, so its digits are precomputed.
 
 use crate::digits::{Digits, SplitKey};
-use crate::hint::Hint;
+use crate::hint::hint;
+use crate::matrix::{Lines, Matrix, WIDTH, shear};
 use crate::modulus::{LIMBS, crt, switch_modulus};
 use crate::request::Request;
 use crate::ring::{Multiplier, Poly, Ring};
-use crate::simd::{fours_mut, garner, if_negative};
-use crate::{Crs, MASK_BITS, SELECTOR_BITS};
-use wide::u32x4;
+use crate::rows::Rows;
+use crate::simd::modular::{garner, if_negative};
+use crate::simd::{Simd, Vector};
+use crate::{Crs, MASK_BITS, SELECTOR_BITS, bits};
 
 pub struct Packing {
     /// The digits that multiply the first key. They are zero for the first image of either half.
     step_digits: [Digits; 2],
     /// The digit that multiplies the second key.
-    join_digit: Poly,
-    /// The mask of every response.
-    pub mask: Vec<u32>,
+    join_digit: [Multiplier; 2],
+    /// The mask of every response, as it is sent.
+    pub mask: Vec<u8>,
 }
 
 impl Packing {
     /// The digits take the place of the hint, image by image.
-    pub fn of(crs: &Crs, Hint(mut images): Hint) -> Self {
-        let (ring, degree) = (&crs.ring, crs.ring.degree);
-        let key_masks = crs
-            .key_masks
-            .each_ref()
-            .map(|mask| [0, 1].map(|number| Multiplier::new(LIMBS[number], &mask[number])));
-        let mut scratch = vec![0; degree];
+    pub fn of<S: Simd>(simd: S, crs: &Crs, rows: &Rows) -> Self {
+        let ring = &crs.ring;
+        let (first, second) = rayon::join(|| hint(simd, crs, 0, rows), || hint(simd, crs, 1, rows));
+        let mut images = [first, second];
+        let [step_mask, join_mask] = crs.key_masks.each_ref().map(multipliers);
 
-        let half = degree / 2;
-        let steps = (1..degree).rev().filter(|&image| image != half).map(|it| (it, it - 1, 0));
-        for (image, onto, key) in steps.chain([(half, 0, 1)]) {
-            let [(below_first, first), (below_second, second)] =
-                images.each_mut().map(|slots| slots.split_at_mut(image * degree));
-            let mut digit = [&mut first[..degree], &mut second[..degree]];
-            to_digit(ring, &mut digit, &mut scratch);
-            for (number, below) in [below_first, below_second].into_iter().enumerate() {
-                let sums = &mut below[onto * degree..][..degree];
-                key_masks[key][number].add_product(onto, digit[number], sums);
-            }
+        images.iter_mut().flat_map(Matrix::panels_mut).for_each(|it| shear::<S, false>(simd, it));
+        let [mut mask, mut join_digit] =
+            [0, ring.degree / 2].map(|end| switch_half(simd, ring, &step_mask, &mut images, end));
+        images.iter_mut().flat_map(Matrix::panels_mut).for_each(|it| shear::<S, true>(simd, it));
+
+        let digit = join_digit.each_mut().map(Vec::as_mut_slice);
+        to_digit(simd, ring, digit, &mut vec![0; ring.degree]);
+        for (number, sums) in mask.iter_mut().enumerate() {
+            join_mask[number].add_product(simd, 0, &join_digit[number], sums);
         }
-
-        let [mask, join_digit] = [0, half].map(|image| {
-            images.each_mut().map(|slots| {
-                slots[image * degree..][..degree].iter_mut().map(std::mem::take).collect()
-            })
-        });
+        let mut mask_bytes = Vec::new();
+        bits::pack(switched(simd, ring, mask, MASK_BITS), MASK_BITS, &mut mask_bytes);
         let [first, second] = images;
-        let step_digits =
-            [Digits::new(LIMBS[0], degree, first), Digits::new(LIMBS[1], degree, second)];
-        Self { step_digits, join_digit, mask: switched(ring, &mask, MASK_BITS) }
+        Self {
+            step_digits: [Digits::new(simd, LIMBS[0], first), Digits::new(simd, LIMBS[1], second)],
+            join_digit: multipliers(&join_digit),
+            mask: mask_bytes,
+        }
     }
 
     /// What each client's keys add to the result of its scan.
-    pub fn corrections(&self, ring: &Ring, queries: &[Query]) -> Vec<Vec<u32>> {
-        let steps = [0, 1].map(|number| {
+    pub fn corrections<S: Simd>(&self, simd: S, ring: &Ring, queries: &[Query]) -> Vec<Vec<u32>> {
+        let in_limb = |number: usize| {
             let keys: Vec<_> = queries.iter().map(|query| &query.step[number]).collect();
-            self.step_digits[number].times(&keys)
-        });
-        let correction = |(index, query): (usize, &Query)| {
-            let sum = ring.build(|number, slot| {
-                let join =
-                    LIMBS[number].mul(self.join_digit[number][slot], query.join[number][slot]);
-                LIMBS[number].add(steps[number][index][slot], join)
-            });
-            switched(ring, &sum, SELECTOR_BITS)
+            let mut sums = self.step_digits[number].times(simd, &keys);
+            for (sums, query) in sums.iter_mut().zip(queries) {
+                self.join_digit[number].add_product(simd, 0, &query.join[number], sums);
+            }
+            sums
         };
-        queries.iter().enumerate().map(correction).collect()
+        let (first, second) = rayon::join(|| in_limb(0), || in_limb(1));
+        let sums = first.into_iter().zip(second);
+        sums.map(|sum| switched(simd, ring, sum.into(), SELECTOR_BITS)).collect()
     }
 }
 
@@ -89,27 +83,76 @@ impl Query {
     }
 }
 
+fn multipliers(slots: &Poly) -> [Multiplier; 2] {
+    [0, 1].map(|number| Multiplier::new(LIMBS[number], &slots[number]))
+}
+
+/// Switches the images of one half down onto image `end`, and takes that one's mask out. Each of the
+/// others is left as its digit. The matrices are sheared, so a line holds a part of one image.
+fn switch_half<S: Simd>(
+    simd: S,
+    ring: &Ring,
+    key_mask: &[Multiplier; 2],
+    images: &mut [Matrix; 2],
+    end: usize,
+) -> Poly {
+    let degree = ring.degree;
+    let mut batches = [(); 2].map(|()| Lines::new(degree, WIDTH));
+    let (mut scratch, mut above) = (Lines::new(degree, 1), ring.build(|_, _| 0));
+    for first in (end..end + degree / 2).step_by(WIDTH).rev() {
+        let row_for = |slot: usize| ring.permute(slot, first);
+        for (matrix, batch) in images.iter().zip(&mut batches) {
+            matrix.read_rows(simd, row_for, batch);
+        }
+        let [in_first, in_second] = batches.each_mut().map(Lines::rows_mut);
+        for (image, mask) in (first..first + WIDTH).zip(in_first.zip(in_second)).rev() {
+            let mut mask: [_; 2] = mask.into();
+            for (number, sums) in mask.iter_mut().enumerate() {
+                key_mask[number].add_product(simd, image, &above[number], sums);
+            }
+            if image > end {
+                to_digit(simd, ring, mask.each_mut().map(|it| &mut **it), scratch.first_mut());
+            }
+            for (slots, above) in mask.into_iter().zip(&mut above) {
+                above.copy_from_slice(slots);
+                if image == end {
+                    slots.fill(0);
+                }
+            }
+        }
+        for (matrix, batch) in images.iter_mut().zip(&mut batches) {
+            matrix.write_rows(simd, row_for, batch);
+        }
+    }
+    above
+}
+
 /// Approximate gadget decomposition with one digit: divides a mask by the second prime and rounds.
 /// The remainder becomes noise.
-#[inline(never)]
-fn to_digit(ring: &Ring, mask: &mut [&mut [u32]; 2], scratch: &mut [u32]) {
-    for (ntt, values) in ring.ntts.iter().zip(mask.iter_mut()) {
-        ntt.to_coefficients(values, scratch);
+fn to_digit<S: Simd>(simd: S, ring: &Ring, mut mask: [&mut [u32]; 2], scratch: &mut [u32]) {
+    for (ntt, values) in ring.ntts.iter().zip(&mut mask) {
+        ntt.to_coefficients(simd, values, scratch);
     }
-    let [first, second] = LIMBS.map(|limb| u32x4::splat(limb.prime));
-    let [in_first, in_second] = mask;
-    for (x, y) in fours_mut(in_first).iter_mut().zip(fours_mut(in_second)) {
-        let remainder = u32x4::from_array(*y) - if_negative((*y).into(), second, second);
-        let digit = garner((*x).into(), remainder);
-        *x = digit.to_array();
-        *y = (digit + if_negative(digit, first, second - first)).to_array();
-    }
+    let [in_first, in_second] = &mut mask;
+    simd.run(
+        #[inline(always)]
+        || {
+            let (first, second) = (simd.splat(LIMBS[0].prime), simd.splat(LIMBS[1].prime));
+            let words = in_first.chunks_exact_mut(S::LANES);
+            for (x, y) in words.zip(in_second.chunks_exact_mut(S::LANES)) {
+                let remainder = simd.load(y) - if_negative(simd.load(y), second, second);
+                let digit = garner(simd, simd.load(x), remainder);
+                digit.store(x);
+                (digit + if_negative(digit, first, second - first)).store(y);
+            }
+        },
+    );
     for (ntt, values) in ring.ntts.iter().zip(mask) {
-        ntt.to_slots(values, scratch);
+        ntt.to_slots(simd, values, scratch);
     }
 }
 
-fn switched(ring: &Ring, slots: &Poly, bits: u32) -> Vec<u32> {
-    let [first, second] = ring.coefficients_of(slots);
+fn switched<S: Simd>(simd: S, ring: &Ring, slots: Poly, bits: u32) -> Vec<u32> {
+    let [first, second] = ring.coefficients_of(simd, slots);
     first.into_iter().zip(second).map(|(x, y)| switch_modulus(crt([x, y]), bits)).collect()
 }

@@ -6,8 +6,8 @@
 
 use crate::modulus::{LIMBS, Limb};
 use crate::ntt::Ntt;
-use crate::simd::{Shoup, fours, fours_mut, reduce_once};
-use wide::u32x4;
+use crate::simd::modular::{Shoup, vectors};
+use crate::simd::{Simd, Vector};
 
 /// Coefficients or slots, in each limb.
 pub type Poly = [Vec<u32>; 2];
@@ -43,8 +43,12 @@ impl Ring {
             .map(|ntt| ntt.slots(coefficients.iter().map(|&value| ntt.limb.lift(value)).collect()))
     }
 
-    pub fn coefficients_of(&self, slots: &Poly) -> Poly {
-        [0, 1].map(|limb| self.ntts[limb].coefficients(slots[limb].clone()))
+    pub fn coefficients_of<S: Simd>(&self, simd: S, mut slots: Poly) -> Poly {
+        let mut scratch = vec![0; self.degree];
+        for (ntt, values) in self.ntts.iter().zip(&mut slots) {
+            ntt.to_coefficients(simd, values, &mut scratch);
+        }
+        slots
     }
 
     /// A polynomial from a function of limb number and position.
@@ -53,49 +57,35 @@ impl Ring {
     }
 }
 
-/// Slots with each half written twice, so that an automorphism is only an offset.
-pub struct Permutable(Vec<u32>);
-
-impl Permutable {
-    pub fn new(slots: &[u32]) -> Self {
-        let (first, second) = slots.split_at(slots.len() / 2);
-        Self([first, first, second, second].concat())
-    }
-
-    /// One half of the automorphism that raises X to the exponent of slot `by`.
-    #[inline(always)]
-    pub fn half(&self, which: usize, by: usize) -> &[u32] {
-        let half = self.0.len() / 4;
-        &self.0[(which ^ (by / half)) * 2 * half + by % half..][..half]
-    }
-}
-
-/// Public slots in one limb, with the Shoup quotients for repeated multiplication.
+/// Public slots in one limb, ready for repeated multiplication. Each half is written twice, so that
+/// an automorphism is only an offset.
 pub struct Multiplier {
     limb: Limb,
-    values: Permutable,
-    quotients: Permutable,
+    factors: Shoup<Vec<u32>>,
 }
 
 impl Multiplier {
     pub fn new(limb: Limb, slots: &[u32]) -> Self {
-        let quotients: Vec<_> = slots.iter().map(|&slot| limb.quotient(slot)).collect();
-        Self { limb, values: Permutable::new(slots), quotients: Permutable::new(&quotients) }
+        let (first, second) = slots.split_at(slots.len() / 2);
+        Self { limb, factors: Shoup::of_each(limb, [first, first, second, second].concat()) }
     }
 
-    /// Applies the automorphism `by` to these slots, multiplies by `slots`, and adds to `sums`.
-    #[inline(never)]
-    pub fn add_product(&self, by: usize, slots: &[u32], sums: &mut [u32]) {
-        let (prime, half) = (u32x4::splat(self.limb.prime), slots.len() / 2);
-        for (which, (sums, slots)) in sums.chunks_mut(half).zip(slots.chunks(half)).enumerate() {
-            let [values, quotients] =
-                [&self.values, &self.quotients].map(|permutable| fours(permutable.half(which, by)));
-            let terms = fours(slots).iter().zip(values.iter().zip(quotients));
-            for (sum, (&slots, (&values, &quotients))) in fours_mut(sums).iter_mut().zip(terms) {
-                let factors = Shoup { values: values.into(), quotients: quotients.into() };
-                let product = reduce_once(factors.times(slots.into(), prime), prime);
-                *sum = reduce_once(u32x4::from_array(*sum) + product, prime).to_array();
-            }
-        }
+    /// Applies to these slots the automorphism that raises X to the exponent of slot `by`,
+    /// multiplies by `slots`, and adds to `sums`.
+    pub fn add_product<S: Simd>(&self, simd: S, by: usize, slots: &[u32], sums: &mut [u32]) {
+        simd.run(
+            #[inline(always)]
+            || {
+                let (prime, half) = (simd.splat(self.limb.prime), slots.len() / 2);
+                let halves = sums.chunks_mut(half).zip(slots.chunks(half));
+                for (which, (sums, slots)) in halves.enumerate() {
+                    let first = (which ^ (by / half)) * 2 * half + by % half;
+                    let terms = vectors(simd, slots).zip(self.factors.vectors(simd, first));
+                    for (sum, (slots, factors)) in sums.chunks_exact_mut(S::LANES).zip(terms) {
+                        factors.add_times(slots, simd.load(sum), prime).store(sum);
+                    }
+                }
+            },
+        );
     }
 }

@@ -1,145 +1,128 @@
-//! The symbols of one segment of every row, laid out for the scan.
+//! The symbols of one segment of every row, and the scan over them.
 
-use crate::SYMBOL_BITS;
-use crate::simd::{Four, fours_mut};
-use std::ops::Range;
-use wide::bytemuck::cast;
-use wide::{i16x8, i32x4, u32x4};
+use crate::matrix::{Lines, WIDTH};
+use crate::simd::{Simd, Vector};
+use crate::{SYMBOL_BITS, bits};
+use std::sync::Arc;
+use wide::bytemuck::{cast_slice, cast_slice_mut};
+use wide::u32x16;
 
-/// One segment of a row. Symbols are centred on zero, which keeps the noise low.
-pub type Symbols = Vec<i16>;
+/// One segment of a row. Symbols are centred on zero, which keeps the noise low. Clones share
+/// their memory until one is changed, so a table shares most rows with the one before it.
+#[derive(Clone, PartialEq)]
+pub struct Row(Arc<[u32x16]>);
 
-/// This many neighbouring columns share a cache line.
-pub const TILE: usize = 16;
+impl Row {
+    pub fn zero(degree: usize) -> Self {
+        Self(std::iter::repeat_n(u32x16::ZERO, degree / 2 / WIDTH).collect())
+    }
 
-/// WebAssembly's memory never shrinks, and chunks of one size can be reused as a table grows.
-const ROWS_PER_CHUNK: usize = 512;
-const PAIRS_PER_PASS: usize = 4;
+    /// Bytes that are not there count as zero.
+    pub fn from_bytes(mut bytes: &[u8], degree: usize) -> Self {
+        let mut row = Self::zero(degree);
+        let numbers = bits::unpack(&mut bytes, degree, SYMBOL_BITS);
+        row.symbols_mut().iter_mut().zip(numbers).for_each(|(to, from)| *to = centre(from as i16));
+        row
+    }
 
-/// Only rows that have been written take memory and time. They are interleaved in pairs.
-pub struct Rows {
-    degree: usize,
-    /// The place of each row in memory.
-    places: Vec<Option<usize>>,
-    /// The row at each place.
-    written: Vec<usize>,
-    chunks: Vec<Vec<[i16; 2]>>,
+    pub fn symbols(&self) -> &[i16] {
+        cast_slice(&self.0)
+    }
+
+    pub fn symbols_mut(&mut self) -> &mut [i16] {
+        cast_slice_mut(Arc::make_mut(&mut self.0))
+    }
+
+    /// `sign` is 1 to add, or -1 to subtract.
+    #[inline(never)]
+    pub fn add(&mut self, sign: i16, other: &Self) {
+        for (symbol, term) in self.symbols_mut().iter_mut().zip(other.symbols()) {
+            *symbol = centre(*symbol + sign * term);
+        }
+    }
 }
+
+const PAIRS_PER_PASS: usize = 4;
+const ROWS_PER_PASS: usize = 2 * PAIRS_PER_PASS;
+
+/// `None` is a row of zeros, which takes no memory and no time.
+#[derive(Default)]
+pub struct Rows(pub Vec<Option<Row>>);
 
 impl Rows {
-    pub fn new(degree: usize) -> Self {
-        Self { degree, places: Vec::new(), written: Vec::new(), chunks: Vec::new() }
+    pub fn get(&self, number: usize) -> Option<&Row> {
+        self.0.get(number)?.as_ref()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.written.is_empty()
+    pub fn written(&self) -> impl Iterator<Item = (usize, &Row)> {
+        self.0.iter().enumerate().filter_map(|(number, row)| Some((number, row.as_ref()?)))
     }
 
-    /// The first row from which all are zeros.
-    pub fn end(&self) -> usize {
-        self.places.len()
-    }
-
-    /// The chunk that holds a place, and the range in it.
-    fn locate(&self, place: usize) -> (usize, Range<usize>) {
-        let start = place % ROWS_PER_CHUNK / 2 * self.degree;
-        (place / ROWS_PER_CHUNK, start..start + self.degree)
-    }
-
-    /// The symbols from `first_column` on, or none if the row was never written.
-    fn read(&self, row: usize, first_column: usize) -> impl Iterator<Item = i16> {
-        let place = self.places.get(row).copied().flatten();
-        let pairs = place.map(|place| self.locate(place)).map(|(it, span)| &self.chunks[it][span]);
-        let side = place.unwrap_or(0) % 2;
-        pairs.map_or(&[][..], |pairs| &pairs[first_column..]).iter().map(move |pair| pair[side])
-    }
-
-    #[inline(never)]
-    pub fn sum_of(&self, rows: &[usize]) -> Symbols {
-        let mut sum = vec![0; self.degree];
-        for &row in rows {
-            for (symbol, term) in sum.iter_mut().zip(self.read(row, 0)) {
-                *symbol = centre(*symbol + term);
+    /// For each selector, the sum of every row times its weight, modulo 2^32. The rows come from
+    /// memory once for all selectors.
+    pub fn scan<S: Simd>(&self, simd: S, degree: usize, selectors: &[&[u32]]) -> Vec<Vec<u32>> {
+        let written: Vec<_> = self.written().map(|(at, row)| (at, cast_slice(&row.0))).collect();
+        let mut sums = Lines::new(degree, selectors.len());
+        for (pass, rows) in written.chunks(ROWS_PER_PASS).enumerate() {
+            // Past the end the weights are zero, so any row will do.
+            let words = std::array::from_fn(|it| rows.get(it).unwrap_or(&rows[0]).1);
+            for (turn, (weights, sums)) in selectors.iter().zip(sums.rows_mut()).enumerate() {
+                let weight = |it: usize| rows.get(it).map_or(0, |&(row, _)| weights[row]);
+                let weights = std::array::from_fn(|it| split([weight(2 * it), weight(2 * it + 1)]));
+                let ahead = written.get((pass + 1) * ROWS_PER_PASS + turn).unwrap_or(&rows[0]);
+                add_rows(simd, words, weights, sums, ahead.1);
             }
         }
-        sum
-    }
-
-    /// Adds `symbols` to a row, and leaves in their place the new row less the old, as integers.
-    #[inline(never)]
-    pub fn add(&mut self, row: usize, symbols: &mut [i16]) {
-        self.places.resize(self.end().max(row + 1), None);
-        let place = *self.places[row].get_or_insert_with(|| {
-            self.written.push(row);
-            self.written.len() - 1
-        });
-        let (chunk, span) = self.locate(place);
-        if chunk == self.chunks.len() {
-            self.chunks.push(vec![[0; 2]; ROWS_PER_CHUNK / 2 * self.degree]);
-        }
-        for (pair, symbol) in self.chunks[chunk][span].iter_mut().zip(symbols) {
-            let before = pair[place % 2];
-            pair[place % 2] = centre(before + *symbol);
-            *symbol = pair[place % 2] - before;
-        }
-    }
-
-    /// For each of n rows, [`TILE`] of its symbols.
-    #[inline(never)]
-    pub fn read_tile(&self, first_row: usize, first_column: usize, tile: &mut [[i16; TILE]]) {
-        for (row, symbols) in (first_row..).zip(tile) {
-            *symbols = [0; TILE];
-            symbols.iter_mut().zip(self.read(row, first_column)).for_each(|(to, from)| *to = from);
-        }
-    }
-
-    /// For each selector, adds every row times its weight to that one's `sums`, modulo 2^32. The
-    /// rows come from memory once for all selectors.
-    pub fn scan(&self, selectors: &[&[u32]], sums: &mut [Vec<u32>]) {
-        let passes = self.written.len().div_ceil(2 * PAIRS_PER_PASS);
-        for pass in 0..passes {
-            // Far apart, since memory is fastest when it is read in a few long runs.
-            let places: [_; PAIRS_PER_PASS] = std::array::from_fn(|run| 2 * (run * passes + pass));
-            for (weights, sums) in selectors.iter().zip(&mut *sums) {
-                let weight = |place: usize| self.written.get(place).map_or(0, |&row| weights[row]);
-                let pairs = places.map(|place| {
-                    // Past the end the weights are zero, so any row will do.
-                    let (chunk, span) = self.locate(place.min(self.written.len() - 1));
-                    let symbols = self.chunks[chunk][span].as_flattened().as_chunks().0;
-                    (symbols, split([weight(place), weight(place + 1)]))
-                });
-                add_pairs(pairs, fours_mut(sums));
-            }
-        }
+        // Undoes the order that `interleave_halves` left.
+        let place = |column: usize| {
+            let (start, within) = (column - column % (2 * S::LANES), column % (2 * S::LANES));
+            start + within / 4 % 2 * S::LANES + within / 8 * 4 + within % 4
+        };
+        sums.rows_mut().map(|sums| (0..degree).map(|it| sums[place(it)]).collect()).collect()
     }
 }
 
-#[inline(never)]
-fn add_pairs(pairs: [(&[[i16; 8]], [i16x8; 2]); PAIRS_PER_PASS], sums: &mut [Four]) {
-    let pairs = pairs.map(|(symbols, weights)| (&symbols[..sums.len()], weights));
-    for position in 0..sums.len() {
-        let (mut low, mut high) = (cast::<_, i32x4>(sums[position]), i32x4::ZERO);
-        for (symbols, [low_weights, high_weights]) in pairs {
-            let symbols = i16x8::from_array(symbols[position]);
-            low += symbols.dot(low_weights);
-            high += symbols.dot(high_weights);
-        }
-        sums[position] = cast(low + (high << 16));
-    }
+/// Meanwhile it fetches `ahead`, a row of the next pass.
+fn add_rows<S: Simd>(
+    simd: S,
+    rows: [&[u32]; ROWS_PER_PASS],
+    weights: [[u32; 2]; PAIRS_PER_PASS],
+    sums: &mut [u32],
+    ahead: &[u32],
+) {
+    simd.run(
+        #[inline(always)]
+        || {
+            let length = sums.len() / 2;
+            let (rows, ahead) = (rows.map(|row| &row[..length]), &ahead[..length]);
+            let mut factors = [[simd.splat(0); 2]; PAIRS_PER_PASS];
+            for (factor, &weight) in
+                factors.as_flattened_mut().iter_mut().zip(weights.as_flattened())
+            {
+                *factor = simd.splat(weight);
+            }
+            for (step, sums) in sums.chunks_exact_mut(2 * S::LANES).enumerate() {
+                let span = step * S::LANES..(step + 1) * S::LANES;
+                simd.prefetch(&ahead[span.clone()][0]);
+                let mut lows = [simd.load(sums), simd.load(&sums[S::LANES..])];
+                let mut highs = [simd.splat(0); 2];
+                for (pair, [low, high]) in factors.into_iter().enumerate() {
+                    let even = simd.load(&rows[2 * pair][span.clone()]);
+                    let both = even.interleave_halves(simd.load(&rows[2 * pair + 1][span.clone()]));
+                    lows = [lows[0] + both[0].dot(low), lows[1] + both[1].dot(low)];
+                    highs = [highs[0] + both[0].dot(high), highs[1] + both[1].dot(high)];
+                }
+                (lows[0] + highs[0].shift_left(16)).store(sums);
+                (lows[1] + highs[1].shift_left(16)).store(&mut sums[S::LANES..]);
+            }
+        },
+    );
 }
 
 /// Two weights as signed low and high halves, since the widest dot product takes 16 bits.
-fn split([even, odd]: [u32; 2]) -> [i16x8; 2] {
+fn split([even, odd]: [u32; 2]) -> [u32; 2] {
     let high = |weight: u32| weight.wrapping_add(0x8000) >> 16;
-    [even & 0xffff | odd << 16, high(even) | high(odd) << 16].map(|both| cast(u32x4::splat(both)))
-}
-
-/// An empty `difference` counts as zeros.
-pub fn subtract(difference: &mut Symbols, other: &[i16]) {
-    difference.resize(other.len(), 0);
-    for (symbol, term) in difference.iter_mut().zip(other) {
-        *symbol = centre(*symbol - term);
-    }
+    [even & 0xffff | odd << 16, high(even) | high(odd) << 16]
 }
 
 #[inline(always)]

@@ -1,80 +1,56 @@
 //! One segment of every row, with the precomputation that answers queries for it.
 
 use crate::client::response_length;
-use crate::hint::Hint;
 use crate::packing::{Packing, Query};
-use crate::rows::{Rows, Symbols};
-use crate::{BODY_BITS, Crs, MASK_BITS, SELECTOR_BITS, bits};
+use crate::rows::Rows;
+use crate::simd::Simd;
+use crate::{BODY_BITS, Crs, SELECTOR_BITS, bits};
+use std::sync::Arc;
 
-/// Past this many changed rows, a new hint is cheaper than updating the old one.
-const MAX_ROW_UPDATES: usize = 35;
-
+/// It never changes, so clones share all their memory.
+#[derive(Clone, Default)]
 pub struct Segment {
-    pub(crate) rows: Rows,
-    /// Keeping the hint makes small changes cheap, and takes as much memory as the packing.
-    keeps_hint: bool,
-    pub(crate) hint: Option<Hint>,
-    /// How the rows differ from those of the hint, or from zeros if there is none. `None` if that is
-    /// not known.
-    changes: Option<Vec<(usize, Symbols)>>,
-    /// Dropped by every change, so that no query uses a packing of older rows.
-    packing: Option<Packing>,
+    pub rows: Arc<Rows>,
+    packing: Option<Arc<Packing>>,
 }
 
 impl Segment {
-    /// Rows of zeros, which take no memory.
-    pub fn new(degree: usize, keeps_hint: bool) -> Self {
-        let rows = Rows::new(degree);
-        Self { rows, keeps_hint, hint: None, changes: Some(Vec::new()), packing: None }
+    pub fn new<S: Simd>(simd: S, crs: &Crs, rows: Rows) -> Self {
+        let packing = packing_of(simd, crs, &rows);
+        Self { rows: Arc::new(rows), packing }
     }
 
-    pub fn add(&mut self, row: usize, mut symbols: Symbols) {
-        self.rows.add(row, &mut symbols);
-        self.packing = None;
-        match &mut self.changes {
-            Some(changes) if changes.len() < MAX_ROW_UPDATES => changes.push((row, symbols)),
-            _ => (self.hint, self.changes) = (None, None),
-        }
-    }
-
-    pub fn publish(&mut self, crs: &Crs) {
-        if self.packing.is_some() || self.rows.is_empty() {
-            return;
-        }
-        let hint = match self.changes.take() {
-            Some(changes) => {
-                let mut hint = self.hint.take().unwrap_or_else(|| Hint::zero(crs.ring.degree));
-                changes.iter().for_each(|(row, change)| hint.update(crs, *row, change));
-                hint
-            }
-            None => Hint::of(crs, &self.rows),
-        };
-        if self.keeps_hint {
-            (self.hint, self.changes) = (Some(hint.clone()), Some(Vec::new()));
-        }
-        self.packing = Some(Packing::of(crs, hint));
+    /// The same without its packing, which each call to `answer` then makes anew.
+    pub fn folded(&self) -> Self {
+        Self { rows: self.rows.clone(), packing: None }
     }
 
     /// This segment's part of each response. The work does not depend on what is asked.
-    pub fn answer(&mut self, crs: &Crs, queries: &[Query]) -> Vec<Vec<u8>> {
-        self.publish(crs);
-        let Some(packing) = &self.packing else {
+    pub fn answer<S: Simd>(&self, simd: S, crs: &Crs, queries: &[Query]) -> Vec<Vec<u8>> {
+        let degree = crs.ring.degree;
+        let Some(packing) = self.packing.clone().or_else(|| packing_of(simd, crs, &self.rows))
+        else {
             // Zeros are an encryption of zeros under any secret.
-            return vec![vec![0; response_length(crs.ring.degree)]; queries.len()];
+            return vec![vec![0; response_length(degree)]; queries.len()];
         };
-        let mut sums = packing.corrections(&crs.ring, queries);
         let selectors: Vec<_> = queries.iter().map(|query| &query.selector[..]).collect();
-        self.rows.scan(&selectors, &mut sums);
-
-        let mut mask = Vec::new();
-        bits::pack(packing.mask.iter().copied(), MASK_BITS, &mut mask);
-        let part = |sums: Vec<u32>| {
+        let (corrections, scans) = rayon::join(
+            || packing.corrections(simd, &crs.ring, queries),
+            || self.rows.scan(simd, degree, &selectors),
+        );
+        let part = |(correction, scan): (Vec<u32>, Vec<u32>)| {
             const DROPPED: u32 = SELECTOR_BITS - BODY_BITS;
-            let body = sums.into_iter().map(|sum| sum.wrapping_add(1 << (DROPPED - 1)) >> DROPPED);
-            let mut part = mask.clone();
+            let sums = correction.into_iter().zip(scan).map(|(a, b)| a.wrapping_add(b));
+            let body = sums.map(|sum| sum.wrapping_add(1 << (DROPPED - 1)) >> DROPPED);
+            let mut part = packing.mask.clone();
             bits::pack(body, BODY_BITS, &mut part);
             part
         };
-        sums.into_iter().map(part).collect()
+        corrections.into_iter().zip(scans).map(part).collect()
     }
+}
+
+/// Rows of zeros need none.
+fn packing_of<S: Simd>(simd: S, crs: &Crs, rows: &Rows) -> Option<Arc<Packing>> {
+    rows.written().next().map(|_| Arc::new(Packing::of(simd, crs, rows)))
 }

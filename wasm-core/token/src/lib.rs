@@ -10,10 +10,14 @@
 
 mod client;
 mod issuer;
+#[cfg(feature = "p384")]
+mod secret_key;
 mod suite;
 
 pub use client::BlindedBatch;
 pub use issuer::Issuer;
+#[cfg(feature = "p384")]
+pub use secret_key::SecretKey;
 #[cfg(feature = "p384")]
 pub use suite::P384;
 pub use suite::{Ristretto255, Suite};

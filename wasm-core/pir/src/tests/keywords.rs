@@ -1,7 +1,8 @@
 //! The public interface, mostly on a small ring for speed.
 
 use super::rng;
-use crate::{Crs, Error, Key, Layout, Lookup, Table};
+use crate::handover::Handle;
+use crate::{Crs, Error, Kernel, Key, Layout, Lookup, Table};
 use rand_chacha::ChaCha8Rng;
 use rand_core::RngCore;
 use std::collections::BTreeMap;
@@ -14,7 +15,6 @@ struct Fixture {
     model: BTreeMap<Key, Option<Vec<u8>>>,
 }
 
-/// More segments than keep their hint.
 const SEGMENTS: usize = 5;
 /// For the small ring.
 const LONGEST_VALUE: usize = SEGMENTS * 88 - 34;
@@ -25,17 +25,35 @@ fn key(number: u32) -> Key {
 
 impl Fixture {
     fn new(degree: usize) -> Self {
-        let mut rng = rng(1);
-        let table = Table::new(Crs::of_degree(degree), SEGMENTS, &mut rng);
-        Self { crs: Crs::of_degree(degree), table, rng, model: BTreeMap::new() }
+        Self::with_room(degree, 0)
+    }
+
+    fn with_room(degree: usize, keys: usize) -> Self {
+        let table = Table::new(Crs::of_degree(degree), Kernel::best(), SEGMENTS, keys).unwrap();
+        Self { crs: Crs::of_degree(degree), table, rng: rng(1), model: BTreeMap::new() }
     }
 
     fn apply(
         &mut self,
         changes: impl IntoIterator<Item = (Key, Option<Vec<u8>>)>,
     ) -> Result<(), Error> {
-        let changes = changes.into_iter().collect();
-        self.table.write(&changes, &mut self.rng).map(|()| self.model.extend(changes))
+        let changes: Vec<_> = changes.into_iter().collect();
+        self.table = self.table.laid_out(self.staged(&changes)?, &mut self.rng)?;
+        self.model.extend(changes);
+        Ok(())
+    }
+
+    fn staged(&self, changes: &[(Key, Option<Vec<u8>>)]) -> Result<crate::Changes, Error> {
+        let mut staged = self.table.changes();
+        changes.iter().try_for_each(|(key, value)| staged.set(*key, value.as_deref()))?;
+        Ok(staged)
+    }
+
+    /// Two keys that have the same three rows.
+    fn colliding(&self) -> [Key; 2] {
+        let mut seen = BTreeMap::new();
+        let rows = |number| self.table.layout().rows_of(&key(number));
+        (100_000..).find_map(|n| Some([n, seen.insert(rows(n), n)?])).unwrap().map(key)
     }
 
     fn fill(&mut self, numbers: std::ops::Range<u32>) -> Result<(), Error> {
@@ -77,13 +95,13 @@ fn a_short_a_long_and_an_absent_value_take_the_same_bytes() {
     fixture.assert_matches_model();
     for number in 1..=3 {
         let (_, query) = fixture.start(key(number));
-        assert_eq!(query.len(), 27_648 + 4 * 1536);
+        assert_eq!(query.len(), 27_648 + 4 * 3072);
         assert_eq!(fixture.answer(&query).unwrap().len(), Layout::BYTES + SEGMENTS * 8448);
     }
 }
 
 #[test]
-fn lookups_stay_right_through_churn_and_growth() {
+fn lookups_stay_right_through_churn() {
     let (mut fixture, mut rng) = (Fixture::new(64), rng(1));
     fixture.fill(0..1000).unwrap();
     for _ in 0..60 {
@@ -97,29 +115,71 @@ fn lookups_stay_right_through_churn_and_growth() {
             assert_eq!(fixture.get(key), value);
         }
     }
-    assert_eq!(fixture.table.layout().rows, 1536);
-    fixture.assert_matches_model();
-
-    fixture.fill(2000..2200).unwrap();
-    assert_eq!(fixture.table.layout().rows, 3072);
+    assert_eq!(fixture.table.layout(), Layout::standard(3072));
     fixture.assert_matches_model();
 }
 
 #[test]
-fn keys_chosen_to_collide_get_a_new_layout_and_not_a_refusal() {
+fn keys_that_collide_are_left_out_until_the_layout_may_change() {
     let mut fixture = Fixture::new(64);
     fixture.fill(0..50).unwrap();
-    let before = fixture.table.layout();
-    let mut seen = BTreeMap::new();
-    let colliding =
-        (100..).find_map(|n| Some([n, seen.insert(before.rows_of(&key(n)), n)?])).unwrap();
+    let (before, [first, second]) = (fixture.table.layout(), fixture.colliding());
+    fixture.apply([(first, Some(vec![1]))]).unwrap();
+
+    // The key that was there stays, and others of the same batch get in.
+    let batch = [(first, Some(vec![2])), (second, Some(vec![3])), (key(60), Some(vec![4]))];
+    fixture.table = fixture.table.updated(fixture.staged(&batch).unwrap()).unwrap();
+    assert_eq!(fixture.table.layout(), before);
+    assert_eq!(batch.each_ref().map(|(key, _)| fixture.table.holds(key)), [true, false, true]);
+    assert_eq!(batch.map(|(key, _)| fixture.get(key)), [Some(vec![2]), None, Some(vec![4])]);
 
     let (in_flight, query) = fixture.start(key(7));
-    fixture.apply(colliding.map(|number| (key(number), Some(vec![number as u8])))).unwrap();
-    assert_ne!(fixture.table.layout(), before);
+    fixture.model.insert(first, Some(vec![2]));
+    fixture.apply([(second, Some(vec![3]))]).unwrap();
+    let reseeded = fixture.table.layout();
+    assert_ne!(reseeded, before);
     let response = fixture.answer(&query).unwrap();
     assert_eq!(in_flight.finish(&fixture.crs, SEGMENTS, &response), Err(Error::Stale));
     fixture.assert_matches_model();
+
+    fixture.fill(70..75).unwrap();
+    assert_eq!(fixture.table.layout(), reseeded);
+    fixture.apply([(first, None)]).unwrap();
+    assert_eq!(fixture.table.layout(), before);
+    fixture.assert_matches_model();
+}
+
+#[test]
+fn an_old_table_answers_as_before_even_when_folded() {
+    let mut fixture = Fixture::new(64);
+    fixture.fill(0..50).unwrap();
+    let (_, query) = fixture.start(key(7));
+    let before = fixture.answer(&query);
+    let changes = fixture.staged(&[(key(7), Some(vec![1; LONGEST_VALUE]))]).unwrap();
+    assert_ne!(fixture.table.updated(changes).unwrap().answer(&[&query])[0], before);
+    assert_eq!(fixture.answer(&query), before);
+    assert_eq!(fixture.table.folded().answer(&[&query]), [before]);
+}
+
+#[test]
+fn the_last_change_to_a_key_counts() {
+    let mut fixture = Fixture::new(64);
+    let long = Some(vec![9; LONGEST_VALUE]);
+    let changes = [(1, long.clone()), (1, Some(vec![1])), (2, long), (2, None)];
+    fixture.apply(changes.map(|(number, value)| (key(number), value))).unwrap();
+    fixture.assert_matches_model();
+}
+
+#[test]
+fn a_table_can_be_claimed_only_while_it_is_held() {
+    let first = Handle::from(Fixture::new(64).table);
+    let number = first.offer();
+    let second = Handle::claim(number).unwrap();
+    assert!(std::ptr::eq(first.table(), second.table()));
+    drop(first);
+    assert!(Handle::claim(number).is_ok());
+    drop(second);
+    assert_eq!(Handle::claim(number).err(), Some(Error::Gone));
 }
 
 #[test]
@@ -138,10 +198,16 @@ fn a_refused_batch_changes_nothing() {
     fixture.fill(0..5).unwrap();
     let too_long = [(key(1), None), (key(2), Some(vec![0; LONGEST_VALUE + 1]))];
     assert_eq!(fixture.apply(too_long), Err(Error::ValueLength));
-    assert_eq!(fixture.fill(0..Table::CAPACITY as u32 + 1), Err(Error::Full));
+    assert_eq!(fixture.fill(0..2151), Err(Error::Full));
     fixture.assert_matches_model();
     assert_eq!(fixture.get(key(5)), None);
+}
 
+#[test]
+fn the_largest_table_can_be_filled() {
+    let too_large = Table::new(Crs::of_degree(64), Kernel::best(), 1, Table::CAPACITY + 1);
+    assert_eq!(too_large.err(), Some(Error::Full));
+    let mut fixture = Fixture::with_room(64, Table::CAPACITY);
     fixture.fill(0..Table::CAPACITY as u32).unwrap();
     assert_eq!(fixture.get(key(17_000)), Some(b"17000".to_vec()));
 }

@@ -1,13 +1,13 @@
 //! Tests that need private items: secrets, noise, and rings too small to be secure.
 
 mod algebra;
+mod kernels;
 mod keywords;
 mod model;
 mod privacy;
 mod retrieval;
 
-use crate::rows::centre;
-use crate::segment::Segment;
+use crate::rows::{Row, Rows, centre};
 use postern_test_support::rng;
 use rand_core::RngCore;
 
@@ -21,10 +21,13 @@ fn symbols(row: &[u32]) -> Vec<i16> {
     row.iter().map(|&symbol| centre(symbol as i16)).collect()
 }
 
-fn segment_of(rows: &[Vec<u32>]) -> Segment {
-    let mut segment = Segment::new(rows[0].len(), true);
-    rows.iter().enumerate().for_each(|(number, row)| segment.add(number, symbols(row)));
-    segment
+fn rows_of(rows: &[Vec<u32>]) -> Rows {
+    let row = |numbers: &Vec<u32>| {
+        let mut row = Row::zero(numbers.len());
+        row.symbols_mut().copy_from_slice(&symbols(numbers));
+        Some(row)
+    };
+    Rows(rows.iter().map(row).collect())
 }
 
 /// The mean of the squares: the variance, for values that should centre on zero.

@@ -1,12 +1,15 @@
 //! The server as it is defined, on coefficients in wide integers: no limbs, slots or transforms.
 
-use super::{random_rows, rng, segment_of, symbols};
+use super::{random_rows, rng, rows_of, symbols};
+use crate::kernel::with_simd;
 use crate::modulus::{LIMBS, Q, crt};
 use crate::packing::Query;
 use crate::ring::Poly;
-use crate::{Crs, bits, client};
+use crate::segment::Segment;
+use crate::simd::portable::Portable;
+use crate::{Crs, Kernel, bits, client};
 
-const N: usize = 16;
+const N: usize = 32;
 const MODULUS: i128 = Q as i128;
 type Coefficients = [i128; N];
 
@@ -20,8 +23,8 @@ fn monomial(power: usize, factor: i128) -> Coefficients {
 }
 
 fn multiply(a: Coefficients, b: Coefficients) -> Coefficients {
-    let terms = (0..N).flat_map(|i| (0..N).map(move |j| monomial(i + j, a[i] * b[j])));
-    terms.fold([0; N], add)
+    let term = |i: usize, at: usize| if i <= at { a[i] * b[at - i] } else { -a[i] * b[at + N - i] };
+    std::array::from_fn(|at| (0..N).map(|i| term(i, at)).sum::<i128>().rem_euclid(MODULUS))
 }
 
 /// Raises X to the power 5^image, or its negative in the second half.
@@ -48,13 +51,13 @@ fn scale(value: i128, bits: u32) -> i128 {
 fn the_server_answers_bit_for_bit_as_the_slow_model_does() {
     let (crs, mut rng) = (Crs::of_degree(N), rng(1));
     let plain = |slots: &Poly| -> Coefficients {
-        let [first, second] = crs.ring.coefficients_of(slots);
+        let [first, second] = crs.ring.coefficients_of(Portable, slots.clone());
         std::array::from_fn(|at| crt([first[at], second[at]]).into())
     };
     let degree_inverse = MODULUS - (MODULUS - 1) / N as i128;
 
     // Few rows reach the hint one by one, and many by the transform.
-    for count in [20, 50] {
+    for count in [20, 75] {
         let rows = random_rows(count, N, &mut rng);
         let data: Vec<Coefficients> =
             rows.iter().map(|row| std::array::from_fn(|at| symbols(row)[at].into())).collect();
@@ -85,6 +88,12 @@ fn the_server_answers_bit_for_bit_as_the_slow_model_does() {
         let mut expected = Vec::new();
         bits::pack(masks[0].map(|value| scale(value, 20) as u32), 20, &mut expected);
         bits::pack(body, 13, &mut expected);
-        assert_eq!(segment_of(&rows).answer(&crs, &[Query::new(&crs.ring, request)]), [expected]);
+        let queries = [Query::new(&crs.ring, request)];
+        for kernel in Kernel::available() {
+            let answers = with_simd!(kernel, simd => {
+                Segment::new(simd, &crs, rows_of(&rows)).answer(simd, &crs, &queries)
+            });
+            assert_eq!(answers, [&expected[..]], "{}", kernel.name());
+        }
     }
 }

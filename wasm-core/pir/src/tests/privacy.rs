@@ -2,6 +2,7 @@
 
 use super::{mean_square, rng};
 use crate::modulus::{LIMBS, Q, crt, switch_modulus};
+use crate::simd::portable::Portable;
 use crate::{Crs, client, sampling};
 
 /// Pearson's statistic for counts against their probabilities.
@@ -51,12 +52,17 @@ fn every_part_of_a_query_carries_errors_of_its_own() {
     let mut parts: Vec<Vec<i64>> = Vec::new();
 
     for (key, by) in [(0, 1), (1, 1024)] {
-        let errors = ring.coefficients_of(&ring.build(|n, slot| {
-            let (limb, s) = (LIMBS[n], &secret.slots[n]);
-            let sum = limb
-                .add(request.keys[key][n][slot], limb.mul(crs.key_masks[key][n][slot], s[slot]));
-            limb.sub(sum, limb.mul(LIMBS[1].prime % limb.prime, s[ring.permute(slot, by)]))
-        }));
+        let errors = ring.coefficients_of(
+            Portable,
+            ring.build(|n, slot| {
+                let (limb, s) = (LIMBS[n], &secret.slots[n]);
+                let sum = limb.add(
+                    request.keys[key][n][slot],
+                    limb.mul(crs.key_masks[key][n][slot], s[slot]),
+                );
+                limb.sub(sum, limb.mul(LIMBS[1].prime % limb.prime, s[ring.permute(slot, by)]))
+            }),
+        );
         parts.push((0..2048).map(|at| centred(crt([errors[0][at], errors[1][at]]))).collect());
     }
 

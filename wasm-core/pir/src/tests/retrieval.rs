@@ -1,9 +1,11 @@
 //! Rows by index, and the noise that comes with them.
 
-use super::{SYMBOL_MASK, mean_square, random_rows, rng, segment_of};
+use super::{SYMBOL_MASK, mean_square, random_rows, rng, rows_of};
+use crate::kernel::with_simd;
 use crate::modulus::{LIMBS, Q};
 use crate::packing::Query;
-use crate::{Crs, client};
+use crate::segment::Segment;
+use crate::{Crs, Kernel, client};
 use rand_core::RngCore;
 
 /// Looks each selection up, checks the result, and returns every symbol's noise.
@@ -12,11 +14,13 @@ fn retrieve(
     rows: &[Vec<u32>],
     selections: impl Iterator<Item = Vec<usize>>,
 ) -> Vec<i64> {
-    let mut segment = segment_of(rows);
+    let kernel = Kernel::best();
+    let segment = with_simd!(kernel, simd => Segment::new(simd, crs, rows_of(rows)));
     let (mut rng, mut noise) = (rng(1), Vec::new());
     for wanted in selections {
         let (secret, request) = client::query(crs, rows.len(), &wanted, &mut rng);
-        let response = segment.answer(crs, &[Query::new(&crs.ring, request)]).remove(0);
+        let queries = [Query::new(&crs.ring, request)];
+        let response = with_simd!(kernel, simd => segment.answer(simd, crs, &queries)).remove(0);
 
         let sum =
             |column: usize| wanted.iter().map(|&row| rows[row][column]).sum::<u32>() & SYMBOL_MASK;
@@ -31,9 +35,9 @@ fn retrieve(
 
 #[test]
 fn a_small_ring_gives_every_row_and_sums_of_rows() {
-    let rows = random_rows(100, 16, &mut rng(1));
-    let selections = (0..100).map(|row| vec![row]).chain([vec![], vec![3, 16, 99]]);
-    retrieve(&Crs::of_degree(16), &rows, selections);
+    let rows = random_rows(100, 32, &mut rng(1));
+    let selections = (0..100).map(|row| vec![row]).chain([vec![], vec![3, 32, 99]]);
+    retrieve(&Crs::of_degree(32), &rows, selections);
 }
 
 #[test]

@@ -1,0 +1,83 @@
+/**
+ * The table that answers, and the one from before the last change of layout. The next is built
+ * beside them, so no query waits for it.
+ */
+
+import { equalPublic } from '../../../sdk-ts/wire/bytes.js';
+import type { RecordSource } from '../backend.js';
+import { MAX_WAITING_QUERIES, QueryQueue } from './query-queue.js';
+import type { Run, TableThreads } from './table-threads.js';
+
+/** More would save little, and delay the first of them. */
+const QUERIES_PER_PASS = 8;
+/** Values are copied on their way to the builder, so it is given few at once. */
+const STAGE_STEP = 256;
+
+export class Tables {
+  /** Undefined until one holds every record: a part of them would give wrong answers. */
+  current: QueryQueue | undefined;
+  /** While there is one, the layout stays as it is. */
+  previous: QueryQueue | undefined;
+  readonly #builder: Run;
+  readonly #answerer: Run;
+  /** The number of the table that the next is built from. */
+  #latest: number;
+
+  private constructor(builder: Run, answerer: Run, empty: number) {
+    this.#builder = builder;
+    this.#answerer = answerer;
+    this.#latest = empty;
+  }
+
+  static async open({ builder, answerer }: TableThreads, capacity: number): Promise<Tables> {
+    const [thread, empty] = await Promise.all([answerer, builder('create', capacity)]);
+    return new Tables(builder, thread, empty);
+  }
+
+  /** Resolves to the new keys that collide, which have to wait until the layout may change. */
+  async update(keys: string[], source: RecordSource): Promise<string[]> {
+    await this.#foldPrevious();
+    const [old, served] = [this.#latest, [] as string[]];
+    for (let at = 0; at < keys.length; at += STAGE_STEP) {
+      const step = keys.slice(at, at + STAGE_STEP);
+      served.push(...step.filter((key) => source.serves(key)));
+      const changes = step.map((key): [string, Uint8Array | undefined] => [key, source.value(key)]);
+      await this.#builder('stage', old, changes);
+    }
+    const mayMove = this.previous === undefined;
+    const { number, layout, leftOut } = await this.#builder('update', old, served, mayMove);
+    await this.#answerer('claim', number);
+    this.#latest = number;
+
+    const table = { thread: this.#answerer, number, queriesPerPass: QUERIES_PER_PASS };
+    if (this.current && equalPublic(layout, this.current.layout)) this.current.table = table;
+    else [this.previous, this.current] = [this.current, new QueryQueue(layout, table)];
+    if (this.previous?.table.number !== old) await this.#drop(old);
+    return leftOut;
+  }
+
+  /** Stops answering in the old layout. */
+  async retirePrevious(): Promise<void> {
+    const { previous, current } = this;
+    if (!previous || !current) return;
+    this.previous = undefined;
+    previous.dismiss(current.layout);
+    await this.#drop(previous.table.number);
+  }
+
+  /** There is memory for two whole tables. A folded one is slow, so the builder answers from it. */
+  async #foldPrevious(): Promise<void> {
+    const { previous } = this;
+    if (!previous || previous.table.queriesPerPass !== QUERIES_PER_PASS) return;
+    const whole = previous.table.number;
+    const number = await this.#builder('fold', whole);
+    previous.table = { thread: this.#builder, number, queriesPerPass: MAX_WAITING_QUERIES };
+    await this.#drop(whole);
+  }
+
+  /** The last to drop a table frees its memory, which must not hold up queries. */
+  async #drop(number: number): Promise<void> {
+    await this.#answerer('drop', number);
+    await this.#builder('drop', number);
+  }
+}

@@ -1,0 +1,5 @@
+//! Sets the linker's flags for an add-on.
+
+fn main() {
+    napi_build::setup();
+}
