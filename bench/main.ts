@@ -3,14 +3,19 @@
 import { cpus } from 'node:os';
 import { otherLookups } from './backends/index.js';
 import { ringRisk } from './backends/risk.js';
-import { runningDirectory } from './directory.js';
+import {
+  directoryRate,
+  directoryStart,
+  directoryUpdates,
+  largeDirectory,
+} from './directory/index.js';
 import { entryOverLink } from './entry/over-link.js';
 import { entryOverTor } from './entry/over-tor.js';
 import { solving, verifying } from './equix.js';
 import { extension } from './extension.js';
 import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
-import { privateLookups } from './pir/index.js';
+import { bothBuilds, privateLookups } from './pir/index.js';
 import { tableThreads } from './pir/threads.js';
 import { hops } from './relays/hops.js';
 import { memory } from './relays/memory.js';
@@ -39,10 +44,14 @@ const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
   ['entry-tor', entryOverTor],
   ['extension', extension],
   ['pir-lookups', privateLookups],
+  ['pir-builds', bothBuilds],
   ['pir-threads', tableThreads],
   ['backends', otherLookups],
   ['ring-risk', ringRisk],
-  ['directory', runningDirectory],
+  ['directory-start', directoryStart],
+  ['directory-rate', directoryRate],
+  ['directory-updates', directoryUpdates],
+  ['directory-large', largeDirectory],
   ['hornet-hops', hops],
   ['hornet-memory', memory],
   ['hornet-tor', overTor],

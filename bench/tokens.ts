@@ -1,10 +1,13 @@
+import { execFileSync } from 'node:child_process';
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { ristretto255_oprf } from '@noble/curves/ed25519.js';
 import { RISTRETTO255 } from '../sdk-ts/wire/token.js';
+import { describeEngine, engineInUse } from '../service-node/common/native.js';
 import { loadKeyDerivation } from '../service-node/gate/issuer/key-derivation.js';
-import { type Contender, cpuSecondsEach, type Result, race } from './measure.js';
+import { builtPeer, type Contender, cpuSecondsEach, type Result, race } from './measure.js';
 
-const TARGET = 8;
+const TIMES_NOBLE = 8;
+const TIMES_DALEK = 0.9;
 
 /** noble has this function but does not declare it. */
 interface Evaluates {
@@ -30,12 +33,19 @@ export async function* checkingTokens(): AsyncGenerator<Result> {
         }
       });
 
+  const ours = checkAll((input, authenticator) => ourKey.check(input, authenticator));
+  const title = `Check a token, ${describeEngine(engineInUse())}`;
+  const toHex = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex');
+  const input = tokens.map((it) => `${toHex(it.input)} ${toHex(it.authenticator)}`).join('\n');
+  const dalek: Contender = async () =>
+    Number(execFileSync(builtPeer('dalek/release/dalek'), [toHex(secretKey)], { input }));
+  yield await race(`${title}, against bare curve25519-dalek`, ours, dalek, TIMES_DALEK);
   yield await race(
-    'Check a token in Node, against @noble/curves',
-    checkAll((input, authenticator) => ourKey.check(input, authenticator)),
+    `${title}, against @noble/curves`,
+    ours,
     checkAll((input, authenticator) =>
       timingSafeEqual(noble.evaluate(secretKey, input), authenticator),
     ),
-    TARGET,
+    TIMES_NOBLE,
   );
 }

@@ -6,6 +6,7 @@ import { runOnLoopback } from './lib/loopback.js';
 import { benchPeers, dist } from './lib/paths.js';
 import { run } from './lib/programs.js';
 import { say, script } from './lib/script.js';
+import { setUpBaseline } from './setup/baseline.js';
 import { setUp } from './setup/index.js';
 import { setUpPatchedTor } from './setup/patched-tor.js';
 import { withSystemPrograms } from './setup/system.js';
@@ -30,6 +31,7 @@ async function buildPeers() {
   say('building the peers to measure against');
   await fetchCrates();
   await buildPeer('arti-equix', '');
+  await buildPeer('dalek', '');
   await buildPeer('spiral', '-Ctarget-cpu=native');
   for (const name of ['xor-pass', 'chacha']) {
     await buildPeer(name, WASM_FEATURES, '--target', WASM_TARGET);
@@ -41,6 +43,9 @@ await script(async (args) => {
   await build(toolchain);
   const needsNativePrograms = args.length === 0 || args.some((name) => !name.startsWith('entry'));
   if (needsNativePrograms) await buildEnclave(toolchain);
+  if (args.length === 0 || args.some((name) => /^(solve|pir|directory)/.test(name))) {
+    await setUpBaseline();
+  }
   if (args.length === 0 || args.some((name) => name.startsWith('tor'))) await setUpPatchedTor();
   if (args.length === 0 || args.some((name) => /^siege($|-wiki)/.test(name))) await setUpWiki();
   await withSystemPrograms(

@@ -26,8 +26,9 @@ export function startPostern(
   args: string[],
   ready: RegExp,
   environment: NodeJS.ProcessEnv = {},
+  main = MAIN,
 ): Promise<RunningCommand> {
-  const child = spawn(process.execPath, [MAIN, ...args], {
+  const child = spawn(process.execPath, [main, ...args], {
     stdio: ['ignore', 'pipe', 'pipe'],
     env: { ...process.env, ...environment },
   });
