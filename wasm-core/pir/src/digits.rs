@@ -10,8 +10,8 @@ use crate::simd::modular::{Shoup, if_negative};
 use crate::simd::portable::Portable;
 use crate::simd::{Simd, Vector};
 
-/// How many lines ahead of the work memory is fetched.
-const AHEAD: usize = 64;
+/// The lines that stay in the nearest cache while each key takes its turn.
+const BLOCK: usize = 128;
 
 /// Row j has, for each slot of the result, the digit that multiplies slot j of the key.
 pub struct Digits {
@@ -45,7 +45,7 @@ impl SplitKey {
 }
 
 /// The sums of one key's low and high parts, for one panel. Each is too long for a word, so it is
-/// kept twice: modulo 2^32, and as the sum of its terms' top halves.
+/// kept in two: its bottom 16 bits, and the rest.
 type Totals = [[Line; 2]; 2];
 
 impl Digits {
@@ -82,9 +82,10 @@ fn multiply_panel<S: Simd>(
             // Each group's sums take eight registers.
             let group = S::LANES / 4;
             let whole = keys.len() - keys.len() % group;
-            for (first, lines) in (0..).step_by(terms).zip(panel.chunks(terms)) {
-                let ahead = panel.get(first + AHEAD..).and_then(|it| it.get(..lines.len()));
-                let block = Block { first, lines, ahead: ahead.unwrap_or(lines) };
+            // Each pass over a block fetches its share of the next, which keeps memory evenly busy.
+            let stride = WIDTH.div_ceil((whole / group + keys.len() - whole).max(1));
+            for (first, lines) in (0..).step_by(BLOCK).zip(panel.chunks(BLOCK)) {
+                let mut block = Block { first, lines, terms, ahead: BLOCK * WIDTH, stride };
                 for at in (0..whole).step_by(group) {
                     let (keys, totals) = (&keys[at..], &mut totals[at..]);
                     match group {
@@ -105,43 +106,59 @@ fn multiply_panel<S: Simd>(
     );
 }
 
-/// The rows of a panel between two carries.
+/// Some rows of a panel.
 struct Block<'a> {
     first: usize,
     lines: &'a [Line],
-    ahead: &'a [Line],
+    /// The rows between two carries.
+    terms: usize,
+    /// The word to fetch next, counted from the first line, and how far that moves with each row.
+    ahead: usize,
+    stride: usize,
 }
 
 impl Block<'_> {
     /// For the first `KEYS` keys, which share the loads of the digits. A line is `VECTORS` vectors.
     #[inline(always)]
     fn multiply<S: Simd, const KEYS: usize, const VECTORS: usize>(
-        &self,
+        &mut self,
         simd: S,
         keys: &[&SplitKey],
         totals: &mut [Totals],
     ) {
+        let totals = &mut totals[..KEYS];
+        let mut sums = [[[simd.splat(0); VECTORS]; 2]; KEYS];
+        for (sums, [bottoms, _]) in sums.as_flattened_mut().iter_mut().zip(totals.as_flattened()) {
+            *sums = std::array::from_fn(|at| simd.load(&bottoms[at * S::LANES..]));
+        }
         let length = self.lines.len();
         let keys: [_; KEYS] = std::array::from_fn(|it| &keys[it].0[self.first..][..length]);
-        let mut sums = [[[simd.splat(0); VECTORS]; 2]; KEYS];
-        for (row, (line, ahead)) in self.lines.iter().zip(&self.ahead[..length]).enumerate() {
-            simd.prefetch(&ahead[0]);
-            for (sums, key) in sums.iter_mut().zip(keys) {
-                for (sums, part) in sums.iter_mut().zip(key[row]) {
-                    for (at, sum) in sums.iter_mut().enumerate() {
-                        *sum = *sum + simd.load(&line[at * S::LANES..]).dot(simd.splat(part));
+        for start in (0..length).step_by(self.terms) {
+            for row in start..length.min(start + self.terms) {
+                simd.prefetch(self.lines.as_flattened(), self.ahead);
+                self.ahead += self.stride;
+                let line = &self.lines[row];
+                for (sums, key) in sums.iter_mut().zip(keys) {
+                    // By reference, so that each part is spread straight from memory.
+                    for (sums, &part) in sums.iter_mut().zip(&key[row]) {
+                        for (at, sum) in sums.iter_mut().enumerate() {
+                            *sum = *sum + simd.load(&line[at * S::LANES..]).dot(simd.splat(part));
+                        }
                     }
                 }
             }
-        }
-        for (totals, sums) in totals[..KEYS].iter_mut().zip(sums) {
-            for ([wrapped, tops], sums) in totals.iter_mut().zip(sums) {
-                for (at, sum) in sums.into_iter().enumerate() {
-                    let (wrapped, tops) =
-                        (&mut wrapped[at * S::LANES..], &mut tops[at * S::LANES..]);
-                    (simd.load(wrapped) + sum).store(wrapped);
+            for (sums, [_, tops]) in
+                sums.as_flattened_mut().iter_mut().zip(totals.as_flattened_mut())
+            {
+                for (sum, tops) in sums.iter_mut().zip(tops.chunks_exact_mut(S::LANES)) {
                     (simd.load(tops) + sum.shift_right(16)).store(tops);
+                    *sum = *sum & simd.splat(0xffff);
                 }
+            }
+        }
+        for (sums, [bottoms, _]) in sums.as_flattened().iter().zip(totals.as_flattened_mut()) {
+            for (sum, bottoms) in sums.iter().zip(bottoms.chunks_exact_mut(S::LANES)) {
+                sum.store(bottoms);
             }
         }
     }
@@ -152,12 +169,12 @@ fn residues<S: Simd>(simd: S, limb: Limb, totals: &Totals) -> Line {
         #[inline(always)]
         || {
             let (prime, mut line) = (simd.splat(limb.prime), [0; WIDTH]);
-            for ([wrapped, tops], scale) in totals.iter().zip([1, 1 << low_bits(limb)]) {
+            for ([bottoms, tops], scale) in totals.iter().zip([1, 1 << low_bits(limb)]) {
                 let top_scale = Shoup::new(limb, limb.mul(scale, 1 << 16)).splat(simd);
                 let scale = Shoup::new(limb, scale).splat(simd);
                 for at in (0..WIDTH).step_by(S::LANES) {
                     let tops = simd.load(&tops[at..]);
-                    let bottoms = simd.load(&wrapped[at..]) - tops.shift_left(16);
+                    let bottoms = simd.load(&bottoms[at..]);
                     // The tops have a sign, and are far smaller than the prime.
                     let sum = top_scale.add_times(tops + prime, simd.load(&line[at..]), prime);
                     scale.add_times(bottoms, sum, prime).store(&mut line[at..]);

@@ -94,7 +94,7 @@ fn add_rows<S: Simd>(
         #[inline(always)]
         || {
             let length = sums.len() / 2;
-            let (rows, ahead) = (rows.map(|row| &row[..length]), &ahead[..length]);
+            let rows = rows.map(|row| &row[..length]);
             let mut factors = [[simd.splat(0); 2]; PAIRS_PER_PASS];
             for (factor, &weight) in
                 factors.as_flattened_mut().iter_mut().zip(weights.as_flattened())
@@ -103,7 +103,7 @@ fn add_rows<S: Simd>(
             }
             for (step, sums) in sums.chunks_exact_mut(2 * S::LANES).enumerate() {
                 let span = step * S::LANES..(step + 1) * S::LANES;
-                simd.prefetch(&ahead[span.clone()][0]);
+                simd.prefetch(ahead, span.start);
                 let mut lows = [simd.load(sums), simd.load(&sums[S::LANES..])];
                 let mut highs = [simd.splat(0); 2];
                 for (pair, [low, high]) in factors.into_iter().enumerate() {

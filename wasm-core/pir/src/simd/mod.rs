@@ -21,9 +21,9 @@ pub trait Simd: Copy + Send + Sync {
     /// Takes the first words of the slice.
     fn load(self, words: &[u32]) -> Self::Vector;
 
-    /// Asks for the cache line that holds `word`, where there is an instruction for that.
+    /// Asks for the cache line of word `at`, which may be past the end, if there is an instruction for that.
     #[inline(always)]
-    fn prefetch(self, _word: &u32) {}
+    fn prefetch(self, _words: &[u32], _at: usize) {}
 }
 
 /// Arithmetic wraps. The *halves* of a word are its two signed 16-bit parts.

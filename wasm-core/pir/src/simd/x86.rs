@@ -53,8 +53,8 @@ macro_rules! instruction_set {
             }
 
             #[inline(always)]
-            fn prefetch(self, word: &u32) {
-                self.sse._mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(word).cast());
+            fn prefetch(self, words: &[u32], at: usize) {
+                self.sse._mm_prefetch::<_MM_HINT_T0>(words.as_ptr().wrapping_add(at).cast());
             }
         }
     };
