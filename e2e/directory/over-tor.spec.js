@@ -53,7 +53,8 @@ test.afterAll(async () => {
 
 const atDirectory = (address) => lookup(address, { directories: [fixtures.origins.directory] });
 const eventually = (read) => expect.poll(read, { intervals: [500] });
-const queries = () => fixtures.directory.atSite.filter(({ url }) => url.startsWith(DIRECTORY_ROUTES.query));
+const queries = () =>
+  fixtures.directory.atSite.filter(({ url }) => url.startsWith(DIRECTORY_ROUTES.query));
 
 const fill = (document, selector, value) =>
   document.evaluate(

@@ -1,7 +1,7 @@
 // The package's contents. e2e/debian installs it, under systemd.
 
 import { expect } from '@playwright/test';
-import { admitsVisitor, releaseFile, test } from './fixtures.js';
+import { admitsVisitor, expectAddon, releaseFile, test } from './fixtures.js';
 
 const DEB = releaseFile('deb');
 
@@ -30,6 +30,7 @@ test('a running gate needs none of its files', async ({ shell }) => {
     flags: '--data data --admin 127.0.0.1:0',
     async meanwhile(gate) {
       const [, admin] = await gate.says(/admin.* (http:\/\/[\d.:]+)/);
+      await expectAddon(shell, 'old/usr/bin/postern');
       await shell.run('rm -r old');
       process.kill(gate.pid, 'SIGHUP');
       await gate.says(/reload|settings/);

@@ -52,6 +52,11 @@ export async function startSiege(shell, postern, upstream, flags = '--data data'
   return { ...gate, origin };
 }
 
+/** While a gate runs from the folder `data`. */
+export async function expectAddon(shell, postern) {
+  expect(await shell.run(`${postern} status --data data`)).toMatch(/^Arithmetic +native/m);
+}
+
 /** Its gate challenges a visitor, who earns a token and gets in. `meanwhile` comes before the visit. */
 export async function admitsVisitor(shell, postern, { flags, meanwhile, host = '127.0.0.1' } = {}) {
   const site = await listenOnLoopback((_, response) => response.end(GREETING));

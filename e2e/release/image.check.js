@@ -33,7 +33,8 @@ test('unpacked, it serves a visitor as a user who is not root', async ({ shell, 
   const inside = `${bare} --mount-proc`;
   await admitsVisitor(shell, `${inside} ${args[0]}`, {
     flags: '',
-    meanwhile: async () => expect(await shell.run(`${inside} postern status`)).toContain('siege'),
+    meanwhile: async () =>
+      expect(await shell.run(`${inside} postern status`)).toMatch(/siege.*\nArithmetic +native/s),
   });
   expect(await shell.run(`stat -c '%u %a' bundle/rootfs${cwd}{,/secret}`)).toBe(
     `${user.uid} 700\n${user.uid} 600\n`,

@@ -4,7 +4,15 @@ import { join } from 'node:path';
 import { expect } from '@playwright/test';
 import { runPostern } from '../../dist/e2e/support/command.js';
 import { listenOnLoopback } from '../../dist/e2e/support/servers.js';
-import { admitsVisitor, GREETING, releaseFile, startSiege, test, version } from './fixtures.js';
+import {
+  admitsVisitor,
+  expectAddon,
+  GREETING,
+  releaseFile,
+  startSiege,
+  test,
+  version,
+} from './fixtures.js';
 
 const HOME = "'my sites/postern 1'";
 const NODE = `${HOME}/node/bin/node`;
@@ -18,7 +26,8 @@ test.beforeEach(({ shell }) =>
 
 test('it runs from any folder, through links, with no Node on the PATH', async ({ shell }) => {
   await shell.run('ln -s "$(command -v readlink)" bin');
-  await admitsVisitor(shell, 'env -i PATH="$PWD/bin" postern');
+  const postern = 'env -i PATH="$PWD/bin" postern';
+  await admitsVisitor(shell, postern, { meanwhile: () => expectAddon(shell, postern) });
 });
 
 test('it runs without /proc, as in a chroot', async ({ shell }) => {

@@ -1,6 +1,6 @@
 import { expect } from '@playwright/test';
 import { listenOnLoopback } from '../../dist/e2e/support/servers.js';
-import { admitsVisitor, releaseFile, test } from './fixtures.js';
+import { admitsVisitor, expectAddon, releaseFile, test } from './fixtures.js';
 
 const TARBALL = releaseFile('npm');
 const INSTALLS = {
@@ -20,7 +20,7 @@ for (const [how, [flags, command]] of Object.entries(INSTALLS)) {
       const quiet = `--no-audit --no-update-notifier --registry http://127.0.0.1:${registry.port}`;
       await shell.run(`echo {} >package.json; npm install ${quiet} ${flags} ${TARBALL}`);
       expect(asked).toEqual([]);
-      await admitsVisitor(shell, command);
+      await admitsVisitor(shell, command, { meanwhile: () => expectAddon(shell, command) });
     } finally {
       await registry.close();
     }

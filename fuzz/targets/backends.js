@@ -57,7 +57,11 @@ const leavesModuleWhole = (error) =>
 
 export const backends = {
   'directory-kind': {
-    samples: [`a.example#ring=${DIGITS}&or=b.example`, `https://a.example/#enclave=${DIGITS}`],
+    samples: [
+      `a.example#ring=${DIGITS}&or=b.example`,
+      `https://a.example/#enclave=${DIGITS}`,
+      `a.example#hidden=${DIGITS}&rows=6144`,
+    ],
     parse: parseDirectory,
     refusal: coded('invalid-argument'),
     check: (directory) =>

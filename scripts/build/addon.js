@@ -26,7 +26,7 @@ export async function buildAddon(toolchain) {
   const [folder, stamp] = [join(wasmCore, 'addon'), join(wasmCore, 'addon.inputs')];
   const crates = workspaceCrates(wasmCore, [RUST_VERSION, NEUTRAL_NAMES]);
   const { inputs = '' } = crates.find(({ crate }) => crate === ADDON_CRATE) ?? {};
-  const addon = join(folder, addonName());
+  const [addon, shipped] = [join(folder, addonName()), join(dist, ADDON_FOLDER)];
 
   if (readIfPresent(stamp) !== inputs || !existsSync(addon)) {
     say(`building ${ADDON_FOLDER}`);
@@ -40,7 +40,9 @@ export async function buildAddon(toolchain) {
     });
     if (failure) say(`WebAssembly will serve in place of the add-on: ${failure.message}`);
   }
-  mirror(folder, join(dist, ADDON_FOLDER));
+  // So that the tests can be run without it, even those that hide the variable from a command.
+  if (process.env.POSTERN_WASM_ONLY) rmSync(shipped, { recursive: true, force: true });
+  else mirror(folder, shipped);
 }
 
 /**

@@ -37,7 +37,7 @@ export async function assembleProgram(folder, packed, architecture) {
   const own = join('dist', ADDON_FOLDER, addonName('linux', architecture.npm));
   // The add-on is built for the builder's processor alone.
   if (architecture.npm === process.arch && !existsSync(join(packed, own))) {
-    throw new Failure(`${own} is missing, since it could not be built`);
+    throw new Failure(`${own} is missing: it could not be built, or POSTERN_WASM_ONLY is set`);
   }
   const isCode = (/** @type {string} */ file) =>
     file.endsWith('.node') ? file === own : /^(dist\/|package\.json$)/.test(file);

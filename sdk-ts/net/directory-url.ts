@@ -121,8 +121,9 @@ export function directoryOrigin(directory: string | URL): URL {
 
 function rowsIn(parameters: URLSearchParams): number {
   const rows = TABLE_ROWS.find((it) => `${it}` === parameters.getAll('rows').join());
-  if (rows === undefined)
+  if (rows === undefined) {
     throw invalid(`rows must be given once, as one of ${TABLE_ROWS.join(', ')}`);
+  }
   return rows;
 }
 

@@ -4,13 +4,13 @@
 
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { ristretto255_oprf } from '@noble/curves/ed25519.js';
 import { p384_oprf } from '@noble/curves/nist.js';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { loadQueries } from '#sdk/lookup/lattice/retrieve.js';
-import { requireAddon } from '#service/common/native.js';
 import * as issuer from '../../../dist/wasm-core/pkg/issuer/issuer.js';
 import { Query } from '../../../dist/wasm-core/pkg/query/query.js';
 import * as table from '../../../dist/wasm-core/pkg/table/table.js';
@@ -19,7 +19,9 @@ import { onion, VECTORS } from '../support/directory.js';
 import { scratchFolder } from '../support/folder.js';
 
 const ADDON = `wasm-core/addon/${process.platform}-${process.arch}.node`;
-const isBuilt = existsSync(new URL(`dist/${ADDON}`, root));
+const isBuilt = existsSync(new URL(ADDON, root));
+/** Not from dist, which lacks it when the suite runs without it. */
+const requireAddon = () => createRequire(root)(`./${ADDON}`);
 
 for (const [name, module] of Object.entries({ issuer, table })) {
   const file = new URL(`dist/wasm-core/pkg/${name}/${name}_bg.wasm`, root);
@@ -147,7 +149,7 @@ describe('the build in use', () => {
     const env = { ...process.env, POSTERN_WASM_ONLY };
     return `${execFileSync(process.execPath, ['-e', script, loader], { env })}`.trim();
   }
-  const real = (path) => cpSync(new URL(`dist/${ADDON}`, root), path);
+  const real = (path) => cpSync(new URL(ADDON, root), path);
 
   test.skipIf(!isBuilt)('is native where the add-on loads, unless that is turned off', () => {
     expect(engineWith(real)).toBe(`native (${requireAddon().kernels().at(-1)})`);

@@ -180,6 +180,17 @@ test('a URL that would take a spoilt onion name to DNS is refused, with the caus
   expect(parseDirectory(`<http://${ADDRESS}/#ring=${'ab'.repeat(32)}>`).kind).toBe('ring');
 });
 
+test("a directory's address may give the size of its table, once and as a table has it", () => {
+  const parse = (fragment) => parseDirectory(`http://${ADDRESS}/#${fragment}`);
+  const hidden = 'ab'.repeat(32);
+  expect(parse('rows=6144')).toMatchObject({ kind: 'lattice', rows: 6144 });
+  expect(parse(`hidden=${hidden}&rows=24576`)).toMatchObject({ hidden, rows: 24_576 });
+  for (const wrong of ['rows=', 'rows=6145', 'rows=6,144', 'rows=6144&rows=6144']) {
+    expect(() => parse(wrong)).toThrow('one of 3072, 6144, 12288, 24576');
+  }
+  expect(() => parse(`ring=${hidden}&rows=6144`)).toThrow('only these go together');
+});
+
 test('when tor refuses a name that is wrong, the error says what is wrong with it', async () => {
   const proxy = await startSocks();
   onTestFinished(proxy.close);

@@ -82,6 +82,19 @@ test('a relay is no proxy: it delivers only to its own sites, on their own route
   ]);
 });
 
+test('a query may name its layout, and nothing else', async () => {
+  const site = await startSite();
+  const { ask } = await callerTo({ directory: named(site, 'site.test') });
+  const statusOf = async (query) => (await ask('site.test', `POST /pir/1/query${query}`)).status;
+  const layout = 'ab'.repeat(20);
+  for (const query of ['', '?layout=standard', `?layout=${layout}`]) {
+    expect(await statusOf(query), query).toBe(200);
+  }
+  for (const query of ['?layout=', `?layout=${layout}0`, `?a=1&layout=${layout}`, `?a=${layout}`]) {
+    expect(await statusOf(query), query).toBe(403);
+  }
+});
+
 test('no request follows another on a connection, even if a body is left unread', async () => {
   const sockets = new Set();
   const site = await startSite((request, response) => {

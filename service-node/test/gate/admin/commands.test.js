@@ -7,6 +7,7 @@ import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
 import { join, relative } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { describeEngine, engineInUse } from '#service/common/native.js';
 import { postern, startGateCommand } from '../../support/command.js';
 import { cannotMount } from '../../support/disk.js';
 import { scratchFolder } from '../../support/folder.js';
@@ -39,6 +40,7 @@ test('the commands find a running gate, steer it, and say when it is gone', asyn
     /^Siege mode\. Since .*\nWithout script +8 s .*\nRequests +[\d.]+ a second/s,
   );
   expect(stdout).toMatch(/\nMode +siege, engaged.*Tokens spent +1 work\n.*\nwork +1 +0 +0 +0 +0 /s);
+  expect(/^Arithmetic +(.*)$/m.exec(stdout)?.[1]).toBe(describeEngine(engineInUse()));
 
   vi.stubEnv('POSTERN_DATA', gate.data);
   onTestFinished(() => vi.unstubAllEnvs());
