@@ -7,6 +7,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { type Stopwatch, systemStopwatch } from '../clock.js';
 import { FairTable } from '../fair-table.js';
+import { Chain, type Link } from './chain.js';
 import { circuitOf } from './circuits.js';
 
 const PORCH_SHARE = 1 / 4;
@@ -20,15 +21,25 @@ const TRICKLE = { bytes: 1024, ms: 10_000 };
 const CHECKS_PER_NEWCOMER = 4;
 const STRANGER = 0;
 
+/** With `stay`, only whether it is spare has changed. */
+type Move = 'porch' | 'known' | 'stay';
+
 interface Standing {
+  readonly socket: Socket;
   rank: number;
   /** Undefined until it is ranked. Its circuit stands in. */
   flow: unknown;
   /** Where it is among the known, which may be below `rank`. */
   placedAt: number;
+  /** Undefined while it has no request. */
+  progress: Link<Progress> | undefined;
+  /** Where it is yet to be put, if `pending` is set. */
+  move: Move;
+  pending: Link<Standing> | undefined;
 }
 
 interface Progress {
+  standing: Standing;
   request: IncomingMessage;
   checkedAt: number;
   bytes: number;
@@ -43,7 +54,12 @@ export class ConnectionTable {
   /** Those of the known that trickle or are idle. A partial head counts as idle. */
   readonly #spare = new FairTable<Socket>(Infinity);
   /** Those with a request, longest unchecked first. */
-  readonly #busy = new Map<Socket, Progress>();
+  readonly #busy = new Chain<Progress>();
+  /**
+   * Places matter only when a connection comes or goes. Until then each connection's latest move
+   * waits here, so that its requests cost the tables nothing.
+   */
+  readonly #pending = new Chain<Standing>();
   readonly #cap: number;
   readonly #mostRanked: number;
   readonly #stopwatch: Stopwatch;
@@ -57,7 +73,16 @@ export class ConnectionTable {
 
   /** Always takes the newcomer, and closes another connection if it has to. */
   add(socket: Socket): void {
-    this.#standings.set(socket, { rank: STRANGER, flow: undefined, placedAt: STRANGER });
+    this.#settle();
+    this.#standings.set(socket, {
+      socket,
+      rank: STRANGER,
+      flow: undefined,
+      placedAt: STRANGER,
+      progress: undefined,
+      move: 'stay',
+      pending: undefined,
+    });
     socket.on('close', () => this.remove(socket));
     this.#toPorch(socket, socket);
     const loser = this.#standings.size > this.#cap ? this.#loser() : undefined;
@@ -68,32 +93,63 @@ export class ConnectionTable {
 
   /** Its PROXY line has been read. */
   noteCircuit(socket: Socket): void {
+    this.#settle();
     if (this.#standings.has(socket)) this.#toPorch(socket);
   }
 
   begin(socket: Socket, request: IncomingMessage): void {
     const standing = this.#standings.get(socket);
     if (standing === undefined) return;
-    const [checkedAt, bytes] = [this.#stopwatch(), bytesMoved(socket)];
-    this.#busy.set(socket, { request, checkedAt, bytes, isTrickling: false });
-    this.#spare.delete(socket);
+    this.#noteProgress(standing, request, false);
     // This request may bring a token, and checking one takes a while.
-    if (standing.rank === STRANGER) this.#toPorch(socket);
+    if (standing.rank === STRANGER) this.#defer(standing, 'porch');
+    else if (standing.pending === undefined) this.#defer(standing, 'stay');
   }
 
   /** The rank stays when the request is over, until another request changes it. */
   rank(socket: Socket, rank: number, flow: unknown): void {
     const standing = this.#standings.get(socket);
     if (standing === undefined) return;
-    const isPlaced = standing.placedAt === rank && standing.flow === flow;
+    const isPlaced = standing.flow === flow && this.#isKnownAt(standing, rank);
     standing.rank = rank;
     standing.flow = flow;
-    if (!isPlaced || !this.#known.has(socket)) this.#toKnown(socket);
+    if (!isPlaced) this.#defer(standing, 'known');
   }
 
   finish(socket: Socket): void {
-    this.#busy.delete(socket);
-    this.#toKnown(socket);
+    const standing = this.#standings.get(socket);
+    if (standing === undefined) return;
+    this.#busy.remove(standing.progress);
+    standing.progress = undefined;
+    this.#defer(standing, 'known');
+  }
+
+  /** Whether it has that place, or is about to ask for it. */
+  #isKnownAt(standing: Standing, rank: number): boolean {
+    const { move, placedAt, socket } = standing;
+    if (move === 'stay') return placedAt === rank && this.#known.has(socket);
+    return move === 'known' && standing.rank === rank;
+  }
+
+  #defer(standing: Standing, move: Move): void {
+    this.#pending.remove(standing.pending);
+    standing.pending = this.#pending.add(standing);
+    standing.move = move;
+  }
+
+  #settle(): void {
+    if (this.#pending.size === 0) return;
+    // First, so that nobody is pushed out of the porch for want of a place that has been left.
+    for (const { socket, move } of this.#pending) if (move !== 'stay') this.#porch.delete(socket);
+    for (const standing of this.#pending) {
+      const { socket, move } = standing;
+      this.#pending.remove(standing.pending);
+      standing.pending = undefined;
+      standing.move = 'stay';
+      if (move === 'porch') this.#toPorch(socket);
+      else if (move === 'known') this.#toKnown(socket);
+      else this.#sortSpare(standing);
+    }
   }
 
   #toPorch(socket: Socket, flow = flowInPorch(socket)): void {
@@ -111,14 +167,13 @@ export class ConnectionTable {
     this.#known.delete(socket);
     standing.placedAt = this.#known.countOf(rank, flow) < this.#mostRanked ? rank : STRANGER;
     this.#known.set(socket, standing.placedAt, flow);
-    this.#sortSpare(socket, standing);
+    this.#sortSpare(standing);
   }
 
-  #sortSpare(socket: Socket, { placedAt, flow = circuitOf(socket) }: Standing): void {
-    const progress = this.#busy.get(socket);
+  #sortSpare({ socket, placedAt, progress, flow = circuitOf(socket) }: Standing): void {
     // Within a rank a trickle goes first, since it also holds a connection to the site.
     if (progress === undefined) this.#spare.set(socket, 2 * placedAt + 1, flow);
-    else if (progress.isTrickling) this.#spare.set(socket, 2 * placedAt, flow);
+    else if (progress.item.isTrickling) this.#spare.set(socket, 2 * placedAt, flow);
     else this.#spare.delete(socket);
   }
 
@@ -134,25 +189,30 @@ export class ConnectionTable {
   }
 
   #checkProgress(): void {
-    const [socket, progress] = this.#busy.entries().next().value ?? [];
+    const progress = this.#busy.first;
     const now = this.#stopwatch();
-    if (!socket || !progress || now - progress.checkedAt < TRICKLE.ms) return;
-    const { request } = progress;
+    if (!progress || now - progress.checkedAt < TRICKLE.ms) return;
+    const { request, standing } = progress;
+    const { socket } = standing;
     const waitsOnVisitor =
       socket.writableLength > 0 || (!request.complete && request.readableLength === 0);
-    const bytes = bytesMoved(socket);
     const least = (TRICKLE.bytes * (now - progress.checkedAt)) / TRICKLE.ms;
-    const isTrickling = waitsOnVisitor && bytes - progress.bytes < least;
-    this.#busy.delete(socket);
-    this.#busy.set(socket, { request, checkedAt: now, bytes, isTrickling });
-    const standing = this.#standings.get(socket);
-    if (standing && this.#known.has(socket)) this.#sortSpare(socket, standing);
+    const isTrickling = waitsOnVisitor && bytesMoved(socket) - progress.bytes < least;
+    this.#noteProgress(standing, request, isTrickling);
+    if (this.#known.has(socket)) this.#sortSpare(standing);
+  }
+
+  #noteProgress(standing: Standing, request: IncomingMessage, isTrickling: boolean): void {
+    const checkedAt = this.#stopwatch();
+    const bytes = bytesMoved(standing.socket);
+    this.#busy.remove(standing.progress);
+    standing.progress = this.#busy.add({ standing, request, checkedAt, bytes, isTrickling });
   }
 
   remove(socket: Socket): void {
-    for (const it of [this.#standings, this.#porch, this.#known, this.#spare, this.#busy]) {
-      it.delete(socket);
-    }
+    this.#settle();
+    this.#busy.remove(this.#standings.get(socket)?.progress);
+    for (const it of [this.#standings, this.#porch, this.#known, this.#spare]) it.delete(socket);
   }
 }
 

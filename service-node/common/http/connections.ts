@@ -12,6 +12,13 @@ interface Exchange {
   start: number;
 }
 
+/** It lasts as long as its socket, so that a request changes no map. */
+interface Connection {
+  /** Undefined while it has no whole request head. */
+  exchange: Exchange | undefined;
+  onFinish(): void;
+}
+
 const tables = new WeakMap<Socket, ConnectionTable>();
 let tableOfProcess: ConnectionTable | undefined;
 
@@ -30,10 +37,9 @@ function sharedTable(): ConnectionTable {
 }
 
 export class Connections {
-  /** Those with no whole request head. */
-  readonly #idle = new Set<Socket>();
-  readonly #busy = new Map<Socket, Exchange>();
+  readonly #open = new Map<Socket, Connection>();
   readonly #table: ConnectionTable;
+  #busy = 0;
   #awaited = 0;
   #drain: { graceMs: number; resolve(): void } | undefined;
 
@@ -42,7 +48,7 @@ export class Connections {
   }
 
   get size(): number {
-    return this.#idle.size + this.#busy.size;
+    return this.#open.size;
   }
 
   /** Requests that a drain waits for. */
@@ -51,7 +57,8 @@ export class Connections {
   }
 
   starts(): number[] {
-    return [...this.#busy.values()].filter((it) => !it.isEndless).map((it) => it.start);
+    const exchanges = [...this.#open.values()].flatMap(({ exchange }) => exchange ?? []);
+    return exchanges.filter((it) => !it.isEndless).map((it) => it.start);
   }
 
   add(socket: Socket): void {
@@ -59,7 +66,16 @@ export class Connections {
       this.#remove(socket);
       this.#checkDrained();
     });
-    this.#addIdle(socket);
+    const connection: Connection = {
+      exchange: undefined,
+      onFinish: () => {
+        if (!this.#endExchange(connection)) return;
+        this.#table.finish(socket);
+        this.#closeAfterGrace(socket, connection);
+      },
+    };
+    this.#open.set(socket, connection);
+    this.#closeAfterGrace(socket, connection);
     tables.set(socket, this.#table);
     this.#table.add(socket);
   }
@@ -79,16 +95,14 @@ export class Connections {
   /** Returns false if the connection has been given up, so that the request must not be served. */
   begin(response: ServerResponse, isEndless: boolean): boolean {
     const { socket } = response.req;
-    if (socket.destroyed || !this.#idle.delete(socket)) return false;
-    this.#busy.set(socket, { response, isEndless, start: performance.now() });
+    const connection = this.#open.get(socket);
+    if (socket.destroyed || connection === undefined || connection.exchange) return false;
+    connection.exchange = { response, isEndless, start: performance.now() };
+    this.#busy += 1;
     if (this.#drain) response.shouldKeepAlive = false;
     this.#table.begin(socket, response.req);
     if (!isEndless) this.#awaited += 1;
-    response.on('finish', () => {
-      if (!this.#remove(socket)) return;
-      this.#table.finish(socket);
-      this.#addIdle(socket);
-    });
+    response.on('finish', connection.onFinish);
     this.#checkDrained();
     return true;
   }
@@ -100,30 +114,41 @@ export class Connections {
   drain(graceMs: number): Promise<void> {
     return new Promise((resolve) => {
       this.#drain = { graceMs, resolve };
-      for (const socket of this.#idle) this.#addIdle(socket);
-      for (const { response } of this.#busy.values()) response.shouldKeepAlive = false;
+      for (const [socket, connection] of this.#open) {
+        if (connection.exchange) connection.exchange.response.shouldKeepAlive = false;
+        else this.#closeAfterGrace(socket, connection);
+      }
       this.#checkDrained();
     });
   }
 
   destroyAll(): void {
-    for (const socket of [...this.#idle, ...this.#busy.keys()]) socket.destroy();
+    for (const socket of [...this.#open.keys()]) socket.destroy();
   }
 
-  #remove(socket: Socket): boolean {
-    const exchange = this.#busy.get(socket);
-    if (exchange === undefined) return this.#idle.delete(socket);
+  #remove(socket: Socket): void {
+    const connection = this.#open.get(socket);
+    if (connection) this.#endExchange(connection);
+    this.#open.delete(socket);
+  }
+
+  /** Returns whether it had one. */
+  #endExchange(connection: Connection): boolean {
+    const { exchange } = connection;
+    if (exchange === undefined) return false;
+    connection.exchange = undefined;
+    this.#busy -= 1;
     if (!exchange.isEndless) this.#awaited -= 1;
-    return this.#busy.delete(socket);
+    return true;
   }
 
-  #addIdle(socket: Socket): void {
-    this.#idle.add(socket);
+  #closeAfterGrace(socket: Socket, connection: Connection): void {
     if (this.#drain === undefined) return;
-    setTimeout(() => this.#idle.has(socket) && socket.destroy(), this.#drain.graceMs).unref();
+    const isIdle = (): boolean => this.#open.has(socket) && connection.exchange === undefined;
+    setTimeout(() => isIdle() && socket.destroy(), this.#drain.graceMs).unref();
   }
 
   #checkDrained(): void {
-    if (this.#awaited === 0 && this.#idle.size === 0) this.#drain?.resolve();
+    if (this.#awaited === 0 && this.#busy === this.#open.size) this.#drain?.resolve();
   }
 }

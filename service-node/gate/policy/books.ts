@@ -1,8 +1,10 @@
 /** Everything that is open at the site, and what of it counts against the limits. */
 
 import { FairTable } from '../../common/fair-table.js';
+import { Chain, type Link } from '../../common/http/chain.js';
 import { CLASSES, type QueueClass, rankOf } from './classes.js';
 import type { Job } from './job.js';
+import { OpenJobs } from './open-jobs.js';
 import { ROUTE_ALLOWANCE, type Route, type Scope } from './route-table.js';
 
 /** Each has two connections, which take memory. */
@@ -18,12 +20,12 @@ class Tally {
 
 export class Books {
   /** Orphans are not among them. */
-  readonly open = new FairTable<Job>(MAX_OPEN);
+  readonly open = new OpenJobs(MAX_OPEN);
   /** Downloads that now wait for their visitor, and uploads that now wait for the site. */
   readonly slowTransfers = new FairTable<Job>(MAX_SLOW_TRANSFERS);
   /** These two are oldest first. */
-  readonly counted = new Set<Job>();
-  readonly unconfirmed = new Set<Job>();
+  readonly counted = new Chain<Job>();
+  readonly unconfirmed = new Chain<Job>();
   readonly byClass = Object.fromEntries(CLASSES.map((it) => [it, new Tally()])) as Record<
     QueueClass,
     Tally
@@ -40,7 +42,7 @@ export class Books {
     job.state = 'open';
     this.byClass[job.queueClass].open += 1;
     this.#enter(job, 1);
-    return this.open.set(job, rankOf(job.queueClass), job.flow);
+    return this.open.add(job);
   }
 
   /** Returns the transfer that must end to make room, if any. */
@@ -69,8 +71,8 @@ export class Books {
     if (job.state === 'open') this.#close(job);
     job.state = 'done';
     this.#enter(job, -1);
-    this.counted.delete(job);
-    this.unconfirmed.delete(job);
+    this.counted.remove(job.links.counted);
+    this.unconfirmed.remove(job.links.unconfirmed);
   }
 
   #close(job: Job): void {
@@ -99,9 +101,9 @@ export class Books {
       else flow.unconfirmed.splice(flow.unconfirmed.indexOf(job), 1);
     }
     if (sign > 0) {
-      // Adding what is there already keeps its place in the order.
-      this.unconfirmed[job.isConfirmed ? 'delete' : 'add'](job);
-      this.counted[job.isParked ? 'delete' : 'add'](job);
+      const { links } = job;
+      links.unconfirmed = keepIf(!job.isConfirmed, this.unconfirmed, job, links.unconfirmed);
+      links.counted = keepIf(!job.isParked, this.counted, job, links.counted);
     }
     if (job.isParked) return;
     const tally = this.byClass[job.queueClass];
@@ -114,6 +116,18 @@ export class Books {
     flow.long += sign;
     this.long += sign;
   }
+}
+
+/** One that is there already keeps its place in the order. */
+function keepIf(
+  belongs: boolean,
+  chain: Chain<Job>,
+  job: Job,
+  link: Link<Job> | undefined,
+): Link<Job> | undefined {
+  if (belongs) return link?.isRemoved === false ? link : chain.add(job);
+  chain.remove(link);
+  return undefined;
 }
 
 type Counted = 'isConfirmed' | 'isParked' | 'isLong' | 'isOverdue' | 'isWorking' | 'standing';

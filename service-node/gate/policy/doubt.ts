@@ -98,7 +98,7 @@ export class Doubt {
   }
 }
 
-function ageOfOldest(jobs: Set<Job>, now: number): number {
+function ageOfOldest(jobs: Iterable<Job>, now: number): number {
   for (const job of jobs) if (job.state === 'open') return now - job.since;
   return 0;
 }

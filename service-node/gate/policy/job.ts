@@ -1,5 +1,6 @@
 /** One request, from the moment it is queued until the site is done with it. */
 
+import type { Link } from '../../common/http/chain.js';
 import type { Balance } from './balance.js';
 import type { QueueClass } from './classes.js';
 import type { Flow } from './flow.js';
@@ -50,6 +51,13 @@ export class Job {
   readonly route: Route;
   readonly #desk: Desk;
   readonly #isFull = { toSite: false, toVisitor: false };
+  /** Its places in the books. */
+  readonly links: Record<'open' | 'unplaced' | 'counted' | 'unconfirmed', Link<Job> | undefined> = {
+    open: undefined,
+    unplaced: undefined,
+    counted: undefined,
+    unconfirmed: undefined,
+  };
   standing: Standing;
   queueClass: QueueClass = 'stranger';
   flow: Flow;
