@@ -26,7 +26,7 @@ let solver: Solver | undefined;
 export async function solve(challenge: Uint8Array): Promise<Uint8Array[]> {
   requireBytes(challenge, 'challenge');
   const bindings = await loadSolver();
-  solver ??= new bindings.Solver(bindings.Runtime.Compiled);
+  solver ??= new bindings.Solver(bindings.Runtime.Wide);
   return split(solver.solve(challenge), SOLUTION_BYTES).map((solution) => solution.slice());
 }
 

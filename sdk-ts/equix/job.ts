@@ -1,11 +1,12 @@
 /** What runs inside a worker. */
 
 import { initSync, Prover, Runtime } from '../../wasm-core/pkg/solver/solver.js';
+import { solveAtBestSpeed } from './runtimes.js';
 
 export interface Job {
   module: WebAssembly.Module;
-  /** Compiled, unless a benchmark asks for the interpreter. */
-  runtime?: Runtime;
+  /** The fastest, unless a benchmark asks for another. */
+  runtime?: Runtime | undefined;
   prefix: Uint8Array;
   firstNonce: Uint8Array;
   effort: number;
@@ -13,8 +14,10 @@ export interface Job {
 
 /** Reports each nonce's proofs, end to end; usually none. It runs until the worker is ended. */
 export function runJob(job: Job, report: (proofs: Uint8Array) => void): never {
-  const { module, runtime = Runtime.Compiled, prefix, firstNonce, effort } = job;
+  const { module, runtime, prefix, firstNonce, effort } = job;
   initSync({ module });
-  const prover = new Prover(runtime, prefix, firstNonce, effort);
-  for (;;) report(prover.step());
+  const prover = new Prover(runtime ?? Runtime.Wide, prefix, firstNonce, effort);
+  const step = (): void => report(prover.step());
+  if (runtime === undefined) solveAtBestSpeed(prover, step);
+  for (;;) step();
 }

@@ -70,6 +70,8 @@ describe('postern/equix', () => {
   });
 
   test('solve compiles its program, and verify never does', async () => {
+    // The first finds out whether the engine has wide arithmetic.
+    await solve(challenge);
     const compile = vi.spyOn(WebAssembly, 'Module');
     expect(await verify(challenge, solution)).toBe('ok');
     verifyProof(new Uint8Array(80), 1, new Uint8Array(32));
@@ -107,6 +109,22 @@ describe('the modules', () => {
     }
     expect(solver.runtime).toBe(Runtime.Interpreted);
     expect(compile).toHaveBeenCalledOnce();
+  });
+
+  test('an engine without wide arithmetic is asked for it once, and still compiles', () => {
+    const { Module } = WebAssembly;
+    const compile = vi.spyOn(WebAssembly, 'Module').mockImplementation(function pass(bytes) {
+      return new Module(bytes);
+    });
+    compile.mockImplementationOnce(function refuse() {
+      throw new WebAssembly.CompileError('invalid numeric opcode');
+    });
+    const solver = new Solver(Runtime.Wide);
+    for (let round = 0; round < 2; round++) {
+      expect(listOf(solver.solve(challenge), 16)).toEqual(completeSet(solvable));
+    }
+    expect(solver.runtime).toBe(Runtime.Compiled);
+    expect(compile).toHaveBeenCalledTimes(3);
   });
 
   test('the solver takes its hashes from the code that it compiled', () => {

@@ -1,9 +1,12 @@
-//! Wagner's algorithm: three joins, each of which cancels 15 more bits.
+//! Wagner's algorithm: three joins, which cancel 15, 15 and 30 bits.
 //!
 //! Items are kept in 256 buckets by their low byte, so that a join reads two buckets at a time and
-//! stays in the L1 cache. It hashes one bucket into 128 linked lists by the next seven bits, and
-//! pairs each item of the other with the list that cancels it. The end of a list is unpredictable,
-//! so the loops never branch on it: they always write a pair, and count it only if it is real.
+//! stays in the L1 cache. It hashes one bucket into linked lists by the next bits, and pairs each
+//! item of the other with the list that cancels it. The end of a list is unpredictable, so the
+//! loops never branch on it: they always write a pair, and count it only if it is real.
+//!
+//! An item is one word, so that filling 256 buckets at once stays in that cache too. Its low bits
+//! are its sum, less the byte that its bucket stands for. The rest say where it comes from.
 
 use crate::Solution;
 use alloc::vec;
@@ -12,105 +15,109 @@ use alloc::vec::Vec;
 pub const INDICES: usize = 1 << 16;
 
 const JOIN_BITS: u32 = 15;
-const BUCKETS: usize = 256;
-const LISTS: usize = 128;
+const BUCKET_BITS: u32 = 8;
+const BUCKETS: usize = 1 << BUCKET_BITS;
+const LISTS: usize = 1 << (JOIN_BITS - BUCKET_BITS);
+/// The last join has more bits to cancel, so more lists spare it most pairs.
+const LAST_LISTS: usize = 2048;
 /// A bucket holds 256 items on average. Only a rare program with many colliding hashes fills one,
 /// and the excess is dropped. Not a power of two, which would crowd buckets in the cache.
 const BUCKET_SIZE: usize = 376;
-/// A position in a bucket fits in nine bits. A pair is two positions, and a word of parents is a
-/// pair with the first one's bucket above it.
+/// A position in a bucket fits in nine bits. A pair is two positions, and parents are a pair with
+/// the first one's bucket above it.
 const POSITION_BITS: u32 = 9;
 const POSITIONS: usize = 1 << POSITION_BITS;
-const END_OF_LIST: u16 = POSITIONS as u16 - 1;
+const END_OF_LIST: u16 = u16::MAX;
+const PARENTS_SHIFT: u32 = u64::BITS - BUCKET_BITS - 2 * POSITION_BITS;
+/// Beside a hash there is room only for its index within a run of 4,096.
+const INDEX_SHIFT: u32 = 4 * JOIN_BITS - BUCKET_BITS;
+const RUN: usize = 1 << (u64::BITS - INDEX_SHIFT);
 /// For two buckets: four times the average.
 const MAX_PAIRS: usize = 1023;
 const MAX_SOLUTIONS: usize = 32;
 
-/// The tables of the search, about 2.7 MB, reused from one challenge to the next.
+type Buckets = [[u64; BUCKET_SIZE]; BUCKETS];
+type Sizes = [u32; BUCKETS];
+
+/// The tables of the search, about 2.3 MB, reused from one challenge to the next.
 pub struct Search {
-    /// What the items of a stage add up to, less the bits that have cancelled.
-    values: [Vec<[u64; BUCKET_SIZE]>; 2],
-    /// Where the items of each stage come from: an index, and later a word of parents.
-    origins: [Vec<[u32; BUCKET_SIZE]>; 3],
-    sizes: [[u16; BUCKETS]; 3],
-}
-
-struct Stage<'a> {
-    values: &'a mut [[u64; BUCKET_SIZE]],
-    origins: &'a mut [[u32; BUCKET_SIZE]],
-    sizes: &'a mut [u16; BUCKETS],
-}
-
-impl Stage<'_> {
-    #[inline(always)]
-    fn insert(&mut self, value: u64, origin: u32) {
-        let bucket = value as usize % BUCKETS;
-        let position = usize::from(self.sizes[bucket]);
-        if position < BUCKET_SIZE {
-            self.values[bucket][position] = value;
-            self.origins[bucket][position] = origin;
-            self.sizes[bucket] += 1;
-        }
-    }
+    /// The buckets of three stages: hashes, sums of two, and sums of four.
+    items: Vec<[u64; BUCKET_SIZE]>,
+    sizes: [Sizes; 3],
+    /// The first stage's sizes as each run of indices began, which tell an item's run.
+    runs: Vec<Sizes>,
 }
 
 impl Search {
     pub fn new() -> Self {
         Self {
-            values: core::array::from_fn(|_| vec![[0; BUCKET_SIZE]; BUCKETS]),
-            origins: core::array::from_fn(|_| vec![[0; BUCKET_SIZE]; BUCKETS]),
+            items: vec![[0; BUCKET_SIZE]; 3 * BUCKETS],
             sizes: [[0; BUCKETS]; 3],
+            runs: vec![[0; BUCKETS]; INDICES / RUN],
         }
     }
 
-    /// Takes the hashes of consecutive indices, starting at `first`.
+    /// Takes the hashes of consecutive indices, starting at `first`. Call it in order, from 0.
     #[inline(always)]
-    pub fn add(&mut self, first: u32, hashes: impl Iterator<Item = u64>) {
-        let mut stage = Stage {
-            values: &mut self.values[0][..BUCKETS],
-            origins: &mut self.origins[0][..BUCKETS],
-            sizes: &mut self.sizes[0],
-        };
-        for (index, hash) in (first..).zip(hashes) {
-            stage.insert(hash, index);
+    pub fn add<const COUNT: usize>(&mut self, first: usize, hashes: &[u64; COUNT]) {
+        const { assert!(RUN.is_multiple_of(COUNT)) };
+        if first.is_multiple_of(RUN) {
+            self.runs[first / RUN] = self.sizes[0];
+        }
+        let buckets = &mut self.items.as_chunks_mut().0[0];
+        for (index, &hash) in (first as u64..).zip(hashes) {
+            insert::<INDEX_SHIFT>(buckets, &mut self.sizes[0], hash, index);
         }
     }
 
     pub fn run(&mut self) -> Vec<Solution> {
+        let stages = self.items.as_chunks_mut().0;
         for stage in 1..3 {
-            let ([from, to], sizes) = (&mut self.values, self.sizes[stage - 1]);
-            let mut next = Stage {
-                values: &mut to[..BUCKETS],
-                origins: &mut self.origins[stage][..BUCKETS],
-                sizes: &mut self.sizes[stage],
-            };
-            join(from, &sizes, |sum, parents| next.insert(sum, parents));
-            self.values.swap(0, 1);
+            let ((from, to), sizes) = (stages.split_at_mut(stage), self.sizes[stage - 1]);
+            let (to, new_sizes) = (&mut to[0], &mut self.sizes[stage]);
+            join::<LISTS>(&from[stage - 1], &sizes, |sum, parents| {
+                let rest = sum >> (JOIN_BITS - BUCKET_BITS);
+                insert::<PARENTS_SHIFT>(to, new_sizes, rest, parents.into());
+            });
         }
-        // The last stage has to cancel 30 bits, and its join cancels the first 15.
         let mut solutions = Vec::new();
-        join(&self.values[0], &self.sizes[2], |sum, parents| {
-            if sum.trailing_zeros() >= JOIN_BITS && solutions.len() < MAX_SOLUTIONS {
-                solutions.push(self.trace(parents));
+        join::<LAST_LISTS>(&self.items.as_chunks().0[2], &self.sizes[2], |sum, parents| {
+            let cancels = sum.trailing_zeros() >= 2 * JOIN_BITS - BUCKET_BITS;
+            if cancels && solutions.len() < MAX_SOLUTIONS {
+                solutions
+                    .push(Solution::arrange(core::array::from_fn(|it| self.trace(parents, it))));
             }
         });
         self.sizes = [[0; BUCKETS]; 3];
         solutions
     }
 
+    /// The index at one of the eight leaves below `parents`.
     #[cold]
-    fn trace(&self, root: u32) -> Solution {
-        Solution::arrange(core::array::from_fn(|leaf| {
-            (0..3).rev().fold(root, |parents, stage| {
-                let bucket = parents as usize >> (2 * POSITION_BITS);
-                match leaf >> stage & 1 {
-                    0 => {
-                        self.origins[stage][bucket][(parents as usize >> POSITION_BITS) % POSITIONS]
-                    }
-                    _ => self.origins[stage][opposite(bucket)][parents as usize % POSITIONS],
-                }
-            }) as u16
-        }))
+    #[inline(never)]
+    fn trace(&self, mut parents: u32, leaf: usize) -> u16 {
+        let (mut bucket, mut position, mut item) = (0, 0, 0);
+        for stage in (0..3).rev() {
+            let first_bucket = parents as usize >> (2 * POSITION_BITS);
+            (bucket, position) = match leaf >> stage & 1 {
+                0 => (first_bucket, (parents as usize >> POSITION_BITS) % POSITIONS),
+                _ => (opposite(first_bucket), parents as usize % POSITIONS),
+            };
+            item = self.items[stage * BUCKETS + bucket][position];
+            parents = (item >> PARENTS_SHIFT) as u32;
+        }
+        let run = self.runs.iter().rposition(|sizes| sizes[bucket] as usize <= position);
+        (run.unwrap_or(0) * RUN) as u16 | (item >> INDEX_SHIFT) as u16
+    }
+}
+
+#[inline(always)]
+fn insert<const SHIFT: u32>(buckets: &mut Buckets, sizes: &mut Sizes, sum: u64, origin: u64) {
+    let bucket = sum as usize % BUCKETS;
+    let position = sizes[bucket];
+    if let Some(item) = buckets[bucket].get_mut(position as usize) {
+        *item = (sum >> BUCKET_BITS) % (1 << SHIFT) | origin << SHIFT;
+        sizes[bucket] = position + 1;
     }
 }
 
@@ -118,23 +125,24 @@ fn opposite(bucket: usize) -> usize {
     bucket.wrapping_neg() % BUCKETS
 }
 
-/// Reports each unordered pair whose low bits cancel: its sum without those bits, and its parents.
+/// Reports each unordered pair that cancels in the low byte and in the bits that choose a list:
+/// its sum without that byte, and its parents.
 #[inline(always)]
-fn join(values: &[[u64; BUCKET_SIZE]], sizes: &[u16; BUCKETS], mut report: impl FnMut(u64, u32)) {
-    let list_of = |value: u64| (value >> 8) as usize % LISTS;
+fn join<const LISTS: usize>(buckets: &Buckets, sizes: &Sizes, mut report: impl FnMut(u64, u32)) {
     let mut next = [END_OF_LIST; POSITIONS];
     let mut pairs = [0u32; MAX_PAIRS + 1];
     for bucket in 0..=BUCKETS / 2 {
-        let [left, right] = [bucket, opposite(bucket)].map(|b| &values[b][..usize::from(sizes[b])]);
+        let [left, right] = [bucket, opposite(bucket)].map(|b| &buckets[b][..sizes[b] as usize]);
+        // The two low bytes add up to 256, unless both are zero.
+        let carry = u64::from(bucket != 0);
         let mut heads = [END_OF_LIST; LISTS];
-        for (position, &value) in (0..).zip(right) {
-            next[usize::from(position) % POSITIONS] =
-                core::mem::replace(&mut heads[list_of(value)], position);
+        for (position, (&item, next)) in (0..).zip(right.iter().zip(&mut next)) {
+            *next = core::mem::replace(&mut heads[item as usize % LISTS], position);
         }
 
         let mut count = 0;
-        for (position, &value) in (0u32..).zip(left) {
-            let partner = heads[list_of(value.wrapping_neg())];
+        for (position, &item) in (0u32..).zip(left) {
+            let partner = heads[item.wrapping_add(carry).wrapping_neg() as usize % LISTS];
             pairs[count % pairs.len()] = position << POSITION_BITS | u32::from(partner);
             count += usize::from(partner != END_OF_LIST);
         }
@@ -144,13 +152,13 @@ fn join(values: &[[u64; BUCKET_SIZE]], sizes: &[u16; BUCKETS], mut report: impl 
         while done < count.min(MAX_PAIRS) {
             let pair = pairs[done];
             let (position, partner) = (pair as usize >> POSITION_BITS, pair as usize % POSITIONS);
-            pairs[count.min(MAX_PAIRS)] = pair & !u32::from(END_OF_LIST) | u32::from(next[partner]);
+            pairs[count.min(MAX_PAIRS)] = pair & !(POSITIONS as u32 - 1) | u32::from(next[partner]);
             count += usize::from(next[partner] != END_OF_LIST);
             done += 1;
             // A bucket that is its own opposite meets each pair twice.
             if bucket != opposite(bucket) || partner <= position {
-                let sum = left[position].wrapping_add(right[partner]);
-                report(sum >> JOIN_BITS, (bucket as u32) << (2 * POSITION_BITS) | pair);
+                let sum = left[position].wrapping_add(right[partner]).wrapping_add(carry);
+                report(sum, (bucket as u32) << (2 * POSITION_BITS) | pair);
             }
         }
     }
@@ -166,7 +174,9 @@ mod tests {
         let term = |index: usize, join: u32| [1, u64::MAX][index >> join & 1] << (JOIN_BITS * join);
         let hash = |index| (0..3).fold(0u64, |sum, join| sum.wrapping_add(term(index, join)));
         let mut search = Search::new();
-        search.add(0, (0..INDICES).map(hash));
+        for index in 0..INDICES {
+            search.add(index, &[hash(index)]);
+        }
         assert_eq!(search.run().len(), MAX_SOLUTIONS);
     }
 }

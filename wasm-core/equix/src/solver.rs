@@ -1,40 +1,49 @@
 //! Hashes all 65,536 indices and hands them to the search.
 
 use crate::Solution;
-use crate::hashx::{Batch, HashX, KERNEL_LANES};
+use crate::hashx::{Batch, HashX, KERNEL_LANES, KernelMemory};
 use crate::search::{INDICES, Search};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 /// Working memory for solving. Keep one for many challenges.
 pub struct Solver {
-    batch: Box<Batch<KERNEL_LANES>>,
+    memory: Box<KernelMemory>,
     search: Search,
 }
 
 impl Default for Solver {
     fn default() -> Self {
-        Self { batch: Box::new([[0; KERNEL_LANES]; 8]), search: Search::new() }
+        Self { memory: Box::new([[0; KERNEL_LANES]; _]), search: Search::new() }
     }
 }
 
 impl Solver {
     /// All solutions for `hashx`, two on average, found with the interpreter.
     pub fn solve(&mut self, hashx: &HashX) -> Vec<Solution> {
-        self.solve_with(hashx, |batch| hashx.interpret(batch))
+        self.solve_with(hashx, None::<fn(&mut KernelMemory)>)
     }
 
-    /// Like `solve`, with `run_program` in place of [`HashX::interpret`].
+    /// Like `solve`, with `kernel`, if there is one, in place of [`HashX::interpret`].
     pub fn solve_with(
         &mut self,
         hashx: &HashX,
-        mut run_program: impl FnMut(&mut Batch<KERNEL_LANES>),
+        kernel: Option<impl Fn(&mut KernelMemory)>,
     ) -> Vec<Solution> {
-        for first in (0..INDICES as u32).step_by(KERNEL_LANES) {
-            hashx.load(&mut self.batch, |lane| u64::from(first) + lane as u64);
-            run_program(&mut self.batch);
-            self.search.add(first, hashx.finish(&self.batch).iter().copied());
+        for first in (0..INDICES).step_by(KERNEL_LANES) {
+            hashx.load(self.batch(), |lane| (first + lane) as u64);
+            match &kernel {
+                Some(run) => run(&mut self.memory),
+                None => hashx.interpret(self.batch()),
+            }
+            let hashes = hashx.finish(self.batch());
+            self.search.add(first, &hashes);
         }
         self.search.run()
+    }
+
+    fn batch(&mut self) -> &mut Batch<KERNEL_LANES> {
+        let [batch @ .., _] = &mut *self.memory;
+        batch
     }
 }

@@ -15,8 +15,12 @@ pub const GROUP: usize = 8;
 
 type Row<'a> = &'a [Cell<[u64; GROUP]>];
 
+/// Lanes are tested for a jump this many at a time, which fill two masks.
+const RUN: usize = 128;
+
 pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
-    let mut has_jumped = [false; LANES];
+    const { assert!(LANES <= 2 * RUN) };
+    let mut has_jumped = [[0; 2]; 2];
     let mut jumping = [0; LANES];
     let mut side = [[0; LANES]; 8];
 
@@ -26,11 +30,17 @@ pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
 
         let inputs = &batch[usize::from(instructions[BRANCH_INPUT].destination)];
         let mut count = 0;
-        for lane in 0..LANES {
-            let jumps = !has_jumped[lane] & (inputs[lane] as u32 & block.branch_mask == 0);
-            has_jumped[lane] |= jumps;
-            jumping[count] = lane;
-            count += usize::from(jumps);
+        for (run, (inputs, has_jumped)) in inputs.chunks(RUN).zip(&mut has_jumped).enumerate() {
+            let masks = lacking(inputs, block.branch_mask);
+            for (parity, (mask, has_jumped)) in masks.into_iter().zip(has_jumped).enumerate() {
+                let mut jumps = mask & !*has_jumped;
+                *has_jumped |= mask;
+                while jumps != 0 {
+                    jumping[count] = run * RUN + 2 * jumps.trailing_zeros() as usize + parity;
+                    count += 1;
+                    jumps &= jumps - 1;
+                }
+            }
         }
 
         if count > 0 {
@@ -38,6 +48,20 @@ pub fn run<const LANES: usize>(program: &Program, batch: &mut Batch<LANES>) {
         }
         execute(&instructions[LOOP_BODY.end..], batch, LANES);
     }
+}
+
+/// Which `inputs` have none of `bits`: a mask of the even lanes, and one of the odd lanes.
+#[inline(always)]
+fn lacking(inputs: &[u64], bits: u32) -> [u64; 2] {
+    let bits = u64x2::splat(bits.into());
+    let mut masks = u64x2::ZERO;
+    for group in inputs.as_chunks::<GROUP>().0.iter().rev() {
+        for &pair in group.as_chunks().0.iter().rev() {
+            // A comparison that holds gives -1.
+            masks = masks + masks - (u64x2::from_array(pair) & bits).simd_eq(u64x2::ZERO);
+        }
+    }
+    masks.to_array()
 }
 
 fn repeat_loop_body<const LANES: usize>(

@@ -9,12 +9,12 @@ mod emitter;
 mod generator;
 mod interpreter;
 mod last_writes;
-mod program;
+pub mod program;
 mod register_set;
 mod rng;
 mod siphash;
 
-pub use emitter::KERNEL_LANES;
+pub use emitter::{Dialect, KERNEL_LANES, KernelMemory};
 
 use alloc::vec::Vec;
 use interpreter::GROUP;
@@ -44,6 +44,11 @@ impl HashX {
         Ok(Self { program, key })
     }
 
+    /// What the seed has selected, for whoever has a compiler of their own.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
     /// The full hash of one input, as four words.
     pub fn hash(&self, input: u64) -> [u64; 4] {
         let mut batch = [[0; GROUP]; 8];
@@ -68,13 +73,13 @@ impl HashX {
         interpreter::run(&self.program, batch);
     }
 
-    /// A WebAssembly module that does what [`HashX::interpret`] does, about twice as fast.
+    /// A WebAssembly module that does what [`HashX::interpret`] does, but faster.
     ///
     /// It imports the caller's memory as `host.memory` and exports `run(address, warm_up)`. The
-    /// address is that of a [`Batch`] of [`KERNEL_LANES`] lanes; no other memory is touched.
-    /// `warm_up` empty iterations, of a few nanoseconds each, make the engine optimise the code.
-    pub fn emit_module(&self) -> Vec<u8> {
-        emitter::module(&self.program)
+    /// address is that of a [`KernelMemory`]; no other memory is touched.
+    /// If `warm_up` is not 0, it only runs so many empty iterations, to have the code optimised.
+    pub fn emit_module(&self, dialect: Dialect) -> Vec<u8> {
+        emitter::module(&self.program, dialect)
     }
 
     /// The first word of each lane's hash, once the program has run. Equi-X uses no other.

@@ -1,6 +1,6 @@
 //! Hands an emitted program to the JavaScript engine and calls the result.
 
-use postern_equix::hashx::{Batch, HashX, KERNEL_LANES};
+use postern_equix::hashx::{Dialect, HashX, KernelMemory};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
@@ -38,28 +38,31 @@ extern "C" {
     fn call_with_address(this: &Kernel, receiver: u32, address: usize, warm_up: u32);
 }
 
-/// Firefox optimises a function this size only after tens of thousands of loop iterations, which
-/// would otherwise be much of the solve. V8 needs only one batch, and more would cost time.
-const FIREFOX_WARM_UP: u32 = 80_000;
+/// Engines optimise a function only after so many loop iterations, which would otherwise be
+/// part of the solve.
+const FIREFOX_WARM_UP: u32 = 40_000;
+const V8_WARM_UP: u32 = 1_000;
 
 impl Kernel {
-    /// Fails where the host forbids compiling. Optimised code follows from a background thread.
-    pub fn compile(hashx: &HashX) -> Result<Self, JsValue> {
-        let module = Module::new(&hashx.emit_module())?;
+    /// Fails where the host forbids compiling, or lacks the wide arithmetic that is asked for.
+    /// Optimised code follows from a background thread.
+    pub fn compile(hashx: &HashX, is_wide: bool) -> Result<Self, JsValue> {
+        let is_firefox = INTERNAL_ERROR.with(Option::is_some);
+        let dialect = match (is_wide, is_firefox) {
+            (true, _) => Dialect::Wide,
+            (false, true) => Dialect::ManyLoops,
+            (false, false) => Dialect::OneLoop,
+        };
+        let module = Module::new(&hashx.emit_module(dialect))?;
         let (imports, host) = (Object::new(), Object::new());
         host.set_memory(&wasm_bindgen::memory());
         imports.set_host(&host);
         let kernel = Instance::new(&module, &imports)?.exports().run();
-        let is_firefox = INTERNAL_ERROR.with(Option::is_some);
-        kernel.invoke(&mut [[0; KERNEL_LANES]; 8], if is_firefox { FIREFOX_WARM_UP } else { 0 });
+        kernel.call_with_address(0, 0, if is_firefox { FIREFOX_WARM_UP } else { V8_WARM_UP });
         Ok(kernel)
     }
 
-    pub fn run(&self, batch: &mut Batch<KERNEL_LANES>) {
-        self.invoke(batch, 0);
-    }
-
-    fn invoke(&self, batch: &mut Batch<KERNEL_LANES>, warm_up: u32) {
-        self.call_with_address(0, batch.as_mut_ptr().expose_provenance(), warm_up);
+    pub fn run(&self, memory: &mut KernelMemory) {
+        self.call_with_address(0, memory.as_mut_ptr().expose_provenance(), 0);
     }
 }

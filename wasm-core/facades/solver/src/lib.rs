@@ -17,7 +17,7 @@ use postern_equix::effort::Challenge;
 use postern_equix::hashx::HashX;
 use wasm_bindgen::prelude::*;
 
-/// How programs are run.
+/// How programs are run. One that the host refuses gives way to the one before it.
 #[wasm_bindgen]
 #[derive(Clone, Copy)]
 pub enum Runtime {
@@ -25,6 +25,8 @@ pub enum Runtime {
     Interpreted,
     /// As a WebAssembly module each.
     Compiled,
+    /// The same, with wide arithmetic.
+    Wide,
 }
 
 /// A challenge made ready to solve.
@@ -48,7 +50,7 @@ impl Solver {
         Self { tables: postern_equix::Solver::default(), runtime }
     }
 
-    /// The runtime in use: the interpreter, once the host has refused to compile.
+    /// The runtime in use, which is not the one asked for if the host has refused that.
     #[wasm_bindgen(getter)]
     pub fn runtime(&self) -> Runtime {
         self.runtime
@@ -66,23 +68,23 @@ impl Solver {
 
     fn prepare(&mut self, challenge: &[u8]) -> Option<Box<Puzzle>> {
         let hashx = HashX::new(challenge).ok()?;
-        let kernel = match self.runtime {
-            Runtime::Interpreted => None,
-            Runtime::Compiled => Kernel::compile(&hashx).ok(),
+        let kernel = loop {
+            let (is_wide, fallback) = match self.runtime {
+                Runtime::Interpreted => break None,
+                Runtime::Compiled => (false, Runtime::Interpreted),
+                Runtime::Wide => (true, Runtime::Compiled),
+            };
+            match Kernel::compile(&hashx, is_wide) {
+                Ok(kernel) => break Some(kernel),
+                Err(_) => self.runtime = fallback,
+            }
         };
-        if kernel.is_none() {
-            self.runtime = Runtime::Interpreted;
-        }
         Some(Box::new(Puzzle { hashx, kernel }))
     }
 
     fn finish(&mut self, puzzle: Option<Box<Puzzle>>) -> Vec<Solution> {
         let Some(Puzzle { hashx, kernel }) = puzzle.as_deref() else { return Vec::new() };
-        // One closure for both runtimes, since each closure gets its own copy of the hashing code.
-        self.tables.solve_with(hashx, |batch| match kernel {
-            Some(kernel) => kernel.run(batch),
-            None => hashx.interpret(batch),
-        })
+        self.tables.solve_with(hashx, kernel.as_ref().map(|it| |memory: &mut _| it.run(memory)))
     }
 }
 
@@ -112,6 +114,18 @@ impl Prover {
         let mut solver = Solver::new(runtime);
         let puzzle = solver.prepare(&challenge.to_bytes());
         Ok(Self { solver, challenge, puzzle })
+    }
+
+    /// As [`Solver::runtime`].
+    #[wasm_bindgen(getter)]
+    pub fn runtime(&self) -> Runtime {
+        self.solver.runtime
+    }
+
+    /// Takes effect after the next step, whose program is ready already.
+    #[wasm_bindgen(setter)]
+    pub fn set_runtime(&mut self, runtime: Runtime) {
+        self.solver.runtime = runtime;
     }
 
     /// Solves the next nonce and returns the proofs that it gave, 32 bytes each.
