@@ -1,6 +1,6 @@
 import { solve, verify } from '../sdk-ts/equix/index.js';
 import { Runtime } from '../wasm-core/pkg/solver/solver.js';
-import { freshChallenges, timeArti } from './arti.js';
+import { inBaseline } from './baseline.js';
 import { withFirefoxSolver } from './browser/firefox-solver.js';
 import {
   type Contender,
@@ -9,12 +9,15 @@ import {
   type Result,
   race,
 } from './measure.js';
+import { freshChallenges, timeArti, timeTunedSolver } from './native-equix.js';
 import { solveInWorker } from './worker-solves.js';
 
 /** About the work of two tokens at the default price. The worker's start counts against it. */
 const SOLVES = 200;
 const VERIFICATIONS = 2000;
 const SOLVE_TARGET = 0.55;
+const OVER_BASELINE_TARGET = 1.15;
+const WIDE_TARGET = 0.7;
 const TWO_WORKERS_TARGET = 1.7;
 const VERIFY_TARGET = 3.5;
 
@@ -24,7 +27,12 @@ export const artiSolves: Contender = async () =>
     freshChallenges(SOLVES).map((challenge) => [challenge]),
   );
 
-export async function* solving(): AsyncGenerator<Result> {
+const tunedSolves: Contender = async () => timeTunedSolver(freshChallenges(SOLVES));
+
+export async function* solvingInNode(): AsyncGenerator<Result> {
+  const baseline: { solveInWorker(count: number): Promise<void> } = await import(
+    inBaseline('bench/worker-solves.js')
+  );
   const inWorker =
     (runtime?: Runtime): Contender =>
     () =>
@@ -39,6 +47,12 @@ export async function* solving(): AsyncGenerator<Result> {
     inWorker(),
     artiSolves,
     SOLVE_TARGET,
+  );
+  yield await race(
+    'Solve in Node, in a worker, against the baseline',
+    inWorker(),
+    () => cpuSecondsEach(SOLVES, () => baseline.solveInWorker(SOLVES)),
+    OVER_BASELINE_TARGET,
   );
   yield await race('Solve in Node, by `solve()`, against Arti', oneByOne, artiSolves, SOLVE_TARGET);
   yield await race(
@@ -55,15 +69,26 @@ export async function* solving(): AsyncGenerator<Result> {
     artiSolves,
   );
   yield await twoAgainstOne('Node', solveInWorker);
-  yield* await withFirefoxSolver(async (firefox) => [
-    await race(
-      'Solve in Firefox, in a Worker, against Arti',
-      () => firefox.time(SOLVES),
-      artiSolves,
-      SOLVE_TARGET,
-    ),
-    await twoAgainstOne('Firefox', firefox.solveInWorker),
-  ]);
+}
+
+export async function* solvingInFirefox(): AsyncGenerator<Result> {
+  for (const isWide of [false, true]) {
+    const engine = isWide ? 'Firefox with wide arithmetic' : 'Firefox';
+    yield* await withFirefoxSolver(isWide, async (firefox) => {
+      const against = (name: string, peer: Contender, target?: number): Promise<Result> =>
+        race(`Solve in ${engine}, against ${name}`, () => firefox.time(SOLVES), peer, target);
+      const baseline: Contender = () => firefox.time(SOLVES, 'solveInBaseline');
+      return [
+        await against('Arti', artiSolves, isWide ? WIDE_TARGET : SOLVE_TARGET),
+        await against('the baseline', baseline, OVER_BASELINE_TARGET),
+        ...(isWide ? [] : [await twoAgainstOne(engine, firefox.solveInWorker)]),
+      ];
+    });
+  }
+}
+
+export async function* solvingNatively(): AsyncGenerator<Result> {
+  yield await race("An attacker's tuned native solver, against Arti", tunedSolves, artiSolves);
 }
 
 function twoAgainstOne(

@@ -11,7 +11,7 @@ import {
 } from './directory/index.js';
 import { entryOverLink } from './entry/over-link.js';
 import { entryOverTor } from './entry/over-tor.js';
-import { solving, verifying } from './equix.js';
+import { solvingInFirefox, solvingInNode, solvingNatively, verifying } from './equix.js';
 import { extension } from './extension.js';
 import type { Result } from './measure.js';
 import { pageSize } from './page-size.js';
@@ -35,7 +35,9 @@ import { introductionCosts } from './tor/introductions.js';
 import { waiting } from './waiting.js';
 
 const SUBJECTS = new Map<string, () => AsyncGenerator<Result>>([
-  ['solve', solving],
+  ['solve-node', solvingInNode],
+  ['solve-firefox', solvingInFirefox],
+  ['solve-native', solvingNatively],
   ['verify', verifying],
   ['tokens', checkingTokens],
   ['gate', throughput],

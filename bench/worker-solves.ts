@@ -1,10 +1,10 @@
 import { platform } from '#platform';
 import { compileEquix } from '../sdk-ts/equix/module.js';
 import { randomBytes } from '../sdk-ts/wire/bytes.js';
-import { Runtime } from '../wasm-core/pkg/solver/solver.js';
+import type { Runtime } from '../wasm-core/pkg/solver/solver.js';
 
 /** Starts one of the SDK's workers on a fresh prefix, and ends it after `count` challenges. */
-export async function solveInWorker(count: number, runtime = Runtime.Compiled): Promise<void> {
+export async function solveInWorker(count: number, runtime?: Runtime): Promise<void> {
   const module = await compileEquix();
   const job = {
     module,

@@ -32,7 +32,7 @@ async function buildPeers() {
   await fetchCrates();
   await buildPeer('arti-equix', '');
   await buildPeer('dalek', '');
-  await buildPeer('spiral', '-Ctarget-cpu=native');
+  for (const name of ['spiral', 'tuned-equix']) await buildPeer(name, '-Ctarget-cpu=native');
   for (const name of ['xor-pass', 'chacha']) {
     await buildPeer(name, WASM_FEATURES, '--target', WASM_TARGET);
   }

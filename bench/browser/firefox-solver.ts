@@ -8,24 +8,31 @@ import webpack from 'webpack';
 import { startFakeOnion } from '../../e2e/support/fake-onion.js';
 import { launchFirefox } from '../../e2e/support/firefox.js';
 import { listenOnLoopback, ONION, serveFolder } from '../../e2e/support/servers.js';
+import { inBaseline } from '../baseline.js';
 import { firefoxCpuSeconds, untilIdle } from './firefox-cpu.js';
 
 export interface FirefoxSolver {
   solveInWorker(count: number): Promise<unknown>;
   /** The CPU seconds of the whole browser for each of `count` solves. */
-  time(count: number): Promise<number>;
+  time(count: number, solver?: 'solveInWorker' | 'solveInBaseline'): Promise<number>;
 }
 
+const PAGE = `<script src="/baseline.js"></script>
+  <script>solveInBaseline = solveInWorker</script>
+  <script src="/main.js"></script>`;
+
 export async function withFirefoxSolver<Result>(
+  hasWideArithmetic: boolean,
   use: (solver: FirefoxSolver) => Promise<Result>,
 ): Promise<Result> {
   const folder = await mkdtemp(join(tmpdir(), 'postern-bench-'));
   await bundle(folder);
-  const server = await listenOnLoopback(serveFolder(folder, '<script src="/main.js"></script>'));
+  const server = await listenOnLoopback(serveFolder(folder, PAGE));
   const onion = await startFakeOnion({ [ONION]: server.port });
   const { page, profile, close } = await launchFirefox({
     level: 'standard',
     socksPort: onion.socksPort,
+    prefs: { 'javascript.options.wasm_wide_arithmetic': hasWideArithmetic },
   });
   try {
     await page.goto(`http://${ONION}/`);
@@ -34,9 +41,9 @@ export async function withFirefoxSolver<Result>(
       page.evaluate(`solveInWorker(${count})`);
     return await use({
       solveInWorker,
-      async time(count) {
+      async time(count, solver = 'solveInWorker') {
         const before = firefoxCpuSeconds(profile);
-        await solveInWorker(count);
+        await page.evaluate(`${solver}(${count})`);
         return (firefoxCpuSeconds(profile) - before) / count;
       },
     });
@@ -47,7 +54,10 @@ export async function withFirefoxSolver<Result>(
 }
 
 function bundle(path: string): Promise<void> {
-  const entry = fileURLToPath(new URL('solver-page.js', import.meta.url));
+  const entry = {
+    main: fileURLToPath(new URL('solver-page.js', import.meta.url)),
+    baseline: inBaseline('bench/browser/solver-page.js'),
+  };
   return new Promise((resolve, reject) => {
     webpack({ mode: 'production', entry, output: { path }, performance: false }, (error, stats) => {
       if (error || stats?.hasErrors()) reject(error ?? new Error(stats?.toString('errors-only')));
