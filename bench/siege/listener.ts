@@ -28,7 +28,7 @@ export async function startListener(
   command: string[],
   port: number,
   openFiles?: number,
-): Promise<Listener> {
+): Promise<Listener & { pid: number | undefined }> {
   const limit = openFiles === undefined ? '' : `ulimit -n ${openFiles} && `;
   const child = spawn('sh', ['-c', `${limit}exec "$@"`, 'sh', ...command], {
     stdio: ['ignore', 'ignore', 'pipe'],
@@ -45,7 +45,7 @@ export async function startListener(
     }
     await sleep(50);
   }
-  return { port, stop: () => stopProcess(child) };
+  return { port, pid: child.pid, stop: () => stopProcess(child) };
 }
 
 async function accepts(port: number): Promise<boolean> {

@@ -14,7 +14,7 @@ export async function startNginx(
   folder: string,
   port: number,
   { http, connections = 16_384, openFiles }: NginxSettings,
-): Promise<Listener> {
+): Promise<Listener & { pid: number | undefined }> {
   const file = join(folder, 'nginx.conf');
   const scratch = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
   await writeFile(

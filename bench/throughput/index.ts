@@ -5,15 +5,17 @@ import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { startPostern } from '../../e2e/support/command.js';
+import { runPostern, startPostern } from '../../e2e/support/command.js';
+import { reservePort } from '../../e2e/support/ports.js';
 import { ROUTES } from '../../sdk-ts/wire/names.js';
 import { type Result, race } from '../measure.js';
 import { openMint } from '../siege/mint.js';
+import { startNginx } from '../siege/nginx.js';
 import { rawRequest } from '../siege/requests.js';
 import { ask } from '../siege/visitors.js';
 import { cpuPerRequest, type Server } from './load.js';
 
-const TARGETS = { pass: 0.85, refusal: 0.7 };
+const TARGETS = { pass: 0.8, refusal: 0.7 };
 const PASSES = 32;
 /** What Tor Browser sends for a page. */
 const NAVIGATION = [
@@ -45,6 +47,8 @@ export async function* throughput(): AsyncGenerator<Result> {
     /listening on \S*:(\d+)/,
   );
   const gate = { port: Number(running.match[1]), pid: running.pid };
+  const nginxPort = await reservePort();
+  const nginx = await startNginx(data, nginxPort, { http: nginxProxy(nginxPort, site.port) });
   try {
     const withPass: string[] = [];
     for (const token of tokens) {
@@ -69,9 +73,31 @@ export async function* throughput(): AsyncGenerator<Result> {
       () => cpuPerRequest(site, without, 200),
       TARGETS.refusal,
     );
+    yield await race(
+      'A request with a pass, against nginx',
+      () => cpuPerRequest(gate, withPass, 200),
+      () => cpuPerRequest(nginx, withPass, 200),
+    );
+    await runPostern('mode', 'auto', '--data', data);
+    yield await race(
+      'A request at a calm gate, against nginx',
+      () => cpuPerRequest(gate, without, 200),
+      () => cpuPerRequest(nginx, without, 200),
+    );
   } finally {
+    await nginx.stop();
     await running.stop();
     for (const child of children) child.kill();
     await rm(data, { recursive: true });
   }
+}
+
+/** It keeps its connections open at both ends, as the gate does. */
+function nginxProxy(port: number, sitePort: number): string {
+  return `keepalive_requests 1000000;
+    upstream site { server 127.0.0.1:${sitePort}; keepalive 64; keepalive_requests 1000000; }
+    server {
+      listen 127.0.0.1:${port};
+      location / { proxy_pass http://site; proxy_http_version 1.1; proxy_set_header Connection ""; }
+    }`;
 }
