@@ -67,7 +67,7 @@ export class Admission {
     const { request, site } = visit;
     let outcome: Outcome = TOKEN_NEEDED;
     for (const value of passesIn(request.headers.cookie)) {
-      const pass = this.#passes.open(visit, value);
+      const pass = this.#passes.open(visit, value, request.socket);
       if (outcome instanceof Refusal || !(pass instanceof Refusal)) outcome = pass;
       if (pass instanceof Refusal) continue;
       if (pass.recalling) return pass.recalling.then(() => this.heldPass(visit));

@@ -8,10 +8,12 @@
  */
 
 import { randomBytes } from 'node:crypto';
+import type { Socket } from 'node:net';
 import { PASS_COOKIE } from '../../sdk-ts/wire/names.js';
 import type { Clock } from '../common/clock.js';
 import { FairTable } from '../common/fair-table.js';
 import { sha256 } from '../common/hash.js';
+import { Chain } from '../common/http/chain.js';
 import type { Secret } from '../common/secret.js';
 import { siteCookie } from './http/cookies.js';
 import { comesFromBrowser } from './http/own-pages.js';
@@ -22,6 +24,7 @@ import { rankOf } from './policy/classes.js';
 import { OPEN_PAGE_SECONDS } from './policy/policy.js';
 import { Refusal } from './refusal.js';
 import type { Settings } from './settings/schema.js';
+import { ShownCookies } from './shown-cookies.js';
 import type { SiteClocks } from './site-clocks.js';
 import { briefLedger, type Store } from './store/store.js';
 
@@ -45,6 +48,12 @@ export type PassRecord = Pick<Pass, 'id' | 'queueClass' | 'expiries' | 'isIntrod
   tokens: number;
 };
 
+interface Cookie {
+  id: string;
+  kind: PassKind;
+  expires: number;
+}
+
 interface PassTableDeps {
   secret: Secret;
   store: Pick<Store, 'tally'>;
@@ -55,10 +64,13 @@ interface PassTableDeps {
 
 export class PassTable {
   readonly #sealer: Sealer;
+  readonly #cookies = new ShownCookies((value, site) => this.#unseal(value, site));
   readonly #deps: PassTableDeps;
   readonly #byId = new Map<string, Pass>();
   /** Used-up passes give way first, and then the lowest lane's that has lain idle longest. */
   readonly #places: FairTable<Pass>;
+  /** Those that have changed since a place was last needed, in that order. */
+  readonly #changed = new Chain<Pass>();
   /** The passes whose latest use the store has not been told of. */
   readonly #unsaved = new Set<Pass>();
 
@@ -104,13 +116,16 @@ export class PassTable {
     return isLive ? pass : new Refusal('pass-expired');
   }
 
-  /** The pass behind a cookie's value, which may be used up. Notes the cookie's expiry in the visit. */
-  open(visit: Visit, value: string): Pass | Refusal {
-    const bytes = this.#sealer.open(value, visit.site);
-    if (bytes === undefined) return new Refusal('pass-invalid');
-    const expires = bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT);
-    const id = bytes.toString('latin1', ID_AT, SEAL_AT);
-    const overdue = this.#deps.clocks(visit.site).now() - expires;
+  /**
+   * The pass behind a cookie's value, which may be used up. Notes the cookie's expiry in the visit.
+   * `socket` is the connection that is likely to show it again.
+   */
+  open(visit: Visit, value: string, socket?: Socket): Pass | Refusal {
+    const { site } = visit;
+    const cookie = socket ? this.#cookies.read(socket, value, site) : this.#unseal(value, site);
+    if (cookie === undefined) return new Refusal('pass-invalid');
+    const { id, kind, expires } = cookie;
+    const overdue = this.#deps.clocks(site).now() - expires;
     if (overdue >= 0) {
       if (overdue < OPEN_PAGE_SECONDS) visit.lapsedPass = id;
       return new Refusal('pass-expired');
@@ -119,7 +134,7 @@ export class PassTable {
     const known = this.#byId.get(id);
     // A replica may have renewed it.
     if (known && expires > known.expires) this.#extend(known, expires);
-    return known ?? this.#recall(id, KINDS[bytes.readUInt8(LANE_AT)] ?? 'waited', expires);
+    return known ?? this.#recall(id, kind, expires);
   }
 
   /** Keeps a pass that is in use from lapsing. */
@@ -148,7 +163,8 @@ export class PassTable {
   /** After its balance or its lane has changed. */
   noteChange(pass: Pass): void {
     if (!this.#places.has(pass)) return;
-    this.#places.set(pass, placeOf(pass), undefined);
+    this.#changed.remove(pass.change);
+    pass.change = this.#changed.add(pass);
     const isLow = this.#requestsLeft(pass) < ALLOWANCE_WITHOUT_BALANCE && !pass.isIntroduced;
     if (!isLow || pass.savedUse === this.#useOf(pass)) return;
     if (pass.balance.isUsedUp) void this.#save(pass);
@@ -184,7 +200,25 @@ export class PassTable {
       if (pass.expires > now) continue;
       this.#byId.delete(pass.id);
       this.#places.delete(pass);
+      this.#changed.remove(pass.change);
       this.#unsaved.delete(pass);
+    }
+  }
+
+  #unseal(value: string, site: string): Cookie | undefined {
+    const bytes = this.#sealer.open(value, site);
+    if (bytes === undefined) return undefined;
+    return {
+      id: bytes.toString('latin1', ID_AT, SEAL_AT),
+      kind: KINDS[bytes.readUInt8(LANE_AT)] ?? 'waited',
+      expires: bytes.readUIntBE(EXPIRY_AT, ID_AT - EXPIRY_AT),
+    };
+  }
+
+  #placeChanged(): void {
+    for (const pass of this.#changed) {
+      this.#changed.remove(pass.change);
+      this.#places.set(pass, placeOf(pass), undefined);
     }
   }
 
@@ -205,6 +239,7 @@ export class PassTable {
   }
 
   #add(pass: Pass): Pass {
+    this.#placeChanged();
     this.#byId.set(pass.id, pass);
     const loser = this.#places.set(pass, placeOf(pass), undefined);
     if (loser) {
@@ -216,6 +251,7 @@ export class PassTable {
 
   /** Of the pass that a new one would push out. */
   #lowestRank(): number {
+    this.#placeChanged();
     const places = this.#places;
     const loser = places.size < places.capacity ? undefined : places.loser;
     return loser ? placeOf(loser) : -1;

@@ -1,5 +1,6 @@
 /** One pass, as the gate that serves it knows it. */
 
+import type { Link } from '../common/http/chain.js';
 import { Balance } from './policy/balance.js';
 import type { QueueClass } from './policy/classes.js';
 import { Flow } from './policy/flow.js';
@@ -21,6 +22,8 @@ export class Pass implements Holder {
   savedUse = 0;
   /** Settles when the store has said how much of it was used before. */
   recalling: Promise<void> | undefined;
+  /** Its place among those that the table has yet to sort in again. */
+  change: Link<Pass> | undefined;
 
   constructor(id: string, kind: PassKind, expires: number, tokens: number) {
     this.id = id;

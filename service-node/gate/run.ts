@@ -23,6 +23,8 @@ interface Remains {
 export async function runGate(read: ReadSettings): Promise<void> {
   // V8 would let a flood's garbage grow to four times what is live before collecting it.
   setFlagsFromString('--heap-growing-percent=30');
+  // Once some requests have lived long, V8 would put all later ones in the old heap, for good.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const [signals, predecessor, atExit] = [new Signals(), findPredecessor(), new Cleanup()];
   try {
     const remains = await serve({ read, signals, predecessor, atExit });

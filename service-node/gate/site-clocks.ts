@@ -23,7 +23,14 @@ export function maskedClocks(secret: Secret, host: Clock): SiteClocks {
       const own = new MaskedClock(secret.derive('clock', site));
       const at = (time: number): number =>
         Math.floor(time + (common.offsetAt(time) + own.offsetAt(time)) / 2);
-      clock = { at, now: () => at(host()) };
+      // A flood asks many times in each of the host's milliseconds.
+      let [asked, shown] = [Number.NaN, 0];
+      const now = (): number => {
+        const time = host();
+        if (time !== asked) [asked, shown] = [time, at(time)];
+        return shown;
+      };
+      clock = { at, now };
       clocks.set(site, clock);
     }
     return clock;

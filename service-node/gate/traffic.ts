@@ -127,7 +127,7 @@ export class Traffic {
     rankConnection(request.socket, rankOf(job.queueClass), job.flow);
     const charged = job.balance && pass;
     if (charged) passes.noteChange(charged);
-    response.once('close', () => {
+    response.on('close', () => {
       if (job.state === 'waiting' && !job.heldBack) job.release();
       if (charged) passes.noteChange(charged);
     });

@@ -16,6 +16,7 @@ export class Chain<Item> {
   #first: Link<Item> | undefined;
   #last: Link<Item> | undefined;
   #size = 0;
+  #loops = 0;
 
   get size(): number {
     return this.#size;
@@ -42,7 +43,8 @@ export class Chain<Item> {
     else this.#first = next;
     if (next) next.previous = previous;
     else this.#last = previous;
-    // It keeps `previous`, by which a loop that stands on it finds its way back.
+    // A loop that stands on it needs the way back. Otherwise that would keep earlier items alive.
+    if (this.#loops === 0) link.previous = undefined;
     link.next = undefined;
     link.isRemoved = true;
     this.#size -= 1;
@@ -50,11 +52,16 @@ export class Chain<Item> {
 
   /** Oldest first. As with a `Set`, a loop may add and remove items, and sees the changes. */
   *[Symbol.iterator](): IterableIterator<Item> {
-    let link = this.#first;
-    while (link) {
-      yield link.item;
-      while (link?.isRemoved) link = link.previous;
-      link = link ? link.next : this.#first;
+    this.#loops += 1;
+    try {
+      let link = this.#first;
+      while (link) {
+        yield link.item;
+        while (link?.isRemoved) link = link.previous;
+        link = link ? link.next : this.#first;
+      }
+    } finally {
+      this.#loops -= 1;
     }
   }
 }

@@ -56,8 +56,8 @@ export class ConnectionTable {
   /** Those with a request, longest unchecked first. */
   readonly #busy = new Chain<Progress>();
   /**
-   * Places matter only when a connection comes or goes. Until then each connection's latest move
-   * waits here, so that its requests cost the tables nothing.
+   * While the porch has room, places matter only when a connection comes or goes. Until then each
+   * connection's latest move waits here, so that its requests cost the tables nothing.
    */
   readonly #pending = new Chain<Standing>();
   readonly #cap: number;
@@ -135,6 +135,8 @@ export class ConnectionTable {
     this.#pending.remove(standing.pending);
     standing.pending = this.#pending.add(standing);
     standing.move = move;
+    // A move into a full porch pushes another out, which cannot wait.
+    if (this.#porch.size + this.#pending.size > this.#porch.capacity) this.#settle();
   }
 
   #settle(): void {

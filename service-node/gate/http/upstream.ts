@@ -50,7 +50,7 @@ export class Upstream {
 
   /** For the gate's own requests, which keep their own time. Each has a connection to itself. */
   readonly sendOwn = (options: RequestOptions): ClientRequest =>
-    this.#connections.request({ ...options, timeout: 0 }, hostIn(options), false);
+    this.#connections.alone({ ...options, timeout: 0 }, hostIn(options));
 
   close(): void {
     this.#connections.close();
@@ -62,8 +62,11 @@ export class Upstream {
     const headers = headersForSite(request, isTrusted);
     if (isWebSocket(request)) headers.push(...UPGRADE);
     else if (!isShared) headers.push('Connection', 'close');
-    const options = { method: request.method, path: targetAsSent(request), headers, timeout };
-    const outgoing = this.#connections.request(options, request.headers.host, isShared);
+    const path = targetAsSent(request);
+    const { host } = request.headers;
+    const outgoing = isShared
+      ? this.#connections.shared(path, headers, timeout, host)
+      : this.#connections.alone({ method: request.method, path, headers, timeout }, host);
 
     visit.cut = () => outgoing.destroy();
 
@@ -97,7 +100,7 @@ export class Upstream {
       // On a new connection. A request that makes the site hang up must not empty the pool.
       this.#send(visit, job, timeout, false);
     };
-    response.once('close', onClose);
+    response.on('close', onClose);
     onSiteSilence(outgoing, () => fail(timedOut(timeout)));
     outgoing.on('error', (error) => {
       if (request.socket.destroyed) return;

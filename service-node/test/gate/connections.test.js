@@ -1,5 +1,6 @@
 /** Who gives way when connections reach their cap. */
 
+import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ConnectionTable } from '#service/common/http/connection-table.js';
 import { Connections } from '#service/common/http/connections.js';
@@ -89,4 +90,40 @@ test('a drain waits until a slow reader has the whole of a response', async () =
   reader.socket.resume();
   await closed;
   expect((await reader.rest()).slice(-4)).toBe('xend');
+});
+
+test('moves that the table puts off do not change who gives way', () => {
+  const step = fc.tuple(fc.constantFrom('add', 'ask', 'ask', 'ask', 'close'), fc.nat(), fc.nat(2));
+  const closedIn = (steps, isPrompt) => {
+    const [table, open, closed] = [new ConnectionTable(12, () => 0), [], []];
+    const close = (socket) =>
+      closed.push(...open.splice(open.indexOf(socket), 1).map((it) => it.id));
+    for (const [id, [action, which, rank]] of steps.entries()) {
+      const socket = open[which % open.length];
+      if (action === 'add' || socket === undefined) {
+        const added = { id, on() {}, destroy: () => close(added) };
+        open.push(added);
+        table.add(added);
+      } else if (action === 'close') {
+        close(socket);
+        table.remove(socket);
+      } else {
+        socket.isBusy = !socket.isBusy;
+        if (socket.isBusy) table.begin(socket, {});
+        else table.finish(socket);
+        if (socket.isBusy && rank > 0) table.rank(socket, rank, socket);
+      }
+      // News of any connection makes it catch up.
+      if (isPrompt) table.noteCircuit({});
+    }
+    return closed;
+  };
+  const crowd = Array(12).fill(['add', 0, 0]);
+  fc.assert(
+    fc.property(fc.array(step, { minLength: 40, maxLength: 80 }), (steps) => {
+      const all = [...crowd, ...steps, ...crowd];
+      expect(closedIn(all, false)).toEqual(closedIn(all, true));
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
 });

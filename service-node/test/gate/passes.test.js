@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { Agent, get } from 'node:http';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ROUTES } from '#sdk/wire/names.js';
 import { DAY, startGate } from '../support/gate.js';
@@ -38,6 +40,28 @@ describe('a pass', () => {
     expect(await use(gate, await buyPass(gate, SITE))).toMatchObject(refused('pass-invalid'));
     expect(await use(gate, await buyPass(other, gate.host))).toMatchObject(refused('pass-invalid'));
     expect(gate.site.seen).toEqual([]);
+  });
+
+  test('vouches for nothing else on the connection that has shown it', async () => {
+    const gate = await startGate({ passSeconds: 60 });
+    const value = (await buyPass(gate)).slice('postern='.length);
+    const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+    onTestFinished(() => agent.destroy());
+    const ports = new Set();
+    const statusOf = async (value, host = gate.host) => {
+      const headers = { ...CLIENT, host, cookie: `postern=${value}` };
+      const [response] = await once(get({ port: gate.port, agent, headers }), 'response');
+      ports.add(response.socket.localPort);
+      await once(response.resume(), 'end');
+      return response.statusCode;
+    };
+    expect(await statusOf(value)).toBe(200);
+    expect(await statusOf(altered(value, 47))).toBe(401);
+    expect(await statusOf(value, SITE)).toBe(401);
+    expect(await statusOf(value)).toBe(200);
+    gate.now += 60;
+    expect(await statusOf(value)).toBe(401);
+    expect(ports.size).toBe(1);
   });
 
   test('is refused once expired', async () => {

@@ -56,3 +56,17 @@ test('an early answer arrives, though the site then closes on the rest of the up
     expect([reply.status, reply.text]).toEqual([413, 'too big']);
   }
 });
+
+test.each([
+  [1, 2],
+  [5, 1],
+])('two requests to a site that keeps connections for %i s take %i', async (seconds, count) => {
+  const sockets = [];
+  const answer = head('HTTP/1.1 200 OK', 'Content-Length: 0', `Keep-Alive: timeout=${seconds}`);
+  const site = await startTcpSite((socket) => {
+    sockets.push(socket.on('data', () => socket.write(answer)));
+  });
+  const gate = await startGate({ site, mode: 'open' });
+  for (const path of ['/one', '/two']) expect((await ask(gate, path)).status).toBe(200);
+  expect(sockets).toHaveLength(count);
+});
