@@ -47,4 +47,4 @@ for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
     throw new Error(`${name} fails on the input in ${file}`, { cause: errorInstance });
   }
 }
-console.error(`${inputs} inputs, no finding`);
+console.error(`${name}: ${inputs} inputs, no finding`);

@@ -7,9 +7,10 @@ import { fuzzCrate } from './lib/cargo.js';
 import { root } from './lib/paths.js';
 import { outputOf, run } from './lib/programs.js';
 import { Failure, failureOf, say, script } from './lib/script.js';
+import { together } from './lib/together.js';
 import { setUp } from './setup/index.js';
 
-const USAGE = 'usage: npm run fuzz -- [TARGET...] [--seconds N] [--replay FILE]';
+const USAGE = 'usage: npm run fuzz -- [TARGET...] [--seconds N] [--jobs N] [--replay FILE]';
 const output = join(fuzzCrate, 'target');
 const results = join(output, 'corpus');
 
@@ -70,21 +71,27 @@ function readArguments(args) {
     const { positionals, values } = parseArgs({
       args,
       allowPositionals: true,
-      options: { seconds: { type: 'string', default: '60' }, replay: { type: 'string' } },
+      options: {
+        seconds: { type: 'string', default: '60' },
+        jobs: { type: 'string', default: '1' },
+        replay: { type: 'string' },
+      },
     });
-    if (!/^[1-9]\d{0,6}$/.test(values.seconds)) throw new Error('--seconds takes a whole number');
+    for (const name of /** @type {const} */ (['seconds', 'jobs'])) {
+      if (!/^[1-9]\d{0,6}$/.test(values[name])) throw new Error(`--${name} takes a whole number`);
+    }
     const replay = values.replay && resolve(process.env.INIT_CWD ?? '', values.replay);
     if (replay && (positionals.length !== 1 || !existsSync(replay))) {
       throw new Error('--replay takes one target and a file that exists');
     }
-    return { names: positionals, seconds: values.seconds, replay };
+    return { names: positionals, seconds: values.seconds, jobs: Number(values.jobs), replay };
   } catch (error) {
     throw new Failure(`${/** @type {Error} */ (error).message}\n${USAGE}`, 2);
   }
 }
 
 await script(async (args) => {
-  const { names, ...options } = readArguments(args);
+  const { names, jobs, ...options } = readArguments(args);
   await build(await setUp());
   const fuzzers = await typeScriptFuzzers();
   const isKnown = (/** @type {string} */ name) => Object.hasOwn(fuzzers, name);
@@ -94,12 +101,19 @@ await script(async (args) => {
   }
 
   mkdirSync(results, { recursive: true });
+  /** @type {string[]} */
   const failed = [];
-  for (const [name, fuzz] of Object.entries(fuzzers)) {
-    if (names.length > 0 && !names.includes(name)) continue;
-    say(`fuzzing ${name}`);
-    if (await failureOf(() => fuzz(options))) failed.push(name);
+  const waiting = Object.entries(fuzzers).filter(
+    ([it]) => names.length === 0 || names.includes(it),
+  );
+  async function takeTurns() {
+    for (let next = waiting.shift(); next; next = waiting.shift()) {
+      const [name, fuzz] = next;
+      say(`fuzzing ${name}`);
+      if (await failureOf(() => fuzz(options))) failed.push(name);
+    }
   }
+  await together(waiting.slice(0, jobs).map(takeTurns));
   if (failed.length > 0) {
     throw new Failure(`findings in ${failed.join(', ')}: --replay repeats the input saved above`);
   }

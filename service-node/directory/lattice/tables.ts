@@ -9,7 +9,7 @@ import { MAX_WAITING_QUERIES, QueryQueue } from './query-queue.js';
 import type { Run, TableThreads } from './table-threads.js';
 
 /** More would save little, and delay the first of them. */
-const QUERIES_PER_PASS = 8;
+const QUERIES_PER_PASS = 16;
 /** Values are copied on their way to the builder, so it is given few at once. */
 const STAGE_STEP = 256;
 

@@ -159,9 +159,9 @@ test('bad queries are refused, and the queue is bounded', async () => {
   expect(hold.seen).toEqual(['answer', 'answer']);
 });
 
-test('waiting queries share a pass, eight at a time, and each gets its own answer', async () => {
+test('waiting queries share a pass, sixteen at a time, and each gets its own answer', async () => {
   const directory = await startDirectory();
-  const services = Array.from({ length: 10 }, () => sample());
+  const services = Array.from({ length: 18 }, () => sample());
   for (const service of services) await upload(directory, service);
   await directory.core.settled();
   const length = queryBytes(await layoutOf(directory));
@@ -175,7 +175,7 @@ test('waiting queries share a pass, eight at a time, and each gets its own answe
   const wrong = post(directory, 'query', Buffer.alloc(length, 0xff));
   await until(() => waiting().length === 1);
   const found = services.map(({ address }) => find(directory, address));
-  await until(() => waiting().length === 11);
+  await until(() => waiting().length === 19);
   hold.release();
 
   const texts = (await Promise.all(found)).map(({ descriptor }) => descriptor.text);
