@@ -7,7 +7,8 @@ import { compileAsset } from '../../../sdk-ts/common/webassembly.js';
 import init, { help, initSync, shareWork, Table } from '../../../wasm-core/pkg/table/table.js';
 import { nativeAddon } from '../../common/native.js';
 
-export type Role = 'builder' | 'answerer';
+/** The archivist answers in the old layout, from a folded table. */
+export type Role = 'builder' | 'answerer' | 'archivist';
 
 export interface Start {
   role: Role;
@@ -17,7 +18,8 @@ export interface Start {
   ports: MessagePort[];
 }
 
-const POOLS = { builder: 0, answerer: 1 };
+/** The archivist has no helpers, so any will do for it. */
+const POOLS = { builder: 0, answerer: 1, archivist: 0 };
 /** Where queries take every core, this leaves an update about a tenth of the time. */
 const BUILDER_NICENESS = 10;
 const NICEST = 19;
@@ -59,7 +61,7 @@ async function join([port]: MessagePort[]): Promise<WebAssembly.Memory> {
 
 function takePriority(role: Role): void {
   // Elsewhere a priority belongs to the whole process.
-  if (role !== 'builder' || process.platform !== 'linux') return;
+  if (role === 'answerer' || process.platform !== 'linux') return;
   try {
     setPriority(Math.min(getPriority() + BUILDER_NICENESS, NICEST));
   } catch {

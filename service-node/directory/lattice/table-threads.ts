@@ -32,6 +32,8 @@ export class TableThreads {
   readonly #workers: Worker[] = [];
   readonly #pending: Pending[][] = [];
   readonly #onEnd: () => void;
+  readonly #toArchivist = new MessageChannel();
+  #archivist: Run | undefined;
 
   /** Each of the two shares its work among `threads`. */
   constructor(onEnd: () => void, threads = Math.min(availableParallelism(), MAX_THREADS)) {
@@ -45,7 +47,7 @@ export class TableThreads {
     ].map((it) => ({ ...it, channel: new MessageChannel() }));
 
     // The builder sends the others its memory past this thread, which would keep it alive too long.
-    const ports = others.map(({ channel }) => channel.port1);
+    const ports = [...others.map(({ channel }) => channel.port1), this.#toArchivist.port1];
     this.builder = this.#tasksFor(this.#start(WORKER, 'builder', threads, ports));
     this.answerer = this.builder('sharesMemory').then((shares) => {
       if (this.failure) throw this.failure;
@@ -58,7 +60,17 @@ export class TableThreads {
     });
   }
 
+  /** One slow thread that holds up neither of the others. Most directories never need it. */
+  async archivist(): Promise<Run> {
+    if ((await this.answerer) === this.builder) return this.builder;
+    if (this.failure) throw this.failure;
+    const { port2 } = this.#toArchivist;
+    this.#archivist ??= this.#tasksFor(this.#start(WORKER, 'archivist', 1, [port2]));
+    return this.#archivist;
+  }
+
   async end(): Promise<void> {
+    this.#toArchivist.port2.close();
     this.#fail(new Error('its threads were ended'));
     await Promise.all(this.#workers.map((worker) => worker.terminate()));
   }

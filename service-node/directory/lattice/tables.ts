@@ -18,34 +18,44 @@ export class Tables {
   current: QueryQueue | undefined;
   /** While there is one, the layout stays as it is. */
   previous: QueryQueue | undefined;
+  readonly #threads: TableThreads;
   readonly #builder: Run;
   readonly #answerer: Run;
   /** The number of the table that the next is built from. */
   #latest: number;
 
-  private constructor(builder: Run, answerer: Run, empty: number) {
-    this.#builder = builder;
+  private constructor(threads: TableThreads, answerer: Run, empty: number) {
+    this.#threads = threads;
+    this.#builder = threads.builder;
     this.#answerer = answerer;
     this.#latest = empty;
   }
 
-  static async open({ builder, answerer }: TableThreads, capacity: number): Promise<Tables> {
-    const [thread, empty] = await Promise.all([answerer, builder('create', capacity)]);
-    return new Tables(builder, thread, empty);
+  static async open(threads: TableThreads, capacity: number): Promise<Tables> {
+    const [answerer, empty] = await Promise.all([
+      threads.answerer,
+      threads.builder('create', capacity),
+    ]);
+    return new Tables(threads, answerer, empty);
   }
 
   /** Resolves to the new keys that collide, which have to wait until the layout may change. */
   async update(keys: string[], source: RecordSource): Promise<string[]> {
+    // Taken at one moment, or a record could come in before the one whose place it took has gone.
+    const served = new Set(keys.filter((key) => source.serves(key)));
     await this.#foldPrevious();
-    const [old, served] = [this.#latest, [] as string[]];
+    const old = this.#latest;
     for (let at = 0; at < keys.length; at += STAGE_STEP) {
-      const step = keys.slice(at, at + STAGE_STEP);
-      served.push(...step.filter((key) => source.serves(key)));
-      const changes = step.map((key): [string, Uint8Array | undefined] => [key, source.value(key)]);
+      const changes = keys
+        .slice(at, at + STAGE_STEP)
+        .map((key): [string, Uint8Array | undefined] => [
+          key,
+          served.has(key) ? source.value(key) : undefined,
+        ]);
       await this.#builder('stage', old, changes);
     }
     const mayMove = this.previous === undefined;
-    const { number, layout, leftOut } = await this.#builder('update', old, served, mayMove);
+    const { number, layout, leftOut } = await this.#builder('update', old, [...served], mayMove);
     await this.#answerer('claim', number);
     this.#latest = number;
 
@@ -62,16 +72,21 @@ export class Tables {
     if (!previous || !current) return;
     this.previous = undefined;
     previous.dismiss(current.layout);
-    await this.#drop(previous.table.number);
+    const { thread, number } = previous.table;
+    // The archivist may be in a long pass. If it dies, the threads say so.
+    thread('drop', number).catch(() => {});
+    await this.#drop(number);
   }
 
-  /** There is memory for two whole tables. A folded one is slow, so the builder answers from it. */
+  /** There is memory for two whole tables. A folded one is slow, so it gets its own thread. */
   async #foldPrevious(): Promise<void> {
     const { previous } = this;
     if (!previous || previous.table.queriesPerPass !== QUERIES_PER_PASS) return;
     const whole = previous.table.number;
     const number = await this.#builder('fold', whole);
-    previous.table = { thread: this.#builder, number, queriesPerPass: MAX_WAITING_QUERIES };
+    const thread = await this.#threads.archivist();
+    await thread('claim', number);
+    previous.table = { thread, number, queriesPerPass: MAX_WAITING_QUERIES };
     await this.#drop(whole);
   }
 

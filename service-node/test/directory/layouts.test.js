@@ -98,7 +98,7 @@ test('lookups are answered from the old table while the next is built', async ()
 });
 
 test('after a new layout the old one is honoured, and further collisions wait', async () => {
-  const { table, layout, set, find, findIn } = await startTable();
+  const { table, workers, layout, set, find, findIn } = await startTable();
   expect(await layout()).toEqual(STANDARD);
   const pair = colliding(STANDARD);
   set([...pair, STEADY], 'second');
@@ -121,7 +121,14 @@ test('after a new layout the old one is honoured, and further collisions wait', 
     'chosen',
     undefined,
   ]);
+
+  // Its queries neither wait for an update nor hold one up.
+  const hold = holdTasks(workers.builder, 'update');
+  set([STEADY], 'fourth');
+  await until(() => hold.held.length === 1);
   expect(await findIn(STANDARD, STEADY)).toBe('first');
+  expect(hold.seen).not.toContain('answer');
+  hold.release();
   expect(await findIn(Buffer.from(moved).fill(1, 0, 16), STEADY)).toEqual(moved);
 });
 
