@@ -1,5 +1,6 @@
 /** The optional add-on: `wasm-core/native`, with the interfaces of two WebAssembly modules. */
 
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as issuer from '../../wasm-core/pkg/issuer/issuer.js';
 import type * as table from '../../wasm-core/pkg/table/table.js';
@@ -18,11 +19,23 @@ export type Engine =
 
 const FILE = `../../wasm-core/addon/${process.platform}-${process.arch}.node`;
 
+const UNLOADABLE = 'this system cannot load the add-on';
+
 let loaded: Addon | string | undefined;
 
 /** Throws if there is none that runs here. */
 export function requireAddon(): Addon {
-  return createRequire(import.meta.url)(FILE);
+  const require = createRequire(import.meta.url);
+  // Loading a part of a library would end the process.
+  if (isCutShort(readFileSync(require.resolve(FILE)))) throw new Error('the add-on is cut short');
+  return require(FILE);
+}
+
+/** A 64-bit ELF file ends with its section headers, and says where they start and how many. */
+function isCutShort(file: Buffer): boolean {
+  if (file.toString('latin1', 0, 6) !== '\x7fELF\x02\x01') return false;
+  const headers = file.readUInt16LE(58) * file.readUInt16LE(60);
+  return file.length < Number(file.readBigUInt64LE(40)) + headers;
 }
 
 /** The add-on, or why it is not used. */
@@ -34,7 +47,7 @@ function load(): Addon | string {
     // Only the kind of error, since its message names this host's folders.
     return (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND'
       ? `there is no add-on for ${process.platform} ${process.arch}`
-      : 'this system cannot load the add-on';
+      : UNLOADABLE;
   }
 }
 
@@ -53,4 +66,9 @@ export function describeEngine(engine: Engine): string {
   return engine.build === 'native'
     ? `native (${engine.kernel})`
     : `WebAssembly (${engine.because})`;
+}
+
+/** Whether there is an add-on that should serve, and does not. */
+export function isAddonBroken(): boolean {
+  return nativeAddon() === undefined && loaded === UNLOADABLE;
 }

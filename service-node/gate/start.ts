@@ -4,6 +4,7 @@ import { loopbackAddress } from '../common/http/endpoint.js';
 import { socketsFromSystemd } from '../common/http/systemd-sockets.js';
 import type { Cleanup } from '../common/lifecycle.js';
 import { type Log, say, throttled } from '../common/log.js';
+import { isAddonBroken } from '../common/native.js';
 import type { Admin } from './admin/admin.js';
 import type { RouteOptions } from './admin/routes.js';
 import { openAdminSocket } from './admin/socket.js';
@@ -84,6 +85,7 @@ export async function startGate(
   await sockets.acceptOnInherited(say);
   await keptMode.dropIfStale(gate.settings.mode);
 
+  if (isAddonBroken()) say('the native add-on cannot be loaded, so tokens are checked more slowly');
   if (admin) say(`admin listener on http://${admin.address}`);
   say(`gate listening on ${listeners.places.join(' and ')} in ${gate.policy.mode} mode`);
   const { address, settled } = listeners.ownTor ?? {};

@@ -160,5 +160,13 @@ describe('the build in use', () => {
     expect(engineWith(() => {})).toMatch(/^WebAssembly \(there is no add-on for \w+ \w+\)$/);
     const broken = (path) => writeFileSync(path, 'not a library');
     expect(engineWith(broken)).toBe('WebAssembly (this system cannot load the add-on)');
+    // Any large library will do, and this one is there even without the add-on.
+    const library = readFileSync(
+      new URL(`node_modules/@lmdb/lmdb-linux-${process.arch}/node.napi.glibc.node`, root),
+    );
+    for (const length of [40, 4096, library.length >> 1]) {
+      const cut = (path) => writeFileSync(path, library.subarray(0, length));
+      expect(engineWith(cut)).toBe('WebAssembly (this system cannot load the add-on)');
+    }
   });
 });
