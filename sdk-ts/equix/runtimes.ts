@@ -21,19 +21,22 @@ export function solveAtBestSpeed(prover: Switchable, step: () => void): never {
 }
 
 function fastest(prover: Switchable, step: () => void): Runtime {
-  const current = prover.runtime;
-  let [best, timeToBeat] = [current, MARGIN * timeOf(step)];
-  for (const runtime of [Runtime.Wide, Runtime.Compiled, Runtime.Interpreted]) {
-    if (runtime === current) continue;
+  const timeWith = (runtime: Runtime): number => {
     prover.runtime = runtime;
     // This one still runs what was prepared before, and the next may run unoptimised code.
     step();
-    if (prover.runtime !== runtime) continue;
+    if (prover.runtime !== runtime) return Infinity;
     step();
-    const time = timeOf(step);
-    if (time < timeToBeat) [best, timeToBeat] = [runtime, time];
+    return timeOf(step);
+  };
+  const current = prover.runtime;
+  let [best, bestTime] = [current, MARGIN * timeOf(step)];
+  for (const runtime of [Runtime.Wide, Runtime.Compiled, Runtime.Interpreted]) {
+    const time = runtime === current ? Infinity : timeWith(runtime);
+    if (time < bestTime) [best, bestTime] = [runtime, time];
   }
-  return best;
+  // The machine may have stalled in the first timing.
+  return best !== current && bestTime < MARGIN * timeWith(current) ? best : current;
 }
 
 function timeOf(step: () => void): number {

@@ -18,7 +18,7 @@ function sharesOf(prover, costs, endMs, solve = () => {}) {
   let prepared = prover.runtime;
   const step = () => {
     const name = Runtime[prepared];
-    solve();
+    now += solve(now) ?? 0;
     prepared = prover.runtime;
     now += costs[name];
     shares[name] += costs[name] / endMs;
@@ -36,6 +36,12 @@ test.each([
   expect(sharesOf({ runtime: Runtime.Wide }, costs, 120_000)[name]).toBeGreaterThan(0.9);
 });
 
+test('a stall in a trial does not hand the work to a slower runtime', () => {
+  const costs = { Wide: 10, Compiled: 12, Interpreted: 30 };
+  const stall = (now) => (now === 5050 ? 400 : 0);
+  expect(sharesOf({ runtime: Runtime.Wide }, costs, 30_000, stall).Wide).toBeGreaterThan(0.9);
+});
+
 test('work at the default price spends no time on trials', () => {
   const costs = { Wide: 20, Compiled: 24, Interpreted: 40 };
   const shares = sharesOf({ runtime: Runtime.Wide }, costs, 4000);
@@ -46,7 +52,7 @@ test('a real prover changes runtime, and loses no nonce by it', () => {
   const start = (runtime) => new Prover(runtime, PREFIX, new Uint8Array(16), 1);
   const [prover, steady, reports] = [start(Runtime.Wide), start(Runtime.Compiled), []];
   const costs = { Wide: 1000, Compiled: 1000, Interpreted: 300 };
-  const shares = sharesOf(prover, costs, 45_000, () => reports.push(prover.step()));
+  const shares = sharesOf(prover, costs, 60_000, () => void reports.push(prover.step()));
   expect(shares.Interpreted).toBeGreaterThan(0.2);
   expect(reports).toEqual(reports.map(() => steady.step()));
   const proof = reports.findLast((it) => it.length > 0).slice(0, 32);
