@@ -113,6 +113,8 @@ await script(async (args) => {
       if (await failureOf(() => fuzz(options))) failed.push(name);
     }
   }
+  // Each running program listens for the signals that stop it.
+  process.setMaxListeners(process.getMaxListeners() + jobs);
   await together(waiting.slice(0, jobs).map(takeTurns));
   if (failed.length > 0) {
     throw new Failure(`findings in ${failed.join(', ')}: --replay repeats the input saved above`);

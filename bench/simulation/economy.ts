@@ -2,9 +2,10 @@
 
 import type { Holder } from '../../service-node/gate/policy/job.js';
 import { DEFAULTS } from '../../service-node/gate/settings/schema.js';
+import { EFFORT_PER_SECOND } from '../../service-node/gate/solver-speeds.js';
 import { quantile } from '../measure.js';
 import { newPass, SimulatedGate } from './gate.js';
-import { SPEED, visitors } from './visitors.js';
+import { visitors } from './visitors.js';
 
 export interface Strategy {
   target: string;
@@ -39,7 +40,7 @@ const STEP_MS = 50;
 /** Tokens a second. Work that is paid straight into a pass always costs the floor price. */
 export function incomeOf(cores: number, hasStock = false): number {
   const daysOfStock = hasStock ? 24 / 2 : 0;
-  return ((1 + daysOfStock) * cores * SPEED.native) / DEFAULTS.priceFloor;
+  return ((1 + daysOfStock) * cores * EFFORT_PER_SECOND.attackerCore) / DEFAULTS.priceFloor;
 }
 
 /** Spends `income` as fast as the gate takes it, and floods without tokens too. */

@@ -1,8 +1,8 @@
 /** A seeded search for a load, or a mixture of two, that keeps honest visitors out of some site. */
 
+import { EFFORT_PER_SECOND } from '../../service-node/gate/solver-speeds.js';
 import { type Load, type Trial, trial } from './loads.js';
 import { Simulator } from './simulator.js';
-import { SPEED } from './visitors.js';
 
 export interface Finding {
   seed: number;
@@ -34,7 +34,12 @@ export function randomTrial(seed: number): Trial {
       open: pick(8, 40, 200),
       circuits: pick(1, 5, 40, 0),
       kind: pick('other', 'file', 'page'),
-      ...pick({}, {}, { tokensPerSecond: 0.1 }, { tokensPerSecond: SPEED.native / 200 }),
+      ...pick(
+        {},
+        {},
+        { tokensPerSecond: 0.1 },
+        { tokensPerSecond: EFFORT_PER_SECOND.attackerCore / 200 },
+      ),
       ...pick({}, {}, { varies: true }),
       ...pick({}, {}, {}, { stayMs: isEndless ? 4000 : 100 }),
       ...pick({}, {}, {}, { decoy: pick('/poll?1000', '/article') }),

@@ -3,11 +3,10 @@
 import { Flow } from '../../service-node/gate/policy/flow.js';
 import type { Holder } from '../../service-node/gate/policy/job.js';
 import { DEFAULTS } from '../../service-node/gate/settings/schema.js';
+import { EFFORT_PER_SECOND } from '../../service-node/gate/solver-speeds.js';
 import { newPass, type SimulatedGate } from './gate.js';
 
-/** Effort a second, from the `solve` benchmark: a native core, and a browser on two cores. */
-export const SPEED = { native: 172, browser: 168 };
-export const SOLVE_MS = (1000 * DEFAULTS.priceFloor) / SPEED.browser;
+export const SOLVE_MS = (1000 * DEFAULTS.priceFloor) / EFFORT_PER_SECOND.browserOnTwoCores;
 
 /** A `newcomer` solves on the challenge page. The others have tokens. */
 export type Visitor = 'member' | 'holder' | 'newcomer';

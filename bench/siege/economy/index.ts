@@ -1,5 +1,6 @@
 /** One row of the simulated economy, against the real gate: an attacker with ten native cores. */
 
+import { EFFORT_PER_SECOND } from '../../../service-node/gate/solver-speeds.js';
 import { bounded, quantile, type Result } from '../../measure.js';
 import { Attack } from '../attack.js';
 import { watchProcessors } from '../busy.js';
@@ -13,8 +14,8 @@ import { describeViews, pageWithFiles, spread, view } from '../views.js';
 import { describe, isServed, type Sample, visitAtRate } from '../visitors.js';
 import { bidder } from './bidder.js';
 
-/** Ten cores, each with an effort of 172 a second, at the lowest price. */
-const TOKENS_PER_SECOND = (10 * 172) / 200;
+/** Ten cores, at the lowest price. */
+const TOKENS_PER_SECOND = (10 * EFFORT_PER_SECOND.attackerCore) / 200;
 const FLOOD = { kind: 'tokenless', perSecond: 500, namesCircuits: true } as const;
 /** Newcomers come between `settled` and `lastArrival`. The attack outlasts their patience. */
 const SECONDS = { calm: 30, settled: 60, lastArrival: 150, patience: 30 };

@@ -4,14 +4,13 @@ import { engineInUse } from '../../common/native.js';
 import type { Core } from '../core.js';
 import { type Counts, perSecond } from '../monitor/counts.js';
 import { byLane, LANES, type Lane } from '../policy/classes.js';
+import { EFFORT_PER_SECOND } from '../solver-speeds.js';
 import { MINIMUM_WAIT_SECONDS } from '../waiting/ticket-queue.js';
 import { judge, type Verdict } from './verdict.js';
 
 export const SAMPLE_MS = 1000;
 const MAX_SAMPLES = 300;
 const RATE_MS = 10_000;
-/** What one core of a browser takes: half a solve of 13 ms. See docs/performance.md. */
-const SECONDS_PER_EFFORT = 0.0065;
 
 /** What only the process around the gate knows. */
 export interface ProcessStatus {
@@ -135,7 +134,7 @@ function newcomerWait({ policy, monitor }: Core, lineSeconds: number) {
     return { withScript: queued, withoutScript: queued };
   }
   const effort = policy.tokensForNewPass('/') * market.faceValue;
-  const solving = monitor.store.problem ? Infinity : effort * SECONDS_PER_EFFORT;
+  const solving = monitor.store.problem ? Infinity : effort / EFFORT_PER_SECOND.browserCore;
   const { work, waited } = lanes.site.backlog.delays;
   return {
     withScript: rounded(solving + work.quick / 1000),

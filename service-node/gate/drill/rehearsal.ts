@@ -1,6 +1,7 @@
 /** Sizes one flood to the site, runs it through a gate that has seen no other, and sums it up. */
 
 import { withDefaults } from '../settings/schema.js';
+import { EFFORT_PER_SECOND } from '../solver-speeds.js';
 import type { Clients } from './clients.js';
 import type { Stream } from './load/flood.js';
 import type { Arrival, Visit } from './load/visitors.js';
@@ -26,7 +27,7 @@ const BACKLOG_SECONDS = 15;
 /** Each may leave megabytes in the kernel's buffers. */
 const READERS = { most: 64, perSecond: 32 };
 /** The effort of about ten native cores. It buys fewer tokens at a higher price. */
-const ATTACKER = { effortPerSecond: 1720, mostTokensPerSecond: 20 };
+const ATTACKER = { effortPerSecond: 10 * EFFORT_PER_SECOND.attackerCore, mostTokensPerSecond: 20 };
 /** As many as the extension keeps in stock. */
 const HOLDER_TOKENS = 8;
 

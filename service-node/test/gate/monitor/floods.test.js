@@ -88,7 +88,7 @@ test('a flood that goes on is told of each hour', async () => {
 
 test('the wait follows the price and the line, and rates are counted in every mode', async () => {
   const gate = await startWatchedGate({ price: 2000, maxInFlight: 1 });
-  expect(gate.read().newcomerWait).toEqual({ withScript: 13, withoutScript: 8 });
+  expect(gate.read().newcomerWait).toEqual({ withScript: 14.3, withoutScript: 8 });
   const tickets = await Promise.all(Array.from({ length: 30 }, () => askWaitingRoom(gate)));
   expect(gate.read().line).toEqual({ waiting: 30, isLonger: false, admitted: 0 });
   await gate.seconds(9);
