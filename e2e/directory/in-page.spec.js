@@ -34,7 +34,7 @@ test('a page finds a descriptor, and tells an absent address from a wrong one', 
   undo.unshift(() => directory.close());
   const routes = Object.values(DIRECTORY_ROUTES);
   const server = await listenOnLoopback((request, response) =>
-    (routes.includes(request.url) ? directory.handle : serveSdk)(request, response),
+    (routes.includes(request.url.split('?')[0]) ? directory.handle : serveSdk)(request, response),
   );
   undo.unshift(server.close);
   const { page, close } = await launchChromium();
