@@ -116,7 +116,7 @@ fn insert<const SHIFT: u32>(buckets: &mut Buckets, sizes: &mut Sizes, sum: u64, 
     let bucket = sum as usize % BUCKETS;
     let position = sizes[bucket];
     if let Some(item) = buckets[bucket].get_mut(position as usize) {
-        *item = (sum >> BUCKET_BITS) % (1 << SHIFT) | origin << SHIFT;
+        *item = ((sum >> BUCKET_BITS) % (1 << SHIFT)) | (origin << SHIFT);
         sizes[bucket] = position + 1;
     }
 }

@@ -1,5 +1,7 @@
 //! Compiles a program to x86-64. Its registers are r8 to r15, and rdi points at the lane.
 
+#![expect(clippy::useless_conversion, reason = "`dynasm!` converts every register's number")]
+
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, ExecutableBuffer, dynasm};
 use postern_equix::hashx::program::{BRANCH_INPUT, Instruction, LOOP_BODY, Op, Program};
