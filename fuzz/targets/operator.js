@@ -67,7 +67,7 @@ export const operator = {
   'address-list': {
     samples: [`# Ours\r\nhttp://www.${address}/a#b # c\n\n${address.toUpperCase()}\r`],
     parse: (text) => parseAddressList(onion, text),
-    refusal: worded(/^line \d+: .*address/),
+    refusal: (error) => worded(/^line \d+: /)(error) && coded('invalid-address')(error.cause),
     check(addresses) {
       for (const it of addresses) match(it, /^[a-z2-7]{56}\.onion$/);
       deepEqual(parseAddressList(onion, addresses.join('\n')), addresses);

@@ -12,3 +12,11 @@ test.each(Object.entries(TARGETS))('%s keeps its properties', async (_, target) 
   const holds = async (bytes) => void (await attempt(target, bytes));
   await fc.assert(fc.asyncProperty(mutantsOf(target.samples), holds), { seed: 1, numRuns: 400 });
 });
+
+test.each([
+  ['settings', 'price = 8 #\x7f'],
+  ['address-list', `${'a'.repeat(54)}ydonion/a.onion`],
+  ['relay-replays', 'postern-relay-replays-11 1-2 running 0\n'],
+])('%s refuses what a long run found: %j', async (name, input) => {
+  expect(await attempt(TARGETS[name], Buffer.from(input))).toBe(false);
+});

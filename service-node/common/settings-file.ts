@@ -132,7 +132,7 @@ export function parseToml(text: string): Table {
     if (!(error instanceof ParseError)) throw error;
     const line = text.split('\n')[error.lineNumber - 1] ?? '';
     const hint = HINTS.find(([sign]) => sign.test(line))?.[1] ?? '';
-    const message = `this is not valid TOML (${error.message}). ${hint}`;
+    const message = `this is not valid TOML (${escapeNonAscii(error.message)}). ${hint}`;
     throw new ConfigError(error.lineNumber, message.trim());
   }
 }
