@@ -67,7 +67,10 @@ export const operator = {
   'address-list': {
     samples: [`# Ours\r\nhttp://www.${address}/a#b # c\n\n${address.toUpperCase()}\r`],
     parse: (text) => parseAddressList(onion, text),
-    refusal: (error) => worded(/^line \d+: /)(error) && coded('invalid-address')(error.cause),
+    refusal: (error) =>
+      worded(coded('invalid-address')(error.cause) ? /^line \d+: / : /^line \d+: a line holds/)(
+        error,
+      ),
     check(addresses) {
       for (const it of addresses) match(it, /^[a-z2-7]{56}\.onion$/);
       deepEqual(parseAddressList(onion, addresses.join('\n')), addresses);

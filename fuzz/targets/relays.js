@@ -90,7 +90,7 @@ export const relays = {
       ]),
     ],
     parse: (bytes) => parseReplayFile(Buffer.from(bytes)),
-    refusal: worded(/^it (is damaged|has format \d+, and this Postern reads)/),
+    refusal: worded(/^it (is damaged|has format \S+, and this Postern reads)/),
     check: ({ receipts }) => equal(receipts.length % 20, 0),
   },
   'relay-greeting': {
