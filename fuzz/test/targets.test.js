@@ -1,7 +1,7 @@
 // @module-tag slow
 
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { mutantsOf } from '../mutants.js';
 import { attempt } from '../target.js';
 import { TARGETS } from '../targets/index.js';
@@ -19,4 +19,15 @@ test.each([
   ['relay-replays', 'postern-relay-replays-11 1-2 running 0\n'],
 ])('%s refuses what a long run found: %j', async (name, input) => {
   expect(await attempt(TARGETS[name], Buffer.from(input))).toBe(false);
+});
+
+test('a long host name is not searched for a user name once for each of its letters', async () => {
+  const link = `http://${'a'.repeat(54)}yd.${'onion'.repeat(3000)}`;
+  const search = vi.spyOn(RegExp.prototype, 'test');
+  const isAccepted = await attempt(TARGETS['address-list'], Buffer.from(link));
+  const patterns = search.mock.contexts.map(({ source }) => source);
+  search.mockRestore();
+  expect(isAccepted).toBe(false);
+  expect(patterns).toContain('[a-z2-7]{56}');
+  expect(patterns.filter((source) => source.includes('{56}.*'))).toEqual([]);
 });

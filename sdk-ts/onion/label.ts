@@ -130,7 +130,7 @@ function faultOfEnding(labels: string[]): string | undefined {
 /** For a URL with a sound host that is not the address in it. */
 function faultOfLink(url: string, authority: string): string | undefined {
   if (!/^https?:\/\//.test(url)) return undefined;
-  if (/[a-z2-7]{56}.*@/.test(authority)) {
+  if (/[a-z2-7]{56}/.test(authority.slice(0, authority.lastIndexOf('@') + 1))) {
     return 'that leads to another site: before an @, an onion address is only a user name';
   }
   if (!authority.includes('.') || /[a-z2-7]{56}/.test(authority)) return undefined;
