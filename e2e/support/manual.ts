@@ -60,7 +60,9 @@ export function commandsOf({ text }: Block): string[] {
 export function substitute(text: string, replacements: Record<string, string>): string {
   const keys = Object.keys(replacements)
     .sort((a, b) => b.length - a.length)
-    .map((key) => key.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+    .map((key) => key.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'))
+    // A port's digits may also turn up inside a random key.
+    .map((key) => (/^\d+$/.test(key) ? `\\b${key}\\b` : key));
   const anyKey = new RegExp(`(?:${keys.join('|')})(?!\\d)`, 'g');
   return text.replace(anyKey, (key) => replacements[key] ?? key);
 }
