@@ -4,8 +4,9 @@
 //! dot product of 16-bit numbers, so residues are split at a bit b: with key k and digit l + 2^b h,
 //! the product is l × k + h × (2^b k), and each part of those two factors takes one dot product.
 
-use crate::matrix::{Line, Matrix, WIDTH};
+use crate::matrix::{Line, Lines, Matrix, WIDTH};
 use crate::modulus::Limb;
+use crate::packed::{Packed, Stored};
 use crate::simd::modular::{Shoup, if_negative};
 use crate::simd::portable::Portable;
 use crate::simd::{Simd, Vector};
@@ -16,7 +17,7 @@ const BLOCK: usize = 128;
 /// Row j has, for each slot of the result, the digit that multiplies slot j of the key.
 pub struct Digits {
     limb: Limb,
-    matrix: Matrix,
+    matrix: Packed,
 }
 
 /// For each slot, the low parts of k and 2^b k in one word, and their high parts in another.
@@ -51,16 +52,18 @@ type Totals = [[Line; 2]; 2];
 impl Digits {
     pub fn new<S: Simd>(simd: S, limb: Limb, mut matrix: Matrix) -> Self {
         matrix.panels_mut().for_each(|panel| split_all(simd, limb, panel.as_flattened_mut()));
-        Self { limb, matrix }
+        Self { limb, matrix: Packed::new(simd, matrix) }
     }
 
     /// For each key, the slots of the sum over automorphisms of the digit times the key's image.
     /// The digits are read from memory once for all keys.
     pub fn times<S: Simd>(&self, simd: S, keys: &[&SplitKey]) -> Vec<Vec<u32>> {
         let mut products = vec![Vec::new(); keys.len()];
-        for panel in self.matrix.panels() {
+        let mut room = Lines::new(BLOCK * WIDTH, 1);
+        let room = room.first_mut().as_chunks_mut().0;
+        for panel in self.matrix.panels(BLOCK) {
             let mut totals = vec![Totals::default(); keys.len()];
-            multiply_panel(simd, panel, terms_per_carry(self.limb), keys, &mut totals);
+            multiply_panel(simd, panel, room, terms_per_carry(self.limb), keys, &mut totals);
             for (totals, slots) in totals.iter().zip(&mut products) {
                 slots.extend(residues(simd, self.limb, totals));
             }
@@ -69,9 +72,10 @@ impl Digits {
     }
 }
 
-fn multiply_panel<S: Simd>(
+fn multiply_panel<'a, S: Simd>(
     simd: S,
-    panel: &[Line],
+    panel: impl Iterator<Item = Stored<'a>>,
+    room: &mut [Line],
     terms: usize,
     keys: &[&SplitKey],
     totals: &mut [Totals],
@@ -84,8 +88,9 @@ fn multiply_panel<S: Simd>(
             let whole = keys.len() - keys.len() % group;
             // Each pass over a block fetches its share of the next, which keeps memory evenly busy.
             let stride = WIDTH.div_ceil((whole / group + keys.len() - whole).max(1));
-            for (first, lines) in (0..).step_by(BLOCK).zip(panel.chunks(BLOCK)) {
-                let mut block = Block { first, lines, terms, ahead: BLOCK * WIDTH, stride };
+            for (first, stored) in (0..).step_by(BLOCK).zip(panel) {
+                let (lines, stored) = (stored.read(simd, room), stored.0.as_flattened());
+                let mut block = Block { first, lines, terms, stored, ahead: stored.len(), stride };
                 for at in (0..whole).step_by(group) {
                     let (keys, totals) = (&keys[at..], &mut totals[at..]);
                     match group {
@@ -112,7 +117,8 @@ struct Block<'a> {
     lines: &'a [Line],
     /// The rows between two carries.
     terms: usize,
-    /// The word to fetch next, counted from the first line, and how far that moves with each row.
+    stored: &'a [u32],
+    /// The word to fetch next, counted from `stored`, and how far that moves with each row.
     ahead: usize,
     stride: usize,
 }
@@ -135,7 +141,7 @@ impl Block<'_> {
         let keys: [_; KEYS] = std::array::from_fn(|it| &keys[it].0[self.first..][..length]);
         for start in (0..length).step_by(self.terms) {
             for row in start..length.min(start + self.terms) {
-                simd.prefetch(self.lines.as_flattened(), self.ahead);
+                simd.prefetch(self.stored, self.ahead);
                 self.ahead += self.stride;
                 let line = &self.lines[row];
                 for (sums, key) in sums.iter_mut().zip(keys) {

@@ -23,6 +23,7 @@ mod lookup;
 mod matrix;
 mod modulus;
 mod ntt;
+mod packed;
 mod packing;
 mod peeling;
 mod request;

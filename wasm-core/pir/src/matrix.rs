@@ -20,6 +20,10 @@ impl Matrix {
         Self { degree, memory: allocate(degree * degree / WIDTH) }
     }
 
+    pub fn into_memory(self) -> Memory {
+        self.memory
+    }
+
     pub fn panels(&self) -> std::slice::ChunksExact<'_, Line> {
         cast_slice(&self.memory).chunks_exact(self.degree)
     }
@@ -130,19 +134,19 @@ fn blend<S: Simd>(simd: S, line: &mut Line, other: &Line, chosen: &Line) {
 }
 
 #[cfg(not(feature = "native"))]
-type Memory = Vec<wide::u32x16>;
+pub type Memory = Vec<wide::u32x16>;
 
 #[cfg(not(feature = "native"))]
-fn allocate(lines: usize) -> Memory {
+pub fn allocate(lines: usize) -> Memory {
     vec![wide::u32x16::ZERO; lines]
 }
 
 #[cfg(feature = "native")]
-type Memory = memmap2::MmapMut;
+pub type Memory = memmap2::MmapMut;
 
 /// A mapping of its own goes back to the system when it is dropped, and can have huge pages.
 #[cfg(feature = "native")]
-fn allocate(lines: usize) -> Memory {
+pub fn allocate(lines: usize) -> Memory {
     let memory = Memory::map_anon(lines * size_of::<Line>()).expect("there is no more memory");
     // Without them it is only slower.
     #[cfg(target_os = "linux")]

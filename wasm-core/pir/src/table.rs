@@ -16,8 +16,9 @@ use std::sync::Arc;
 /// How many segments each key's record fills. In the others, its rows may add up to anything.
 type Lengths = BTreeMap<Key, usize>;
 
-/// Values by key. A segment holds 2,816 bytes of each row. Once a value reaches it, it takes 34 MB
-/// beside the data. Segments are independent, so rayon's threads share them out.
+/// Values by key. A segment holds 2,816 bytes of each row. Once a value reaches it, it takes 29 MB
+/// beside the data, or 34 MB in WebAssembly. Segments are independent, so rayon's threads share
+/// them out.
 pub struct Table {
     crs: Arc<Crs>,
     kernel: Kernel,

@@ -44,6 +44,9 @@ pub trait Vector:
     /// Keeps the sign.
     fn shift_right(self, bits: u32) -> Self;
 
+    /// Keeps the sign of each half.
+    fn shift_halves_right(self, bits: u32) -> Self;
+
     /// In each word, the product of the low halves plus that of the high halves.
     fn dot(self, other: Self) -> Self;
 

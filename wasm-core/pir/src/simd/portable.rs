@@ -56,6 +56,11 @@ impl Vector for u32x4 {
     }
 
     #[inline(always)]
+    fn shift_halves_right(self, bits: u32) -> Self {
+        cast(cast::<_, i16x8>(self) >> bits)
+    }
+
+    #[inline(always)]
     fn dot(self, other: Self) -> Self {
         cast(cast::<_, i16x8>(self).dot(cast(other)))
     }

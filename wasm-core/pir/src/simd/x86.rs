@@ -123,6 +123,11 @@ impl Vector for Words8 {
     }
 
     #[inline(always)]
+    fn shift_halves_right(self, bits: u32) -> Self {
+        Self(self.0, self.0.avx2._mm256_sra_epi16(self.1, cast([bits, 0, 0, 0])))
+    }
+
+    #[inline(always)]
     fn interleave(self, other: Self) -> [Self; 2] {
         let set = self.0.avx2;
         let low = set._mm256_unpacklo_epi32(self.1, other.1);
@@ -188,6 +193,11 @@ impl Vector for Words16 {
     #[inline(always)]
     fn shift_right(self, bits: u32) -> Self {
         Self(self.0, self.0.f._mm512_srav_epi32(self.1, self.0.splat(bits).1))
+    }
+
+    #[inline(always)]
+    fn shift_halves_right(self, bits: u32) -> Self {
+        Self(self.0, self.0.bw._mm512_sra_epi16(self.1, cast([bits, 0, 0, 0])))
     }
 
     #[inline(always)]

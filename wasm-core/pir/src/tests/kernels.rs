@@ -3,6 +3,8 @@
 
 use super::{random_rows, rng, rows_of};
 use crate::kernel::with_simd;
+use crate::matrix::{Matrix, WIDTH};
+use crate::packed::Packed;
 use crate::packing::Query;
 use crate::segment::Segment;
 use crate::simd::{Simd, Vector};
@@ -78,6 +80,11 @@ impl<const N: usize> Vector for Words<N> {
         Self(self.0.map(|word| (word.cast_signed() >> bits).cast_unsigned()))
     }
 
+    fn shift_halves_right(self, bits: u32) -> Self {
+        let half = |word: u32| u32::from((word as i16 >> bits).cast_unsigned());
+        Self(self.0.map(|word| half(word) | half(word >> 16) << 16))
+    }
+
     fn dot(self, other: Self) -> Self {
         let product = |a: u32, b: u32| (i32::from(a as i16) * i32::from(b as i16)).cast_unsigned();
         self.each(other, |a, b| product(a, b).wrapping_add(product(a >> 16, b >> 16)))
@@ -99,7 +106,9 @@ fn every_operation<S: Simd>(simd: S, a: &[u32], b: &[u32]) -> Vec<[u32; 16]> {
     let (a, b) = (simd.load(a), simd.load(b));
     let simple = [a + b, a - b, a * b, a & b, a.mul_high(b), a.min(b), a.dot(b)];
     let shifts = [1, 16, 31].map(|bits| [a.shift_left(bits), a.shift_right(bits)]).concat();
-    let results = [&simple[..], &shifts, &a.interleave(b), &a.interleave_halves(b)].concat();
+    let halves = [2, 15].map(|bits| a.shift_halves_right(bits));
+    let results =
+        [&simple[..], &shifts, &halves, &a.interleave(b), &a.interleave_halves(b)].concat();
     let stored = |vector: S::Vector| {
         let mut words = [0; 16];
         vector.store(&mut words);
@@ -127,6 +136,28 @@ fn every_operation_of_every_instruction_set_matches_the_model() {
         for kernel in Kernel::available() {
             with_simd!(kernel, simd => assert_matches_model(simd, &a, &b));
         }
+    }
+}
+
+#[test]
+fn packed_lines_take_seven_eighths_and_come_back_whole() {
+    const DEGREE: usize = 64;
+    let mut rng = rng(2);
+    let mut half = || {
+        let edge = [-8192, -1, 0, 8191].get(rng.next_u32() as usize % 8).copied();
+        u32::from(edge.unwrap_or(rng.next_u32() as i16 >> 2).cast_unsigned())
+    };
+    let words: Vec<_> = (0..DEGREE * DEGREE).map(|_| half() | half() << 16).collect();
+    for kernel in Kernel::available() {
+        let mut matrix = Matrix::zero(DEGREE);
+        matrix.panels_mut().flatten().flatten().zip(&words).for_each(|(to, from)| *to = *from);
+        let packed = with_simd!(kernel, simd => Packed::new(simd, matrix));
+        let (mut read, mut room) = (Vec::<u32>::new(), [[0; WIDTH]; 32]);
+        for stored in packed.panels(32).flatten() {
+            assert_eq!(stored.0.len(), 28);
+            read.extend(with_simd!(kernel, simd => stored.read(simd, &mut room)).as_flattened());
+        }
+        assert!(words == read, "{}", kernel.name());
     }
 }
 
