@@ -19,7 +19,7 @@ const AUDIT_MS = 120_000;
 export function openLmdb(
   path: string,
   format: number,
-  initial: Record<string, number> = {},
+  { initial = {}, ...settings }: { initial?: Record<string, number>; mapSize?: number } = {},
 ): RootDatabase {
   const root = open({
     path,
@@ -29,6 +29,7 @@ export function openLmdb(
     // Such a batch has a promise that nobody can catch, so a full disk would end the process.
     eventTurnBatching: false,
     ...PRIVATE,
+    ...settings,
   });
   const meta = root.openDB<number, string>({ name: 'meta' });
   const version = meta.get('version');

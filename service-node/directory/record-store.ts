@@ -19,6 +19,8 @@ export interface Change extends Partial<DirectoryRecord> {
 }
 
 const FORMAT_VERSION = 1;
+/** Addresses only, and room for the largest directory. A map that is outgrown stays resident. */
+const MAP_BYTES = 2 ** 30;
 
 export class RecordStore {
   readonly #root: RootDatabase;
@@ -33,7 +35,7 @@ export class RecordStore {
   }
 
   private constructor(path: string) {
-    this.#root = openLmdb(path, FORMAT_VERSION);
+    this.#root = openLmdb(path, FORMAT_VERSION, { mapSize: MAP_BYTES });
     this.#entries = this.#root.openDB({ name: 'entries', encoding: 'json' });
     this.#descriptors = this.#root.openDB({ name: 'descriptors', encoding: 'binary' });
     this.#commitments = this.#root.openDB({ name: 'commitments', encoding: 'binary' });

@@ -39,7 +39,8 @@ export class LmdbStore implements Store {
     const era = Math.max(state.contents.era, clock()) + 1;
     this.#history = history;
     this.#countName = `records:${state.contents.id}`;
-    this.#root = openLmdb(path, FORMAT_VERSION, { era, 'pruned-until': isLost ? ALL_TIME : 0 });
+    const initial = { era, 'pruned-until': isLost ? ALL_TIME : 0 };
+    this.#root = openLmdb(path, FORMAT_VERSION, { initial });
     this.#meta = this.#root.openDB({ name: 'meta' });
     this.#ledgers = this.#root.openDB({ name: 'ledgers', keyEncoding: 'binary' });
     this.#uses = this.#root.openDB({ name: 'uses', keyEncoding: 'binary' });
