@@ -29,7 +29,7 @@ export async function* tableThreads(): AsyncGenerator<Result> {
   const source = {
     servedKeys: () => [...records.keys()],
     serves: () => true,
-    value: (key: string) => records.get(key),
+    value: (key: string) => new Uint8Array(records.get(key) ?? []),
   };
   const built = new Map<number, { threads: TableThreads; queue: QueryQueue }>();
 
@@ -84,7 +84,8 @@ async function answer({ table, layout }: QueryQueue, atOnce: number): Promise<nu
   let responses: Uint8Array[] = [];
   const seconds = await elapsedSecondsEach(PASSES_PER_ROUND * atOnce, async () => {
     for (let pass = 0; pass < PASSES_PER_ROUND; pass++) {
-      responses = await table.thread('answer', table.number, queries);
+      const copies = queries.map((query) => query.slice());
+      responses = await table.thread('answer', table.number, copies);
     }
   });
   for (const [number, lookup] of lookups.entries()) {

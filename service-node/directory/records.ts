@@ -60,6 +60,7 @@ export class Records {
     return isServed(this.#entries.get(key));
   }
 
+  /** New bytes each time, which the caller may give away. */
   value(key: string): Uint8Array | undefined {
     return this.serves(key) ? encodeRecord(this.#deps.store.record(key)) : undefined;
   }

@@ -5,6 +5,7 @@ import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import { nativeAddon } from '../../common/native.js';
 import type { Role, Start } from './table-module.js';
 import type { Tasks } from './table-worker.js';
+import { buffersIn } from './transfer.js';
 
 /** A table has few segments to share out, and each thread needs some memory of its own. */
 const MAX_THREADS = 4;
@@ -12,7 +13,7 @@ const MAX_THREADS = 4;
 const WORKER = new URL('./table-worker.js', import.meta.url);
 const HELPER = new URL('./table-helper.js', import.meta.url);
 
-/** Runs a task on one thread, after those that it was given before. */
+/** Runs a task on one thread, after those that it was given before. It takes the bytes away. */
 export type Run = <Kind extends keyof Tasks>(
   kind: Kind,
   ...values: Parameters<Tasks[Kind]>
@@ -92,7 +93,7 @@ export class TableThreads {
       new Promise((resolve, reject) => {
         if (this.failure) return reject(this.failure);
         pending.push({ resolve, reject });
-        worker.postMessage({ kind, values });
+        worker.postMessage({ kind, values }, buffersIn(values));
       });
   }
 

@@ -5,6 +5,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { SEGMENTS } from '../../../sdk-ts/wire/directory.js';
 import type { Table } from '../../../wasm-core/pkg/table/table.js';
 import { loadTables } from './table-module.js';
+import { buffersIn, discard } from './transfer.js';
 
 export type Tasks = typeof TASKS;
 
@@ -37,9 +38,11 @@ const TASKS = {
   answer: (number: number, queries: Uint8Array[]) => held(number).answer(queries),
 };
 
-parentPort?.on('message', ({ kind, values }: { kind: keyof Tasks; values: unknown[] }) =>
-  parentPort?.postMessage(Reflect.apply(TASKS[kind], undefined, values)),
-);
+parentPort?.on('message', ({ kind, values }: { kind: keyof Tasks; values: unknown[] }) => {
+  const reply: unknown = Reflect.apply(TASKS[kind], undefined, values);
+  parentPort?.postMessage(reply, buffersIn([reply]));
+  discard(buffersIn(values));
+});
 
 function keep(table: Table): number {
   const number = table.offer();

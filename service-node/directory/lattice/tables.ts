@@ -10,7 +10,7 @@ import type { Run, TableThreads } from './table-threads.js';
 
 /** More would save little, and delay the first of them. */
 const QUERIES_PER_PASS = 16;
-/** Values are copied on their way to the builder, so it is given few at once. */
+/** Values are read from the store for the builder, so it is given few at once. */
 const STAGE_STEP = 256;
 
 export class Tables {

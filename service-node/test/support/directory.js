@@ -169,10 +169,10 @@ export async function startDirectory({ now = NOW, updatesAtOnce = false, ...give
 export function holdTasks(worker, kind) {
   const send = worker.postMessage.bind(worker);
   const hold = { held: [], seen: [], isOn: true };
-  worker.postMessage = (task) => {
+  worker.postMessage = (task, transferred) => {
     hold.seen.push(task.kind);
     if (hold.isOn && task.kind === kind) hold.held.push(task);
-    else send(task);
+    else send(task, transferred);
   };
   hold.release = () => {
     hold.isOn = false;

@@ -1,8 +1,8 @@
 //! The server's side of a private lookup.
 
 use crate::{freed, rng_from, thrown};
-use napi::Result;
-use napi::bindgen_prelude::Uint8Array;
+use napi::bindgen_prelude::{Uint8Array, Uint8ArraySlice};
+use napi::{Env, Result};
 use napi_derive::napi;
 use postern_pir::handover::Handle;
 use postern_pir::{Crs, Kernel};
@@ -107,10 +107,15 @@ impl Table {
 
     /// The response to each query, or no bytes if it is refused.
     #[napi(catch_unwind)]
-    pub fn answer(&self, queries: Vec<&[u8]>) -> Result<Vec<Uint8Array>> {
+    pub fn answer<'a>(
+        &self,
+        env: &'a Env,
+        queries: Vec<&[u8]>,
+    ) -> Result<Vec<Uint8ArraySlice<'a>>> {
         let table = self.handle()?.table();
         let responses = in_pool(|| table.answer(&queries))?.into_iter();
-        Ok(responses.map(|response| response.unwrap_or_default().into()).collect())
+        // Only memory that the engine owns can be transferred to another thread.
+        responses.map(|it| Uint8ArraySlice::copy_from(env, it.unwrap_or_default())).collect()
     }
 
     /// Lets go of the table without waiting for the garbage collector.
