@@ -8,11 +8,6 @@ use napi::{Error, Result};
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::SeedableRng;
 
-/// One heap for all threads. With the C library's arenas, each thread that has ever built a segment
-/// keeps room for its rows.
-#[global_allocator]
-static HEAP: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 fn thrown(error: impl ToString) -> Error {
     Error::from_reason(error.to_string())
 }

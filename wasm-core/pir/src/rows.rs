@@ -3,7 +3,8 @@
 use crate::matrix::{Lines, WIDTH};
 use crate::simd::{Simd, Vector};
 use crate::{SYMBOL_BITS, bits};
-use std::sync::Arc;
+use std::iter::repeat_n;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wide::bytemuck::{cast_slice, cast_slice_mut};
 use wide::u32x16;
 
@@ -12,9 +13,29 @@ use wide::u32x16;
 #[derive(Clone, PartialEq)]
 pub struct Row(Arc<[u32x16]>);
 
+/// The memory of rows that have been dropped, for any thread to use again. The C library would keep
+/// it for the thread that first asked, so every builder would hold room for the whole table.
+fn spare_rows() -> MutexGuard<'static, Vec<Arc<[u32x16]>>> {
+    static SPARE: Mutex<Vec<Arc<[u32x16]>>> = Mutex::new(Vec::new());
+    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Drop for Row {
+    fn drop(&mut self) {
+        // WebAssembly has one heap for all threads.
+        if cfg!(feature = "native") && Arc::get_mut(&mut self.0).is_some() {
+            spare_rows().push(std::mem::take(&mut self.0));
+        }
+    }
+}
+
 impl Row {
     pub fn zero(degree: usize) -> Self {
-        Self(std::iter::repeat_n(u32x16::ZERO, degree / 2 / WIDTH).collect())
+        let length = degree / 2 / WIDTH;
+        let spare = spare_rows().pop().filter(|memory| memory.len() == length);
+        let mut row = Self(spare.unwrap_or_else(|| repeat_n(u32x16::ZERO, length).collect()));
+        row.symbols_mut().fill(0);
+        row
     }
 
     /// Bytes that are not there count as zero.
